@@ -1,0 +1,18 @@
+"""Writing a file so that readers see all of it or none of it."""
+
+import os
+import secrets
+from pathlib import Path
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace `path` with `text` in UTF-8. A failure leaves any earlier file as it was."""
+    draft = path.with_name(f".gramless-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

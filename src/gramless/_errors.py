@@ -1,0 +1,9 @@
+"""What gramless raises and warns with."""
+
+
+class InputError(ValueError):
+    """The data or an argument can't be used. The message names the cause and the remedy."""
+
+
+class NotCharacteristicWarning(UserWarning):
+    """A test was given a kernel under which some different distributions look the same."""

@@ -1,0 +1,13 @@
+"""Type aliases that every layer uses."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Any
+"""A 2-D NumPy array or a SciPy CSR array."""
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None

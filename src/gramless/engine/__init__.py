@@ -1,0 +1,1 @@
+"""The Gram operator: sums over pairs of rows, streamed in tiles. Internal."""

@@ -1,0 +1,49 @@
+"""Generated source as importable modules, in a folder where compilers can cache their work."""
+
+import atexit
+import hashlib
+import importlib.util
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from gramless import _atomic
+
+_lock = threading.Lock()
+
+
+def load(source: str) -> ModuleType:
+    """Import `source`. Equal source is one file, so its compiled code is found again."""
+    name = "gramless_" + hashlib.sha256(source.encode()).hexdigest()[:24]
+    with _lock:
+        if name not in sys.modules:
+            path = _folder() / f"{name}.py"
+            if not path.is_file() or path.read_bytes().splitlines() != source.encode().splitlines():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                _atomic.write_text(path, source)
+            spec = importlib.util.spec_from_file_location(name, path)
+            assert spec is not None
+            assert spec.loader is not None
+            module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            sys.modules[name] = module
+        return sys.modules[name]
+
+
+@cache
+def _folder() -> Path:
+    """The user's cache folder, or if that can't be written, a private one for this process."""
+    try:
+        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folder = Path(os.environ.get("GRAMLESS_CACHE_DIR") or Path(home, "gramless"))
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):
+        folder = Path(tempfile.mkdtemp(prefix="gramless-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder.absolute()

@@ -1,0 +1,145 @@
+"""The Gram matrix as an operator, in memory linear in the rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints
+from gramless.engine.numpy_backend import NumpyBackend
+from gramless.engine.schedule import in_parallel, stop_if_cancelled
+from gramless.kernels._expression import Expr, log_gradient, quantity
+from gramless.kernels._formula import Formula, finite
+from gramless.kernels._pairs import Dot
+
+BACKENDS = ("auto", "numba", "numpy")
+TILE = 256
+_NOT_WORTH_COMPILING = 2**15  # pairs
+
+
+class Backend(Protocol):
+    """Evaluates a formula on blocks of at most a tile's rows and `block_width` columns."""
+
+    block_width: int
+
+    def values(self, rows: slice, columns: slice) -> Floats:
+        """The block of every output: (outputs, rows, columns)."""
+
+    def add_bin_sums(
+        self, rows: slice, columns: slice, row_bins: Ints, column_bins: Ints, upper: bool, out: Floats
+    ) -> None:
+        """Add each entry to ``out[:, its row's bin, its column's bin]``; if `upper`, for i < j."""
+
+
+class Gram:
+    """The matrices of some kernels between two runs of the rows that they were expressed on.
+
+    Results have one leading entry for each kernel. A reduction takes O(rows × columns) time and
+    doesn't depend on the number of threads. With `rough`, a back end may round to single
+    precision where that leaves about three digits of every entry.
+    """
+
+    def __init__(
+        self,
+        kernels: Sequence[Expr],
+        rows: slice,
+        columns: slice | None = None,
+        *,
+        backend: str = "auto",
+        rough: bool = False,
+        tile: int = TILE,
+    ) -> None:
+        if backend not in BACKENDS:
+            raise InputError(f"backend must be one of {', '.join(BACKENDS)}, but is {backend!r}.")
+        self._kernels, self._formula = kernels, Formula(kernels)
+        self._rows, self._columns = rows, columns or rows
+        self._backend_name, self._tile = backend, min(tile, TILE)
+        self.shape = (_length(self._rows), _length(self._columns))
+        self._backend: Backend
+        if backend == "numpy" or (
+            backend == "auto" and self.shape[0] * self.shape[1] <= _NOT_WORTH_COMPILING
+        ):
+            self._backend = NumpyBackend(self._formula, self._tile)
+        else:
+            from gramless.engine.numba_backend import NumbaBackend
+
+            self._backend = NumbaBackend(self._formula, self._tile, rough)
+
+    def diagonal(self) -> Floats:
+        """k(xᵢ, xᵢ) for each row: (kernels, rows)."""
+        return finite(self._formula.diagonal(self._rows))
+
+    def product(self, vectors: Floats) -> Floats:
+        """K @ vectors, for one vector or a matrix of them: (kernels, rows, ...)."""
+        first = self._columns.start
+
+        def strip(rows: slice) -> Floats:
+            out = np.zeros((len(self._kernels), _length(rows), *vectors.shape[1:]))
+            for columns in _runs(self._columns, 2 * self._tile):
+                part = vectors[columns.start - first : columns.stop - first]
+                with np.errstate(over="ignore", invalid="ignore"):
+                    out += self._backend.values(rows, columns) @ part
+            return out
+
+        strips = list(_runs(self._rows, self._tile))
+        return finite(np.concatenate(list(in_parallel(strip, strips)), axis=1))
+
+    def bin_sums(self, edges: Ints, column_edges: Ints | None = None) -> Floats:
+        """The sum of each block of K: (kernels, row bins, column bins).
+
+        Bin b is the rows from ``edges[b]`` up to ``edges[b + 1]``. Without `column_edges`, K is
+        square and symmetric: half of it is computed, and its diagonal is left out of the sums.
+        """
+        upper = column_edges is None
+        column_edges = edges if column_edges is None else column_edges
+        row_bins, column_bins = _bin_of_each(edges), _bin_of_each(column_edges)
+        sums = np.zeros((len(self._kernels), len(edges) - 1, len(column_edges) - 1))
+        top, left = self._rows.start, self._columns.start
+
+        def strip(rows: slice) -> tuple[int, Floats]:
+            bins = row_bins[rows.start - top : rows.stop - top]
+            out = np.zeros((len(sums), bins[-1] - bins[0] + 1, sums.shape[2]))
+            span = slice(rows.start, self._columns.stop) if upper else self._columns
+            for columns in _runs(span, self._backend.block_width):
+                across = column_bins[columns.start - left : columns.stop - left]
+                self._backend.add_bin_sums(rows, columns, bins - bins[0], across, upper, out)
+            return bins[0], out
+
+        strips = list(_runs(self._rows, self._tile))
+        costs = [self._rows.stop - rows.start if upper else 1 for rows in strips]
+        with np.errstate(over="ignore", invalid="ignore"):
+            for first, part in in_parallel(strip, strips, costs):
+                sums[:, first : first + part.shape[1]] += part
+            return finite(sums + sums.transpose(0, 2, 1) if upper else sums)
+
+    def gradient(self, left: Floats, right: Floats) -> list[tuple[str, float]]:
+        """Σᵢⱼ (left rightᵀ)ᵢⱼ ∂Kᵢⱼ/∂log θ for each hyperparameter θ of the one kernel."""
+        (kernel,) = self._kernels
+        slopes = log_gradient(kernel)
+        if not slopes:
+            return []
+        weight = quantity(Dot(_placed(left, self._rows), _placed(right, self._columns)))
+        terms = [weight * slope for _, slope in slopes]
+        gram = Gram(terms, self._rows, self._columns, backend=self._backend_name, tile=self._tile)
+        sums = gram.bin_sums(np.array([0, self.shape[0]]), np.array([0, self.shape[1]]))
+        return [(name, float(s)) for (name, _), s in zip(slopes, sums[:, 0, 0], strict=True)]
+
+
+def _length(run: slice) -> int:
+    return int(run.stop - run.start)
+
+
+def _runs(span: slice, step: int) -> Iterator[slice]:
+    for start in range(span.start, span.stop, step):
+        stop_if_cancelled()
+        yield slice(start, min(start + step, span.stop))
+
+
+def _bin_of_each(edges: Ints) -> Ints:
+    return np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+
+
+def _placed(factor: Floats, run: slice) -> Floats:
+    """The factor's rows, moved down to the positions that `run` names."""
+    return np.pad(factor.reshape(len(factor), -1).astype(np.float64), ((run.start, 0), (0, 0)))

@@ -1,0 +1,113 @@
+"""The compiled back end: chooses a precision, lays out the operands and calls generated code."""
+
+from typing import Any
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.engine import code_cache
+from gramless.engine.numba_lanes import BYTES
+from gramless.engine.numba_source import Method, print_module
+from gramless.kernels._formula import Formula
+from gramless.kernels._pairs import Difference, Dot, Metric, Pair, row_dots
+
+_PADDING = BYTES // 4  # The most lanes in a vector.
+_WIDEST_WITHOUT_A_TILE = 16
+_WIDEST_FOR_DIFFERENCES = 16  # They take twice the instructions of a dot product.
+_WORK_A_BLOCK = 2**20  # Columns × features: some milliseconds, between checks for Ctrl-C.
+# The reach at which float32 still resolves about a thousandth of a bandwidth. Differences lose
+# digits in proportion to the reach, and ‖u‖² + ‖v‖² − 2⟨u, v⟩ in proportion to its square.
+_SINGLE_REACH, _SINGLE_REACH_EXPANDED = 2.0**14, 2.0**7.5
+
+
+class NumbaBackend:
+    def __init__(self, formula: Formula, tile: int, rough: bool) -> None:
+        self._formula = formula
+        self._dtype = np.float32 if rough and _fits_single(formula) else np.float64
+        self._parameters = np.array(formula.parameters, self._dtype)
+        layouts = [_lay_out(pair, self._dtype) for pair in formula.pairs]
+        methods = [method for method, _ in layouts]
+        self._operands = [operands for _, operands in layouts]
+        self._code = code_cache.load(print_module(formula, methods, np.finfo(self._dtype).bits))
+        features = sum(operands[0].shape[1] for operands in self._operands if operands)
+        tiles = _WORK_A_BLOCK // (tile * (features + 16)) if all(self._operands) else 2
+        self.block_width = tile * max(tiles, 1)
+
+    def values(self, rows: slice, columns: slice) -> Floats:
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        out = np.empty((len(self._formula.outputs), height, width + _PADDING), self._dtype)
+        self._code.values(*self._arguments(rows, columns), out)
+        return out[:, :, :width]
+
+    def add_bin_sums(
+        self, rows: slice, columns: slice, row_bins: Ints, column_bins: Ints, upper: bool, out: Floats
+    ) -> None:
+        self._code.add_bin_sums(*self._arguments(rows, columns), row_bins, column_bins, upper, out)
+
+    def _arguments(self, rows: slice, columns: slice) -> tuple[Any, ...]:
+        operands: list[Floats] = []
+        for pair, ready in zip(self._formula.pairs, self._operands, strict=True):
+            operands += ready or [_padded(pair.block(rows, columns), self._dtype)] * 2
+        bounds = map(int, (rows.start, rows.stop, columns.start, columns.stop))
+        return self._parameters, tuple(operands), *bounds
+
+
+def _fits_single(formula: Formula) -> bool:
+    for pair in formula.pairs:
+        limit = _SINGLE_REACH
+        if isinstance(pair, Metric):
+            if not isinstance(pair.points, np.ndarray):
+                return False
+            if pair.power == 2 and pair.points.shape[1] > 2 * _WIDEST_FOR_DIFFERENCES:
+                limit = _SINGLE_REACH_EXPANDED
+        if pair.reach > limit:
+            return False
+    # Only translation-invariant kernels get here, so one row shows how large their values get.
+    sizes = np.array([*formula.parameters, *formula.diagonal(slice(0, 1))[:, 0]])
+    return bool(((sizes > 1e-2) & (sizes < 1e2)).all())
+
+
+def _lay_out(pair: Pair, dtype: Any) -> tuple[Method, tuple[Floats, ...]]:
+    """How to compute the pair, and its operands: none if Python must supply its values."""
+    if isinstance(pair, Difference):
+        method, left, right = Method("difference"), pair.left[:, None], pair.right[:, None]
+    elif isinstance(pair, Dot) and isinstance(pair.left, np.ndarray):
+        method, left, right = Method(_dot_method(pair.left)), pair.left, pair.right
+    elif isinstance(pair, Metric) and isinstance(pair.points, np.ndarray):
+        method, left, right = _metric_method(pair, dtype)
+    else:
+        return Method("given"), ()
+    return method, (np.require(left, dtype, "CW"), _padded(right.T, dtype))
+
+
+def _dot_method(left: Floats) -> str:
+    return "dot" if left.shape[1] <= _WIDEST_WITHOUT_A_TILE else "fill_dot"
+
+
+def _metric_method(metric: Metric, dtype: Any) -> tuple[Method, Floats, Floats]:
+    points, features = metric.points, metric.points.shape[1]
+    if metric.power == 1:
+        return Method("l1_distance"), points, points
+    if dtype == np.float32 and features > 3 and metric.reach <= _SINGLE_REACH_EXPANDED:
+        left, right = _expanded(points, dtype)
+        return Method(_dot_method(left), clamped=True), left, right
+    if dtype == np.float32 or features <= _WIDEST_FOR_DIFFERENCES:
+        return Method("squared_distance"), points, points
+    return Method("fill_repaired"), *_expanded(points, dtype)
+
+
+def _expanded(points: Floats, dtype: Any) -> tuple[Floats, Floats]:
+    """Rows (u, ‖u‖², 1) and (−2v, 1, ‖v‖²), whose dot product is ‖u − v‖²."""
+    count, features = points.shape
+    left = np.ones((count, features + 2), dtype)
+    left[:, :features] = points
+    right = left * dtype(-2)
+    left[:, features] = right[:, features + 1] = row_dots(left[:, :features], left[:, :features])
+    right[:, features] = 1
+    return left, right
+
+
+def _padded(array: Floats, dtype: Any) -> Floats:
+    padded = np.zeros((array.shape[0], array.shape[1] + _PADDING), dtype)
+    padded[:, : array.shape[1]] = array
+    return padded

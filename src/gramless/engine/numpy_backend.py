@@ -1,0 +1,24 @@
+"""The reference back end: plain NumPy in float64."""
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.kernels._formula import Formula
+
+
+class NumpyBackend:
+    def __init__(self, formula: Formula, tile: int) -> None:
+        self.block_width = tile
+        self.values = formula.block
+
+    def add_bin_sums(
+        self, rows: slice, columns: slice, row_bins: Ints, column_bins: Ints, upper: bool, out: Floats
+    ) -> None:
+        block = self.values(rows, columns)
+        if upper:
+            block = np.triu(block, rows.start - columns.start + 1)
+        down, row_starts = np.unique(row_bins, return_index=True)
+        across, column_starts = np.unique(column_bins, return_index=True)
+        with np.errstate(over="ignore", invalid="ignore"):  # reported by the caller
+            sums = np.add.reduceat(np.add.reduceat(block, row_starts, 1), column_starts, 2)
+            out[:, down[:, None], across] += sums

@@ -1,0 +1,42 @@
+"""A line of progress on standard error, for runs long enough to need one."""
+
+import os
+import sys
+from time import monotonic
+from typing import Self
+
+_QUIET_SECONDS = 2.0
+_SECONDS_BETWEEN_REDRAWS = 0.25
+_SECONDS_BETWEEN_LOG_LINES = 15.0
+
+
+class Progress:
+    """Redraws one line in a terminal or notebook, and adds an occasional line to a log."""
+
+    def __init__(self, total: int) -> None:
+        self._total, self._done, self._drawn = total, 0, 0
+        self._start = monotonic()
+        self._silent = sys.stderr is None or os.environ.get("GRAMLESS_PROGRESS") == "0"
+        self._live = not self._silent and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+        self._due = self._start + _QUIET_SECONDS
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._drawn:
+            print("\r" + " " * self._drawn, end="\r", file=sys.stderr, flush=True)
+
+    def advance(self, amount: int) -> None:
+        self._done += amount
+        now = monotonic()
+        if self._silent or now < self._due or self._done == self._total:
+            return
+        left = (now - self._start) * (self._total / self._done - 1)
+        line = f"gramless: {self._done / self._total:.0%} of this step, about {left:,.0f} s left"
+        if self._live:
+            self._drawn = max(self._drawn, len(line))
+            print("\r" + line.ljust(self._drawn), end="", file=sys.stderr, flush=True)
+        else:
+            print(line, file=sys.stderr, flush=True)
+        self._due = now + (_SECONDS_BETWEEN_REDRAWS if self._live else _SECONDS_BETWEEN_LOG_LINES)

@@ -1,0 +1,103 @@
+"""Running independent tasks on threads: in a fixed order, with progress, and stoppable."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+from gramless.engine.progress import Progress
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def thread_count() -> int:
+    """NUMBA_NUM_THREADS, which joblib also sets in its workers, or every core that we may use."""
+    asked = os.environ.get("NUMBA_NUM_THREADS", "")
+    if asked.isdecimal() and int(asked) > 0:
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_parallel(
+    function: Callable[[Task], Result], tasks: Sequence[Task], costs: Sequence[int] | None = None
+) -> Iterator[Result]:
+    """`function` of each task, in the order of the tasks whichever finishes first.
+
+    Few results wait in memory at once. On Ctrl-C or an error, running tasks end at their next
+    `stop_if_cancelled`. Called from within a task, it runs on that task's thread.
+    """
+    if hasattr(_worker, "cancelled"):
+        for task in tasks:
+            stop_if_cancelled()
+            yield function(task)
+        return
+    if len(tasks) == 1:
+        with serial_blas():
+            result = function(tasks[0])
+        yield result
+        return
+    costs = costs or [1] * len(tasks)
+    threads, cancelled = thread_count(), threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
+    with serial_blas(), Progress(sum(costs)) as progress:
+        try:
+            futures = (pool.submit(function, task) for task in tasks)
+            pending: deque[Future[Result]] = deque(islice(futures, 4 * threads))
+            for cost in costs:
+                while not pending[0].done():  # An endless wait would ignore Ctrl-C on Windows.
+                    wait([pending[0]], timeout=0.2)
+                pending.extend(islice(futures, 1))
+                yield pending.popleft().result()
+                progress.advance(cost)
+        finally:
+            cancelled.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def stop_if_cancelled() -> None:
+    """Long tasks call this between steps."""
+    if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
+        raise CancelledError
+
+
+class _SerialBlas:
+    """BLAS's thread count belongs to the process: the first caller in sets it, the last out resets."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.callers = 0
+        self.limits: Any = None
+
+
+_blas = _SerialBlas()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, so that it neither competes with ours nor changes the rounding."""
+    with _blas.lock:
+        if _blas.callers == 0:
+            _blas.limits = _blas_libraries().limit(limits=1, user_api="blas")
+        _blas.callers += 1
+    try:
+        yield
+    finally:
+        with _blas.lock:
+            _blas.callers -= 1
+            if _blas.callers == 0:
+                _blas.limits.restore_original_limits()
+
+
+@cache
+def _blas_libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,291 @@
+"""The kernel interface, and the algebra that keeps kernels positive definite."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.kernels._expression import Expr, parameter
+from gramless.kernels._formula import Formula, finite
+from gramless.kernels._rows import Rows, as_rows, pool
+
+MAX_DENSE_ENTRIES = 2**30
+_NO_DIFFERENCE = (
+    "A difference of kernels need not be positive definite, so a squared MMD or a variance could "
+    "come out negative. Add or multiply kernels instead."
+)
+_NO_NEGATIVE_WEIGHT = (
+    "A negative weight makes k(x, x) negative, so the result is not positive definite. "
+    "Use a positive weight."
+)
+
+
+class Kernel(ABC):
+    """A symmetric, positive semi-definite function of two rows. Kernels are immutable.
+
+    Combine them with ``+``, ``*``, ``**``, `on` and `after`. For a kernel of your own, pass a
+    function to `Custom`: the underscored methods of this class are not a stable interface.
+    """
+
+    __array_ufunc__ = None  # Makes `np.float64(2) * kernel` reach `__rmul__`.
+
+    @property
+    def characteristic(self) -> bool:
+        """Whether the MMD is known to be 0 only for equal distributions of the columns it reads."""
+        return False
+
+    def __call__(self, x: Any, y: Any = None) -> Floats:
+        """The dense matrix k(xᵢ, yⱼ) in float64, or k(xᵢ, xⱼ) without `y`.
+
+        This is for looking at a kernel, and takes memory for every pair. Tests never call it.
+        """
+        rows = as_rows(x, "x")
+        down = across = slice(0, len(rows))
+        if y is not None:
+            rows = pool(rows, as_rows(y, "y"))
+            across = slice(down.stop, len(rows))
+        shape = down.stop, across.stop - across.start
+        if shape[0] * shape[1] > MAX_DENSE_ENTRIES:
+            raise InputError(
+                f"A {shape[0]:,} × {shape[1]:,} matrix would need "
+                f"{shape[0] * shape[1] * 8 / 1e9:,.0f} GB. Pass the kernel itself to mmd or "
+                "mmd_test, which never store it."
+            )
+        formula = Formula([self._fitted(rows)._express(rows)])
+        matrix = np.empty(shape)
+        for start in range(0, shape[0], 256):
+            run = slice(start, min(start + 256, shape[0]))
+            matrix[run] = formula.block(run, across)[0]
+        return finite(matrix)
+
+    def on(self, *columns: int | str | Iterable[int | str]) -> Kernel:
+        """This kernel on some columns, by position or name. Multiply two for a tensor product."""
+        flat: list[Any] = []
+        for item in columns:
+            flat += item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
+        if not flat or not all(isinstance(c, str | Integral) and c is not True for c in flat):
+            raise InputError(f"on() takes the positions or names of columns, but got {columns!r}.")
+        return OnColumns(self, tuple(c if isinstance(c, str) else int(c) for c in flat))
+
+    def after(self, function: Callable[[Any], Any]) -> Kernel:
+        """k(f(x), f(y)). The function maps a 2-D array to one with as many rows, row by row."""
+        if not callable(function):
+            raise InputError(f"after() takes a function of the rows, but got {function!r}.")
+        return Mapped(self, function)
+
+    def __add__(self, other: Kernel | float) -> Kernel:
+        if isinstance(other, Kernel):
+            return Sum(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        if other < 0:
+            raise InputError(_NO_DIFFERENCE)
+        return self if other == 0 else Sum(self, Constant(other))  # 0 lets `sum` work.
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        if isinstance(other, Kernel):
+            return Product(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        if other < 0:
+            raise InputError(_NO_NEGATIVE_WEIGHT)
+        return Scaled(self, _checks.positive("A kernel's weight", other))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> Kernel:
+        return self * (1 / _checks.positive("A kernel's divisor", divisor))
+
+    def __pow__(self, exponent: int) -> Kernel:
+        if not isinstance(exponent, Integral) or exponent < 1:
+            raise InputError(
+                f"A kernel's power must be a whole number from 1 up, but is {exponent!r}: "
+                "other powers need not be positive definite."
+            )
+        return Power(self, int(exponent))
+
+    def __sub__(self, other: object) -> NoReturn:
+        raise InputError(_NO_DIFFERENCE)
+
+    __rsub__ = __sub__
+
+    def __neg__(self) -> NoReturn:
+        raise InputError(_NO_NEGATIVE_WEIGHT)
+
+    @abstractmethod
+    def _express(self, rows: Rows) -> Expr:
+        """The kernel between any two of `rows`. Call it on the result of `_fitted`."""
+
+    def _fitted(self, rows: Rows) -> Kernel:
+        """A copy in which whatever was left to the data, such as a bandwidth, is set."""
+        return self
+
+    def _centred(self, rows: Rows) -> Kernel:
+        """A kernel with the same MMD, which loses no digits to an origin far from `rows`."""
+        return self
+
+    def _scope(self) -> frozenset[int | str] | None:
+        """The columns that the kernel reads, or None for all."""
+        return None
+
+
+def _term(kernel: Kernel) -> str:
+    return f"({kernel!r})" if isinstance(kernel, Sum) else repr(kernel)
+
+
+def _atom(kernel: Kernel) -> str:
+    return f"({kernel!r})" if isinstance(kernel, Combination | Scaled | Power) else repr(kernel)
+
+
+@dataclass(frozen=True)
+class Constant(Kernel):
+    """k(x, y) = value."""
+
+    value: float = 1.0
+
+    def __post_init__(self) -> None:
+        _checks.positive("value", self.value)
+
+    def _express(self, rows: Rows) -> Expr:
+        return parameter(self.value, "value")
+
+    def _scope(self) -> frozenset[int | str]:
+        return frozenset()
+
+
+@dataclass(frozen=True, repr=False)
+class Combination(Kernel):
+    left: Kernel
+    right: Kernel
+
+    def _fitted(self, rows: Rows) -> Kernel:
+        return replace(self, left=self.left._fitted(rows), right=self.right._fitted(rows))
+
+    def _scope(self) -> frozenset[int | str] | None:
+        left, right = self.left._scope(), self.right._scope()
+        return None if left is None or right is None else left | right
+
+
+class Sum(Combination):
+    @property
+    def characteristic(self) -> bool:
+        # Kernels on separate columns, added, see only the marginals.
+        return any(k.characteristic and k._scope() == self._scope() for k in (self.left, self.right))
+
+    def _express(self, rows: Rows) -> Expr:
+        return self.left._express(rows) + self.right._express(rows)
+
+    def _centred(self, rows: Rows) -> Kernel:
+        return Sum(self.left._centred(rows), self.right._centred(rows))
+
+    def __repr__(self) -> str:
+        return f"{self.left!r} + {self.right!r}"
+
+
+class Product(Combination):
+    @property
+    def characteristic(self) -> bool:
+        # True of universal and of translation-invariant factors (Szabó and Sriperumbudur, 2018).
+        factors = [k for k in (self.left, self.right) if not isinstance(k, Constant)]
+        return bool(factors) and all(k.characteristic for k in factors)
+
+    def _express(self, rows: Rows) -> Expr:
+        return self.left._express(rows) * self.right._express(rows)
+
+    def __repr__(self) -> str:
+        return f"{_term(self.left)} * {_term(self.right)}"
+
+
+@dataclass(frozen=True, repr=False)
+class Wrapper(Kernel):
+    kernel: Kernel
+
+    @property
+    def characteristic(self) -> bool:
+        return self.kernel.characteristic
+
+    def _inner_rows(self, rows: Rows) -> Rows:
+        return rows
+
+    def _express(self, rows: Rows) -> Expr:
+        return self.kernel._express(self._inner_rows(rows))
+
+    def _fitted(self, rows: Rows) -> Kernel:
+        return replace(self, kernel=self.kernel._fitted(self._inner_rows(rows)))
+
+    def _centred(self, rows: Rows) -> Kernel:
+        return replace(self, kernel=self.kernel._centred(self._inner_rows(rows)))
+
+    def _scope(self) -> frozenset[int | str] | None:
+        return self.kernel._scope()
+
+
+@dataclass(frozen=True, repr=False)
+class Scaled(Wrapper):
+    weight: float
+
+    def _express(self, rows: Rows) -> Expr:
+        return parameter(self.weight, "weight") * super()._express(rows)
+
+    def __repr__(self) -> str:
+        return f"{self.weight!r} * {_term(self.kernel)}"
+
+
+@dataclass(frozen=True, repr=False)
+class Power(Wrapper):
+    exponent: int
+
+    def _express(self, rows: Rows) -> Expr:
+        return super()._express(rows) ** self.exponent
+
+    def _centred(self, rows: Rows) -> Kernel:
+        return self
+
+    def __repr__(self) -> str:
+        return f"{_atom(self.kernel)} ** {self.exponent}"
+
+
+@dataclass(frozen=True, repr=False)
+class OnColumns(Wrapper):
+    columns: tuple[int | str, ...]
+
+    def _inner_rows(self, rows: Rows) -> Rows:
+        return rows.select(self.columns)
+
+    def _scope(self) -> frozenset[int | str]:
+        return frozenset(self.columns)
+
+    def __repr__(self) -> str:
+        return f"{_atom(self.kernel)}.on({', '.join(map(repr, self.columns))})"
+
+
+@dataclass(frozen=True, repr=False)
+class Mapped(Wrapper):
+    """Characteristic, as reported, for the distribution of the mapped rows."""
+
+    function: Callable[[Any], Any]
+
+    def _inner_rows(self, rows: Rows) -> Rows:
+        # A copy, as the function may write to its argument.
+        mapped = as_rows(self.function(rows.values.copy()), "The result of the kernel's map")
+        if len(mapped) != len(rows):
+            raise InputError(
+                f"The kernel's map turned {len(rows)} rows into {len(mapped)}. It gets all rows "
+                "in one 2-D array, and must return one row for each."
+            )
+        return mapped
+
+    def _scope(self) -> None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"{_atom(self.kernel)}.after({getattr(self.function, '__name__', self.function)})"

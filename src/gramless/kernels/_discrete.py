@@ -1,0 +1,47 @@
+"""Kernels that only ask whether two things are the same."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramless import _checks
+from gramless._types import Ints
+from gramless.kernels._base import Kernel
+from gramless.kernels._expression import Expr, equal, parameter, quantity
+from gramless.kernels._pairs import Difference
+from gramless.kernels._rows import Rows
+
+
+def _same(codes: Ints) -> Expr:
+    labels = codes.astype(np.float64)
+    return equal(quantity(Difference(labels, labels, reach=labels.max())), 0.0)
+
+
+@dataclass(frozen=True)
+class Delta(Kernel):
+    """1 if two rows are equal in every column, and 0 otherwise: the kernel for categories."""
+
+    @property
+    def characteristic(self) -> bool:
+        return True
+
+    def _express(self, rows: Rows) -> Expr:
+        values = rows.values if rows.values.dtype == object else rows.dense()
+        seen: dict[tuple[object, ...], int] = {}
+        return _same(np.array([seen.setdefault(tuple(row), len(seen)) for row in values.tolist()]))
+
+
+@dataclass(frozen=True)
+class WhiteNoise(Kernel):
+    """`variance` between an observation and itself, and 0 between two, even if they are equal."""
+
+    variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        _checks.positive("variance", self.variance)
+
+    def _express(self, rows: Rows) -> Expr:
+        return parameter(self.variance, "variance") * _same(np.arange(len(rows)))
+
+    def _scope(self) -> frozenset[int | str]:
+        return frozenset()

@@ -1,0 +1,70 @@
+"""Kernels on documents."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Matrix
+from gramless.kernels._base import Kernel
+from gramless.kernels._dot import FeatureMap
+from gramless.kernels._expression import Expr
+from gramless.kernels._rows import Rows, as_rows
+
+WORD = r"(?u)\b\w+\b"
+
+
+@dataclass(frozen=True)
+class Ngrams(Kernel):
+    shortest: int
+    longest: int
+    _unit: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        _checks.whole("longest", self.longest, least=_checks.whole("shortest", self.shortest))
+
+    def features(self, documents: Any) -> Matrix:
+        """The sparse unit vector of each document's n-gram counts, ignoring case.
+
+        N-grams are hashed to 2²⁰ columns, so no vocabulary is kept. Pass this method to `after`
+        for any other kernel on documents: ``Gaussian().after(WordNgrams().features)``.
+        """
+        from scipy.sparse import csr_array
+        from sklearn.feature_extraction.text import HashingVectorizer
+
+        values = as_rows(documents, "documents").values
+        if values.shape[1] != 1 or not all(isinstance(text, str) for text in values[:, 0]):
+            raise InputError(
+                f"{type(self).__name__} needs one column of strings. Choose it with .on(column)."
+            )
+        hasher = HashingVectorizer(
+            analyzer=self._unit,
+            token_pattern=WORD if self._unit == "word" else None,
+            ngram_range=(self.shortest, self.longest),
+            alternate_sign=False,
+            dtype=np.float64,
+        )
+        return csr_array(hasher.transform(values[:, 0]))
+
+    def _express(self, rows: Rows) -> Expr:
+        return FeatureMap(self.features)._express(rows)
+
+
+@dataclass(frozen=True)
+class WordNgrams(Ngrams):
+    """The cosine between two documents' counts of runs of `shortest` to `longest` words."""
+
+    shortest: int = 1
+    longest: int = 2
+    _unit: ClassVar[str] = "word"
+
+
+@dataclass(frozen=True)
+class CharNgrams(Ngrams):
+    """The cosine between two documents' counts of runs of `shortest` to `longest` characters."""
+
+    shortest: int = 2
+    longest: int = 4
+    _unit: ClassVar[str] = "char"

@@ -1,0 +1,161 @@
+"""Kernels that depend on the origin: profiles of the dot product, and the distance kernel."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless.kernels import _scales
+from gramless.kernels._base import Kernel
+from gramless.kernels._expression import Expr, equal, exp, log, maximum, parameter, quantity, sqrt
+from gramless.kernels._pairs import Difference, Dot, Metric, row_dots
+from gramless.kernels._rows import Rows
+
+
+def _dot(rows: Rows) -> Expr:
+    points = rows.numbers()
+    return quantity(Dot(points, points))
+
+
+def _about_the_centre(kernel: Kernel, rows: Rows) -> Kernel:
+    points = rows.numbers()
+    if not isinstance(points, np.ndarray):
+        return kernel
+    origin = _scales.centre(points)
+    return kernel.after(lambda x: x - origin)
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """⟨x, y⟩ + offset. Its MMD is the distance between the means."""
+
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        _checks.positive("offset", self.offset, or_zero=True)
+
+    def _express(self, rows: Rows) -> Expr:
+        return _dot(rows) + parameter(self.offset, "offset")
+
+    def _centred(self, rows: Rows) -> Kernel:
+        return _about_the_centre(self, rows)
+
+
+@dataclass(frozen=True)
+class Polynomial(Kernel):
+    """(scale ⟨x, y⟩ + offset)^degree. It compares moments up to that degree."""
+
+    degree: int = 2
+    offset: float = 1.0
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        _checks.whole("degree", self.degree)
+        _checks.positive("offset", self.offset, or_zero=True)
+        _checks.positive("scale", self.scale)
+
+    def _express(self, rows: Rows) -> Expr:
+        offset, scale = parameter(self.offset, "offset"), parameter(self.scale, "scale")
+        return (offset + scale * _dot(rows)) ** int(self.degree)
+
+
+@dataclass(frozen=True)
+class ExpDot(Kernel):
+    """exp(scale ⟨x, y⟩). Characteristic on bounded data."""
+
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        _checks.positive("scale", self.scale)
+
+    @property
+    def characteristic(self) -> bool:
+        return True
+
+    def _express(self, rows: Rows) -> Expr:
+        return exp(parameter(self.scale, "scale") * _dot(rows))
+
+
+@dataclass(frozen=True)
+class Taylor(Kernel):
+    """Σₙ coefficients[n] ⟨x, y⟩ⁿ: the leading terms of a power series.
+
+    `radius` is the series' radius of convergence. Rows with ‖x‖² ≥ radius are refused, since
+    the terms say nothing about the series there.
+    """
+
+    coefficients: Sequence[float]
+    radius: float = math.inf
+
+    def __post_init__(self) -> None:
+        name = "For a positive definite kernel, each coefficient"
+        values = tuple(_checks.positive(name, c, or_zero=True) for c in self.coefficients)
+        if not any(values):
+            raise InputError("coefficients must hold at least one positive number.")
+        if self.radius != math.inf:
+            _checks.positive("radius", self.radius)
+        object.__setattr__(self, "coefficients", values)
+
+    def _express(self, rows: Rows) -> Expr:
+        largest = row_dots(rows.numbers(), rows.numbers()).max()
+        if largest >= self.radius:
+            raise InputError(
+                f"A row has ‖x‖² = {largest:.6g}, but the series converges only below its radius, "
+                f"{self.radius:.6g}. Scale the inputs down."
+            )
+        dot, series = _dot(rows), parameter(self.coefficients[-1])
+        for coefficient in self.coefficients[-2::-1]:
+            series = series * dot + parameter(coefficient)
+        return series
+
+
+@dataclass(frozen=True)
+class FeatureMap(Kernel):
+    """⟨f(x), f(y)⟩, for a function from a 2-D array of rows to dense or sparse features."""
+
+    function: Callable[[Any], Any]
+
+    def _express(self, rows: Rows) -> Expr:
+        return Linear().after(self.function)._express(rows)
+
+    def _centred(self, rows: Rows) -> Kernel:
+        return Linear().after(self.function)._centred(rows)
+
+
+@dataclass(frozen=True)
+class Distance(Kernel):
+    """(‖x‖^q + ‖y‖^q − ‖x − y‖^q) / 2, for an exponent q in (0, 2].
+
+    Twice its squared MMD is the energy distance, and four times its HSIC is the squared distance
+    covariance (Sejdinovic, Sriperumbudur, Gretton and Fukumizu, 2013).
+    """
+
+    exponent: float = 1.0
+
+    def __post_init__(self) -> None:
+        if _checks.positive("exponent", self.exponent) > 2:
+            raise InputError(
+                f"exponent is {self.exponent!r}, but above 2 the kernel is not positive definite."
+            )
+
+    @property
+    def characteristic(self) -> bool:
+        return self.exponent < 2
+
+    def _express(self, rows: Rows) -> Expr:
+        points = rows.numbers()
+        norms = row_dots(points, points) ** (self.exponent / 2)
+        r2 = quantity(Metric(points, 2))
+        if self.exponent == 1:
+            distance = sqrt(r2)
+        else:
+            distance = exp(parameter(self.exponent / 2) * log(maximum(r2, 1e-300)))
+            distance -= distance * equal(r2, 0.0)
+        return 0.5 * (quantity(Difference(norms, -norms)) - distance)
+
+    def _centred(self, rows: Rows) -> Kernel:
+        return _about_the_centre(self, rows)

@@ -1,0 +1,145 @@
+"""The small expression language in which every kernel is written, and its derivatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+from gramless.kernels._pairs import Pair
+
+Operand: TypeAlias = "Expr | float"
+Slopes: TypeAlias = "Callable[[], Iterable[tuple[str, Expr]]]"
+"""For each hyperparameter θ that a leaf depends on, its name and ∂leaf/∂log θ."""
+
+
+@dataclass(frozen=True, eq=False)
+class Expr:
+    """A function of a pair of rows.
+
+    The leaves are ``literal`` (printed into compiled code), ``parameter`` (passed at run time,
+    so that one compiled function serves every value) and ``pair`` (read from the data).
+    """
+
+    op: str
+    args: tuple[Expr, ...] = ()
+    value: float = 0.0
+    pair: Pair | None = None
+    slopes: Slopes = tuple
+
+    def __add__(self, other: Operand) -> Expr:
+        return _apply("add", self, other)
+
+    def __sub__(self, other: Operand) -> Expr:
+        return self + -1.0 * other
+
+    def __mul__(self, other: Operand) -> Expr:
+        return _apply("multiply", self, other)
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return _apply("divide", self, other)
+
+    def __rtruediv__(self, other: float) -> Expr:
+        return _apply("divide", other, self)
+
+    def __neg__(self) -> Expr:
+        return self * -1.0
+
+    def __pow__(self, exponent: int) -> Expr:
+        if exponent == 1:
+            return self
+        root = self ** (exponent // 2)
+        return root * root * self if exponent % 2 else root * root
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+def literal(value: float) -> Expr:
+    return Expr("literal", value=float(value))
+
+
+def parameter(value: float, name: str | None = None) -> Expr:
+    """A run-time number. With a name, it is a hyperparameter and has a gradient."""
+    slopes: Slopes = tuple if name is None else lambda: [(name, parameter(value))]
+    return Expr("parameter", value=float(value), slopes=slopes)
+
+
+def quantity(pair: Pair, slopes: Slopes = tuple) -> Expr:
+    return Expr("pair", pair=pair, slopes=slopes)
+
+
+def exp(x: Expr) -> Expr:
+    return _apply("exp", x)
+
+
+def log(x: Expr) -> Expr:
+    return _apply("log", x)
+
+
+def sqrt(x: Expr) -> Expr:
+    return _apply("sqrt", x)
+
+
+def sin(x: Expr) -> Expr:
+    return _apply("sin", x)
+
+
+def maximum(x: Expr, y: Operand) -> Expr:
+    return _apply("maximum", x, y)
+
+
+def equal(x: Expr, y: Operand) -> Expr:
+    """1 where the two are equal, and 0 elsewhere."""
+    return _apply("equal", x, y)
+
+
+def total(terms: Iterable[Expr]) -> Expr:
+    return reduce(Expr.__add__, terms)
+
+
+def _apply(op: str, *args: Operand) -> Expr:
+    return Expr(op, tuple(a if isinstance(a, Expr) else literal(a) for a in args))
+
+
+def in_order(outputs: Iterable[Expr]) -> list[Expr]:
+    """Every node once, each after its arguments."""
+    done: dict[Expr, None] = {}
+    stack = list(outputs)[::-1]
+    while stack:
+        if waiting := [arg for arg in stack[-1].args if arg not in done]:
+            stack += waiting[::-1]
+        else:
+            done[stack.pop()] = None
+    return list(done)
+
+
+# Keeps the slope of sqrt finite at 0. Whatever that slope multiplies is 0 there, so the product
+# takes its true limit: this is what makes Matérn gradients finite on duplicated rows.
+_TINY = 1e-100
+
+# For each primitive, its partial derivatives from its own value and its arguments.
+_PARTIALS: dict[str, Callable[..., tuple[Operand, ...]]] = {
+    "add": lambda out, x, y: (1.0, 1.0),
+    "multiply": lambda out, x, y: (y, x),
+    "divide": lambda out, x, y: (1.0 / y, -out / y),
+    "exp": lambda out, x: (out,),
+    "log": lambda out, x: (1.0 / x,),
+    "sqrt": lambda out, x: (0.5 / maximum(out, _TINY),),
+    "sin": lambda out, x: (sin(x + 1.5707963267948966),),
+    "maximum": lambda out, x, y: (equal(out, x), -equal(out, x) + 1.0),
+    "equal": lambda out, x, y: (0.0, 0.0),
+}
+
+
+def log_gradient(output: Expr) -> list[tuple[str, Expr]]:
+    """∂output/∂log θ for each hyperparameter θ, from left to right, by reverse accumulation."""
+    nodes = in_order([output])
+    adjoints = {output: literal(1.0)}
+    for node in reversed(nodes):
+        if node.args:
+            for arg, partial in zip(node.args, _PARTIALS[node.op](node, *node.args), strict=True):
+                term = adjoints[node] * partial
+                adjoints[arg] = adjoints[arg] + term if arg in adjoints else term
+    return [(name, adjoints[node] * slope) for node in nodes for name, slope in node.slopes()]

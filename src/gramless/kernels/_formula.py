@@ -1,0 +1,76 @@
+"""Kernels bound to their rows and flattened to straight-line code: what a back end runs."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.kernels._expression import Expr, in_order
+from gramless.kernels._pairs import Pair
+
+
+class Step(NamedTuple):
+    op: str
+    args: tuple[int, ...]
+    """Earlier steps; for a ``pair`` or ``parameter`` leaf, its place in the formula's list."""
+    literal: float = 0.0
+
+
+class Formula:
+    """One or more expressions over the same rows.
+
+    `steps` and `outputs` are the structure, by which compiled code is cached. `pairs` and
+    `parameters` are the run-time data.
+    """
+
+    def __init__(self, expressions: Sequence[Expr]) -> None:
+        self.steps: list[Step] = []
+        self.pairs: list[Pair] = []
+        self.parameters: list[float] = []
+        places: dict[Expr, int] = {}
+        for node in in_order(expressions):
+            places[node] = len(self.steps)
+            if node.pair is not None:
+                self.steps.append(Step("pair", (len(self.pairs),)))
+                self.pairs.append(node.pair)
+            elif node.op == "parameter":
+                self.steps.append(Step("parameter", (len(self.parameters),)))
+                self.parameters.append(node.value)
+            else:
+                self.steps.append(Step(node.op, tuple(places[a] for a in node.args), node.value))
+        self.outputs = [places[expression] for expression in expressions]
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        """Every output between two runs of rows, in float64: (outputs, rows, columns)."""
+        shape = (rows.stop - rows.start, columns.stop - columns.start)
+        return self._evaluate(lambda pair: pair.block(rows, columns), shape)
+
+    def diagonal(self, rows: slice) -> Floats:
+        """Every output between each row and itself: (outputs, rows)."""
+        return self._evaluate(lambda pair: pair.diagonal(rows), (rows.stop - rows.start,))
+
+    def _evaluate(self, read: Callable[[Pair], Floats], shape: tuple[int, ...]) -> Floats:
+        values: list[Any] = []
+        with np.errstate(over="ignore", invalid="ignore"):  # reported by `finite`
+            for op, args, literal in self.steps:
+                if op == "literal":
+                    values.append(literal)
+                elif op == "parameter":
+                    values.append(self.parameters[args[0]])
+                elif op == "pair":
+                    values.append(read(self.pairs[args[0]]))
+                else:  # Primitives are named as NumPy names them. `equal` needs the cast.
+                    values.append(np.asarray(getattr(np, op)(*(values[a] for a in args)), float))
+        return np.stack([np.broadcast_to(values[output], shape) for output in self.outputs])
+
+
+def finite(values: Floats) -> Floats:
+    """Stop an overflow before it can become a verdict."""
+    if not np.isfinite(values).all():
+        raise InputError(
+            "The kernel overflows on this data. Scale the inputs down, or use a bounded kernel "
+            "such as Gaussian."
+        )
+    return values

@@ -1,0 +1,102 @@
+"""Pair quantities: the few ways in which a kernel may read two rows."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramless._types import Floats, Matrix
+
+
+class Pair(ABC):
+    """A number for each pair (i, j) of rows, with its float64 reference implementation."""
+
+    reach: float = math.inf
+    """How far rows lie from the origin, in units of the shortest length that the kernel resolves.
+
+    It tells the engine whether single precision will do. Infinite if there is no such length.
+    """
+
+    @abstractmethod
+    def block(self, rows: slice, columns: slice) -> Floats:
+        """The quantity between two runs of rows."""
+
+    def diagonal(self, rows: slice) -> Floats:
+        """The quantity between each row and itself."""
+        starts = range(rows.start, rows.stop, 64)
+        runs = (slice(start, min(start + 64, rows.stop)) for start in starts)
+        return np.concatenate([self.block(run, run).diagonal().copy() for run in runs])
+
+
+@dataclass(eq=False)
+class Metric(Pair):
+    """Σ |uᵢ − uⱼ|^power over the columns of `points`: the L1 or the squared distance."""
+
+    points: Matrix
+    power: int
+    reach: float = math.inf
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        u, v = self.points[rows], self.points[columns]
+        if isinstance(u, np.ndarray):
+            from scipy.spatial.distance import cdist
+
+            return np.asarray(cdist(u, v, "sqeuclidean" if self.power == 2 else "cityblock"))
+        if self.power == 1:
+            from sklearn.metrics.pairwise import manhattan_distances
+
+            return np.asarray(manhattan_distances(u, v))
+        norms = row_dots(u, u)[:, None] + row_dots(v, v)
+        squared = norms - 2 * (u @ v.T).toarray()
+        return np.where(squared > 1e-14 * norms, squared, 0.0)
+
+    def diagonal(self, rows: slice) -> Floats:
+        return np.zeros(rows.stop - rows.start)
+
+
+@dataclass(eq=False)
+class Dot(Pair):
+    """⟨leftᵢ, rightⱼ⟩."""
+
+    left: Matrix
+    right: Matrix
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        product = self.left[rows] @ self.right[columns].T
+        return product if isinstance(product, np.ndarray) else np.asarray(product.toarray())
+
+    def diagonal(self, rows: slice) -> Floats:
+        return row_dots(self.left[rows], self.right[rows])
+
+
+@dataclass(eq=False)
+class Difference(Pair):
+    """leftᵢ − rightⱼ, for one number a row."""
+
+    left: Floats
+    right: Floats
+    reach: float = math.inf
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        return self.left[rows, None] - self.right[columns]
+
+    def diagonal(self, rows: slice) -> Floats:
+        return self.left[rows] - self.right[rows]
+
+
+@dataclass(eq=False)
+class Given(Pair):
+    """Whatever a Python function returns for two runs of rows."""
+
+    function: Callable[[slice, slice], Floats]
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        return self.function(rows, columns)
+
+
+def row_dots(u: Matrix, v: Matrix) -> Floats:
+    """⟨uᵢ, vᵢ⟩ for each row, dense or sparse."""
+    dots = np.einsum("ij,ij->i", u, v) if isinstance(u, np.ndarray) else (u * v).sum(axis=1)
+    return np.asarray(dots)

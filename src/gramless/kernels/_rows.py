@@ -1,0 +1,167 @@
+"""The one validator of array-like input."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints, Matrix
+
+_LARGEST = 1e150  # Past this, a squared distance overflows float64.
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A sample with no missing values: a float64 array, a CSR array, or an array of objects."""
+
+    values: Matrix
+    names: tuple[Any, ...] | None = None
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    def take(self, indices: Ints | slice) -> Rows:
+        return Rows(self.values[indices], self.names)
+
+    def select(self, columns: Sequence[int | str]) -> Rows:
+        places = [self._place(column) for column in columns]
+        names = self.names and tuple(self.names[place] for place in places)
+        return Rows(_narrow(self.values[:, places]), names)
+
+    def numbers(self) -> Matrix:
+        """The values, for a kernel that does arithmetic on them. They may be sparse."""
+        if self.values.dtype == object:
+            row, column = _first(~_each(lambda v: isinstance(v, Real | np.bool_), self.values))
+            raise InputError(
+                f"This kernel needs numbers, but column {self._label(column)} holds "
+                f"{self.values[row, column]!r}. Use Delta for categories or WordNgrams for "
+                "documents, and give each kernel its columns with .on(...)."
+            )
+        return self.values
+
+    def dense(self) -> Floats:
+        values = self.numbers()
+        if not isinstance(values, np.ndarray):
+            raise InputError("This kernel needs a dense array, but the input is sparse.")
+        return values
+
+    def _label(self, column: int) -> str:
+        return repr(self.names[column]) if self.names else str(column)
+
+    def _place(self, column: int | str) -> int:
+        if isinstance(column, str):
+            if column not in (self.names or ()):
+                known = f"the columns are {list(self.names)}" if self.names else "none has a name"
+                raise InputError(f"The kernel asks for column {column!r}, but {known}.")
+            return (self.names or ()).index(column)
+        if not -self.width <= column < self.width:
+            raise InputError(f"The kernel asks for column {column}, but there are {self.width}.")
+        return column
+
+
+def as_rows(data: Any, name: str, *, least: int = 1) -> Rows:
+    """Validate the argument called `name`. A 1-D input is one column."""
+    if isinstance(data, Rows):
+        return data
+    names = tuple(data.columns) if hasattr(data, "columns") else None
+    names = tuple(getattr(data, "column_names", ())) or names  # Arrow's `columns` are the data.
+    rows = Rows(_as_matrix(data, name), names)
+    if len(rows) < least:
+        raise InputError(f"{name} needs at least {least} row(s), but has {len(rows)}.")
+    if rows.width == 0:
+        raise InputError(f"{name} has no columns.")
+    if (place := _first_unusable(rows.values)) is not None:
+        row, column = place
+        raise InputError(
+            f"{name} has {rows.values[row, column]} in row {row}, column {rows._label(column)}. "
+            "Values must be present, finite and below 1e150. Drop or fill it, or use "
+            "gramless.compare, which takes missing values."
+        )
+    return rows
+
+
+def pool(x: Rows, y: Rows, names: tuple[str, str] = ("x", "y")) -> Rows:
+    """The rows of x, then those of y. Columns are matched by name where both have names."""
+    if x.names and y.names and x.names != y.names:
+        if odd := sorted(map(str, set(x.names) ^ set(y.names))):
+            raise InputError(f"Columns {odd} are in only one of {names[0]} and {names[1]}.")
+        y = y.select([y.names.index(name) for name in x.names])
+    if x.width != y.width:
+        raise InputError(
+            f"{names[0]} has {x.width} column(s) and {names[1]} has {y.width}. "
+            "Both need the same columns, with one observation a row."
+        )
+    if isinstance(x.values, np.ndarray) and isinstance(y.values, np.ndarray):
+        return Rows(np.concatenate([x.values, y.values]), x.names or y.names)
+    from scipy import sparse
+
+    return Rows(sparse.vstack([sparse.csr_array(s.numbers()) for s in (x, y)], format="csr"))
+
+
+def _as_matrix(data: Any, name: str) -> Matrix:
+    if hasattr(data, "tocsr"):
+        from scipy.sparse import csr_array
+
+        return csr_array(data, dtype=np.float64)
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.where(np.ma.getmaskarray(data), None, data.data)  # type: ignore[call-overload]
+    # Lists go through objects, or NumPy would turn the numbers beside a string into strings.
+    values = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if values.ndim not in (1, 2):
+        raise InputError(
+            f"{name} must have one observation a row (1 or 2 dimensions), but has {values.ndim}."
+        )
+    if values.dtype.kind not in "biufOUST":
+        raise InputError(f"{name} holds {values.dtype} values. Convert them to real numbers.")
+    values = values[:, None] if values.ndim == 1 else values
+    values = _narrow(values if values.dtype.kind in "biuf" else values.astype(object))
+    if values.dtype == object and _each(lambda v: np.ndim(v) > 0, values).any():
+        raise InputError(f"The rows of {name} differ in length, or have lists in their cells.")
+    return values
+
+
+def _narrow(values: Matrix) -> Matrix:
+    """To float64, if every value is a number."""
+    if not isinstance(values, np.ndarray):
+        return values
+    kinds = set(map(type, values.flat)) if values.dtype == object else set()
+    if all(issubclass(kind, Real | np.bool_) for kind in kinds):
+        return np.ascontiguousarray(values, dtype=np.float64)
+    return values
+
+
+def _first_unusable(values: Matrix) -> tuple[int, int] | None:
+    if not isinstance(values, np.ndarray):
+        entries = values.tocoo()
+        bad = np.flatnonzero(~(np.abs(entries.data) < _LARGEST))
+        return (int(entries.row[bad[0]]), int(entries.col[bad[0]])) if bad.size else None
+    if values.dtype == object:
+        unusable = _each(_is_missing, values)
+        return _first(unusable) if unusable.any() else None
+    if values.min() > -_LARGEST and values.max() < _LARGEST:
+        return None
+    return _first(~(np.abs(values) < _LARGEST))
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, Real):
+        return not math.fabs(value) < _LARGEST
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _each(test: Any, values: Matrix) -> Any:
+    return np.fromiter(map(test, values.flat), bool, values.size).reshape(values.shape)
+
+
+def _first(mask: Any) -> tuple[int, int]:
+    return divmod(int(mask.argmax()), mask.shape[1])

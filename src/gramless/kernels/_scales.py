@@ -1,0 +1,60 @@
+"""Centres, spreads and typical distances, read from a fixed-size sample of the rows."""
+
+import numpy as np
+
+from gramless._types import Floats, Matrix
+from gramless.kernels._pairs import Metric, row_dots
+
+_SAMPLE = 512
+
+
+def sample(points: Matrix, size: int = _SAMPLE) -> Matrix:
+    """At most `size` rows: always the same ones, and spread over a sorted or periodic input."""
+    count = points.shape[0]
+    if count <= size:
+        return points
+    return points[np.random.default_rng(0).choice(count, size, replace=False)]
+
+
+def centre(points: Floats) -> Floats:
+    """A point amid the bulk of the rows, wherever the outliers are."""
+    return np.asarray(np.median(sample(points, 65), axis=0))
+
+
+def spreads(points: Floats) -> Floats:
+    """Each column's standard deviation without its outer 1%, or failing that with it, or 1."""
+    some = sample(points, 2048)
+    ordered = np.sort(some, axis=0)
+    cut = max(1, len(some) // 100) if len(some) > 4 else 0
+    spread = (np.clip(some, ordered[cut], ordered[-1 - cut]) - ordered[cut]).std(axis=0)
+    flat = spread == 0
+    spread[flat] = (points[:, flat] - points[0, flat]).std(axis=0)
+    return np.where(spread > 0, spread, 1.0)
+
+
+def distances(points: Matrix, power: int = 2) -> Floats:
+    """The positive distances within a sample of the rows. Never empty.
+
+    Ties are left out, so that mostly constant data still has a positive median distance.
+    """
+    some = sample(points)
+    found = _within(some, power)
+    if not found.size:
+        # The sample is one repeated row. Any row that differs gives the scale.
+        if isinstance(points, np.ndarray):
+            found = (np.abs(points - some[0]) ** power).sum(axis=1)
+        else:
+            found = row_dots(points, points) ** (power / 2)
+        found = found[found > 0]
+    return found ** (1 / power) if found.size else np.ones(1)
+
+
+def _within(points: Matrix, power: int) -> Floats:
+    if isinstance(points, np.ndarray):
+        from scipy.spatial.distance import pdist
+
+        found = pdist(points, "sqeuclidean" if power == 2 else "cityblock")
+    else:
+        whole = slice(0, points.shape[0])
+        found = Metric(points, power).block(whole, whole).ravel()
+    return np.asarray(found[found > 0])

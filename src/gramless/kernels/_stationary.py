@@ -1,0 +1,170 @@
+"""Kernels that are a profile of a distance."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Matrix
+from gramless.kernels import _scales
+from gramless.kernels._base import Kernel
+from gramless.kernels._expression import Expr, exp, log, parameter, quantity, sin, sqrt, total
+from gramless.kernels._pairs import Difference, Metric, row_dots
+from gramless.kernels._rows import Rows
+
+
+@dataclass(frozen=True)
+class Stationary(Kernel):
+    """A profile of r, the distance between two rows after each column is divided by its bandwidth.
+
+    `bandwidth` is one number, one for each column (ARD), or None for the median distance between
+    distinct rows.
+    """
+
+    bandwidth: float | Sequence[float] | None = None
+    _power: ClassVar[int] = 2
+
+    def __post_init__(self) -> None:
+        if self.bandwidth is not None:
+            given = np.asarray(self.bandwidth, dtype=object)
+            values = tuple(_checks.positive("bandwidth", value) for value in given.flat)
+            object.__setattr__(self, "bandwidth", values if given.ndim else values[0])
+
+    @property
+    def characteristic(self) -> bool:
+        return True
+
+    @abstractmethod
+    def _profile(self, r: Expr, /) -> Expr:
+        """The kernel from r², or from the L1 distance if `_power` is 1."""
+
+    def _fitted(self, rows: Rows) -> Kernel:
+        if self.bandwidth is not None:
+            return self
+        median = np.median(_scales.distances(rows.numbers(), self._power))
+        return replace(self, bandwidth=float(median))
+
+    def _express(self, rows: Rows) -> Expr:
+        points = self._in_bandwidths(rows.numbers())
+        power = self._power
+
+        def slopes() -> Iterator[tuple[str, Expr]]:
+            if not isinstance(self.bandwidth, tuple):
+                yield "bandwidth", -power * r
+                return
+            for c in range(rows.width):
+                yield f"bandwidth[{c}]", -power * quantity(Metric(points[:, [c]], power))
+
+        r = quantity(Metric(points, power, reach(points)), slopes)
+        return self._profile(r)
+
+    def _in_bandwidths(self, points: Matrix) -> Matrix:
+        if isinstance(self.bandwidth, tuple) and len(self.bandwidth) != points.shape[1]:
+            raise InputError(
+                f"{type(self).__name__} has {len(self.bandwidth)} bandwidths for "
+                f"{points.shape[1]} column(s). Give one for each column, or a single number."
+            )
+        bandwidth = np.asarray(self.bandwidth, dtype=float)
+        if not isinstance(points, np.ndarray):
+            return (points * (1 / bandwidth)).tocsr()
+        # Centre first and in float64: a later cast to float32 then keeps the differences.
+        points = points - _scales.centre(points)
+        points /= bandwidth
+        return points
+
+
+def reach(points: Matrix) -> float:
+    return math.sqrt(row_dots(points, points).max())
+
+
+@dataclass(frozen=True)
+class Gaussian(Stationary):
+    """exp(−r²/2), where r = ‖x − y‖ / bandwidth."""
+
+    def _profile(self, r2: Expr) -> Expr:
+        return exp(-0.5 * r2)
+
+
+@dataclass(frozen=True)
+class Laplace(Stationary):
+    """exp(−‖x − y‖₁ / bandwidth). For the Euclidean distance, use ``Matern(nu=0.5)``."""
+
+    _power: ClassVar[int] = 1
+
+    def _profile(self, r: Expr) -> Expr:
+        return exp(-r)
+
+
+@dataclass(frozen=True)
+class Matern(Stationary):
+    """With s = √(2 nu) r: e⁻ˢ, (1 + s) e⁻ˢ or (1 + s + s²/3) e⁻ˢ, for nu = 0.5, 1.5 or 2.5."""
+
+    nu: float = 2.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.nu not in (0.5, 1.5, 2.5):
+            raise InputError(f"nu must be 0.5, 1.5 or 2.5, but is {self.nu!r}.")
+
+    def _profile(self, r2: Expr) -> Expr:
+        s = sqrt(2 * self.nu * r2)
+        if self.nu == 0.5:
+            return exp(-s)
+        return (1 + s if self.nu == 1.5 else 1 + s + r2 * (5 / 3)) * exp(-s)
+
+
+@dataclass(frozen=True)
+class RationalQuadratic(Stationary):
+    """(1 + r²/(2 alpha))^−alpha: a mixture of Gaussians, narrower for a larger `alpha`."""
+
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.positive("alpha", self.alpha)
+
+    def _profile(self, r2: Expr) -> Expr:
+        alpha = parameter(self.alpha, "alpha")
+        return exp(log(1 + r2 * (0.5 / alpha)) * -alpha)
+
+
+@dataclass(frozen=True)
+class InverseMultiquadric(Stationary):
+    """1 / √(1 + r²)."""
+
+    def _profile(self, r2: Expr) -> Expr:
+        return 1 / sqrt(1 + r2)
+
+
+@dataclass(frozen=True)
+class Periodic(Kernel):
+    """exp(−2 Σ sin²(π (x − y) / period) / bandwidth²), summed over columns.
+
+    This is the Gaussian kernel after each column is wrapped onto the unit circle, so
+    `bandwidth` has no units.
+    """
+
+    period: float = 1.0
+    bandwidth: float = 1.0
+
+    def __post_init__(self) -> None:
+        _checks.positive("period", self.period)
+        _checks.positive("bandwidth", self.bandwidth)
+
+    def _express(self, rows: Rows) -> Expr:
+        points = rows.dense()
+        angles: Floats = (points - _scales.centre(points)) * (2 * np.pi / self.period)
+        circle = np.hstack([np.cos(angles), np.sin(angles)]) / self.bandwidth
+
+        def slopes() -> Iterator[tuple[str, Expr]]:
+            turns = (quantity(Difference(angle, angle)) for angle in angles.T)
+            yield "period", parameter(-2 / self.bandwidth**2) * total(t * sin(t) for t in turns)
+            yield "bandwidth", -2 * r2
+
+        r2 = quantity(Metric(circle, 2, reach(circle)), slopes)
+        return Gaussian()._profile(r2)

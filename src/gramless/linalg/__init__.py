@@ -1,0 +1,1 @@
+"""Low-rank factors of Gram matrices. Internal."""

@@ -1,0 +1,75 @@
+"""What only a whole process can show: memory, Ctrl-C, progress and the cache of compiled code."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from gramless.engine import progress
+
+SETUP = """
+import numpy as np, gramless as gl
+from gramless.kernels import Gaussian
+x = np.random.default_rng(0).normal(size=({rows}, 3))
+gl.mmd_test(x[:300], x[300:600], Gaussian({bandwidth}))
+"""
+
+
+def run(code, **environment):
+    command = [sys.executable, "-c", code]
+    env = os.environ | environment
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+
+
+def test_another_process_and_another_bandwidth_compile_nothing(tmp_path):
+    environment = {"GRAMLESS_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
+    assert "data saved" in run(SETUP.format(rows=600, bandwidth=1), **environment)
+    second = run(SETUP.format(rows=600, bandwidth=2), **environment)
+    assert "data loaded" in second
+    assert "saved" not in second
+
+
+def test_runs_without_a_writable_cache_folder(tmp_path):
+    (tmp_path / "file").touch()
+    code = SETUP.format(rows=600, bandwidth=1) + "print('done')"
+    assert run(code, GRAMLESS_CACHE_DIR=str(tmp_path / "file" / "cache")) == "done\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_is_far_below_that_of_the_matrix():
+    code = SETUP.format(rows=60_000, bandwidth=1) + (
+        "gl.mmd_test(x[::2], x[1::2])\n"
+        "print(next(l for l in open('/proc/self/status') if 'VmHWM' in l).split()[1])"
+    )
+    assert int(run(code)) < 500_000  # kB; the matrix would take 14 GB
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_stops_a_run_of_many_minutes():
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    code += SETUP.format(rows=2_000_000, bandwidth=1) + "gl.mmd_test(x[::2], x[1::2], Gaussian(1))"
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True) as child:
+        try:
+            assert "% of this step" in child.stderr.readline()
+            child.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in child.communicate(timeout=20)[1]
+        finally:
+            child.kill()
+
+
+def test_progress_is_silent_for_short_runs_and_when_switched_off(monkeypatch, capsys):
+    def lines_after(seconds):
+        now = time.monotonic()
+        monkeypatch.setattr(progress, "monotonic", lambda: now)
+        with progress.Progress(4) as bar:
+            monkeypatch.setattr(progress, "monotonic", lambda: now + seconds)
+            bar.advance(1)
+        return capsys.readouterr().err
+
+    assert lines_after(1) == ""
+    assert lines_after(10) == "gramless: 25% of this step, about 30 s left\n"
+    monkeypatch.setenv("GRAMLESS_PROGRESS", "0")
+    assert lines_after(10) == ""
