@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from gramless import kernels
     from gramless.inference.compare.api import compare
     from gramless.inference.compare.result import Comparison
-    from gramless.inference.mmd import MMDResult, mmd, mmd_test
+    from gramless.inference.mmd import mmd, mmd_test
+    from gramless.inference.mmd_result import MMDResult
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,7 +27,7 @@ __all__ = [
 # Names load on first use, so that `import gramless` doesn't wait for NumPy or Numba.
 _HOMES = {
     "Comparison": "gramless.inference.compare.result",
-    "MMDResult": "gramless.inference.mmd",
+    "MMDResult": "gramless.inference.mmd_result",
     "compare": "gramless.inference.compare.api",
     "mmd": "gramless.inference.mmd",
     "mmd_test": "gramless.inference.mmd",

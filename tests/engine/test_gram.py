@@ -70,7 +70,9 @@ def test_any_tile_and_any_bins_change_only_the_rounding(count, tile, cuts):
     edges = np.sort(np.r_[0, np.array(cuts) * count, count]).astype(int)
     expected = block_sums(k.Gaussian(0.7)(x) - np.eye(count), edges, edges)
     for backend in BACKENDS:
-        sums = gram(k.Gaussian(0.7), x, backend=backend, tile=max(tile, count // 20)).bin_sums(edges)
+        sums = gram(k.Gaussian(0.7), x, backend=backend, tile=max(tile, count // 20)).bin_sums(
+            edges
+        )
         np.testing.assert_allclose(sums[0], expected, atol=1e-10)
 
 

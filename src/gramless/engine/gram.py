@@ -27,7 +27,13 @@ class Backend(Protocol):
         """The block of every output: (outputs, rows, columns)."""
 
     def add_bin_sums(
-        self, rows: slice, columns: slice, row_bins: Ints, column_bins: Ints, upper: bool, out: Floats
+        self,
+        rows: slice,
+        columns: slice,
+        row_bins: Ints,
+        column_bins: Ints,
+        upper: bool,
+        out: Floats,
     ) -> None:
         """Add each entry to ``out[:, its row's bin, its column's bin]``; if `upper`, for i < j."""
 
@@ -50,8 +56,7 @@ class Gram:
         rough: bool = False,
         tile: int = TILE,
     ) -> None:
-        if backend not in BACKENDS:
-            raise InputError(f"backend must be one of {', '.join(BACKENDS)}, but is {backend!r}.")
+        check_backend(backend)
         self._kernels, self._formula = kernels, Formula(kernels)
         self._rows, self._columns = rows, columns or rows
         self._backend_name, self._tile = backend, min(tile, TILE)
@@ -124,6 +129,11 @@ class Gram:
         gram = Gram(terms, self._rows, self._columns, backend=self._backend_name, tile=self._tile)
         sums = gram.bin_sums(np.array([0, self.shape[0]]), np.array([0, self.shape[1]]))
         return [(name, float(s)) for (name, _), s in zip(slopes, sums[:, 0, 0], strict=True)]
+
+
+def check_backend(name: str) -> None:
+    if name not in BACKENDS:
+        raise InputError(f"backend must be one of {', '.join(BACKENDS)}, but is {name!r}.")
 
 
 def _length(run: slice) -> int:

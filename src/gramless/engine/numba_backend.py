@@ -40,7 +40,13 @@ class NumbaBackend:
         return out[:, :, :width]
 
     def add_bin_sums(
-        self, rows: slice, columns: slice, row_bins: Ints, column_bins: Ints, upper: bool, out: Floats
+        self,
+        rows: slice,
+        columns: slice,
+        row_bins: Ints,
+        column_bins: Ints,
+        upper: bool,
+        out: Floats,
     ) -> None:
         self._code.add_bin_sums(*self._arguments(rows, columns), row_bins, column_bins, upper, out)
 

@@ -77,10 +77,14 @@ class _Value:
             return other
         return _Value(self.builder, ir.Constant(self.raw.type, [other] * self.raw.type.count))
 
-    def choose(self, test: str, other: _Value | float, yes: _Value | float, no: _Value | float) -> _Value:
+    def choose(
+        self, test: str, other: _Value | float, yes: _Value | float, no: _Value | float
+    ) -> _Value:
         """`yes` where ``self test other``, else `no`."""
         holds = self.builder.fcmp_ordered(test, self.raw, self.like(other).raw)
-        return _Value(self.builder, self.builder.select(holds, self.like(yes).raw, self.like(no).raw))
+        return _Value(
+            self.builder, self.builder.select(holds, self.like(yes).raw, self.like(no).raw)
+        )
 
     def reinterpreted(self) -> _Value:
         """Floats as the integers with the same bits, and back."""
@@ -164,7 +168,9 @@ def splat(typing_context: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         first = builder.insert_element(vector(None), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
+        return builder.shuffle_vector(
+            first, first, ir.VectorType(ir.IntType(32), vector.count)(None)
+        )
 
     return Lanes(number)(number), generate
 

@@ -12,7 +12,13 @@ class NumpyBackend:
         self.values = formula.block
 
     def add_bin_sums(
-        self, rows: slice, columns: slice, row_bins: Ints, column_bins: Ints, upper: bool, out: Floats
+        self,
+        rows: slice,
+        columns: slice,
+        row_bins: Ints,
+        column_bins: Ints,
+        upper: bool,
+        out: Floats,
     ) -> None:
         block = self.values(rows, columns)
         if upper:

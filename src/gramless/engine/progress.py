@@ -15,10 +15,10 @@ class Progress:
 
     def __init__(self, total: int) -> None:
         self._total, self._done, self._drawn = total, 0, 0
-        self._start = monotonic()
+        self._first: tuple[float, int] | None = None
         self._silent = sys.stderr is None or os.environ.get("GRAMLESS_PROGRESS") == "0"
         self._live = not self._silent and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._due = self._start + _QUIET_SECONDS
+        self._due = monotonic() + _QUIET_SECONDS
 
     def __enter__(self) -> Self:
         return self
@@ -30,9 +30,13 @@ class Progress:
     def advance(self, amount: int) -> None:
         self._done += amount
         now = monotonic()
+        if (
+            self._first is None
+        ):  # The first task may include compiling, so the pace is taken after it.
+            self._first, self._due = (now, self._done), max(self._due, now + _QUIET_SECONDS / 2)
         if self._silent or now < self._due or self._done == self._total:
             return
-        left = (now - self._start) * (self._total / self._done - 1)
+        left = (now - self._first[0]) * (self._total - self._done) / (self._done - self._first[1])
         line = f"gramless: {self._done / self._total:.0%} of this step, about {left:,.0f} s left"
         if self._live:
             self._drawn = max(self._drawn, len(line))

@@ -46,7 +46,9 @@ def in_parallel(
         return
     costs = costs or [1] * len(tasks)
     threads, cancelled = thread_count(), threading.Event()
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
+    pool = ThreadPoolExecutor(
+        threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled)
+    )
     with serial_blas(), Progress(sum(costs)) as progress:
         try:
             futures = (pool.submit(function, task) for task in tasks)

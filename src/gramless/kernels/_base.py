@@ -179,7 +179,9 @@ class Sum(Combination):
     @property
     def characteristic(self) -> bool:
         # Kernels on separate columns, added, see only the marginals.
-        return any(k.characteristic and k._scope() == self._scope() for k in (self.left, self.right))
+        return any(
+            k.characteristic and k._scope() == self._scope() for k in (self.left, self.right)
+        )
 
     def _express(self, rows: Rows) -> Expr:
         return self.left._express(rows) + self.right._express(rows)

@@ -1,1 +1,1 @@
-"""Low-rank factors of Gram matrices. Internal."""
+"""Solves, low-rank factors and eigenvectors. Internal."""

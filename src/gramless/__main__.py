@@ -1,0 +1,3 @@
+from gramless.cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""Results go to standard output, and everything else to standard error."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from gramless import _atomic
+from gramless._errors import InputError
+
+if TYPE_CHECKING:
+    from gramless.inference.compare.result import Comparison
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the permutations.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")]
+
+
+def fail(message: str) -> NoReturn:
+    from gramless.report.summary import printable
+
+    print(f"gramless: error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)
+
+
+def check_report(report: Path | None, inputs: Sequence[Path]) -> None:
+    """Before the work, so that a slip of the keyboard costs neither time nor data."""
+    if report is None:
+        return
+    if report.is_dir() or not report.parent.is_dir():
+        raise InputError(f"--report needs a file in a folder that exists, but is {report}.")
+    if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
+        raise InputError(f"--report would overwrite {report}, which is being compared.")
+    if report.exists() and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report would overwrite {report}, which is not an .html file.")
+
+
+def show(
+    results: Sequence[Comparison], as_json: dict[str, Any] | None, report: Path | None
+) -> None:
+    from rich.console import Console
+
+    from gramless.report import summary, text
+
+    for notice in dict.fromkeys(notice for result in results for notice in result.notices):
+        print(f"gramless: {summary.printable(notice)}", file=sys.stderr)
+    if as_json is not None:
+        print(json.dumps(as_json, indent=2, allow_nan=False))
+    else:
+        console = Console(soft_wrap=True)
+        for turn, result in enumerate(results):
+            console.print(*["\n"] * bool(turn), text.styled(result), sep="")
+    if report is not None:
+        from gramless.report.html import page
+
+        try:
+            _atomic.write_text(report, page(results))
+        except OSError as error:
+            raise InputError(f"{report} can't be written: {error.strerror}.") from None
+        print(f"gramless: The report is in {summary.printable(str(report))}.", file=sys.stderr)

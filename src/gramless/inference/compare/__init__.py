@@ -1,0 +1,1 @@
+"""The default two-sample test for tables, and its explanation."""

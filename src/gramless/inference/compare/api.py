@@ -1,0 +1,176 @@
+"""`compare`: did this table change, where, and by how much?"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Seed
+from gramless.engine.gram import check_backend
+from gramless.engine.schedule import in_parallel, serial_blas
+from gramless.inference import evidence
+from gramless.inference.compare import describe, families, sampling
+from gramless.inference.compare.contrast import Contrast
+from gramless.inference.compare.explanation import Explanation
+from gramless.inference.compare.joint import MOST_EXACT_ROWS, Joint
+from gramless.inference.compare.panels import Panel, related_runs
+from gramless.inference.compare.result import Comparison
+from gramless.inference.permutation import Design
+from gramless.tables import encoding, frames, pooling
+from gramless.tables.columns import Table
+from gramless.tables.files import Dialect
+
+LEAST_ALPHA = 1e-4
+_GROUPS = "the groups"
+
+
+def compare(
+    before: Any,
+    after: Any,
+    alpha: float = 0.05,
+    rng: Seed = None,
+    *,
+    groups: Any = None,
+    ordered: bool = False,
+    tolerance: float | None = None,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    exact: bool = False,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
+    backend: str = "auto",
+) -> Comparison:
+    """Test whether two tables come from one distribution, and explain how they differ.
+
+    Each table is a pandas, Polars or Arrow frame, an array, a dict of columns or a file's path.
+    Columns are matched by name. Numbers, categories, text, embeddings and missing values need no
+    preparation. If nothing changed, the chance of `reject` is at most `alpha`, at any sizes.
+
+    Args:
+        groups: For rows that come in groups, the column that names the group, or a pair of arrays.
+        ordered: The rows are in time order, and neighbours may be alike.
+        tolerance: Reject only if more than this share of rows surely differs.
+        include: Row keys, dates or times to compare, which are otherwise set aside.
+        exclude: Columns to leave out.
+        categorical: Columns to compare as categories, whatever they hold.
+        exact: Visit every pair of rows even in large tables, in quadratic time.
+        decimal, encoding, skip: A file's decimal mark, its encoding, and the lines above its header.
+
+    Time and memory are linear in the number of cells, past 12,000 rows.
+
+    >>> import numpy as np
+    >>> age, pay = np.random.default_rng(0).normal(size=(2, 2, 300))
+    >>> compare({"age": age[0], "pay": pay[0]}, {"age": age[1], "pay": pay[1] + 1}, rng=0)
+    Comparison(pvalue=0.001, reject=True, changed_columns=['pay'])
+    """
+    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    if alpha < LEAST_ALPHA:
+        raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
+    if tolerance is not None:
+        tolerance = _checks.share("tolerance", tolerance, or_zero=True)
+    if ordered and groups is not None:
+        raise InputError("Use --groups or --ordered, not both. A group's rows may be in any order.")
+    check_backend(backend)
+
+    dialect = Dialect(decimal, encoding, skip)
+    tables = [pooling.load(before, "before", dialect), pooling.load(after, "after", dialect)]
+    if groups is not None and not isinstance(groups, str | int):
+        tables, groups = _with_groups(tables, groups), _GROUPS
+    roles = pooling.Roles(*map(_names, (include, exclude, categorical)), _name(groups))
+    return _compare(
+        pooling.pool(*tables, roles), alpha, generator, ordered, tolerance, exact, backend
+    )
+
+
+def _compare(
+    pooled: pooling.Pooled,
+    alpha: float,
+    rng: np.random.Generator,
+    ordered: bool,
+    tolerance: float | None,
+    exact: bool,
+    backend: str,
+) -> Comparison:
+    permutations = min(max(999, ceil(5 / alpha) - 1), 9999)
+    design, units, notices = sampling.plan(pooled, ordered, permutations, rng)
+    joint = Joint(Contrast(design), exact or len(design.order) <= MOST_EXACT_ROWS, backend)
+
+    def encode(name: str) -> encoding.Encoded:
+        return encoding.fit(name, pooled.columns[name].take(design.order))
+
+    with serial_blas():
+        # In the order of their names, so that the order of the columns changes nothing.
+        columns = [c for c in in_parallel(encode, sorted(pooled.columns)) if c.encoder.varies]
+        panels = list(in_parallel(lambda run: Panel(columns, run), related_runs(columns)))
+        findings = families.examine(columns, panels, joint)
+        pvalue = evidence.pvalue(findings.statistics)
+        # Nothing is named unless the test as a whole finds a change.
+        level = alpha if pvalue <= alpha else 0
+        named = [
+            (c, float(p))
+            for c, p in zip(columns, findings.column_pvalues, strict=True)
+            if p <= level
+        ]
+        changes = describe.columns(named, design.observed)
+        links = [link for link in findings.links if link.pvalue <= level]
+        pairs = describe.pairs(links, columns, design.observed, [c.column for c in changes])
+
+    seed = int(rng.integers(2**63))
+    explanation = Explanation(pooled, design, columns, panels, units[design.order], alpha, seed)
+    before, after = (table.columns for table in pooled.tables)
+    return Comparison(
+        statistic=float(findings.statistics[0]),
+        pvalue=pvalue,
+        reject=pvalue <= alpha
+        and (not tolerance or explanation.effect.total_variation > tolerance),
+        alpha=alpha,
+        tolerance=tolerance,
+        exact=joint.exact,
+        column_changes=changes,
+        changed_pairs=pairs,
+        added_columns=[name for name in after if name not in before],
+        removed_columns=[name for name in before if name not in after],
+        retyped_columns=pooled.retyped,
+        set_aside_columns=list(pooled.set_aside),
+        notices=[*pooled.notices, *notices, *_too_few(design, alpha)],
+        null_distribution=findings.statistics[1:],
+        _explanation=explanation,
+    )
+
+
+def _too_few(design: Design, alpha: float) -> list[str]:
+    """Swapping the two samples changes no statistic, so that labelling counts as the observed one."""
+    agreeing = (design.labels == design.labels[0]).mean(axis=1)
+    if np.mean((agreeing == 1) | (agreeing == 0)) <= alpha:
+        return []
+    return [f"There are too few independent rows or groups for any p-value to reach {alpha:g}."]
+
+
+def _with_groups(tables: list[Table], groups: Any) -> list[Table]:
+    if not isinstance(groups, tuple | list) or len(groups) != 2 or any(map(np.isscalar, groups)):
+        raise InputError(
+            "groups must be one column's name, or a pair of arrays: one for each table."
+        )
+    grouped = []
+    for table, labels in zip(tables, groups, strict=True):
+        column = frames.as_column(labels, "groups")
+        if len(column) != len(table):
+            raise InputError(f"{table.name} has {len(table):,} rows, and {len(column):,} groups.")
+        grouped.append(replace(table, columns={**table.columns, _GROUPS: column}))
+    return grouped
+
+
+def _name(column: object) -> str | None:
+    return None if column is None else str(column).strip()
+
+
+def _names(columns: Iterable[Any] | None) -> list[str]:
+    if isinstance(columns, str | int):
+        columns = [columns]
+    return [] if columns is None else [str(column).strip() for column in columns]

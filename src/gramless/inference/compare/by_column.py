@@ -1,0 +1,77 @@
+"""One table cut into groups by a column, and the groups compared."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless.inference.compare.api import LEAST_ALPHA, compare
+from gramless.inference.compare.result import Comparison
+from gramless.tables.columns import Strings, Table
+from gramless.tables.kinds import Reading
+from gramless.tables.pooling import listed, require_column
+
+MAX_GROUPS = 50
+
+
+def compare_by(table: Table, by: str, alpha: float, **options: Any) -> dict[str, Comparison]:
+    """A comparison for each group, as `after`, with the rest of the table, as `before`.
+
+    Of two groups only the second is compared. More share `alpha` equally (Bonferroni).
+    """
+    require_column(by, table.columns, "--by", table.name)
+    column = Reading(by, table).convert("category")
+    assert isinstance(column, Strings)
+    codes, first = np.unique(column.codes, return_index=True)
+    groups = {
+        column.levels[code] if code >= 0 else "(missing)": code for code in codes[first.argsort()]
+    }
+    if not 2 <= len(groups) <= MAX_GROUPS:
+        raise InputError(
+            f"--by needs a column with 2 to {MAX_GROUPS} different values, but {by!r} has "
+            f"{len(groups):,}."
+        )
+    rest = replace(table, columns={name: c for name, c in table.columns.items() if name != by})
+    if not rest.columns:
+        raise InputError(f"{table.name} has no column to compare besides {by!r}.")
+    notices = list(table.notices)
+    if lone := [name for name, code in groups.items() if np.sum(column.codes == code) < 2]:
+        groups = {name: code for name, code in groups.items() if name not in lone}
+        notices.append(f"Left out, for having a single row: {by} = {listed(lone)}.")
+        if len(groups) < 2:
+            raise InputError(f"--by needs two groups of at least 2 rows. {notices[-1]}")
+    tested = list(groups)[1:] if len(groups) == 2 else list(groups)
+    if alpha / len(tested) < LEAST_ALPHA <= alpha:
+        raise InputError(
+            f"With {len(tested)} groups, alpha must be at least {LEAST_ALPHA * len(tested):g}."
+        )
+
+    def part(names: list[str], label: str) -> Table:
+        rows = np.isin(column.codes, [groups[name] for name in names])
+        return replace(rest.take(rows), name=label, notices=notices, positions=np.flatnonzero(rows))
+
+    results = {}
+    for name in tested:
+        others = [other for other in groups if other != name]
+        before = part(others, f"{by} = {others[0]}" if len(others) == 1 else f"{by} ≠ {name}")
+        results[name] = compare(
+            before, part([name], f"{by} = {name}"), alpha / len(tested), **options
+        )
+    return results
+
+
+def to_dict(by: str, results: dict[str, Comparison]) -> dict[str, Any]:
+    """The keys of the group that stands out most, with a verdict that is for all the groups."""
+    each = {name: result.to_dict() for name, result in results.items()}
+    first = min(each, key=lambda name: (each[name]["pvalue"], -each[name]["effect"]["auc"]))
+    named = (name for group in (first, *each) for name in each[group]["changed_columns"])
+    return each[first] | {
+        "pvalue": min(1.0, len(each) * each[first]["pvalue"]),
+        "alpha": len(each) * each[first]["alpha"],
+        "reject": any(result.reject for result in results.values()),
+        "changed_columns": list(dict.fromkeys(named)),
+        "by": by,
+        "group": first,
+        "groups": each,
+    }

@@ -1,0 +1,61 @@
+"""Two-sample statistics under every labelling, from the sums of a kernel between bins."""
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.inference import evidence
+from gramless.inference.permutation import Design
+
+_OVERLAP = 0.88
+"""How much of the rung above is taken out of each rung. What is left keeps it consistent."""
+_ROUGH = 50
+"""Degrees of freedom past which a rung needs so strong a change that it gets less weight."""
+_TEMPER = 0.7
+"""Below 1, so that rungs that agree add up to more than one rung that stands alone."""
+
+
+def permuted_mmd(sums: Floats, design: Design) -> Floats:
+    """The unbiased squared MMD under each labelling: (labellings, kernels).
+
+    `sums` is (kernels, bins, bins), each the sum over pairs of distinct rows in two bins.
+    """
+    labels, (m, n) = design.labels, design.sizes
+    statistics = np.empty((len(labels), len(sums)))
+    for k, between in enumerate(sums):
+        yy = np.einsum("pb,pb->p", labels @ between, labels)
+        xy = labels @ between.sum(axis=1) - yy
+        xx = between.sum() - 2 * xy - yy
+        # One group may be a single row, with no pairs within it.
+        terms = xx / np.maximum(m * (m - 1), 1), yy / np.maximum(n * (n - 1), 1), -2 * xy / (m * n)
+        value, size = sum(terms), sum(map(np.abs, terms))
+        statistics[:, k] = np.where(np.abs(value) > 1e-13 * size, value, 0)
+    return statistics
+
+
+def over_ladder(sums: Floats, design: Design, own: float = 1.0) -> Floats:
+    """One statistic for each labelling from a `Ladder` of Gaussian kernels, widest first.
+
+    A narrow kernel sees fine structure, but also all the noise of the coarse structure, which a
+    wider one already tests. So each rung is tested less the one above, at equal top eigenvalues:
+    a band of frequencies. Bands are weighted evenly in the log of their degrees of freedom.
+    `own` is the k(x, x) that was left out of the sums.
+    """
+    spectra = _spectra(sums, design, own)
+    freedom = spectra.sum(axis=1) ** 2 / (spectra**2).sum(axis=1)
+    bands = permuted_mmd(sums, design) * np.prod(design.sizes, axis=0)[:, None] / spectra[:, -1]
+    # As a rung's freedom nears the number of bins, its top eigenvalue is only noise.
+    resolved = freedom[1:] < 0.75 * spectra.shape[1]
+    bands[:, 1:] -= _OVERLAP * resolved * bands[:, :-1]
+    weights = np.maximum(np.diff(np.log(freedom), prepend=np.log(2)), 0.03)
+    weights[0] = max(weights[0], 0.5)
+    weights[freedom > _ROUGH] /= 4
+    return evidence.mixture(_TEMPER * evidence.surprise(bands), weights)
+
+
+def _spectra(sums: Floats, design: Design, own: float) -> Floats:
+    """The eigenvalues of each centred kernel as the bins show them, rising, and all positive."""
+    sizes = np.diff(design.edges)
+    means = (sums + own * np.diag(sizes)) / np.outer(sizes, sizes)
+    means -= (means @ sizes / sizes.sum())[:, :, None]
+    means -= (sizes @ means / sizes.sum())[:, None, :]
+    return np.asarray(np.maximum(np.linalg.eigvalsh(means * np.sqrt(np.outer(sizes, sizes))), 1e-9))

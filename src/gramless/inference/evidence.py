@@ -1,0 +1,70 @@
+"""From statistics under many labellings to p-values.
+
+Every array here has one row for each labelling, with the observed one first. No function treats
+that row specially until the p-value is read off, which is what keeps the level exact.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gramless._types import Floats
+
+_TIE = 1e-4
+"""Statistics closer than this many standard deviations are tied: rounding must not part them."""
+
+
+def pvalue(statistics: Floats) -> float:
+    """The share of labellings, the observed one included, that are at least as extreme."""
+    if not np.isfinite(statistics).all():
+        raise FloatingPointError("A test statistic is not finite. This is a fault in gramless.")
+    return float(np.mean(statistics >= statistics[0] - _TIE * statistics.std()))
+
+
+def surprise(statistics: Floats) -> Floats:
+    """−log p of each labelling, within each column: one scale for unlike statistics.
+
+    Past the top 1% the ranks are too coarse, so the tail is carried on as an exponential. Very
+    strong evidence in one statistic can then outweigh the top rank of all the others.
+    """
+    count = len(statistics)
+    columns = np.ascontiguousarray(statistics.reshape(count, -1).T, dtype=np.float64)
+    order = np.argsort(columns, axis=1)
+    ordered = np.take_along_axis(columns, order, axis=1)
+    spread = columns.std(axis=1, keepdims=True)
+    rises = np.diff(ordered, axis=1, prepend=-np.inf) > _TIE * spread
+    below = np.maximum.accumulate(rises * np.arange(count), axis=1)
+    result = np.log(count / (count - below))
+    top = max(2, count // 100)
+    if count >= 20 * top:
+        knee = ordered[:, [-top]]
+        scale = np.maximum((knee - ordered[:, [-10 * top]]) / np.log(10), 0.2 * spread)
+        beyond = np.log(count / top) + (ordered - knee) / np.where(scale > 0, scale, 1)
+        result = np.where(ordered > knee + _TIE * spread, beyond, result)
+    np.put_along_axis(columns := np.empty_like(columns), order, result, axis=1)
+    return columns.T.reshape(statistics.shape)
+
+
+def mixture(log_evidence: Floats, weights: Sequence[float] | Floats | None = None) -> Floats:
+    """log Σ wₖ exp(evidenceₖ) along each row, with the weights scaled to sum to 1.
+
+    Of surprises, this is the harmonic mean of the p-values. Of z²/2, it is close to the Bayes
+    factor for "one of these changed".
+    """
+    prior = np.ones(log_evidence.shape[1]) if weights is None else np.asarray(weights)
+    peak = log_evidence.max(axis=1)
+    terms = np.exp(np.maximum(log_evidence - peak[:, None], -60))
+    return np.asarray(peak + np.log(terms @ (prior / prior.sum()).astype(terms.dtype)), float)
+
+
+def adjusted_pvalues(surprises: Floats) -> Floats:
+    """A p-value for each column, such that any false claim has at most that chance.
+
+    This is Westfall and Young's step-down procedure, which gains from correlated statistics.
+    """
+    order = np.argsort(surprises[0], kind="stable")
+    running = np.maximum.accumulate(surprises[:, order], axis=1)
+    stepwise = (running >= surprises[0, order] - 1e-3).mean(axis=0)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(stepwise[::-1])[::-1]
+    return adjusted

@@ -1,0 +1,141 @@
+"""Which relabellings of the pooled rows are as likely as the observed one, if nothing changed.
+
+After Domingo-Enrich, Dwivedi and Mackey, "Cheap permutation testing" (2025): rows are cut into
+bins and whole bins change sides, so a replicate costs nothing that depends on the number of rows.
+
+The bins are laid out in random order. The layout then says nothing about the labels, and any
+function of it (ranks, bandwidths, a fitted regression, rounding errors) leaves the level exact.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Bools, Floats, Ints
+
+MAX_PERMUTATIONS = 100_000
+_FEWEST_BINS_A_SIDE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    order: Ints
+    """The pooled rows (the first sample's, then the second's), bin after bin."""
+    edges: Ints
+    """Bin b is ``order[edges[b] : edges[b + 1]]``."""
+    labels: Floats
+    """(1 + permutations, bins): 1 where a bin is in the second sample. Row 0 is as observed."""
+
+    @cached_property
+    def sizes(self) -> tuple[Floats, Floats]:
+        """The rows in each sample, under each labelling."""
+        second = self.labels @ np.diff(self.edges)
+        return len(self.order) - second, second
+
+    @cached_property
+    def bins(self) -> Ints:
+        """The bin of each laid-out row."""
+        return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+
+    @property
+    def observed(self) -> Bools:
+        """For each laid-out row, whether it is in the second sample."""
+        return np.asarray(self.labels[0, self.bins] == 1)
+
+
+def check_resolution(n_permutations: object, alpha: float) -> int:
+    count = _checks.whole("n_permutations", n_permutations, most=MAX_PERMUTATIONS)
+    if 1 / (count + 1) > alpha:
+        raise InputError(
+            f"With {count:,} permutations the smallest p-value is {1 / (count + 1):.3g}, so the "
+            f"test could never reject at alpha = {alpha:g}. Raise n_permutations or alpha."
+        )
+    return count
+
+
+def of_rows(m: int, n: int, bins: int, count: int, rng: np.random.Generator) -> Design:
+    """For independent rows. Those left over, or surplus in a far larger sample, never move."""
+    size = max(1, min(-(-(m + n) // bins), min(m, n) // _FEWEST_BINS_A_SIDE))
+    most = bins - min(min(m, n) // size, bins // 2)
+    sides = [_cut(rng.permutation(m), size, most), _cut(m + rng.permutation(n), size, most)]
+    return _lay_out(*zip(*sides, strict=True), [], count, rng)
+
+
+def of_stretches(m: int, n: int, length: int, count: int, rng: np.random.Generator) -> Design:
+    """For rows in time order: a bin is `length` consecutive rows."""
+    sides = [_cut(np.arange(m), length), _cut(m + np.arange(n), length)]
+    return _lay_out(*zip(*sides, strict=True), [], count, rng)
+
+
+def of_groups(first: Ints, second: Ints, bins: int, count: int, rng: np.random.Generator) -> Design:
+    """For rows that belong to groups, numbered from 0.
+
+    A group in one sample moves whole. A group in both has its two parts swapped, or not.
+    """
+    groups, side = np.r_[first, second], np.arange(len(first) + len(second)) >= len(first)
+    presence = np.zeros(groups.max() + 1, int)
+    presence[first] |= 1
+    presence[second] |= 2
+    only_first, only_second, shared = (
+        rng.permutation(np.flatnonzero(presence == where)) for where in (1, 2, 3)
+    )
+    # Deal groups into bins exactly as rows are dealt, and then look up their rows.
+    size = -(-(len(only_first) + len(only_second) + 2 * len(shared)) // bins)
+    fewest = min(len(only_first), len(only_second))
+    lone = min(size, max(1, fewest // _FEWEST_BINS_A_SIDE))
+    moving, fixed = zip(
+        *(_cut(g, lone, bins // 2 if fewest else 0) for g in (only_first, only_second)), strict=True
+    )
+    pairs = np.array_split(shared, min(len(shared), bins // 2)) if len(shared) else []
+
+    keys = 2 * groups + side
+    by_key = np.argsort(keys, kind="stable")
+    starts = np.r_[0, np.bincount(keys, minlength=2 * len(presence)).cumsum()]
+
+    def rows(some: Ints, which: int) -> Ints:
+        begin, end = starts[2 * some + which], starts[2 * some + which + 1]
+        shifts = np.repeat(end - np.cumsum(end - begin), end - begin)
+        return np.asarray(by_key[np.arange(len(shifts)) + shifts])
+
+    return _lay_out(
+        [[rows(some, which) for some in moving[which]] for which in (0, 1)],
+        [rows(fixed[which], which) for which in (0, 1)],
+        [(rows(some, 0), rows(some, 1)) for some in pairs],
+        count,
+        rng,
+    )
+
+
+def _cut(items: Ints, size: int, most: int | None = None) -> tuple[list[Ints], Ints]:
+    """Bins of exactly `size` items, and the rest."""
+    count = len(items) // size if most is None else min(len(items) // size, most)
+    return list(items[: count * size].reshape(count, size)), items[count * size :]
+
+
+def _lay_out(
+    moving: Sequence[Sequence[Ints]],
+    fixed: Sequence[Ints],
+    paired: Sequence[tuple[Ints, Ints]],
+    count: int,
+    rng: np.random.Generator,
+) -> Design:
+    pool = [*moving[0], *moving[1]]
+    shuffle = rng.permutation(len(pool))
+    free = np.tile((shuffle >= len(moving[0])).astype(float), (count + 1, 1))
+    rng.permuted(free[1:], axis=1, out=free[1:])
+    flips = rng.integers(2, size=(count + 1, len(paired)))
+    bins = [
+        *(pool[place] for place in shuffle),
+        *(pair[flip] for pair, flip in zip(paired, flips[0], strict=True)),
+        *(pair[1 - flip] for pair, flip in zip(paired, flips[0], strict=True)),
+        *fixed,
+    ]
+    labels = np.hstack([free, flips, 1 - flips, np.tile([0.0, 1.0], (count + 1, 1))])
+    sizes = np.array([len(rows) for rows in bins])
+    return Design(np.concatenate(bins), np.r_[0, sizes[sizes > 0].cumsum()], labels[:, sizes > 0])

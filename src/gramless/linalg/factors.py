@@ -1,0 +1,44 @@
+"""Low-rank factors of data and of Gram matrices."""
+
+import numpy as np
+
+from gramless._types import Floats, Matrix
+
+
+def principal_axes(rows: Matrix, most: int) -> tuple[Floats, Floats]:
+    """Up to `most` directions of greatest variance, as columns, and the spread along each.
+
+    Randomised subspace iteration (Halko, Martinsson and Tropp, 2011). Sparse rows stay sparse.
+    """
+    count, width = rows.shape
+    mean = np.asarray(rows.mean(axis=0)).ravel()
+    basis = np.random.default_rng(0).normal(size=(width, min(most + 8, count, width)))
+    for _ in range(3):
+        scores = np.linalg.qr(rows @ basis - mean @ basis)[0]
+        basis = rows.T @ scores - np.outer(mean, scores.sum(axis=0))
+    axes, lengths, _ = np.linalg.svd(basis, full_matrices=False)
+    kept = np.flatnonzero(lengths > max(1e-5 * lengths[0], 1e-9))[:most]
+    return axes[:, kept], lengths[kept] / np.sqrt(count)
+
+
+def nystrom_features(to_landmarks: Floats, between_landmarks: Floats) -> Floats:
+    """Features whose dot products are K_xl K_ll⁻¹ K_lx (Williams and Seeger, 2001).
+
+    The map is linear, so the rows of `to_landmarks` may be sums over rows of the data.
+    """
+    from scipy.linalg import solve_triangular
+
+    # A ridge that outweighs the rounding of single precision, and makes repeated landmarks harmless.
+    ridge = 1e-5 * between_landmarks.sum(axis=1).max() + 1e-2
+    factor = np.linalg.cholesky(between_landmarks + ridge * np.eye(len(between_landmarks)))
+    return np.asarray(solve_triangular(factor, to_landmarks.T, lower=True, check_finite=False).T)
+
+
+def left_out_residuals(covariance: Floats, blocks: Floats, ridge: float) -> Floats:
+    """The matrix that takes centred rows to what regression on the other blocks leaves of each.
+
+    One inverse serves all the regressions: with precision Ω, block b's residual is Ω_bb⁻¹ (Ω x)_b.
+    """
+    precision = np.linalg.inv(covariance + ridge * np.eye(len(covariance)))
+    own = np.where(blocks[:, None] == blocks, precision, 0)
+    return np.asarray(np.linalg.solve(own, precision).T)

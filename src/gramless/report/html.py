@@ -1,0 +1,102 @@
+"""Comparisons as one self-contained page."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import zip_longest
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+import gramless
+from gramless.inference.compare import wording
+from gramless.inference.compare.result import Comparison
+from gramless.report import plots, summary
+from gramless.tables.columns import Column, Numbers, Strings
+
+_MOST_COLUMNS_OF_A_ROW = 12
+
+
+def page(results: Sequence[Comparison]) -> str:
+    views = list(map(_view, results))
+    return _templates().get_template("page.html").render(views=views, version=gramless.__version__)
+
+
+def in_notebook(result: Comparison) -> str:
+    """A fragment whose styles apply to nothing outside it."""
+    return _templates().get_template("fragment.html").render(view=_view(result))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    def finalize(value: Any) -> Any:
+        plain = isinstance(value, str) and not isinstance(value, Markup)
+        return summary.printable(value) if plain else value
+
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("gramless.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _view(result: Comparison) -> dict[str, Any]:
+    drawn, pooled = plots.drawings(result), result._explanation.pooled
+
+    def cards(
+        names: Sequence[str], changes: Sequence[Any], images: Sequence[plots.Drawing]
+    ) -> list[Any]:
+        return [
+            {"name": name, "change": change, "image": draw and Markup(plots.as_image(draw))}
+            for name, change, draw in zip_longest(names, changes, images)
+        ]
+
+    pair_names = [" and ".join(change.columns) for change in result.changed_pairs]
+    return {
+        "result": result,
+        "say": summary,
+        "state": "changed" if result.reject else "tolerated" if summary.found(result) else "same",
+        "tables": pooled.tables,
+        "compared": len(pooled.columns),
+        "columns": cards(result.changed_columns, result.column_changes, drawn.columns),
+        "pairs": cards(pair_names, result.changed_pairs, drawn.pairs),
+        "witness": drawn.witness and Markup(plots.as_image(drawn.witness)),
+        "null": Markup(plots.as_image(drawn.null)),
+        "examples": _examples(result),
+    }
+
+
+def _examples(result: Comparison) -> dict[str, Any]:
+    """The typical rows, with a key or a date to find them by, and then what changed."""
+    pooled = result._explanation.pooled
+    related = [name for change in result.changed_pairs for name in change.columns]
+    wanted = [*result.set_aside_columns[:2], *result.changed_columns, *related, *pooled.columns]
+    names = list(dict.fromkeys(wanted))
+    shown = names[:_MOST_COLUMNS_OF_A_ROW]
+    rows = [
+        (side, summary.row_number(table, row), [_cell(table.columns[name], row) for name in shown])
+        for side, table, some in zip(
+            ("before", "after"), pooled.tables, result.typical_rows, strict=True
+        )
+        for row in some
+    ]
+    return {
+        "names": [wording.name(name) for name in shown],
+        "rows": rows,
+        "hidden": len(names) - len(shown),
+    }
+
+
+def _cell(column: Column, row: int) -> str | None:
+    if column.take(slice(row, row + 1)).missing[0]:
+        return None
+    if isinstance(column, Strings):
+        return wording.name(column.levels[column.codes[row]], 200)
+    if isinstance(column, Numbers):
+        return wording.value(float(column.values[row]), column.kind)
+    return (
+        "[" + ", ".join(wording.value(float(v), digits=3) for v in column.values[row, :3]) + ", …]"
+    )

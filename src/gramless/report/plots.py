@@ -1,0 +1,120 @@
+"""Figures. They are made without pyplot, so they need no display and touch no global state."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import matplotlib as mpl
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.patches import Patch
+
+from gramless._types import Floats
+from gramless.inference.compare.result import Comparison
+from gramless.report import charts, summary
+
+Drawing: TypeAlias = Callable[[Figure | SubFigure], None]
+
+_MOST_COLUMNS = 12
+_MOST_PAIRS = 6
+_WIDTH, _HEIGHT = 3.7, 2.4
+
+
+class Drawings(NamedTuple):
+    """What there is to draw of a comparison, in the order of its changes."""
+
+    columns: list[Drawing]
+    pairs: list[Drawing]
+    witness: Drawing | None
+    null: Drawing
+
+
+def drawings(result: Comparison) -> Drawings:
+    about = result._explanation
+    named = {column.name: column for column in about.columns}
+
+    def column(name: str, on: Figure | SubFigure) -> None:
+        charts.column(on.subplots(), named[name], about.second)
+
+    def pair(names: tuple[str, str], on: Figure | SubFigure) -> None:
+        both = list(on.subplots(1, 2, sharex=True, sharey=True))
+        charts.pair(both, named[names[0]], named[names[1]], about.second)
+
+    def witness(on: Figure | SubFigure) -> None:
+        axes = on.subplots()
+        charts.histograms(axes, about.held_out_scores, about.second[about.held_out])
+        axes.set_xlabel("← like before      witness score      like after →")
+
+    def null(on: Figure | SubFigure) -> None:
+        charts.null(on.subplots(), result.null_distribution, result.statistic, "combined evidence")
+
+    return Drawings(
+        [partial(column, name) for name in result.changed_columns[:_MOST_COLUMNS]],
+        [partial(pair, change.columns) for change in result.changed_pairs[:_MOST_PAIRS]],
+        witness if summary.found(result) and all(result.typical_rows) else None,
+        null,
+    )
+
+
+def comparison_figure(result: Comparison) -> Figure:
+    found = drawings(result)
+    panels = [
+        *zip(result.changed_columns, found.columns, strict=False),
+        *zip((" and ".join(c.columns) for c in result.changed_pairs), found.pairs, strict=False),
+        *([("held-out rows", found.witness)] if found.witness else []),
+        ("if nothing had changed", found.null),
+    ]
+    across, down = min(len(panels), 3), -(-len(panels) // 3)
+    with _style():
+        figure = Figure((_WIDTH * across, (_HEIGHT + 0.3) * down + 0.4), layout="constrained")
+        figure.suptitle(f"{summary.verdict(result)} ({summary.pvalue(result)})", weight="bold")
+        cells = figure.subfigures(down, across, squeeze=False).ravel()
+        for (title, draw), cell in zip(panels, cells, strict=False):
+            cell.suptitle(charts.label(title, 44))
+            draw(cell)
+        if len(panels) > 1:
+            key = [Patch(color=colour, label=name) for name, colour in charts.SIDES]
+            figure.legend(handles=key, loc="upper right", ncols=2, frameon=False)
+    return figure
+
+
+def null_figure(statistics: Floats, observed: float, name: str) -> Figure:
+    with _style():
+        figure = Figure((1.3 * _WIDTH, 1.3 * _HEIGHT), layout="constrained")
+        charts.null(figure.subplots(), statistics, observed, name)
+    return figure
+
+
+def as_image(draw: Drawing) -> str:
+    """A data URL of an SVG. As an image it can run no script, and the browser sets its text."""
+    with _style(), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from|Matplotlib currently does not support"
+        )
+        figure, svg = Figure((_WIDTH, _HEIGHT), layout="constrained"), io.BytesIO()
+        draw(figure)
+        figure.savefig(svg, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    with mpl.rc_context(
+        {
+            "font.size": 9,
+            "text.usetex": False,
+            "text.color": charts.INK,
+            "axes.edgecolor": "#aab2bf",
+            "axes.labelcolor": charts.INK,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "xtick.color": charts.INK,
+            "ytick.color": charts.INK,
+            "svg.fonttype": "none",
+            "svg.hashsalt": "gramless",
+        }
+    ):
+        yield

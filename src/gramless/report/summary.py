@@ -1,0 +1,98 @@
+"""The sentences about a comparison that the terminal and the page share."""
+
+import math
+import unicodedata
+from collections.abc import Iterator
+
+from gramless.inference.compare import wording
+from gramless.inference.compare.joint import LANDMARKS
+from gramless.inference.compare.result import Comparison
+from gramless.tables.columns import Table
+
+_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def printable(text: str) -> str:
+    """Users' text, with anything that would steer a terminal or reorder a line spelled out."""
+    return "".join(
+        c.encode("unicode_escape").decode()
+        if c in _DIRECTION_MARKS or unicodedata.category(c) in ("Cc", "Cs", "Cn", "Zl", "Zp")
+        else c
+        for c in text
+    )
+
+
+def found(result: Comparison) -> bool:
+    """Whether there is a difference to explain, tolerated or not."""
+    return result.pvalue <= result.alpha
+
+
+def verdict(result: Comparison) -> str:
+    if result.reject:
+        return "The tables differ"
+    return "The tables differ, but within the tolerance" if found(result) else "No change found"
+
+
+def pvalue(result: Comparison) -> str:
+    least = result.pvalue * (len(result.null_distribution) + 1) < 1.5
+    return f"p {'≤' if least else '='} {result.pvalue:.3g}"
+
+
+def size(result: Comparison) -> str:
+    if not found(result):
+        return f"The tables are as alike as two samples of one source, at level {result.alpha:.3g}."
+    effect = result.effect
+    if effect.size == "unclear":
+        sentence = "The difference is too slight to size with this many rows"
+    else:
+        sentence = f"The difference is {effect.size}"
+    if effect.total_variation >= 0.001:
+        sentence += f": at least {least_share(result)} of rows differ"
+    if result.tolerance:
+        sentence += f" (the tolerance is {100 * result.tolerance:g}%)"
+    return sentence + "."
+
+
+def least_share(result: Comparison) -> str:
+    """A lower bound is rounded down."""
+    share = result.effect.total_variation
+    return f"{math.floor(100 * share) if share >= 0.1 else math.floor(1000 * share) / 10:g}%"
+
+
+def auc(result: Comparison) -> str:
+    low, high = result.effect.auc_interval
+    return f"{result.effect.auc:.3f} ({100 * (1 - result.alpha):.4g}% interval {low:.3f} to {high:.3f})"
+
+
+def segment(result: Comparison) -> str | None:
+    if (where := result.segment) is None:
+        return None
+    return f"{where.rule}: {wording.shares(where.before, where.after)} of rows"
+
+
+def unlocated(result: Comparison) -> str | None:
+    if found(result) and not result.column_changes and not result.changed_pairs:
+        return "No single column or pair can be blamed: the change shows only in several together."
+    return None
+
+
+def schema(result: Comparison) -> Iterator[tuple[str, str]]:
+    """Each column that came, went or changed its type."""
+    yield from ((name, "added, so not compared") for name in result.added_columns)
+    yield from ((name, "removed, so not compared") for name in result.removed_columns)
+    for name, (before, after) in result.retyped_columns.items():
+        yield name, f"retyped, {before} → {after}"
+
+
+def approximation(result: Comparison) -> str | None:
+    if result.exact:
+        return None
+    return (
+        f"The kernel on whole rows is approximated from {LANDMARKS} of them. The p-value stays "
+        "valid, and --exact visits every pair."
+    )
+
+
+def row_number(table: Table, position: int) -> int:
+    """As a person counts: the first row below the header is 1."""
+    return 1 + (position if table.positions is None else int(table.positions[position]))

@@ -1,0 +1,105 @@
+"""A column cut into cells, so that its distribution is a short vector of counts.
+
+Cells are fitted to rows whose labels aren't known, and can then place any other rows. Cell 0
+holds the missing values.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import TypeAlias
+
+import numpy as np
+
+from gramless._types import Bools, Floats, Ints
+from gramless.tables.columns import Numbers, Strings
+
+_QUANTILES = 192
+_FREQUENT_VALUES = 128
+_CATEGORIES = 1000
+_ROUNDING = 2.0**-48
+"""Values that are relatively closer are one value, written with 15 digits or with 17."""
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Cells of numbers: narrow quantiles, narrower in the tails, and one for each frequent value."""
+
+    lows: Floats
+    """The least value in each cell after cell 0."""
+    counts: Ints
+    single: Bools
+    """Whether each cell holds just one value."""
+
+    @classmethod
+    def fit(cls, column: Numbers) -> Intervals:
+        ordered = np.sort(column.values[~column.missing])
+        rows = len(ordered)
+        with np.errstate(invalid="ignore", over="ignore"):
+            ceilings = ordered[:-1] + _ROUNDING * np.abs(np.nan_to_num(ordered[:-1]))
+        starts = np.flatnonzero(np.r_[rows > 0, ordered[1:] > ceilings])
+        cuts = np.arange(len(starts))
+        if len(starts) > _QUANTILES + 2 * _FREQUENT_VALUES:
+            tail = np.geomspace(1, rows / _QUANTILES, 16)
+            ranks = np.r_[np.linspace(0, rows, _QUANTILES, endpoint=False), tail, rows - tail]
+            sizes = np.diff(starts, append=rows)
+            frequent = np.argsort(-sizes, kind="stable")[:_FREQUENT_VALUES]
+            frequent = frequent[sizes[frequent] > 2]
+            cuts = np.r_[np.searchsorted(starts, ranks, "right") - 1, frequent, frequent + 1]
+            cuts = np.unique(cuts[cuts < len(starts)])
+        counts = np.r_[len(column) - rows, np.diff(starts[cuts], append=rows)]
+        return cls(
+            ordered[starts[cuts]], counts, np.r_[False, np.diff(cuts, append=len(starts)) == 1]
+        )
+
+    def place(self, column: Numbers) -> Ints:
+        with np.errstate(over="ignore"):
+            values = column.values.astype(self.lows.dtype, copy=False)
+        cells = np.searchsorted(self.lows[1:], values, "right").astype(np.int16) + 1
+        cells[column.missing | (len(self.lows) == 0)] = 0
+        return cells
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """The mid-rank of each cell, between 0 and 1. That of missing values is ½."""
+        present = self.counts[1:]
+        return np.r_[0.5, (present.cumsum() - present / 2) / max(present.sum(), 1)]
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The normal quantile of each cell's rank."""
+        return np.array(list(map(NormalDist().inv_cdf, self.ranks)))
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """A cell for each of the commonest categories, commonest first, and a last one for the rest."""
+
+    names: tuple[str, ...]
+    counts: Ints
+
+    @classmethod
+    def fit(cls, column: Strings) -> Categories:
+        # Ties go by first appearance, so that the cells don't depend on what categories are called.
+        codes, first, counts = np.unique(
+            column.codes[~column.missing], return_index=True, return_counts=True
+        )
+        kept = np.lexsort((first, -counts))[:_CATEGORIES]
+        rest = counts.sum() - counts[kept].sum()
+        return cls(
+            tuple(column.levels[codes[kept]]), np.r_[column.missing.sum(), counts[kept], rest]
+        )
+
+    def place(self, column: Strings) -> Ints:
+        known = {name: cell for cell, name in enumerate(self.names, 1)}
+        cells = [known.get(level, len(known) + 1) for level in column.levels]
+        return np.array([*cells, 0], np.int16)[column.codes]
+
+    @property
+    def single(self) -> Bools:
+        return np.r_[False, np.ones(len(self.names), bool), False]
+
+
+Cells: TypeAlias = Intervals | Categories

@@ -1,0 +1,149 @@
+"""Delimited text, JSON Lines and Parquet, read by DuckDB. No user's text enters a query unquoted."""
+
+import glob
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from gramless._errors import InputError
+from gramless.tables.columns import (
+    EXACT_INTEGERS,
+    MISSING_SPELLINGS,
+    Column,
+    Numbers,
+    Strings,
+    Table,
+    column_names,
+)
+from gramless.tables.frames import as_column
+
+_LONGEST_LINE = 2**23
+
+
+@contextmanager
+def _database(table: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": tempfile.gettempdir(),
+    }
+    with duckdb.connect(config=config) as database:
+        database.execute("SET enable_progress_bar = false")
+        try:
+            yield database
+        except duckdb.Error as error:
+            reason = str(error).splitlines()[0].partition("Error: ")[2]
+            raise InputError(f"{table} can't be read: {reason}") from None
+
+
+def delimited(
+    body: Path, table: str, names: Sequence[str], delimiter: str, lines_above: int
+) -> tuple[list[Column], bool]:
+    """The columns of a UTF-8 file without a header, and whether any shows a decimal point.
+
+    Columns of plain numbers are parsed here. The rest stay strings, as do any like 1.234 that
+    would also be whole numbers with a point between the thousands.
+    """
+    fields = [f"c{place}" for place in range(len(names))]
+    with _database(table) as database:
+        blank = f"trim(concat({', '.join(fields)})) = ''" if len(fields) > 1 else "c0 IS NULL"
+        database.execute(
+            f"""CREATE TABLE cells AS FROM read_csv($path, columns = $columns, delim = $delimiter,
+                header = false, auto_detect = false, quote = '"', escape = '"', new_line = '\\n',
+                allow_quoted_nulls = false, max_line_size = {_LONGEST_LINE}, store_rejects = true
+            ) WHERE NOT ({blank})""",
+            {
+                "path": glob.escape(str(body)),
+                "columns": dict.fromkeys(fields, "VARCHAR"),
+                "delimiter": delimiter,
+            },
+        )
+        rejected = database.execute(
+            "SELECT line, error_type FROM reject_errors WHERE trim(csv_line, ?) != '' ORDER BY line",
+            [f"{delimiter} \t\n"],
+        ).fetchone()
+        if rejected:
+            raise InputError(
+                f"Line {rejected[0] + lines_above:,} of {table} doesn't fit its header of "
+                f"{len(names)} column(s): {rejected[1].lower()}. Mend the line, or if the header "
+                "is further down, say how many lines lie above it with --skip."
+            )
+        found = [_text_column(database, field) for field in fields]
+    return [column for column, _ in found], any(point for _, point in found)
+
+
+def _text_column(database: duckdb.DuckDBPyConnection, field: str) -> tuple[Column, bool]:
+    absent = ", ".join(f"'{spelling}'" for spelling in MISSING_SPELLINGS)
+    cells = f"(SELECT {field} AS text, TRY_CAST({field} AS DOUBLE) AS number FROM cells)"
+    unparsed = f"""number IS NULL AND lower(trim(text)) NOT IN ({absent}) OR contains(text, '_')
+        OR abs(number) >= {EXACT_INTEGERS} AND regexp_full_match(text, '\\d+')"""
+    sure = "contains(text, '.') AND (text NOT LIKE '%.___' OR abs(number) NOT BETWEEN 1 AND 1000)"
+
+    def anywhere(condition: str) -> bool:
+        return bool(database.execute(f"SELECT 1 FROM {cells} WHERE {condition} LIMIT 1").fetchall())
+
+    if not anywhere(unparsed):
+        point = anywhere(f"number IS NOT NULL AND {sure}")
+        if point or not anywhere("contains(text, '.')"):
+            return Numbers(_fetch(database, "coalesce(number, 'nan'::DOUBLE)", cells)), point
+    return Strings.of(_fetch(database, "coalesce(text, '')", cells)), False
+
+
+def json_lines(body: Path, table: str) -> Table:
+    return _typed(
+        """read_json(?, format = 'newline_delimited', records = true, sample_size = -1,
+            map_inference_threshold = -1, field_appearance_threshold = 0)""",
+        body,
+        table,
+    )
+
+
+def parquet(path: Path, table: str) -> Table:
+    return _typed("read_parquet(?, hive_partitioning = false)", path, table)
+
+
+def _typed(reader: str, path: Path, table: str) -> Table:
+    with _database(table) as database:
+        database.execute(
+            f"CREATE TABLE cells AS FROM {reader}", [glob.escape(str(path.absolute()))]
+        )
+        cells = database.table("cells")
+        leaves = list(_leaves(list(zip(cells.columns, cells.types, strict=True)), "", "cells"))
+        names = column_names([name for name, _, _ in leaves], table)
+        columns = {
+            name: _typed_column(database, field, kind, f"Column {name!r} of {table}")
+            for name, (_, field, kind) in zip(names, leaves, strict=True)
+        }
+    return Table(table, columns)
+
+
+def _leaves(children: Sequence[Any], prefix: str, parent: str) -> Iterator[tuple[str, str, Any]]:
+    """The name, SQL and type of each column. Fields of nested records are named "outer.inner"."""
+    for name, kind in children:
+        field = parent + '."' + name.replace('"', '""') + '"'
+        if kind.id == "struct":
+            yield from _leaves(kind.children, f"{prefix}{name}.", field)
+        else:
+            yield prefix + name, field, kind
+
+
+def _typed_column(database: duckdb.DuckDBPyConnection, field: str, kind: Any, where: str) -> Column:
+    if kind.id.startswith(("date", "time", "interval")):
+        seconds = _fetch(database, f"coalesce(epoch({field}), 'nan'::DOUBLE)")
+        return Numbers(seconds, "number" if kind.id == "interval" else "time")
+    if kind.id in ("float", "list", "array"):
+        return as_column(_fetch(database, field), where)
+    if kind.id in ("double", "decimal", "boolean") or kind.id.endswith(("int", "integer")):
+        values = _fetch(database, f"coalesce({field}::DOUBLE, 'nan'::DOUBLE)")
+        if kind.id == "double" or not (np.abs(values) >= EXACT_INTEGERS).any():
+            return Numbers(values, "boolean" if kind.id == "boolean" else "number")
+    text = f"({field} ->> '$')" if str(kind) == "JSON" else f"{field}::VARCHAR"
+    return Strings.of(_fetch(database, f"coalesce({text}, '')"))
+
+
+def _fetch(database: duckdb.DuckDBPyConnection, expression: str, source: str = "cells") -> Any:
+    return database.execute(f"SELECT {expression} AS value FROM {source}").fetchnumpy()["value"]

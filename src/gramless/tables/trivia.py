@@ -1,0 +1,63 @@
+"""Columns that differ between any two exports of a table: row keys, dates and times."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.tables.columns import Column, Numbers, Strings
+
+_KEY_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|idx|pk|rowid|rownum)$|^(id[\W_]|unnamed: 0$|__index_level_)"
+    r"|^(index|row(.?(number|no|num))?)$)|[a-z]I[Dd]$"
+)
+_TIME_NAME = re.compile(r"(?i)date|time|epoch|created|updated|(^|[\W_])(ts|at|on|day)$")
+_SECONDS_IN_1990_AND_2100 = 6.3e8, 4.1e9
+_SPREADSHEET_DAYS_IN_1950_AND_2100 = 18_264, 73_051
+
+
+def is_key(name: str, sides: Sequence[Column]) -> bool:
+    """Whether the values name rows, and so hardly ever repeat."""
+    rows = repeats = 0
+    expected = 0.0  # The repeats that whole numbers in this range would have, if measured.
+    for column in sides:
+        if isinstance(column, Strings) and column.kind != "text":
+            present, distinct = int(column.counts.sum()), int(np.count_nonzero(column.counts))
+        elif isinstance(column, Numbers) and _whole(values := _present(column)):
+            present, distinct = len(values), len(np.unique(values))
+            span = np.ptp(values) + 1 if present else 1
+            expected += present + span * np.expm1(-present / span)
+        else:
+            return False
+        rows, repeats = rows + present, repeats + present - distinct
+    if _KEY_NAME.search(name):
+        return repeats < rows / 2
+    if isinstance(sides[0], Strings):
+        return rows >= 40 and repeats <= rows / 20
+    return expected >= 10 and repeats <= min(expected, rows) / 50
+
+
+def is_coded_time(name: str, sides: Sequence[Column]) -> bool:
+    """Whether numbers are dates, as 20240131, a spreadsheet's days or a count since 1970."""
+    values = np.concatenate([_present(side) for side in sides if isinstance(side, Numbers)] or [[]])
+    if not len(values):
+        return False
+    low, high = values.min(), values.max()
+    if low > 1900_00_00 and high < 2200_00_00 and _whole(values):
+        month, day = np.divmod(values % 10_000, 100)
+        return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+    first, last = _SPREADSHEET_DAYS_IN_1950_AND_2100
+    if re.search(r"(?i)(^|[\W_])date($|[\W_])", name) and first < low <= high < last:
+        return True
+    first, last = _SECONDS_IN_1990_AND_2100
+    counted = any(first * unit < low <= high < last * unit for unit in (1, 1e3, 1e6, 1e9))
+    return counted and _TIME_NAME.search(name) is not None
+
+
+def _present(column: Numbers) -> Floats:
+    return column.values[np.isfinite(column.values)].astype(np.float64, copy=False)
+
+
+def _whole(values: Floats) -> bool:
+    return bool((values == np.round(values)).all())

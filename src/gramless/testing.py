@@ -1,0 +1,29 @@
+"""Assertions for test suites."""
+
+from typing import Any
+
+from gramless._types import Seed
+from gramless.inference.compare.api import compare
+
+__all__ = ["assert_same_distribution"]
+
+
+def assert_same_distribution(
+    before: Any, after: Any, alpha: float = 0.01, rng: Seed = 0, **options: Any
+) -> None:
+    """Fail, saying what changed, if `compare` rejects or a column was added or removed.
+
+    The seed is fixed, so the same data always gives the same outcome. On fresh data that didn't
+    change, it fails with a chance of at most `alpha`. The `options` are those of `compare`.
+
+    >>> assert_same_distribution({"x": [1, 2, 3] * 20}, {"x": [3, 2, 1] * 30})
+    """
+    __tracebackhide__ = True  # Keeps pytest's report on the caller's line.
+    result = compare(before, after, alpha, rng, **options)
+    if result.reject:
+        raise AssertionError(str(result))
+    if result.added_columns or result.removed_columns:
+        raise AssertionError(
+            f"The tables have different columns. Added: {result.added_columns}. "
+            f"Removed: {result.removed_columns}."
+        )
