@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -21,3 +23,18 @@ def assert_level(pvalues, alpha=0.05, exact=True):
     alarms = sum(p <= alpha for p in pvalues)
     low, high = stats.binom.interval(0.998, len(pvalues), alpha)
     assert (low if exact else 0) <= alarms <= high, f"{alarms} alarms in {len(pvalues)} runs"
+
+
+def customers(rng, rows):
+    """A table with ties, a skewed column, a relation, missing values and a rare category."""
+    income = rng.lognormal(10, 0.6, rows).round(2)
+    spend = (income / 40 * rng.lognormal(0, 0.3, rows)).round(2)
+    return pd.DataFrame(
+        {
+            "age": rng.integers(18, 60, rows),
+            "income": income,
+            "spend": np.where(rng.random(rows) < 0.05, np.nan, spend),
+            "plan": rng.choice(["basic", "plus", "pro", "staff"], rows, p=[0.6, 0.3, 0.09, 0.01]),
+            "active": rng.random(rows) < 0.7,
+        }
+    )

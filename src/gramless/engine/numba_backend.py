@@ -35,7 +35,7 @@ class NumbaBackend:
 
     def values(self, rows: slice, columns: slice) -> Floats:
         height, width = rows.stop - rows.start, columns.stop - columns.start
-        out = np.empty((len(self._formula.outputs), height, width + _PADDING), self._dtype)
+        out: Floats = np.empty((len(self._formula.outputs), height, width + _PADDING), self._dtype)
         self._code.values(*self._arguments(rows, columns), out)
         return out[:, :, :width]
 
@@ -83,7 +83,7 @@ def _lay_out(pair: Pair, dtype: Any) -> tuple[Method, tuple[Floats, ...]]:
         method, left, right = _metric_method(pair, dtype)
     else:
         return Method("given"), ()
-    return method, (np.require(left, dtype, "CW"), _padded(right.T, dtype))
+    return method, (np.require(left, dtype, ["C", "W"]), _padded(right.T, dtype))
 
 
 def _dot_method(left: Floats) -> str:

@@ -71,7 +71,7 @@ def stop_if_cancelled() -> None:
 
 
 class _SerialBlas:
-    """BLAS's thread count belongs to the process: the first caller in sets it, the last out resets."""
+    """BLAS's thread count is the process's: the first caller in sets it, the last out resets."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()

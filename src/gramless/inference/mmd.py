@@ -8,7 +8,7 @@ import numpy as np
 
 from gramless import _checks
 from gramless._errors import InputError, NotCharacteristicWarning
-from gramless._types import Seed
+from gramless._types import Floats, Seed
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
 from gramless.inference import evidence, permutation
@@ -110,7 +110,8 @@ def _single(given: Any, rows: Rows) -> tuple[Sequence[Kernel], list[Expr]]:
 
 
 def _ladder(rows: Rows) -> tuple[Sequence[Kernel], list[Expr]]:
-    points, spreads = rows.numbers(), np.ones(())
+    points = rows.numbers()
+    spreads: Floats = np.ones(())
     if isinstance(points, np.ndarray):
         spreads = _scales.spreads(points)
         points = (points - _scales.centre(points)) / spreads

@@ -64,13 +64,13 @@ def of_rows(m: int, n: int, bins: int, count: int, rng: np.random.Generator) -> 
     size = max(1, min(-(-(m + n) // bins), min(m, n) // _FEWEST_BINS_A_SIDE))
     most = bins - min(min(m, n) // size, bins // 2)
     sides = [_cut(rng.permutation(m), size, most), _cut(m + rng.permutation(n), size, most)]
-    return _lay_out(*zip(*sides, strict=True), [], count, rng)
+    return _lay_out(sides, [], count, rng)
 
 
 def of_stretches(m: int, n: int, length: int, count: int, rng: np.random.Generator) -> Design:
     """For rows in time order: a bin is `length` consecutive rows."""
     sides = [_cut(np.arange(m), length), _cut(m + np.arange(n), length)]
-    return _lay_out(*zip(*sides, strict=True), [], count, rng)
+    return _lay_out(sides, [], count, rng)
 
 
 def of_groups(first: Ints, second: Ints, bins: int, count: int, rng: np.random.Generator) -> Design:
@@ -104,8 +104,7 @@ def of_groups(first: Ints, second: Ints, bins: int, count: int, rng: np.random.G
         return np.asarray(by_key[np.arange(len(shifts)) + shifts])
 
     return _lay_out(
-        [[rows(some, which) for some in moving[which]] for which in (0, 1)],
-        [rows(fixed[which], which) for which in (0, 1)],
+        [([rows(some, k) for some in moving[k]], rows(fixed[k], k)) for k in (0, 1)],
         [(rows(some, 0), rows(some, 1)) for some in pairs],
         count,
         rng,
@@ -119,12 +118,13 @@ def _cut(items: Ints, size: int, most: int | None = None) -> tuple[list[Ints], I
 
 
 def _lay_out(
-    moving: Sequence[Sequence[Ints]],
-    fixed: Sequence[Ints],
+    sides: Sequence[tuple[Sequence[Ints], Ints]],
     paired: Sequence[tuple[Ints, Ints]],
     count: int,
     rng: np.random.Generator,
 ) -> Design:
+    """Each side is its bins that move freely, and its rows that stay. Paired bins only swap."""
+    moving, fixed = zip(*sides, strict=True)
     pool = [*moving[0], *moving[1]]
     shuffle = rng.permutation(len(pool))
     free = np.tile((shuffle >= len(moving[0])).astype(float), (count + 1, 1))

@@ -71,7 +71,11 @@ class Kernel(ABC):
         flat: list[Any] = []
         for item in columns:
             flat += item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
-        if not flat or not all(isinstance(c, str | Integral) and c is not True for c in flat):
+        if (
+            not flat
+            or not all(isinstance(c, str | Integral) for c in flat)
+            or bool in map(type, flat)
+        ):
             raise InputError(f"on() takes the positions or names of columns, but got {columns!r}.")
         return OnColumns(self, tuple(c if isinstance(c, str) else int(c) for c in flat))
 

@@ -80,7 +80,7 @@ class Precomputed(Supplied):
         numbers, size = rows.dense(), len(self.matrix)
         if rows.width != 1 or not np.isin(numbers, np.arange(size)).all():
             raise InputError(
-                f"With a precomputed kernel, a sample is a list of row numbers from 0 to {size - 1}."
+                f"With a precomputed kernel, a sample lists row numbers from 0 to {size - 1}."
             )
         places = numbers[:, 0].astype(np.intp)
         return quantity(Given(lambda i, j: self.matrix[np.ix_(places[i], places[j])]))

@@ -164,4 +164,4 @@ def _each(test: Any, values: Matrix) -> Any:
 
 
 def _first(mask: Any) -> tuple[int, int]:
-    return divmod(int(mask.argmax()), mask.shape[1])
+    return divmod(int(mask.argmax()), int(mask.shape[1]))

@@ -28,7 +28,7 @@ def nystrom_features(to_landmarks: Floats, between_landmarks: Floats) -> Floats:
     """
     from scipy.linalg import solve_triangular
 
-    # A ridge that outweighs the rounding of single precision, and makes repeated landmarks harmless.
+    # The ridge outweighs single precision's rounding, and makes repeated landmarks harmless.
     ridge = 1e-5 * between_landmarks.sum(axis=1).max() + 1e-2
     factor = np.linalg.cholesky(between_landmarks + ridge * np.eye(len(between_landmarks)))
     return np.asarray(solve_triangular(factor, to_landmarks.T, lower=True, check_finite=False).T)

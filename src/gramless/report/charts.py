@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from gramless._types import Bools, Floats
 from gramless.inference.compare import wording
@@ -65,7 +65,7 @@ def histograms(axes: Axes, values: Floats, second: Bools, kind: str = "number") 
         axes.stairs(shares, edges, color=colour, linewidth=1.4, label=name)
     _scale(axes, "x", logarithmic, kind)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(_percent)
     axes.set_ylabel("share of rows")
     if np.isnan(values).any():
         beside = axes.inset_axes((1.04, 0, 0.12, 1), sharey=axes)
@@ -104,6 +104,10 @@ def null(axes: Axes, statistics: Floats, observed: float, name: str) -> None:
     axes.set(xlabel=name, ylabel="permutations")
 
 
+def _percent(share: float, _: object) -> str:
+    return f"{100 * share:.6g}%"
+
+
 def _bars(axes: Axes, names: Sequence[str], shares: Floats) -> None:
     """The rows of the chart are the names whose share moved most."""
     moved = np.abs(np.sqrt(shares[1]) - np.sqrt(shares[0])) * shares.max(axis=0) ** 0.25
@@ -114,7 +118,7 @@ def _bars(axes: Axes, names: Sequence[str], shares: Floats) -> None:
     axes.set_yticks(places, [label(names[k], 18) for k in shown])
     axes.invert_yaxis()
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     axes.set_xlabel("share of rows")
 
 
@@ -140,7 +144,8 @@ def _edges(present: Floats, rows: int) -> tuple[Floats, bool]:
     if logarithmic:
         return np.geomspace(low, high, bins + 1), True
     # Bins are a whole number of the column's steps wide, or rounding would show as teeth.
-    gaps = np.diff(np.unique(present[(present >= low) & (present <= high)][:20_000]))
+    distinct, counts = np.unique(present[(present >= low) & (present <= high)], return_counts=True)
+    gaps = np.diff(distinct[counts >= np.median(counts)])
     step = max(float(np.median(gaps)) if len(gaps) else 0, (high - low) / 4000)
     width = step * np.ceil((high - low) / step / bins)
     return low - step / 2 + width * np.arange(int((high - low + step / 2) / width) + 2), False

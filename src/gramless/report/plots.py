@@ -46,7 +46,7 @@ def drawings(result: Comparison) -> Drawings:
     def witness(on: Figure | SubFigure) -> None:
         axes = on.subplots()
         charts.histograms(axes, about.held_out_scores, about.second[about.held_out])
-        axes.set_xlabel("← like before      witness score      like after →")
+        axes.set_xlabel("witness score (higher is more like after)")
 
     def null(on: Figure | SubFigure) -> None:
         charts.null(on.subplots(), result.null_distribution, result.statistic, "combined evidence")

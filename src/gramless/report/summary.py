@@ -61,7 +61,8 @@ def least_share(result: Comparison) -> str:
 
 def auc(result: Comparison) -> str:
     low, high = result.effect.auc_interval
-    return f"{result.effect.auc:.3f} ({100 * (1 - result.alpha):.4g}% interval {low:.3f} to {high:.3f})"
+    confidence = 100 * (1 - result.alpha)
+    return f"{result.effect.auc:.3f} ({confidence:.4g}% interval {low:.3f} to {high:.3f})"
 
 
 def segment(result: Comparison) -> str | None:

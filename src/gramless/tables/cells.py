@@ -25,7 +25,7 @@ _ROUNDING = 2.0**-48
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """Cells of numbers: narrow quantiles, narrower in the tails, and one for each frequent value."""
+    """Cells of numbers: narrow quantiles, narrower in the tails, and each frequent value."""
 
     lows: Floats
     """The least value in each cell after cell 0."""
@@ -65,7 +65,7 @@ class Intervals:
     def ranks(self) -> Floats:
         """The mid-rank of each cell, between 0 and 1. That of missing values is ½."""
         present = self.counts[1:]
-        return np.r_[0.5, (present.cumsum() - present / 2) / max(present.sum(), 1)]
+        return np.append(0.5, (present.cumsum() - present / 2) / max(present.sum(), 1))
 
     @cached_property
     def scores(self) -> Floats:
@@ -99,7 +99,7 @@ class Categories:
 
     @property
     def single(self) -> Bools:
-        return np.r_[False, np.ones(len(self.names), bool), False]
+        return np.pad(np.ones(len(self.names), bool), 1)
 
 
 Cells: TypeAlias = Intervals | Categories

@@ -1,4 +1,4 @@
-"""Delimited text, JSON Lines and Parquet, read by DuckDB. No user's text enters a query unquoted."""
+"""Delimited text, JSON Lines and Parquet, read by DuckDB."""
 
 import glob
 import tempfile
@@ -63,7 +63,8 @@ def delimited(
             },
         )
         rejected = database.execute(
-            "SELECT line, error_type FROM reject_errors WHERE trim(csv_line, ?) != '' ORDER BY line",
+            """SELECT line, error_type FROM reject_errors
+            WHERE trim(csv_line, ?) != '' ORDER BY line""",
             [f"{delimiter} \t\n"],
         ).fetchone()
         if rejected:

@@ -66,7 +66,7 @@ class Encoder(ABC):
 
     @property
     def varies(self) -> bool:
-        return np.count_nonzero(self.cells.counts) > 1
+        return bool(np.count_nonzero(self.cells.counts) > 1)
 
     @property
     def roles(self) -> list[Role]:
@@ -139,14 +139,14 @@ class CategoryEncoder(Encoder):
     def __init__(self, column: Strings) -> None:
         self.cells = Categories.fit(column)
         common = np.count_nonzero(self.cells.counts[1:-1] >= max(2, len(column) // 200))
-        self._flagged = np.arange(1, min(max(common, 1), _LEVELS) + 1)
+        self._flagged = np.arange(1, np.clip(common, 1, _LEVELS) + 1)
 
     @property
     def _roles(self) -> list[Role]:
         return [Role.FLAG] * len(self._flagged)
 
     def _features(self, column: Strings, cells: Ints) -> Floats:
-        return (cells[:, None] == self._flagged).astype(np.float32)
+        return np.asarray(cells[:, None] == self._flagged, np.float32)
 
 
 class BlockEncoder(Encoder):

@@ -60,7 +60,8 @@ def as_column(cells: Any, where: str) -> Column:
     if values.ndim == 0:
         raise InputError(f"{where} must hold a value for each row, but is {cells!r}.")
     if values.ndim > 1:
-        return _vectors(values, where)
+        numeric = values.dtype.kind in "biuf"
+        return _vectors(values, where) if numeric else _from_lists(list(values), where)
     kind = values.dtype.kind
     if kind == "c":
         raise InputError(f"{where} holds complex numbers. Split it into two real columns.")
@@ -99,7 +100,8 @@ def _from_array(data: Any, name: str) -> Table:
 
 def _as_array(data: Any) -> Any:
     if isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), np.nan if data.dtype.kind == "f" else None, data)
+        blank: Any = np.nan if data.dtype.kind in "biuf" else None
+        return np.where(np.ma.getmaskarray(data), blank, data)
     if not isinstance(data, list | tuple):
         return np.asarray(data)
     # Through objects, or NumPy would turn the numbers beside a string into strings.
@@ -153,9 +155,7 @@ def _from_lists(cells: list[Any], where: str) -> Column:
     return Vectors(values)
 
 
-def _vectors(values: Any, where: str) -> Any:
-    if values.dtype.kind not in "biuf":
-        return _from_lists(list(values), where)
+def _vectors(values: Any, where: str) -> Vectors:
     length = int(np.prod(values.shape[1:]))
     if not 0 < length <= MAX_VECTOR_LENGTH:
         raise InputError(

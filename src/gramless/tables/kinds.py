@@ -48,7 +48,7 @@ class Reading:
             for kind, rows in zip(self._level_kinds, self.column.counts.tolist(), strict=True):
                 census[kind] += rows
             return +census
-        return +Counter({self.column.kind: int((~self.column.missing).sum())})
+        return +Counter[Kind]({self.column.kind: int((~self.column.missing).sum())})
 
     @property
     def kind(self) -> Kind | None:
@@ -76,10 +76,10 @@ class Reading:
                 return Vectors(np.full((len(column), 1), np.nan, np.float32))
             raise InputError(f"{self.where} holds {self.kind} values, where {kind}s are needed.")
         if isinstance(column, Numbers):
-            return Numbers(column.values, kind)  # type: ignore[arg-type]
+            return Numbers(column.values, kind)
         if kind == "time":
             return Numbers(column.spread(spelling.seconds(list(column.levels), self.where)), kind)
-        return Numbers(column.spread(self._level_values()), kind)  # type: ignore[arg-type]
+        return Numbers(column.spread(self._level_values()), kind)
 
     @property
     def _levels(self) -> Sequence[str]:
@@ -96,7 +96,7 @@ class Reading:
                 return "boolean"
             return "time" if spelling.is_date(text) else "category"
 
-        numeric = (~np.isnan(self._readings)).any(axis=0)
+        numeric = ~np.isnan(np.fmax(*self._readings))
         return ["number" if n else other(t) for t, n in zip(self._levels, numeric, strict=True)]
 
     def _level_values(self) -> Floats:
@@ -109,8 +109,8 @@ class Reading:
                 f"{comma[place]:g}. Name the decimal mark with --decimal . or --decimal ,"
             )
         usual, other = (comma, point) if mark == "," else (point, comma)
-        values = np.where(np.isnan(usual), other, usual)
-        for place in np.flatnonzero(np.isnan(values)):
+        values: Floats = np.where(np.isnan(usual), other, usual)
+        for place in np.flatnonzero(np.isnan(values)).tolist():
             values[place] = _TRUTH.get(self._levels[place].lower(), np.nan)
         return values
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gramless._errors import InputError
+from gramless._types import Floats
 from gramless.tables import files, frames, trivia
 from gramless.tables.columns import Column, Numbers, Strings, Table, Vectors
 from gramless.tables.kinds import Kind, Reading, common_kind
@@ -127,7 +128,8 @@ def _add(pooled: Pooled, name: str, sides: Sequence[Reading], roles: Roles) -> N
     parts = [side.convert(kind) for side in sides]
     # An array's columns have only positions for names, and an array is all measurements.
     if not name.isdecimal() and name not in roles.categorical and kind in ("number", "category"):
-        key = trivia.is_key(name, parts)
+        exact = [side.column for side in sides]
+        key = trivia.is_key(name, exact if all(map(_too_long_for_floats, exact)) else parts)
         if not wanted and (key or trivia.is_coded_time(name, parts)):
             pooled.set_aside[name] = "time" if trivia.is_coded_time(name, parts) else "key"
             return
@@ -157,24 +159,20 @@ def _stored_as(side: Reading) -> str | None:
         return None
     if isinstance(column, Vectors):
         return f"vector of {column.values.shape[1]}"
-    if side.kind == "category" or (
-        isinstance(column, Strings)
-        and side.table.typed
-        and side.kind == "number"
-        and not _huge(column)
-    ):
-        return "string"
-    return side.kind
+    quoted = isinstance(column, Strings) and side.table.typed and not _too_long_for_floats(column)
+    return "string" if side.kind == "category" or (quoted and side.kind == "number") else side.kind
 
 
-def _huge(column: Strings) -> bool:
-    return any(len(text) > 15 for text in column.levels[:100])
+def _too_long_for_floats(column: Column) -> bool:
+    some = column.levels[:100] if isinstance(column, Strings) else []
+    return any(len(text) > 15 and text.lstrip("-").isdecimal() for text in some)
 
 
 def _dirt_notices(name: str, sides: Sequence[Reading], kind: Kind) -> list[str]:
     if kind in ("number", "boolean", "time"):
         return [
-            f"{side.where} holds {kind}s, but for {listed(strays, 3)}. Those cells count as missing."
+            f"{side.where} holds {kind}s, except for {listed(strays, 3)}. Those cells count as "
+            "missing."
             for side in sides
             if (strays := side.strays(kind))
         ]
@@ -205,7 +203,8 @@ def _stack(parts: Sequence[Any]) -> Column:
     if isinstance(first, Strings):
         shifted = np.where(second.missing, -1, second.codes + len(first.levels))
         used = np.r_[first.counts, second.counts] > 0
-        names = np.where(used, np.r_[first.levels, second.levels], None)  # type: ignore[call-overload]
+        names = np.concatenate([first.levels, second.levels])
+        names[~used] = None
         return replace(Strings.coded(np.r_[first.codes, shifted], names), kind=first.kind)
     arrays = [first.values, second.values]
     if isinstance(first, Vectors):
@@ -214,5 +213,5 @@ def _stack(parts: Sequence[Any]) -> Column:
     # If one side was stored in single precision, the other's further digits would give it away.
     single = any(array.dtype == np.float32 for array in arrays)
     with np.errstate(over="ignore"):
-        values = np.concatenate(arrays, dtype=np.float32 if single else np.float64)
+        values: Floats = np.concatenate(arrays, dtype=np.float32 if single else np.float64)
     return Numbers(values, first.kind)

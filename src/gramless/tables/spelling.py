@@ -34,7 +34,8 @@ _CLOCK = (
 _NUMERIC_DATE = re.compile(rf"([0-3]?\d)([-/.])([0-3]?\d)\2(?:{_YEAR}|\d\d)\b")
 _DATE = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},? )?"
-    rf"(?:{_YEAR}[-/.][01]?\d[-/.][0-3]?\d|{_YEAR}[-/][01]\d|[0-3]?\d([-/.]) ?[0-3]?\d\1 ?(?:{_YEAR}|\d\d)"
+    rf"(?:{_YEAR}[-/.][01]?\d[-/.][0-3]?\d|{_YEAR}[-/][01]\d"
+    rf"|[0-3]?\d([-/.]) ?[0-3]?\d\1 ?(?:{_YEAR}|\d\d)"
     rf"|(?:{_DAY}\.?[-/ ]?)?{_MONTH}[-/, ]{{0,2}}(?:{_YEAR}|\d\d)|{_MONTH} {_DAY},? {_YEAR})"
     rf"(?:,?[ t]{_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
@@ -94,7 +95,8 @@ def seconds(texts: Sequence[str], where: str) -> list[float]:
             return datetime.fromisoformat(text)
         except ValueError:
             leading = day_first and _NUMERIC_DATE.match(text) is not None
-            return parser.parse(text, dayfirst=leading, default=datetime(1970, 1, 1))
+            moment: datetime = parser.parse(text, dayfirst=leading, default=datetime(1970, 1, 1))
+            return moment
 
     def read(text: str) -> float:
         try:

@@ -14,7 +14,7 @@ _KEY_NAME = re.compile(
 )
 _TIME_NAME = re.compile(r"(?i)date|time|epoch|created|updated|(^|[\W_])(ts|at|on|day)$")
 _SECONDS_IN_1990_AND_2100 = 6.3e8, 4.1e9
-_SPREADSHEET_DAYS_IN_1950_AND_2100 = 18_264, 73_051
+_SPREADSHEET_DAYS_IN_1950_AND_2100 = 18_264.0, 73_051.0
 
 
 def is_key(name: str, sides: Sequence[Column]) -> bool:
@@ -40,7 +40,8 @@ def is_key(name: str, sides: Sequence[Column]) -> bool:
 
 def is_coded_time(name: str, sides: Sequence[Column]) -> bool:
     """Whether numbers are dates, as 20240131, a spreadsheet's days or a count since 1970."""
-    values = np.concatenate([_present(side) for side in sides if isinstance(side, Numbers)] or [[]])
+    parts = [_present(side) for side in sides if isinstance(side, Numbers)]
+    values = np.concatenate([np.zeros(0), *parts])
     if not len(values):
         return False
     low, high = values.min(), values.max()

@@ -60,7 +60,7 @@ def compare(
         exclude: Columns to leave out.
         categorical: Columns to compare as categories, whatever they hold.
         exact: Visit every pair of rows even in large tables, in quadratic time.
-        decimal, encoding, skip: A file's decimal mark, its encoding, and the lines above its header.
+        decimal, encoding, skip: A file's decimal mark, encoding, and lines above its header.
 
     Time and memory are linear in the number of cells, past 12,000 rows.
 
@@ -82,10 +82,9 @@ def compare(
     tables = [pooling.load(before, "before", dialect), pooling.load(after, "after", dialect)]
     if groups is not None and not isinstance(groups, str | int):
         tables, groups = _with_groups(tables, groups), _GROUPS
-    roles = pooling.Roles(*map(_names, (include, exclude, categorical)), _name(groups))
-    return _compare(
-        pooling.pool(*tables, roles), alpha, generator, ordered, tolerance, exact, backend
-    )
+    roles = pooling.Roles(_names(include), _names(exclude), _names(categorical), _name(groups))
+    pooled = pooling.pool(tables[0], tables[1], roles)
+    return _compare(pooled, alpha, generator, ordered, tolerance, exact, backend)
 
 
 def _compare(
@@ -145,7 +144,7 @@ def _compare(
 
 
 def _too_few(design: Design, alpha: float) -> list[str]:
-    """Swapping the two samples changes no statistic, so that labelling counts as the observed one."""
+    """Swapping the two samples changes no statistic, so it counts as the observed labelling."""
     agreeing = (design.labels == design.labels[0]).mean(axis=1)
     if np.mean((agreeing == 1) | (agreeing == 0)) <= alpha:
         return []

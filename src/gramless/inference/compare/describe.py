@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gramless._types import Bools, Floats
+from gramless._types import Bools, Floats, Ints
 from gramless.inference.compare import wording
 from gramless.inference.compare.families import Link
 from gramless.tables.cells import Categories, Intervals
@@ -52,7 +52,7 @@ def columns(changed: Sequence[tuple[Encoded, float]], second: Bools) -> list[Col
 def pairs(
     links: Sequence[Link], encoded: Sequence[Encoded], second: Bools, changed: Sequence[str]
 ) -> list[PairChange]:
-    """The largest first. A change in one column also nudges its correlations, and those are left out."""
+    """The largest first. Left out are the nudges that a changed column gives its correlations."""
     found: dict[frozenset[int], tuple[float, PairChange]] = {}
     for (a, f), (b, g), pvalue in links:
         if frozenset((a, b)) in found or len(found) == 2 * _MOST_PAIRS:
@@ -127,7 +127,7 @@ def _clauses(encoded: Encoded, second: Bools) -> Iterator[_Clause]:
 
 
 def _z(shares: Floats, sizes: Floats) -> Floats:
-    """Of the difference between the two rows of `shares`, on the scale that steadies its variance."""
+    """Of the difference between the two rows of `shares`, on a variance-stabilising scale."""
     angles = np.arcsin(np.sqrt(np.clip((shares * sizes + 0.375) / (sizes + 0.75), 0, 1)))
     moved = np.sign(shares[1] - shares[0]) == np.sign(angles[1] - angles[0])
     return np.asarray(2 * moved * (angles[1] - angles[0]) / np.sqrt((1 / sizes).sum()))
@@ -158,7 +158,7 @@ def _values(column: Numbers, cells: Intervals, shares: Floats, z: Floats) -> Ite
 
 
 def _quantiles(
-    column: Numbers, second: Bools, cells: Intervals, counts: Floats, of: str
+    column: Numbers, second: Bools, cells: Intervals, counts: Ints, of: str
 ) -> Iterator[_Clause]:
     sides = [column.values[side & ~column.missing].astype(float) for side in (~second, second)]
     low, median, high = np.array([np.quantile(s, [0.1, 0.5, 0.9], method="lower") for s in sides]).T

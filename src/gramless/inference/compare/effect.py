@@ -80,7 +80,7 @@ def _least_share(inside: Bools, units: Ints, alpha: float) -> float:
     share, rows, count = float(inside.mean()), float(len(inside)), len(np.unique(units))
     if count < rows:
         deviations = np.bincount(units, inside - share) / rows
-        variance = deviations @ deviations * count / (count - 1)
+        variance = float(deviations @ deviations) * count / (count - 1)
         rows = min(share * (1 - share) / variance, rows) if variance > 0 else count
         rows *= (NormalDist().inv_cdf(alpha) / stdtrit(count - 1, alpha)) ** 2
     return float(betaincinv(share * rows, (1 - share) * rows + 1, alpha)) if share else 0.0

@@ -94,7 +94,7 @@ class Explanation:
 
     @cached_property
     def _split(self) -> tuple[Ints, Ints]:
-        """Whole units go one way or the other: about half of each side's, or fewer if it is large."""
+        """Whole units go one way or the other: half of a side's train, or fewer if it is large."""
         rng = np.random.default_rng(self.seed)
         units = np.unique(self.units, return_inverse=True)[1]
         sides = (np.bincount(units, ~self.second) > 0) + 2 * (np.bincount(units, self.second) > 0)

@@ -110,13 +110,13 @@ def _relations(
     families["all misfit"] = np.abs(np.sum([r.misfit for r in found], axis=0))
     largest = np.max([r.pairs.largest for r in found], axis=0)
     strongest = [
-        (abs(r.pairs.z[pair]), *map(panel.source, r.pairs.features[:, pair]))
+        (abs(float(r.pairs.z[pair])), [panel.source(f) for f in r.pairs.features[:, pair]])
         for panel, r in zip(panels, found, strict=True)
         for pair in np.argsort(-np.abs(r.pairs.z))[:_MOST_PAIRS_KEPT]
     ]
     return families, [
         Link(first, second, float(np.mean(largest >= z - 1e-3)))
-        for z, first, second in sorted(strongest, reverse=True)[:_MOST_PAIRS_KEPT]
+        for z, (first, second) in sorted(strongest, reverse=True)[:_MOST_PAIRS_KEPT]
     ]
 
 

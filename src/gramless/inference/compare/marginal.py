@@ -53,7 +53,7 @@ def _frequencies(
 
 def _prominence(cells: Cells) -> Floats:
     """A value that fills in for others stands out from its neighbours, whichever side has it."""
-    counts = cells.counts.astype(float)
+    counts: Floats = cells.counts.astype(float)
     if not isinstance(cells, Intervals):
         return np.sqrt(counts)
     alone = np.where(cells.single, counts, 1)

@@ -18,7 +18,7 @@ _SAMPLE = 8192
 
 
 def related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
-    """The places of the columns, in runs of at most a panel's width that keep relatives together."""
+    """The places of the columns, in runs that fit a panel and keep relatives together."""
     widths = np.array([len(column.encoder.roles) for column in columns])
     if widths.sum() <= _WIDEST:
         return [list(range(len(columns)))] if columns else []

@@ -30,7 +30,7 @@ class Comparison:
     """The combined evidence, on a log scale. It has meaning only beside `null_distribution`."""
     pvalue: float
     reject: bool
-    """Whether the p-value is at most `alpha`, and the effect passes the `tolerance` if one is set."""
+    """Whether the p-value is at most `alpha`, and the effect passes any `tolerance`."""
     alpha: float
     tolerance: float | None
     exact: bool

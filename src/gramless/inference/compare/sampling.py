@@ -1,6 +1,7 @@
 """What was sampled independently: rows, groups of rows, or stretches of time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ _MEMORIES_A_STRETCH = 8
 _FEWEST_STRETCHES = 6
 """In the smaller sample. With fewer, hardly any p-value could be small."""
 _PLAIN_CORRELATION = 0.3
+_UNLIKE_SIZES = 1.25
 
 
 class Sampling(NamedTuple):
@@ -27,12 +29,56 @@ class Sampling(NamedTuple):
 def plan(pooled: Pooled, ordered: bool, count: int, rng: np.random.Generator) -> Sampling:
     m, n = pooled.sizes
     if pooled.groups is not None:
-        units = pooled.groups.codes
-        return Sampling(permutation.of_groups(units[:m], units[m:], _BINS, count, rng), units, [])
-    if not ordered:
-        design = permutation.of_rows(m, n, _BINS, count, rng)
-        return Sampling(design, np.arange(m + n), _neighbour_notices(pooled))
+        return _of_groups(pooled.groups.codes, m, count, rng)
+    if ordered:
+        return _of_stretches(pooled, count, rng)
+    design = permutation.of_rows(m, n, _BINS, count, rng)
+    return Sampling(design, np.arange(m + n), _neighbour_notices(pooled))
 
+
+def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -> Sampling:
+    sides = groups[:split], groups[split:]
+    quotas = _matched_sizes(np.array([np.bincount(s, minlength=groups.max() + 1) for s in sides]))
+    first, second = (_draw(side, quota, rng) for side, quota in zip(sides, quotas, strict=True))
+    design = permutation.of_groups(sides[0][first], sides[1][second], _BINS, count, rng)
+    kept = np.r_[first, split + second]
+    notice = (
+        "Groups are larger in one table than in the other, and only groups of like size can be "
+        f"permuted. They are cut down at random, to {len(first):,} and {len(second):,} rows in all."
+    )
+    notices = [notice] if len(kept) < len(groups) else []
+    return Sampling(replace(design, order=kept[design.order]), groups, notices)
+
+
+def _matched_sizes(sizes: Ints) -> Ints:
+    """The rows to keep of each group on each side, as when a year is compared with a month."""
+    quotas, shared = sizes.copy(), sizes.all(axis=0)
+
+    def unlike(first: Ints, second: Ints) -> bool:
+        means = [side.mean() for side in (first, second) if len(side)]
+        return len(means) == 2 and bool(max(means) > _UNLIKE_SIZES * min(means))
+
+    if unlike(*sizes[:, shared]):
+        quotas[:, shared] = sizes[:, shared].min(axis=0)
+    lone = [np.flatnonzero((side > 0) & ~shared) for side in sizes]
+    if unlike(sizes[0, lone[0]], sizes[1, lone[1]]):
+        for side, other in (0, 1), (1, 0):
+            rising = lone[side][np.argsort(sizes[side, lone[side]], kind="stable")]
+            places = (np.arange(len(rising)) + 0.5) / len(rising) * len(lone[other])
+            peers = np.sort(sizes[other, lone[other]])[places.astype(int)]
+            quotas[side, rising] = np.minimum(sizes[side, rising], peers)
+    return quotas
+
+
+def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
+    """The positions of `quotas[g]` random rows of each group g."""
+    order = np.lexsort((rng.random(len(groups)), groups))
+    turn = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return np.sort(order[turn < quotas[groups[order]]])
+
+
+def _of_stretches(pooled: Pooled, count: int, rng: np.random.Generator) -> Sampling:
+    m, n = pooled.sizes
     memories = {name: max(map(_memory, _series(c, m))) for name, c in pooled.columns.items()}
     slowest = max(memories, key=memories.__getitem__)
     wanted = int(np.ceil(max(_MEMORIES_A_STRETCH * memories[slowest], (m + n) / (2 * _BINS))))
@@ -52,7 +98,7 @@ def _neighbour_notices(pooled: Pooled) -> list[str]:
         limit = max(_PLAIN_CORRELATION, 5 / np.sqrt(len(series)))
         # Three or four equal values in a row are chance, however rare the value.
         steady = np.count_nonzero(series[1:] * series[:-1] > 0.25 * series.var()) > 10
-        return steady and bool(series[1:] @ series[:-1] > limit * (series @ series))
+        return bool(steady and series[1:] @ series[:-1] > limit * (series @ series))
 
     sides = {name: _series(c, pooled.sizes[0], 20_000) for name, c in pooled.columns.items()}
     if names := [name for name, series in sides.items() if any(map(follows, series))]:
@@ -83,7 +129,7 @@ def _series(column: Column, split: int, most: int | None = None) -> Iterator[Flo
             values = part.spread(rng.random(len(part.levels)))
         elif isinstance(part, Vectors):
             with np.errstate(invalid="ignore", over="ignore"):
-                values = part.values @ rng.normal(size=part.values.shape[1]).astype(np.float32)
+                values = part.values @ rng.standard_normal((part.values.shape[1],), np.float32)
         else:
             values = part.values
         grid = np.sort(values[:: len(values) // 256 + 1])  # NaN sorts last, and so ranks last.

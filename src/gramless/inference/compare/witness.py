@@ -41,7 +41,8 @@ class Witness:
         target = np.where(second, 1.0, -1.0)
         left = Residual(target - target.mean())
         terms: list[Terms] = []
-        features, weights = np.zeros((len(second), 0)), np.zeros(0)
+        features: Floats = np.zeros((len(second), 0))
+        weights: Floats = np.zeros(0)
         for stage in profiles, coordinates, products, bumps, best_guesses:
             if not (stage is best_guesses and terms) and (
                 found := list(stage(columns, panels, left))

@@ -1,0 +1,125 @@
+"""False alarms, simulated. `benchmarks/level.py` does the same with many more runs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import signal
+from support import assert_level, customers, shared
+
+import gramless as gl
+from gramless.inference.compare import api
+
+# Level 0.2 shows a fault in fewer runs than 0.05 does, and both are checked.
+RUNS = 150
+
+
+def assert_levels(pvalues, exact=True):
+    assert_level(pvalues, 0.05, exact)
+    assert_level(pvalues, 0.2, exact)
+
+
+def simulate(draw, runs=RUNS, **options):
+    rng = np.random.default_rng(0)
+    return [gl.compare(*draw(rng), rng=rng, **options).pvalue for _ in range(runs)]
+
+
+NULLS = {
+    "mixed": lambda rng: (customers(rng, 150), customers(rng, 111)),
+    "sorted": lambda rng: [customers(rng, n).sort_values(["plan", "income"]) for n in (500, 30)],
+    "20 against 5,000": lambda rng: (customers(rng, 20), customers(rng, 5000)),
+    "mostly zero": lambda rng: rng.random((2, 200, 4)) < 0.1,
+    "embeddings": lambda rng: rng.standard_t(4, size=(2, 60, 40)),
+}
+
+
+@pytest.mark.parametrize("draw", NULLS.values(), ids=NULLS)
+def test_independent_rows(draw):
+    assert_levels(simulate(draw))
+
+
+def test_documents():
+    def draw(rng):
+        texts = [" ".join(f"w{k}" for k in rng.zipf(1.5, rng.integers(4, 12))) for _ in range(100)]
+        return {"text": texts[:60]}, {"text": texts[60:]}
+
+    assert_levels(simulate(draw))
+
+
+def test_the_approximation(monkeypatch):
+    monkeypatch.setattr(api, "MOST_EXACT_ROWS", 0)
+    assert_levels(simulate(lambda rng: rng.normal(size=(2, 150, 2))))
+
+
+def test_random_halves_of_real_rows():
+    adult = pd.read_csv(shared("adult.csv.gz"))
+
+    def draw(rng):
+        rows = adult.sample(600, random_state=rng)
+        return rows[:300], rows[300:]
+
+    assert_levels(simulate(draw, 100))
+
+
+def test_an_unchanged_column_is_rarely_named_beside_a_changed_one():
+    rng, wrong = np.random.default_rng(0), []
+    for _ in range(RUNS):
+        before, after = customers(rng, 200), customers(rng, 200)
+        result = gl.compare(before, after.assign(income=2 * after.income), rng=rng)
+        assert "income" in result.changed_columns
+        wrong.append(0 if len(result.changed_columns) > 1 else 1)
+    assert_level(wrong, exact=False)
+
+
+def clustered(rng, names, means, size):
+    groups = np.repeat(np.arange(len(names)), 1 + rng.poisson(size, len(names)))
+    values = means[groups] + rng.normal(size=(len(groups), 2))
+    return {"shop": names[groups], "x": values[:, 0], "y": values[:, 1]}
+
+
+def other_shops(rng):
+    return [clustered(rng, np.arange(k, k + 25), rng.normal(size=(25, 2)), 7) for k in (0, 100)]
+
+
+def same_shops(rng, sizes=(7, 7)):
+    means = rng.normal(size=(25, 2))
+    return [clustered(rng, np.arange(25), means + rng.normal(size=(25, 2)) / 2, n) for n in sizes]
+
+
+@pytest.mark.parametrize("draw", [other_shops, same_shops])
+def test_groups(draw):
+    assert_levels(simulate(draw, groups="shop"))
+
+
+def test_groups_that_are_much_larger_on_one_side():
+    assert_levels(simulate(lambda rng: same_shops(rng, (20, 2)), groups="shop"), exact=False)
+
+
+def autoregressive(rng):
+    return signal.lfilter([1], [1, -0.8], rng.normal(size=(2, 1100, 2)), axis=1)[:, 100:]
+
+
+def test_ordered():
+    assert_levels(simulate(autoregressive, ordered=True), exact=False)
+
+
+@pytest.mark.parametrize(
+    ("draw", "options"), [(other_shops, {"exclude": "shop"}), (autoregressive, {})]
+)
+def test_dependent_rows_raise_false_alarms_without_the_options_and_the_result_says_so(
+    draw, options
+):
+    assert np.mean(np.array(simulate(draw, 20, **options)) <= 0.05) > 0.5
+    (notice,) = gl.compare(*draw(np.random.default_rng(0)), rng=0, **options).notices
+    assert "--ordered or --groups" in notice
+
+
+def test_the_options_still_find_a_real_change():
+    rng = np.random.default_rng(1)
+    before, after = same_shops(rng)
+    assert gl.compare(
+        before, after | {"x": after["x"] + 1}, rng=0, groups="shop"
+    ).changed_columns == ["x"]
+    labels = before.pop("shop"), after.pop("shop")
+    assert gl.compare(before, after | {"x": after["x"] + 1}, rng=0, groups=labels).reject
+    x, y = autoregressive(rng)
+    assert gl.compare(x, y + np.array([0, 1.5]), rng=0, ordered=True).changed_columns == ["1"]
