@@ -65,11 +65,12 @@ def test_progress_is_silent_for_short_runs_and_when_switched_off(monkeypatch, ca
         now = time.monotonic()
         monkeypatch.setattr(progress, "monotonic", lambda: now)
         with progress.Progress(4) as bar:
+            bar.advance(1)
             monkeypatch.setattr(progress, "monotonic", lambda: now + seconds)
             bar.advance(1)
         return capsys.readouterr().err
 
     assert lines_after(1) == ""
-    assert lines_after(10) == "gramless: 25% of this step, about 30 s left\n"
+    assert lines_after(10) == "gramless: 50% of this step, about 20 s left\n"
     monkeypatch.setenv("GRAMLESS_PROGRESS", "0")
     assert lines_after(10) == ""

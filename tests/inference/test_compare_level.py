@@ -76,8 +76,11 @@ def clustered(rng, names, means, size):
     return {"shop": names[groups], "x": values[:, 0], "y": values[:, 1]}
 
 
-def other_shops(rng):
-    return [clustered(rng, np.arange(k, k + 25), rng.normal(size=(25, 2)), 7) for k in (0, 100)]
+def other_shops(rng, sizes=(7, 7)):
+    return [
+        clustered(rng, np.arange(k, k + 25), rng.normal(size=(25, 2)), n)
+        for k, n in zip((0, 100), sizes, strict=True)
+    ]
 
 
 def same_shops(rng, sizes=(7, 7)):
@@ -90,8 +93,9 @@ def test_groups(draw):
     assert_levels(simulate(draw, groups="shop"))
 
 
-def test_groups_that_are_much_larger_on_one_side():
-    assert_levels(simulate(lambda rng: same_shops(rng, (20, 2)), groups="shop"), exact=False)
+@pytest.mark.parametrize("draw", [other_shops, same_shops])
+def test_groups_that_are_much_larger_on_one_side(draw):
+    assert_levels(simulate(lambda rng: draw(rng, (20, 2)), groups="shop"))
 
 
 def autoregressive(rng):

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,7 @@ TEXTS = {
     "thousands": spelt("{:,}".format, "{:,}".format),
     "European thousands": spelt(european, european, sep=";"),
     "currency and spaces": spelt("${:,}".format, lambda n: f"{n:,}".replace(",", "\u202f")),
+    "decomposed accents": unicodedata.normalize("NFD", CSV),
     "an index": TABLE.to_csv(),
 }
 
@@ -91,6 +93,7 @@ def test_other_formats(tmp_path):
     TABLE.to_csv(tmp_path / "T.TSV.GZ", sep="\t", index=False, compression="gzip")
     TABLE.to_excel(tmp_path / "t.xlsx", index=False)
     with pd.ExcelWriter(tmp_path / "titled.xlsx") as book:
+        pd.DataFrame({"See the next sheet": []}).to_excel(book, sheet_name="Cover")
         TABLE.to_excel(book, index=False, startrow=2, startcol=1)
         book.sheets["Sheet1"]["A1"] = "Sales report"
     for path in tmp_path.iterdir():

@@ -172,3 +172,16 @@ def test_cells_keep_the_order_and_come_close_to_ranks(rows, digits):
 def test_bad_data_is_named(data, message):
     with pytest.raises(InputError, match=message):
         frames.from_memory(data, "before")
+
+
+def test_names_match_across_case_unless_both_spellings_are_there():
+    before, after = (
+        {name: [1, 2] for name in names}
+        for names in (["Unit price", "a"], ["UNIT  PRICE", "A", "a"])
+    )
+    pooled = pooling.pool(*(frames.from_memory(t, "t") for t in (before, after)), pooling.Roles())
+    assert list(pooled.tables[1].columns) == ["Unit price", "A", "a"]
+
+
+def test_dates_against_a_spreadsheets_day_numbers_are_set_aside():
+    assert pool(DAYS, after=45_292 + np.arange(400) // 9).set_aside == {"x": "time"}

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal, Self, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,10 +53,10 @@ class Strings:
 
     @classmethod
     def of(cls, cells: Iterable[Any]) -> Strings:
-        """Any hashable cells as strings, without outer spaces. Spellings of NA are missing."""
+        """Hashable cells as trimmed strings in one Unicode form. Spellings of NA are missing."""
         places: dict[Any, int] = defaultdict(count().__next__)
         codes = np.fromiter(map(places.__getitem__, cells), np.int32)
-        texts = (str(cell).strip() for cell in places)
+        texts = (normalize("NFKC", str(cell)).strip() for cell in places)
         return cls.coded(codes, [None if t.lower() in MISSING_SPELLINGS else t for t in texts])
 
     @classmethod
@@ -125,6 +126,10 @@ class Table:
         return replace(self, columns={name: c.take(rows) for name, c in self.columns.items()})
 
 
+def plain_name(name: object) -> str:
+    return normalize("NFC", str(name)).strip()
+
+
 def column_names(raw: Sequence[Any], table: str) -> list[str]:
     """Names as trimmed strings. A column without one is named as pandas names it."""
     if len(raw) > MAX_COLUMNS:
@@ -132,7 +137,7 @@ def column_names(raw: Sequence[Any], table: str) -> list[str]:
             f"{table} has {len(raw):,} columns, and the limit is {MAX_COLUMNS:,}. Choose fewer, or "
             "if they are an embedding, store them as one list column or a .npy file."
         )
-    names = [str(name).strip() or f"Unnamed: {place}" for place, name in enumerate(raw)]
+    names = [plain_name(name) or f"Unnamed: {place}" for place, name in enumerate(raw)]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(
             f"{table} has more than one column named {repeated[0]!r}. Columns are matched by name, "

@@ -96,7 +96,7 @@ def _text_column(database: duckdb.DuckDBPyConnection, field: str) -> tuple[Colum
 
 def json_lines(body: Path, table: str) -> Table:
     return _typed(
-        """read_json(?, format = 'newline_delimited', records = true, sample_size = -1,
+        """read_json(?, format = 'auto', records = true, sample_size = -1,
             map_inference_threshold = -1, field_appearance_threshold = 0)""",
         body,
         table,

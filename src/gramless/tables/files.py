@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import re
 import shutil
 import tempfile
 import zlib
@@ -101,6 +102,9 @@ def _json_lines(path: Path, dialect: Dialect) -> Table:
             return duck.json_lines(copy, str(path))
         except InputError as error:
             reason = str(error).replace(f' in file "{copy}",', "").partition(" Try ")[0]
+            reason = re.sub(
+                r"at byte \d+ in line", "near line", reason
+            ).strip()  # It can be one off.
             raise InputError(f"{reason} JSON Lines has one object on each line.") from None
 
 
@@ -139,7 +143,10 @@ def _sheet(path: Path, dialect: Dialect) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = book.sheet_names
-            rows = book.get_sheet_by_index(0).to_python(skip_empty_area=False)[dialect.skip :]
+            # A cover sheet may come before the table.
+            tall = (name for name in sheets if book.get_sheet_by_name(name).height > 2)
+            sheet = next(tall, sheets[0])
+            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)[dialect.skip :]
     except CalamineError as error:
         raise InputError(f"{path} can't be read as a spreadsheet: {error}.") from None
     head = [[str(cell).removesuffix(".0") for cell in row] for row in rows[:_HEAD]]
@@ -149,10 +156,10 @@ def _sheet(path: Path, dialect: Dialect) -> Table:
         as_column([None if row[place] == "" else row[place] for row in body], f"A column of {path}")
         for place in range(len(found.names))
     ]
-    table = _untyped(path, found, columns, _evident_mark(columns) or ".")
+    table = _untyped(path, found, columns, _evident_mark(columns))
     if len(sheets) == 1:
         return table
-    notice = f"{path} has {len(sheets)} sheets. The first, {sheets[0]!r}, is read."
+    notice = f"{path} has {len(sheets)} sheets. The first with a table, {sheet!r}, is read."
     return replace(table, notices=[*table.notices, notice])
 
 

@@ -50,6 +50,7 @@ class Pooled:
 
     def conform(self, table: Table) -> dict[str, Column]:
         """The compared columns of any other table, read as these were."""
+        table = _spelt_as(table, self.columns)
         if absent := [name for name in self.columns if name not in table.columns]:
             raise InputError(f"{table.name} lacks compared column(s): {listed(absent)}.")
         return {name: Reading(name, table).convert(kind) for name, kind in self.kinds.items()}
@@ -65,6 +66,7 @@ def load(data: Any, name: str, dialect: files.Dialect) -> Table:
 
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:
+    after = _spelt_as(after, before.columns)
     _check(before, after, roles)
     pooled = Pooled((before, after), notices=list(dict.fromkeys([*before.notices, *after.notices])))
     for name in before.columns:
@@ -91,6 +93,20 @@ def require_column(name: str, known: Collection[str], option: str, where: str) -
         close = get_close_matches(name, known, 1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed(known, 12)}."
         raise InputError(f"{option} names {name!r}, which is not a column of {where}. {hint}")
+
+
+def _spelt_as(table: Table, names: Collection[str]) -> Table:
+    """Where a name has no match, one that differs only in case or spacing is taken for it."""
+
+    def loose(name: str) -> str:
+        return " ".join(name.casefold().split())
+
+    unmatched = {loose(name): name for name in names if name not in table.columns}
+    columns = {
+        name if name in names else unmatched.pop(loose(name), name): column
+        for name, column in table.columns.items()
+    }
+    return replace(table, columns=columns)
 
 
 def _check(before: Table, after: Table, roles: Roles) -> None:
@@ -120,9 +136,8 @@ def _add(pooled: Pooled, name: str, sides: Sequence[Reading], roles: Roles) -> N
     stored = [_stored_as(side) for side in sides]
     if None not in stored and stored[0] != stored[1]:
         pooled.retyped[name] = str(stored[0]), str(stored[1])
-    if not wanted and (
-        kind == "time" or (kind == "type" and "time" in stored and _coded(name, sides))
-    ):
+    # Numbers that stand against dates are dates too, in a spreadsheet's or some other code.
+    if not wanted and (kind == "time" or set(stored) == {"time", "number"}):
         pooled.set_aside[name] = "time"
         return
     parts = [side.convert(kind) for side in sides]
@@ -145,11 +160,6 @@ def _add(pooled: Pooled, name: str, sides: Sequence[Reading], roles: Roles) -> N
     pooled.columns[name], pooled.kinds[name] = column, kind
     if name not in roles.categorical:
         pooled.notices += _dirt_notices(name, sides, kind)
-
-
-def _coded(name: str, sides: Sequence[Reading]) -> bool:
-    """Whether the side that doesn't hold dates holds numbers that stand for them."""
-    return trivia.is_coded_time(name, [s.convert("number") for s in sides if s.kind == "number"])
 
 
 def _stored_as(side: Reading) -> str | None:

@@ -21,7 +21,7 @@ from gramless.inference.compare.panels import Panel, related_runs
 from gramless.inference.compare.result import Comparison
 from gramless.inference.permutation import Design
 from gramless.tables import encoding, frames, pooling
-from gramless.tables.columns import Table
+from gramless.tables.columns import Table, plain_name
 from gramless.tables.files import Dialect
 
 LEAST_ALPHA = 1e-4
@@ -166,10 +166,10 @@ def _with_groups(tables: list[Table], groups: Any) -> list[Table]:
 
 
 def _name(column: object) -> str | None:
-    return None if column is None else str(column).strip()
+    return None if column is None else plain_name(column)
 
 
 def _names(columns: Iterable[Any] | None) -> list[str]:
     if isinstance(columns, str | int):
         columns = [columns]
-    return [] if columns is None else [str(column).strip() for column in columns]
+    return [] if columns is None else [plain_name(column) for column in columns]
