@@ -102,6 +102,13 @@ def test_other_formats(tmp_path):
         ), path
 
 
+def test_a_sheet_that_mixes_numbers_with_european_text(tmp_path):
+    pd.DataFrame({"n": [296, "3.258"], "x": ["0,6", "1,25"]}).to_excel(
+        tmp_path / "t.xlsx", index=False
+    )
+    assert values(files.read(tmp_path / "t.xlsx", files.Dialect()))["n"][:2] == ["296.0", "3258.0"]
+
+
 def test_options_settle_what_a_file_leaves_open(tmp_path):
     expected = values(frames.from_memory(TABLE, "frame"))
     assert values(read(tmp_path, CSV.encode("utf-16"), encoding="utf-16")) == expected

@@ -50,11 +50,12 @@ def distances(points: Matrix, power: int = 2) -> Floats:
 
 
 def _within(points: Matrix, power: int) -> Floats:
-    if isinstance(points, np.ndarray):
-        from scipy.spatial.distance import pdist
-
-        found = pdist(points, "sqeuclidean" if power == 2 else "cityblock")
-    else:
-        whole = slice(0, points.shape[0])
-        found = Metric(points, power).block(whole, whole).ravel()
-    return np.asarray(found[found > 0])
+    count = points.shape[0]
+    if isinstance(points, np.ndarray) and power == 2:  # Not SciPy's, which is slow to import.
+        centred = points - centre(points).astype(np.float64)
+        norms = row_dots(centred, centred)
+        sizes = norms[:, None] + norms
+        found = sizes - 2 * centred @ centred.T
+        return np.asarray(found[np.tri(count, k=-1, dtype=bool) & (found > 1e-12 * sizes)])
+    found = Metric(points, power).block(slice(0, count), slice(0, count))
+    return np.asarray(found[np.tri(count, k=-1, dtype=bool) & (found > 0)])

@@ -40,7 +40,7 @@ def pvalue(result: Comparison) -> str:
 
 def size(result: Comparison) -> str:
     if not found(result):
-        return f"The tables are as alike as two samples of one source, at level {result.alpha:.3g}."
+        return f"Any difference is too slight to show in these rows, at level {result.alpha:.3g}."
     effect = result.effect
     if effect.size == "unclear":
         sentence = "The difference is too slight to size with this many rows"

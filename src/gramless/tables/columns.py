@@ -56,7 +56,7 @@ class Strings:
         """Hashable cells as trimmed strings in one Unicode form. Spellings of NA are missing."""
         places: dict[Any, int] = defaultdict(count().__next__)
         codes = np.fromiter(map(places.__getitem__, cells), np.int32)
-        texts = (normalize("NFKC", str(cell)).strip() for cell in places)
+        texts = (normalize("NFKC", _text(cell)).strip() for cell in places)
         return cls.coded(codes, [None if t.lower() in MISSING_SPELLINGS else t for t in texts])
 
     @classmethod
@@ -124,6 +124,11 @@ class Table:
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, columns={name: c.take(rows) for name, c in self.columns.items()})
+
+
+def _text(cell: object) -> str:
+    """A whole number among strings must not seem to show a decimal point."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def plain_name(name: object) -> str:

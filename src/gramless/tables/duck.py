@@ -35,7 +35,9 @@ def _database(table: str) -> Iterator[duckdb.DuckDBPyConnection]:
         database.execute("SET enable_progress_bar = false")
         try:
             yield database
-        except duckdb.Error as error:
+        except (duckdb.Error, RuntimeError) as error:
+            if "interrupted" in str(error).lower():  # DuckDB's form of Ctrl-C.
+                raise KeyboardInterrupt from None
             reason = str(error).splitlines()[0].partition("Error: ")[2]
             raise InputError(f"{table} can't be read: {reason}") from None
 
@@ -50,7 +52,8 @@ def delimited(
     """
     fields = [f"c{place}" for place in range(len(names))]
     with _database(table) as database:
-        blank = f"trim(concat({', '.join(fields)})) = ''" if len(fields) > 1 else "c0 IS NULL"
+        every = f"trim(concat(c0)) = '' AND trim(concat({', '.join(fields)})) = ''"
+        blank = every if len(fields) > 1 else "c0 IS NULL"
         database.execute(
             f"""CREATE TABLE cells AS FROM read_csv($path, columns = $columns, delim = $delimiter,
                 header = false, auto_detect = false, quote = '"', escape = '"', new_line = '\\n',

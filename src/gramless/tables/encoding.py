@@ -81,10 +81,8 @@ class Encoder(ABC):
         return f"component {feature + 1} of {name}" if self._roles[feature] == Role.AXIS else name
 
     def features(self, column: Column, cells: Ints) -> Floats:
-        flag = [cells == 0] * bool(self.cells.counts[0])
-        return np.column_stack([self._features(column, cells), *flag]).astype(
-            np.float32, copy=False
-        )
+        features = self._features(column, cells).astype(np.float32, copy=False)
+        return np.column_stack([features, cells == 0]) if self.cells.counts[0] else features
 
     @property
     @abstractmethod
@@ -139,14 +137,14 @@ class CategoryEncoder(Encoder):
     def __init__(self, column: Strings) -> None:
         self.cells = Categories.fit(column)
         common = np.count_nonzero(self.cells.counts[1:-1] >= max(2, len(column) // 200))
-        self._flagged = np.arange(1, np.clip(common, 1, _LEVELS) + 1)
+        self._one_hot = np.eye(len(self.cells.counts), np.clip(common, 1, _LEVELS), -1, np.float32)
 
     @property
     def _roles(self) -> list[Role]:
-        return [Role.FLAG] * len(self._flagged)
+        return [Role.FLAG] * self._one_hot.shape[1]
 
     def _features(self, column: Strings, cells: Ints) -> Floats:
-        return np.asarray(cells[:, None] == self._flagged, np.float32)
+        return np.take(self._one_hot, cells, axis=0)
 
 
 class BlockEncoder(Encoder):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ _Clause: TypeAlias = tuple[float, str]
 _WORTH_SAYING = 3.0
 _MOST_CLAUSES = 3
 _MOST_PAIRS = 20
+_ROWS_FOR_A_PAIR = 30_000
 
 
 @dataclass(frozen=True)
@@ -53,38 +55,45 @@ def pairs(
     links: Sequence[Link], encoded: Sequence[Encoded], second: Bools, changed: Sequence[str]
 ) -> list[PairChange]:
     """The largest first. Left out are the nudges that a changed column gives its correlations."""
-    found: dict[frozenset[int], tuple[float, PairChange]] = {}
+    rng = np.random.default_rng(0)
+    sides = [rng.permutation(np.flatnonzero(side))[:_ROWS_FOR_A_PAIR] for side in (~second, second)]
+
+    @cache
+    def samples(place: int) -> list[Floats]:
+        return [_known_features(encoded[place].take(np.sort(rows))) for rows in sides]
+
+    found: dict[tuple[str, str], tuple[float, PairChange]] = {}
     for (a, f), (b, g), pvalue in links:
-        if frozenset((a, b)) in found or len(found) == 2 * _MOST_PAIRS:
-            continue
-        rows = slice(200_000)
-        (u, u_known), (v, v_known) = _feature(encoded[a], f, rows), _feature(encoded[b], g, rows)
-        sides = [u_known & v_known & side for side in (~second[rows], second[rows])]
-        if not all(side.sum() > 3 and np.ptp(u[side]) and np.ptp(v[side]) for side in sides):
-            continue
-        before, after = (float(np.corrcoef(u[side], v[side])[0, 1]) for side in sides)
         names = encoded[a].name, encoded[b].name
-        if abs(after - before) < (0.1 if set(names) & set(changed) else 0.005):
+        if names in found or len(found) == 2 * _MOST_PAIRS:
             continue
-        labels = [
-            encoded[place].encoder.describe(feature, wording.name(encoded[place].name))
-            for place, feature in ((a, f), (b, g))
-        ]
-        of = (
-            ""
-            if tuple(labels) == tuple(map(wording.name, names))
-            else " of {} with {}".format(*labels)
+        before, after = (
+            _correlation(u[f], v[g]) for u, v in zip(samples(a), samples(b), strict=True)
         )
-        digits = 2 if abs(after - before) > 0.03 else 3
-        summary = f"correlation{of} {before:+.{digits}f} → {after:+.{digits}f}"
-        found[frozenset((a, b))] = abs(after - before), PairChange(names, summary, pvalue)
+        if abs(after - before) >= (0.1 if set(names) & set(changed) else 0.005):
+            plain = wording.name(names[0]), wording.name(names[1])
+            what = (
+                encoded[a].encoder.describe(f, plain[0]),
+                encoded[b].encoder.describe(g, plain[1]),
+            )
+            of = "" if what == plain else f" of {what[0]} with {what[1]}"
+            digits = 2 if abs(after - before) > 0.03 else 3
+            summary = f"correlation{of} {before:+.{digits}f} → {after:+.{digits}f}"
+            found[names] = abs(after - before), PairChange(names, summary, pvalue)
     return [change for _, change in sorted(found.values(), key=lambda e: -e[0])[:_MOST_PAIRS]]
 
 
-def _feature(column: Encoded, feature: int, rows: slice) -> tuple[Floats, Bools]:
-    """Its values, and where they weren't made up for a missing value."""
-    flag = column.encoder.roles[feature] == Role.FLAG
-    return column.features(rows)[:, feature], flag | (column.cells[rows] > 0)
+def _known_features(column: Encoded) -> Floats:
+    """(features, rows), with NaN where a number was made up for a missing value."""
+    flags = np.array(column.encoder.roles)[:, None] == Role.FLAG
+    return np.where(flags | (column.cells > 0), column.features().T, np.float32("nan")).copy("C")
+
+
+def _correlation(u: Floats, v: Floats) -> float:
+    """NaN if either is constant."""
+    known = ~np.isnan(u + v)
+    u, v = u[known], v[known]
+    return float(np.corrcoef(u, v)[0, 1]) if len(u) > 3 and np.ptp(u) and np.ptp(v) else np.nan
 
 
 def _clauses(encoded: Encoded, second: Bools) -> Iterator[_Clause]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -48,23 +49,19 @@ class Joint:
     def statistics(self, points: Floats) -> dict[str, Floats]:
         """The MMD over a ladder of bandwidths, and a scan of the landmarks' neighbourhoods."""
         design, rows = self.contrast.design, slice(0, len(points))
-        landmarks = _scales.sample(points, LANDMARKS)
+        ladder, landmarks = Ladder.spanning(points), _scales.sample(points, LANDMARKS)
         marks, each = slice(rows.stop, rows.stop + len(landmarks)), np.arange(len(landmarks) + 1)
-        kernels = Ladder.spanning(points).express(np.concatenate([points, landmarks]))
-
-        def gram(down: slice, across: slice) -> Gram:
-            return Gram(kernels, down, across, backend=self.backend, rough=True)
-
-        near = gram(rows, marks).bin_sums(design.edges, each)
+        gram = partial(Gram, backend=self.backend, rough=True)
+        kernels = ladder.express(np.concatenate([points, landmarks]))
+        near = gram(kernels, rows, marks).bin_sums(design.edges, each)
         if self.exact:
-            ladder = over_ladder(gram(rows, rows).bin_sums(design.edges), design)
+            statistic = over_ladder(gram(kernels, rows).bin_sums(design.edges), design)
         else:
-            centred = (
-                near - self.contrast.bin_sizes[:, None] * near.sum(axis=1)[:, None] / rows.stop
-            )
-            features = map(nystrom_features, centred, gram(marks, marks).bin_sums(each, each))
-            ladder = over_ladder(np.stack([f @ f.T for f in features]), design, own=0)
-        return {"ladder": ladder, "local": self._scan(np.hstack(list(near)))}
+            between = gram(ladder.express(landmarks), slice(0, len(landmarks))).bin_sums(each, each)
+            expected = self.contrast.bin_sizes[:, None] * near.sum(axis=1)[:, None] / len(points)
+            features = map(nystrom_features, near - expected, between)
+            statistic = over_ladder(np.stack([f @ f.T for f in features]), design, own=0)
+        return {"ladder": statistic, "local": self._scan(np.hstack(list(near)))}
 
     def _scan(self, near: Floats) -> Floats:
         """Whether the rows close to any one landmark are mostly of one sample.
