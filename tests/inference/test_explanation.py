@@ -29,9 +29,7 @@ def test_changes_are_said_in_the_columns_own_units(rng):
         summary(np.where(first < 4, np.nan, ages), np.where(first < 120, np.nan, ages))
         == "missing 0.2% → 6%"
     )
-    assert summary(ages, np.where(first < 180, 0, ages)).startswith(
-        "value 0 now in 9% of rows (was 0%)"
-    )
+    assert summary(ages, np.where(first < 180, 0, ages)) == "value 0 now in 9% of rows (was 0%)"
     plans = rng.choice(["a", "b", "c"], 2000)
     assert summary(plans, np.where(first < 60, "X", plans)) == "new category X, 3%"
     assert summary(np.where(first < 60, "X", plans), plans) == "category X is gone (was 3%)"
@@ -144,5 +142,5 @@ def test_the_witness_takes_values_that_it_never_saw(lost_segment):
         {"age": [None], "income": [1e300], "spend": [-1], "plan": ["new"], "active": [True]}
     )
     assert np.isfinite(lost_segment[2].witness(odd)).all()
-    with pytest.raises(gl.InputError, match="lacks compared column.*'plan'"):
+    with pytest.raises(gl.InputError, match=r"lacks compared column.*'plan'"):
         lost_segment[2].witness(odd.drop(columns="plan"))

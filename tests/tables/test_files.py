@@ -114,7 +114,7 @@ def test_options_settle_what_a_file_leaves_open(tmp_path):
     assert values(read(tmp_path, CSV.encode("utf-16"), encoding="utf-16")) == expected
     assert values(read(tmp_path, "a,b,c,d\n" + CSV, skip=1)) == expected
     unclear = "a;b\n1,200;x\n3,400;y\n"
-    with pytest.raises(InputError, match="'1,200', which could be 1200 or 1.2.*--decimal"):
+    with pytest.raises(InputError, match=r"'1,200', which could be 1200 or 1.2.*--decimal"):
         values(read(tmp_path, unclear))
     assert values(read(tmp_path, unclear, decimal=","))["a"][:2] == ["1.2", "3.4"]
     assert values(read(tmp_path, unclear.replace(",", "."), decimal=","))["a"][:2] == [

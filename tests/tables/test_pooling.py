@@ -82,7 +82,7 @@ def test_included_dates_are_the_same_in_any_spelling(form):
 
 
 def test_dates_that_could_be_read_two_ways_are_refused():
-    with pytest.raises(InputError, match="01/02/2024.*day or the month"):
+    with pytest.raises(InputError, match=r"01/02/2024.*day or the month"):
         pool(["01/02/2024", "03/04/2024"] * 200, include=["x"])
 
 

@@ -77,7 +77,7 @@ def _examples(result: Comparison) -> dict[str, Any]:
     names = list(dict.fromkeys(wanted))
     shown = names[:_MOST_COLUMNS_OF_A_ROW]
     rows = [
-        (side, summary.row_number(table, row), [_cell(table.columns[name], row) for name in shown])
+        (side, row + 1, [_cell(table.row(row).columns[name]) for name in shown])
         for side, table, some in zip(
             ("before", "after"), pooled.tables, result.typical_rows, strict=True
         )
@@ -90,13 +90,11 @@ def _examples(result: Comparison) -> dict[str, Any]:
     }
 
 
-def _cell(column: Column, row: int) -> str | None:
-    if column.take(slice(row, row + 1)).missing[0]:
+def _cell(column: Column) -> str | None:
+    if column.missing[0]:
         return None
     if isinstance(column, Strings):
-        return wording.name(column.levels[column.codes[row]], 200)
+        return wording.name(column.levels[column.codes[0]], 200)
     if isinstance(column, Numbers):
-        return wording.value(float(column.values[row]), column.kind)
-    return (
-        "[" + ", ".join(wording.value(float(v), digits=3) for v in column.values[row, :3]) + ", …]"
-    )
+        return wording.value(float(column.values[0]), column.kind)
+    return "[" + ", ".join(wording.value(float(v), digits=3) for v in column.values[0, :3]) + ", …]"

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from gramless.inference.compare import wording
 from gramless.inference.compare.joint import LANDMARKS
 from gramless.inference.compare.result import Comparison
-from gramless.tables.columns import Table
 
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -92,8 +91,3 @@ def approximation(result: Comparison) -> str | None:
         f"The kernel on whole rows is approximated from {LANDMARKS} of them. The p-value stays "
         "valid, and --exact visits every pair."
     )
-
-
-def row_number(table: Table, position: int) -> int:
-    """As a person counts: the first row below the header is 1."""
-    return 1 + (position if table.positions is None else int(table.positions[position]))

@@ -54,13 +54,9 @@ def _witness(result: Comparison) -> Iterator[tuple[str, str]]:
     yield "AUC", summary.auc(result)
     if rule := summary.segment(result):
         yield "segment", rule
-    tables = result._explanation.pooled.tables
-    for side, table, rows in zip(("before", "after"), tables, result.typical_rows, strict=True):
+    for side, rows in zip(("before", "after"), result.typical_rows, strict=True):
         if rows:
-            yield (
-                f"typical {side}",
-                "rows " + ", ".join(str(summary.row_number(table, r)) for r in rows),
-            )
+            yield f"typical {side}", "rows " + ", ".join(str(row + 1) for row in rows)
 
 
 def _section(

@@ -122,6 +122,15 @@ class Table:
     def __len__(self) -> int:
         return next(map(len, self.columns.values()), 0)
 
+    def locate(self, rows: Ints) -> list[int]:
+        """Where the rows are in what the user gave."""
+        return [int(row) for row in (rows if self.positions is None else self.positions[rows])]
+
+    def row(self, position: int) -> Self:
+        """The row that `locate` puts at this position."""
+        row = position if self.positions is None else int(self.positions.searchsorted(position))
+        return self.take(slice(row, row + 1))
+
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, columns={name: c.take(rows) for name, c in self.columns.items()})
 

@@ -137,7 +137,9 @@ class CategoryEncoder(Encoder):
     def __init__(self, column: Strings) -> None:
         self.cells = Categories.fit(column)
         common = np.count_nonzero(self.cells.counts[1:-1] >= max(2, len(column) // 200))
-        self._one_hot = np.eye(len(self.cells.counts), np.clip(common, 1, _LEVELS), -1, np.float32)
+        self._one_hot = np.eye(
+            len(self.cells.counts), min(int(common) or 1, _LEVELS), -1, np.float32
+        )
 
     @property
     def _roles(self) -> list[Role]:

@@ -174,8 +174,9 @@ def _stored_as(side: Reading) -> str | None:
 
 
 def _too_long_for_floats(column: Column) -> bool:
-    some = column.levels[:100] if isinstance(column, Strings) else []
-    return any(len(text) > 15 and text.lstrip("-").isdecimal() for text in some)
+    return isinstance(column, Strings) and any(
+        len(text) > 15 and text.lstrip("-").isdecimal() for text in column.levels[:100]
+    )
 
 
 def _dirt_notices(name: str, sides: Sequence[Reading], kind: Kind) -> list[str]:

@@ -76,9 +76,9 @@ def pairs(
                 encoded[a].encoder.describe(f, plain[0]),
                 encoded[b].encoder.describe(g, plain[1]),
             )
-            of = "" if what == plain else f" of {what[0]} with {what[1]}"
+            of = "" if what == plain else f", of {what[0]} with {what[1]}"
             digits = 2 if abs(after - before) > 0.03 else 3
-            summary = f"correlation{of} {before:+.{digits}f} → {after:+.{digits}f}"
+            summary = f"correlation {before:+.{digits}f} → {after:+.{digits}f}{of}"
             found[names] = abs(after - before), PairChange(names, summary, pvalue)
     return [change for _, change in sorted(found.values(), key=lambda e: -e[0])[:_MOST_PAIRS]]
 
@@ -119,8 +119,9 @@ def _clauses(encoded: Encoded, second: Bools) -> Iterator[_Clause]:
             if cells.single[cell]:
                 yield z[cell], _category(wording.name(cells.names[cell - 1]), *shares[:, cell])
     elif isinstance(column, Numbers):
-        yield from _values(column, cells, shares, z)
-        if len(cells.lows) > 2:
+        spikes = list(_values(column, cells, shares, z))
+        yield from spikes
+        if len(cells.lows) > 2 and not (spikes and _only_one_cell_moved(counts, z)):
             yield from _quantiles(column, second, cells, counts, "")
     elif isinstance(encoder, TextEncoder) and isinstance(column, Strings):
         yield from _quantiles(encoder.lengths(column), second, cells, counts, " length")
@@ -140,6 +141,16 @@ def _z(shares: Floats, sizes: Floats) -> Floats:
     angles = np.arcsin(np.sqrt(np.clip((shares * sizes + 0.375) / (sizes + 0.75), 0, 1)))
     moved = np.sign(shares[1] - shares[0]) == np.sign(angles[1] - angles[0])
     return np.asarray(2 * moved * (angles[1] - angles[0]) / np.sqrt((1 / sizes).sum()))
+
+
+def _only_one_cell_moved(counts: Ints, z: Floats) -> bool:
+    """A fill-in value also drags the quantiles, and saying so would add nothing."""
+    spike = int(np.abs(z).argmax())
+    below = np.delete(counts, [0, spike], axis=1).cumsum(axis=1)
+    rows = below[:, -1:]
+    if abs(z[spike]) < _WORTH_SAYING or not rows.all():
+        return False
+    return bool(np.abs(_z(below / rows, rows)).max() < max(_WORTH_SAYING + 0.5, abs(z[spike]) / 4))
 
 
 def _category(name: str, before: float, after: float) -> str:

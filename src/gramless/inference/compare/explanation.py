@@ -77,7 +77,8 @@ class Explanation:
         rising = self.held_out[np.argsort(self.held_out_scores, kind="stable")]
         first, second = rising[~self.second[rising]], rising[self.second[rising]][::-1]
         order, offset = self.design.order, self.pooled.sizes[0]
-        return order[first[:count]].tolist(), (order[second[:count]] - offset).tolist()
+        before, after = self.pooled.tables
+        return before.locate(order[first[:count]]), after.locate(order[second[:count]] - offset)
 
     def score(self, table: Table) -> Floats:
         read = self.pooled.conform(table)

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PEERS := .venv-peers
+
+.PHONY: demo test benchmark
+
+demo: .venv/ready
+	$(BIN)/gramless demo
+
+test: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n auto --dist worksteal
+
+benchmark: .venv/ready $(PEERS)/ready
+	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The peers pin an old NumPy, so they get an environment of their own.
+$(PEERS)/ready: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import customers, shared
+
+import gramless as gl
+from gramless import cli
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs the command in a folder with before.csv, same.csv and older.csv."""
+    rng = np.random.default_rng(1)
+    for name, years in ("before", 0), ("same", 0), ("older", 8):
+        table = customers(rng, 400)
+        table.assign(age=table.age + years).to_csv(tmp_path / f"{name}.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["gramless", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_exit_codes_and_text(run):
+    code, out, err = run("compare", "before.csv", "same.csv")
+    assert (code, out.split(" (")[0], err) == (0, "No change found", "")
+    code, out, _ = run("compare", "before.csv", "older.csv")
+    assert code == 1
+    assert "Changed columns (1 of 5)\n  age " in out
+    assert run("compare", "before.csv", "older.csv", "--tolerance", 0.5)[0] == 0
+    assert run("compare", "before.csv", "older.csv", "--exclude", "age,plan")[0] == 0
+
+
+def test_json_is_the_librarys_result_and_the_seed_is_fixed(run):
+    printed = json.loads(run("compare", "before.csv", "older.csv", "--json")[1])
+    assert printed == json.loads(json.dumps(gl.compare("before.csv", "older.csv", rng=0).to_dict()))
+    assert (printed["reject"], printed["changed_columns"]) == (True, ["age"])
+    assert (
+        json.loads(run("compare", "before.csv", "older.csv", "--json", "--seed", 1)[1]) != printed
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["before.csv", "absent\x1b.csv"], "absent\\x1b.csv can't be read"),
+        (["before.csv"], "two files, or one file and --by"),
+        (["before.csv", "."], "is a folder"),
+        (["before.csv", "same.csv", "--alpha", "2"], "between 0 and 1"),
+        (["before.csv", "same.csv", "--encoding", "klingon"], "--encoding"),
+        (["before.csv", "same.csv", "--report", "same.csv"], "would overwrite"),
+        (["before.csv", "same.csv", "--report", "older.csv"], "would overwrite"),
+        (["before.csv", "same.csv", "--report", "no/page.html"], "folder that exists"),
+        (["before.csv", "--by", "income"], "2 to 50 different values"),
+        (["before.csv", "--by", "pln"], "Did you mean 'plan'"),
+    ],
+)
+def test_trouble_is_one_line_and_exit_code_2(run, arguments, message):
+    code, out, err = run("compare", *arguments)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+def test_a_fault_is_never_taken_for_a_difference(run, monkeypatch):
+    monkeypatch.setattr("gramless.inference.evidence.pvalue", lambda _: 1 / 0)
+    assert run("compare", "before.csv", "same.csv")[0] == 2
+
+
+@pytest.mark.parametrize("names", [["before", "older"], ["before", "same", "older"]])
+def test_groups_of_one_file(run, tmp_path, names):
+    table = pd.concat(pd.read_csv(f"{name}.csv").assign(batch=name) for name in names)
+    table.to_csv("all.csv", index=False)
+    code, out, _ = run("compare", "all.csv", "--by", "batch", "--json", "--report", "page.html")
+    printed = json.loads(out)
+    assert (code, printed["group"], printed["changed_columns"]) == (1, "older", ["age"])
+    assert list(printed["groups"]) == (names if len(names) > 2 else ["older"])
+    assert set(table.batch.iloc[printed["typical_rows"]["after"]]) == {"older"}
+    assert "batch = older" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_red_and_white_wine_differ(run):
+    wines = shared("winequality-red.csv"), shared("winequality-white.csv")
+    code, out, err = run("compare", *wines, "--json")
+    assert code == 1
+    assert json.loads(out)["changed_columns"][:2] == ["total sulfur dioxide", "chlorides"]
+    assert "Neighbouring rows" in err
+
+
+def test_demo(run):
+    code, out, _ = run("demo")
+    assert (code, "blood pressure" in out) == (0, True)
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "gramless", "compare", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "duckdb", "matplotlib", "sklearn"}
