@@ -1,0 +1,53 @@
+"""The commands in the docs. Their Python examples run as doctests."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import shared
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    example
+    for page in PAGES
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    for example in block.split("$ gramless ")[1:]
+]
+
+
+def run(*arguments, cwd=None):
+    command = [sys.executable, "-X", "utf8", *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8")
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.splitlines()[0])
+def test_commands_print_what_is_shown(example, tmp_path):
+    command, *shown = example.splitlines()
+    for name in re.findall(r"\S+\.csv\S*", command):
+        (tmp_path / name).symlink_to(shared(name))
+    done = run("-m", "gramless", *shlex.split(command), cwd=tmp_path)
+    assert done.returncode in (0, 1), done.stderr
+    printed = iter(done.stdout.splitlines())
+    assert [line for line in shown if line.strip() != "…" and line not in printed] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+        assert not anchor or anchor in [
+            re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles
+        ]
+
+
+def test_the_embeddings_example_finds_the_spam():
+    done = run(ROOT / "examples" / "sms_embeddings.py", shared("sms_spam.csv"))
+    assert done.returncode == 0, done.stderr
+    assert "Week 2:\nNo change found" in done.stdout
+    assert "Week 3:\nThe tables differ" in done.stdout
+    assert done.stdout.count("\n  spam ") >= 4
