@@ -185,3 +185,10 @@ def test_names_match_across_case_unless_both_spellings_are_there():
 
 def test_dates_against_a_spreadsheets_day_numbers_are_set_aside():
     assert pool(DAYS, after=45_292 + np.arange(400) // 9).set_aside == {"x": "time"}
+
+
+def test_cells_part_outliers_from_the_rest():
+    values = np.r_[[-999] * 5, np.linspace(40, 60, 2000), np.linspace(4000, 6000, 7)]
+    fitted = cells.Intervals.fit(Numbers(values))
+    assert fitted.lows[fitted.gaps - 1].tolist() == [40, 4000]
+    assert len(cells.Intervals.fit(Numbers(RNG.lognormal(size=2000))).gaps) == 0

@@ -6,7 +6,7 @@ from gramless._types import Floats
 from gramless.inference import evidence
 from gramless.inference.permutation import Design
 
-_OVERLAP = 0.85
+_OVERLAP = 0.82
 """How much of the rung above is taken out of each rung. What is left keeps it consistent."""
 _ROUGH = 50
 """Degrees of freedom past which a rung needs so strong a change that it gets less weight."""

@@ -18,6 +18,7 @@ from gramless.tables.columns import Numbers, Strings
 
 _QUANTILES = 192
 _FREQUENT_VALUES = 128
+_FEWEST_OUTLIERS = 5
 _CATEGORIES = 1000
 _ROUNDING = 2.0**-48
 """Values that are relatively closer are one value, written with 15 digits or with 17."""
@@ -32,6 +33,8 @@ class Intervals:
     counts: Ints
     single: Bools
     """Whether each cell holds just one value."""
+    gaps: Ints
+    """The cells that a wide gap parts from the cell below."""
 
     @classmethod
     def fit(cls, column: Numbers) -> Intervals:
@@ -40,19 +43,18 @@ class Intervals:
         with np.errstate(invalid="ignore", over="ignore"):
             ceilings = ordered[:-1] + _ROUNDING * np.abs(np.nan_to_num(ordered[:-1]))
         starts = np.flatnonzero(np.r_[rows > 0, ordered[1:] > ceilings])
-        cuts = np.arange(len(starts))
+        cuts, gaps = np.arange(len(starts)), np.searchsorted(starts, _gaps(ordered))
         if len(starts) > _QUANTILES + 2 * _FREQUENT_VALUES:
             tail = np.geomspace(1, rows / _QUANTILES, 16)
             ranks = np.r_[np.linspace(0, rows, _QUANTILES, endpoint=False), tail, rows - tail]
             sizes = np.diff(starts, append=rows)
             frequent = np.argsort(-sizes, kind="stable")[:_FREQUENT_VALUES]
             frequent = frequent[sizes[frequent] > 2]
-            cuts = np.r_[np.searchsorted(starts, ranks, "right") - 1, frequent, frequent + 1]
+            cuts = np.r_[np.searchsorted(starts, ranks, "right") - 1, frequent, frequent + 1, gaps]
             cuts = np.unique(cuts[cuts < len(starts)])
         counts = np.r_[len(column) - rows, np.diff(starts[cuts], append=rows)]
-        return cls(
-            ordered[starts[cuts]], counts, np.r_[False, np.diff(cuts, append=len(starts)) == 1]
-        )
+        single = np.r_[False, np.diff(cuts, append=len(starts)) == 1]
+        return cls(ordered[starts[cuts]], counts, single, np.searchsorted(cuts, gaps) + 1)
 
     def place(self, column: Numbers) -> Ints:
         with np.errstate(over="ignore"):
@@ -71,6 +73,24 @@ class Intervals:
     def scores(self) -> Floats:
         """The normal quantile of each cell's rank."""
         return np.array(list(map(NormalDist().inv_cdf, self.ranks)))
+
+
+def _gaps(ordered: Floats) -> Ints:
+    """The places in either tail where the distance from the median at least doubles in one step.
+
+    Beyond such a gap lie sentinels such as −999, and values in the wrong unit.
+    """
+    quarter, found = len(ordered) // 4, []
+    if quarter <= _FEWEST_OUTLIERS:
+        return np.zeros(0, int)
+    median = float(ordered[len(ordered) // 2])
+    for upper, tail in (False, ordered[quarter::-1]), (True, ordered[-1 - quarter :]):
+        with np.errstate(invalid="ignore", over="ignore"):
+            far = np.abs(tail[: 1 - _FEWEST_OUTLIERS].astype(float) - median)
+            wide = (far[1:] > 2 * (far[:-1] + far[0])) & (far[:-1] > _ROUNDING * abs(median))
+        steps = np.flatnonzero(wide)[-3:]
+        found.append(len(ordered) - quarter + steps if upper else quarter - steps)
+    return np.concatenate(found)
 
 
 @dataclass(frozen=True, eq=False)

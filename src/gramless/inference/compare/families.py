@@ -18,13 +18,13 @@ from gramless.tables.encoding import BlockEncoder, Encoded
 # The prior weight of each way to change. Any weights keep the level, and power is flat near these.
 _WEIGHTS = {
     # of one column
-    "missing": 4, "value": 2, "location": 1, "tails": 0.7, "waves": 0.7, "spread": 0.5,
-    "histogram": 0.5, "heaping": 0.3,
+    "missing": 4, "outliers": 3, "value": 2, "location": 1, "tails": 0.7, "waves": 0.7,
+    "spread": 0.5, "histogram": 0.5, "heaping": 0.3,
     # of one column of vectors or documents
     "vector ladder": 3, "mean": 2, "components": 2, "word": 2, "documents": 2, "coordinate": 1,
     "vector local": 1, "length": 1,
     # of many columns, each a little
-    "all location": 0.7, "all spread": 0.3, "all histogram": 0.3, "all misfit": 0.3,
+    "all location": 1.5, "all spread": 0.3, "all histogram": 0.3, "all misfit": 0.3,
     # of relations
     "quadrant": 7, "misfit": 1.5, "correlation": 1, "residual": 1,
     # of whole rows

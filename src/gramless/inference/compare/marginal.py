@@ -79,10 +79,11 @@ def _shape(
     tail = np.geomspace(min(4, below[-1] / 2), below[-1] / 2, 14)
     cuts = np.unique(np.searchsorted(below, np.r_[tail, below[-1] - tail]).clip(0, len(below) - 2))
     running = counts[:, 1:].cumsum(axis=1)
-    beyond = np.where(
-        2 * below[cuts] > below[-1], running[:, -1:] - running[:, cuts], running[:, cuts]
-    )
-    yield "tails", evidence.mixture(log_odds(contrast.z_of_counts(beyond)))
+    for way, last in ("tails", cuts), ("outliers", cells.gaps - 2):
+        if len(last):
+            under = running[:, last]
+            beyond = np.where(2 * below[last] > below[-1], running[:, -1:] - under, under)
+            yield way, evidence.mixture(log_odds(contrast.z_of_counts(beyond)))
 
 
 def _among_present(functions: Floats, cells: Cells) -> Floats:
