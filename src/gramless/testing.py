@@ -3,7 +3,7 @@
 from typing import Any
 
 from gramless._types import Seed
-from gramless.inference.compare.api import compare
+from gramless.inference.compare.api import TOO_FEW, compare
 
 __all__ = ["assert_same_distribution"]
 
@@ -22,6 +22,8 @@ def assert_same_distribution(
     result = compare(before, after, alpha, rng, **options)
     if result.reject:
         raise AssertionError(str(result))
+    if powerless := [notice for notice in result.notices if notice.startswith(TOO_FEW)]:
+        raise AssertionError(f"This check could never fail. {powerless[0]}")
     if result.added_columns or result.removed_columns:
         raise AssertionError(
             f"The tables have different columns. Added: {result.added_columns}. "

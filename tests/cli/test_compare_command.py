@@ -105,3 +105,13 @@ def test_help_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "numba", "duckdb", "matplotlib", "sklearn"}
+
+
+def test_a_closed_pipe_changes_neither_the_exit_code_nor_the_report(run, tmp_path):
+    arguments = "compare", "before.csv", "same.csv", "--report", "page.html"
+    with subprocess.Popen(
+        [sys.executable, "-m", "gramless", *arguments], stdout=subprocess.PIPE
+    ) as child:
+        child.stdout.close()
+    assert child.returncode == 0
+    assert (tmp_path / "page.html").exists()

@@ -127,3 +127,25 @@ def test_the_options_still_find_a_real_change():
     assert gl.compare(before, after | {"x": after["x"] + 1}, rng=0, groups=labels).reject
     x, y = autoregressive(rng)
     assert gl.compare(x, y + np.array([0, 1.5]), rng=0, ordered=True).changed_columns == ["1"]
+
+
+def with_new_shops(rng, shift=0):
+    means = rng.normal(size=(60, 2))
+    moved = means + shift * (np.arange(60) >= 36)[:, None]
+    return clustered(rng, np.arange(36), means, 5), clustered(rng, np.arange(60), moved, 5)
+
+
+def test_groups_that_only_the_second_table_has():
+    assert_levels(simulate(with_new_shops, groups="shop"))
+    assert max(simulate(lambda rng: with_new_shops(rng, 10), 5, groups="shop")) <= 0.05
+
+
+@pytest.mark.parametrize("rows", [2000, 3000])
+def test_a_series_that_wanders_too_slowly_gets_a_notice(rows):
+    walks = np.random.default_rng(0).normal(size=(5, 2, rows)).cumsum(axis=2)
+    assert all("too slowly" in gl.compare(*w, rng=0, ordered=True).notices[-1] for w in walks)
+
+
+def test_a_step_is_not_taken_for_a_long_memory():
+    x, y = np.random.default_rng(0).normal(size=(2, 2000))
+    assert gl.compare(x, y + 50 * (np.arange(2000) > 1500), rng=0, ordered=True).reject

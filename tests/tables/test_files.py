@@ -11,6 +11,7 @@ import pytest
 
 from gramless import InputError
 from gramless.tables import files, frames, pooling
+from gramless.tables.dialect import Dialect
 
 TABLE = pd.DataFrame(
     {
@@ -37,7 +38,7 @@ def values(table):
 def read(tmp_path, content, name="t.csv", **dialect):
     path = tmp_path / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return files.read(path, files.Dialect(**dialect))
+    return files.read(path, Dialect(**dialect))
 
 
 def spelt(price, count, **options):
@@ -97,16 +98,16 @@ def test_other_formats(tmp_path):
         TABLE.to_excel(book, index=False, startrow=2, startcol=1)
         book.sheets["Sheet1"]["A1"] = "Sales report"
     for path in tmp_path.iterdir():
-        assert values(files.read(path, files.Dialect())) == values(
-            frames.from_memory(TABLE, "frame")
-        ), path
+        assert values(files.read(path, Dialect())) == values(frames.from_memory(TABLE, "frame")), (
+            path
+        )
 
 
 def test_a_sheet_that_mixes_numbers_with_european_text(tmp_path):
     pd.DataFrame({"n": [296, "3.258"], "x": ["0,6", "1,25"]}).to_excel(
         tmp_path / "t.xlsx", index=False
     )
-    assert values(files.read(tmp_path / "t.xlsx", files.Dialect()))["n"][:2] == ["296.0", "3258.0"]
+    assert values(files.read(tmp_path / "t.xlsx", Dialect()))["n"][:2] == ["296.0", "3258.0"]
 
 
 def test_options_settle_what_a_file_leaves_open(tmp_path):
@@ -114,7 +115,7 @@ def test_options_settle_what_a_file_leaves_open(tmp_path):
     assert values(read(tmp_path, CSV.encode("utf-16"), encoding="utf-16")) == expected
     assert values(read(tmp_path, "a,b,c,d\n" + CSV, skip=1)) == expected
     unclear = "a;b\n1,200;x\n3,400;y\n"
-    with pytest.raises(InputError, match=r"'1,200', which could be 1200 or 1.2.*--decimal"):
+    with pytest.raises(InputError, match=r"'3,400', which could be 3400 or 3.4.*--decimal"):
         values(read(tmp_path, unclear))
     assert values(read(tmp_path, unclear, decimal=","))["a"][:2] == ["1.2", "3.4"]
     assert values(read(tmp_path, unclear.replace(",", "."), decimal=","))["a"][:2] == [
@@ -125,6 +126,9 @@ def test_options_settle_what_a_file_leaves_open(tmp_path):
 
 def test_files_of_one_column_or_without_a_header(tmp_path):
     assert values(read(tmp_path, 'x\n1,5\n""\n\n2,25\n'))["x"][:3] == ["1.5", None, "2.25"]
+    assert list(read(tmp_path, "7,3\n1,2\n").columns) == ["0", "1"]
+    assert list(read(tmp_path, "2019,2020\n1,2\n").columns) == ["2019", "2020"]
+    assert list(read(tmp_path, "Title,,\na,b,c\n1,,\n,2,\n,,3\n").columns) == [*"abc"]
     table = read(tmp_path, "0.5,1.5\n2.5,3\n")
     assert values(table)["1"][:2] == ["1.5", "3.0"]
     assert "no header" in table.notices[0]
@@ -135,7 +139,7 @@ def test_vectors_records_and_awkward_names(tmp_path):
     pl.DataFrame(rows).write_parquet(tmp_path / "t.parquet")
     pl.DataFrame(rows).write_ndjson(tmp_path / "t.ndjson")
     for path in tmp_path.iterdir():
-        columns = files.read(path, files.Dialect()).columns
+        columns = files.read(path, Dialect()).columns
         np.testing.assert_array_equal(columns["v"].values, [[1, 2], [np.nan, np.nan]])
         np.testing.assert_array_equal(columns['a.b"; DROP'].values, [1, 2])
 
@@ -143,11 +147,11 @@ def test_vectors_records_and_awkward_names(tmp_path):
 def test_arrays_are_read_and_never_unpickled(tmp_path):
     np.save(tmp_path / "t.npy", np.eye(40))
     np.testing.assert_array_equal(
-        files.read(tmp_path / "t.npy", files.Dialect()).columns["embedding"].values, np.eye(40)
+        files.read(tmp_path / "t.npy", Dialect()).columns["embedding"].values, np.eye(40)
     )
     np.save(tmp_path / "t.npy", np.array([{}, {}]), allow_pickle=True)
     with pytest.raises(InputError, match="array of numbers"):
-        files.read(tmp_path / "t.npy", files.Dialect())
+        files.read(tmp_path / "t.npy", Dialect())
 
 
 @pytest.mark.parametrize(

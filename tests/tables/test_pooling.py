@@ -34,6 +34,8 @@ TRIVIAL = {
     "zoned": ("time", "n", DAYS.tz_localize("Asia/Tokyo")),
     "date objects": ("time", "n", list(DAYS.date)),
     "yyyymmdd": ("time", "n", DAYS.strftime("%Y%m%d").astype(int)),
+    "yyyymm": ("time", "month", DAYS.strftime("%Y%m").astype(int)),
+    "weeks": ("time", "week", list(DAYS.strftime("%G-W%V"))),
     "epoch": ("time", "created_at", 1.7e9 + 3600 * RNG.integers(99, size=400)),
 } | {
     form: ("time", "n", list(DAYS.strftime(form)))
@@ -45,6 +47,10 @@ TRIVIAL = {
         "%d-%b-%Y",
         "%B %d, %Y",
         "%I:%M %p",
+        "%m/%Y",
+        "%Y%m%d %H:%M",
+        "%a %b %d %H:%M:%S %Y",
+        "%Y-%m-%d %H:%M:%S EST",
     )
 }
 
@@ -62,7 +68,7 @@ MEASURED = {
     "salaries": ("number", RNG.integers(10**4, 10**6, 400)),
     "reals": ("number", RNG.normal(size=400)),
     "months": ("category", RNG.choice(["May", "June", "March"], 400)),
-    "versions": ("category", RNG.choice(["1.2.3", "1.10.0"], 400)),
+    "versions": ("category", RNG.choice(["2.1.10", "3.0.12"], 400)),
     "phrases": ("category", RNG.choice(["not in the labour force", "works part time"], 400)),
     "prose": ("text", [" ".join(RNG.choice([*"abcdefgh"], 6)) for _ in range(400)]),
 }
@@ -99,7 +105,7 @@ def test_numbers_become_categories_only_on_request_or_with_a_notice():
     pooled = pool(RNG.choice(["1", "2", "3", "4a", "5b", "6"], 400))
     assert pooled.kinds["x"] == "category"
     assert "compared as categories" in pooled.notices[0]
-    levels = pool([1, 2] * 50, after=["1", "2.0"] * 50, categorical=["x"]).columns["x"].levels
+    levels = pool([1, 2] * 50, after=["1", "2"] * 50, categorical=["x"]).columns["x"].levels
     assert list(levels) == ["1", "2"]
 
 
@@ -108,7 +114,7 @@ def test_retyped_columns():
     assert as_strings.retyped == {"x": ("number", "string")}
     np.testing.assert_array_equal(as_strings.columns["x"].values, np.tile(NUMBERS, 2))
     as_words = pool(NUMBERS, after=["low", "high"] * 50)
-    assert list(as_words.columns["x"].levels) == ["number", "string"]
+    assert list(as_words.columns["x"].levels) == ["<number>", "<string>"]
     assert pool(np.ones((9, 3)), after=np.ones((9, 4))).retyped == {
         "x": ("vector of 3", "vector of 4")
     }

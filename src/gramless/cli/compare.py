@@ -9,7 +9,11 @@ import typer
 from gramless._errors import InputError
 from gramless.cli import output
 
-_VERDICT, _COLUMNS, _FILES = "The verdict", "Rows and columns", "Reading files"
+_VERDICT, _COLUMNS, _FILES = (
+    "The verdict",
+    "Rows and columns",
+    "Reading files (once, or once for each file)",
+)
 
 
 def _option(metavar: str, panel: str, text: str) -> Any:
@@ -50,11 +54,13 @@ def command(
         list[str] | None, _option("COLUMNS", _COLUMNS, "Compare these as categories.")
     ] = None,
     decimal: Annotated[
-        str | None, _option(".|,", _FILES, "The decimal mark, where a file leaves it open.")
+        list[str] | None, _option(".|,", _FILES, "The decimal mark, where a file leaves it open.")
     ] = None,
-    encoding: Annotated[str | None, _option("NAME", _FILES, "The encoding, if not UTF-8.")] = None,
+    encoding: Annotated[
+        list[str] | None, _option("NAME", _FILES, "The encoding, if not UTF-8.")
+    ] = None,
     skip: Annotated[
-        int | None, _option("N", _FILES, "The number of lines above the header.")
+        list[int] | None, _option("N", _FILES, "The number of lines above the header.")
     ] = None,
     report: output.Report = None,
     as_json: output.Json = False,
@@ -67,12 +73,14 @@ def command(
     from gramless.inference.compare import by_column
     from gramless.inference.compare.api import compare
     from gramless.tables import files
+    from gramless.tables.dialect import Dialect
 
     if (after is None) == (by is None):
         raise InputError("Give two files, or one file and --by COLUMN.")
     paths = [before] if after is None else [before, after]
     output.check_report(report, paths)
-    tables = [files.read(path, files.Dialect(decimal, encoding, skip)) for path in paths]
+    dialects = Dialect.each(len(paths), decimal=decimal, encoding=encoding, skip=skip)
+    tables = list(map(files.read, paths, dialects))
     known = {name for table in tables for name in table.columns}
     options: dict[str, Any] = {
         "rng": seed,

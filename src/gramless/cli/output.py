@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -50,11 +51,14 @@ def show(
     for notice in dict.fromkeys(notice for result in results for notice in result.notices):
         print(f"gramless: {summary.printable(notice)}", file=sys.stderr)
     if as_json is not None:
-        print(json.dumps(as_json, indent=2, allow_nan=False))
+        _print(json.dumps(as_json, indent=2, allow_nan=False) + "\n")
     else:
         console = Console(soft_wrap=True)
-        for turn, result in enumerate(results):
-            console.print(*["\n"] * bool(turn), text.styled(result), sep="")
+        with console.capture() as printed:
+            if len(results) > 1:
+                console.print(f"{summary.overall(results)}.\n", style="bold", highlight=False)
+            console.print(*map(text.styled, results), sep="\n\n")
+        _print(printed.get())
     if report is not None:
         from gramless.report.html import page
 
@@ -63,3 +67,11 @@ def show(
         except OSError as error:
             raise InputError(f"{report} can't be written: {error.strerror}.") from None
         print(f"gramless: The report is in {summary.printable(str(report))}.", file=sys.stderr)
+
+
+def _print(text: str) -> None:
+    """A reader that stops early, such as `head`, changes neither the exit code nor the report."""
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

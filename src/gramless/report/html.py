@@ -19,7 +19,11 @@ _MOST_COLUMNS_OF_A_ROW = 12
 
 def page(results: Sequence[Comparison]) -> str:
     views = list(map(_view, results))
-    return _templates().get_template("page.html").render(views=views, version=gramless.__version__)
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(headline=summary.overall(results), views=views, version=gramless.__version__)
+    )
 
 
 def in_notebook(result: Comparison) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gramless.inference.compare import wording
 from gramless.inference.compare.joint import LANDMARKS
@@ -29,7 +29,20 @@ def found(result: Comparison) -> bool:
 def verdict(result: Comparison) -> str:
     if result.reject:
         return "The tables differ"
-    return "The tables differ, but within the tolerance" if found(result) else "No change found"
+    return (
+        "The tables differ, but not surely by more than the tolerance"
+        if found(result)
+        else "No change found"
+    )
+
+
+def overall(results: Sequence[Comparison]) -> str:
+    """The verdict of one comparison, or of each group against the rest."""
+    if len(results) == 1:
+        return verdict(results[0])
+    if differing := sum(result.reject for result in results):
+        return f"{differing} of {len(results)} groups differ from the rest"
+    return "No group stands out from the rest"
 
 
 def pvalue(result: Comparison) -> str:
@@ -42,7 +55,7 @@ def size(result: Comparison) -> str:
         return f"Any difference is too slight to show in these rows, at level {result.alpha:.3g}."
     effect = result.effect
     if effect.size == "unclear":
-        sentence = "The difference is too slight to size with this many rows"
+        sentence = "There are too few rows to tell the size of the difference"
     else:
         sentence = f"The difference is {effect.size}"
     if effect.total_variation >= 0.001:
@@ -60,6 +73,8 @@ def least_share(result: Comparison) -> str:
 
 def auc(result: Comparison) -> str:
     low, high = result.effect.auc_interval
+    if (low, high) == (0, 1):
+        return "unknown with so few rows"
     confidence = 100 * (1 - result.alpha)
     return f"{result.effect.auc:.3f} ({confidence:.4g}% interval {low:.3f} to {high:.3f})"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal, Self, TypeAlias
@@ -97,7 +97,7 @@ class Vectors:
 
     @property
     def missing(self) -> Bools:
-        return np.asarray(~np.isfinite(self.values).all(axis=1))
+        return np.asarray(np.isnan(self.values).all(axis=1))
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, values=self.values[rows])
@@ -113,8 +113,10 @@ class Table:
     columns: Mapping[str, Column]
     typed: bool = True
     """Whether the source stores a type for each column, as Parquet does and CSV doesn't."""
-    decimal: str | None = "."
-    """The decimal mark for columns that don't show their own, or None if nothing settles it."""
+    decimal: str | None = None
+    """The decimal mark for columns that don't show their own, if anything settles it."""
+    point_is_usual: bool = True
+    """Whether, if nothing does, 1.234 is very likely to be about one in a source of this sort."""
     notices: Sequence[str] = ()
     positions: Ints | None = None
     """If this is part of a larger table, where its rows are in that."""
@@ -138,6 +140,11 @@ class Table:
 def _text(cell: object) -> str:
     """A whole number among strings must not seem to show a decimal point."""
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def listed(names: Collection[str], most: int = 6) -> str:
+    shown = ", ".join(repr(name[:60]) for name in list(names)[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def plain_name(name: object) -> str:

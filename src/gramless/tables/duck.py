@@ -1,16 +1,18 @@
 """Delimited text, JSON Lines and Parquet, read by DuckDB."""
 
+from __future__ import annotations
+
 import glob
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import duckdb
 import numpy as np
 
 from gramless._errors import InputError
+from gramless._types import Bools
 from gramless.tables.columns import (
     EXACT_INTEGERS,
     MISSING_SPELLINGS,
@@ -22,11 +24,16 @@ from gramless.tables.columns import (
 )
 from gramless.tables.frames import as_column
 
-_LONGEST_LINE = 2**23
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+LONGEST_LINE = 2**23
 
 
 @contextmanager
-def _database(table: str) -> Iterator[duckdb.DuckDBPyConnection]:
+def _database(table: str) -> Iterator[DuckDBPyConnection]:
+    import duckdb
+
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "temp_directory": tempfile.gettempdir(),
@@ -42,23 +49,29 @@ def _database(table: str) -> Iterator[duckdb.DuckDBPyConnection]:
             raise InputError(f"{table} can't be read: {reason}") from None
 
 
-def delimited(
-    body: Path, table: str, names: Sequence[str], delimiter: str, lines_above: int
-) -> tuple[list[Column], bool]:
-    """The columns of a UTF-8 file without a header, and whether any shows a decimal point.
+class Cells(NamedTuple):
+    columns: list[Column]
+    blank: Bools
+    """The rows with nothing in them."""
+    shows_point: bool
+    """Whether any column of numbers shows that the decimal mark is a point."""
+
+
+def delimited(body: Path, table: str, width: int, delimiter: str, lines_above: int) -> Cells:
+    """The cells of a UTF-8 file without a header.
 
     Columns of plain numbers are parsed here. The rest stay strings, as do any like 1.234 that
     would also be whole numbers with a point between the thousands.
     """
-    fields = [f"c{place}" for place in range(len(names))]
+    fields = [f"c{place}" for place in range(width)]
     with _database(table) as database:
         every = f"trim(concat(c0)) = '' AND trim(concat({', '.join(fields)})) = ''"
-        blank = every if len(fields) > 1 else "c0 IS NULL"
+        blank = every if width > 1 else "c0 IS NULL"
         database.execute(
             f"""CREATE TABLE cells AS FROM read_csv($path, columns = $columns, delim = $delimiter,
                 header = false, auto_detect = false, quote = '"', escape = '"', new_line = '\\n',
-                allow_quoted_nulls = false, max_line_size = {_LONGEST_LINE}, store_rejects = true
-            ) WHERE NOT ({blank})""",
+                allow_quoted_nulls = false, max_line_size = {LONGEST_LINE}, store_rejects = true
+            )""",
             {
                 "path": glob.escape(str(body)),
                 "columns": dict.fromkeys(fields, "VARCHAR"),
@@ -73,14 +86,15 @@ def delimited(
         if rejected:
             raise InputError(
                 f"Line {rejected[0] + lines_above:,} of {table} doesn't fit its header of "
-                f"{len(names)} column(s): {rejected[1].lower()}. Mend the line, or if the header "
+                f"{width} column(s): {rejected[1].lower()}. Mend the line, or if the header "
                 "is further down, say how many lines lie above it with --skip."
             )
         found = [_text_column(database, field) for field in fields]
-    return [column for column, _ in found], any(point for _, point in found)
+        blanks = _fetch(database, blank)
+    return Cells([column for column, _ in found], blanks, any(point for _, point in found))
 
 
-def _text_column(database: duckdb.DuckDBPyConnection, field: str) -> tuple[Column, bool]:
+def _text_column(database: DuckDBPyConnection, field: str) -> tuple[Column, bool]:
     absent = ", ".join(f"'{spelling}'" for spelling in MISSING_SPELLINGS)
     cells = f"(SELECT {field} AS text, TRY_CAST({field} AS DOUBLE) AS number FROM cells)"
     unparsed = f"""number IS NULL AND lower(trim(text)) NOT IN ({absent}) OR contains(text, '_')
@@ -135,7 +149,7 @@ def _leaves(children: Sequence[Any], prefix: str, parent: str) -> Iterator[tuple
             yield prefix + name, field, kind
 
 
-def _typed_column(database: duckdb.DuckDBPyConnection, field: str, kind: Any, where: str) -> Column:
+def _typed_column(database: DuckDBPyConnection, field: str, kind: Any, where: str) -> Column:
     if kind.id.startswith(("date", "time", "interval")):
         seconds = _fetch(database, f"coalesce(epoch({field}), 'nan'::DOUBLE)")
         return Numbers(seconds, "number" if kind.id == "interval" else "time")
@@ -149,5 +163,5 @@ def _typed_column(database: duckdb.DuckDBPyConnection, field: str, kind: Any, wh
     return Strings.of(_fetch(database, f"coalesce({text}, '')"))
 
 
-def _fetch(database: duckdb.DuckDBPyConnection, expression: str, source: str = "cells") -> Any:
+def _fetch(database: DuckDBPyConnection, expression: str, source: str = "cells") -> Any:
     return database.execute(f"SELECT {expression} AS value FROM {source}").fetchnumpy()["value"]

@@ -161,6 +161,8 @@ class BlockEncoder(Encoder):
         self._used = slice(None) if dense else np.unique(np.r_[0, some.indices])
         some = some[:, self._used].astype(np.float64)
         axes, spreads = principal_axes(some, _AXES)
+        if not len(spreads):  # Every column has a feature, if only a constant one.
+            axes, spreads = np.zeros((len(axes), 1)), np.zeros(1)
         # Together they weigh as much as four columns of numbers, at most.
         self._axes = axes * np.sqrt(min(len(spreads), 4) / ((spreads**2).sum() or 1))
         self._centre = some.mean(axis=0) @ self._axes
@@ -177,7 +179,7 @@ class BlockEncoder(Encoder):
 
     @property
     def varies(self) -> bool:
-        return super().varies or self._axes.shape[1] > 0
+        return super().varies or bool(self._axes.any())
 
     @property
     def _roles(self) -> list[Role]:

@@ -1,5 +1,6 @@
 """Data in memory as a table: any data frame, an array, or a dict of columns."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -38,6 +39,8 @@ def from_memory(data: Any, name: str) -> Table:
     if nw.dependencies.is_pandas_like_dataframe(data):
         data = data.set_axis(column_names(data.columns, name), axis="columns")
     frame = nw.from_native(data, allow_series=True, pass_through=True)
+    if frame is data and hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        frame = nw.from_arrow(data, backend="pyarrow")
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.Series):
@@ -142,6 +145,13 @@ def _from_objects(cells: list[Any], where: str) -> Column:
 def _from_lists(cells: list[Any], where: str) -> Column:
     """Lists of numbers, all of one length, are vectors. Any others are compared as strings."""
     present = [isinstance(cell, list | tuple | np.ndarray) and len(cell) > 0 for cell in cells]
+    lengths = Counter(len(cell) for cell, there in zip(cells, present, strict=True) if there)
+    for usual, rows in lengths.most_common(1):
+        if usual > 3 and 0.9 * sum(present) <= rows < sum(present):
+            row = next(k for k, cell in enumerate(cells) if present[k] and len(cell) != usual)
+            raise InputError(
+                f"{where} holds lists of {usual}, but row {row + 1:,} has {len(cells[row])}."
+            )
     try:
         some = np.array([cell for cell, there in zip(cells, present, strict=True) if there])
         some = some.astype(float) if some.dtype == object else some

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,7 +27,9 @@ def find(rows: Sequence[Sequence[str]], table: str, *, titles: bool = True) -> H
     """The first row that isn't blank or, if there may be `titles`, a title. One must have text."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     used = [place for place, cells in enumerate(filled) if cells]
-    width = _usual([filled[place] for place in used[len(used) // 2 :]])
+    width = max(
+        filled[place] for place in used if len(rows[place]) == len(rows[used[len(used) // 2]])
+    )
 
     def is_title(place: int) -> bool:
         row = rows[place]
@@ -38,7 +41,7 @@ def find(rows: Sequence[Sequence[str]], table: str, *, titles: bool = True) -> H
 
     first = next((place for place in used if not (titles and is_title(place))), used[0])
     names = rows[first]
-    if _all_numbers(names) and not all(name.strip().isdecimal() for name in names if name):
+    if _all_numbers(names) and not _counts_up(names):
         notice = f"{table} has no header, so its columns are named by position, from 0."
         return Header([str(place) for place in range(len(names))], first, notice)
     if first == used[0]:
@@ -63,6 +66,15 @@ def delimiter(lines: Sequence[str]) -> str:
 
 def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+
+
+def _counts_up(row: Sequence[str]) -> bool:
+    """Whether whole numbers are names, as positions and years are."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    if not all(cell.isdecimal() for cell in cells):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(cells)}
+    return cells == ["0"] or (len(steps) == 1 and 0 < steps.pop() <= (10 if len(cells) > 2 else 1))
 
 
 def _usual(widths: Sequence[int]) -> int:

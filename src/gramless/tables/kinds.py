@@ -14,10 +14,13 @@ import numpy as np
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
 from gramless.tables import spelling
-from gramless.tables.columns import EXACT_INTEGERS, Column, Numbers, Strings, Table, Vectors
+from gramless.tables.columns import Column, Numbers, Strings, Table, Vectors
 
-Kind: TypeAlias = Literal["number", "boolean", "time", "category", "text", "vector", "type"]
-""""type" is for values that can't be compared, such as numbers with words: only their type is."""
+Kind: TypeAlias = Literal[
+    "number", "boolean", "time", "category", "text", "vector", "type", "presence"
+]
+"""Of values that can't be compared, such as numbers with words, only the "type" is. Of keys and
+dates, only their "presence"."""
 
 _DIRT = 0.05
 """The share of cells that may be something else in a column of numbers or dates."""
@@ -67,13 +70,15 @@ class Reading:
         column = self.column
         if kind == "type":
             return self._types()
+        if kind == "presence":
+            return Strings(-column.missing.astype(int), np.array(["present"], object), "category")
         if kind in ("category", "text"):
             return replace(self._strings(), kind="text" if kind == "text" else "category")
+        if kind == "vector" and column.missing.all():
+            return Vectors(np.full((len(column), 1), np.nan, np.float32))
         if kind == "vector" and isinstance(column, Vectors):
             return column
         if kind == "vector" or isinstance(column, Vectors):
-            if column.missing.all():
-                return Vectors(np.full((len(column), 1), np.nan, np.float32))
             raise InputError(f"{self.where} holds {self.kind} values, where {kind}s are needed.")
         if isinstance(column, Numbers):
             return Numbers(column.values, kind)
@@ -81,13 +86,13 @@ class Reading:
             return Numbers(column.spread(spelling.seconds(list(column.levels), self.where)), kind)
         return Numbers(column.spread(self._level_values()), kind)
 
-    @property
+    @cached_property
     def _levels(self) -> Sequence[str]:
         return list(self.column.levels) if isinstance(self.column, Strings) else []
 
     @cached_property
     def _readings(self) -> Floats:
-        return spelling.numbers(self._levels)
+        return spelling.numbers(spelling.without_unit(self._levels))
 
     @cached_property
     def _level_kinds(self) -> list[Kind]:
@@ -99,15 +104,28 @@ class Reading:
         numeric = ~np.isnan(np.fmax(*self._readings))
         return ["number" if n else other(t) for t, n in zip(self._levels, numeric, strict=True)]
 
-    def _level_values(self) -> Floats:
+    @cached_property
+    def doubt(self) -> InputError | None:
+        """The error to raise if the column has a number whose decimal mark nothing settles."""
         point, comma = self._readings
-        mark = spelling.evident_mark(self._readings) or self.table.decimal
-        if mark is None and len(unclear := np.flatnonzero(np.abs(point - comma) > 0)):
-            place = unclear[0]
-            raise InputError(
-                f"{self.where} has {self._levels[place]!r}, which could be {point[place]:g} or "
-                f"{comma[place]:g}. Name the decimal mark with --decimal . or --decimal ,"
-            )
+        with np.errstate(invalid="ignore"):
+            unclear = np.flatnonzero(np.abs(point - comma) > 0)
+        if self._mark is not None or not len(unclear):
+            return None
+        place = int(unclear[np.argmax(point[unclear] - comma[unclear])])
+        return InputError(
+            f"{self.where} has {self._levels[place]!r}, which could be {point[place]:g} or "
+            f"{comma[place]:g}. Name the decimal mark with --decimal . or --decimal ,"
+        )
+
+    @property
+    def _mark(self) -> str | None:
+        return spelling.evident_mark(self._readings) or self.table.decimal
+
+    def _level_values(self) -> Floats:
+        (point, comma), mark = self._readings, self._mark
+        if self.doubt and (not self.table.point_is_usual or (np.abs(point) > np.abs(comma)).any()):
+            raise self.doubt
         usual, other = (comma, point) if mark == "," else (point, comma)
         values: Floats = np.where(np.isnan(usual), other, usual)
         for place in np.flatnonzero(np.isnan(values)).tolist():
@@ -121,27 +139,30 @@ class Reading:
         if isinstance(column, Numbers):
             values, codes = np.unique(column.values, return_inverse=True)
             return Strings.coded(codes, (_label(value, column.kind) for value in values))
-        # So that "7", "7.0" and the number 7 are one category.
-        spelt = zip(self._levels, self._level_kinds, self._readings[0], strict=True)
-        return Strings.coded(column.codes, (_plain(*level) for level in spelt))
+        spelt = zip(self._levels, self._level_kinds, strict=True)
+        return Strings.coded(column.codes, (t.lower() if k == "boolean" else t for t, k in spelt))
 
     def _types(self) -> Strings:
         column = self.column
         if isinstance(column, Strings):
-            names = [str(kind).replace("category", "string") for kind in self._level_kinds]
+            names = [f"<{kind}>".replace("category", "string") for kind in self._level_kinds]
             return replace(Strings.coded(column.codes, names), kind="category")
         length = f" of {column.values.shape[1]}" if isinstance(column, Vectors) else ""
-        return Strings(-column.missing.astype(int), np.array([column.kind + length]), "category")
+        return Strings(
+            -column.missing.astype(int), np.array([f"<{column.kind}{length}>"], object), "category"
+        )
 
 
 def common_kind(sides: Sequence[Reading]) -> Kind:
     """The kind as which a column is compared. It is judged on the sides' rows together."""
     census = sum((side.census for side in sides), Counter[Kind]())
     if not census:
-        return "category"
+        return "vector" if any(isinstance(side.column, Vectors) for side in sides) else "category"
     usual, rows = census.most_common(1)[0][0], census.total()
     if "vector" in census:
-        lengths = {s.column.values.shape[1] for s in sides if isinstance(s.column, Vectors)}
+        lengths = {
+            s.column.values.shape[1] for s in sides if s.kind and isinstance(s.column, Vectors)
+        }
         return "vector" if len(census) == len(lengths) == 1 else "type"
     if not all(_alike(side.kind or usual, usual) for side in sides) and _all_pure(sides):
         return "type"
@@ -151,7 +172,7 @@ def common_kind(sides: Sequence[Reading]) -> Kind:
     for kind in ("number", "time"):
         dirt = sum(count for its, count in census.items() if not _alike(its, kind))
         if dirt <= max(1, _DIRT * rows) and 2 * dirt < rows:
-            return "boolean" if census["boolean"] > census["number"] and kind == "number" else kind
+            return "boolean" if not census["number"] and kind == "number" else kind
     # A word or two that stand for "no value" can be common, among many different numbers.
     words = {text for side in sides for text in side.strays("number")}
     if len(words) <= 2 and not census["time"] and sum(map(_distinct, sides)) > 40:
@@ -195,9 +216,3 @@ def _label(value: np.floating, kind: str) -> str | None:
     if kind == "time" and np.isfinite(value):
         return str(np.datetime64(round(value), "s")).replace("T", " ").removesuffix(" 00:00:00")
     return str(value + 0).removesuffix(".0")
-
-
-def _plain(text: str, kind: Kind, value: np.floating) -> str | None:
-    if kind == "number" and abs(value) < EXACT_INTEGERS and re.fullmatch(r"-?\d+\.0+", text):
-        return _label(value, kind)
-    return text.lower() if kind == "boolean" else text

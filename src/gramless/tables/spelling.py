@@ -24,20 +24,25 @@ _DIGITS = {
     )
     for mark, other in (MARKS, MARKS[::-1])
 }
+_UNIT = re.compile(r"(?<=\d)( ?°?[^\W\d_]{1,5}(?:/[^\W\d_]{1,3})?)$")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _YEAR, _DAY = r"(?:1[6-9]|2[0-2])\d\d", r"[0-3]?\d(?:st|nd|rd|th)?"
-_CLOCK = (
-    r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?(?:\s?(?:z|utc|gmt|[-+]\d\d:?\d{0,2}))?"
-)
+_ZONE = r"(?:\s?(?:z|utc|[a-z]{2,3}t))?(?:\s?[-+]\d\d:?\d{0,2})?"
+_CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?{_ZONE}"
 _NUMERIC_DATE = re.compile(rf"([0-3]?\d)([-/.])([0-3]?\d)\2(?:{_YEAR}|\d\d)\b")
+_CALENDAR_FORMS = (
+    rf"{_YEAR}[-/.][01]?\d[-/.][0-3]?\d",
+    rf"{_YEAR}[-/][01]\d|[01]\d/{_YEAR}|{_YEAR}[01]\d[0-3]\d(?=[ t])",
+    rf"[0-3]?\d[-/.] ?[0-3]?\d[-/.] ?{_YEAR}",
+    r"[0-3]?\d[-/][0-3]?\d[-/]\d\d|[0-3]\d\.[01]\d\.\d\d",  # But 2.1.10 is a version.
+    rf"(?:{_DAY}\.?[-/ ]?)?{_MONTH}[-/, ]{{0,2}}(?:{_YEAR}|\d\d)",
+    rf"{_MONTH} +{_DAY},? (?:{_CLOCK} )?{_YEAR}",
+)
 _DATE = re.compile(
-    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},? )?"
-    rf"(?:{_YEAR}[-/.][01]?\d[-/.][0-3]?\d|{_YEAR}[-/][01]\d"
-    rf"|[0-3]?\d([-/.]) ?[0-3]?\d\1 ?(?:{_YEAR}|\d\d)"
-    rf"|(?:{_DAY}\.?[-/ ]?)?{_MONTH}[-/, ]{{0,2}}(?:{_YEAR}|\d\d)|{_MONTH} {_DAY},? {_YEAR})"
-    rf"(?:,?[ t]{_CLOCK})?|{_CLOCK}",
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+    rf"(?:{'|'.join(_CALENDAR_FORMS)})(?:,?[ t]{_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
 )
 
@@ -51,9 +56,25 @@ def numbers(texts: Sequence[str] | Iterable[str]) -> Floats:
 
 
 def evident_mark(readings: Floats) -> str | None:
-    """The decimal mark with which more of the texts can be read, if there is one."""
+    """The decimal mark with which more of the texts can be read, if that is more than a slip."""
     point, comma = np.isnan(readings).sum(axis=1)
-    return None if point == comma else MARKS[int(comma < point)]
+    either = np.sum((readings[0] < readings[1]) | (readings[0] > readings[1]))
+    return MARKS[int(comma < point)] if abs(point - comma) > either / 20 else None
+
+
+def without_unit(texts: Sequence[str]) -> Sequence[str]:
+    """Many different texts such as "3.5 kg", nearly all with one unit, lose it."""
+    some = [match[1] for match in map(_UNIT.search, texts[:200]) if match]
+    if len(some) <= 20 or some.count(unit := some[len(some) // 2]) < 0.9 * len(texts[:200]):
+        return texts
+    return [text.removesuffix(unit) for text in texts]
+
+
+def numeral(text: str) -> str:
+    """One spelling for labels that stand for the same number, such as 007, 7 and 7,0."""
+    if re.fullmatch(r"-?\d{1,15}([.,]\d+)?", text):
+        return repr(float(text.replace(",", ".")))
+    return {"true": "1.0", "false": "0.0"}.get(text, text)
 
 
 def _readings(text: str) -> tuple[float, ...]:
@@ -78,7 +99,7 @@ def is_date(text: str) -> bool:
 
 
 def seconds(texts: Sequence[str], where: str) -> list[float]:
-    """Dates as seconds since 1970, in UTC unless they name a zone. NaN for other texts."""
+    """Dates as seconds since 1970. Only ISO dates keep their zone. NaN for other texts."""
     from dateutil import parser
 
     numeric = [match for match in map(_NUMERIC_DATE.match, texts) if match]
@@ -95,7 +116,9 @@ def seconds(texts: Sequence[str], where: str) -> list[float]:
             return datetime.fromisoformat(text)
         except ValueError:
             leading = day_first and _NUMERIC_DATE.match(text) is not None
-            moment: datetime = parser.parse(text, dayfirst=leading, default=datetime(1970, 1, 1))
+            moment: datetime = parser.parse(
+                text, dayfirst=leading, ignoretz=True, default=datetime(1970, 1, 1)
+            )
             return moment
 
     def read(text: str) -> float:

@@ -1,6 +1,6 @@
 """`compare`: did this table change, where, and by how much?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 from typing import Any
@@ -20,11 +20,13 @@ from gramless.inference.compare.joint import MOST_EXACT_ROWS, Joint
 from gramless.inference.compare.panels import Panel, related_runs
 from gramless.inference.compare.result import Comparison
 from gramless.inference.permutation import Design
-from gramless.tables import encoding, frames, pooling
+from gramless.tables import files, frames, pooling
 from gramless.tables.columns import Table, plain_name
-from gramless.tables.files import Dialect
+from gramless.tables.dialect import Dialect
+from gramless.tables.encoding import Encoded, fit
 
 LEAST_ALPHA = 1e-4
+TOO_FEW = "There are too few independent rows or groups"
 _GROUPS = "the groups"
 
 
@@ -41,9 +43,9 @@ def compare(
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
     exact: bool = False,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    skip: int | None = None,
+    decimal: str | Sequence[str] | None = None,
+    encoding: str | Sequence[str] | None = None,
+    skip: int | Sequence[int] | None = None,
     backend: str = "auto",
 ) -> Comparison:
     """Test whether two tables come from one distribution, and explain how they differ.
@@ -61,6 +63,7 @@ def compare(
         categorical: Columns to compare as categories, whatever they hold.
         exact: Visit every pair of rows even in large tables, in quadratic time.
         decimal, encoding, skip: A file's decimal mark, encoding, and lines above its header.
+            Each is one value, or a pair with one for each table.
 
     Time and memory are linear in the number of cells, past 12,000 rows.
 
@@ -78,8 +81,8 @@ def compare(
         raise InputError("Use --groups or --ordered, not both. A group's rows may be in any order.")
     check_backend(backend)
 
-    dialect = Dialect(decimal, encoding, skip)
-    tables = [pooling.load(before, "before", dialect), pooling.load(after, "after", dialect)]
+    dialects = Dialect.each(2, decimal=decimal, encoding=encoding, skip=skip)
+    tables = [files.load(before, "before", dialects[0]), files.load(after, "after", dialects[1])]
     if groups is not None and not isinstance(groups, str | int):
         tables, groups = _with_groups(tables, groups), _GROUPS
     roles = pooling.Roles(_names(include), _names(exclude), _names(categorical), _name(groups))
@@ -100,41 +103,45 @@ def _compare(
     design, units, notices = sampling.plan(pooled, ordered, permutations, rng)
     joint = Joint(Contrast(design), exact or len(design.order) <= MOST_EXACT_ROWS, backend)
 
-    def encode(name: str) -> encoding.Encoded:
-        return encoding.fit(name, pooled.columns[name].take(design.order))
+    def encode(name: str) -> Encoded:
+        return fit(name, pooled.columns[name].take(design.order))
 
     with serial_blas():
         # In the order of their names, so that the order of the columns changes nothing.
         columns = [c for c in in_parallel(encode, sorted(pooled.columns)) if c.encoder.varies]
         panels = list(in_parallel(lambda run: Panel(columns, run), related_runs(columns)))
         findings = families.examine(columns, panels, joint)
-        pvalue = evidence.pvalue(findings.statistics)
-        # Nothing is named unless the test as a whole finds a change.
-        level = alpha if pvalue <= alpha else 0
-        named = [
-            (c, float(p))
-            for c, p in zip(columns, findings.column_pvalues, strict=True)
-            if p <= level
-        ]
-        changes = describe.columns(named, design.observed)
-        links = [link for link in findings.links if link.pvalue <= level]
-        pairs = describe.pairs(links, columns, design.observed, [c.column for c in changes])
+    pvalue = evidence.pvalue(findings.statistics)
 
+    # The explanation also takes in any rows that the test left out.
+    order = design.order
+    if len(order) < len(units):
+        order = np.r_[order, np.setdiff1d(np.arange(len(units)), order)]
+        columns = [
+            Encoded.of(c.name, pooled.columns[c.name].take(order), c.encoder) for c in columns
+        ]
     seed = int(rng.integers(2**63))
-    explanation = Explanation(pooled, design, columns, panels, units[design.order], alpha, seed)
-    before, after = (table.columns for table in pooled.tables)
+    explanation = Explanation(pooled, order, columns, panels, units[order], alpha, seed)
+    level = (
+        alpha if pvalue <= alpha else 0
+    )  # Nothing is named unless the whole test finds a change.
+    named = zip(columns, findings.column_pvalues.tolist(), strict=True)
+    with serial_blas():
+        changes = describe.columns([(c, p) for c, p in named if p <= level], explanation.second)
+        links = [link for link in findings.links if link.pvalue <= level]
+        pairs = describe.pairs(links, columns, explanation.second, [c.column for c in changes])
+    tolerated = bool(tolerance and level and explanation.effect.total_variation <= tolerance)
     return Comparison(
         statistic=float(findings.statistics[0]),
         pvalue=pvalue,
-        reject=pvalue <= alpha
-        and (not tolerance or explanation.effect.total_variation > tolerance),
+        reject=pvalue <= alpha and not tolerated,
         alpha=alpha,
         tolerance=tolerance,
         exact=joint.exact,
         column_changes=changes,
         changed_pairs=pairs,
-        added_columns=[name for name in after if name not in before],
-        removed_columns=[name for name in before if name not in after],
+        added_columns=pooled.added,
+        removed_columns=pooled.removed,
         retyped_columns=pooled.retyped,
         set_aside_columns=list(pooled.set_aside),
         notices=[*pooled.notices, *notices, *_too_few(design, alpha)],
@@ -148,7 +155,7 @@ def _too_few(design: Design, alpha: float) -> list[str]:
     agreeing = (design.labels == design.labels[0]).mean(axis=1)
     if np.mean((agreeing == 1) | (agreeing == 0)) <= alpha:
         return []
-    return [f"There are too few independent rows or groups for any p-value to reach {alpha:g}."]
+    return [f"{TOO_FEW} for any p-value to reach {alpha:g}."]
 
 
 def _with_groups(tables: list[Table], groups: Any) -> list[Table]:

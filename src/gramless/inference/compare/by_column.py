@@ -8,9 +8,9 @@ import numpy as np
 from gramless._errors import InputError
 from gramless.inference.compare.api import LEAST_ALPHA, compare
 from gramless.inference.compare.result import Comparison
-from gramless.tables.columns import Strings, Table
+from gramless.tables.columns import Strings, Table, listed
 from gramless.tables.kinds import Reading
-from gramless.tables.pooling import listed, require_column
+from gramless.tables.pooling import require_column
 
 MAX_GROUPS = 50
 
@@ -35,6 +35,7 @@ def compare_by(table: Table, by: str, alpha: float, **options: Any) -> dict[str,
     rest = replace(table, columns={name: c for name, c in table.columns.items() if name != by})
     if not rest.columns:
         raise InputError(f"{table.name} has no column to compare besides {by!r}.")
+    options["exclude"] = [name for name in options.get("exclude", ()) if name != by]
     notices = list(table.notices)
     if lone := [name for name, code in groups.items() if np.sum(column.codes == code) < 2]:
         groups = {name: code for name, code in groups.items() if name not in lone}

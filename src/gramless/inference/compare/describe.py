@@ -212,6 +212,9 @@ def _vectors(rows: Floats, second: Bools, present: Bools) -> Iterator[_Clause]:
     sides = rows[present & ~second], rows[present & second]
     means = [side.mean(axis=0, dtype=float) for side in sides]
     variances = [float(side.var(axis=0).sum()) + 1e-12 for side in sides]
+    if min(variances) < 1e-9:
+        yield _WORTH_SAYING, "the vector is constant in one table"
+        return
     noise = sum(variance / len(side) for variance, side in zip(variances, sides, strict=True))
     shift = max(float(np.sum((means[1] - means[0]) ** 2)) - noise, 0)
     moved = wording.percent(np.sqrt(shift / variances[0]))

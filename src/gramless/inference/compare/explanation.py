@@ -13,7 +13,6 @@ from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import effect, segment
 from gramless.inference.compare.panels import Panel
 from gramless.inference.compare.witness import Witness
-from gramless.inference.permutation import Design
 from gramless.tables.columns import Table
 from gramless.tables.encoding import Encoded
 from gramless.tables.pooling import Pooled
@@ -26,10 +25,10 @@ _MOST_COLUMNS_IN_A_RULE = 16
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """Rows are numbered as the design lays them out."""
+    """Rows are numbered by their place in `order`."""
 
     pooled: Pooled
-    design: Design
+    order: Ints
     columns: Sequence[Encoded]
     panels: Sequence[Panel]
     units: Ints
@@ -38,7 +37,7 @@ class Explanation:
 
     @cached_property
     def second(self) -> Bools:
-        return self.design.observed
+        return self.order >= self.pooled.sizes[0]
 
     @cached_property
     def witness(self) -> Witness:
@@ -76,7 +75,7 @@ class Explanation:
             return [], []
         rising = self.held_out[np.argsort(self.held_out_scores, kind="stable")]
         first, second = rising[~self.second[rising]], rising[self.second[rising]][::-1]
-        order, offset = self.design.order, self.pooled.sizes[0]
+        order, offset = self.order, self.pooled.sizes[0]
         before, after = self.pooled.tables
         return before.locate(order[first[:count]]), after.locate(order[second[:count]] - offset)
 

@@ -31,6 +31,8 @@ def of_cells(column: Encoded, contrast: Contrast) -> Marginal:
         found.signals.update(_frequencies(cells, counts, contrast, found.trends))
         if isinstance(cells, Intervals):
             found.signals.update(_shape(cells, counts, contrast, found.trends))
+    if not found.signals:  # No value occurs often enough to tell anything.
+        found.signals["histogram"] = np.zeros(len(contrast.design.labels))
     return Marginal({way: evidence.surprise(s) for way, s in found.signals.items()}, found.trends)
 
 

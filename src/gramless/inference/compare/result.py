@@ -10,8 +10,8 @@ from gramless.inference.compare.describe import ColumnChange, PairChange
 from gramless.inference.compare.effect import Effect
 from gramless.inference.compare.explanation import Explanation
 from gramless.inference.compare.segment import Segment
-from gramless.tables.files import Dialect
-from gramless.tables.pooling import load
+from gramless.tables.dialect import Dialect
+from gramless.tables.files import load
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,8 @@ import numpy as np
 
 from gramless._types import Floats, Ints
 from gramless.inference import permutation
-from gramless.tables.columns import Column, Strings, Vectors
-from gramless.tables.pooling import Pooled, listed
+from gramless.tables.columns import Column, Strings, Vectors, listed
+from gramless.tables.pooling import Pooled
 
 _BINS = 128
 _MEMORIES_A_STRETCH = 8
@@ -21,6 +21,7 @@ _UNLIKE_SIZES = 1.25
 
 class Sampling(NamedTuple):
     design: permutation.Design
+    """It may leave rows out."""
     units: Ints
     """For each pooled row, the independent unit that it belongs to."""
     notices: list[str]
@@ -38,16 +39,29 @@ def plan(pooled: Pooled, ordered: bool, count: int, rng: np.random.Generator) ->
 
 def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -> Sampling:
     sides = groups[:split], groups[split:]
-    quotas = _matched_sizes(np.array([np.bincount(s, minlength=groups.max() + 1) for s in sides]))
+    sizes = np.array([np.bincount(side, minlength=groups.max() + 1) for side in sides])
+    quotas = _matched_sizes(_with_peers(sizes, rng))
     first, second = (_draw(side, quota, rng) for side, quota in zip(sides, quotas, strict=True))
     design = permutation.of_groups(sides[0][first], sides[1][second], _BINS, count, rng)
     kept = np.r_[first, split + second]
     notice = (
-        "Groups are larger in one table than in the other, and only groups of like size can be "
-        f"permuted. They are cut down at random, to {len(first):,} and {len(second):,} rows in all."
+        f"The test uses {len(first):,} and {len(second):,} of the rows, chosen at random, so that "
+        "the groups that it permutes are alike in size and in being new or not."
     )
-    notices = [notice] if len(kept) < len(groups) else []
+    notices = [notice] if len(kept) < 0.95 * len(groups) else []
     return Sampling(replace(design, order=kept[design.order]), groups, notices)
+
+
+def _with_peers(sizes: Ints, rng: np.random.Generator) -> Ints:
+    """New groups can only change places with departed ones, and so are given some if there are few.
+
+    Those are groups of both tables, whose rows in one of them are left out.
+    """
+    shared = rng.permutation(np.flatnonzero(sizes.all(axis=0)))
+    lone = np.count_nonzero(sizes, axis=1) - len(shared)
+    quotas = sizes.copy()
+    quotas[lone.argmax(), shared[: min(max(lone.max() // 2 - lone.min(), 0), len(shared) // 2)]] = 0
+    return quotas
 
 
 def _matched_sizes(sizes: Ints) -> Ints:
@@ -79,7 +93,9 @@ def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
 
 def _of_stretches(pooled: Pooled, count: int, rng: np.random.Generator) -> Sampling:
     m, n = pooled.sizes
-    memories = {name: max(map(_memory, _series(c, m))) for name, c in pooled.columns.items()}
+    by_side = {name: sorted(map(_memory, _series(c, m))) for name, c in pooled.columns.items()}
+    # A step within one table looks like a long memory, which the other table then belies.
+    memories = {name: min(longer, 3 * shorter) for name, (shorter, longer) in by_side.items()}
     slowest = max(memories, key=memories.__getitem__)
     wanted = int(np.ceil(max(_MEMORIES_A_STRETCH * memories[slowest], (m + n) / (2 * _BINS))))
     length = min(wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * _BINS), 1), m, n)
@@ -112,12 +128,12 @@ def _neighbour_notices(pooled: Pooled) -> list[str]:
 
 def _memory(series: Floats) -> float:
     """The integrated autocorrelation time, in rows, as the variance of batch means shows it."""
-    longest, variance, length = 1.0, series.var(), 1
-    while variance > 0 and len(series) >= 24:
-        series = series[: len(series) // 2 * 2].reshape(-1, 2).mean(axis=1)
-        length *= 2
-        longest = max(longest, length * series.var(ddof=1) / variance)
-    return float(longest)
+    variance, rows = series.var(), len(series)
+    if variance == 0 or rows < 24:
+        return 1.0
+    totals = np.r_[0, series.cumsum()]
+    lengths = rows // 12 // 2 ** np.arange(int(np.log2(rows // 12)))
+    return float(max(1, *(np.diff(totals[::k]).var(ddof=1) / (k * variance) for k in lengths)))
 
 
 def _series(column: Column, split: int, most: int | None = None) -> Iterator[Floats]:
