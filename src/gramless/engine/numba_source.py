@@ -49,37 +49,45 @@ def add_bin_sums(parameters, operands, top, bottom, first, last, row_bins, bins,
     for j in range(first, last, WIDTH):
         end = min(bottom, j + WIDTH) if upper else bottom
 {fill}
-        for i in range(top, end):
-            # 1 in each lane that counts, and 0 on and below the diagonal.
-            keep = lanes.load(mask, min(j - i + WIDTH - 1, WIDTH) if upper else WIDTH)
-{accumulate}
-            row = row_bins[np.uintp(i - top)]
-            if i + 1 == end or row_bins[np.uintp(i + 1 - top)] != row:
-                pairs.flush(sums, WIDTH, bins, j - first, min(j + WIDTH, last) - first, out, row)
+        i = top
+        while i < end:
+            row, stop = row_bins[np.uintp(i - top)], i + 1
+            while stop < end and row_bins[np.uintp(stop - top)] == row:
+                stop += 1
+            while i + 1 < (min(stop, j) if upper else stop):
+{accumulate_two}
+                i += 2
+            while i < stop:
+                # 1 in each lane that counts, and 0 on and below the diagonal.
+                keep = lanes.load(mask, min(j - i + WIDTH - 1, WIDTH) if upper else WIDTH)
+{accumulate_one}
+                i += 1
+            pairs.flush(sums, WIDTH, bins, j - first, min(j + WIDTH, last) - first, out, row)
 '''
 
 
 def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
     """Source for `values` and `add_bin_sums`, given the method of each of the formula's pairs.
 
-    The inner loop goes down the rows of a bin with one running sum a column. Lanes are added to
-    each other only when the bin ends, and lanes past the last column are never read.
+    The inner loop goes down the rows of a bin with one running sum a column, two rows at a time
+    to hide the latency of a long profile. Lanes are added to each other only when the bin ends, and
+    lanes past the last column are never read.
     """
     prepare = [f"p{n} = lanes.splat(parameters[{n}])" for n in range(len(formula.parameters))]
     fill, reads = [], []
     for n, (name, clamped) in enumerate(methods):
         prepare.append(f"left{n}, right{n} = operands[{2 * n}], operands[{2 * n + 1}]")
         if name == "given":
-            read = f"lanes.load(left{n}, (i - top) * left{n}.shape[1] + j - first)"
+            read = f"lanes.load(left{n}, ({{i}} - top) * left{n}.shape[1] + j - first)"
         elif name.startswith("fill_"):
             prepare.append(f"panel{n} = pairs.aligned(pairs.DEPTH * WIDTH, real)")
             prepare.append(f"tile{n} = pairs.aligned((bottom - top + 3) * WIDTH, real)")
             fill.append(f"pairs.{name}(left{n}, right{n}, top, end, j, WIDTH, panel{n}, tile{n})")
-            read = f"lanes.load(tile{n}, (i - top) * WIDTH)"
+            read = f"lanes.load(tile{n}, ({{i}} - top) * WIDTH)"
         else:
             prepare.append(f"panel{n} = pairs.aligned(len(right{n}) * WIDTH, real)")
             fill.append(f"pairs.pack(right{n}, j, WIDTH, panel{n})")
-            read = f"pairs.{name}(left{n}, i, panel{n}, WIDTH)"
+            read = f"pairs.{name}(left{n}, {{i}}, panel{n}, WIDTH)"
         reads.append(f"lanes.maximum({read}, lanes.splat(real(0)))" if clamped else read)
 
     evaluate = []
@@ -91,19 +99,22 @@ def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
         elif op == "pair":
             code = reads[args[0]]
         else:
-            code = f"lanes.{op}({', '.join(f'v{arg}' for arg in args)})"
-        evaluate.append(f"v{n} = {code}")
+            code = f"lanes.{op}({', '.join(f'{{v}}{arg}' for arg in args)})"
+        evaluate.append(f"{{v}}{n} = {code}")
 
-    def body(sink: str) -> str:
-        """Each output goes to the sink as soon as it is known, which frees its registers."""
+    def body(sink: str, depth: int, **rows: str) -> str:
+        """The steps for each of the `rows` in turn, whose values are named by its key.
+
+        Each output goes to the sink as soon as it is known, which frees its registers.
+        """
         lines = []
         for n, line in enumerate(evaluate):
-            places = [k for k, output in enumerate(formula.outputs) if output == n]
-            lines += [line, *(sink.format(k=k, v=f"v{n}") for k in places)]
-        return _block(lines, 3)
+            lines += [line.format(v=name, i=row) for name, row in rows.items()]
+            lines += [sink.format(k=k, n=n) for k, step in enumerate(formula.outputs) if step == n]
+        return _block(lines, depth)
 
     place = "({k} * out.shape[1] + i - top) * out.shape[2] + j - first"
-    added = "lanes.add(lanes.load(sums, {k} * WIDTH), lanes.multiply({v}, keep))"
+    add = "lanes.store(sums, {k} * WIDTH, lanes.add(lanes.load(sums, {k} * WIDTH), %s))"
     return _MODULE.format(
         version=_building_blocks_version(),
         bits=bits,
@@ -111,8 +122,9 @@ def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
         outputs=len(formula.outputs),
         prepare=_block(prepare, 1),
         fill=_block(fill, 2),
-        store=body(f"lanes.store(out, {place}, {{v}})"),
-        accumulate=body(f"lanes.store(sums, {{k}} * WIDTH, {added})"),
+        store=body(f"lanes.store(out, {place}, v{{n}})", 3, v="i"),
+        accumulate_two=body(add % "lanes.add(v{n}, w{n})", 4, v="i", w="(i + 1)"),
+        accumulate_one=body(add % "lanes.multiply(v{n}, keep)", 4, v="i"),
     )
 
 

@@ -32,17 +32,20 @@ def permuted_mmd(sums: Floats, design: Design) -> Floats:
     return statistics
 
 
-def over_ladder(sums: Floats, design: Design, own: float = 1.0) -> Floats:
+def over_ladder(
+    sums: Floats, design: Design, own: float = 1.0, mmds: Floats | None = None
+) -> Floats:
     """One statistic for each labelling from a `Ladder` of Gaussian kernels, widest first.
 
     A narrow kernel sees fine structure, but also all the noise of the coarse structure, which a
     wider one already tests. So each rung is tested less the one above, at equal top eigenvalues:
     a band of frequencies. Bands are weighted evenly in the log of their degrees of freedom.
-    `own` is the k(x, x) that was left out of the sums.
+    `own` is the k(x, x) that was left out of the sums. Pass their `mmds` if you have them.
     """
     spectra = _spectra(sums, design, own)
     freedom = spectra.sum(axis=1) ** 2 / (spectra**2).sum(axis=1)
-    bands = permuted_mmd(sums, design) * np.prod(design.sizes, axis=0)[:, None] / spectra[:, -1]
+    mmds = permuted_mmd(sums, design) if mmds is None else mmds
+    bands = mmds * np.prod(design.sizes, axis=0)[:, None] / spectra[:, -1]
     # As a rung's freedom nears the number of bins, its top eigenvalue is only noise.
     resolved = freedom[1:] < 0.75 * spectra.shape[1]
     bands[:, 1:] -= _OVERLAP * resolved * bands[:, :-1]

@@ -83,7 +83,10 @@ def mmd_test(
         if isinstance(rows.values, np.ndarray) and (rows.values == rows.values[0]).all():
             sums[:] = 0  # Any discrepancy would be rounding.
         statistics = permuted_mmd(sums, design)
-        p = evidence.pvalue(over_ladder(sums, design) if kernel is None else statistics[:, 0])
+        combined = (
+            over_ladder(sums, design, mmds=statistics) if kernel is None else statistics[:, 0]
+        )
+    p = evidence.pvalue(combined)
     best = int(evidence.surprise(statistics)[0].argmax()) if kernel is None else 0
     return MMDResult(
         statistic=float(statistics[0, best]),

@@ -28,7 +28,7 @@ class Ladder:
     @classmethod
     def spanning(cls, points: Matrix) -> Ladder:
         """From above the median distance between `points` down to that between neighbours."""
-        distances = _scales.distances(points)
+        distances = _scales.distances(points, size=512)
         # The quantile within which a row has a few neighbours, as far as the sample shows it.
         near = min(max(4 * len(distances) // points.shape[0], 16), len(distances) // 2)
         neighbour, median = np.partition(distances, [near, len(distances) // 2])[

@@ -32,12 +32,12 @@ def spreads(points: Floats) -> Floats:
     return np.where(spread > 0, spread, 1.0)
 
 
-def distances(points: Matrix, power: int = 2) -> Floats:
+def distances(points: Matrix, power: int = 2, size: int = _SAMPLE // 2) -> Floats:
     """The positive distances within a sample of the rows. Never empty.
 
     Ties are left out, so that mostly constant data still has a positive median distance.
     """
-    some = sample(points)
+    some = sample(points, size)
     found = _within(some, power)
     if not found.size:
         # The sample is one repeated row. Any row that differs gives the scale.
