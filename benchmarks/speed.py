@@ -16,9 +16,11 @@ from shared_data import DATA
 from threadpoolctl import threadpool_limits
 
 import gramless as gl
+from gramless.engine.gram import Gram
 from gramless.engine.schedule import thread_count
 from gramless.inference.compare import api
 from gramless.kernels import Gaussian
+from gramless.kernels._ladder import Ladder
 
 PEERS = Path(__file__).with_name("peers.py")
 os.environ.update(GRAMLESS_PROGRESS="0", DO_NOT_TRACK="1")
@@ -85,7 +87,11 @@ def against_the_machine():
         one_kernel(x, y), partial(tiled_numpy, np.r_[x, y]), ladder, rounds=15
     )
     yield "against tiled NumPy", "1.8×", f"{tiles / one:.2f}× ({one:.3f} s, {tiles:.3f} s)"
-    yield "8 bandwidths over one", "at most 1.6×", f"{eight / one:.2f}× ({eight:.3f} s)"
+    yield "8 bandwidths over one, whole test", "at most 1.6×", f"{eight / one:.2f}× ({eight:.3f} s)"
+    ladders = (Ladder(4.0, rungs).express(np.r_[x, y]) for rungs in (1, 8))
+    grams = (Gram(kernels, slice(0, 32_768), rough=True) for kernels in ladders)
+    one, eight = medians(*(partial(g.bin_sums, 256 * np.arange(129)) for g in grams), rounds=15)
+    yield "the same, the pass over the pairs alone", "at most 1.6×", f"{eight / one:.2f}×"
 
     square = np.ones((4096, 4096), np.float32)
     ours, gemm = medians(one_kernel(*samples(16_384, 100)), lambda: square @ square)
@@ -137,7 +143,7 @@ def scaling():
         gl.compare(dict(enumerate(x.T)), dict(enumerate(y.T + 0.01)), rng=0).to_dict()
         api.MOST_EXACT_ROWS = usual
 
-    for rows in 3000, 6000, 12_000, 24_000:
+    for rows in 5000, 10_000, 20_000:
         both = (partial(explained, *samples(rows), most) for most in (np.inf, 0))
         yield (
             f"{rows:,} a side: exact, approximate",

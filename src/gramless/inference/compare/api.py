@@ -65,7 +65,7 @@ def compare(
         decimal, encoding, skip: A file's decimal mark, encoding, and lines above its header.
             Each is one value, or a pair with one for each table.
 
-    Time and memory are linear in the number of cells, past 12,000 rows.
+    Time and memory are linear in the number of cells, past 20,000 rows.
 
     >>> import numpy as np
     >>> age, pay = np.random.default_rng(0).normal(size=(2, 2, 300))

@@ -17,7 +17,7 @@ from gramless.kernels._ladder import Ladder
 from gramless.linalg.factors import nystrom_features
 from gramless.tables.encoding import Encoded, Role
 
-MOST_EXACT_ROWS = 12_000
+MOST_EXACT_ROWS = 20_000
 LANDMARKS = 512
 _MOST_NEIGHBOURHOODS = 1024
 _MOST_DIMENSIONS = 128
