@@ -9,16 +9,29 @@ if TYPE_CHECKING:
     from gramless import kernels
     from gramless.inference.compare.api import compare
     from gramless.inference.compare.result import Comparison
+    from gramless.inference.dependence.covariance import CovarianceOperator, Witnesses, coco
+    from gramless.inference.dependence.hsic import hsic
+    from gramless.inference.dependence.independence import IndependenceResult, independence_test
+    from gramless.inference.dependence.survey import dependence
+    from gramless.inference.dependence.survey_result import Dependence
     from gramless.inference.mmd import mmd, mmd_test
     from gramless.inference.mmd_result import MMDResult
 
 __version__ = "0.1.0"
 __all__ = [
     "Comparison",
+    "CovarianceOperator",
+    "Dependence",
+    "IndependenceResult",
     "InputError",
     "MMDResult",
     "NotCharacteristicWarning",
+    "Witnesses",
+    "coco",
     "compare",
+    "dependence",
+    "hsic",
+    "independence_test",
     "kernels",
     "mmd",
     "mmd_test",
@@ -27,15 +40,23 @@ __all__ = [
 # Names load on first use, so that `import gramless` doesn't wait for NumPy or Numba.
 _HOMES = {
     "Comparison": "gramless.inference.compare.result",
+    "CovarianceOperator": "gramless.inference.dependence.covariance",
+    "Dependence": "gramless.inference.dependence.survey_result",
+    "IndependenceResult": "gramless.inference.dependence.independence",
     "MMDResult": "gramless.inference.mmd_result",
+    "Witnesses": "gramless.inference.dependence.covariance",
+    "coco": "gramless.inference.dependence.covariance",
     "compare": "gramless.inference.compare.api",
+    "dependence": "gramless.inference.dependence.survey",
+    "hsic": "gramless.inference.dependence.hsic",
+    "independence_test": "gramless.inference.dependence.independence",
     "mmd": "gramless.inference.mmd",
     "mmd_test": "gramless.inference.mmd",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("kernels", "testing"):
+    if name in ("causal_learn", "kernels", "testing"):
         return import_module(f"gramless.{name}")
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)

@@ -142,5 +142,5 @@ def test_the_witness_takes_values_that_it_never_saw(lost_segment):
         {"age": [None], "income": [1e300], "spend": [-1], "plan": ["new"], "active": [True]}
     )
     assert np.isfinite(lost_segment[2].witness(odd)).all()
-    with pytest.raises(gl.InputError, match=r"lacks compared column.*'plan'"):
+    with pytest.raises(gl.InputError, match=r"lacks column.*'plan'"):
         lost_segment[2].witness(odd.drop(columns="plan"))

@@ -104,7 +104,7 @@ def test_dirty_cells_in_numbers_are_missing_and_named(dirty):
 def test_numbers_become_categories_only_on_request_or_with_a_notice():
     pooled = pool(RNG.choice(["1", "2", "3", "4a", "5b", "6"], 400))
     assert pooled.kinds["x"] == "category"
-    assert "compared as categories" in pooled.notices[0]
+    assert "read as categories" in pooled.notices[0]
     levels = pool([1, 2] * 50, after=["1", "2"] * 50, categorical=["x"]).columns["x"].levels
     assert list(levels) == ["1", "2"]
 

@@ -30,4 +30,4 @@ def command(
         for rows, label in ((~older, "under 50"), (older, "50 and over"))
     )
     result = compare(before, after, rng=seed)
-    output.show([result], result.to_dict() if as_json else None, report)
+    output.show_comparisons([result], result.to_dict() if as_json else None, report)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -16,6 +16,7 @@ from gramless._errors import InputError
 
 if TYPE_CHECKING:
     from gramless.inference.compare.result import Comparison
+    from gramless.report.lines import Line
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the permutations.")]
@@ -23,7 +24,7 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an
 
 
 def fail(message: str) -> NoReturn:
-    from gramless.report.summary import printable
+    from gramless.report.lines import printable
 
     print(f"gramless: error: {printable(message)}", file=sys.stderr)
     sys.exit(2)
@@ -36,37 +37,51 @@ def check_report(report: Path | None, inputs: Sequence[Path]) -> None:
     if report.is_dir() or not report.parent.is_dir():
         raise InputError(f"--report needs a file in a folder that exists, but is {report}.")
     if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
-        raise InputError(f"--report would overwrite {report}, which is being compared.")
+        raise InputError(f"--report would overwrite {report}, which is being read.")
     if report.exists() and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report would overwrite {report}, which is not an .html file.")
 
 
 def show(
-    results: Sequence[Comparison], as_json: dict[str, Any] | None, report: Path | None
+    notices: Iterable[str],
+    outcome: Iterable[Line] | dict[str, Any],
+    report: Path | None,
+    page: Callable[[], str],
 ) -> None:
+    """The outcome is lines of text, or a dict to print as JSON."""
     from rich.console import Console
 
-    from gramless.report import summary, text
+    from gramless.report.lines import printable, styled
 
-    for notice in dict.fromkeys(notice for result in results for notice in result.notices):
-        print(f"gramless: {summary.printable(notice)}", file=sys.stderr)
-    if as_json is not None:
-        _print(json.dumps(as_json, indent=2, allow_nan=False) + "\n")
+    for notice in dict.fromkeys(notices):
+        print(f"gramless: {printable(notice)}", file=sys.stderr)
+    if isinstance(outcome, dict):
+        _print(json.dumps(outcome, indent=2, allow_nan=False) + "\n")
     else:
         console = Console(soft_wrap=True)
         with console.capture() as printed:
-            if len(results) > 1:
-                console.print(f"{summary.overall(results)}.\n", style="bold", highlight=False)
-            console.print(*map(text.styled, results), sep="\n\n")
+            console.print(styled(outcome))
         _print(printed.get())
     if report is not None:
-        from gramless.report.html import page
-
         try:
-            _atomic.write_text(report, page(results))
+            _atomic.write_text(report, page())
         except OSError as error:
             raise InputError(f"{report} can't be written: {error.strerror}.") from None
-        print(f"gramless: The report is in {summary.printable(str(report))}.", file=sys.stderr)
+        print(f"gramless: The report is in {printable(str(report))}.", file=sys.stderr)
+
+
+def show_comparisons(
+    results: Sequence[Comparison], as_json: dict[str, Any] | None, report: Path | None
+) -> None:
+    from gramless.report.compare import text
+
+    def page() -> str:
+        from gramless.report.compare import html  # It loads Matplotlib, which takes a while.
+
+        return html.page(results)
+
+    notices = (notice for result in results for notice in result.notices)
+    show(notices, as_json or text.of_all(results), report, page)
 
 
 def _print(text: str) -> None:

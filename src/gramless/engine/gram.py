@@ -75,6 +75,16 @@ class Gram:
         """k(xᵢ, xᵢ) for each row: (kernels, rows)."""
         return finite(self._formula.diagonal(self._rows))
 
+    def entries(self) -> Floats:
+        """K itself, for when the rows or the columns are a few landmarks: (kernels, *shape)."""
+
+        def strip(rows: slice) -> Floats:
+            runs = _runs(self._columns, 2 * self._tile)
+            return np.concatenate([self._backend.values(rows, run) for run in runs], axis=2)
+
+        strips = list(_runs(self._rows, self._tile))
+        return finite(np.concatenate(list(in_parallel(strip, strips)), axis=1))
+
     def product(self, vectors: Floats) -> Floats:
         """K @ vectors, for one vector or a matrix of them: (kernels, rows, ...)."""
         first = self._columns.start

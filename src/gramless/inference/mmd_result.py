@@ -62,6 +62,6 @@ class MMDResult:
 
     def plot(self) -> Figure:
         """The observed statistic against its null distribution."""
-        from gramless.report.plots import null_figure
+        from gramless.report.figures import null_figure
 
         return null_figure(self.null_distribution, self.statistic, "squared MMD")

@@ -151,6 +151,13 @@ def plain_name(name: object) -> str:
     return normalize("NFC", str(name)).strip()
 
 
+def plain_names(columns: Any) -> list[str]:
+    """An argument that names no column, one, or several."""
+    if isinstance(columns, str | int):
+        columns = [columns]
+    return [] if columns is None else [plain_name(column) for column in columns]
+
+
 def column_names(raw: Sequence[Any], table: str) -> list[str]:
     """Names as trimmed strings. A column without one is named as pandas names it."""
     if len(raw) > MAX_COLUMNS:

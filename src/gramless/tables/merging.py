@@ -1,8 +1,8 @@
-"""One column of two tables, brought to one kind and stacked."""
+"""One column of one or two tables, brought to one kind and stacked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -51,6 +51,8 @@ def merge(name: str, sides: Sequence[Reading], *, include: bool, categorical: bo
 def labels(sides: Sequence[Reading]) -> Strings:
     """The column as categories. Numbers take the other side's spelling, such as 007 or true."""
     parts: list[Any] = [side.convert("category") for side in sides]
+    if len(parts) == 1:
+        return _stack_strings(parts[0], parts[0].take(slice(0)))
     for own, other in (0, 1), (1, 0):
         if isinstance(sides[own].column, Numbers):
             spelt = {spelling.numeral(level): level for level in parts[other].levels}
@@ -112,13 +114,15 @@ def _dirt_notices(name: str, sides: Sequence[Reading], kind: Kind) -> list[str]:
     words = [text for side in sides for text in side.strays("number")]
     if kind == "category" and words and 2 * numbers >= rows:
         return [
-            f"Column {name!r} is compared as categories, as {1 - numbers / rows:.0%} of its values "
+            f"Column {name!r} is read as categories, as {1 - numbers / rows:.0%} of its values "
             f"aren't numbers: {listed(dict.fromkeys(words), 3)}."
         ]
     return []
 
 
 def _stack(parts: Sequence[Any]) -> Column:
+    if len(parts) == 1:
+        return cast(Column, parts[0])
     first, second = parts
     if isinstance(first, Strings):
         return _stack_strings(first, second)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
@@ -20,6 +20,15 @@ class Roles:
     exclude: Collection[str] = ()
     categorical: Collection[str] = ()
     groups: str | None = None
+
+    def check(self, known: Collection[str], where: str) -> None:
+        for option in "include", "exclude", "categorical":
+            for name in getattr(self, option):
+                require_column(name, known, f"--{option}", where)
+        if both := sorted({*self.include, *self.categorical} & {*self.exclude}):
+            raise InputError(
+                f"--exclude names {listed(both)}, and so does --include or --categorical."
+            )
 
 
 @dataclass(eq=False)
@@ -44,10 +53,7 @@ class Pooled:
 
     def conform(self, table: Table) -> dict[str, Column]:
         """The compared columns of any other table, read as these were."""
-        table = _spelt_as(table, self.columns)
-        if absent := [name for name in self.columns if name not in table.columns]:
-            raise InputError(f"{table.name} lacks compared column(s): {listed(absent)}.")
-        return {name: Reading(name, table).convert(kind) for name, kind in self.kinds.items()}
+        return conform(table, self.kinds)
 
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:
@@ -57,7 +63,7 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     for name in before.columns:
         sides = [Reading(name, before), Reading(name, after)]
         if name == roles.groups:
-            pooled.groups = _group_labels(sides)
+            pooled.groups = group_labels(sides)
         elif name in after.columns and name not in roles.exclude:
             _add(pooled, name, sides, roles)
     for found, own, other in (pooled.added, after, before), (pooled.removed, before, after):
@@ -85,6 +91,14 @@ def _add(pooled: Pooled, name: str, sides: Sequence[Reading], roles: Roles) -> N
     # The values of a key or a date say nothing, but their absence does.
     if not merged.set_aside or merged.column.missing.any():
         pooled.columns[name], pooled.kinds[name] = merged.column, merged.kind
+
+
+def conform(table: Table, kinds: Mapping[str, Kind]) -> dict[str, Column]:
+    """The named columns of a table, each read as the given kind."""
+    table = _spelt_as(table, kinds)
+    if absent := [name for name in kinds if name not in table.columns]:
+        raise InputError(f"{table.name} lacks column(s): {listed(absent)}.")
+    return {name: Reading(name, table).convert(kind) for name, kind in kinds.items()}
 
 
 def require_column(name: str, known: Collection[str], option: str, where: str) -> None:
@@ -122,14 +136,10 @@ def _check(before: Table, after: Table, roles: Roles) -> None:
             f"{listed(before.columns)}, and {after.name} has {listed(after.columns)}. If a file's "
             "header is on another line, use --skip."
         )
-    for option in "include", "exclude", "categorical":
-        for name in getattr(roles, option):
-            require_column(name, {**before.columns, **after.columns}, f"--{option}", "either table")
-    if both := sorted({*roles.include, *roles.categorical} & {*roles.exclude}):
-        raise InputError(f"--exclude names {listed(both)}, and so does --include or --categorical.")
+    roles.check({**before.columns, **after.columns}, "either table")
 
 
-def _group_labels(sides: Sequence[Reading]) -> Strings:
+def group_labels(sides: Sequence[Reading]) -> Strings:
     for side in sides:
         if (missing := side.column.missing).any():
             raise InputError(

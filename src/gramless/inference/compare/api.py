@@ -21,7 +21,7 @@ from gramless.inference.compare.panels import Panel, related_runs
 from gramless.inference.compare.result import Comparison
 from gramless.inference.permutation import Design
 from gramless.tables import files, frames, pooling
-from gramless.tables.columns import Table, plain_name
+from gramless.tables.columns import Table, plain_name, plain_names
 from gramless.tables.dialect import Dialect
 from gramless.tables.encoding import Encoded, fit
 
@@ -85,7 +85,9 @@ def compare(
     tables = [files.load(before, "before", dialects[0]), files.load(after, "after", dialects[1])]
     if groups is not None and not isinstance(groups, str | int):
         tables, groups = _with_groups(tables, groups), _GROUPS
-    roles = pooling.Roles(_names(include), _names(exclude), _names(categorical), _name(groups))
+    roles = pooling.Roles(
+        plain_names(include), plain_names(exclude), plain_names(categorical), _name(groups)
+    )
     pooled = pooling.pool(tables[0], tables[1], roles)
     return _compare(pooled, alpha, generator, ordered, tolerance, exact, backend)
 
@@ -174,9 +176,3 @@ def _with_groups(tables: list[Table], groups: Any) -> list[Table]:
 
 def _name(column: object) -> str | None:
     return None if column is None else plain_name(column)
-
-
-def _names(columns: Iterable[Any] | None) -> list[str]:
-    if isinstance(columns, str | int):
-        columns = [columns]
-    return [] if columns is None else [plain_name(column) for column in columns]

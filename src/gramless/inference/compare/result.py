@@ -101,25 +101,26 @@ class Comparison:
 
     def plot(self) -> Figure:
         """Before and after, for each changed column and pair, and the null distribution."""
-        from gramless.report.plots import comparison_figure
+        from gramless.report.compare.plots import comparison_figure
 
         return comparison_figure(self)
 
     def to_html(self) -> str:
         """A page that needs no other file and no network. It shows some rows of the data."""
-        from gramless.report.html import page
+        from gramless.report.compare.html import page
 
         return page([self])
 
     def _repr_html_(self) -> str:
-        from gramless.report.html import in_notebook
+        from gramless.report.compare.html import in_notebook
 
         return in_notebook(self)
 
     def __str__(self) -> str:
-        from gramless.report.text import plain
+        from gramless.report.compare.text import lines
+        from gramless.report.lines import plain
 
-        return plain(self)
+        return plain(lines(self), self.notices)
 
     def __repr__(self) -> str:
         return (

@@ -1,21 +1,18 @@
 """What was sampled independently: rows, groups of rows, or stretches of time."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats, Ints
-from gramless.inference import permutation
-from gramless.tables.columns import Column, Strings, Vectors, listed
+from gramless._types import Ints
+from gramless.inference import permutation, serial
+from gramless.tables.columns import Column
 from gramless.tables.pooling import Pooled
 
 _BINS = 128
-_MEMORIES_A_STRETCH = 8
 _FEWEST_STRETCHES = 6
 """In the smaller sample. With fewer, hardly any p-value could be small."""
-_PLAIN_CORRELATION = 0.3
 _UNLIKE_SIZES = 1.25
 
 
@@ -93,14 +90,14 @@ def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
 
 def _of_stretches(pooled: Pooled, count: int, rng: np.random.Generator) -> Sampling:
     m, n = pooled.sizes
-    by_side = {name: sorted(map(_memory, _series(c, m))) for name, c in pooled.columns.items()}
+    by_side = {name: sorted(map(serial.memory, _sides(c, m))) for name, c in pooled.columns.items()}
     # A step within one table looks like a long memory, which the other table then belies.
     memories = {name: min(longer, 3 * shorter) for name, (shorter, longer) in by_side.items()}
     slowest = max(memories, key=memories.__getitem__)
-    wanted = int(np.ceil(max(_MEMORIES_A_STRETCH * memories[slowest], (m + n) / (2 * _BINS))))
+    wanted = int(np.ceil(max(serial.MEMORIES_A_STRETCH * memories[slowest], (m + n) / (2 * _BINS))))
     length = min(wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * _BINS), 1), m, n)
     notices = [f"Stretches of {length:,} consecutive rows are permuted."]
-    if length < _MEMORIES_A_STRETCH * memories[slowest] / 2 and memories[slowest] > 3:
+    if length < serial.MEMORIES_A_STRETCH * memories[slowest] / 2 and memories[slowest] > 3:
         notices.append(
             f"Column {slowest!r} wanders too slowly for stretches that short, so the p-value may "
             "be too small. Longer samples would tell a change from the wandering."
@@ -110,44 +107,11 @@ def _of_stretches(pooled: Pooled, count: int, rng: np.random.Generator) -> Sampl
 
 
 def _neighbour_notices(pooled: Pooled) -> list[str]:
-    def follows(series: Floats) -> bool:
-        limit = max(_PLAIN_CORRELATION, 5 / np.sqrt(len(series)))
-        # Three or four equal values in a row are chance, however rare the value.
-        steady = np.count_nonzero(series[1:] * series[:-1] > 0.25 * series.var()) > 10
-        return bool(steady and series[1:] @ series[:-1] > limit * (series @ series))
-
-    sides = {name: _series(c, pooled.sizes[0], 20_000) for name, c in pooled.columns.items()}
-    if names := [name for name, series in sides.items() if any(map(follows, series))]:
-        return [
-            f"Neighbouring rows are correlated in {listed(names, 3)}. If the rows are only sorted, "
-            "that is harmless. If they are a time series, or several come from one source, the "
-            "p-value is too small: use --ordered or --groups."
-        ]
-    return []
+    split = pooled.sizes[0]
+    return serial.notices(
+        [name for name, c in pooled.columns.items() if any(map(serial.follows, _sides(c, split)))]
+    )
 
 
-def _memory(series: Floats) -> float:
-    """The integrated autocorrelation time, in rows, as the variance of batch means shows it."""
-    variance, rows = series.var(), len(series)
-    if variance == 0 or rows < 24:
-        return 1.0
-    totals = np.r_[0, series.cumsum()]
-    lengths = rows // 12 // 2 ** np.arange(int(np.log2(rows // 12)))
-    return float(max(1, *(np.diff(totals[::k]).var(ddof=1) / (k * variance) for k in lengths)))
-
-
-def _series(column: Column, split: int, most: int | None = None) -> Iterator[Floats]:
-    """Each side of a column as one bounded, centred number a row."""
-    rng = np.random.default_rng(0)
-    for side in column.take(slice(split)), column.take(slice(split, None)):
-        part = side.take(slice(most))
-        if isinstance(part, Strings):
-            values = part.spread(rng.random(len(part.levels)))
-        elif isinstance(part, Vectors):
-            with np.errstate(invalid="ignore", over="ignore"):
-                values = part.values @ rng.standard_normal((part.values.shape[1],), np.float32)
-        else:
-            values = part.values
-        grid = np.sort(values[:: len(values) // 256 + 1])  # NaN sorts last, and so ranks last.
-        ranks = np.searchsorted(grid, values).astype(float)
-        yield ranks - ranks.mean()
+def _sides(column: Column, split: int) -> tuple[Column, Column]:
+    return column.take(slice(split)), column.take(slice(split, None))

@@ -1,60 +1,35 @@
 """Comparisons as one self-contained page."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import zip_longest
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
-import gramless
 from gramless.inference.compare import wording
 from gramless.inference.compare.result import Comparison
-from gramless.report import plots, summary
+from gramless.report import pages
+from gramless.report.compare import plots, summary
+from gramless.report.figures import Drawing, as_image
 from gramless.tables.columns import Column, Numbers, Strings
 
 _MOST_COLUMNS_OF_A_ROW = 12
 
 
 def page(results: Sequence[Comparison]) -> str:
-    views = list(map(_view, results))
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(headline=summary.overall(results), views=views, version=gramless.__version__)
-    )
+    return pages.page("comparison.html", summary.overall(results), views=list(map(_view, results)))
 
 
 def in_notebook(result: Comparison) -> str:
-    """A fragment whose styles apply to nothing outside it."""
-    return _templates().get_template("fragment.html").render(view=_view(result))
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    def finalize(value: Any) -> Any:
-        plain = isinstance(value, str) and not isinstance(value, Markup)
-        return summary.printable(value) if plain else value
-
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("gramless.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=finalize,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    return pages.fragment("comparison.html", views=[_view(result)])
 
 
 def _view(result: Comparison) -> dict[str, Any]:
     drawn, pooled = plots.drawings(result), result._explanation.pooled
 
-    def cards(
-        names: Sequence[str], changes: Sequence[Any], images: Sequence[plots.Drawing]
-    ) -> list[Any]:
+    def cards(names: Sequence[str], changes: Sequence[Any], images: Sequence[Drawing]) -> list[Any]:
         return [
-            {"name": name, "change": change, "image": draw and Markup(plots.as_image(draw))}
+            {"name": name, "change": change, "image": draw and Markup(as_image(draw))}
             for name, change, draw in zip_longest(names, changes, images)
         ]
 
@@ -67,8 +42,8 @@ def _view(result: Comparison) -> dict[str, Any]:
         "compared": len(pooled.columns),
         "columns": cards(result.changed_columns, result.column_changes, drawn.columns),
         "pairs": cards(pair_names, result.changed_pairs, drawn.pairs),
-        "witness": drawn.witness and Markup(plots.as_image(drawn.witness)),
-        "null": Markup(plots.as_image(drawn.null)),
+        "witness": drawn.witness and Markup(as_image(drawn.witness)),
+        "null": Markup(as_image(drawn.null)),
         "examples": _examples(result),
     }
 

@@ -1,26 +1,18 @@
-"""Figures. They are made without pyplot, so they need no display and touch no global state."""
+"""What there is to draw of a comparison, and all of it as one figure."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-import matplotlib as mpl
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from gramless._types import Floats
 from gramless.inference.compare.result import Comparison
-from gramless.report import charts, summary
-
-Drawing: TypeAlias = Callable[[Figure | SubFigure], None]
+from gramless.report import marks
+from gramless.report.compare import charts, summary
+from gramless.report.figures import HEIGHT, WIDTH, Drawing, style
 
 _MOST_COLUMNS = 12
 _MOST_PAIRS = 6
-_WIDTH, _HEIGHT = 3.7, 2.4
 
 
 class Drawings(NamedTuple):
@@ -49,7 +41,7 @@ def drawings(result: Comparison) -> Drawings:
         axes.set_xlabel("witness score (higher is more like after)")
 
     def null(on: Figure | SubFigure) -> None:
-        charts.null(on.subplots(), result.null_distribution, result.statistic, "combined evidence")
+        marks.null(on.subplots(), result.null_distribution, result.statistic, "combined evidence")
 
     return Drawings(
         [partial(column, name) for name in result.changed_columns[:_MOST_COLUMNS]],
@@ -68,53 +60,14 @@ def comparison_figure(result: Comparison) -> Figure:
         ("if nothing had changed", found.null),
     ]
     across, down = min(len(panels), 3), -(-len(panels) // 3)
-    with _style():
-        figure = Figure((_WIDTH * across, (_HEIGHT + 0.3) * down + 0.4), layout="constrained")
+    with style():
+        figure = Figure((WIDTH * across, (HEIGHT + 0.3) * down + 0.4), layout="constrained")
         figure.suptitle(f"{summary.verdict(result)} ({summary.pvalue(result)})", weight="bold")
         cells = figure.subfigures(down, across, squeeze=False).ravel()
         for (title, draw), cell in zip(panels, cells, strict=False):
-            cell.suptitle(charts.label(title, 44))
+            cell.suptitle(marks.label(title, 44))
             draw(cell)
         if len(panels) > 1:
             key = [Patch(color=colour, label=name) for name, colour in charts.SIDES]
             figure.legend(handles=key, loc="upper right", ncols=2, frameon=False)
     return figure
-
-
-def null_figure(statistics: Floats, observed: float, name: str) -> Figure:
-    with _style():
-        figure = Figure((1.3 * _WIDTH, 1.3 * _HEIGHT), layout="constrained")
-        charts.null(figure.subplots(), statistics, observed, name)
-    return figure
-
-
-def as_image(draw: Drawing) -> str:
-    """A data URL of an SVG. As an image it can run no script, and the browser sets its text."""
-    with _style(), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing from|Matplotlib currently does not support"
-        )
-        figure, svg = Figure((_WIDTH, _HEIGHT), layout="constrained"), io.BytesIO()
-        draw(figure)
-        figure.savefig(svg, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-
-
-@contextmanager
-def _style() -> Iterator[None]:
-    with mpl.rc_context(
-        {
-            "font.size": 9,
-            "text.usetex": False,
-            "text.color": charts.INK,
-            "axes.edgecolor": "#aab2bf",
-            "axes.labelcolor": charts.INK,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "xtick.color": charts.INK,
-            "ytick.color": charts.INK,
-            "svg.fonttype": "none",
-            "svg.hashsalt": "gramless",
-        }
-    ):
-        yield

@@ -1,24 +1,11 @@
 """The sentences about a comparison that the terminal and the page share."""
 
 import math
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from gramless.inference.compare import wording
 from gramless.inference.compare.joint import LANDMARKS
 from gramless.inference.compare.result import Comparison
-
-_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
-
-
-def printable(text: str) -> str:
-    """Users' text, with anything that would steer a terminal or reorder a line spelled out."""
-    return "".join(
-        c.encode("unicode_escape").decode()
-        if c in _DIRECTION_MARKS or unicodedata.category(c) in ("Cc", "Cs", "Cn", "Zl", "Zp")
-        else c
-        for c in text
-    )
 
 
 def found(result: Comparison) -> bool:

@@ -1,0 +1,74 @@
+"""gramless depend"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gramless.cli import options, output
+from gramless.cli.options import flag, option
+
+_QUESTION, _FILE = "The question", "Reading the file"
+
+
+def command(
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON Lines, Excel or .npy.")
+    ],
+    columns: Annotated[
+        list[str] | None, typer.Argument(metavar="[COLUMNS]", help="Test only these.")
+    ] = None,
+    target: Annotated[
+        str | None, option("COLUMN", _QUESTION, "Test every other column against this one.")
+    ] = None,
+    given: Annotated[
+        list[str] | None, option("COLUMNS", _QUESTION, "Test for what these don't account for.")
+    ] = None,
+    joint: Annotated[
+        bool, flag("--joint", _QUESTION, "Also test all the columns together.")
+    ] = False,
+    alpha: Annotated[float, option("SHARE", _QUESTION, "The false discovery rate.")] = 0.05,
+    groups: options.Groups = None,
+    ordered: options.Ordered = False,
+    include: Annotated[
+        list[str] | None, option("COLUMNS", options.COLUMNS, "Test these row keys too.")
+    ] = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    decimal: Annotated[
+        str | None, option(".|,", _FILE, "The decimal mark, where the file leaves it open.")
+    ] = None,
+    encoding: Annotated[str | None, option("NAME", _FILE, "The encoding, if not UTF-8.")] = None,
+    skip: Annotated[int | None, option("N", _FILE, "The number of lines above the header.")] = None,
+    report: output.Report = None,
+    as_json: output.Json = False,
+    seed: output.Seed = 0,
+) -> None:
+    """Which columns depend on which, and what does correlation miss?
+
+    Exits with 0 whatever is found, and with 2 for trouble.
+    """
+    from gramless.inference.dependence.survey import dependence
+    from gramless.report.dependence.text import lines
+    from gramless.tables import files
+    from gramless.tables.dialect import Dialect
+
+    output.check_report(report, [table])
+    (dialect,) = Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip)
+    loaded = files.read(table, dialect)
+    result = dependence(
+        loaded,
+        target,
+        seed,
+        given=options.names(given, loaded.columns),
+        joint=joint,
+        alpha=alpha,
+        groups=groups,
+        ordered=ordered,
+        columns=options.names(columns, loaded.columns),
+        include=options.names(include, loaded.columns),
+        exclude=options.names(exclude, loaded.columns),
+        categorical=options.names(categorical, loaded.columns),
+    )
+    outcome = result.to_dict() if as_json else lines(result)
+    output.show(result.notices, outcome, report, result.to_html)

@@ -1,0 +1,99 @@
+"""Independence given z: the covariances between what regression on z leaves of each side.
+
+This is the generalised covariance measure of Shah and Peters (2020), on the eigenfunctions of
+kernels. They also prove that no such test can hold its level for every distribution. This one
+needs regressions that are good enough, so its level is approximate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from gramless._types import Floats
+from gramless.inference.dependence import spectrum, variables
+from gramless.inference.dependence.regression import Fit, Regression, normal_scores, standardised
+from gramless.inference.dependence.replicates import Flipped
+from gramless.inference.dependence.spectrum import Spectrum
+from gramless.inference.dependence.units import Units
+from gramless.tables.columns import Numbers
+from gramless.tables.encoding import Encoded
+
+_OF_A_NUMBER = 6
+_OF_ANYTHING_ELSE = 16
+_MODIFIERS = 6
+_INFLATE = 1.0
+
+
+class Residual(NamedTuple):
+    spectrum: Spectrum
+    leverage: float
+    """The share of the rows' degrees of freedom that the regressions used up."""
+    unexplained: float
+    """The share of the variable's variance that is left."""
+
+
+class Given:
+    """Columns to condition on. Each must vary."""
+
+    def __init__(self, columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:
+        self._regression, self._backend = Regression(columns, rng, backend), backend
+        modifiers = spectrum.of_table(columns, rng, backend).leading(_MODIFIERS)
+        self._modifiers, self._shares = modifiers.dense(), modifiers.worth
+
+    def remove_from(self, columns: Sequence[Encoded], rng: np.random.Generator) -> Residual:
+        if len(columns) == 1 and _is_continuous(columns[0]):
+            return self._from_number(columns[0], rng)
+        whole = spectrum.of_table(columns, rng, self._backend).leading(_OF_ANYTHING_ELSE)
+        features = whole.dense().astype(float)
+        first = self._regression.fit(features[:, :3])
+        fit = self._regression.fit(features, first, (features[:, :3] - first.left_out).T)
+        return _residual(
+            whole, fit, fit.leverages.mean(), fit.residuals.var() / (features.var() or 1)
+        )
+
+    def replicates(self, x: Residual, y: Residual, units: Units) -> Flipped:
+        """x's features also come multiplied by z's, for a dependence whose sign turns with z."""
+        features = x.spectrum.dense()
+        modified = (self._modifiers[:, :, None] * features[:, None]).reshape(len(features), -1)
+        weights = linalg.block_diag(
+            x.spectrum.weights, np.kron(self._shares, x.spectrum.weights[0])
+        )
+        both = Spectrum(np.hstack([features, modified]), x.spectrum.index, weights, np.ones(0))
+        # Residuals are not quite independent: their sum varies more than their sizes suggest.
+        spread = (1 - min(_INFLATE * (x.leverage + y.leverage) / 2, 0.9)) ** -0.5
+        return Flipped(both, y.spectrum, units, spread)
+
+    def _from_number(self, column: Encoded, rng: np.random.Generator) -> Residual:
+        """Features of x's own residual, which owe far less to z than features of x would.
+
+        A second regression takes out what they still owe it, as when the noise grows with z.
+        """
+        assert isinstance(column.column, Numbers)
+        values = column.column.values
+        targets = [standardised(normal_scores(values))[:, None], standardised(values)[:, None]]
+        fits = [self._regression.fit(targets[0])]
+        fits.append(self._regression.fit(targets[1], fits[0]))
+        errors = [float(np.mean(fit.left_out**2)) for fit in fits]
+        # A few outliers can make raw values look well explained, so they must be clearly better.
+        best = int(errors[1] < 0.9 * errors[0])
+        first, fitted = fits[best], (targets[best] - fits[best].left_out)[:, 0]
+        noise = first.residuals[:, 0] / np.sqrt(1 - first.leverages)
+        encoded = variables.encode(column.name, Numbers(noise), rng)
+        whole = spectrum.of_table([encoded], rng, self._backend).leading(_OF_A_NUMBER)
+        fit = self._regression.fit(whole.dense().astype(float), first, [fitted])
+        return _residual(
+            whole, fit, max(first.leverages.mean(), fit.leverages.mean()), errors[best]
+        )
+
+
+def _is_continuous(column: Encoded) -> bool:
+    counts = column.encoder.cells.counts
+    return isinstance(column.column, Numbers) and not counts[0] and counts.max() < counts.sum() / 8
+
+
+def _residual(whole: Spectrum, fit: Fit, leverage: float, unexplained: Floats | float) -> Residual:
+    table, index = fit.residuals.astype(np.float32), np.arange(len(whole))
+    return Residual(replace(whole, table=table, index=index), float(leverage), float(unexplained))

@@ -1,0 +1,180 @@
+"""The cross-covariance operator, and the functions that show a dependence: COCO and kernel CCA."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.engine.schedule import serial_blas
+from gramless.inference.dependence import variables
+from gramless.kernels._rows import as_rows
+from gramless.linalg.pivoted import Factor
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_RANK = 1024
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Functions:
+    """Some functions in a kernel's space, each less its mean over the data."""
+
+    sample: variables.Sample
+    factor: Factor
+    weights: Floats
+    means: Floats
+
+    def __call__(self, points: Any) -> Floats:
+        """(points, functions)."""
+        return self.factor.evaluate(self.sample.like(points), self.weights) - self.means
+
+    def on_data(self) -> Floats:
+        return self.factor.evaluate(self.sample.rows, self.weights) - self.means
+
+    def __repr__(self) -> str:
+        return f"<{self.weights.shape[1]} function(s) of {self.sample.name}>"
+
+
+@dataclass(frozen=True, eq=False)
+class Witnesses:
+    """Pairs of functions that show a dependence, the strongest first.
+
+    ``f(points)`` and ``g(points)`` have a row for each point and a column for each pair.
+    """
+
+    values: Floats
+    """The singular values: covariances for COCO, and regularised correlations for kernel CCA."""
+    correlations: Floats
+    """Of f(x) with g(y), on the rows that they were fitted to."""
+    f: Functions = field(repr=False)
+    g: Functions = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"values": self.values.tolist(), "correlations": self.correlations.tolist()}
+
+    def plot(self) -> Figure:
+        """For each pair: the data, f, g, and f(x) against g(y)."""
+        from gramless.report.dependence.plots import witnesses_figure
+
+        return witnesses_figure(self)
+
+
+class CovarianceOperator:
+    """The empirical operator C for which ⟨f, C g⟩ is the covariance of f(x) and g(y).
+
+    Each kernel is replaced by a factor of rank r ≤ 1,024, which is exact to rounding for that many
+    rows, and for smooth kernels on a few columns. Otherwise singular values err low. It takes
+    O(n r²) time, and O(r²) memory beside the data. Kernels are as for `hsic`.
+    """
+
+    def __init__(
+        self, x: Any, y: Any, kernel_x: Any = None, kernel_y: Any = None, *, backend: str = "auto"
+    ) -> None:
+        self._data = x, y
+        self._samples = variables.pair(x, y, kernel_x, kernel_y, least=2)
+        with serial_blas():
+            rng = np.random.default_rng(0)
+            self._factors = [
+                Factor.fit(s.kernel, s.rows, MAX_RANK, rng, backend) for s in self._samples
+            ]
+        split = len(self._factors[0].lower)
+        self._sides = slice(split), slice(split, None)
+        self._means, self._covariance = self._moments()
+
+    def inner(self, f: Callable[[Any], Any], g: Callable[[Any], Any]) -> Floats:
+        """⟨f, C g⟩ for functions of x and of y, as a matrix if they return several columns."""
+        first, second = self._centred(f, 0), self._centred(g, 1)
+        return np.asarray(first.T @ second / len(first)).squeeze()[()]
+
+    def apply(self, g: Callable[[Any], Any]) -> Functions:
+        """C g, a function of x: the covariance of k(x, ·) with g(y), less its mean."""
+        values, weights, done = self._centred(g, 1), np.zeros(()), 0
+        for features in self._factors[0].features(self._samples[0].rows):
+            weights = weights + features.T @ values[done : (done := done + len(features))]
+        return self._functions(0, weights / len(values))
+
+    def coco(self, n_components: int = 1) -> Witnesses:
+        """See `gramless.coco`."""
+        return self._witnesses(n_components, [np.eye(len(f.lower)) for f in self._factors])
+
+    def cca(self, n_components: int = 1, regularization: float = 0.01) -> Witnesses:
+        """Kernel canonical correlation analysis (Bach and Jordan, 2002).
+
+        It maximises cov(f, g) subject to var f + λ‖f‖² = 1, and the same for g. Each variable's λ
+        is `regularization` times the trace of its own covariance operator.
+        """
+        share, whitening = _checks.positive("regularization", regularization), []
+        for side in self._sides:
+            variances, axes = np.linalg.eigh(self._covariance[side, side])
+            variances = variances.clip(0)
+            whitening.append(axes / np.sqrt(variances + (share * variances.sum() or 1)))
+        return self._witnesses(n_components, whitening)
+
+    def _moments(self) -> tuple[Floats, Floats]:
+        """The mean and the covariance of both variables' features, side by side."""
+        parts = (f.features(s.rows) for f, s in zip(self._factors, self._samples, strict=True))
+        n, origin, sums, products = len(self._samples[0].rows), None, np.zeros(()), np.zeros(())
+        for features in map(np.hstack, zip(*parts, strict=True)):
+            origin = features[0].copy() if origin is None else origin  # A constant gives just 0.
+            features -= origin
+            sums, products = sums + features.sum(axis=0), products + features.T @ features
+        return origin + sums / n, products / n - np.outer(sums / n, sums / n)
+
+    def _witnesses(self, n_components: int, bases: list[Floats]) -> Witnesses:
+        count, (x, y) = _checks.whole("n_components", n_components, most=MAX_RANK), self._sides
+        between = bases[0].T @ self._covariance[x, y] @ bases[1]
+        u, values, vt = np.linalg.svd(between, full_matrices=False)
+        # Past the rank of the operator, values and functions are 0.
+        kept = values[:count] > 1e-12 * values[0]
+        values, f, g = (
+            np.pad(part[:, :count] * kept, ((0, 0), (0, count - len(kept))))
+            for part in (values[None], bases[0] @ u, bases[1] @ vt.T)
+        )
+        signs = np.sign(f[np.abs(f).argmax(axis=0), np.arange(count)])
+        f, g = f * signs, g * signs
+        xx, yy = ((w * (self._covariance[s, s] @ w)).sum(axis=0) for w, s in ((f, x), (g, y)))
+        spreads = np.sqrt(xx.clip(0)) * np.sqrt(yy.clip(0))
+        correlations = np.minimum(values[0] / np.where(spreads > 0, spreads, np.inf), 1)
+        return Witnesses(values[0], correlations, self._functions(0, f), self._functions(1, g))
+
+    def _functions(self, side: int, weights: Floats) -> Functions:
+        means = self._means[self._sides[side]] @ weights
+        return Functions(self._samples[side], self._factors[side], weights, means)
+
+    def _centred(self, function: Callable[[Any], Any], side: int) -> Floats:
+        name, rows = ("f(x)", "g(y)")[side], len(self._samples[side].rows)
+        values = as_rows(function(self._data[side]), name).dense()
+        if len(values) != rows:
+            raise InputError(
+                f"{name} must have a value for each of {rows:,} rows, not {len(values):,}."
+            )
+        return np.asarray(values - values.mean(axis=0))
+
+
+def coco(
+    x: Any,
+    y: Any,
+    kernel_x: Any = None,
+    kernel_y: Any = None,
+    n_components: int = 1,
+    *,
+    backend: str = "auto",
+) -> Witnesses:
+    """The constrained covariance (Gretton, Herbrich, Smola, Bousquet and Schölkopf, 2005).
+
+    It is the largest covariance of f(x) and g(y), over functions of norm 1 in the kernels' spaces.
+    Further components are the next singular values of the `CovarianceOperator`, which has the
+    costs. The squares of all of them sum to `hsic`.
+
+    >>> angle = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    >>> coco(np.cos(angle), np.sin(angle)).correlations.round(1)
+    array([1.])
+    """
+    return CovarianceOperator(x, y, kernel_x, kernel_y, backend=backend).coco(n_components)

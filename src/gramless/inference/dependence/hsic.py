@@ -1,0 +1,62 @@
+"""The Hilbert–Schmidt independence criterion (Gretton, Bousquet, Smola and Schölkopf, 2005)."""
+
+from typing import Any
+
+import numpy as np
+
+from gramless.engine.gram import Gram
+from gramless.inference.dependence import variables
+from gramless.kernels._expression import Expr, quantity
+from gramless.kernels._pairs import Difference
+
+
+def hsic(
+    x: Any,
+    y: Any,
+    kernel_x: Any = None,
+    kernel_y: Any = None,
+    unbiased: bool = False,
+    *,
+    normalize: bool = False,
+    backend: str = "auto",
+) -> float:
+    """HSIC in float64: the sum of HKH ∘ HLH over n², where H centres the Gram matrices K and L.
+
+    The unbiased estimate (Song et al., 2012) leaves out each row's pair with itself, and can be
+    negative. With `normalize`, it is divided by √(HSIC(x, x) HSIC(y, y)). That is centred kernel
+    alignment (CKA), which is at most 1, and 0 if a variable is constant.
+
+    Without its kernel, a variable may be any table, and gets a Gaussian kernel of its own on its
+    standardised columns. It takes O(n²) time and O(n) memory.
+
+    >>> from gramless.kernels import Linear
+    >>> round(hsic([1, 2, 3, 4], [1, 3, 2, 4], Linear(), Linear(), normalize=True), 6)  # r²
+    0.64
+    """
+    samples = variables.pair(x, y, kernel_x, kernel_y, least=4 if unbiased else 2)
+    n = len(samples[0].rows)
+    k, m = (_centred(s.kernel._express(s.rows), n, unbiased, backend) for s in samples)
+    if k is None or m is None:
+        return 0.0
+    gram = Gram([k * m, k * k, m * m], slice(0, n), backend=backend)
+    sums = gram.bin_sums(np.array([0, n]))[:, 0, 0]
+    xy, xx, yy = sums / (n * (n - 3)) if unbiased else (sums + gram.diagonal().sum(axis=1)) / n**2
+    if normalize:
+        xy = min(xy / (np.sqrt(xx) * np.sqrt(yy)), 1.0) if xx and yy else 0.0
+    return float(xy if unbiased else max(xy, 0.0))
+
+
+def _centred(kernel: Expr, n: int, unbiased: bool, backend: str) -> Expr | None:
+    """kᵢⱼ − aᵢ − aⱼ, with each row's sum 0, or None if nothing but rounding would be left.
+
+    Centring each entry, rather than expanding the product, loses no digits to cancellation.
+    """
+    gram = Gram([kernel], slice(0, n), backend=backend)
+    own, sums = gram.diagonal()[0], gram.product(np.ones(n))[0]
+    if own.mean() - sums.mean() / n <= 1e-14 * own.mean():
+        return None
+    if unbiased:
+        offsets = (sums - own - (sums - own).sum() / (2 * (n - 1))) / (n - 2)
+    else:
+        offsets = (sums - sums.mean() / 2) / n
+    return kernel - quantity(Difference(offsets, -offsets))

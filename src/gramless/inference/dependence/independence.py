@@ -1,0 +1,202 @@
+"""`independence_test`: of two variables or of many, alone or given others."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError, NotCharacteristicWarning
+from gramless._types import Seed
+from gramless.engine.gram import check_backend
+from gramless.engine.schedule import in_parallel, serial_blas
+from gramless.inference.dependence import replicates, setting, several, spectrum, variables
+from gramless.inference.dependence.setting import Prepared, Setting
+from gramless.inference.dependence.spectrum import Spectrum
+from gramless.inference.dependence.statistic import Statistic
+from gramless.inference.permutation import check_resolution
+from gramless.kernels._custom import as_kernel
+from gramless.tables.columns import Column, Numbers, Vectors
+
+MAX_VARIABLES = 100
+_BUDGET = 8192
+_BUDGET_OF_A_STEP = 2048
+_ENOUGH = 30
+"""A step stops once this many replicates are as extreme: its p-value is then plain enough."""
+
+
+@dataclass(frozen=True)
+class IndependenceResult:
+    """The outcome of `independence_test`."""
+
+    statistic: float
+    """HSIC, dHSIC or Lancaster's statistic, under the chosen kernels or the ladder's widest."""
+    pvalue: float
+    reject: bool
+    alpha: float
+    notices: list[str] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def independence_test(
+    *variables: Any,
+    given: Any = None,
+    kernels: Sequence[Any] | None = None,
+    lancaster: bool = False,
+    groups: Any = None,
+    ordered: bool = False,
+    n_permutations: int = 999,
+    alpha: float = 0.05,
+    rng: Seed = None,
+    backend: str = "auto",
+) -> IndependenceResult:
+    """Test whether two or more variables are independent, with HSIC over a ladder of bandwidths.
+
+    A variable is an array, a series or a whole table, with a row for each observation. Numbers,
+    categories, text, embeddings and missing values need no preparation. Three or more are tested
+    for total independence (dHSIC). The level is exact, unless `given` or `ordered` is set.
+
+    Args:
+        given: A variable to condition two others on. The level is then approximate.
+        kernels: One for each variable, in place of its ladder, or None to keep that.
+        lancaster: Of three variables, test only for an interaction that needs them all.
+        groups: For rows that come in groups, an array that names each row's group.
+        ordered: The rows are in time order, and neighbours may be alike.
+
+    Time and memory are linear in the number of rows.
+
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    >>> independence_test(x, x * noise, rng=0).pvalue
+    0.001
+    """
+    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    count = check_resolution(n_permutations, alpha)
+    check_backend(backend)
+    chosen = _check_kernels(kernels, len(variables))
+    check_request(len(variables), given is not None, lancaster)
+    if given is not None and kernels is not None:
+        raise InputError("A conditional test chooses its own kernels. Leave out kernels or given.")
+    names = "xyz"[: len(variables)] if len(variables) < 4 else None
+    named = dict(
+        zip(names or (f"variable {k + 1}" for k in range(len(variables))), variables, strict=True)
+    )
+    with serial_blas():
+        where, prepared = _prepare(named, chosen, given, groups, ordered, generator, backend)
+        return test(where, prepared, lancaster, count, alpha, generator)
+
+
+def check_request(count: int, conditional: bool, lancaster: bool) -> None:
+    if not 2 <= count <= MAX_VARIABLES:
+        raise InputError(
+            f"A test of independence takes 2 to {MAX_VARIABLES} variables, but got {count:,}."
+            + " For every pair of a table's columns, use gramless.dependence." * (count == 1)
+        )
+    if lancaster and count != 3:
+        raise InputError(f"Lancaster's interaction is of three variables, but got {count}.")
+    if conditional and count != 2:
+        raise InputError(f"A conditional test takes two variables, but got {count}.")
+
+
+def test(
+    where: Setting,
+    prepared: Sequence[Prepared],
+    lancaster: bool,
+    count: int,
+    alpha: float,
+    rng: np.random.Generator,
+) -> IndependenceResult:
+    def pvalue(x: Prepared, y: Prepared, budget: int, most: int, enough: int | None) -> float:
+        return Statistic(where.replicates(x, y, budget), rng).count(most, enough, rng).pvalue
+
+    spectra, pvalues = [setting.of(variable) for variable in prepared], []
+    if len(prepared) == 2:
+        statistic, p = _hsic(*spectra), pvalue(prepared[0], prepared[1], _BUDGET, count, None)
+    elif lancaster:
+        for x, y in several.interactions(spectra):
+            pvalues.append(pvalue(x, y, _BUDGET_OF_A_STEP, count, None))
+        statistic, p = _hsic(x, y), max(pvalues)
+    else:
+        statistic, steps = 0.0, len(spectra) - 1
+        for x, y in several.steps(spectra):
+            statistic = statistic * y.means[0] + _hsic(x, y)
+            if min(pvalues, default=1) * steps > 1.001 / (count + 1):  # Else p can fall no lower.
+                pvalues.append(pvalue(x, y, _BUDGET_OF_A_STEP, steps * (count + 1) - 1, _ENOUGH))
+        simes = np.sort(pvalues) * steps / np.arange(1, len(pvalues) + 1)
+        p = float(np.clip(simes.min(), 1 / (count + 1), 1))
+    notices = [*where.notices, *where.too_few(alpha)]
+    return IndependenceResult(float(statistic), p, p <= alpha, alpha, notices)
+
+
+def _hsic(x: Spectrum, y: Spectrum) -> float:
+    x, y = replicates.within(x, y, 2**20)
+    return float(x.weights[0] @ replicates.covariances(x, y, np.arange(len(x))) ** 2 @ y.weights[0])
+
+
+def _check_kernels(kernels: Sequence[Any] | None, count: int) -> Sequence[Any]:
+    if kernels is None:
+        return [None] * count
+    if not isinstance(kernels, list | tuple) or len(kernels) != count:
+        raise InputError(f"kernels must be a list of {count}, one for each variable.")
+    for kernel in kernels:
+        if kernel is not None and not as_kernel(kernel).characteristic:
+            warnings.warn(
+                f"{kernel!r} is not known to be characteristic: the p-value is valid, but some "
+                "dependences can't be found with any amount of data.",
+                NotCharacteristicWarning,
+                stacklevel=3,
+            )
+    return kernels
+
+
+def _prepare(
+    named: Mapping[str, Any],
+    kernels: Sequence[Any],
+    given: Any,
+    groups: Any,
+    ordered: bool,
+    rng: np.random.Generator,
+    backend: str,
+) -> tuple[Setting, list[Prepared]]:
+    streams = dict(zip(named, rng.spawn(len(named)), strict=True))
+    samples, columns, notices = {}, {}, []
+    for (name, data), kernel in zip(named.items(), kernels, strict=True):
+        if kernel is None:
+            table = variables.read(data, name)
+            columns[name] = table.columns
+            notices += table.notices
+        else:
+            samples[name] = variables.Sample.of(data, kernel, name, streams[name])
+            columns[name] = {name: _stand_in(samples[name])}
+    lengths = {name: len(next(iter(found.values()))) for name, found in columns.items()}
+    z = {}
+    if given is not None:
+        table = variables.read(given, "given")
+        z, lengths["given"], notices = table.columns, len(table), notices + table.notices
+    rows = variables.check_rows(lengths, setting.FEWEST_ROWS)
+    labels = setting.group_column(groups, rows)
+    tested = {name: list(found.values()) for name, found in columns.items()}
+    where = Setting(tested, z, labels, ordered, rng, backend)
+    where.notices[:0] = notices
+
+    def prepare(name: str) -> Prepared:
+        own = streams[name]
+        if name in samples:
+            return spectrum.of_kernel(samples[name], own, backend)
+        encoded = [variables.encode(c, columns[name][c], own) for c in sorted(columns[name])]
+        return where.prepare(encoded, own)
+
+    prepared = list(in_parallel(prepare, list(named)))
+    where.note_fits(dict(zip(named, prepared, strict=True)))
+    return where, prepared
+
+
+def _stand_in(sample: variables.Sample) -> Column:
+    """A column that follows its neighbours as the rows do, for rows that only a kernel can read."""
+    values = sample.rows.values
+    if values.dtype == object:
+        return Numbers(np.unique(values[:, 0].astype(str), return_inverse=True)[1].astype(float))
+    return Vectors(values if isinstance(values, np.ndarray) else values.sum(axis=1)[:, None])

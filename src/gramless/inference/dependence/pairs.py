@@ -1,0 +1,77 @@
+"""The pairs of a table's columns. Each column is prepared once, for all the pairs that it is in."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.engine.schedule import in_parallel
+from gramless.inference.dependence import replicates, setting, strength
+from gramless.inference.dependence.setting import Setting
+from gramless.inference.dependence.spectrum import Spectrum
+from gramless.inference.dependence.statistic import Statistic
+from gramless.tables.columns import Column, Numbers
+from gramless.tables.encoding import Encoded
+
+_BUDGET = 256
+_BUDGET_OF_A_WITNESS = 2**15
+
+
+class Size(NamedTuple):
+    strength: float
+    pearson: float | None
+    missing_together: float
+
+
+class Pairs:
+    def __init__(
+        self,
+        columns: Mapping[str, Encoded],
+        named: Sequence[tuple[str, str]],
+        where: Setting,
+        rng: np.random.Generator,
+    ) -> None:
+        self.columns, self.where, self._named = columns, where, named
+        self._seed = int(rng.integers(2**63))
+        streams = dict(zip(sorted(columns), rng.spawn(len(columns)), strict=True))
+        prepared = in_parallel(lambda n: where.prepare([columns[n]], streams[n]), list(columns))
+        self.prepared = dict(zip(columns, prepared, strict=True))
+        where.note_fits(self.prepared)
+
+    def statistic(self, pair: int) -> Statistic:
+        x, y = (self.prepared[name] for name in self._named[pair])
+        pilot = np.random.default_rng([self._seed, pair])
+        return Statistic(self.where.replicates(x, y, _BUDGET), pilot)
+
+    def size(self, names: tuple[str, str]) -> Size:
+        x, y = (self.columns[name].column for name in names)
+        missing = float(np.mean(x.missing & y.missing))
+        return Size(self._witness(names)[2].strength, _pearson(x, y), missing)
+
+    def witnesses(self, names: tuple[str, str]) -> tuple[Floats, Floats]:
+        """f(x) and g(y) in every row. They are NaN where both columns are missing."""
+        x, y, found = self._witness(names)
+        both = self.columns[names[0]].column.missing & self.columns[names[1]].column.missing
+        f, g = (np.where(both, np.nan, v.values(w)) for v, w in ((x, found.f), (y, found.g)))
+        return f, g
+
+    def _witness(self, names: tuple[str, str]) -> tuple[Spectrum, Spectrum, strength.Witness]:
+        """Columns that are missing in the same rows would have a strength of 1, however unrelated
+        their values. So those rows are left out.
+        """
+        first, second = (setting.of(self.prepared[name]) for name in names)
+        x, y = replicates.within(first, second, _BUDGET_OF_A_WITNESS)
+        both = self.columns[names[0]].column.missing & self.columns[names[1]].column.missing
+        return x, y, strength.witness(x, y, np.flatnonzero(~both), self.where.units.labels)
+
+
+def _pearson(x: Column, y: Column) -> float | None:
+    """Over the rows where both are finite, if both are numbers that vary there."""
+    if not (isinstance(x, Numbers) and isinstance(y, Numbers)):
+        return None
+    present = np.isfinite(x.values) & np.isfinite(y.values)
+    first, second = (column.values[present].astype(float) for column in (x, y))
+    if not present.any() or any(v.min() == v.max() for v in (first, second)):
+        return None
+    return float(strength.correlation(*(v / np.abs(v).max() for v in (first, second))))

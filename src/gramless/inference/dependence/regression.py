@@ -1,0 +1,243 @@
+"""Regression on the variables that are given, well enough that what it misses raises no alarm.
+
+A conditional test goes wrong when both regressions miss the same thing. One kernel with one
+bandwidth misses a lot, as soon as a few of the given columns don't matter. So this one has lines,
+a curve for each column and a kernel on whole rows, each with a penalty of its own. The kernel's
+metric is learned from the fit's gradients (Radhakrishnan, Beaglehole, Pandit and Belkin, 2024).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import interpolate, linalg, special
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints
+from gramless.engine.schedule import stop_if_cancelled
+from gramless.kernels import Matern
+from gramless.kernels._rows import Rows
+from gramless.linalg import ridge
+from gramless.linalg.pivoted import Factor
+from gramless.tables.columns import Numbers, Strings
+from gramless.tables.encoding import Encoded
+
+MAX_COLUMNS = 100
+MAX_CATEGORIES = 1000
+_TUNING_ROWS = 3000
+_ROWS_AT_ONCE = 4096
+_REACH = 4.0
+"""Curves are cosine series on normal scores of up to this size."""
+_LENGTHS = np.array([1.2, 0.5, 0.15])
+_ROUNDS = 2
+_UNDERSMOOTH = 3.0
+_BANDWIDTH = 2.0
+
+
+class Fit(NamedTuple):
+    residuals: Floats
+    leverages: Floats
+    """How much each row's own targets count in its fitted values."""
+    metric: Floats
+
+    @property
+    def left_out(self) -> Floats:
+        """The residual of each row, had the fit not seen it."""
+        return self.residuals / (1 - self.leverages[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Features of any rows, and the groups of them that share a penalty."""
+
+    features: Callable[[Ints], Floats]
+    groups: Floats
+
+
+class Regression:
+    def __init__(self, given: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:
+        _check_size(given)
+        self._rows, self._backend = len(given[0].column), backend
+        self._tuning = rng.permutation(self._rows)[:_TUNING_ROWS]
+        numbers = [c.column.values for c in given if isinstance(c.column, Numbers)]
+        scores = [normal_scores(values) for values in numbers]
+        others = [c for c in given if not isinstance(c.column, Numbers)]
+        self._points = np.column_stack(
+            scores
+            + [np.isnan(values) for values in numbers if np.isnan(values).any()]
+            + [column.features() for column in others]
+        ).astype(float)
+        self._curved = len(scores)
+        self._terms = int(np.clip(240 // max(len(scores), 1), 4, 3 * self._rows ** (1 / 3)))
+        self._pivots = int(np.clip(4 * np.sqrt(self._rows), 60, 500))
+        self._fixed = [
+            *(_line(standardised(values)) for values in numbers),
+            *(_levels(c.column) for c in others if c.column.kind == "category"),
+        ]
+
+    def fit(self, targets: Floats, after: Fit | None = None, beside: Sequence[Floats] = ()) -> Fit:
+        """Start from the metric of an earlier fit, if any, and add a curve of each of `beside`."""
+        targets = targets - targets.mean(axis=0)
+        spreads = np.maximum(targets.std(axis=0), 1e-12)
+        fixed = [*self._fixed, *(self._curve(normal_scores(values)) for values in beside)]
+        metric = np.eye(self._points.shape[1]) if after is None else after.metric
+        rounds = _ROUNDS * (after is None and len(metric) > 1)
+        for round_ in range(rounds + 1):
+            smooth, groups = self._smooth(metric)
+            basis = _joined([Basis(lambda rows, f=smooth: f(self._points[rows]), groups), *fixed])
+            model = _Model.tuned(basis, targets / spreads, self._tuning)
+            if round_ < rounds:
+                metric = self._metric(smooth, model.coefficients[: groups.shape[1]])
+        residuals, leverages = model.refitted(targets / spreads)
+        return Fit(residuals * spreads, leverages, metric)
+
+    def _curve(self, scores: Floats) -> Basis:
+        return Basis(lambda rows: _cosines(scores[rows, None], self._terms), _decays(self._terms))
+
+    def _smooth(self, metric: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
+        """The features that are smooth functions of a point, and their groups."""
+        kernel = Matern(_BANDWIDTH * np.sqrt(np.trace(metric.T @ metric)), nu=2.5)
+        some = Rows(self._points[self._tuning[: 2 * self._pivots]] @ metric)
+        factor = Factor.fit(kernel, some, self._pivots, np.random.default_rng(0), self._backend)
+
+        def features(points: Floats) -> Floats:
+            whole = np.vstack(list(factor.features(Rows(points @ metric))))
+            return np.hstack([whole, _cosines(points[:, : self._curved], self._terms), points])
+
+        rank, curves = len(factor.lower), [_decays(self._terms)] * self._curved
+        # Later pivots add finer detail, which may deserve less of a penalty or more.
+        whole = np.array([np.ones(rank), np.arange(rank) >= rank // 8])
+        return features, linalg.block_diag(whole, *curves, np.ones(len(metric)))
+
+    def _metric(self, smooth: Callable[[Floats], Floats], coefficients: Floats) -> Floats:
+        """The root of the mean outer product of gradients: it stretches directions that matter."""
+        width, step = self._points.shape[1], 0.1
+        some = self._points[self._tuning[: max(16, 600 // width)]]
+        moved = some + step * np.eye(width + 1, width)[:, None]
+        values = (smooth(moved.reshape(-1, width)) @ coefficients).reshape(width + 1, -1)
+        slopes = values[:-1] - values[-1]
+        spread, axes = np.linalg.eigh(slopes @ slopes.T)
+        return np.asarray(axes * np.sqrt(spread.clip(0) / (spread[-1] or 1) + 1e-3))
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    basis: Basis
+    variances: Floats
+    coefficients: Floats
+    means: Floats
+    seen: tuple[Ints, Floats, Floats]
+    """The tuning rows, their centred features, and the products of those."""
+
+    @classmethod
+    def tuned(cls, basis: Basis, targets: Floats, rows: Ints) -> _Model:
+        features, some = basis.features(rows), targets[rows] - targets[rows].mean(axis=0)
+        means = features.mean(axis=0)
+        features -= means
+        gram, moments = features.T @ features, features.T @ (some / np.maximum(some.std(0), 1e-12))
+        variances = ridge.prior_variances(gram, moments, len(rows), basis.groups)
+        coefficients = ridge.covariance(gram, variances) @ moments
+        return cls(basis, variances, coefficients, means, (rows, features, gram))
+
+    def refitted(self, targets: Floats) -> tuple[Floats, Floats]:
+        """Residuals and leverages of a fit to all rows.
+
+        It is penalised less than would predict best: noise in a fit does the test no harm, but
+        bias does.
+        """
+        n = len(targets)
+        gram, moments, sums = np.zeros(()), np.zeros(()), np.zeros(())
+        for rows, features in self._parts(n):
+            gram = gram + (self.seen[2] if n == len(self.seen[0]) else features.T @ features)
+            moments, sums = moments + features.T @ targets[rows], sums + features.sum(axis=0)
+        posterior = ridge.covariance(gram - np.outer(sums, sums / n), _UNDERSMOOTH * self.variances)
+        residuals, leverages = np.empty_like(targets), np.empty(n)
+        for rows, features in self._parts(n):
+            features = features - sums / n
+            hat = features @ posterior
+            residuals[rows] = targets[rows] - hat @ moments
+            leverages[rows] = np.einsum("ij,ij->i", hat, features) + 1 / n
+        return residuals, leverages.clip(0, 0.999)
+
+    def _parts(self, n: int) -> Iterator[tuple[Ints, Floats]]:
+        if n == len(self.seen[0]):
+            yield self.seen[:2]
+            return
+        for rows in np.array_split(np.arange(n), -(-n // _ROWS_AT_ONCE)):
+            stop_if_cancelled()
+            yield rows, self.basis.features(rows) - self.means
+
+
+def normal_scores(values: Floats) -> Floats:
+    """A smooth, rising map of the values to about standard normal ones. Missing values go to 0.
+
+    Ranks would not do: their steps are an error that every regression on them shares.
+    """
+    ordered = np.sort(values[np.isfinite(values)].astype(float))
+    places = special.ndtr(np.linspace(-2, 2, 7)) * (len(ordered) - 1)
+    knots = np.unique(ordered[np.r_[0, places.round(), -1].astype(int)] if len(ordered) else [])
+    if len(knots) < 2:
+        return np.zeros(len(values))
+    ranks = (ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")) / 2 / len(ordered)
+    unit = np.ptp(knots / 2)
+    curve = interpolate.PchipInterpolator((knots - knots[0]) / unit, special.ndtri(ranks))
+    scores = curve((values.clip(knots[0], knots[-1]).astype(float) - knots[0]) / unit)
+    return np.asarray(np.nan_to_num(scores).clip(-_REACH, _REACH))
+
+
+def standardised(values: Floats) -> Floats:
+    """With mean 0 and variance 1. Values that are missing or infinite go to 0."""
+    present = np.isfinite(values)
+    result = np.zeros(len(values))
+    if present.any():
+        result[present] = values[present].astype(float) / (np.abs(values[present]).max() or 1)
+        result[present] -= result[present].mean()
+    return np.asarray(result / (result.std() or 1))
+
+
+def _cosines(scores: Floats, terms: int) -> Floats:
+    """cos(kθ) for k = 1 … terms, for each column in turn, by Chebyshev's recurrence."""
+    first = np.cos((scores + _REACH) * (np.pi / 2 / _REACH))
+    series = np.polynomial.chebyshev.chebvander(first, terms)[:, :, 1:]
+    return np.asarray(series.reshape(len(scores), scores.shape[1] * terms))
+
+
+def _decays(terms: int) -> Floats:
+    """The spectra of Gaussian kernels of a few lengths."""
+    frequencies = np.arange(1, terms + 1) * (np.pi / 2 / _REACH)
+    return np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2)
+
+
+def _line(values: Floats) -> Basis:
+    return Basis(lambda rows: values[rows, None], np.ones((1, 1)))
+
+
+def _levels(column: Strings) -> Basis:
+    levels, codes = np.unique(column.codes, return_inverse=True)
+    places = np.arange(len(levels))
+    return Basis(lambda rows: 1.0 * (codes[rows, None] == places), np.ones((1, len(levels))))
+
+
+def _joined(bases: Sequence[Basis]) -> Basis:
+    return Basis(
+        lambda rows: np.hstack([basis.features(rows) for basis in bases]),
+        linalg.block_diag(*(basis.groups for basis in bases)),
+    )
+
+
+def _check_size(given: Sequence[Encoded]) -> None:
+    if len(given) > MAX_COLUMNS:
+        raise InputError(f"{len(given):,} columns are given, and the limit is {MAX_COLUMNS}.")
+    levels = {
+        c.name: np.count_nonzero(c.column.counts)
+        for c in given
+        if isinstance(c.column, Strings) and c.column.kind == "category"
+    }
+    if sum(levels.values()) > MAX_CATEGORIES:
+        raise InputError(
+            f"The given columns have {sum(levels.values()):,} categories, most of them in "
+            f"{max(levels, key=levels.__getitem__)!r}, and the limit is {MAX_CATEGORIES:,}."
+        )

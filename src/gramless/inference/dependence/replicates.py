@@ -1,0 +1,124 @@
+"""The covariances between two variables' features: as observed, and as if they were independent.
+
+Both schemes add up sums over bins of rows, so a replicate costs nothing that grows with the rows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gramless._types import Floats, Ints
+from gramless.engine.schedule import stop_if_cancelled
+from gramless.inference.dependence.spectrum import Spectrum
+from gramless.inference.dependence.units import Units
+
+_ENTRIES_AT_ONCE = 2**22
+_FLIPPED_BINS = 256
+
+
+class Replicates(ABC):
+    """Covariances come as (replicates, features of x, features of y), in single precision."""
+
+    x: Spectrum
+    y: Spectrum
+
+    @abstractmethod
+    def observed(self) -> Floats: ...
+
+    @abstractmethod
+    def draw(self, count: int, rng: np.random.Generator) -> Floats: ...
+
+
+class Permuted(Replicates):
+    """The rows of y change places, a bin at a time. The level is exact.
+
+    After Domingo-Enrich, Dwivedi and Mackey, "Cheap permutation testing" (2025). They swap rows
+    within pairs, which keeps half of the information. Permuting s bins keeps 1 − 1/s of it, and
+    needs the sums for each bin of x beside each bin of y: one matrix product.
+    """
+
+    def __init__(self, x: Spectrum, y: Spectrum, units: Units) -> None:
+        self.x, self.y, (depth, bins) = x, y, units.grid.shape
+        products = np.zeros((bins * x.width, bins * y.width), np.float32)
+        sums: list[Any] = [0, 0]
+        for rows in _runs(units.grid, bins * (_load(x) + _load(y))):
+            left, right = (v.features(rows.ravel()).reshape(len(rows), -1) for v in (x, y))
+            products += _dense(left.T @ right)
+            sums = [sums[0] + left.sum(axis=0), sums[1] + right.sum(axis=0)]
+        blocks = products.reshape(bins, x.width, bins, y.width).transpose(0, 2, 1, 3)
+        means = [np.reshape(s, (bins, -1)).mean(axis=0) / depth for s in sums]
+        blocks = (blocks / depth - np.outer(*means)) / bins
+        self._bins, self._blocks = bins, blocks.reshape(bins**2, -1)
+
+    def observed(self) -> Floats:
+        return self._under(np.arange(self._bins)[None])
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self._under(rng.permuted(np.tile(np.arange(self._bins), (count, 1)), axis=1))
+
+    def _under(self, orders: Ints) -> Floats:
+        blocks = (orders + self._bins * np.arange(self._bins)).ravel()
+        starts = np.arange(0, len(blocks) + 1, self._bins)
+        chosen = sparse.csr_array(
+            (np.ones(len(blocks), np.float32), blocks, starts), (len(orders), len(self._blocks))
+        )
+        return np.asarray(chosen @ self._blocks).reshape(len(orders), self.x.width, -1)
+
+
+class Flipped(Replicates):
+    """Each bin's products change sign at random: a wild bootstrap, for features that are residuals.
+
+    Unlike a permutation, it allows that both residuals may be large in the same rows.
+    """
+
+    def __init__(self, x: Spectrum, y: Spectrum, units: Units, spread: float) -> None:
+        self.x, self.y, self._spread = x, y, spread
+        bins = units.labels % _FLIPPED_BINS
+        members = np.split(np.argsort(bins, kind="stable"), np.bincount(bins).cumsum()[:-1])
+        sums = [x.features(rows).T @ y.features(rows) for rows in members]
+        self._sums = np.reshape(sums, (len(sums), -1)) / len(bins)
+
+    def observed(self) -> Floats:
+        return self._under(np.ones((1, len(self._sums))))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self._under(rng.choice([-self._spread, self._spread], (count, len(self._sums))))
+
+    def _under(self, signs: Floats) -> Floats:
+        return (signs.astype(np.float32) @ self._sums).reshape(len(signs), self.x.width, -1)
+
+
+def covariances(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
+    """Between the features of x and of y, over the given rows."""
+    products, sums = np.zeros((x.width, y.width)), [np.zeros(x.width), np.zeros(y.width)]
+    for some in _runs(rows, _load(x) + _load(y)):
+        left, right = x.features(some), y.features(some)
+        products += _dense(left.T @ right)
+        sums = [sums[0] + left.sum(axis=0, dtype=float), sums[1] + right.sum(axis=0, dtype=float)]
+    return np.asarray(products / len(rows) - np.outer(*sums) / len(rows) ** 2)
+
+
+def within(x: Spectrum, y: Spectrum, budget: int) -> tuple[Spectrum, Spectrum]:
+    """The leading features of each, with at most `budget` pairs, that leave out the least."""
+    firsts = np.arange(1, min(x.width, budget) + 1)
+    seconds = np.minimum(budget // firsts, y.width)
+    best = (x.worth.cumsum()[firsts - 1] * y.worth.cumsum()[seconds - 1]).argmax()
+    return x.leading(firsts[best]), y.leading(seconds[best])
+
+
+def _runs(rows: Ints, entries_each: int) -> Iterator[Ints]:
+    step = max(1, _ENTRIES_AT_ONCE // entries_each)
+    for start in range(0, len(rows), step):
+        stop_if_cancelled()
+        yield rows[start : start + step]
+
+
+def _load(spectrum: Spectrum) -> int:
+    return 4 if sparse.issparse(spectrum.table) else spectrum.width
+
+
+def _dense(matrix: Any) -> Floats:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)

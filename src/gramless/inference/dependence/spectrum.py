@@ -1,0 +1,230 @@
+"""A variable as the leading eigenfunctions of its kernels.
+
+Kernels of all bandwidths have much the same eigenfunctions, from smooth to rough, and differ in
+how they weigh them. So one set of features serves a whole ladder, and the HSIC of any two rungs is
+a weighted sum of the squared covariances between features.
+
+A spectrum is fitted to one variable alone, on rows of its own choosing. Whatever it approximates,
+a test that permutes the variable keeps its level.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+
+from gramless._types import Floats, Ints, Matrix
+from gramless.engine.gram import Gram
+from gramless.inference.dependence import variables
+from gramless.kernels._expression import total
+from gramless.kernels._ladder import Ladder
+from gramless.linalg.pivoted import Factor
+from gramless.tables.cells import Intervals
+from gramless.tables.columns import Numbers, Strings, Vectors
+from gramless.tables.encoding import Encoded, Role, VectorEncoder
+
+_LANDMARKS = 384
+_OF_ONE_COLUMN = 24
+_OF_WHOLE_ROWS = 48
+_OF_EACH_COLUMN = 96
+"""Features that a variable's columns share out, for what each shows on its own."""
+_MOST_OF_EACH = 6
+_CATEGORIES = 4096
+_COORDINATES = 1024
+_GIVEN_RANK = 256
+_BLEND = {Role.RANK: 0.7, Role.VALUE: 0.7, Role.FLAG: 1.5, Role.AXIS: 1.0}
+_UNIFORM = 0.5
+_WIDEST = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Kernel r is means[r] + Σᵢ weights[r, i] uᵢ(x) uᵢ(x′), where uᵢ is feature i less its mean."""
+
+    table: Matrix
+    """The features of each distinct value, in single precision. Sparse for categories."""
+    index: Ints
+    """Each row's place in `table`."""
+    weights: Floats
+    """(kernels, features), with the features that matter most first."""
+    means: Floats
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def width(self) -> int:
+        return int(self.weights.shape[1])
+
+    def features(self, rows: Ints | slice = slice(None)) -> Matrix:
+        return self.table[self.index[rows]]
+
+    def values(self, coefficients: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """The functions with these coefficients, at these rows."""
+        index, coefficients = self.index[rows], coefficients.astype(np.float32)
+        if self.table.shape[0] < len(index):
+            return np.take(self.table @ coefficients, index, axis=0)
+        return np.asarray(self.table[index] @ coefficients)
+
+    def dense(self) -> Floats:
+        """Every row's features, less their means."""
+        table = self.table.toarray() if sparse.issparse(self.table) else self.table
+        features = table[self.index]
+        return np.asarray(features - features.mean(axis=0, dtype=np.float64).astype(np.float32))
+
+    def leading(self, count: int) -> Spectrum:
+        if count >= self.width:
+            return self
+        return replace(self, table=self.table[:, :count], weights=self.weights[:, :count])
+
+    @cached_property
+    def worth(self) -> Floats:
+        """For each feature, its share of a kernel's variance, averaged over the kernels."""
+        return worth(self.weights)
+
+
+def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> Spectrum:
+    """A ladder on whole rows, which sees everything, and one on the columns added up.
+
+    Among many columns, the first would need a great many rows to notice what one of them does.
+    """
+    varying = [column for column in columns if column.encoder.varies]
+    if not varying:
+        return _constant(len(columns[0].column))
+    each = [_on_its_own(column, backend) for column in varying]
+    if len(varying) == 1 and _has_cells(varying[0]):
+        return each[0]
+    whole = of_points(variables.points(varying, _BLEND), _OF_WHOLE_ROWS, rng, backend)
+    if len(each) > 1:
+        fair = int(np.clip(_OF_EACH_COLUMN // len(each), 1, _MOST_OF_EACH))
+        shares = (fair if isinstance(c.column, Numbers) else _OF_EACH_COLUMN for c in varying)
+        each = [part.leading(share) for part, share in zip(each, shares, strict=True)]
+    # Each column's widest kernel and its narrowest, each with a variance of 1.
+    weights = np.hstack([_unit(part.weights[[0, -1]]) for part in each]) / len(each)
+    return ranked(
+        np.hstack([whole.dense(), *(part.dense() for part in each)]),
+        linalg.block_diag(whole.weights, weights),
+        np.r_[whole.means, 1, 1],
+    )
+
+
+def of_points(points: Floats, most: int, rng: np.random.Generator, backend: str) -> Spectrum:
+    """Eigenfunctions on some landmark rows, carried over to the others by Nyström's formula."""
+    rows, landmarks = len(points), rng.permutation(len(points))[:_LANDMARKS]
+    ladder, count = Ladder.spanning(points[landmarks]), len(landmarks)
+    kernels = ladder.express(np.vstack([points[landmarks], points]))[:10:2]
+    grams = Gram(kernels, slice(0, count), backend=backend, rough=True).entries().astype(float)
+    functions, weights, means = _eigenfunctions(grams, np.full(count, 1 / count), most)
+    if rows == count or not weights.any():
+        features = np.zeros((rows, weights.shape[1]))
+        features[landmarks] = functions
+    else:
+        others = slice(count, count + rows)
+        gram = Gram([total(kernels)], others, slice(0, count), backend=backend, rough=True)
+        features = _orthonormal(gram.product(functions)[0])
+    return Spectrum(features.astype(np.float32), np.arange(rows), weights, means)
+
+
+def of_kernel(sample: variables.Sample, rng: np.random.Generator, backend: str) -> Spectrum:
+    """The one kernel that the user chose, by kernel PCA."""
+    factor = Factor.fit(sample.kernel, sample.rows, _GIVEN_RANK, rng, backend)
+    features = np.vstack(list(factor.features(sample.rows)))
+    mean = features.mean(axis=0)
+    features -= mean
+    variances, axes = (a[..., ::-1] for a in np.linalg.eigh(features.T @ features / len(features)))
+    kept = variances > 1e-10 * variances[0] + 1e-20 * (mean @ mean)
+    if not kept.any():
+        return replace(_constant(len(features)), means=np.array([mean @ mean]))
+    features = (features @ (axes[:, kept] / np.sqrt(variances[kept]))).astype(np.float32)
+    return Spectrum(features, np.arange(len(features)), variances[None, kept], mean[None] @ mean)
+
+
+def ranked(features: Floats, weights: Floats, means: Floats) -> Spectrum:
+    order = np.argsort(-worth(weights), kind="stable")
+    return Spectrum(features[:, order], np.arange(len(features)), weights[:, order], means)
+
+
+def _has_cells(column: Encoded) -> bool:
+    return column.column.kind not in ("vector", "text")
+
+
+def _on_its_own(column: Encoded, backend: str) -> Spectrum:
+    values, encoder = column.column, column.encoder
+    if isinstance(values, Numbers) and isinstance(encoder.cells, Intervals):
+        return of_number(encoder.cells, column.cells, backend)
+    if isinstance(values, Strings) and _has_cells(column):
+        return _of_category(values)
+    features = column.features()
+    if isinstance(encoder, VectorEncoder) and isinstance(values, Vectors):
+        features = encoder.matrix(values) if values.values.shape[1] <= _COORDINATES else features
+    spreads = features.std(axis=0)
+    weights = np.array([spreads**2, spreads > 0], float)
+    return ranked(features / np.where(spreads > 0, spreads, 1), weights, np.ones(2))
+
+
+def of_number(cells: Intervals, places: Ints, backend: str) -> Spectrum:
+    """The ladder on ranks, so that no change of units or rising transform changes anything."""
+    used = np.flatnonzero(cells.counts)
+    positions = _UNIFORM * np.sqrt(12) * (cells.ranks - 0.5) + (1 - _UNIFORM) * cells.scores
+    # Missing values are as far from the middle as the tails are, in a direction of their own.
+    points = np.c_[positions, 2.0 * (np.arange(len(positions)) == 0)][used]
+    kernels = Ladder(_WIDEST, 11).express(points)[::2]
+    grams = Gram(kernels, slice(0, len(used)), backend=backend).entries()
+    shares = cells.counts[used] / len(places)
+    functions, weights, means = _eigenfunctions(grams, shares, _OF_ONE_COLUMN)
+    table = np.zeros((len(positions), weights.shape[1]), np.float32)
+    table[used] = functions
+    return Spectrum(table, places, weights, means)
+
+
+def _of_category(column: Strings) -> Spectrum:
+    """The delta kernel, and one that gives all but the rarest categories an equal say."""
+    _, index, counts = np.unique(column.codes, return_inverse=True, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[:_CATEGORIES]
+    shares = counts[common] / len(column)
+    entries = (shares**-0.5).astype(np.float32), (common, np.arange(len(common)))
+    table = sparse.csr_array(entries, shape=(len(counts), len(common)))
+    rare = max(5 / len(column), 0.25 / len(counts))
+    weights = np.array([shares, shares / (shares + rare) / len(shares)])
+    return Spectrum(table, index, weights, weights @ shares)
+
+
+def _eigenfunctions(grams: Floats, shares: Floats, most: int) -> tuple[Floats, Floats, Floats]:
+    """Those of the kernels' sum, centred, with each kernel's weight on them and its mean."""
+    roots = np.sqrt(shares)
+    summed = grams.sum(axis=0)
+    summed -= summed @ shares
+    summed -= (summed @ shares)[:, None]
+    values, vectors = np.linalg.eigh(summed * np.outer(roots, roots))
+    vectors = vectors[:, values > 1e-6][:, : -most - 1 : -1]
+    if not vectors.size:
+        vectors = np.zeros((len(shares), 1))
+    weighted = vectors * roots[:, None]
+    weights = np.einsum("kip,ip->kp", grams @ weighted, weighted).clip(0)
+    return vectors / roots[:, None], weights, grams @ shares @ shares
+
+
+def _orthonormal(features: Floats) -> Floats:
+    """Gram–Schmidt after the constant, to a mean square of 1."""
+    features = features - features.mean(axis=0)
+    features /= np.maximum(features.std(axis=0), 1e-30)
+    lower = np.linalg.cholesky(
+        features.T @ features / len(features) + 1e-6 * np.eye(features.shape[1])
+    )
+    return np.asarray(linalg.solve_triangular(lower, features.T, lower=True).T, order="C")
+
+
+def _constant(rows: int) -> Spectrum:
+    return Spectrum(np.zeros((1, 1), np.float32), np.zeros(rows, int), np.zeros((1, 1)), np.ones(1))
+
+
+def _unit(weights: Floats) -> Floats:
+    return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300))
+
+
+def worth(weights: Floats) -> Floats:
+    return np.asarray(_unit(weights).mean(axis=0))

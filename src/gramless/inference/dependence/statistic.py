@@ -1,0 +1,94 @@
+"""From covariances between features to one statistic, and to its p-value."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.engine.schedule import stop_if_cancelled
+from gramless.inference import evidence
+from gramless.inference.dependence.replicates import Replicates
+
+_PILOT = 256
+_ENTRIES_AT_ONCE = 2**20
+_TIE = 1e-3
+"""Statistics closer than this are tied: rounding must not part them."""
+_TEMPER = 0.8
+_DECAY = 0.7
+_SINGLES = 1.0
+_SHARP = 0.8
+_POWER = 1.0
+
+
+class Count(NamedTuple):
+    as_extreme: int
+    drawn: int
+    stopped: bool
+    """Whether the drawing ended because enough replicates were as extreme."""
+
+    @property
+    def pvalue(self) -> float:
+        """That of Besag and Clifford (1991), which is exact either way."""
+        return (self.as_extreme + (not self.stopped)) / (self.drawn + (not self.stopped))
+
+
+class Statistic:
+    """The evidence of dependence at every pair of rungs, and in every pair of features, mixed.
+
+    Each is scaled by its moments in a pilot of replicates. The pilot says nothing about which
+    pairing is the observed one, so the statistic is a fixed function, and the level stays exact
+    however many replicates are drawn after it.
+    """
+
+    def __init__(self, replicates: Replicates, rng: np.random.Generator) -> None:
+        self._replicates = replicates
+        x, y = replicates.x, replicates.y
+        self._weights = [_scaled(x.weights), _scaled(y.weights).T]
+        squares = replicates.draw(_PILOT, rng) ** 2
+        hsics = self._hsics(squares)
+        self._means = hsics.mean(axis=0) + 1e-12
+        self._freedom = (2 / ((hsics / self._means).var(axis=0) + 1e-6)).clip(0.5, 1e4)
+        self._single = len(x.weights) == len(y.weights) == 1
+        # A feature of a few rows has a wild null distribution, which must not drown the others.
+        self._variances = np.maximum(squares.mean(axis=0), 0.2 * squares.mean()).ravel() + 1e-12
+        singles = np.outer(x.worth, y.worth).ravel() ** _POWER + 1e-300
+        rungs = np.minimum(self._freedom, 400) ** -_DECAY
+        self._prior = np.r_[rungs / rungs.sum(), _SINGLES * singles / singles.sum()]
+        self.observed = float(self._of(replicates.observed())[0])
+
+    def count(self, most: int, enough: int | None, rng: np.random.Generator) -> Count:
+        """Draw `most` replicates, or stop at the one that makes `enough` as extreme as observed."""
+        found, drawn = 0, 0
+        for size in self._batches(most):
+            extreme = self._of(self._replicates.draw(size, rng)) >= self.observed - _TIE
+            if enough is not None and found + extreme.sum() >= enough:
+                last = int(np.flatnonzero(extreme)[enough - found - 1])
+                return Count(enough, drawn + last + 1, True)
+            found, drawn = found + int(extreme.sum()), drawn + size
+        return Count(found, drawn, False)
+
+    def _batches(self, most: int) -> Iterator[int]:
+        size, largest = 64, max(64, _ENTRIES_AT_ONCE // len(self._variances))
+        while most > 0:
+            stop_if_cancelled()
+            yield min(size, most)
+            most, size = most - size, min(4 * size, largest)
+
+    def _hsics(self, squares: Floats) -> Floats:
+        return np.asarray(self._weights[0] @ squares @ self._weights[1]).reshape(len(squares), -1)
+
+    def _of(self, covariances: Floats) -> Floats:
+        squares = covariances**2
+        ratios = self._hsics(squares) / self._means
+        if self._single:
+            return np.asarray(ratios[:, 0] * np.sqrt(self._freedom / 2))
+        # Wilson and Hilferty's cube root makes a χ² about normal.
+        z = (np.cbrt(ratios) - 1) * np.sqrt(4.5 * self._freedom) + np.sqrt(2 / (9 * self._freedom))
+        rungs = np.where(z > 0, z * z / 2 + 0.8 * np.log1p(np.abs(z)), z)
+        singles = _SHARP * squares.reshape(len(squares), -1) / self._variances / 2
+        return evidence.mixture(np.hstack([_TEMPER * rungs, singles]), self._prior)
+
+
+def _scaled(weights: Floats) -> Floats:
+    return np.asarray(weights / (weights.sum(axis=1, keepdims=True) + 1e-300), np.float32)

@@ -1,0 +1,55 @@
+"""How strong a dependence is, on the scale of a correlation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.inference.dependence.replicates import covariances
+from gramless.inference.dependence.spectrum import Spectrum
+
+_FOLDS = 4
+_DAMPING = np.array([3, 0.1, 0.003])
+"""Regularisations of kernel CCA, from nearly COCO to nearly the maximal correlation."""
+
+
+class Witness(NamedTuple):
+    strength: float
+    """The correlation of f(x) with g(y), on rows that f and g were not fitted to."""
+    f: Floats
+    g: Floats
+    """Coefficients of the features, fitted to all rows."""
+
+
+def witness(x: Spectrum, y: Spectrum, rows: Ints, units: Ints) -> Witness:
+    """Each fold of the units is held out in turn. The regularisation is the one that does best."""
+    folds = [part for k in range(_FOLDS) if len(part := rows[units[rows] % _FOLDS == k])]
+    if len(folds) < 2:
+        return Witness(0.0, np.zeros(x.width), np.zeros(y.width))
+    each = np.array([len(fold) * covariances(x, y, fold) for fold in folds])
+    whole = each.sum(axis=0)
+    left, right = (np.sqrt(v.worth / (v.worth + _DAMPING[:, None] / 4)) for v in (x, y))
+    fits = np.concatenate([whole - each, whole[None]])[:, None]
+    f, g = _leading_pair(fits * left[:, :, None] * right[:, None])
+    f, g = f * left, g * right
+    held_out = [
+        [v.values(w[k].T, fold) for k, fold in enumerate(folds)] for v, w in ((x, f), (y, g))
+    ]
+    strengths = correlation(*(np.vstack(parts) for parts in held_out))
+    best = int(strengths.argmax())
+    return Witness(max(float(strengths[best]), 0.0), f[-1, best], g[-1, best])
+
+
+def correlation(x: Floats, y: Floats) -> Floats:
+    """Pearson's r of each column of x with that of y, or 0 where either is constant."""
+    x, y = x - x.mean(axis=0, dtype=float), y - y.mean(axis=0, dtype=float)
+    xy, xx, yy = (np.einsum("i...,i...->...", a, b) for a, b in ((x, y), (x, x), (y, y)))
+    return np.asarray(np.clip(xy / np.where(xx * yy > 0, np.sqrt(xx * yy), np.inf), -1, 1))
+
+
+def _leading_pair(matrices: Floats) -> tuple[Floats, Floats]:
+    """The first singular vectors, with signs that agree with those of the last matrix."""
+    u, _, vt = np.linalg.svd(matrices, full_matrices=False)
+    f, g = u[..., 0], vt[..., 0, :]
+    signs = np.where((f * f[-1]).sum(axis=-1, keepdims=True) < 0, -1, 1)
+    return f * signs, g * signs

@@ -1,0 +1,176 @@
+"""`dependence`: which columns of a table depend on which?"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Seed
+from gramless.engine.gram import check_backend
+from gramless.engine.schedule import in_parallel, serial_blas
+from gramless.inference.dependence import discovery, independence, setting, variables
+from gramless.inference.dependence.independence import IndependenceResult
+from gramless.inference.dependence.pairs import Pairs
+from gramless.inference.dependence.setting import Setting
+from gramless.inference.dependence.survey_result import Dependence, Pair
+from gramless.tables import files, pooling
+from gramless.tables.columns import Table, listed, plain_name, plain_names
+from gramless.tables.dialect import Dialect
+from gramless.tables.encoding import Encoded
+from gramless.tables.kinds import Reading
+from gramless.tables.settled import Settled, settle
+
+MAX_PAIRS = 50_000
+LEAST_ALPHA = 1e-3
+
+
+def dependence(
+    table: Any,
+    target: str | int | None = None,
+    rng: Seed = None,
+    *,
+    given: Iterable[str] = (),
+    joint: bool = False,
+    alpha: float = 0.05,
+    groups: Any = None,
+    ordered: bool = False,
+    columns: Iterable[str] = (),
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
+    backend: str = "auto",
+) -> Dependence:
+    """Test every pair of columns, or every column against `target`, and rank them by strength.
+
+    The table is a pandas, Polars or Arrow frame, an array, a dict of columns or a file's path. Of
+    the pairs that are called dependent, the expected share that aren't is at most `alpha`.
+
+    Args:
+        given: Columns to condition every test on. The level is then approximate.
+        joint: Also test the columns for total independence, or all together against `target`.
+        groups: For rows that come in groups, the column that names the group, or an array.
+        ordered: The rows are in time order, and neighbours may be alike.
+        columns: Test only these.
+        include: Row keys to test, which are otherwise set aside.
+        exclude, categorical, decimal, encoding, skip: As for `compare`.
+
+    Time is linear in rows × pairs, and memory in rows × columns.
+
+    >>> x, noise, other = np.random.default_rng(0).normal(size=(3, 500))
+    >>> first = dependence({"x": x, "y": x**2 + noise / 4, "z": other}, rng=0).pairs[0]
+    >>> first.x, first.y, first.reject, first.strength > 0.9, abs(first.pearson) < 0.3
+    ('x', 'y', True, True, True)
+    """
+    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    if alpha < LEAST_ALPHA:
+        raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
+    check_backend(backend)
+    (dialect,) = Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip)
+    loaded = files.load(table, "the table", dialect)
+    variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
+    grouping = plain_name(groups) if isinstance(groups, str | int) else None
+    roles = pooling.Roles(*map(plain_names, (include, exclude, categorical)), grouping)
+    target, given = None if target is None else plain_name(target), plain_names(given)
+    settled = _settle(loaded, roles, plain_names(target), given, plain_names(columns))
+    labels = Reading(grouping, loaded) if grouping else setting.group_column(groups, len(loaded))
+
+    with serial_blas():
+        tested = _encode(settled, given, target, generator)
+        named = _pairs(list(tested), target)
+        if joint and target is None:
+            independence.check_request(len(tested), bool(given), lancaster=False)
+        sides = {name: [column.column] for name, column in tested.items()}
+        z = {name: settled.columns[name] for name in given}
+        where = Setting(sides, z, labels, ordered, generator, backend)
+        pairs = Pairs(tested, named, where, generator)
+        pvalues = discovery.pvalues(pairs.statistic, len(named), alpha, generator)
+        sizes = list(in_parallel(pairs.size, named))
+        together = _together(pairs, target, alpha, generator) if joint else None
+    found = [
+        Pair(*names, *size, p, q, q <= alpha)
+        for names, size, p, q in zip(
+            named, sizes, pvalues.tolist(), discovery.adjusted(pvalues).tolist(), strict=True
+        )
+    ]
+    return Dependence(
+        pairs=sorted(found, key=lambda pair: (not pair.reject, -pair.strength)),
+        joint=together,
+        alpha=alpha,
+        target=target,
+        given=given,
+        columns=list(tested),
+        notices=[*settled.notices, *where.notices, *where.too_few(alpha / len(named))],
+        _name=loaded.name,
+        _pairs=pairs,
+    )
+
+
+def _settle(
+    table: Table, roles: pooling.Roles, target: list[str], given: list[str], chosen: list[str]
+) -> Settled:
+    """A column that is asked for by name is never set aside."""
+    roles.check(table.columns, table.name)
+    asked = {"--target": target, "--given": given, "--groups": plain_names(roles.groups)}
+    for option, names in [*asked.items(), ("The list of columns", chosen)]:
+        for name in names:
+            pooling.require_column(name, table.columns, option, table.name)
+    for (one, first), (other, second) in combinations(
+        [*asked.items(), ("--exclude", list(roles.exclude))], 2
+    ):
+        if both := sorted({*first} & {*second}):
+            raise InputError(f"{one} names {listed(both)}, and so does {other}.")
+    wanted = {*target, *given, *chosen}
+    others = [name for name in table.columns if chosen and name not in wanted]
+    return settle(
+        table, replace(roles, include={*roles.include, *wanted}, exclude={*roles.exclude, *others})
+    )
+
+
+def _encode(
+    table: Settled, given: Sequence[str], target: str | None, rng: np.random.Generator
+) -> dict[str, Encoded]:
+    """The columns to test, in the table's order. Constant ones get a notice."""
+    names = [name for name in table.columns if name not in given]
+    streams = dict(zip(sorted(names), rng.spawn(len(names)), strict=True))
+    encoded = in_parallel(lambda n: variables.encode(n, table.columns[n], streams[n]), names)
+    tested = {column.name: column for column in encoded if column.encoder.varies}
+    if target is not None and target not in tested:
+        raise InputError(f"The target, {target!r}, is constant, so nothing can depend on it.")
+    if constant := [name for name in names if name not in tested]:
+        table.notices.append(f"Set aside as constant: {listed(constant)}.")
+    if len(tested) < 2:
+        raise InputError(
+            " ".join([f"{len(tested)} column(s) are left to test, and it takes 2.", *table.notices])
+        )
+    return tested
+
+
+def _pairs(names: Sequence[str], target: str | None) -> list[tuple[str, str]]:
+    """In the order of the names, so that the order of the columns changes nothing."""
+    if target is not None:
+        return [(name, target) for name in sorted(names) if name != target]
+    if (count := len(names) * (len(names) - 1) // 2) > MAX_PAIRS:
+        raise InputError(
+            f"{len(names):,} columns make {count:,} pairs, and the limit is {MAX_PAIRS:,}. Use "
+            "--target, or fewer columns."
+        )
+    return list(combinations(sorted(names), 2))
+
+
+def _together(
+    pairs: Pairs, target: str | None, alpha: float, rng: np.random.Generator
+) -> IndependenceResult:
+    columns: Mapping[str, Encoded] = pairs.columns
+    if target is None:
+        prepared = [pairs.prepared[name] for name in sorted(columns)]
+    else:
+        others = [columns[name] for name in sorted(columns) if name != target]
+        prepared = [pairs.where.prepare(others, rng), pairs.prepared[target]]
+    return independence.test(pairs.where, prepared, False, max(999, int(5 / alpha)), alpha, rng)

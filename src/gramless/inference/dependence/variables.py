@@ -1,0 +1,110 @@
+"""An argument of any sort, from one array to a mixed table, as a variable with numbers to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.kernels import Gaussian, Kernel
+from gramless.kernels._custom import as_kernel
+from gramless.kernels._rows import Rows, as_rows
+from gramless.tables import encoding
+from gramless.tables.columns import Column, Vectors
+from gramless.tables.encoding import Encoded, Role, VectorEncoder
+from gramless.tables.frames import from_memory
+from gramless.tables.pooling import Roles
+from gramless.tables.settled import Settled, settle
+
+VALUES = {Role.RANK: 0.0, Role.VALUE: 1.0, Role.FLAG: 1.0, Role.AXIS: 1.0}
+"""How much each sort of feature counts in a distance that keeps the shape of the data."""
+
+
+def read(data: Any, name: str) -> Settled:
+    table = from_memory(data, name)
+    if not table.columns:
+        raise InputError(f"{name} has no columns.")
+    return settle(table, Roles(include=table.columns))
+
+
+def check_rows(lengths: Mapping[str, int], least: int) -> int:
+    """The number of rows, which all the named variables must share."""
+    (first, rows), *others = lengths.items()
+    for name, length in others:
+        if length != rows:
+            raise InputError(
+                f"{first} has {rows:,} rows, and {name} has {length:,}. Each row must be one "
+                "observation of them all."
+            )
+    if rows < least:
+        raise InputError(f"{first} has {rows} row(s), and this needs at least {least}.")
+    return rows
+
+
+def encode(name: str, column: Column, rng: np.random.Generator) -> Encoded:
+    """Encoders learn from some of the rows. Were those the same rows in two variables, both would
+    be encoded a little differently there, and that is a dependence. So each gets its own shuffle.
+    """
+    shuffle = rng.permutation(len(column))
+    fitted = encoding.fit(name, column.take(shuffle))
+    cells = np.empty_like(fitted.cells)
+    cells[shuffle] = fitted.cells
+    return Encoded(name, column, fitted.encoder, cells)
+
+
+def points(columns: Sequence[Encoded], scales: Mapping[Role, float]) -> Floats:
+    """A point for each row, in a space where every column has a like say in distances."""
+    parts = []
+    for column in columns:
+        features, roles = column.features(), column.encoder.roles
+        weights = np.array([scales[role] for role in roles], np.float32)
+        if isinstance(column.encoder, VectorEncoder) and isinstance(column.column, Vectors):
+            weights[np.equal(roles, Role.AXIS)] = 0  # They would leave out most directions.
+            parts.append(2 * column.encoder.matrix(column.column))
+        parts.append(features[:, weights > 0] * weights[weights > 0])
+    return np.hstack(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A variable's rows as one kernel reads them, and that kernel."""
+
+    name: str
+    rows: Rows
+    kernel: Kernel
+    table: Settled | None = None
+    columns: Sequence[Encoded] = ()
+
+    @classmethod
+    def of(cls, data: Any, kernel: Any, name: str, rng: np.random.Generator) -> Sample:
+        """Without a kernel, `data` may be any table, and gets a Gaussian on its encoded columns."""
+        table, columns = None, []
+        if kernel is None:
+            table = read(data, name)
+            check_rows({name: len(table)}, 2)
+            columns = [encode(label, column, rng) for label, column in table.columns.items()]
+            data, kernel = points(columns, VALUES), Gaussian()
+        rows = as_rows(data, name)
+        shuffled = rows.take(rng.permutation(len(rows)))  # For the reason given in `encode`.
+        kernel = as_kernel(kernel)._fitted(shuffled)._centred(shuffled)
+        return cls(name, rows, kernel, table, columns)
+
+    def like(self, data: Any) -> Rows:
+        """Other rows of the same variable."""
+        if self.table is None:
+            return as_rows(data, "points")
+        found = self.table.conform(from_memory(data, "points"))
+        columns = [Encoded.of(c.name, found[c.name], c.encoder) for c in self.columns]
+        return as_rows(points(columns, VALUES), "points")
+
+
+def pair(x: Any, y: Any, kernel_x: Any, kernel_y: Any, least: int) -> tuple[Sample, Sample]:
+    """For an estimate, which takes no seed and is the same every time."""
+    first = Sample.of(x, kernel_x, "x", np.random.default_rng(0))
+    second = Sample.of(y, kernel_y, "y", np.random.default_rng(0))
+    check_rows({"x": len(first.rows), "y": len(second.rows)}, least)
+    return first, second

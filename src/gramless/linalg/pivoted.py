@@ -1,0 +1,59 @@
+"""Explicit features of any kernel, from a pivoted Cholesky factor (Fine and Scheinberg, 2001)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from gramless._types import Floats
+from gramless.engine.gram import Gram
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows, pool
+
+_CANDIDATES = 2048
+_ROWS_AT_ONCE = 4096
+_TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """φ(x) = L⁻¹ k(pivots, x), so that ⟨φ(x), φ(y)⟩ is k(x, y), short of a residual kernel."""
+
+    kernel: Kernel
+    pivots: Rows
+    lower: Floats
+    backend: str
+
+    @classmethod
+    def fit(
+        cls, kernel: Kernel, rows: Rows, most: int, rng: np.random.Generator, backend: str
+    ) -> Factor:
+        """Pivots are taken greedily from a sample of the rows, until only rounding is left."""
+        some = rows.take(rng.permutation(len(rows))[:_CANDIDATES])
+        (gram,) = Gram([kernel._express(some)], slice(0, len(some)), backend=backend).entries()
+        lower, order, rank, _ = linalg.lapack.dpstrf(gram, _TOLERANCE * gram.max(), lower=True)
+        rank = min(rank, most)
+        # A kernel that is 0 throughout gets one feature, which is 0.
+        lower = np.tril(lower[:rank, :rank]) if rank else np.ones((1, 1))
+        return cls(kernel, some.take(order[: len(lower)] - 1), lower, backend)
+
+    def features(self, rows: Rows) -> Iterator[Floats]:
+        """φ of the rows, some thousands of them at a time."""
+        for near in self._to_pivots(rows):
+            yield linalg.solve_triangular(self.lower, near.T, lower=True, check_finite=False).T
+
+    def evaluate(self, rows: Rows, weights: Floats) -> Floats:
+        """φ(rows) @ weights, without forming φ."""
+        dual = linalg.solve_triangular(self.lower, weights, trans="T", lower=True)
+        return np.concatenate([near @ dual for near in self._to_pivots(rows)])
+
+    def _to_pivots(self, rows: Rows) -> Iterator[Floats]:
+        pivots = slice(0, len(self.pivots))
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows.take(slice(start, start + _ROWS_AT_ONCE))
+            both = pool(self.pivots, part, ("the fitted data", "points"))
+            new = slice(pivots.stop, len(both))
+            yield Gram([self.kernel._express(both)], new, pivots, backend=self.backend).entries()[0]

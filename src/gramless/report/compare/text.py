@@ -1,0 +1,53 @@
+"""A comparison as lines of text."""
+
+from collections.abc import Iterator, Sequence
+
+from gramless.inference.compare.result import Comparison
+from gramless.report.compare import summary
+from gramless.report.lines import Line, aligned, section
+
+_MOST_COLUMNS = 20
+_MOST_PAIRS = 5
+
+
+def of_all(results: Sequence[Comparison]) -> Iterator[Line]:
+    """One comparison, or that of each group against the rest."""
+    if len(results) > 1:
+        yield f"{summary.overall(results)}.", "bold"
+    for result in results:
+        yield from [("", "")] * (len(results) > 1)
+        yield from lines(result)
+
+
+def lines(result: Comparison) -> Iterator[Line]:
+    pooled = result._explanation.pooled
+    colour = "red" if result.reject else "yellow" if summary.found(result) else "green"
+    yield f"{summary.verdict(result)} ({summary.pvalue(result)}).", f"bold {colour}"
+    yield summary.size(result), ""
+    sides = zip(("before", "after"), pooled.tables, strict=True)
+    yield from aligned([(side, f"{len(t):,} rows", t.name * (t.name != side)) for side, t in sides])
+
+    changes = [(c.column, f"p {c.pvalue:.3g}", c.summary) for c in result.column_changes]
+    title = f"Changed columns ({len(changes):,} of {len(pooled.columns):,})"
+    yield from section(title, changes, _MOST_COLUMNS)
+    pairs = [
+        (" and ".join(c.columns), f"p {c.pvalue:.3g}", c.summary) for c in result.changed_pairs
+    ]
+    yield from section("Changed relations", pairs, _MOST_PAIRS)
+    yield from section(
+        "Columns added, removed or retyped", list(summary.schema(result)), _MOST_COLUMNS
+    )
+    if summary.found(result):
+        yield from section("Telling rows apart", list(_witness(result)), None)
+    for remark in summary.unlocated(result), summary.approximation(result):
+        if remark:
+            yield from (("", ""), (remark, "dim"))
+
+
+def _witness(result: Comparison) -> Iterator[tuple[str, str]]:
+    yield "AUC", summary.auc(result)
+    if rule := summary.segment(result):
+        yield "segment", rule
+    for side, rows in zip(("before", "after"), result.typical_rows, strict=True):
+        if rows:
+            yield f"typical {side}", "rows " + ", ".join(str(row + 1) for row in rows)

@@ -1,0 +1,1 @@
+"""Dependence as text, plots and a page."""
