@@ -1,37 +1,61 @@
 """Ridge regression that learns a penalty for each group of features."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import lapack
 
-from gramless._types import Floats
+from gramless._types import Floats, Ints
 
-_STEPS = 10
 _LEAST_NOISE = 1e-9
+_LEAST_FREEDOM = 0.02
+"""A feature that could take up less of a degree of freedom than this is left out."""
 
 
-def prior_variances(gram: Floats, moments: Floats, rows: int, groups: Floats) -> Floats:
-    """Each feature's prior variance, over that of the noise, by maximum marginal likelihood.
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """(XᵀX + diag(1 / variances))⁻¹ = RᵀR, on the features whose prior leaves them any freedom."""
+
+    active: Ints
+    root: Floats
+
+    @classmethod
+    def of(cls, gram: Floats, variances: Floats) -> Posterior:
+        freedom = variances * gram.diagonal()
+        active = np.flatnonzero(freedom >= min(_LEAST_FREEDOM, freedom.max()))
+        system = gram[active][:, active]
+        system.flat[:: len(active) + 1] += 1 / variances[active] + 1e-11 * system.diagonal()
+        lower, _ = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
+        return cls(active, lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
+
+    def coefficients(self, moments: Floats) -> Floats:
+        """From XᵀY."""
+        found = np.zeros_like(moments)
+        found[self.active] = self.root.T @ (self.root @ moments[self.active])
+        return found
+
+
+def learn_prior(
+    gram: Floats, moments: Floats, rows: int, groups: Floats, start: Floats, steps: int
+) -> tuple[Floats, Floats]:
+    """Each group's share of the signal, and each feature's prior variance, over that of the noise.
 
     `gram` is XᵀX and `moments` is XᵀY, for centred targets of variance 1 that share the prior. The
-    variances are a sum of the rows of `groups`, with weights from MacKay's (1992) fixed point.
+    variances are a sum of the rows of `groups`. From `start`, the shares take some steps of
+    MacKay's (1992) fixed point towards the maximum of the marginal likelihood.
     """
-    targets, sizes = moments.shape[1], groups @ gram.diagonal() / rows
-    groups = groups[sizes > 0] / sizes[sizes > 0, None]
-    weights = np.full(len(groups), 1 / max(len(groups), 1))
-    for _ in range(_STEPS):
-        variances = weights @ groups + 1e-12
-        posterior = covariance(gram, variances)
-        means = posterior @ moments
+    sizes = groups @ gram.diagonal() / rows
+    groups, shares = groups / np.where(sizes > 1e-12, sizes, np.inf)[:, None], start
+    for _ in range(steps):
+        variances = shares @ groups + 1e-12
+        posterior = Posterior.of(gram, variances)
+        means, active = posterior.coefficients(moments), posterior.active
         noise = np.maximum(1 - (means * moments).sum(axis=0) / rows, _LEAST_NOISE)
-        signal = (means**2 / noise).sum(axis=1) / variances**2
-        expected = targets * (1 - posterior.diagonal() / variances) / variances
-        weights *= np.clip((groups @ signal) / np.maximum(groups @ expected, 1e-300), 0.03, 30)
-        weights = weights.clip(1e-7, 1 / _LEAST_NOISE)
-    return np.asarray(weights @ groups + 1e-12)
-
-
-def covariance(gram: Floats, variances: Floats) -> Floats:
-    """(XᵀX + diag(1 / variances))⁻¹, which takes XᵀY to the coefficients."""
-    system = gram + np.diag(1 / variances + 1e-11 * gram.diagonal())
-    lower = lapack.dpotri(np.linalg.cholesky(system), lower=True)[0]
-    return np.asarray(lower + np.tril(lower, -1).T)
+        spreads = np.einsum("ij,ij->j", posterior.root, posterior.root) / variances[active]
+        signal = (means[active] ** 2 / noise).mean(axis=1) / variances[active] ** 2
+        expected = groups[:, active] @ ((1 - spreads) / variances[active])
+        ratios = groups[:, active] @ signal / np.maximum(expected, 1e-300)
+        shares = np.clip(shares * ratios.clip(0.03, 30), 1e-7, 1 / _LEAST_NOISE)
+    return shares, shares @ groups + 1e-12

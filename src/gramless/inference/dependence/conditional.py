@@ -40,8 +40,9 @@ class Given:
 
     def __init__(self, columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:
         self._regression, self._backend = Regression(columns, rng, backend), backend
-        modifiers = spectrum.of_table(columns, rng, backend).leading(_MODIFIERS)
-        self._modifiers, self._shares = modifiers.dense(), modifiers.worth
+        points = self._regression.points[:, :_MODIFIERS]
+        waves = np.hstack([np.sin(points), np.cos(points)])[:, :_MODIFIERS]
+        self._modifiers = np.column_stack([standardised(wave) for wave in waves.T]).astype(np.float32)
 
     def remove_from(self, columns: Sequence[Encoded], rng: np.random.Generator) -> Residual:
         if len(columns) == 1 and _is_continuous(columns[0]):
@@ -59,7 +60,7 @@ class Given:
         features = x.spectrum.dense()
         modified = (self._modifiers[:, :, None] * features[:, None]).reshape(len(features), -1)
         weights = linalg.block_diag(
-            x.spectrum.weights, np.kron(self._shares, x.spectrum.weights[0])
+            x.spectrum.weights, np.tile(x.spectrum.weights[0], self._modifiers.shape[1])
         )
         both = Spectrum(np.hstack([features, modified]), x.spectrum.index, weights, np.ones(0))
         # Residuals are not quite independent: their sum varies more than their sizes suggest.

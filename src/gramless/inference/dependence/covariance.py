@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -120,9 +121,10 @@ class CovarianceOperator:
     def _moments(self) -> tuple[Floats, Floats]:
         """The mean and the covariance of both variables' features, side by side."""
         parts = (f.features(s.rows) for f, s in zip(self._factors, self._samples, strict=True))
-        n, origin, sums, products = len(self._samples[0].rows), None, np.zeros(()), np.zeros(())
-        for features in map(np.hstack, zip(*parts, strict=True)):
-            origin = features[0].copy() if origin is None else origin  # A constant gives just 0.
+        first = next(runs := map(np.hstack, zip(*parts, strict=True)))
+        n, sums, products = len(self._samples[0].rows), np.zeros(()), np.zeros(())
+        origin = first[0].copy()  # Measured from there, a constant has a variance of exactly 0.
+        for features in chain([first], runs):
             features -= origin
             sums, products = sums + features.sum(axis=0), products + features.T @ features
         return origin + sums / n, products / n - np.outer(sums / n, sums / n)

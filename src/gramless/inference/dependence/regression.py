@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,10 @@ _REACH = 4.0
 """Curves are cosine series on normal scores of up to this size."""
 _LENGTHS = np.array([1.2, 0.5, 0.15])
 _ROUNDS = 2
+_METRIC_ROWS = 1000
+_FLOOR = 0.1
+_STEPS = 6
+_WARM = 4
 _UNDERSMOOTH = 3.0
 _BANDWIDTH = 2.0
 
@@ -65,7 +70,7 @@ class Regression:
         numbers = [c.column.values for c in given if isinstance(c.column, Numbers)]
         scores = [normal_scores(values) for values in numbers]
         others = [c for c in given if not isinstance(c.column, Numbers)]
-        self._points = np.column_stack(
+        self.points = np.column_stack(
             scores
             + [np.isnan(values) for values in numbers if np.isnan(values).any()]
             + [column.features() for column in others]
@@ -83,16 +88,21 @@ class Regression:
         targets = targets - targets.mean(axis=0)
         spreads = np.maximum(targets.std(axis=0), 1e-12)
         fixed = [*self._fixed, *(self._curve(normal_scores(values)) for values in beside)]
-        metric = np.eye(self._points.shape[1]) if after is None else after.metric
-        rounds = _ROUNDS * (after is None and len(metric) > 1)
+        metric = np.eye(self.points.shape[1]) if after is None else after.metric
+        rounds, shares = _ROUNDS * (after is None and len(metric) > 1), None
         for round_ in range(rounds + 1):
             smooth, groups = self._smooth(metric)
-            basis = _joined([Basis(lambda rows, f=smooth: f(self._points[rows]), groups), *fixed])
-            model = _Model.tuned(basis, targets / spreads, self._tuning)
+            basis = _joined([Basis(partial(self._at, smooth), groups), *fixed])
+            rows = self._tuning if round_ == rounds else self._tuning[:_METRIC_ROWS]
+            model = _Model.tuned(basis, targets / spreads, rows, shares)
             if round_ < rounds:
                 metric = self._metric(smooth, model.coefficients[: groups.shape[1]])
+                shares = np.maximum(model.shares, _FLOOR / len(model.shares))
         residuals, leverages = model.refitted(targets / spreads)
         return Fit(residuals * spreads, leverages, metric)
+
+    def _at(self, features: Callable[[Floats], Floats], rows: Ints) -> Floats:
+        return features(self.points[rows])
 
     def _curve(self, scores: Floats) -> Basis:
         return Basis(lambda rows: _cosines(scores[rows, None], self._terms), _decays(self._terms))
@@ -100,7 +110,7 @@ class Regression:
     def _smooth(self, metric: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
         """The features that are smooth functions of a point, and their groups."""
         kernel = Matern(_BANDWIDTH * np.sqrt(np.trace(metric.T @ metric)), nu=2.5)
-        some = Rows(self._points[self._tuning[: 2 * self._pivots]] @ metric)
+        some = Rows(self.points[self._tuning[: 2 * self._pivots]] @ metric)
         factor = Factor.fit(kernel, some, self._pivots, np.random.default_rng(0), self._backend)
 
         def features(points: Floats) -> Floats:
@@ -114,8 +124,8 @@ class Regression:
 
     def _metric(self, smooth: Callable[[Floats], Floats], coefficients: Floats) -> Floats:
         """The root of the mean outer product of gradients: it stretches directions that matter."""
-        width, step = self._points.shape[1], 0.1
-        some = self._points[self._tuning[: max(16, 600 // width)]]
+        width, step = self.points.shape[1], 0.1
+        some = self.points[self._tuning[: max(16, 600 // width)]]
         moved = some + step * np.eye(width + 1, width)[:, None]
         values = (smooth(moved.reshape(-1, width)) @ coefficients).reshape(width + 1, -1)
         slopes = values[:-1] - values[-1]
@@ -126,6 +136,7 @@ class Regression:
 @dataclass(frozen=True, eq=False)
 class _Model:
     basis: Basis
+    shares: Floats
     variances: Floats
     coefficients: Floats
     means: Floats
@@ -133,14 +144,16 @@ class _Model:
     """The tuning rows, their centred features, and the products of those."""
 
     @classmethod
-    def tuned(cls, basis: Basis, targets: Floats, rows: Ints) -> _Model:
+    def tuned(cls, basis: Basis, targets: Floats, rows: Ints, shares: Floats | None) -> _Model:
         features, some = basis.features(rows), targets[rows] - targets[rows].mean(axis=0)
         means = features.mean(axis=0)
         features -= means
         gram, moments = features.T @ features, features.T @ (some / np.maximum(some.std(0), 1e-12))
-        variances = ridge.prior_variances(gram, moments, len(rows), basis.groups)
-        coefficients = ridge.covariance(gram, variances) @ moments
-        return cls(basis, variances, coefficients, means, (rows, features, gram))
+        even = np.full(len(basis.groups), 1 / len(basis.groups))
+        start, steps = (even, _STEPS) if shares is None else (shares, _WARM)
+        shares, variances = ridge.learn_prior(gram, moments, len(rows), basis.groups, start, steps)
+        coefficients = ridge.Posterior.of(gram, variances).coefficients(moments)
+        return cls(basis, shares, variances, coefficients, means, (rows, features, gram))
 
     def refitted(self, targets: Floats) -> tuple[Floats, Floats]:
         """Residuals and leverages of a fit to all rows.
@@ -153,13 +166,13 @@ class _Model:
         for rows, features in self._parts(n):
             gram = gram + (self.seen[2] if n == len(self.seen[0]) else features.T @ features)
             moments, sums = moments + features.T @ targets[rows], sums + features.sum(axis=0)
-        posterior = ridge.covariance(gram - np.outer(sums, sums / n), _UNDERSMOOTH * self.variances)
+        posterior = ridge.Posterior.of(gram - np.outer(sums, sums / n), _UNDERSMOOTH * self.variances)
+        active, root = posterior.active, posterior.root
         residuals, leverages = np.empty_like(targets), np.empty(n)
         for rows, features in self._parts(n):
-            features = features - sums / n
-            hat = features @ posterior
-            residuals[rows] = targets[rows] - hat @ moments
-            leverages[rows] = np.einsum("ij,ij->i", hat, features) + 1 / n
+            whitened = (features[:, active] - sums[active] / n) @ root.T
+            residuals[rows] = targets[rows] - whitened @ (root @ moments[active])
+            leverages[rows] = np.einsum("ij,ij->i", whitened, whitened) + 1 / n
         return residuals, leverages.clip(0, 0.999)
 
     def _parts(self, n: int) -> Iterator[tuple[Ints, Floats]]:
@@ -208,7 +221,7 @@ def _cosines(scores: Floats, terms: int) -> Floats:
 def _decays(terms: int) -> Floats:
     """The spectra of Gaussian kernels of a few lengths."""
     frequencies = np.arange(1, terms + 1) * (np.pi / 2 / _REACH)
-    return np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2)
+    return np.asarray(np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2))
 
 
 def _line(values: Floats) -> Basis:

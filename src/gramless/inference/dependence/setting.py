@@ -23,7 +23,6 @@ Prepared: TypeAlias = Spectrum | Residual
 
 FEWEST_ROWS = 4
 FEWEST_ROWS_IF_GIVEN = 20
-APPROXIMATE = "The level of a conditional test is approximate."
 
 
 class Setting:
@@ -53,7 +52,9 @@ class Setting:
                 f"{self.rows}."
             )
         self.given = Given(columns, rng, backend) if columns else None
-        if self.given is None and self.units.grid.size < 0.9 * self.rows:
+        if self.given is not None:
+            self.notices.append("The level of a conditional test is approximate.")
+        elif self.units.grid.size < 0.9 * self.rows:
             self.notices.append(
                 f"The test uses {self.units.grid.size:,} of the {self.rows:,} rows, so that the "
                 "groups that change places are alike in size."

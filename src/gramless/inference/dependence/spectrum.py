@@ -38,7 +38,8 @@ _COORDINATES = 1024
 _GIVEN_RANK = 256
 _BLEND = {Role.RANK: 0.7, Role.VALUE: 0.7, Role.FLAG: 1.5, Role.AXIS: 1.0}
 _UNIFORM = 0.5
-_WIDEST = 2.0
+_WIDEST = 3.0
+_EMPHASIS = 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +119,9 @@ def of_points(points: Floats, most: int, rng: np.random.Generator, backend: str)
     ladder, count = Ladder.spanning(points[landmarks]), len(landmarks)
     kernels = ladder.express(np.vstack([points[landmarks], points]))[:10:2]
     grams = Gram(kernels, slice(0, count), backend=backend, rough=True).entries().astype(float)
-    functions, weights, means = _eigenfunctions(grams, np.full(count, 1 / count), most)
+    functions, weights, means = _eigenfunctions(grams, np.ones(len(grams)), np.full(count, 1 / count), most)
     if rows == count or not weights.any():
-        features = np.zeros((rows, weights.shape[1]))
+        features: Floats = np.zeros((rows, weights.shape[1]))
         features[landmarks] = functions
     else:
         others = slice(count, count + rows)
@@ -175,7 +176,9 @@ def of_number(cells: Intervals, places: Ints, backend: str) -> Spectrum:
     kernels = Ladder(_WIDEST, 11).express(points)[::2]
     grams = Gram(kernels, slice(0, len(used)), backend=backend).entries()
     shares = cells.counts[used] / len(places)
-    functions, weights, means = _eigenfunctions(grams, shares, _OF_ONE_COLUMN)
+    # Led by the widest kernel, the first functions are nearly a line and a parabola.
+    mix = _EMPHASIS ** -np.arange(len(grams), dtype=float)
+    functions, weights, means = _eigenfunctions(grams, mix, shares, _OF_ONE_COLUMN)
     table = np.zeros((len(positions), weights.shape[1]), np.float32)
     table[used] = functions
     return Spectrum(table, places, weights, means)
@@ -193,14 +196,18 @@ def _of_category(column: Strings) -> Spectrum:
     return Spectrum(table, index, weights, weights @ shares)
 
 
-def _eigenfunctions(grams: Floats, shares: Floats, most: int) -> tuple[Floats, Floats, Floats]:
-    """Those of the kernels' sum, centred, with each kernel's weight on them and its mean."""
+def _eigenfunctions(grams: Floats, mix: Floats, shares: Floats, most: int) -> tuple[Floats, Floats, Floats]:
+    """Those of a mix of the kernels, centred, with each kernel's weight on them and its mean."""
     roots = np.sqrt(shares)
-    summed = grams.sum(axis=0)
+    summed = np.tensordot(mix, grams, 1)
     summed -= summed @ shares
     summed -= (summed @ shares)[:, None]
-    values, vectors = np.linalg.eigh(summed * np.outer(roots, roots))
-    vectors = vectors[:, values > 1e-6][:, : -most - 1 : -1]
+    operator = summed * np.outer(roots, roots)
+    # Rayleigh and Ritz's method, within the span of some columns spread over the rest.
+    some = np.unique(np.linspace(0, len(roots) - 1, 2 * most + 16).round().astype(int))
+    basis = np.linalg.qr(operator @ operator[:, some]).Q
+    values, vectors = np.linalg.eigh(basis.T @ operator @ basis)
+    vectors = basis @ vectors[:, values > 1e-5 * mix.min()][:, : -most - 1 : -1]
     if not vectors.size:
         vectors = np.zeros((len(shares), 1))
     weighted = vectors * roots[:, None]

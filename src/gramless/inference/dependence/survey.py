@@ -76,7 +76,7 @@ def dependence(
     loaded = files.load(table, "the table", dialect)
     variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
     grouping = plain_name(groups) if isinstance(groups, str | int) else None
-    roles = pooling.Roles(*map(plain_names, (include, exclude, categorical)), grouping)
+    roles = pooling.Roles(plain_names(include), plain_names(exclude), plain_names(categorical), grouping)
     target, given = None if target is None else plain_name(target), plain_names(given)
     settled = _settle(loaded, roles, plain_names(target), given, plain_names(columns))
     labels = Reading(grouping, loaded) if grouping else setting.group_column(groups, len(loaded))
@@ -94,8 +94,8 @@ def dependence(
         sizes = list(in_parallel(pairs.size, named))
         together = _together(pairs, target, alpha, generator) if joint else None
     found = [
-        Pair(*names, *size, p, q, q <= alpha)
-        for names, size, p, q in zip(
+        Pair(x, y, size.strength, size.pearson, size.missing_together, p, q, q <= alpha)
+        for (x, y), size, p, q in zip(
             named, sizes, pvalues.tolist(), discovery.adjusted(pvalues).tolist(), strict=True
         )
     ]

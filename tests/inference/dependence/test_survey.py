@@ -1,0 +1,161 @@
+"""`dependence`, on whole tables."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import stats
+from support import assert_level, customers, shared
+
+import gramless as gl
+from gramless.inference.dependence import discovery
+from gramless.inference.dependence.statistic import Count
+
+
+def names(pairs):
+    return {(pair.x, pair.y) for pair in pairs}
+
+
+@pytest.fixture(scope="module")
+def table():
+    table = customers(rng := np.random.default_rng(0), 1500)
+    table["claims"] = ((table.age - 38.5) / 10) ** 2 + rng.normal(0, 0.5, 1500)
+    return table
+
+
+def test_it_finds_what_correlation_misses(table):
+    result = gl.dependence(table, rng=0)
+    assert len(result.pairs) == 15
+    assert names(result.dependent_pairs) == {("age", "claims"), ("income", "spend")}
+    for pair in result.dependent_pairs:
+        assert pair.strength > 0.8
+        assert pair.pearson == pytest.approx(table[pair.x].corr(table[pair.y]))
+    assert max(pair.strength for pair in result.pairs[2:]) < 0.1
+    found = pd.DataFrame(result.pairs)
+    np.testing.assert_allclose(found.adjusted_pvalue, stats.false_discovery_control(found.pvalue))
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["rows"] == 1500
+
+
+def test_the_source_and_the_order_of_columns_change_nothing(table, tmp_path):
+    table.to_csv(tmp_path / "table.csv", index=False)
+    expected = gl.dependence(table, rng=0).pairs
+    assert gl.dependence(table[table.columns[::-1]], rng=0).pairs == expected
+    for source in pl.from_pandas(table), tmp_path / "table.csv":
+        found = gl.dependence(source, rng=0).pairs
+        assert [pair.pvalue for pair in found] == [pair.pvalue for pair in expected]
+
+
+@pytest.mark.parametrize("r", [0.3, 0.6, 0.95])
+def test_the_strength_of_a_gaussian_pair_is_its_correlation(r):
+    """No functions of such a pair correlate better than the pair itself (Gebelein, 1941)."""
+    x, y = np.random.default_rng(0).multivariate_normal([0, 0], [[1, -r], [-r, 1]], 8000).T
+    (pair,) = gl.dependence({"x": x, "y": y}, rng=0).pairs
+    assert pair.strength == pytest.approx(r, abs=0.03)
+
+
+def test_many_categories_make_no_strength_by_themselves():
+    first, second = np.random.default_rng(0).integers(150, size=(2, 900))
+    (pair,) = gl.dependence({"a": first, "b": second}, categorical=["a", "b"], rng=0).pairs
+    assert pair.strength < 0.1
+    assert pair.pearson is None
+
+
+def test_columns_that_are_only_missing_together_say_so():
+    values = np.random.default_rng(0).normal(size=(2, 800))
+    values[:, ::4] = np.nan
+    (pair,) = gl.dependence(dict(zip("ab", values, strict=True)), rng=0).pairs
+    assert (pair.reject, pair.missing_together) == (True, 0.25)
+    assert pair.strength < 0.15
+
+
+def test_one_pair_among_a_thousand_passes_the_correction():
+    values = np.random.default_rng(0).normal(size=(46, 64))
+    values[1] = abs(values[0]) + values[1] / 10
+    result = gl.dependence({f"c{k:02}": column for k, column in enumerate(values)}, rng=0)
+    assert names(result.dependent_pairs) == {("c00", "c01")}
+    assert result.pairs[0].pvalue < 0.05 / 1035
+
+
+def test_without_any_dependence_few_tables_show_one():
+    smallest = [
+        min(pair.adjusted_pvalue for pair in gl.dependence(customers(rng, 40), rng=rng).pairs)
+        for rng in np.random.default_rng(1).spawn(100)
+    ]
+    assert_level(smallest, exact=False)
+
+
+def test_pvalues_that_are_refined_stay_uniform():
+    """The statistics are stand-ins, each with a true p-value that is uniform on (0, 0.01)."""
+    truth = np.random.default_rng(0).uniform(0, 0.01, 4000)
+
+    class Known:
+        def __init__(self, test):
+            self.p = truth[test]
+
+        def count(self, most, enough, rng):
+            hits = rng.geometric(self.p, enough).cumsum()
+            stopped = hits[-1] <= most
+            return Count(int((hits <= most).sum()), int(hits[-1]) if stopped else most, stopped)
+
+    found = discovery.pvalues(Known, 4000, 0.001, np.random.default_rng(1))
+    for level in 1e-3, 3e-4, 1e-4:
+        low, high = stats.binom.interval(0.998, 4000, 100 * level)
+        assert low <= np.sum(found <= level) <= high
+
+
+def test_a_target_and_what_is_given(table):
+    table = table.assign(tax=table.income * np.random.default_rng(1).lognormal(0, 0.2, 1500))
+    result = gl.dependence(table, "tax", 0)
+    assert [pair.x for pair in result.dependent_pairs] == ["income", "spend"]
+    assert {pair.y for pair in result.pairs} == {"tax"}
+    explained = gl.dependence(table, rng=0, given="income", columns=["tax", "spend", "age", "claims"])
+    assert names(explained.dependent_pairs) == {("age", "claims")}
+
+
+@pytest.mark.parametrize("target", [None, "c"])
+def test_joint_finds_what_no_pair_shows(target):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 300))
+    result = gl.dependence({"a": a, "b": b, "c": np.sign(a * b) * abs(noise)}, target, 0, joint=True)
+    assert (result.dependent_pairs, result.joint.reject) == ([], True)
+
+
+def test_keys_and_constants_are_set_aside_and_groups_are_not_tested(table):
+    table = table.assign(customer_id=range(1500), version=1, shop=np.arange(1500) % 50)
+    result = gl.dependence(table, "age", 0, groups="shop", exclude="plan")
+    assert result.columns == ["age", "income", "spend", "active", "claims"]
+    assert "'customer_id'" in result.notices[0]
+    assert "'version'" in result.notices[1]
+
+
+def test_adult_has_a_duplicated_column_and_a_random_split():
+    result = gl.dependence(shared("adult.csv.gz"), "education", 0)
+    assert (result.pairs[0].x, round(result.pairs[0].strength, 2)) == ("education_num", 1)
+    assert [pair.x for pair in result.pairs if not pair.reject] == ["split"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "Age"}, "--target names 'Age'.*Did you mean 'age'"),
+        ({"given": ["nothing"]}, "--given names 'nothing'"),
+        ({"target": "age", "given": "age"}, "--target names 'age', and so does --given"),
+        ({"target": "age", "exclude": "age"}, "and so does --exclude"),
+        ({"target": "one"}, "is constant"),
+        ({"columns": ["age", "one"]}, "1 column.*constant"),
+        ({"given": "age", "joint": True}, "two variables"),
+        ({"alpha": 1e-9}, "alpha"),
+    ],
+)
+def test_bad_requests_name_their_cause(table, options, message):
+    with pytest.raises(gl.InputError, match=message):
+        gl.dependence(table.assign(one=1), **options)
+
+
+def test_sizes_past_the_limits_are_refused():
+    wide = {f"c{k}": [1, 2, 2, 4 + k] for k in range(400)}
+    with pytest.raises(gl.InputError, match="79,800 pairs, and the limit is 50,000"):
+        gl.dependence(wide)
+    with pytest.raises(gl.InputError, match="at least 4"):
+        gl.dependence({"a": [1], "b": [2]})
