@@ -33,7 +33,9 @@ def simulate(path, runs, seed):
     for name in sorted(SIMULATIONS.keys() - {"multimodal_independence"}):
         noise = {} if name == "multiplicative_noise" else {"noise": True}
         for d in 1, 5:
-            xs, ys = zip(*(indep_sim(name, ROWS, d, **noise) for _ in range(int(runs))), strict=True)
+            xs, ys = zip(
+                *(indep_sim(name, ROWS, d, **noise) for _ in range(int(runs))), strict=True
+            )
             peers = [power(test(), xs, ys, rng) for test in (Hsic, Dcorr, MGC)]
             saved |= {f"{name} {d} x": xs, f"{name} {d} y": ys, f"{name} {d} peers": peers}
     np.savez(path, **saved)

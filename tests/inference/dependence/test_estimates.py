@@ -59,7 +59,9 @@ def test_the_distance_kernel_gives_distance_correlation():
 def test_hsic_is_the_sum_of_squared_coco_values_and_an_mmd():
     x, y = related(30)
     value = gl.hsic(x, y, Gaussian(1.0), Gaussian(1.0))
-    assert (gl.coco(x, y, Gaussian(1.0), Gaussian(1.0), 30).values ** 2).sum() == pytest.approx(value)
+    assert (gl.coco(x, y, Gaussian(1.0), Gaussian(1.0), 30).values ** 2).sum() == pytest.approx(
+        value
+    )
     every_pairing = np.c_[np.repeat(x, 30, axis=0), np.tile(y, (30, 1))]
     assert gl.mmd(np.c_[x, y], every_pairing, Gaussian(1.0), unbiased=False) == pytest.approx(value)
 
@@ -146,7 +148,7 @@ def test_witnesses_of_a_mixed_table_apply_to_new_rows():
     found = gl.coco(old[["spend", "plan"]], old.income)
     f, g = found.f(new[["plan", "age", "spend"]]), found.g(new.income)
     assert np.corrcoef(f.T, g.T)[0, 1] > 0.7
-    with pytest.raises(gl.InputError, match="lacks column.*'spend'"):
+    with pytest.raises(gl.InputError, match=r"lacks column.*'spend'"):
         found.f(new[["plan"]])
 
 

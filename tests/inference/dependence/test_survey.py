@@ -110,14 +110,18 @@ def test_a_target_and_what_is_given(table):
     result = gl.dependence(table, "tax", 0)
     assert [pair.x for pair in result.dependent_pairs] == ["income", "spend"]
     assert {pair.y for pair in result.pairs} == {"tax"}
-    explained = gl.dependence(table, rng=0, given="income", columns=["tax", "spend", "age", "claims"])
+    explained = gl.dependence(
+        table, rng=0, given="income", columns=["tax", "spend", "age", "claims"]
+    )
     assert names(explained.dependent_pairs) == {("age", "claims")}
 
 
 @pytest.mark.parametrize("target", [None, "c"])
 def test_joint_finds_what_no_pair_shows(target):
     a, b, noise = np.random.default_rng(0).normal(size=(3, 300))
-    result = gl.dependence({"a": a, "b": b, "c": np.sign(a * b) * abs(noise)}, target, 0, joint=True)
+    result = gl.dependence(
+        {"a": a, "b": b, "c": np.sign(a * b) * abs(noise)}, target, 0, joint=True
+    )
     assert (result.dependent_pairs, result.joint.reject) == ([], True)
 
 

@@ -42,7 +42,9 @@ class Given:
         self._regression, self._backend = Regression(columns, rng, backend), backend
         points = self._regression.points[:, :_MODIFIERS]
         waves = np.hstack([np.sin(points), np.cos(points)])[:, :_MODIFIERS]
-        self._modifiers = np.column_stack([standardised(wave) for wave in waves.T]).astype(np.float32)
+        self._modifiers = np.column_stack([standardised(wave) for wave in waves.T]).astype(
+            np.float32
+        )
 
     def remove_from(self, columns: Sequence[Encoded], rng: np.random.Generator) -> Residual:
         if len(columns) == 1 and _is_continuous(columns[0]):

@@ -166,7 +166,9 @@ class _Model:
         for rows, features in self._parts(n):
             gram = gram + (self.seen[2] if n == len(self.seen[0]) else features.T @ features)
             moments, sums = moments + features.T @ targets[rows], sums + features.sum(axis=0)
-        posterior = ridge.Posterior.of(gram - np.outer(sums, sums / n), _UNDERSMOOTH * self.variances)
+        posterior = ridge.Posterior.of(
+            gram - np.outer(sums, sums / n), _UNDERSMOOTH * self.variances
+        )
         active, root = posterior.active, posterior.root
         residuals, leverages = np.empty_like(targets), np.empty(n)
         for rows, features in self._parts(n):

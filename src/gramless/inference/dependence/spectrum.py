@@ -119,7 +119,9 @@ def of_points(points: Floats, most: int, rng: np.random.Generator, backend: str)
     ladder, count = Ladder.spanning(points[landmarks]), len(landmarks)
     kernels = ladder.express(np.vstack([points[landmarks], points]))[:10:2]
     grams = Gram(kernels, slice(0, count), backend=backend, rough=True).entries().astype(float)
-    functions, weights, means = _eigenfunctions(grams, np.ones(len(grams)), np.full(count, 1 / count), most)
+    functions, weights, means = _eigenfunctions(
+        grams, np.ones(len(grams)), np.full(count, 1 / count), most
+    )
     if rows == count or not weights.any():
         features: Floats = np.zeros((rows, weights.shape[1]))
         features[landmarks] = functions
@@ -196,7 +198,9 @@ def _of_category(column: Strings) -> Spectrum:
     return Spectrum(table, index, weights, weights @ shares)
 
 
-def _eigenfunctions(grams: Floats, mix: Floats, shares: Floats, most: int) -> tuple[Floats, Floats, Floats]:
+def _eigenfunctions(
+    grams: Floats, mix: Floats, shares: Floats, most: int
+) -> tuple[Floats, Floats, Floats]:
     """Those of a mix of the kernels, centred, with each kernel's weight on them and its mean."""
     roots = np.sqrt(shares)
     summed = np.tensordot(mix, grams, 1)

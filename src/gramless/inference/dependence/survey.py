@@ -76,7 +76,9 @@ def dependence(
     loaded = files.load(table, "the table", dialect)
     variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
     grouping = plain_name(groups) if isinstance(groups, str | int) else None
-    roles = pooling.Roles(plain_names(include), plain_names(exclude), plain_names(categorical), grouping)
+    roles = pooling.Roles(
+        plain_names(include), plain_names(exclude), plain_names(categorical), grouping
+    )
     target, given = None if target is None else plain_name(target), plain_names(given)
     settled = _settle(loaded, roles, plain_names(target), given, plain_names(columns))
     labels = Reading(grouping, loaded) if grouping else setting.group_column(groups, len(loaded))
