@@ -154,7 +154,7 @@ def test_with_chosen_kernels_the_statistics_are_the_published_ones():
     means = grams.mean(axis=1)
     dhsic = (k * m * q).mean() + means.mean(axis=1).prod() - 2 * means.prod(axis=0).mean()
     three = gl.independence_test(x, y, z, kernels=kernels, rng=0)
-    assert three.statistic == pytest.approx(dhsic, rel=1e-3)
+    assert three.statistic == pytest.approx(dhsic, rel=1e-9)
     h = np.eye(60) - 1 / 60
     lancaster = gl.independence_test(x, y, z, kernels=kernels, lancaster=True, rng=0)
     assert lancaster.statistic == pytest.approx((h @ grams @ h).prod(axis=0).mean(), rel=1e-3)

@@ -52,7 +52,7 @@ class Given:
         whole = spectrum.of_table(columns, rng, self._backend).leading(_OF_ANYTHING_ELSE)
         features = whole.dense().astype(float)
         first = self._regression.fit(features[:, :3])
-        fit = self._regression.fit(features, first, (features[:, :3] - first.left_out).T)
+        fit = self._regression.fit(features, first, (features[:, :3] - first.residuals).T)
         return _residual(
             whole, fit, fit.leverages.mean(), fit.residuals.var() / (features.var() or 1)
         )
@@ -82,7 +82,7 @@ class Given:
         errors = [float(np.mean(fit.left_out**2)) for fit in fits]
         # A few outliers can make raw values look well explained, so they must be clearly better.
         best = int(errors[1] < 0.9 * errors[0])
-        first, fitted = fits[best], (targets[best] - fits[best].left_out)[:, 0]
+        first, fitted = fits[best], (targets[best] - fits[best].residuals)[:, 0]
         noise = first.residuals[:, 0] / np.sqrt(1 - first.leverages)
         encoded = variables.encode(column.name, Numbers(noise), rng)
         whole = spectrum.of_table([encoded], rng, self._backend).leading(_OF_A_NUMBER)

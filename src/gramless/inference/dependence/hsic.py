@@ -1,5 +1,8 @@
 """The Hilbert–Schmidt independence criterion (Gretton, Bousquet, Smola and Schölkopf, 2005)."""
 
+import operator
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -44,6 +47,18 @@ def hsic(
     if normalize:
         xy = min(xy / (np.sqrt(xx) * np.sqrt(yy)), 1.0) if xx and yy else 0.0
     return float(xy if unbiased else max(xy, 0.0))
+
+
+def dhsic(samples: Sequence[variables.Sample], backend: str) -> float:
+    """The squared MMD from the joint distribution to the product of all its marginals.
+
+    That is Pfister, Bühlmann, Schölkopf and Peters's (2018) statistic, in O(n²) time.
+    """
+    n, kernels = len(samples[0].rows), [s.kernel._express(s.rows) for s in samples]
+    gram = Gram([reduce(operator.mul, kernels), *kernels], slice(0, n), backend=backend)
+    joint, *marginals = gram.product(np.full(n, 1 / n))
+    between, apart = np.prod(marginals, axis=0).mean(), np.mean(marginals, axis=1).prod()
+    return max(float(joint.mean() - 2 * between + apart), 0.0)
 
 
 def _centred(kernel: Expr, n: int, unbiased: bool, backend: str) -> Expr | None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from gramless._types import Seed
 from gramless.engine.gram import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import replicates, setting, several, spectrum, variables
+from gramless.inference.dependence.hsic import dhsic
 from gramless.inference.dependence.setting import Prepared, Setting
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import Statistic
@@ -67,7 +68,8 @@ def independence_test(
         groups: For rows that come in groups, an array that names each row's group.
         ordered: The rows are in time order, and neighbours may be alike.
 
-    Time and memory are linear in the number of rows.
+    Time and memory are linear in the number of rows, but for the O(n²) time of dHSIC's statistic
+    under chosen kernels.
 
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
     >>> independence_test(x, x * noise, rng=0).pvalue
@@ -85,8 +87,13 @@ def independence_test(
         zip(names or (f"variable {k + 1}" for k in range(len(variables))), variables, strict=True)
     )
     with serial_blas():
-        where, prepared = _prepare(named, chosen, given, groups, ordered, generator, backend)
-        return test(where, prepared, lancaster, count, alpha, generator)
+        where, prepared, samples = _prepare(
+            named, chosen, given, groups, ordered, generator, backend
+        )
+        result = test(where, prepared, lancaster, count, alpha, generator)
+    if len(samples) == len(variables) > 2 and not lancaster:
+        return replace(result, statistic=dhsic(samples, backend))
+    return result
 
 
 def check_request(count: int, conditional: bool, lancaster: bool) -> None:
@@ -160,7 +167,7 @@ def _prepare(
     ordered: bool,
     rng: np.random.Generator,
     backend: str,
-) -> tuple[Setting, list[Prepared]]:
+) -> tuple[Setting, list[Prepared], list[variables.Sample]]:
     streams = dict(zip(named, rng.spawn(len(named)), strict=True))
     samples, columns, notices = {}, {}, []
     for (name, data), kernel in zip(named.items(), kernels, strict=True):
@@ -191,7 +198,7 @@ def _prepare(
 
     prepared = list(in_parallel(prepare, list(named)))
     where.note_fits(dict(zip(named, prepared, strict=True)))
-    return where, prepared
+    return where, prepared, list(samples.values())
 
 
 def _stand_in(sample: variables.Sample) -> Column:

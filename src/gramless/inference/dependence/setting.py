@@ -44,14 +44,15 @@ class Setting:
         self.backend = backend
         self.rows = len(next(iter(tested.values()))[0])
         self.units = self._units(tested, groups, ordered, rng)
-        columns = [variables.encode(name, given[name], rng) for name in sorted(given)]
+        (own,) = rng.spawn(1)  # A constant that is given then changes no p-value.
+        columns = [variables.encode(name, given[name], own) for name in sorted(given)]
         columns = [column for column in columns if column.encoder.varies]
         if columns and self.rows < FEWEST_ROWS_IF_GIVEN:
             raise InputError(
                 f"A conditional test needs at least {FEWEST_ROWS_IF_GIVEN} rows, but there are "
                 f"{self.rows}."
             )
-        self.given = Given(columns, rng, backend) if columns else None
+        self.given = Given(columns, own, backend) if columns else None
         if self.given is not None:
             self.notices.append("The level of a conditional test is approximate.")
         elif self.units.grid.size < 0.9 * self.rows:

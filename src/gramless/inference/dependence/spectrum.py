@@ -44,7 +44,7 @@ _EMPHASIS = 12.0
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Kernel r is means[r] + Σᵢ weights[r, i] uᵢ(x) uᵢ(x′), where uᵢ is feature i less its mean."""
+    """Centred, kernel r is Σᵢ weights[r, i] uᵢ(x) uᵢ(x′), where uᵢ is feature i less its mean."""
 
     table: Matrix
     """The features of each distinct value, in single precision. Sparse for categories."""
@@ -53,6 +53,7 @@ class Spectrum:
     weights: Floats
     """(kernels, features), with the features that matter most first."""
     means: Floats
+    """Each kernel's mean over all pairs of rows."""
 
     def __len__(self) -> int:
         return len(self.index)
