@@ -14,7 +14,8 @@ from scipy import linalg
 
 from gramless._types import Floats
 from gramless.inference.dependence import spectrum, variables
-from gramless.inference.dependence.regression import Fit, Regression, normal_scores, standardised
+from gramless.inference.dependence.bases import normal_scores, standardised
+from gramless.inference.dependence.regression import Fit, Regression
 from gramless.inference.dependence.replicates import Flipped
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.units import Units
@@ -24,7 +25,6 @@ from gramless.tables.encoding import Encoded
 _OF_A_NUMBER = 6
 _OF_ANYTHING_ELSE = 16
 _MODIFIERS = 6
-_INFLATE = 1.0
 
 
 class Residual(NamedTuple):
@@ -66,7 +66,7 @@ class Given:
         )
         both = Spectrum(np.hstack([features, modified]), x.spectrum.index, weights, np.ones(0))
         # Residuals are not quite independent: their sum varies more than their sizes suggest.
-        spread = (1 - min(_INFLATE * (x.leverage + y.leverage) / 2, 0.9)) ** -0.5
+        spread = (1 - min((x.leverage + y.leverage) / 2, 0.9)) ** -0.5
         return Flipped(both, y.spectrum, units, spread)
 
     def _from_number(self, column: Encoded, rng: np.random.Generator) -> Residual:

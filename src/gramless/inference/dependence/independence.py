@@ -22,8 +22,7 @@ from gramless.kernels._custom import as_kernel
 from gramless.tables.columns import Column, Numbers, Vectors
 
 MAX_VARIABLES = 100
-_BUDGET = 8192
-_BUDGET_OF_A_STEP = 2048
+_BUDGET = 2048
 _ENOUGH = 30
 """A step stops once this many replicates are as extreme: its p-value is then plain enough."""
 
@@ -124,14 +123,14 @@ def test(
         statistic, p = _hsic(*spectra), pvalue(prepared[0], prepared[1], _BUDGET, count, None)
     elif lancaster:
         for x, y in several.interactions(spectra):
-            pvalues.append(pvalue(x, y, _BUDGET_OF_A_STEP, count, None))
+            pvalues.append(pvalue(x, y, _BUDGET, count, None))
         statistic, p = _hsic(x, y), max(pvalues)
     else:
         statistic, steps = 0.0, len(spectra) - 1
         for x, y in several.steps(spectra):
             statistic = statistic * y.means[0] + _hsic(x, y)
             if min(pvalues, default=1) * steps > 1.001 / (count + 1):  # Else p can fall no lower.
-                pvalues.append(pvalue(x, y, _BUDGET_OF_A_STEP, steps * (count + 1) - 1, _ENOUGH))
+                pvalues.append(pvalue(x, y, _BUDGET, steps * (count + 1) - 1, _ENOUGH))
         simes = np.sort(pvalues) * steps / np.arange(1, len(pvalues) + 1)
         p = float(np.clip(simes.min(), 1 / (count + 1), 1))
     notices = [*where.notices, *where.too_few(alpha)]

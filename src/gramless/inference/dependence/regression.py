@@ -14,11 +14,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import interpolate, linalg, special
+from scipy import linalg
 
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
 from gramless.engine.schedule import stop_if_cancelled
+from gramless.inference.dependence import bases
+from gramless.inference.dependence.bases import Basis, normal_scores, standardised
 from gramless.kernels import Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import ridge
@@ -30,16 +32,16 @@ MAX_COLUMNS = 100
 MAX_CATEGORIES = 1000
 _TUNING_ROWS = 3000
 _ROWS_AT_ONCE = 4096
-_REACH = 4.0
-"""Curves are cosine series on normal scores of up to this size."""
-_LENGTHS = np.array([1.2, 0.5, 0.15])
-_ROUNDS = 2
-_METRIC_ROWS = 1000
-_FLOOR = 0.1
-_STEPS = 6
-_WARM = 4
-_UNDERSMOOTH = 3.0
 _BANDWIDTH = 2.0
+"""That of the kernel on whole rows, in units of their spread under the metric."""
+_ROUNDS = 2
+"""How many times the metric is learned, each from a fit to `_METRIC_ROWS` rows."""
+_METRIC_ROWS = 1000
+_STEPS, _WARM_STEPS = 6, 4
+"""Steps that tune the penalties: from even ones, and from those of the last round."""
+_FLOOR = 0.1
+"""A group that one metric had no use for starts the next round with this much of an even share."""
+_UNDERSMOOTH = 3.0
 
 
 class Fit(NamedTuple):
@@ -52,14 +54,6 @@ class Fit(NamedTuple):
     def left_out(self) -> Floats:
         """The residual of each row, had the fit not seen it."""
         return self.residuals / (1 - self.leverages[:, None])
-
-
-@dataclass(frozen=True, eq=False)
-class Basis:
-    """Features of any rows, and the groups of them that share a penalty."""
-
-    features: Callable[[Ints], Floats]
-    groups: Floats
 
 
 class Regression:
@@ -79,20 +73,25 @@ class Regression:
         self._terms = int(np.clip(240 // max(len(scores), 1), 4, 3 * self._rows ** (1 / 3)))
         self._pivots = int(np.clip(4 * np.sqrt(self._rows), 60, 500))
         self._fixed = [
-            *(_line(standardised(values)) for values in numbers),
-            *(_levels(c.column) for c in others if c.column.kind == "category"),
+            *(bases.line(standardised(values)) for values in numbers),
+            *(bases.levels(c.column) for c in others if c.column.kind == "category"),
         ]
 
     def fit(self, targets: Floats, after: Fit | None = None, beside: Sequence[Floats] = ()) -> Fit:
         """Start from the metric of an earlier fit, if any, and add a curve of each of `beside`."""
         targets = targets - targets.mean(axis=0)
         spreads = np.maximum(targets.std(axis=0), 1e-12)
-        fixed = [*self._fixed, *(self._curve(normal_scores(values)) for values in beside)]
+        fixed = [
+            *self._fixed,
+            *(bases.curve(normal_scores(values), self._terms) for values in beside),
+        ]
+        if self._curved:
+            fixed.append(bases.jump(self.points[:, : self._curved], targets[:, 0], self._tuning))
         metric = np.eye(self.points.shape[1]) if after is None else after.metric
         rounds, shares = _ROUNDS * (after is None and len(metric) > 1), None
         for round_ in range(rounds + 1):
             smooth, groups = self._smooth(metric)
-            basis = _joined([Basis(partial(self._at, smooth), groups), *fixed])
+            basis = bases.joined([Basis(partial(self._at, smooth), groups), *fixed])
             rows = self._tuning if round_ == rounds else self._tuning[:_METRIC_ROWS]
             model = _Model.tuned(basis, targets / spreads, rows, shares)
             if round_ < rounds:
@@ -104,9 +103,6 @@ class Regression:
     def _at(self, features: Callable[[Floats], Floats], rows: Ints) -> Floats:
         return features(self.points[rows])
 
-    def _curve(self, scores: Floats) -> Basis:
-        return Basis(lambda rows: _cosines(scores[rows, None], self._terms), _decays(self._terms))
-
     def _smooth(self, metric: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
         """The features that are smooth functions of a point, and their groups."""
         kernel = Matern(_BANDWIDTH * np.sqrt(np.trace(metric.T @ metric)), nu=2.5)
@@ -115,9 +111,9 @@ class Regression:
 
         def features(points: Floats) -> Floats:
             whole = np.vstack(list(factor.features(Rows(points @ metric))))
-            return np.hstack([whole, _cosines(points[:, : self._curved], self._terms), points])
+            return np.hstack([whole, bases.cosines(points[:, : self._curved], self._terms), points])
 
-        rank, curves = len(factor.lower), [_decays(self._terms)] * self._curved
+        rank, curves = len(factor.lower), [bases.decays(self._terms)] * self._curved
         # Later pivots add finer detail, which may deserve less of a penalty or more.
         whole = np.array([np.ones(rank), np.arange(rank) >= rank // 8])
         return features, linalg.block_diag(whole, *curves, np.ones(len(metric)))
@@ -150,7 +146,7 @@ class _Model:
         features -= means
         gram, moments = features.T @ features, features.T @ (some / np.maximum(some.std(0), 1e-12))
         even = np.full(len(basis.groups), 1 / len(basis.groups))
-        start, steps = (even, _STEPS) if shares is None else (shares, _WARM)
+        start, steps = (even, _STEPS) if shares is None else (shares, _WARM_STEPS)
         shares, variances = ridge.learn_prior(gram, moments, len(rows), basis.groups, start, steps)
         coefficients = ridge.Posterior.of(gram, variances).coefficients(moments)
         return cls(basis, shares, variances, coefficients, means, (rows, features, gram))
@@ -184,63 +180,6 @@ class _Model:
         for rows in np.array_split(np.arange(n), -(-n // _ROWS_AT_ONCE)):
             stop_if_cancelled()
             yield rows, self.basis.features(rows) - self.means
-
-
-def normal_scores(values: Floats) -> Floats:
-    """A smooth, rising map of the values to about standard normal ones. Missing values go to 0.
-
-    Ranks would not do: their steps are an error that every regression on them shares.
-    """
-    ordered = np.sort(values[np.isfinite(values)].astype(float))
-    places = special.ndtr(np.linspace(-2, 2, 7)) * (len(ordered) - 1)
-    knots = np.unique(ordered[np.r_[0, places.round(), -1].astype(int)] if len(ordered) else [])
-    if len(knots) < 2:
-        return np.zeros(len(values))
-    ranks = (ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")) / 2 / len(ordered)
-    unit = np.ptp(knots / 2)
-    curve = interpolate.PchipInterpolator((knots - knots[0]) / unit, special.ndtri(ranks))
-    scores = curve((values.clip(knots[0], knots[-1]).astype(float) - knots[0]) / unit)
-    return np.asarray(np.nan_to_num(scores).clip(-_REACH, _REACH))
-
-
-def standardised(values: Floats) -> Floats:
-    """With mean 0 and variance 1. Values that are missing or infinite go to 0."""
-    present = np.isfinite(values)
-    result = np.zeros(len(values))
-    if present.any():
-        result[present] = values[present].astype(float) / (np.abs(values[present]).max() or 1)
-        result[present] -= result[present].mean()
-    return np.asarray(result / (result.std() or 1))
-
-
-def _cosines(scores: Floats, terms: int) -> Floats:
-    """cos(kθ) for k = 1 … terms, for each column in turn, by Chebyshev's recurrence."""
-    first = np.cos((scores + _REACH) * (np.pi / 2 / _REACH))
-    series = np.polynomial.chebyshev.chebvander(first, terms)[:, :, 1:]
-    return np.asarray(series.reshape(len(scores), scores.shape[1] * terms))
-
-
-def _decays(terms: int) -> Floats:
-    """The spectra of Gaussian kernels of a few lengths."""
-    frequencies = np.arange(1, terms + 1) * (np.pi / 2 / _REACH)
-    return np.asarray(np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2))
-
-
-def _line(values: Floats) -> Basis:
-    return Basis(lambda rows: values[rows, None], np.ones((1, 1)))
-
-
-def _levels(column: Strings) -> Basis:
-    levels, codes = np.unique(column.codes, return_inverse=True)
-    places = np.arange(len(levels))
-    return Basis(lambda rows: 1.0 * (codes[rows, None] == places), np.ones((1, len(levels))))
-
-
-def _joined(bases: Sequence[Basis]) -> Basis:
-    return Basis(
-        lambda rows: np.hstack([basis.features(rows) for basis in bases]),
-        linalg.block_diag(*(basis.groups for basis in bases)),
-    )
 
 
 def _check_size(given: Sequence[Encoded]) -> None:

@@ -5,7 +5,7 @@ Both schemes add up sums over bins of rows, so a replicate costs nothing that gr
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +24,8 @@ class Replicates(ABC):
 
     x: Spectrum
     y: Spectrum
+    focus: ClassVar[float]
+    """How strongly a test should favour the smoothest features."""
 
     @abstractmethod
     def observed(self) -> Floats: ...
@@ -39,6 +41,8 @@ class Permuted(Replicates):
     within pairs, which keeps half of the information. Permuting s bins keeps 1 − 1/s of it, and
     needs the sums for each bin of x beside each bin of y: one matrix product.
     """
+
+    focus = 1
 
     def __init__(self, x: Spectrum, y: Spectrum, units: Units) -> None:
         self.x, self.y, (depth, bins) = x, y, units.grid.shape
@@ -73,6 +77,8 @@ class Flipped(Replicates):
 
     Unlike a permutation, it allows that both residuals may be large in the same rows.
     """
+
+    focus = 3  # Rough features of residuals are mostly the errors of the regressions.
 
     def __init__(self, x: Spectrum, y: Spectrum, units: Units, spread: float) -> None:
         self.x, self.y, self._spread = x, y, spread

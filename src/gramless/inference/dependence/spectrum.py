@@ -28,7 +28,7 @@ from gramless.tables.columns import Numbers, Strings, Vectors
 from gramless.tables.encoding import Encoded, Role, VectorEncoder
 
 _LANDMARKS = 384
-_OF_ONE_COLUMN = 24
+_OF_ONE_COLUMN = 48
 _OF_WHOLE_ROWS = 48
 _OF_EACH_COLUMN = 96
 """Features that a variable's columns share out, for what each shows on its own."""
@@ -38,8 +38,11 @@ _COORDINATES = 1024
 _GIVEN_RANK = 256
 _BLEND = {Role.RANK: 0.7, Role.VALUE: 0.7, Role.FLAG: 1.5, Role.AXIS: 1.0}
 _UNIFORM = 0.5
-_WIDEST = 3.0
-_EMPHASIS = 12.0
+"""Positions are this much ranks, and the rest normal scores (to spread the tails)."""
+_WIDEST, _RUNGS = 3.0, 7
+"""The ladder on a number's positions. Each bandwidth is half of the last."""
+_EMPHASIS = 4.0
+_OF_THE_RADIUS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +103,11 @@ def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str)
     each = [_on_its_own(column, backend) for column in varying]
     if len(varying) == 1 and _has_cells(varying[0]):
         return each[0]
-    whole = of_points(variables.points(varying, _BLEND), _OF_WHOLE_ROWS, rng, backend)
+    points = variables.points(varying, _BLEND)
+    whole, radial = (
+        of_points(points, _OF_WHOLE_ROWS, rng, backend),
+        _of_radius(points, rng, backend),
+    )
     if len(each) > 1:
         fair = int(np.clip(_OF_EACH_COLUMN // len(each), 1, _MOST_OF_EACH))
         shares = (fair if isinstance(c.column, Numbers) else _OF_EACH_COLUMN for c in varying)
@@ -108,9 +115,9 @@ def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str)
     # Each column's widest kernel and its narrowest, each with a variance of 1.
     weights = np.hstack([_unit(part.weights[[0, -1]]) for part in each]) / len(each)
     return ranked(
-        np.hstack([whole.dense(), *(part.dense() for part in each)]),
-        linalg.block_diag(whole.weights, weights),
-        np.r_[whole.means, 1, 1],
+        np.hstack([part.dense() for part in (whole, radial, *each)]),
+        linalg.block_diag(whole.weights, radial.weights[:1], weights),
+        np.r_[whole.means, 1, 1, 1],
     )
 
 
@@ -176,15 +183,22 @@ def of_number(cells: Intervals, places: Ints, backend: str) -> Spectrum:
     positions = _UNIFORM * np.sqrt(12) * (cells.ranks - 0.5) + (1 - _UNIFORM) * cells.scores
     # Missing values are as far from the middle as the tails are, in a direction of their own.
     points = np.c_[positions, 2.0 * (np.arange(len(positions)) == 0)][used]
-    kernels = Ladder(_WIDEST, 11).express(points)[::2]
+    kernels = Ladder(_WIDEST, 2 * _RUNGS - 1).express(points)[::2]
     grams = Gram(kernels, slice(0, len(used)), backend=backend).entries()
     shares = cells.counts[used] / len(places)
     # Led by the widest kernel, the first functions are nearly a line and a parabola.
-    mix = _EMPHASIS ** -np.arange(len(grams), dtype=float)
+    mix = np.arange(1.0, _RUNGS + 1) ** -_EMPHASIS
     functions, weights, means = _eigenfunctions(grams, mix, shares, _OF_ONE_COLUMN)
     table = np.zeros((len(positions), weights.shape[1]), np.float32)
     table[used] = functions
     return Spectrum(table, places, weights, means)
+
+
+def _of_radius(points: Floats, rng: np.random.Generator, backend: str) -> Spectrum:
+    """Each row's distance from the centre, which shows a spread that changes in all columns."""
+    centred = points - points.mean(axis=0)
+    radii = Numbers(np.einsum("ij,ij->i", centred, centred).astype(float))
+    return _on_its_own(variables.encode("radius", radii, rng), backend).leading(_OF_THE_RADIUS)
 
 
 def _of_category(column: Strings) -> Spectrum:

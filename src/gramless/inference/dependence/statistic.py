@@ -14,11 +14,6 @@ _PILOT = 256
 _ENTRIES_AT_ONCE = 2**20
 _TIE = 1e-3
 """Statistics closer than this are tied: rounding must not part them."""
-_TEMPER = 0.8
-_DECAY = 0.7
-_SINGLES = 1.0
-_SHARP = 0.8
-_POWER = 1.0
 
 
 class Count(NamedTuple):
@@ -52,9 +47,9 @@ class Statistic:
         self._single = len(x.weights) == len(y.weights) == 1
         # A feature of a few rows has a wild null distribution, which must not drown the others.
         self._variances = np.maximum(squares.mean(axis=0), 0.2 * squares.mean()).ravel() + 1e-12
-        singles = np.outer(x.worth, y.worth).ravel() ** _POWER + 1e-300
-        rungs = np.minimum(self._freedom, 400) ** -_DECAY
-        self._prior = np.r_[rungs / rungs.sum(), _SINGLES * singles / singles.sum()]
+        singles = np.outer(x.worth, y.worth).ravel() ** replicates.focus + 1e-300
+        rungs = np.minimum(self._freedom, 400) ** (-0.3 * replicates.focus)
+        self._prior = np.r_[rungs / rungs.sum(), singles / singles.sum()]
         self.observed = float(self._of(replicates.observed())[0])
 
     def count(self, most: int, enough: int | None, rng: np.random.Generator) -> Count:
@@ -83,11 +78,11 @@ class Statistic:
         ratios = self._hsics(squares) / self._means
         if self._single:
             return np.asarray(ratios[:, 0] * np.sqrt(self._freedom / 2))
-        # Wilson and Hilferty's cube root makes a χ² about normal.
+        # Wilson and Hilferty's cube root makes a χ² about normal. Then comes −log p, roughly.
         z = (np.cbrt(ratios) - 1) * np.sqrt(4.5 * self._freedom) + np.sqrt(2 / (9 * self._freedom))
         rungs = np.where(z > 0, z * z / 2 + 0.8 * np.log1p(np.abs(z)), z)
-        singles = _SHARP * squares.reshape(len(squares), -1) / self._variances / 2
-        return evidence.mixture(np.hstack([_TEMPER * rungs, singles]), self._prior)
+        singles = squares.reshape(len(squares), -1) / self._variances / 2
+        return evidence.mixture(np.hstack([rungs, singles]), self._prior)
 
 
 def _scaled(weights: Floats) -> Floats:

@@ -1,0 +1,110 @@
+"""Features to regress on: lines, curves, thresholds and the levels of categories."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import interpolate, linalg, special
+
+from gramless._types import Floats, Ints
+from gramless.tables.columns import Strings
+
+_REACH = 4.0
+"""Curves are cosine series on normal scores of up to this size."""
+_LENGTHS = np.array([1.2, 0.5, 0.15])
+_ROUNDING = 1e-12
+"""Values that are closer than this, in units of their spread, are one value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Features of any rows, and the groups of them that share a penalty."""
+
+    features: Callable[[Ints], Floats]
+    groups: Floats
+
+
+def normal_scores(values: Floats) -> Floats:
+    """A smooth, rising map of the values to about standard normal ones. Missing values go to 0.
+
+    Ranks would not do: their steps are an error that every regression on them shares.
+    """
+    positions = _in_units_of_spread(values)
+    ordered = np.sort(positions[np.isfinite(values)])
+    places = special.ndtr(np.linspace(-2, 2, 7)) * (len(ordered) - 1)
+    knots = ordered[np.r_[0, places.round(), -1].astype(int)] if len(ordered) else ordered
+    knots = knots[np.diff(knots, prepend=-np.inf) > _ROUNDING]
+    if len(knots) < 2:
+        return np.zeros(len(values))
+    below, up_to = ordered.searchsorted(knots), ordered.searchsorted(knots + _ROUNDING, "right")
+    curve = interpolate.PchipInterpolator(knots, special.ndtri((below + up_to) / 2 / len(ordered)))
+    scores = curve(positions.clip(knots[0], knots[-1]))
+    return np.asarray(np.nan_to_num(scores).clip(-_REACH, _REACH))
+
+
+def _in_units_of_spread(values: Floats) -> Floats:
+    """From the median, and bounded, so that no outlier overflows or squeezes the rest together."""
+    quarters = values.astype(float) / 4
+    if not (present := np.isfinite(quarters)).any():
+        return np.zeros(len(values))
+    offsets = quarters - np.median(quarters[present])
+    sizes = np.abs(offsets[present & (offsets != 0)])
+    with np.errstate(over="ignore"):
+        return np.asarray(offsets / (np.quantile(sizes, 0.9) if len(sizes) else 1)).clip(-1e9, 1e9)
+
+
+def standardised(values: Floats) -> Floats:
+    """With mean 0 and variance 1. Values that are missing or infinite go to 0."""
+    present = np.isfinite(values)
+    result = np.zeros(len(values))
+    if present.any():
+        result[present] = values[present].astype(float) / (np.abs(values[present]).max() or 1)
+        result[present] -= result[present].mean()
+    return np.asarray(result / (result.std() or 1))
+
+
+def cosines(scores: Floats, terms: int) -> Floats:
+    """cos(kθ) for k = 1 … terms, for each column in turn, by Chebyshev's recurrence."""
+    first = np.cos((scores + _REACH) * (np.pi / 2 / _REACH))
+    series = np.polynomial.chebyshev.chebvander(first, terms)[:, :, 1:]
+    return np.asarray(series.reshape(len(scores), scores.shape[1] * terms))
+
+
+def decays(terms: int) -> Floats:
+    """The spectra of Gaussian kernels of a few lengths."""
+    frequencies = np.arange(1, terms + 1) * (np.pi / 2 / _REACH)
+    return np.asarray(np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2))
+
+
+def curve(scores: Floats, terms: int) -> Basis:
+    return Basis(lambda rows: cosines(scores[rows, None], terms), decays(terms))
+
+
+def line(values: Floats) -> Basis:
+    return Basis(lambda rows: values[rows, None], np.ones((1, 1)))
+
+
+def jump(scores: Floats, target: Floats, rows: Ints) -> Basis:
+    """The one threshold that adds most to lines. Smooth curves would all blur it alike."""
+    some, n = scores[rows] - scores[rows].mean(axis=0), len(rows)
+    lines = linalg.orth(np.c_[np.ones(n), some])
+    residuals, order = target[rows] - lines @ (lines.T @ target[rows]), some.argsort(axis=0)
+    below, ordered = np.arange(1, n)[:, None], np.take_along_axis(some, order, axis=0)
+    # The squared length of each step, less what a line in its own column would explain.
+    along = ordered.cumsum(axis=0)[:-1] ** 2 / np.maximum((some**2).sum(axis=0), 1e-12)
+    gains = residuals[order].cumsum(axis=0)[:-1] ** 2 / (below * (n - below) / n - along + 1)
+    place, column = np.unravel_index((gains * (np.diff(ordered, axis=0) > 0)).argmax(), gains.shape)
+    return line(1.0 * (scores[:, column] > scores[rows[order[place, column]], column]))
+
+
+def levels(column: Strings) -> Basis:
+    levels, codes = np.unique(column.codes, return_inverse=True)
+    places = np.arange(len(levels))
+    return Basis(lambda rows: 1.0 * (codes[rows, None] == places), np.ones((1, len(levels))))
+
+
+def joined(bases: Sequence[Basis]) -> Basis:
+    return Basis(
+        lambda rows: np.hstack([basis.features(rows) for basis in bases]),
+        linalg.block_diag(*(basis.groups for basis in bases)),
+    )
