@@ -47,6 +47,13 @@ def process(*command):
     return done.stdout
 
 
+def peak_megabytes(code):
+    """Of a fresh process that runs the code."""
+    peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    code = f"import numpy as np, gramless as gl; {code}; {peak}"
+    return int(process(sys.executable, "-c", code)) / 1000
+
+
 def one_kernel(x, y):
     return partial(gl.mmd_test, x, y, Gaussian(), rng=0)
 
@@ -102,13 +109,10 @@ def against_the_machine():
         f"{rate / peak:.0%} ({rate:.0f} of {peak:.0f} GFLOP/s)",
     )
 
-    code = (
-        "import numpy as np, gramless as gl;"
+    peak = peak_megabytes(
         "x, y = np.random.default_rng(0).normal(size=(2, 100_000, 10));"
-        "gl.mmd_test(x, y, gl.kernels.Gaussian());"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        "gl.mmd_test(x, y, gl.kernels.Gaussian())"
     )
-    peak = int(process(sys.executable, "-c", code)) / 1000
     yield "100,000 a side, peak memory", "under 500 MB", f"{peak:.0f} MB"
 
 

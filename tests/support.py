@@ -8,6 +8,8 @@ import pytest
 from scipy import stats
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+HOSTILE = '<img src=x $\\a$ [red]\x1b[2J\u202e数 onerror="document.title=1"> {{7*7}}'
+SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
 
 
 def shared(name):

@@ -2,31 +2,11 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
 import pytest
-from support import customers, shared
+from support import shared
 
 import gramless as gl
-from gramless import cli
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Runs the command in a folder with before.csv, same.csv and older.csv."""
-    rng = np.random.default_rng(1)
-    for name, years in ("before", 0), ("same", 0), ("older", 8):
-        table = customers(rng, 400)
-        table.assign(age=table.age + years).to_csv(tmp_path / f"{name}.csv", index=False)
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["gramless", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_exit_codes_and_text(run):

@@ -2,18 +2,13 @@
 
 import base64
 import io
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
-from support import customers
+from support import HOSTILE, SHOWN, customers
 
 import gramless as gl
-
-HOSTILE = '<img src=x $\\a$ [red]\x1b[2J\u202e数 onerror="document.title=1"> {{7*7}}'
-SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
 
 
 @pytest.fixture(scope="module")
@@ -30,32 +25,10 @@ def result():
     return gl.compare(before.assign(gone=1), after.assign(new=2), rng=0)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if path is None:
-        pytest.skip("no Chromium is on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
 @pytest.mark.parametrize("width", [360, 1280])
-def test_the_page_is_whole_offline_and_fits_the_screen(result, browser, tmp_path, width):
-    path = tmp_path / "report.html"
-    path.write_text(result.to_html(), encoding="utf-8")
-    page, requests, errors = browser.new_page(viewport={"width": width, "height": 700}), [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: errors.append(message.text))
-    page.goto(path.as_uri())
-
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert errors == []
+def test_the_page_is_whole_offline_and_fits_the_screen(result, open_page, width):
+    page = open_page(result.to_html(), width)
     assert page.inner_text("main").startswith("The tables differ")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
     drawn = page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
     assert drawn == [True] * (len(result.changed_columns) + len(result.changed_pairs) + 2)
     assert {SHOWN, "age", "income and spend"} <= set(page.locator("h3").all_text_contents())

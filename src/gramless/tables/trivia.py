@@ -48,7 +48,7 @@ def is_key(name: str, sides: Sequence[Column]) -> bool:
             present, distinct = int(column.counts.sum()), int(np.count_nonzero(column.counts))
         elif isinstance(column, Numbers) and _whole(values := _present(column)):
             present, distinct = len(values), len(np.unique(values))
-            span = np.ptp(values) + 1 if present else 1
+            span = np.ptp(values.astype(float).clip(-1e300, 1e300)) + 1 if present else 1
             expected += present + span * np.expm1(-present / span)
         else:
             return False

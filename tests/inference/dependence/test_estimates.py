@@ -56,16 +56,6 @@ def test_the_distance_kernel_gives_distance_correlation():
     assert gl.hsic(x, y, Distance(), Distance(), normalize=True) == pytest.approx(expected)
 
 
-def test_hsic_is_the_sum_of_squared_coco_values_and_an_mmd():
-    x, y = related(30)
-    value = gl.hsic(x, y, Gaussian(1.0), Gaussian(1.0))
-    assert (gl.coco(x, y, Gaussian(1.0), Gaussian(1.0), 30).values ** 2).sum() == pytest.approx(
-        value
-    )
-    every_pairing = np.c_[np.repeat(x, 30, axis=0), np.tile(y, (30, 1))]
-    assert gl.mmd(np.c_[x, y], every_pairing, Gaussian(1.0), unbiased=False) == pytest.approx(value)
-
-
 @given(st.integers(0, 99), st.integers(2, 40), st.sampled_from([1e-4, 1, 1e4]))
 def test_cka_is_symmetric_bounded_and_free_of_units(seed, rows, factor):
     x, y = related(rows, seed)

@@ -80,7 +80,10 @@ def test_one_pair_among_a_thousand_passes_the_correction():
 
 def test_without_any_dependence_few_tables_show_one():
     smallest = [
-        min(pair.adjusted_pvalue for pair in gl.dependence(customers(rng, 40), rng=rng, exclude='income').pairs)
+        min(
+            pair.adjusted_pvalue
+            for pair in gl.dependence(customers(rng, 40), rng=rng, exclude="income").pairs
+        )
         for rng in np.random.default_rng(1).spawn(100)
     ]
     assert_level(smallest, exact=False)
