@@ -47,7 +47,7 @@ def test_the_report_is_written_but_never_over_the_table(run):
         (["before.csv", "--target", "incme"], "income"),
         (["before.csv", "age"], "it takes 2"),
         (["before.csv", "--target", "age", "--given", "age"], "so does --given"),
-        (["before.csv", "--joint", "--given", "age"], "takes two variables"),
+        (["before.csv", "--joint", "--given", "age"], "needs a --target"),
         (["before.csv", "--alpha", "2"], "alpha"),
     ],
 )

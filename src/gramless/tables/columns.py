@@ -102,6 +102,9 @@ class Vectors:
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, values=self.values[rows])
 
+    def coordinates(self, prefix: str = "") -> dict[str, Column]:
+        return {f"{prefix}{place}": Numbers(values) for place, values in enumerate(self.values.T)}
+
 
 Column: TypeAlias = Numbers | Strings | Vectors
 

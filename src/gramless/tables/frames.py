@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -27,7 +28,8 @@ NARROWEST_EMBEDDING = 32
 
 def from_memory(data: Any, name: str) -> Table:
     if isinstance(data, Mapping):
-        return _assemble(list(data), list(data.values()), name)
+        table = _assemble(list(data), list(data.values()), name)
+        return replace(table, notices=index_notices(data))
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         keys = list({key: None for row in data for key in row})
         return _assemble(keys, [[row.get(key) for row in data] for key in keys], name)
@@ -47,6 +49,8 @@ def from_memory(data: Any, name: str) -> Table:
         return _assemble([0], [frame], name)
     if isinstance(frame, nw.DataFrame):
         return _assemble(frame.columns, list(frame.iter_columns()), name)
+    if _is_categorical(data):
+        return _assemble([0], [data], name)
     if hasattr(data, "__array__"):
         return _from_array(data, name)
     raise InputError(
@@ -59,6 +63,8 @@ def as_column(cells: Any, where: str) -> Column:
     """One column from an array, a list or a narwhals series. `where` names it in errors."""
     if hasattr(cells, "to_native"):
         return _from_series(cells, where)
+    if _is_categorical(cells):
+        return replace(Strings.of(cells), kind="category")
     values = _as_array(cells)
     if values.ndim == 0:
         raise InputError(f"{where} must hold a value for each row, but is {cells!r}.")
@@ -74,6 +80,25 @@ def as_column(cells: Any, where: str) -> Column:
     if kind in "bf" or (kind in "iu" and (np.abs(values, dtype=float) < EXACT_INTEGERS).all()):
         return Numbers(_floats(values), "boolean" if kind == "b" else "number")
     return _from_objects(values.tolist(), where)
+
+
+def index_notices(named: Mapping[Any, Any]) -> list[str]:
+    """For pandas objects that pandas would have aligned."""
+    indexes = {str(name): getattr(data, "index", None) for name, data in named.items()}
+    indexes = {name: index for name, index in indexes.items() if hasattr(index, "equals")}
+    first: Any = next(iter(indexes.values()), None)
+    index: Any
+    for name, index in indexes.items():
+        if not first.equals(index) and first.isin(index).all():
+            return [
+                f"The index of {name!r} is in another order than that of {next(iter(indexes))!r}. "
+                "Rows are matched by position, and not by index."
+            ]
+    return []
+
+
+def _is_categorical(data: Any) -> bool:
+    return str(getattr(data, "dtype", "")) in ("category", "Categorical")
 
 
 def _assemble(raw_names: Sequence[Any], cells: Sequence[Any], name: str) -> Table:

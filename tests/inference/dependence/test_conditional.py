@@ -85,3 +85,22 @@ def test_the_pc_algorithm_recovers_a_graph_that_correlation_cannot_see():
     data = np.c_[a, b, c, np.tanh(c - 1) + second / 3]
     found = pc(data, 0.01, gl.causal_learn.register(), show_progress=False)
     assert sorted(found.find_fully_directed()) == [(0, 2), (1, 2), (2, 3)]
+
+
+def test_a_wide_array_is_given_in_full():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(500, 40))
+    x, y = z[:, 0] + z[:, 1] + rng.normal(size=(2, 500))
+    assert gl.independence_test(x, y, given=z, rng=0).pvalue > 0.02
+    with pytest.raises(gl.InputError, match="120 columns or coordinates"):
+        gl.independence_test(x, y, given=np.tile(z, 3))
+
+
+@pytest.mark.parametrize("stored", [np.asarray, pd.Categorical])
+def test_numbers_that_name_groups_are_given_as_groups(stored):
+    def pvalue(rng):
+        school = rng.integers(40, size=400)
+        x, y = rng.normal(size=40)[school] + rng.normal(0, 0.5, (2, 400))
+        return gl.independence_test(x, y, given=stored(school), rng=rng).pvalue
+
+    assert_level([pvalue(rng) for rng in np.random.default_rng(0).spawn(30)], exact=False)

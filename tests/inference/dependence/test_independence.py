@@ -199,3 +199,22 @@ X = np.arange(30.0)
 def test_bad_input_names_its_cause(variables, options, message):
     with pytest.raises(gl.InputError, match=message):
         gl.independence_test(*variables, **options)
+
+
+def test_the_statistic_of_a_narrow_kernel_is_hsic():
+    x, narrow = np.random.default_rng(0).random(600), gl.kernels.Gaussian(0.001)
+    found = gl.independence_test(x, x, kernels=[narrow, narrow], rng=0)
+    assert found.statistic == pytest.approx(gl.hsic(x, x, narrow, narrow))
+
+
+def test_row_numbers_of_a_precomputed_kernel_are_no_time_series():
+    samples, rows = np.random.default_rng(0).normal(size=(2, 200)), np.arange(200)
+    kernels = [gl.kernels.Precomputed(gl.kernels.Gaussian()(x), True) for x in samples]
+    assert gl.independence_test(rows, rows, kernels=kernels, rng=0).notices == []
+
+
+def test_series_that_pandas_would_align_get_a_notice():
+    x, y = map(pd.Series, np.random.default_rng(0).normal(size=(2, 50)))
+    assert gl.independence_test(x, y, rng=0).notices == []
+    assert "by position" in gl.independence_test(x, y.sort_values(), rng=0).notices[0]
+    assert "by position" in gl.dependence({"x": x, "y": y.sort_values()}, rng=0).notices[0]

@@ -151,7 +151,7 @@ def test_adult_has_a_duplicated_column_and_a_random_split():
         ({"target": "age", "exclude": "age"}, "and so does --exclude"),
         ({"target": "one"}, "is constant"),
         ({"columns": ["age", "one"]}, "1 column.*constant"),
-        ({"given": "age", "joint": True}, "two variables"),
+        ({"given": "age", "joint": True}, "needs a --target"),
         ({"alpha": 1e-9}, "alpha"),
     ],
 )
@@ -166,3 +166,9 @@ def test_sizes_past_the_limits_are_refused():
         gl.dependence(wide)
     with pytest.raises(gl.InputError, match="at least 4"):
         gl.dependence({"a": [1], "b": [2]})
+
+
+def test_a_wide_array_is_a_table():
+    array = np.random.default_rng(0).normal(size=(200, 40))
+    array[:, 7] = array[:, 0] ** 2
+    assert [pair.x for pair in gl.dependence(array, 7, rng=0).dependent_pairs] == ["0"]

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import interpolate, linalg, special
 
 from gramless._types import Floats, Ints
-from gramless.tables.columns import Strings
 
 _REACH = 4.0
 """Curves are cosine series on normal scores of up to this size."""
@@ -97,8 +96,8 @@ def jump(scores: Floats, target: Floats, rows: Ints) -> Basis:
     return line(1.0 * (scores[:, column] > scores[rows[order[place, column]], column]))
 
 
-def levels(column: Strings) -> Basis:
-    levels, codes = np.unique(column.codes, return_inverse=True)
+def levels(values: Floats | Ints) -> Basis:
+    levels, codes = np.unique(values, return_inverse=True)
     places = np.arange(len(levels))
     return Basis(lambda rows: 1.0 * (codes[rows, None] == places), np.ones((1, len(levels))))
 

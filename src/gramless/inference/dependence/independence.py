@@ -10,7 +10,7 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError, NotCharacteristicWarning
 from gramless._types import Seed
-from gramless.engine.gram import check_backend
+from gramless.engine.gram import Gram, check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import replicates, setting, several, spectrum, variables
 from gramless.inference.dependence.hsic import dhsic
@@ -19,10 +19,13 @@ from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import Statistic
 from gramless.inference.permutation import check_resolution
 from gramless.kernels._custom import as_kernel
-from gramless.tables.columns import Column, Numbers, Vectors
+from gramless.kernels._rows import pool
+from gramless.tables.columns import Column, Numbers
+from gramless.tables.frames import index_notices
 
 MAX_VARIABLES = 100
 _BUDGET = 2048
+_MOST_EXACT_ROWS = 20_000
 _ENOUGH = 30
 """A step stops once this many replicates are as extreme: its p-value is then plain enough."""
 
@@ -67,8 +70,8 @@ def independence_test(
         groups: For rows that come in groups, an array that names each row's group.
         ordered: The rows are in time order, and neighbours may be alike.
 
-    Time and memory are linear in the number of rows, but for the O(n²) time of dHSIC's statistic
-    under chosen kernels.
+    Time and memory are linear in the number of rows. Under chosen kernels, HSIC and dHSIC are
+    exact up to 20,000 rows. Other statistics come from low-rank factors, and err low.
 
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
     >>> independence_test(x, x * noise, rng=0).pvalue
@@ -90,7 +93,7 @@ def independence_test(
             named, chosen, given, groups, ordered, generator, backend
         )
         result = test(where, prepared, lancaster, count, alpha, generator)
-    if len(samples) == len(variables) > 2 and not lancaster:
+    if len(samples) == len(variables) and not lancaster and where.rows <= _MOST_EXACT_ROWS:
         return replace(result, statistic=dhsic(samples, backend))
     return result
 
@@ -186,7 +189,7 @@ def _prepare(
     labels = setting.group_column(groups, rows)
     tested = {name: list(found.values()) for name, found in columns.items()}
     where = Setting(tested, z, labels, ordered, rng, backend)
-    where.notices[:0] = notices
+    where.notices[:0] = [*notices, *index_notices({**named, "given": given})]
 
     def prepare(name: str) -> Prepared:
         own = streams[name]
@@ -201,8 +204,8 @@ def _prepare(
 
 
 def _stand_in(sample: variables.Sample) -> Column:
-    """A column that follows its neighbours as the rows do, for rows that only a kernel can read."""
-    values = sample.rows.values
-    if values.dtype == object:
-        return Numbers(np.unique(values[:, 0].astype(str), return_inverse=True)[1].astype(float))
-    return Vectors(values if isinstance(values, np.ndarray) else values.sum(axis=1)[:, None])
+    """A random function in the kernel's space, which follows its neighbours as the rows do."""
+    rng, count = np.random.default_rng(0), len(sample.rows)
+    both = pool(sample.rows, sample.rows.take(rng.integers(count, size=32)))
+    gram = Gram([sample.kernel._express(both)], slice(0, count), slice(count, len(both)))
+    return Numbers(gram.product(rng.normal(size=32))[0])

@@ -74,7 +74,8 @@ class Regression:
         self._pivots = int(np.clip(4 * np.sqrt(self._rows), 60, 500))
         self._fixed = [
             *(bases.line(standardised(values)) for values in numbers),
-            *(bases.levels(c.column) for c in others if c.column.kind == "category"),
+            *(bases.levels(c.column.codes) for c in others if c.column.kind == "category"),
+            *map(bases.levels, _possible_codes(numbers)),
         ]
 
     def fit(self, targets: Floats, after: Fit | None = None, beside: Sequence[Floats] = ()) -> Fit:
@@ -182,9 +183,18 @@ class _Model:
             yield rows, self.basis.features(rows) - self.means
 
 
+def _possible_codes(numbers: Sequence[Floats]) -> list[Floats]:
+    """Numbers that often repeat may name schools or days, and then no curve fits their effect."""
+    counts = [len(np.unique(values)) for values in numbers]
+    found, room = [], MAX_CATEGORIES
+    for count, values in sorted(zip(counts, numbers, strict=True), key=lambda pair: pair[0]):
+        if 3 < count <= min(room, len(values) / 2):
+            found.append(values)
+            room -= count
+    return found
+
+
 def _check_size(given: Sequence[Encoded]) -> None:
-    if len(given) > MAX_COLUMNS:
-        raise InputError(f"{len(given):,} columns are given, and the limit is {MAX_COLUMNS}.")
     levels = {
         c.name: np.count_nonzero(c.column.counts)
         for c in given

@@ -12,9 +12,10 @@ from gramless._errors import InputError
 from gramless.inference import serial
 from gramless.inference.dependence import replicates, spectrum, units, variables
 from gramless.inference.dependence.conditional import Given, Residual
+from gramless.inference.dependence.regression import MAX_COLUMNS
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.tables import pooling
-from gramless.tables.columns import Column, Table, listed
+from gramless.tables.columns import Column, Table, Vectors, listed
 from gramless.tables.encoding import Encoded
 from gramless.tables.frames import as_column
 from gramless.tables.kinds import Reading
@@ -45,6 +46,7 @@ class Setting:
         self.rows = len(next(iter(tested.values()))[0])
         self.units = self._units(tested, groups, ordered, rng)
         (own,) = rng.spawn(1)  # A constant that is given then changes no p-value.
+        given = _with_coordinates(given)
         columns = [variables.encode(name, given[name], own) for name in sorted(given)]
         columns = [column for column in columns if column.encoder.varies]
         if columns and self.rows < FEWEST_ROWS_IF_GIVEN:
@@ -55,6 +57,11 @@ class Setting:
         self.given = Given(columns, own, backend) if columns else None
         if self.given is not None:
             self.notices.append("The level of a conditional test is approximate.")
+            if texts := [column.name for column in columns if column.column.kind == "text"]:
+                self.notices.append(
+                    f"Only the leading components of the text in {listed(texts)} are given. "
+                    "Whatever else it accounts for shows as a dependence."
+                )
         elif self.units.grid.size < 0.9 * self.rows:
             self.notices.append(
                 f"The test uses {self.units.grid.size:,} of the {self.rows:,} rows, so that the "
@@ -116,6 +123,18 @@ class Setting:
                 "may be too small."
             )
         return found
+
+
+def _with_coordinates(given: Mapping[str, Column]) -> dict[str, Column]:
+    """A vector's leading components would leave the rest of it to raise false alarms."""
+    columns: dict[str, Column] = {}
+    for name, column in given.items():
+        columns |= column.coordinates(f"{name} ") if isinstance(column, Vectors) else {name: column}
+    if len(columns) > MAX_COLUMNS:
+        raise InputError(
+            f"{len(columns):,} columns or coordinates are given, and the limit is {MAX_COLUMNS}."
+        )
+    return columns
 
 
 def of(prepared: Prepared) -> Spectrum:

@@ -18,7 +18,7 @@ from gramless.inference.dependence.pairs import Pairs
 from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.survey_result import Dependence, Pair
 from gramless.tables import files, pooling
-from gramless.tables.columns import Table, listed, plain_name, plain_names
+from gramless.tables.columns import Table, Vectors, column_names, listed, plain_name, plain_names
 from gramless.tables.dialect import Dialect
 from gramless.tables.encoding import Encoded
 from gramless.tables.kinds import Reading
@@ -73,7 +73,7 @@ def dependence(
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     check_backend(backend)
     (dialect,) = Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip)
-    loaded = files.load(table, "the table", dialect)
+    loaded = _unpacked(files.load(table, "the table", dialect))
     variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
     grouping = plain_name(groups) if isinstance(groups, str | int) else None
     roles = pooling.Roles(
@@ -87,6 +87,8 @@ def dependence(
         tested = _encode(settled, given, target, generator)
         named = _pairs(list(tested), target)
         if joint and target is None:
+            if given and len(tested) > 2:
+                raise InputError("With --given, --joint needs a --target, or just two columns.")
             independence.check_request(len(tested), bool(given), lancaster=False)
         sides = {name: [column.column] for name, column in tested.items()}
         z = {name: settled.columns[name] for name in given}
@@ -112,6 +114,15 @@ def dependence(
         _name=loaded.name,
         _pairs=pairs,
     )
+
+
+def _unpacked(table: Table) -> Table:
+    """A wide array is read as one column of vectors, which would have nothing to depend on."""
+    match list(table.columns.values()):
+        case [Vectors() as lone]:
+            table = replace(table, columns=lone.coordinates())
+            column_names(list(table.columns), table.name)  # It checks the limit.
+    return table
 
 
 def _settle(

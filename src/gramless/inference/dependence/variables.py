@@ -38,7 +38,7 @@ def check_rows(lengths: Mapping[str, int], least: int) -> int:
         if length != rows:
             raise InputError(
                 f"{first} has {rows:,} rows, and {name} has {length:,}. Each row must be one "
-                "observation of them all."
+                "observation of them all, so pass several columns as a dict or with np.c_."
             )
     if rows < least:
         raise InputError(f"{first} has {rows} row(s), and this needs at least {least}.")
@@ -95,6 +95,7 @@ class Sample:
 
     def like(self, data: Any) -> Rows:
         """Other rows of the same variable."""
+        data = [data] if np.isscalar(data) else data
         if self.table is None:
             return as_rows(data, "points")
         found = self.table.conform(from_memory(data, "points"))
