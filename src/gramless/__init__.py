@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from gramless.inference.dependence.survey import dependence
     from gramless.inference.dependence.survey_result import Dependence
     from gramless.inference.mmd import mmd, mmd_test
-    from gramless.inference.mmd_result import MMDResult
+    from gramless.inference.mmd_result import LinearMMDResult, MMDResult
+    from gramless.inference.one_pass.plan import PowerPlan
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,8 +25,10 @@ __all__ = [
     "Dependence",
     "IndependenceResult",
     "InputError",
+    "LinearMMDResult",
     "MMDResult",
     "NotCharacteristicWarning",
+    "PowerPlan",
     "Witnesses",
     "coco",
     "compare",
@@ -43,6 +46,8 @@ _HOMES = {
     "CovarianceOperator": "gramless.inference.dependence.covariance",
     "Dependence": "gramless.inference.dependence.survey_result",
     "IndependenceResult": "gramless.inference.dependence.independence",
+    "LinearMMDResult": "gramless.inference.mmd_result",
+    "PowerPlan": "gramless.inference.one_pass.plan",
     "MMDResult": "gramless.inference.mmd_result",
     "Witnesses": "gramless.inference.dependence.covariance",
     "coco": "gramless.inference.dependence.covariance",

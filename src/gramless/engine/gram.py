@@ -72,8 +72,31 @@ class Gram:
             self._backend = NumbaBackend(self._formula, self._tile, rough)
 
     def diagonal(self) -> Floats:
-        """k(xᵢ, xᵢ) for each row: (kernels, rows)."""
-        return finite(self._formula.diagonal(self._rows))
+        """Kᵢᵢ of a square K: (kernels, rows)."""
+        return finite(self._formula.diagonal(self._rows, self._columns))
+
+    def diagonal_bin_sums(self, size: int, bins: int) -> Floats:
+        """`bin_sums` within each block on the diagonal: (kernels, blocks, bins, bins).
+
+        A block is `bins` bins of `size` rows each. It takes O(rows × size × bins) time.
+        """
+        length = size * bins
+        within = np.arange(length) // size
+
+        def block(span: slice) -> Floats:
+            out = np.zeros((len(self._kernels), bins, bins))
+            for rows in _runs(span, self._tile):
+                for columns in _runs(slice(rows.start, span.stop), self._backend.block_width):
+                    down, across = (within[_moved(run, -span.start)] for run in (rows, columns))
+                    self._backend.add_bin_sums(rows, columns, down, across, True, out)
+            return out + out.transpose(0, 2, 1)
+
+        def blocks(span: slice) -> Floats:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return np.stack(list(map(block, _runs(span, length))), axis=1)
+
+        spans = list(_runs(self._rows, length * max(1, 16 * TILE // length)))
+        return finite(np.concatenate(list(in_parallel(blocks, spans)), axis=1))
 
     def entries(self) -> Floats:
         """K itself, for when the rows or the columns are a few landmarks: (kernels, *shape)."""
@@ -148,6 +171,10 @@ def check_backend(name: str) -> None:
 
 def _length(run: slice) -> int:
     return int(run.stop - run.start)
+
+
+def _moved(run: slice, step: int) -> slice:
+    return slice(run.start + step, run.stop + step)
 
 
 def _runs(span: slice, step: int) -> Iterator[slice]:

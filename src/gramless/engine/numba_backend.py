@@ -69,7 +69,7 @@ def _fits_single(formula: Formula) -> bool:
         if pair.reach > limit:
             return False
     # Only translation-invariant kernels get here, so one row shows how large their values get.
-    sizes = np.array([*formula.parameters, *formula.diagonal(slice(0, 1))[:, 0]])
+    sizes = np.array([*formula.parameters, *formula.diagonal(slice(0, 1), slice(0, 1))[:, 0]])
     return bool(((sizes > 1e-2) & (sizes < 1e2)).all())
 
 

@@ -1,10 +1,14 @@
 """Two-sample statistics under every labelling, from the sums of a kernel between bins."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from gramless._types import Floats
+from gramless._types import Floats, Ints
 from gramless.inference import evidence
-from gramless.inference.permutation import Design
+from gramless.inference.mmd_result import MMDResult, Witness
+from gramless.inference.permutation import Labellings
+from gramless.linalg.factors import nystrom_features
 
 _OVERLAP = 0.82
 """How much of the rung above is taken out of each rung. What is left keeps it consistent."""
@@ -14,7 +18,40 @@ _TEMPER = 0.7
 """Below 1, so that rungs that agree add up to more than one rung that stands alone."""
 
 
-def permuted_mmd(sums: Floats, design: Design) -> Floats:
+class Conclusion(NamedTuple):
+    pvalue: float
+    best: int
+    """The kernel with the strongest evidence."""
+    mmds: Floats
+    """That kernel's, under each labelling."""
+
+    def result(self, alpha: float, witness: Witness) -> MMDResult:
+        statistic, reject = float(self.mmds[0]), self.pvalue <= alpha
+        return MMDResult(
+            statistic, self.pvalue, reject, alpha, witness.kernel, self.mmds[1:], witness
+        )
+
+
+def conclude(sums: Floats, design: Labellings, own: float = 1.0) -> Conclusion:
+    """The test of one kernel, or of a ladder of them. The arguments are those of `over_ladder`."""
+    mmds = permuted_mmd(sums, design)
+    if len(sums) == 1:
+        return Conclusion(evidence.pvalue(mmds[:, 0]), 0, mmds[:, 0])
+    best = int(evidence.surprise(mmds)[0].argmax())
+    return Conclusion(evidence.pvalue(over_ladder(sums, design, own, mmds)), best, mmds[:, best])
+
+
+def from_landmarks(near: Floats, between: Floats, sizes: Ints) -> Floats:
+    """Nyström's sums between bins, centred, with each row's pair with itself left in.
+
+    `near` is (kernels, bins, landmarks), each summed over the `sizes` rows of the bin.
+    """
+    centred = near - sizes[:, None] * near.sum(axis=1)[:, None] / sizes.sum()
+    centred[np.abs(centred) <= 1e-6 * np.abs(near)] = 0  # That much is rounding.
+    return np.stack([f @ f.T for f in map(nystrom_features, centred, between)])
+
+
+def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
     """The unbiased squared MMD under each labelling: (labellings, kernels).
 
     `sums` is (kernels, bins, bins), each the sum over pairs of distinct rows in two bins.
@@ -33,7 +70,7 @@ def permuted_mmd(sums: Floats, design: Design) -> Floats:
 
 
 def over_ladder(
-    sums: Floats, design: Design, own: float = 1.0, mmds: Floats | None = None
+    sums: Floats, design: Labellings, own: float = 1.0, mmds: Floats | None = None
 ) -> Floats:
     """One statistic for each labelling from a `Ladder` of Gaussian kernels, widest first.
 
@@ -55,7 +92,7 @@ def over_ladder(
     return evidence.mixture(_TEMPER * evidence.surprise(bands), weights)
 
 
-def _spectra(sums: Floats, design: Design, own: float) -> Floats:
+def _spectra(sums: Floats, design: Labellings, own: float) -> Floats:
     """The eigenvalues of each centred kernel as the bins show them, rising, and all positive."""
     sizes = np.diff(design.edges)
     means = (sums + own * np.diag(sizes)) / np.outer(sizes, sizes)

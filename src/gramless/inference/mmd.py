@@ -1,37 +1,38 @@
 """The maximum mean discrepancy, and the two-sample test built on it (Gretton et al., 2012)."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gramless import _checks
-from gramless._errors import InputError, NotCharacteristicWarning
-from gramless._types import Floats, Seed
-from gramless.engine.gram import Gram
+from gramless._errors import InputError
+from gramless._types import Seed
+from gramless.engine.gram import Gram, check_backend
 from gramless.engine.schedule import serial_blas
-from gramless.inference import evidence, permutation
-from gramless.inference.discrepancy import over_ladder, permuted_mmd
+from gramless.inference import candidates, permutation
+from gramless.inference.discrepancy import conclude
 from gramless.inference.mmd_result import MMDResult, Witness
-from gramless.kernels import Gaussian, Kernel, _scales
+from gramless.inference.one_pass import nystrom
+from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._custom import as_kernel
-from gramless.kernels._expression import Expr
-from gramless.kernels._ladder import Ladder
-from gramless.kernels._rows import Rows, as_rows, pool
+from gramless.kernels._rows import as_rows, pool
 
+METHODS = ("permutation", "nystrom", "block", "linear")
 _BINS = 128
 
 
 def mmd(x: Any, y: Any, kernel: Any, unbiased: bool = True, *, backend: str = "auto") -> float:
     """The squared MMD, E k(x, x′) + E k(y, y′) − 2 E k(x, y), in float64.
 
-    The unbiased estimate leaves out each row's pair with itself, and can be negative. It takes
-    O((m + n)²) time and O(m + n) memory.
+        The unbiased estimate leaves out each row's pair with itself, and can be negative. It takes
+        O((m + n)²) time and O(m + n) memory.
 
-    >>> from gramless.kernels import Gaussian
-    >>> round(mmd([0, 1, 2], [1, 3], Gaussian(1), unbiased=False), 6)
-    0.211966
+        >>> from gramless.inference.one_pass import nystrom
+    from gramless.inference.one_pass.streams import BATCH, Stream
+    from gramless.kernels import Gaussian
+        >>> round(mmd([0, 1, 2], [1, 3], Gaussian(1), unbiased=False), 6)
+        0.211966
     """
     least = 2 if unbiased else 1
     first, second = as_rows(x, "x", least=least), as_rows(y, "y", least=least)
@@ -55,68 +56,70 @@ def mmd_test(
     alpha: float = 0.05,
     rng: Seed = None,
     backend: str = "auto",
+    *,
+    block_size: int | None = None,
 ) -> MMDResult:
     """Test whether the rows of `x` and `y` come from one distribution.
 
-    The level is exact for independent rows, at any sample sizes. Without a `kernel`, the columns
-    are scaled to equal spread and one test combines Gaussian kernels of 8 or 16 bandwidths.
+    Without a `kernel`, the columns are scaled to equal spread and one test combines Gaussian
+    kernels of 8 or 16 bandwidths. For tables with categories or missing values, use `compare`.
 
-    All permutations share one pass over the pairs of rows: O((m + n)²) time, O(m + n) memory.
-    For tables with categories or missing values, use `compare`.
+    Args:
+        method: "permutation" visits every pair of rows once, for all permutations: O((m + n)²)
+            time and O(m + n) memory. "nystrom", "block" and "linear" take linear time. They also
+            take iterators of chunks, in one pass and constant memory, whose rows must come in
+            random order. The first two methods have an exact level, and the others an asymptotic
+            one.
+        kernel: For "block" and "linear", also a list of kernels. Half of the rows then choose
+            their best weighted sum, and the other half test with it.
+        block_size: Rows a side in a block of the "block" test. The default is up to 128.
 
     >>> import numpy as np
     >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 3))
     >>> mmd_test(x, 1.5 * y, rng=0).pvalue
     0.001
     """
-    if method != "permutation":
-        raise InputError(f"method must be 'permutation', but is {method!r}.")
-    alpha = _checks.share("alpha", alpha)
-    count = permutation.check_resolution(n_permutations, alpha)
-    first, second = as_rows(x, "x", least=2), as_rows(y, "y", least=2)
-    design = permutation.of_rows(len(first), len(second), _BINS, count, _checks.generator(rng))
-    rows = pool(first, second).take(design.order)
+    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    _check_method(method, kernel, block_size)
+    check_backend(backend)
+    candidates.check(kernel)
     with serial_blas():
-        kernels, expressions = _ladder(rows) if kernel is None else _single(kernel, rows)
-        gram = Gram(expressions, slice(0, len(rows)), backend=backend, rough=True)
-        sums = gram.bin_sums(design.edges)
-        if isinstance(rows.values, np.ndarray) and (rows.values == rows.values[0]).all():
-            sums[:] = 0  # Any discrepancy would be rounding.
-        statistics = permuted_mmd(sums, design)
-        combined = (
-            over_ladder(sums, design, mmds=statistics) if kernel is None else statistics[:, 0]
-        )
-    p = evidence.pvalue(combined)
-    best = int(evidence.surprise(statistics)[0].argmax()) if kernel is None else 0
-    return MMDResult(
-        statistic=float(statistics[0, best]),
-        pvalue=p,
-        reject=p <= alpha,
-        alpha=alpha,
-        kernel=kernels[best],
-        null_distribution=statistics[1:, best],
-        _witness=Witness(kernels[best], rows, design.observed, backend),
-    )
+        if method in ("linear", "block"):
+            from gramless.inference.one_pass import blocks
+
+            size = 2 if method == "linear" else block_size
+            streams = Stream(x, "x", generator), Stream(y, "y", generator)
+            return blocks.test(*streams, kernel, size, alpha, generator, backend)
+        count = permutation.check_resolution(n_permutations, alpha)
+        if method == "nystrom":
+            streams = Stream(x, "x", generator), Stream(y, "y", generator)
+            return nystrom.test(*streams, kernel, count, alpha, generator, backend)
+        if isinstance(x, Iterator) or isinstance(y, Iterator):
+            raise InputError("Iterators of chunks need method='nystrom', 'block' or 'linear'.")
+        return _of_every_pair(x, y, kernel, count, alpha, generator, backend)
 
 
-def _single(given: Any, rows: Rows) -> tuple[Sequence[Kernel], list[Expr]]:
-    kernel = as_kernel(given)
-    if not kernel.characteristic:
-        warnings.warn(
-            f"{kernel!r} is not known to be characteristic: the p-value is valid, but some "
-            "differences can't be found with any amount of data.",
-            NotCharacteristicWarning,
-            stacklevel=3,
-        )
-    kernel = kernel._fitted(rows)
-    return [kernel], [kernel._centred(rows)._express(rows)]
+def _check_method(method: str, kernel: Any, block_size: int | None) -> None:
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
+    if isinstance(kernel, list | tuple) and method not in ("linear", "block"):
+        raise InputError("A list of kernels needs method='linear' or 'block'. Or add them up.")
+    if block_size is not None:
+        _checks.whole("block_size", block_size, least=2, most=BATCH // 2)
+        if method != "block":
+            raise InputError(f"block_size is for method='block', but method is {method!r}.")
 
 
-def _ladder(rows: Rows) -> tuple[Sequence[Kernel], list[Expr]]:
-    points = rows.numbers()
-    spreads: Floats = np.ones(())
-    if isinstance(points, np.ndarray):
-        spreads = _scales.spreads(points)
-        points = (points - _scales.centre(points)) / spreads
-    ladder = Ladder.spanning(points)
-    return [Gaussian((spreads * b).tolist()) for b in ladder.bandwidths], ladder.express(points)
+def _of_every_pair(
+    x: Any, y: Any, kernel: Any, count: int, alpha: float, rng: np.random.Generator, backend: str
+) -> MMDResult:
+    first, second = as_rows(x, "x", least=2), as_rows(y, "y", least=2)
+    design = permutation.of_rows(len(first), len(second), _BINS, count, rng)
+    rows = pool(first, second).take(design.order)
+    family = candidates.fit(kernel, rows)
+    gram = Gram(family.express(rows), slice(0, len(rows)), backend=backend, rough=True)
+    sums = gram.bin_sums(design.edges)
+    if isinstance(rows.values, np.ndarray) and (rows.values == rows.values[0]).all():
+        sums[:] = 0  # Any discrepancy would be rounding.
+    found = conclude(sums, design)
+    return found.result(alpha, Witness(family.kernels[found.best], rows, design.observed, backend))

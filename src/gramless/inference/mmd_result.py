@@ -9,6 +9,7 @@ import numpy as np
 
 from gramless._types import Bools, Floats
 from gramless.engine.gram import Gram
+from gramless.inference.one_pass.plan import PowerPlan
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows, as_rows, pool
 
@@ -36,7 +37,7 @@ class MMDResult:
     """The outcome of `mmd_test`.
 
     Of a ladder of bandwidths, `kernel` is the one with the strongest evidence. `statistic` (the
-    unbiased squared MMD) and `null_distribution` are that kernel's; `pvalue` is the whole ladder's.
+    squared MMD) and `null_distribution` are that kernel's; `pvalue` is the whole ladder's.
     """
 
     statistic: float
@@ -48,7 +49,10 @@ class MMDResult:
     _witness: Witness = field(repr=False)
 
     def witness(self, points: Any) -> Floats:
-        """mean k(·, x) − mean k(·, y) at each of `points`: positive where x has more mass."""
+        """mean k(·, x) − mean k(·, y) at each of `points`: positive where x has more mass.
+
+        After a test in one pass, the means are over the first 8,192 rows of each side.
+        """
         return self._witness(points)
 
     def to_dict(self) -> dict[str, Any]:
@@ -65,3 +69,37 @@ class MMDResult:
         from gramless.report.figures import null_figure
 
         return null_figure(self.null_distribution, self.statistic, "squared MMD")
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMMDResult(MMDResult):
+    """The outcome of the linear or the block test. `null_distribution` holds Gaussian quantiles."""
+
+    threshold: float
+    """The statistic above which the test rejects."""
+    spread: float = field(repr=False)
+    """σ, the standard deviation of one term."""
+    rows: int = field(repr=False)
+    """The rows of each side that were used, those that chose the kernel included."""
+    block_size: int = field(repr=False)
+    kernels: list[Kernel] = field(repr=False)
+    weights: Floats = field(repr=False)
+    """β, which sums to 1: `kernel` is the sum of `kernels` with these weights."""
+
+    @property
+    def plan(self) -> PowerPlan:
+        """The power of `kernel` on new rows, if the squared MMD is what it was here."""
+        return PowerPlan(max(self.statistic, 0), self.spread, self.alpha, self.block_size)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = (
+            "statistic",
+            "pvalue",
+            "reject",
+            "alpha",
+            "threshold",
+            "spread",
+            "rows",
+            "block_size",
+        )
+        return {name: getattr(self, name) for name in names} | {"weights": self.weights.tolist()}

@@ -24,11 +24,9 @@ _FEWEST_BINS_A_SIDE = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    order: Ints
-    """The pooled rows (the first sample's, then the second's), bin after bin."""
+class Labellings:
     edges: Ints
-    """Bin b is ``order[edges[b] : edges[b + 1]]``."""
+    """Bin b has ``edges[b + 1] - edges[b]`` rows."""
     labels: Floats
     """(1 + permutations, bins): 1 where a bin is in the second sample. Row 0 is as observed."""
 
@@ -36,7 +34,13 @@ class Design:
     def sizes(self) -> tuple[Floats, Floats]:
         """The rows in each sample, under each labelling."""
         second = self.labels @ np.diff(self.edges)
-        return len(self.order) - second, second
+        return self.edges[-1] - second, second
+
+
+@dataclass(frozen=True, eq=False)
+class Design(Labellings):
+    order: Ints
+    """The pooled rows (the first sample's, then the second's), bin after bin."""
 
     @cached_property
     def bins(self) -> Ints:
@@ -61,10 +65,32 @@ def check_resolution(n_permutations: object, alpha: float) -> int:
 
 def of_rows(m: int, n: int, bins: int, count: int, rng: np.random.Generator) -> Design:
     """For independent rows. Those left over, or surplus in a far larger sample, never move."""
-    size = max(1, min(-(-(m + n) // bins), min(m, n) // _FEWEST_BINS_A_SIDE))
-    most = bins - min(min(m, n) // size, bins // 2)
+    size, most = bin_size(m, n, bins)
     sides = [_cut(rng.permutation(m), size, most), _cut(m + rng.permutation(n), size, most)]
     return _lay_out(sides, [], count, rng)
+
+
+def bin_size(m: int, n: int, bins: int) -> tuple[int, int]:
+    """The rows in a bin, and the most bins that either side may have."""
+    size = max(1, min(-(-(m + n) // bins), min(m, n) // _FEWEST_BINS_A_SIDE))
+    return size, bins - min(min(m, n) // size, bins // 2)
+
+
+def of_bins(
+    sizes: Sequence[Ints] | Ints, count: int, rng: np.random.Generator
+) -> tuple[Labellings, Ints]:
+    """For rows that are never held at once. Of each side's bins, the last never moves.
+
+    The bins are numbered through both sides. This also returns the number of each laid-out bin.
+    """
+    numbers = np.split(np.arange(len(sizes[0]) + len(sizes[1])), [len(sizes[0])])
+    sides = [
+        (list(own[:-1, None]), own[-1:][: int(rows[-1] > 0)])
+        for own, rows in zip(numbers, sizes, strict=True)
+    ]
+    design = _lay_out(sides, [], count, rng)
+    edges = np.r_[0, np.concatenate(list(sizes))[design.order].cumsum()]
+    return Labellings(edges, design.labels), design.order
 
 
 def of_stretches(m: int, n: int, length: int, count: int, rng: np.random.Generator) -> Design:
@@ -138,4 +164,4 @@ def _lay_out(
     ]
     labels = np.hstack([free, flips, 1 - flips, np.tile([0.0, 1.0], (count + 1, 1))])
     sizes = np.array([len(rows) for rows in bins])
-    return Design(np.concatenate(bins), np.r_[0, sizes[sizes > 0].cumsum()], labels[:, sizes > 0])
+    return Design(np.r_[0, sizes[sizes > 0].cumsum()], labels[:, sizes > 0], np.concatenate(bins))

@@ -10,8 +10,15 @@ from typing import TypeAlias
 from gramless.kernels._pairs import Pair
 
 Operand: TypeAlias = "Expr | float"
-Slopes: TypeAlias = "Callable[[], Iterable[tuple[str, Expr]]]"
-"""For each hyperparameter θ that a leaf depends on, its name and ∂leaf/∂log θ."""
+Slopes: TypeAlias = "Callable[[Expr], Iterable[tuple[str, Expr]]]"
+"""For each hyperparameter θ that a leaf depends on, its name and ∂leaf/∂log θ.
+
+It is passed the leaf. A closure over that would be a cycle, which keeps the rows in memory.
+"""
+
+
+def _flat(leaf: Expr) -> tuple[()]:
+    return ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +33,7 @@ class Expr:
     args: tuple[Expr, ...] = ()
     value: float = 0.0
     pair: Pair | None = None
-    slopes: Slopes = tuple
+    slopes: Slopes = _flat
 
     def __add__(self, other: Operand) -> Expr:
         return _apply("add", self, other)
@@ -62,11 +69,11 @@ def literal(value: float) -> Expr:
 
 def parameter(value: float, name: str | None = None) -> Expr:
     """A run-time number. With a name, it is a hyperparameter and has a gradient."""
-    slopes: Slopes = tuple if name is None else lambda: [(name, parameter(value))]
+    slopes: Slopes = _flat if name is None else lambda _: [(name, parameter(value))]
     return Expr("parameter", value=float(value), slopes=slopes)
 
 
-def quantity(pair: Pair, slopes: Slopes = tuple) -> Expr:
+def quantity(pair: Pair, slopes: Slopes = _flat) -> Expr:
     return Expr("pair", pair=pair, slopes=slopes)
 
 
@@ -142,4 +149,4 @@ def log_gradient(output: Expr) -> list[tuple[str, Expr]]:
             for arg, partial in zip(node.args, _PARTIALS[node.op](node, *node.args), strict=True):
                 term = adjoints[node] * partial
                 adjoints[arg] = adjoints[arg] + term if arg in adjoints else term
-    return [(name, adjoints[node] * slope) for node in nodes for name, slope in node.slopes()]
+    return [(name, adjoints[node] * slope) for node in nodes for name, slope in node.slopes(node)]

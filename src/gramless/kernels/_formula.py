@@ -47,9 +47,9 @@ class Formula:
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         return self._evaluate(lambda pair: pair.block(rows, columns), shape)
 
-    def diagonal(self, rows: slice) -> Floats:
-        """Every output between each row and itself: (outputs, rows)."""
-        return self._evaluate(lambda pair: pair.diagonal(rows), (rows.stop - rows.start,))
+    def diagonal(self, rows: slice, columns: slice) -> Floats:
+        """The diagonal of `block`, for runs of one length: (outputs, rows)."""
+        return self._evaluate(lambda pair: pair.diagonal(rows, columns), (rows.stop - rows.start,))
 
     def _evaluate(self, read: Callable[[Pair], Floats], shape: tuple[int, ...]) -> Floats:
         values: list[Any] = []

@@ -23,11 +23,15 @@ class Pair(ABC):
     def block(self, rows: slice, columns: slice) -> Floats:
         """The quantity between two runs of rows."""
 
-    def diagonal(self, rows: slice) -> Floats:
-        """The quantity between each row and itself."""
-        starts = range(rows.start, rows.stop, 64)
-        runs = (slice(start, min(start + 64, rows.stop)) for start in starts)
-        return np.concatenate([self.block(run, run).diagonal().copy() for run in runs])
+    def diagonal(self, rows: slice, columns: slice) -> Floats:
+        """The diagonal of the block between two runs of one length."""
+        parts = []
+        for start in range(0, rows.stop - rows.start, 64):
+            runs = (
+                slice(r.start + start, min(r.start + start + 64, r.stop)) for r in (rows, columns)
+            )
+            parts.append(self.block(*runs).diagonal().copy())
+        return np.concatenate(parts)
 
 
 @dataclass(eq=False)
@@ -52,8 +56,11 @@ class Metric(Pair):
         squared = norms - 2 * (u @ v.T).toarray()
         return np.where(squared > 1e-14 * norms, squared, 0.0)
 
-    def diagonal(self, rows: slice) -> Floats:
-        return np.zeros(rows.stop - rows.start)
+    def diagonal(self, rows: slice, columns: slice) -> Floats:
+        if rows == columns:
+            return np.zeros(rows.stop - rows.start)
+        gaps = self.points[rows] - self.points[columns]
+        return row_dots(gaps, gaps) if self.power == 2 else np.asarray(abs(gaps).sum(axis=1))
 
 
 @dataclass(eq=False)
@@ -67,8 +74,8 @@ class Dot(Pair):
         product = self.left[rows] @ self.right[columns].T
         return product if isinstance(product, np.ndarray) else np.asarray(product.toarray())
 
-    def diagonal(self, rows: slice) -> Floats:
-        return row_dots(self.left[rows], self.right[rows])
+    def diagonal(self, rows: slice, columns: slice) -> Floats:
+        return row_dots(self.left[rows], self.right[columns])
 
 
 @dataclass(eq=False)
@@ -82,8 +89,8 @@ class Difference(Pair):
     def block(self, rows: slice, columns: slice) -> Floats:
         return self.left[rows, None] - self.right[columns]
 
-    def diagonal(self, rows: slice) -> Floats:
-        return self.left[rows] - self.right[rows]
+    def diagonal(self, rows: slice, columns: slice) -> Floats:
+        return self.left[rows] - self.right[columns]
 
 
 @dataclass(eq=False)

@@ -85,13 +85,18 @@ def as_rows(data: Any, name: str, *, least: int = 1) -> Rows:
         raise InputError(
             f"{name} has {rows.values[row, column]} in row {row}, column {rows._label(column)}. "
             "Values must be present, finite and below 1e150. Drop or fill it, or use "
-            "gramless.compare, which takes missing values."
+            "a function that takes tables, such as gramless.compare, or hsic without a kernel."
         )
     return rows
 
 
 def pool(x: Rows, y: Rows, names: tuple[str, str] = ("x", "y")) -> Rows:
-    """The rows of x, then those of y. Columns are matched by name where both have names."""
+    """The rows of x, then those of y."""
+    return stack([x, aligned(x, y, names)])
+
+
+def aligned(x: Rows, y: Rows, names: tuple[str, str]) -> Rows:
+    """y with the columns of x. They are matched by name where both have names."""
     if x.names and y.names and x.names != y.names:
         if odd := sorted(map(str, set(x.names) ^ set(y.names))):
             raise InputError(f"Columns {odd} are in only one of {names[0]} and {names[1]}.")
@@ -101,11 +106,16 @@ def pool(x: Rows, y: Rows, names: tuple[str, str] = ("x", "y")) -> Rows:
             f"{names[0]} has {x.width} column(s) and {names[1]} has {y.width}. "
             "Both need the same columns, with one observation a row."
         )
-    if isinstance(x.values, np.ndarray) and isinstance(y.values, np.ndarray):
-        return Rows(np.concatenate([x.values, y.values]), x.names or y.names)
+    return y
+
+
+def stack(parts: Sequence[Rows]) -> Rows:
+    if all(isinstance(part.values, np.ndarray) for part in parts):
+        names = next((part.names for part in parts if part.names), None)
+        return Rows(np.concatenate([part.values for part in parts]), names)
     from scipy import sparse
 
-    return Rows(sparse.vstack([sparse.csr_array(s.numbers()) for s in (x, y)], format="csr"))
+    return Rows(sparse.vstack([sparse.csr_array(part.numbers()) for part in parts], format="csr"))
 
 
 def _as_matrix(data: Any, name: str) -> Matrix:
@@ -148,7 +158,7 @@ def _first_unusable(values: Matrix) -> tuple[int, int] | None:
     if values.dtype == object:
         unusable = _each(_is_missing, values)
         return _first(unusable) if unusable.any() else None
-    if values.min() > -_LARGEST and values.max() < _LARGEST:
+    if values.min(initial=0) > -_LARGEST and values.max(initial=0) < _LARGEST:
         return None
     return _first(~(np.abs(values) < _LARGEST))
 

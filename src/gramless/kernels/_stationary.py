@@ -53,15 +53,14 @@ class Stationary(Kernel):
         points = self._in_bandwidths(rows.numbers())
         power = self._power
 
-        def slopes() -> Iterator[tuple[str, Expr]]:
+        def slopes(r: Expr) -> Iterator[tuple[str, Expr]]:
             if not isinstance(self.bandwidth, tuple):
                 yield "bandwidth", -power * r
                 return
             for c in range(rows.width):
                 yield f"bandwidth[{c}]", -power * quantity(Metric(points[:, [c]], power))
 
-        r = quantity(Metric(points, power, reach(points)), slopes)
-        return self._profile(r)
+        return self._profile(quantity(Metric(points, power, reach(points)), slopes))
 
     def _in_bandwidths(self, points: Matrix) -> Matrix:
         if isinstance(self.bandwidth, tuple) and len(self.bandwidth) != points.shape[1]:
@@ -161,7 +160,7 @@ class Periodic(Kernel):
         angles: Floats = (points - _scales.centre(points)) * (2 * np.pi / self.period)
         circle = np.hstack([np.cos(angles), np.sin(angles)]) / self.bandwidth
 
-        def slopes() -> Iterator[tuple[str, Expr]]:
+        def slopes(r2: Expr) -> Iterator[tuple[str, Expr]]:
             turns = (quantity(Difference(angle, angle)) for angle in angles.T)
             yield "period", parameter(-2 / self.bandwidth**2) * total(t * sin(t) for t in turns)
             yield "bandwidth", -2 * r2

@@ -29,7 +29,9 @@ def nystrom_features(to_landmarks: Floats, between_landmarks: Floats) -> Floats:
     from scipy.linalg import solve_triangular
 
     # The ridge outweighs single precision's rounding, and makes repeated landmarks harmless.
-    ridge = 1e-5 * between_landmarks.sum(axis=1).max() + 1e-2
+    ridge = 1e-5 * np.abs(between_landmarks).sum(axis=1).max() + 1e-2 * (
+        between_landmarks.max() or 1
+    )
     factor = np.linalg.cholesky(between_landmarks + ridge * np.eye(len(between_landmarks)))
     return np.asarray(solve_triangular(factor, to_landmarks.T, lower=True, check_finite=False).T)
 

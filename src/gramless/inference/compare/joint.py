@@ -11,10 +11,9 @@ from gramless._types import Floats
 from gramless.engine.gram import Gram
 from gramless.inference import evidence
 from gramless.inference.compare.contrast import Contrast, log_odds
-from gramless.inference.discrepancy import over_ladder
+from gramless.inference.discrepancy import from_landmarks, over_ladder
 from gramless.kernels import _scales
 from gramless.kernels._ladder import Ladder
-from gramless.linalg.factors import nystrom_features
 from gramless.tables.encoding import Encoded, Role
 
 MOST_EXACT_ROWS = 20_000
@@ -58,9 +57,8 @@ class Joint:
             statistic = over_ladder(gram(kernels, rows).bin_sums(design.edges), design)
         else:
             between = gram(ladder.express(landmarks), slice(0, len(landmarks))).bin_sums(each, each)
-            expected = self.contrast.bin_sizes[:, None] * near.sum(axis=1)[:, None] / len(points)
-            features = map(nystrom_features, near - expected, between)
-            statistic = over_ladder(np.stack([f @ f.T for f in features]), design, own=0)
+            sums = from_landmarks(near, between, self.contrast.bin_sizes)
+            statistic = over_ladder(sums, design, own=0)
         return {"ladder": statistic, "local": self._scan(np.hstack(list(near)))}
 
     def _scan(self, near: Floats) -> Floats:

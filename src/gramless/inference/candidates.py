@@ -1,0 +1,80 @@
+"""The kernels that a two-sample test draws on: the user's, or a ladder of bandwidths."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from gramless._errors import InputError, NotCharacteristicWarning
+from gramless._types import Floats
+from gramless.kernels import Gaussian, Kernel, _scales
+from gramless.kernels._custom import as_kernel
+from gramless.kernels._expression import Expr
+from gramless.kernels._ladder import Ladder
+from gramless.kernels._rows import Rows
+
+MAX_KERNELS = 256
+
+
+class Candidates(Protocol):
+    """Fitted to some rows without their labels. They then apply to any others."""
+
+    kernels: Sequence[Kernel]
+
+    def express(self, rows: Rows) -> list[Expr]: ...
+
+
+def fit(kernel: Any, rows: Rows) -> Candidates:
+    """`kernel` is None, one kernel, or a list of them."""
+    if kernel is None:
+        return _Rungs(rows)
+    return _Chosen(kernel if isinstance(kernel, list | tuple) else [kernel], rows)
+
+
+def check(kernel: Any) -> None:
+    """Before any row is read, as a stream can't be read again."""
+    if kernel is None:
+        return
+    listed = isinstance(kernel, list | tuple)
+    if listed and not 0 < len(kernel) <= MAX_KERNELS:
+        raise InputError(f"A list of kernels must have 1 to {MAX_KERNELS}, not {len(kernel):,}.")
+    kernels = [as_kernel(given) for given in (kernel if listed else [kernel])]
+    if not any(k.characteristic for k in kernels):
+        warnings.warn(
+            f"{kernels[0]!r} is not known to be characteristic: the p-value is valid, but some "
+            "differences can't be found with any amount of data.",
+            NotCharacteristicWarning,
+            stacklevel=3,
+        )
+
+
+class _Chosen:
+    def __init__(self, given: Sequence[Any], rows: Rows) -> None:
+        self.kernels: Sequence[Kernel] = [as_kernel(kernel)._fitted(rows) for kernel in given]
+        self._centred = [kernel._centred(rows) for kernel in self.kernels]
+
+    def express(self, rows: Rows) -> list[Expr]:
+        return [kernel._express(rows) for kernel in self._centred]
+
+
+class _Rungs:
+    """Gaussians on columns of equal spread."""
+
+    def __init__(self, rows: Rows) -> None:
+        points = rows.numbers()
+        self._centre: Floats = np.zeros(())
+        self._spreads: Floats = np.ones(())
+        if isinstance(points, np.ndarray):
+            self._centre, self._spreads = _scales.centre(points), _scales.spreads(points)
+        self._ladder = Ladder.spanning(self._scaled(rows))
+        self.kernels: Sequence[Kernel] = [
+            Gaussian((self._spreads * bandwidth).tolist()) for bandwidth in self._ladder.bandwidths
+        ]
+
+    def express(self, rows: Rows) -> list[Expr]:
+        return self._ladder.express(self._scaled(rows))
+
+    def _scaled(self, rows: Rows) -> Any:
+        points = rows.numbers()
+        return (points - self._centre) / self._spreads if isinstance(points, np.ndarray) else points

@@ -1,0 +1,1 @@
+"""Two-sample tests that read each row once, in constant memory."""

@@ -1,0 +1,161 @@
+"""The MMD as a mean of independent terms, whose null distribution is Gaussian.
+
+A term of the linear test (Gretton et al., JMLR 2012) takes two rows a side. One of the block test
+(Zaremba, Gretton and Blaschko, 2013) is the unbiased squared MMD of a block of rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from math import sqrt
+from operator import add
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.engine.gram import Gram
+from gramless.inference import candidates
+from gramless.inference.candidates import Candidates
+from gramless.inference.mmd_result import LinearMMDResult, Witness
+from gramless.inference.one_pass.choice import optimal_weights
+from gramless.inference.one_pass.streams import BATCH, Stream
+from gramless.kernels._formula import finite
+from gramless.kernels._rows import Rows, pool
+
+FEWEST_TERMS = 30
+"""With fewer, their mean is too far from Gaussian."""
+_USUAL_BLOCK = 128
+_QUANTILES = 999
+
+
+@dataclass
+class _Moments:
+    """Of the terms, which have a value for each kernel."""
+
+    count: int = 0
+    sums: Any = 0.0
+    products: Any = 0.0
+
+    def add(self, terms: Floats) -> None:
+        self.count += terms.shape[1]
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.sums = self.sums + terms.sum(axis=1)
+            self.products = finite(self.products + terms @ terms.T)
+
+    @property
+    def mean(self) -> Floats:
+        return np.asarray(self.sums / self.count)
+
+    @property
+    def covariance(self) -> Floats:
+        return np.asarray((self.products - np.outer(self.sums, self.mean)) / (self.count - 1))
+
+
+def test(
+    x: Stream,
+    y: Stream,
+    kernel: Any,
+    size: int | None,
+    alpha: float,
+    rng: np.random.Generator,
+    backend: str,
+) -> LinearMMDResult:
+    """With several kernels, every other term goes to choose their weights, and is not tested."""
+    first, second = x.peek(BATCH), y.peek(BATCH)
+    fewest, chooses = min(len(first), len(second)), _chooses(kernel)
+    size = size or int(np.clip(fewest // 64, 2, _USUAL_BLOCK))
+    needed = FEWEST_TERMS * size * (1 + chooses)
+    _check_rows(fewest, min(needed, BATCH), needed)
+    head = pool(first, second)
+    family, training, tested = candidates.fit(kernel, head), _Moments(), _Moments()
+    for rows in _batches(x, y, size):
+        terms = _linear(family, rows) if size == 2 else _block(family, rows, size, backend)
+        if chooses:
+            training.add(terms[:, 1::2])
+        tested.add(terms[:, :: 1 + chooses])
+    _check_rows(used := (training.count + tested.count) * size, needed, needed)
+
+    weights: Floats = np.ones(1)
+    if chooses:
+        weights = optimal_weights(training.mean, training.covariance, training.count * size, rng)
+    parts = [float(w) * k for w, k in zip(weights, family.kernels, strict=True) if w]
+    chosen = reduce(add, parts) if len(parts) > 1 else family.kernels[int(weights.argmax())]
+    statistic = float(weights @ tested.mean)
+    spread = sqrt(max(float(weights @ tested.covariance @ weights), 0))
+    error = spread / sqrt(tested.count)
+    pvalue = _pvalue(statistic, error, tested.count)
+    return LinearMMDResult(
+        statistic=statistic,
+        pvalue=pvalue,
+        reject=pvalue <= alpha,
+        alpha=alpha,
+        kernel=chosen,
+        null_distribution=error * special.ndtri(np.arange(1, _QUANTILES + 1) / (_QUANTILES + 1)),
+        _witness=Witness(chosen, head, np.arange(len(head)) >= len(first), backend),
+        threshold=-error * NormalDist().inv_cdf(alpha),
+        spread=spread,
+        rows=used,
+        block_size=size,
+        kernels=list(family.kernels),
+        weights=weights,
+    )
+
+
+def _chooses(kernel: Any) -> bool:
+    return kernel is None or (isinstance(kernel, list | tuple) and len(kernel) > 1)
+
+
+def _batches(x: Stream, y: Stream, size: int) -> Iterator[Rows]:
+    """Whole blocks, as many of x's rows and then of y's, until either runs out."""
+    step = BATCH // (2 * size) * 2 * size
+    while True:
+        first, second = x.take(step), y.take(step)
+        if not (count := min(len(first), len(second)) // size * size):
+            return
+        yield pool(first.take(slice(count)), second.take(slice(count)))
+
+
+def _linear(family: Candidates, rows: Rows) -> Floats:
+    """h = k(x, x′) + k(y, y′) − k(x, y′) − k(x′, y), for consecutive rows x, x′ and y, y′."""
+    count = len(rows) // 4
+    kernels = family.express(
+        rows.take(np.arange(len(rows)).reshape(2, -1, 2).swapaxes(1, 2).ravel())
+    )
+    x, x_, y, y_ = (slice(k * count, (k + 1) * count) for k in range(4))
+
+    def k(first: slice, second: slice) -> Floats:
+        return Gram(kernels, first, second, backend="numpy").diagonal()
+
+    return _sum_of([k(x, x_), k(y, y_), -k(x, y_), -k(x_, y)], 1e-13)
+
+
+def _block(family: Candidates, rows: Rows, size: int, backend: str) -> Floats:
+    order = np.arange(len(rows)).reshape(2, -1, size).swapaxes(0, 1).ravel()
+    gram = Gram(family.express(rows.take(order)), slice(0, len(rows)), backend=backend)
+    sums, pairs = gram.diagonal_bin_sums(size, 2), size * (size - 1)
+    parts = [sums[..., 0, 0] / pairs, sums[..., 1, 1] / pairs, -2 * sums[..., 0, 1] / size**2]
+    return _sum_of(parts, 1e-12)
+
+
+def _sum_of(parts: Sequence[Floats], rounding: float) -> Floats:
+    """What cancels is exactly 0. Rounding that is the same in every term would look significant."""
+    value = np.sum(parts, axis=0)
+    return np.where(np.abs(value) > rounding * np.abs(parts).sum(axis=0), value, 0)
+
+
+def _pvalue(statistic: float, error: float, terms: int) -> float:
+    """Never below the chance that every term is positive."""
+    tail = special.ndtr(-statistic / error) if error else float(statistic <= 0)
+    return max(float(tail), 0.5 ** min(terms, 1000))
+
+
+def _check_rows(rows: int, least: int, needed: int) -> None:
+    if rows < least:
+        raise InputError(
+            f"This test needs at least {needed:,} rows a side, but has {rows:,}. Use "
+            "method='permutation', which takes any number."
+        )

@@ -1,0 +1,70 @@
+"""The MMD between the means of Nyström features, with a permutation test by bins."""
+
+from typing import Any
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints
+from gramless.engine.gram import Gram
+from gramless.inference import candidates, permutation
+from gramless.inference.candidates import Candidates
+from gramless.inference.discrepancy import conclude, from_landmarks
+from gramless.inference.mmd_result import MMDResult, Witness
+from gramless.inference.one_pass.streams import BATCH, Stream
+from gramless.kernels._rows import Rows, pool
+
+FEWEST_ROWS = 16
+_LANDMARKS_A_SIDE = 256
+_BINS_A_SIDE = 64
+
+
+def test(
+    x: Stream,
+    y: Stream,
+    kernel: Any,
+    count: int,
+    alpha: float,
+    rng: np.random.Generator,
+    backend: str,
+) -> MMDResult:
+    """The landmarks are rows that are not tested, so the level is exact.
+
+    Rows are dealt round the bins while both sides have some. The rest never change sides.
+    """
+    first, second = x.peek(BATCH), y.peek(BATCH)
+    if (fewest := min(len(first), len(second))) < FEWEST_ROWS:
+        raise InputError(
+            f"This test needs at least {FEWEST_ROWS} rows a side, but has {fewest}. Use "
+            "method='permutation', which takes any number."
+        )
+    head, aside = pool(first, second), min(_LANDMARKS_A_SIDE, fewest // 8)
+    landmarks = pool(x.take(aside), y.take(aside))
+    family, bins = candidates.fit(kernel, landmarks), min(_BINS_A_SIDE, fewest - aside)
+
+    near = np.zeros((2, len(family.kernels), bins + 1, len(landmarks)))
+    sizes, step = np.zeros((2, bins + 1), int), BATCH // bins * bins
+    while any(map(len, batch := (x.take(step), y.take(step)))):
+        depth = min(map(len, batch)) // bins
+        dealt = np.arange(depth * bins).reshape(depth, bins).T.ravel()
+        for side, rows in enumerate(batch):
+            if len(rows):
+                order = np.r_[dealt, len(dealt) : len(rows)]
+                edges = np.r_[depth * np.arange(bins + 1), len(rows)]
+                near[side] += _sums(family, landmarks, rows.take(order), edges, backend)
+                sizes[side] += np.diff(edges)
+
+    design, filled = permutation.of_bins(sizes, count, rng)
+    each = slice(0, len(landmarks))
+    between = Gram(family.express(landmarks), each, backend=backend).entries()
+    sums = from_landmarks(np.concatenate(near, axis=1)[:, filled], between, np.diff(design.edges))
+    found = conclude(sums, design, own=0)
+    second_side = np.arange(len(head)) >= len(first)
+    return found.result(alpha, Witness(family.kernels[found.best], head, second_side, backend))
+
+
+def _sums(family: Candidates, landmarks: Rows, rows: Rows, edges: Ints, backend: str) -> Floats:
+    both = pool(landmarks, rows)
+    marks, others = slice(0, len(landmarks)), slice(len(landmarks), len(both))
+    gram = Gram(family.express(both), others, marks, backend=backend, rough=True)
+    return gram.bin_sums(edges, np.arange(len(landmarks) + 1))
