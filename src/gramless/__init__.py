@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     from gramless.inference.dependence.survey_result import Dependence
     from gramless.inference.mmd import mmd, mmd_test
     from gramless.inference.mmd_result import LinearMMDResult, MMDResult
+    from gramless.inference.monitor.alarm import Alarm
+    from gramless.inference.monitor.api import Monitor, MonitorUpdate
     from gramless.inference.one_pass.plan import PowerPlan
 
 __version__ = "0.1.0"
 __all__ = [
+    "Alarm",
     "Comparison",
     "CovarianceOperator",
     "Dependence",
@@ -27,6 +30,8 @@ __all__ = [
     "InputError",
     "LinearMMDResult",
     "MMDResult",
+    "Monitor",
+    "MonitorUpdate",
     "NotCharacteristicWarning",
     "PowerPlan",
     "Witnesses",
@@ -42,6 +47,9 @@ __all__ = [
 
 # Names load on first use, so that `import gramless` doesn't wait for NumPy or Numba.
 _HOMES = {
+    "Alarm": "gramless.inference.monitor.alarm",
+    "Monitor": "gramless.inference.monitor.api",
+    "MonitorUpdate": "gramless.inference.monitor.api",
     "Comparison": "gramless.inference.compare.result",
     "CovarianceOperator": "gramless.inference.dependence.covariance",
     "Dependence": "gramless.inference.dependence.survey_result",

@@ -7,7 +7,7 @@ from scipy import signal
 from support import assert_level, customers, shared
 
 import gramless as gl
-from gramless.inference.compare import api
+from gramless.inference.compare import joint
 
 # Level 0.2 shows a fault in fewer runs than 0.05 does, and both are checked.
 RUNS = 150
@@ -46,7 +46,7 @@ def test_documents():
 
 
 def test_the_approximation(monkeypatch):
-    monkeypatch.setattr(api, "MOST_EXACT_ROWS", 0)
+    monkeypatch.setattr(joint, "MOST_EXACT_ROWS", 0)
     assert_levels(simulate(lambda rng: rng.normal(size=(2, 150, 2))))
 
 

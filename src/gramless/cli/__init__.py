@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 import gramless
-from gramless.cli import compare, demo, depend, output
+from gramless.cli import compare, demo, depend, monitor, output
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command("compare")(compare.command)
+app.command("monitor")(monitor.command)
 app.command("depend")(depend.command)
 app.command("demo")(demo.command)
 

@@ -9,12 +9,13 @@ from gramless._errors import InputError
 from gramless.cli import options, output
 from gramless.cli.options import flag, option
 
-_VERDICT, _FILES = "The verdict", "Reading files (once, or once for each file)"
+_VERDICT = "The verdict"
 
 
 def command(
+    context: typer.Context,
     before: Annotated[
-        Path, typer.Argument(metavar="BEFORE", help="CSV, TSV, Parquet, JSON Lines, Excel or .npy.")
+        Path, typer.Argument(metavar="BEFORE", help="A file, a folder, or a glob in quotes.")
     ],
     after: Annotated[
         Path | None, typer.Argument(metavar="AFTER", help="Leave it out with --by.")
@@ -37,14 +38,11 @@ def command(
     ] = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
-    decimal: Annotated[
-        list[str] | None, option(".|,", _FILES, "The decimal mark, where a file leaves it open.")
-    ] = None,
-    encoding: Annotated[
-        list[str] | None, option("NAME", _FILES, "The encoding, if not UTF-8.")
-    ] = None,
-    skip: Annotated[
-        list[int] | None, option("N", _FILES, "The number of lines above the header.")
+    decimal: options.Decimals = None,
+    encoding: options.Encodings = None,
+    skip: options.Skips = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     report: output.Report = None,
     as_json: output.Json = False,
@@ -54,9 +52,10 @@ def command(
 
     Exits with 0 if nothing is found, 1 for a difference, and 2 for trouble.
     """
+    from gramless.engine import cluster
     from gramless.inference.compare import by_column
     from gramless.inference.compare.api import compare
-    from gramless.tables import files
+    from gramless.tables import datasets
     from gramless.tables.dialect import Dialect
 
     if (after is None) == (by is None):
@@ -64,7 +63,10 @@ def command(
     paths = [before] if after is None else [before, after]
     output.check_report(report, paths)
     dialects = Dialect.each(len(paths), decimal=decimal, encoding=encoding, skip=skip)
-    tables = list(map(files.read, paths, dialects))
+    if scheduler is not None:
+        context.with_resource(cluster.connect(scheduler))
+    backend = "auto" if scheduler is None else "dask"
+    tables = [datasets.load(p, str(p), d, backend) for p, d in zip(paths, dialects, strict=True)]
     known = {name for table in tables for name in table.columns}
     settings: dict[str, Any] = {
         "rng": seed,
@@ -72,6 +74,7 @@ def command(
         "ordered": ordered,
         "tolerance": tolerance,
         "exact": exact,
+        "backend": backend,
         "include": options.names(include, known),
         "exclude": options.names(exclude, known),
         "categorical": options.names(categorical, known),
@@ -80,7 +83,7 @@ def command(
         results = [compare(tables[0], tables[1], alpha, **settings)]
         summary = results[0].to_dict() if as_json else None
     else:
-        each = by_column.compare_by(tables[0], by.strip(), alpha, **settings)
+        each = by_column.compare_by(datasets.whole(tables[0]), by.strip(), alpha, **settings)
         results = list(each.values())
         summary = by_column.to_dict(by, each) if as_json else None
     output.show_comparisons(results, summary, report)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 COLUMNS = "Rows and columns"
+_FILES = "Reading files (once, or once for each file)"
 
 
 def option(metavar: str, panel: str, text: str) -> Any:
@@ -27,3 +28,8 @@ Groups = Annotated[
 Ordered = Annotated[bool, flag("--ordered", COLUMNS, "The rows are a time series.")]
 Exclude = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Leave these out.")]
 Categorical = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Read these as categories.")]
+Decimals = Annotated[
+    list[str] | None, option(".|,", _FILES, "The decimal mark, where a file leaves it open.")
+]
+Encodings = Annotated[list[str] | None, option("NAME", _FILES, "The encoding, if not UTF-8.")]
+Skips = Annotated[list[int] | None, option("N", _FILES, "The number of lines above the header.")]

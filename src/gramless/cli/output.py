@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from gramless.report.lines import Line
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the permutations.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")]
 
 
-def fail(message: str) -> NoReturn:
+def notify(message: str) -> None:
     from gramless.report.lines import printable
 
-    print(f"gramless: error: {printable(message)}", file=sys.stderr)
+    print(f"gramless: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def fail(message: str) -> NoReturn:
+    notify(f"error: {message}")
     sys.exit(2)
 
 
@@ -49,25 +53,33 @@ def show(
     page: Callable[[], str],
 ) -> None:
     """The outcome is lines of text, or a dict to print as JSON."""
-    from rich.console import Console
-
-    from gramless.report.lines import printable, styled
-
     for notice in dict.fromkeys(notices):
-        print(f"gramless: {printable(notice)}", file=sys.stderr)
+        notify(notice)
     if isinstance(outcome, dict):
         _print(json.dumps(outcome, indent=2, allow_nan=False) + "\n")
     else:
-        console = Console(soft_wrap=True)
-        with console.capture() as printed:
-            console.print(styled(outcome))
-        _print(printed.get())
+        show_lines(outcome)
     if report is not None:
         try:
             _atomic.write_text(report, page())
         except OSError as error:
             raise InputError(f"{report} can't be written: {error.strerror}.") from None
-        print(f"gramless: The report is in {printable(str(report))}.", file=sys.stderr)
+        notify(f"The report is in {report}.")
+
+
+def show_lines(lines: Iterable[Line]) -> None:
+    from rich.console import Console
+
+    from gramless.report.lines import styled
+
+    console = Console(soft_wrap=True)
+    with console.capture() as printed:
+        console.print(styled(lines))
+    _print(printed.get())
+
+
+def show_event(event: dict[str, Any]) -> None:
+    _print(json.dumps(event, allow_nan=False) + "\n")
 
 
 def show_comparisons(

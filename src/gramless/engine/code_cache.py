@@ -3,14 +3,17 @@
 import atexit
 import hashlib
 import importlib.util
+import inspect
 import os
 import shutil
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from gramless import _atomic
 
@@ -33,6 +36,16 @@ def load(source: str) -> ModuleType:
             spec.loader.exec_module(module)
             sys.modules[name] = module
         return sys.modules[name]
+
+
+@cache
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of a module that stands alone, compiled by Numba once for all runs."""
+    from numba import njit
+
+    copy = getattr(load(inspect.getsource(sys.modules[function.__module__])), function.__name__)
+    found: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy")(copy)
+    return found
 
 
 @cache

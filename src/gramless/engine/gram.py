@@ -1,21 +1,24 @@
 """The Gram matrix as an operator, in memory linear in the rows."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
+from gramless.engine import cluster
 from gramless.engine.numpy_backend import NumpyBackend
-from gramless.engine.schedule import in_parallel, stop_if_cancelled
+from gramless.engine.schedule import Result, in_parallel, stop_if_cancelled
 from gramless.kernels._expression import Expr, log_gradient, quantity
 from gramless.kernels._formula import Formula, finite
 from gramless.kernels._pairs import Dot
 
-BACKENDS = ("auto", "numba", "numpy")
+BACKENDS = ("auto", "numba", "numpy", "dask")
 TILE = 256
 _NOT_WORTH_COMPILING = 2**15  # pairs
+_NOT_WORTH_SENDING = 2**25
+_PAIRS_A_TASK = 2**32
 
 
 class Backend(Protocol):
@@ -61,15 +64,16 @@ class Gram:
         self._rows, self._columns = rows, columns or rows
         self._backend_name, self._tile = backend, min(tile, TILE)
         self.shape = (_length(self._rows), _length(self._columns))
-        self._backend: Backend
-        if backend == "numpy" or (
-            backend == "auto" and self.shape[0] * self.shape[1] <= _NOT_WORTH_COMPILING
-        ):
-            self._backend = NumpyBackend(self._formula, self._tile)
-        else:
-            from gramless.engine.numba_backend import NumbaBackend
+        self._rough, self._outputs = rough, len(kernels)
+        self._backend = self._new_backend()
 
-            self._backend = NumbaBackend(self._formula, self._tile, rough)
+    def __getstate__(self) -> dict[str, Any]:
+        """What a worker needs. It lays out the operands and compiles for its own processor."""
+        return {k: v for k, v in vars(self).items() if k not in ("_kernels", "_backend")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._backend = self._new_backend()
 
     def diagonal(self) -> Floats:
         """Kᵢᵢ of a square K: (kernels, rows)."""
@@ -84,7 +88,7 @@ class Gram:
         within = np.arange(length) // size
 
         def block(span: slice) -> Floats:
-            out = np.zeros((len(self._kernels), bins, bins))
+            out = np.zeros((self._outputs, bins, bins))
             for rows in _runs(span, self._tile):
                 for columns in _runs(slice(rows.start, span.stop), self._backend.block_width):
                     down, across = (within[_moved(run, -span.start)] for run in (rows, columns))
@@ -106,14 +110,14 @@ class Gram:
             return np.concatenate([self._backend.values(rows, run) for run in runs], axis=2)
 
         strips = list(_runs(self._rows, self._tile))
-        return finite(np.concatenate(list(in_parallel(strip, strips)), axis=1))
+        return finite(np.concatenate(list(self._map(strip, strips)), axis=1))
 
     def product(self, vectors: Floats) -> Floats:
         """K @ vectors, for one vector or a matrix of them: (kernels, rows, ...)."""
         first = self._columns.start
 
         def strip(rows: slice) -> Floats:
-            out = np.zeros((len(self._kernels), _length(rows), *vectors.shape[1:]))
+            out = np.zeros((self._outputs, _length(rows), *vectors.shape[1:]))
             for columns in _runs(self._columns, 2 * self._tile):
                 part = vectors[columns.start - first : columns.stop - first]
                 with np.errstate(over="ignore", invalid="ignore"):
@@ -121,7 +125,7 @@ class Gram:
             return out
 
         strips = list(_runs(self._rows, self._tile))
-        return finite(np.concatenate(list(in_parallel(strip, strips)), axis=1))
+        return finite(np.concatenate(list(self._map(strip, strips)), axis=1))
 
     def bin_sums(self, edges: Ints, column_edges: Ints | None = None) -> Floats:
         """The sum of each block of K: (kernels, row bins, column bins).
@@ -132,12 +136,12 @@ class Gram:
         upper = column_edges is None
         column_edges = edges if column_edges is None else column_edges
         row_bins, column_bins = _bin_of_each(edges), _bin_of_each(column_edges)
-        sums = np.zeros((len(self._kernels), len(edges) - 1, len(column_edges) - 1))
+        sums = np.zeros((self._outputs, len(edges) - 1, len(column_edges) - 1))
         top, left = self._rows.start, self._columns.start
 
         def strip(rows: slice) -> tuple[int, Floats]:
             bins = row_bins[rows.start - top : rows.stop - top]
-            out = np.zeros((len(sums), bins[-1] - bins[0] + 1, sums.shape[2]))
+            out = np.zeros((self._outputs, bins[-1] - bins[0] + 1, len(column_edges) - 1))
             span = slice(rows.start, self._columns.stop) if upper else self._columns
             for columns in _runs(span, self._backend.block_width):
                 across = column_bins[columns.start - left : columns.stop - left]
@@ -147,7 +151,7 @@ class Gram:
         strips = list(_runs(self._rows, self._tile))
         costs = [self._rows.stop - rows.start if upper else 1 for rows in strips]
         with np.errstate(over="ignore", invalid="ignore"):
-            for first, part in in_parallel(strip, strips, costs):
+            for first, part in self._map(strip, strips, costs):
                 sums[:, first : first + part.shape[1]] += part
             return finite(sums + sums.transpose(0, 2, 1) if upper else sums)
 
@@ -163,10 +167,32 @@ class Gram:
         sums = gram.bin_sums(np.array([0, self.shape[0]]), np.array([0, self.shape[1]]))
         return [(name, float(s)) for (name, _), s in zip(slopes, sums[:, 0, 0], strict=True)]
 
+    def _new_backend(self) -> Backend:
+        small = self.shape[0] * self.shape[1] <= _NOT_WORTH_COMPILING
+        if self._backend_name == "numpy" or (small and self._backend_name != "numba"):
+            return NumpyBackend(self._formula, self._tile)
+        from gramless.engine.numba_backend import NumbaBackend
+
+        return NumbaBackend(self._formula, self._tile, self._rough)
+
+    def _map(
+        self,
+        work: Callable[[slice], Result],
+        strips: Sequence[slice],
+        costs: Sequence[int] | None = None,
+    ) -> Iterator[Result]:
+        """Strips are the same on a cluster, and come back in the same order."""
+        pairs, costs = self.shape[0] * self.shape[1], costs or [1] * len(strips)
+        if self._backend_name != "dask" or pairs < _NOT_WORTH_SENDING:
+            return in_parallel(work, strips, costs)
+        return cluster.in_runs(work, strips, costs, max(1, sum(costs) * _PAIRS_A_TASK // pairs))
+
 
 def check_backend(name: str) -> None:
     if name not in BACKENDS:
         raise InputError(f"backend must be one of {', '.join(BACKENDS)}, but is {name!r}.")
+    if name == "dask":
+        cluster.client()
 
 
 def _length(run: slice) -> int:

@@ -64,6 +64,17 @@ def in_parallel(
             pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """For a thread that something else schedules: work within it starts no threads of its own."""
+    _worker.cancelled = threading.Event()
+    try:
+        with serial_blas():
+            yield
+    finally:
+        del _worker.cancelled
+
+
 def stop_if_cancelled() -> None:
     """Long tasks call this between steps."""
     if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():

@@ -26,11 +26,11 @@ class Ladder:
     rungs: int
 
     @classmethod
-    def spanning(cls, points: Matrix) -> Ladder:
-        """From above the median distance between `points` down to that between neighbours."""
+    def spanning(cls, points: Matrix, rows: int | None = None) -> Ladder:
+        """From the median distance down to that between neighbours, among so many `rows`."""
         distances = _scales.distances(points, size=512)
         # The quantile within which a row has a few neighbours, as far as the sample shows it.
-        near = min(max(4 * len(distances) // points.shape[0], 16), len(distances) // 2)
+        near = min(max(4 * len(distances) // (rows or points.shape[0]), 16), len(distances) // 2)
         neighbour, median = np.partition(distances, [near, len(distances) // 2])[
             [near, len(distances) // 2]
         ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless._types import Floats, Matrix
+from gramless._types import Floats, Ints, Matrix
 
 
 def principal_axes(rows: Matrix, most: int) -> tuple[Floats, Floats]:
@@ -36,7 +36,7 @@ def nystrom_features(to_landmarks: Floats, between_landmarks: Floats) -> Floats:
     return np.asarray(solve_triangular(factor, to_landmarks.T, lower=True, check_finite=False).T)
 
 
-def left_out_residuals(covariance: Floats, blocks: Floats, ridge: float) -> Floats:
+def left_out_residuals(covariance: Floats, blocks: Ints, ridge: float) -> Floats:
     """The matrix that takes centred rows to what regression on the other blocks leaves of each.
 
     One inverse serves all the regressions: with precision Ω, block b's residual is Ω_bb⁻¹ (Ω x)_b.

@@ -123,9 +123,15 @@ class Table:
     notices: Sequence[str] = ()
     positions: Ints | None = None
     """If this is part of a larger table, where its rows are in that."""
+    sampled_from: int | None = None
+    """If it is a sample that stands for the larger table, the rows of that."""
 
     def __len__(self) -> int:
         return next(map(len, self.columns.values()), 0)
+
+    @property
+    def total(self) -> int:
+        return self.sampled_from or len(self)
 
     def locate(self, rows: Ints) -> list[int]:
         """Where the rows are in what the user gave."""
@@ -152,6 +158,11 @@ def listed(names: Collection[str], most: int = 6) -> str:
 
 def plain_name(name: object) -> str:
     return normalize("NFC", str(name)).strip()
+
+
+def loose(name: str) -> str:
+    """The same for names that differ only in case or spacing."""
+    return " ".join(name.casefold().split())
 
 
 def plain_names(columns: Any) -> list[str]:

@@ -48,10 +48,14 @@ class Dialect:
             spread[name] = values * (tables // len(values))
         return [cls(**{name: spread[name][k] for name in spread}) for k in range(tables)]
 
-    def open(self, path: Path) -> IO[str]:
+    def open(self, path: Path | None, errors: str = "strict") -> IO[str]:
+        """Without a path, standard input."""
         codec = codecs.lookup(self.encoding or "utf-8").name
+        codec = "utf-8-sig" if codec == "utf-8" else codec
+        if path is None:
+            return open(0, encoding=codec, errors=errors, closefd=False)
         opener = gzip.open if path.suffix.lower() == ".gz" else open
-        return opener(path, "rt", encoding="utf-8-sig" if codec == "utf-8" else codec)
+        return opener(path, "rt", encoding=codec, errors=errors)
 
 
 @contextmanager

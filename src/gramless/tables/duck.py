@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -124,18 +124,32 @@ def parquet(path: Path, table: str) -> Table:
     return _typed("read_parquet(?, hive_partitioning = false)", path, table)
 
 
+def arrow(batches: Iterable[Any], table: str) -> Iterator[Table]:
+    """Record batches, each as a Parquet file of it would be read."""
+    import pyarrow
+
+    with _database(table) as database:
+        for batch in batches:
+            database.register("cells", pyarrow.Table.from_batches([batch]))
+            yield _cells(database, table)
+
+
 def _typed(reader: str, path: Path, table: str) -> Table:
     with _database(table) as database:
         database.execute(
             f"CREATE TABLE cells AS FROM {reader}", [glob.escape(str(path.absolute()))]
         )
-        cells = database.table("cells")
-        leaves = list(_leaves(list(zip(cells.columns, cells.types, strict=True)), "", "cells"))
-        names = column_names([name for name, _, _ in leaves], table)
-        columns = {
-            name: _typed_column(database, field, kind, f"Column {name!r} of {table}")
-            for name, (_, field, kind) in zip(names, leaves, strict=True)
-        }
+        return _cells(database, table)
+
+
+def _cells(database: DuckDBPyConnection, table: str) -> Table:
+    cells = database.sql("FROM cells")
+    leaves = list(_leaves(list(zip(cells.columns, cells.types, strict=True)), "", "cells"))
+    names = column_names([name for name, _, _ in leaves], table)
+    columns = {
+        name: _typed_column(database, field, kind, f"Column {name!r} of {table}")
+        for name, (_, field, kind) in zip(names, leaves, strict=True)
+    }
     return Table(table, columns)
 
 

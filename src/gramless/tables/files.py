@@ -4,6 +4,8 @@ import csv
 import os
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,14 @@ from gramless.tables.columns import Table
 from gramless.tables.dialect import Dialect, plain_copy
 from gramless.tables.frames import from_memory
 
+_FORMATS = {
+    "parquet": (".parquet", ".pq"),
+    "delimited": (".csv", ".tsv"),
+    "json": (".jsonl", ".ndjson", ".json"),
+    "sheet": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "array": (".npy",),
+}
+
 
 def load(data: Any, name: str, dialect: Dialect) -> Table:
     """A path, or data in memory that came in the argument called `name`."""
@@ -26,22 +36,39 @@ def load(data: Any, name: str, dialect: Dialect) -> Table:
 
 
 def read(path: Path, dialect: Dialect) -> Table:
-    """Anything without a known extension is read as delimited text."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    try:
+    with readable(path, dialect):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file in it.")
         path.stat()
-        if suffix in (".parquet", ".pq"):
-            table = duck.parquet(path, str(path))
-        elif suffix in (".jsonl", ".ndjson", ".json"):
-            table = _json_lines(path, dialect)
-        elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            table = grids.sheet(path, dialect)
-        elif suffix == ".npy":
-            table = _array(path)
-        else:
-            table = grids.delimited(path, dialect)
+        match format_of(path):
+            case "parquet":
+                table = duck.parquet(path, str(path))
+            case "json":
+                table = _json_lines(path, dialect)
+            case "sheet":
+                table = grids.sheet(path, dialect)
+            case "array":
+                table = _array(path)
+            case _:
+                (table,) = grids.delimited(path, dialect)
+    return load(table, str(path), dialect)
+
+
+def format_of(path: Path) -> str | None:
+    """By its extension. A file of no known format is read as delimited text."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    return next((name for name, suffixes in _FORMATS.items() if suffix in suffixes), None)
+
+
+def is_text(path: Path) -> bool:
+    return format_of(path) in ("delimited", "json", None)
+
+
+@contextmanager
+def readable(path: Path | str, dialect: Dialect) -> Iterator[None]:
+    """Gives a failure to read the file its cause in words."""
+    try:
+        yield
     except UnicodeError:
         raise InputError(
             f"{path} is not {dialect.encoding or 'UTF-8'} text. Name its encoding with --encoding, "
@@ -51,7 +78,6 @@ def read(path: Path, dialect: Dialect) -> Table:
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} can't be read: {reason}.") from None
-    return load(table, str(path), dialect)
 
 
 def _json_lines(path: Path, dialect: Dialect) -> Table:

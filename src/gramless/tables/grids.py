@@ -1,9 +1,12 @@
 """Delimited text and spreadsheets: grids of cells, in which the table has to be found."""
 
 import csv
+import io
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -16,9 +19,11 @@ from gramless.tables.frames import as_column
 
 _HEAD = 200
 """The rows that are looked at for a delimiter and a header."""
+_MOST_LINES_A_CELL = 1000
 
 
-def delimited(path: Path, dialect: Dialect) -> Table:
+def delimited(path: Path, dialect: Dialect, characters: int | None = None) -> Iterator[Table]:
+    """The whole file as one table, or in parts of about so many `characters`."""
     csv.field_size_limit(max(csv.field_size_limit(), duck.LONGEST_LINE))
     skip = dialect.skip or 0
     with dialect.open(path) as file:
@@ -27,15 +32,31 @@ def delimited(path: Path, dialect: Dialect) -> Table:
             raise UnicodeError
         delimiter = header.delimiter(lines)
         found = _header(header.split(lines, delimiter), path, dialect)
+        width = len(column_names(found.names, str(path)))
         # A quoted name can span lines, so rows and lines may differ in number.
-        above = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        list(islice(above, found.length))
-        with plain_copy(lines[above.line_num :], file) as body:
-            width = len(column_names(found.names, str(path)))
-            cells = duck.delimited(body, str(path), width, delimiter, skip + above.line_num)
-    table = _table(path, found, cells.columns, cells.blank)
-    decimal = "." if cells.shows_point else table.decimal
-    return replace(table, decimal=decimal, point_is_usual=delimiter != ";")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        list(islice(reader, found.length))
+        above, first = skip + reader.line_num, "".join(lines[reader.line_num :])
+        for text in [first] if characters is None else _parts(first, file, characters):
+            with plain_copy([text], file if characters is None else io.StringIO()) as body:
+                cells = duck.delimited(body, str(path), width, delimiter, above)
+            table, above = _table(path, found, cells.columns, cells.blank), above + text.count("\n")
+            decimal = "." if cells.shows_point else table.decimal
+            yield replace(table, decimal=decimal, point_is_usual=delimiter != ";")
+
+
+def _parts(first: str, file: IO[str], characters: int) -> Iterator[str]:
+    """Each ends with a line that closes any quotation marks, if one comes soon."""
+    text = first + file.read(characters)
+    while True:
+        more = [text, file.readline()]
+        quotes = sum(part.count('"') for part in more)
+        while quotes % 2 and more[-1] and len(more) < _MOST_LINES_A_CELL:
+            more.append(file.readline())
+            quotes += more[-1].count('"')
+        yield "".join(more)
+        if not (text := file.read(characters)):
+            return
 
 
 def sheet(path: Path, dialect: Dialect) -> Table:

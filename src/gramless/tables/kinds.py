@@ -91,8 +91,12 @@ class Reading:
         return list(self.column.levels) if isinstance(self.column, Strings) else []
 
     @cached_property
+    def unit(self) -> str:
+        return spelling.unit(self._levels)
+
+    @cached_property
     def _readings(self) -> Floats:
-        return spelling.numbers(spelling.without_unit(self._levels))
+        return spelling.numbers(text.removesuffix(self.unit) for text in self._levels)
 
     @cached_property
     def _level_kinds(self) -> list[Kind]:
@@ -110,7 +114,7 @@ class Reading:
         point, comma = self._readings
         with np.errstate(invalid="ignore"):
             unclear = np.flatnonzero(np.abs(point - comma) > 0)
-        if self._mark is not None or not len(unclear):
+        if self.mark is not None or not len(unclear):
             return None
         place = int(unclear[np.argmax(point[unclear] - comma[unclear])])
         return InputError(
@@ -119,11 +123,12 @@ class Reading:
         )
 
     @property
-    def _mark(self) -> str | None:
+    def mark(self) -> str | None:
+        """The decimal mark, if anything settles it."""
         return spelling.evident_mark(self._readings) or self.table.decimal
 
     def _level_values(self) -> Floats:
-        (point, comma), mark = self._readings, self._mark
+        (point, comma), mark = self._readings, self.mark
         if self.doubt and (not self.table.point_is_usual or (np.abs(point) > np.abs(comma)).any()):
             raise self.doubt
         usual, other = (comma, point) if mark == "," else (point, comma)

@@ -6,9 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
+import numpy as np
+
 from gramless._errors import InputError
-from gramless.tables import merging, trivia
-from gramless.tables.columns import Column, Strings, Table, listed
+from gramless.tables import joining, merging, spelling, trivia
+from gramless.tables.columns import Column, Numbers, Strings, Table, listed, loose
 from gramless.tables.kinds import Kind, Reading
 
 
@@ -55,6 +57,40 @@ class Pooled:
         """The compared columns of any other table, read as these were."""
         return conform(table, self.kinds)
 
+    def conformer(self, side: int) -> Conformer:
+        """For more rows of one of these tables."""
+        table, kinds = self.tables[side], self.kinds
+        levels = {
+            name: {spelling.numeral(level): level for level in column.levels[:2000]}
+            for name, column in self.columns.items()
+            if isinstance(column, Strings) and kinds[name] == "category"
+        }
+        marks = {
+            name: Reading(name, table).mark for name, kind in kinds.items() if kind == "number"
+        }
+        return Conformer(kinds, levels, marks)
+
+
+@dataclass(frozen=True, eq=False)
+class Conformer:
+    """Reads a batch as a sample of its table was read, and holds none of that sample's rows."""
+
+    kinds: Mapping[str, Kind]
+    levels: Mapping[str, Mapping[str, str]]
+    """The spelling of categories that a batch may hold as numbers."""
+    marks: Mapping[str, str | None]
+
+    def __call__(self, batch: Table) -> dict[str, Column]:
+        batch, found = joining.with_every(_spelt_as(batch, self.kinds), self.kinds), {}
+        for name, kind in self.kinds.items():
+            decimal = self.marks.get(name) or batch.decimal
+            found[name] = column = Reading(name, replace(batch, decimal=decimal)).convert(kind)
+            if name in self.levels and isinstance(batch.columns[name], Numbers):
+                assert isinstance(column, Strings)
+                spelt = (self.levels[name].get(spelling.numeral(t), t) for t in column.levels)
+                found[name] = replace(column, levels=np.array(list(spelt), object))
+        return found
+
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     after = _spelt_as(after, before.columns)
@@ -95,10 +131,16 @@ def _add(pooled: Pooled, name: str, sides: Sequence[Reading], roles: Roles) -> N
 
 def conform(table: Table, kinds: Mapping[str, Kind]) -> dict[str, Column]:
     """The named columns of a table, each read as the given kind."""
-    table = _spelt_as(table, kinds)
-    if absent := [name for name in kinds if name not in table.columns]:
-        raise InputError(f"{table.name} lacks column(s): {listed(absent)}.")
+    table = with_columns(table, kinds)
     return {name: Reading(name, table).convert(kind) for name, kind in kinds.items()}
+
+
+def with_columns(table: Table, names: Collection[str]) -> Table:
+    """The table, which must have these columns, with their names spelt so."""
+    table = _spelt_as(table, names)
+    if absent := [name for name in names if name not in table.columns]:
+        raise InputError(f"{table.name} lacks column(s): {listed(absent)}.")
+    return table
 
 
 def require_column(name: str, known: Collection[str], option: str, where: str) -> None:
@@ -110,10 +152,6 @@ def require_column(name: str, known: Collection[str], option: str, where: str) -
 
 def _spelt_as(table: Table, names: Collection[str]) -> Table:
     """Where a name has no match, one that differs only in case or spacing is taken for it."""
-
-    def loose(name: str) -> str:
-        return " ".join(name.casefold().split())
-
     unmatched = {loose(name): name for name in names if name not in table.columns}
     columns = {
         name if name in names else unmatched.pop(loose(name), name): column

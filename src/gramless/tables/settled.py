@@ -13,7 +13,7 @@ class Settled:
     columns: dict[str, Column] = field(default_factory=dict)
     kinds: dict[str, Kind] = field(default_factory=dict)
     keys: list[str] = field(default_factory=list)
-    """The columns that were set aside as row keys."""
+    """The columns that were set aside."""
     notices: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -24,15 +24,15 @@ class Settled:
         return pooling.conform(table, self.kinds)
 
 
-def settle(table: Table, roles: pooling.Roles) -> Settled:
-    """Dates and times are numbers here: within one table, they are a variable like any other."""
+def settle(table: Table, roles: pooling.Roles, *, times: bool = True) -> Settled:
+    """With `times`, dates and times are numbers, and a variable like any other."""
     settled = Settled(table.name, notices=list(table.notices))
     for name in table.columns:
         if name in roles.exclude or name == roles.groups:
             continue
         sides, categorical = [Reading(name, table)], name in roles.categorical
         merged = merging.merge(name, sides, include=name in roles.include, categorical=categorical)
-        if merged.set_aside == "time":
+        if times and merged.set_aside == "time":
             merged = merging.merge(name, sides, include=True, categorical=False)
         if merged.set_aside:
             settled.keys.append(name)
@@ -40,7 +40,6 @@ def settle(table: Table, roles: pooling.Roles) -> Settled:
             settled.columns[name], settled.kinds[name] = merged.column, merged.kind
             settled.notices += merged.notices
     if settled.keys:
-        settled.notices.append(
-            f"Set aside as row keys: {listed(settled.keys)}. --include uses them."
-        )
+        what = "row keys" if times else "row keys, dates or times"
+        settled.notices.append(f"Set aside as {what}: {listed(settled.keys)}. --include uses them.")
     return settled

@@ -62,12 +62,12 @@ def evident_mark(readings: Floats) -> str | None:
     return MARKS[int(comma < point)] if abs(point - comma) > either / 20 else None
 
 
-def without_unit(texts: Sequence[str]) -> Sequence[str]:
-    """Many different texts such as "3.5 kg", nearly all with one unit, lose it."""
+def unit(texts: Sequence[str]) -> str:
+    """What nearly all of many different texts such as "3.5 kg" end in, if anything."""
     some = [match[1] for match in map(_UNIT.search, texts[:200]) if match]
-    if len(some) <= 20 or some.count(unit := some[len(some) // 2]) < 0.9 * len(texts[:200]):
-        return texts
-    return [text.removesuffix(unit) for text in texts]
+    if len(some) <= 20 or some.count(usual := some[len(some) // 2]) < 0.9 * len(texts[:200]):
+        return ""
+    return usual
 
 
 def numeral(text: str) -> str:

@@ -11,19 +11,17 @@ from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
 from gramless.engine.gram import check_backend
-from gramless.engine.schedule import in_parallel, serial_blas
+from gramless.engine.schedule import serial_blas
 from gramless.inference import evidence
-from gramless.inference.compare import describe, families, sampling
-from gramless.inference.compare.contrast import Contrast
+from gramless.inference.compare import describe, streamed, tested
 from gramless.inference.compare.explanation import Explanation
-from gramless.inference.compare.joint import MOST_EXACT_ROWS, Joint
-from gramless.inference.compare.panels import Panel, related_runs
 from gramless.inference.compare.result import Comparison
-from gramless.inference.permutation import Design
-from gramless.tables import files, frames, pooling
+from gramless.inference.compare.tested import Tested
+from gramless.inference.permutation import Labellings
+from gramless.tables import datasets, frames, pooling
 from gramless.tables.columns import Table, plain_name, plain_names
+from gramless.tables.datasets import Dataset
 from gramless.tables.dialect import Dialect
-from gramless.tables.encoding import Encoded, fit
 
 LEAST_ALPHA = 1e-4
 TOO_FEW = "There are too few independent rows or groups"
@@ -51,6 +49,7 @@ def compare(
     """Test whether two tables come from one distribution, and explain how they differ.
 
     Each table is a pandas, Polars or Arrow frame, an array, a dict of columns or a file's path.
+    A folder, a glob or a Dask data frame is streamed, and need not fit in memory.
     Columns are matched by name. Numbers, categories, text, embeddings and missing values need no
     preparation. If nothing changed, the chance of `reject` is at most `alpha`, at any sizes.
 
@@ -82,51 +81,41 @@ def compare(
     check_backend(backend)
 
     dialects = Dialect.each(2, decimal=decimal, encoding=encoding, skip=skip)
-    tables = [files.load(before, "before", dialects[0]), files.load(after, "after", dialects[1])]
-    if groups is not None and not isinstance(groups, str | int):
-        tables, groups = _with_groups(tables, groups), _GROUPS
+    sides = [
+        datasets.load(data, name, dialect, backend)
+        for data, name, dialect in zip((before, after), ("before", "after"), dialects, strict=True)
+    ]
+    by_arrays = groups is not None and not isinstance(groups, str | int)
     roles = pooling.Roles(
-        plain_names(include), plain_names(exclude), plain_names(categorical), _name(groups)
+        plain_names(include),
+        plain_names(exclude),
+        plain_names(categorical),
+        _GROUPS if by_arrays else _name(groups),
     )
-    pooled = pooling.pool(tables[0], tables[1], roles)
-    return _compare(pooled, alpha, generator, ordered, tolerance, exact, backend)
-
-
-def _compare(
-    pooled: pooling.Pooled,
-    alpha: float,
-    rng: np.random.Generator,
-    ordered: bool,
-    tolerance: float | None,
-    exact: bool,
-    backend: str,
-) -> Comparison:
-    permutations = min(max(999, ceil(5 / alpha) - 1), 9999)
-    design, units, notices = sampling.plan(pooled, ordered, permutations, rng)
-    joint = Joint(Contrast(design), exact or len(design.order) <= MOST_EXACT_ROWS, backend)
-
-    def encode(name: str) -> Encoded:
-        return fit(name, pooled.columns[name].take(design.order))
-
+    count = min(max(999, ceil(5 / alpha) - 1), 9999)
     with serial_blas():
-        # In the order of their names, so that the order of the columns changes nothing.
-        columns = [c for c in in_parallel(encode, sorted(pooled.columns)) if c.encoder.varies]
-        panels = list(in_parallel(lambda run: Panel(columns, run), related_runs(columns)))
-        findings = families.examine(columns, panels, joint)
-    pvalue = evidence.pvalue(findings.statistics)
+        if groups is None and not exact and (large := _if_large(sides)):
+            found = streamed.test(large, roles, ordered, count, generator)
+        else:
+            tables = list(map(datasets.whole, sides))
+            first, second = _with_groups(tables, groups) if by_arrays else tables
+            pooled = pooling.pool(first, second, roles)
+            found = tested.in_memory(pooled, ordered, exact, count, generator, backend)
+    return _explained(found, alpha, tolerance, int(generator.integers(2**63)))
 
-    # The explanation also takes in any rows that the test left out.
-    order = design.order
-    if len(order) < len(units):
-        order = np.r_[order, np.setdiff1d(np.arange(len(units)), order)]
-        columns = [
-            Encoded.of(c.name, pooled.columns[c.name].take(order), c.encoder) for c in columns
-        ]
-    seed = int(rng.integers(2**63))
+
+def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
+    if all(isinstance(side, Table) for side in sides) or min(map(len, sides)) < 2:
+        return None
+    both = list(map(Dataset.of, sides))
+    return both if sum(map(len, both)) > streamed.sample_size(both) else None
+
+
+def _explained(found: Tested, alpha: float, tolerance: float | None, seed: int) -> Comparison:
+    pooled, design, order, units, columns, panels, findings, exact, notices = found
+    pvalue = evidence.pvalue(findings.statistics)
     explanation = Explanation(pooled, order, columns, panels, units[order], alpha, seed)
-    level = (
-        alpha if pvalue <= alpha else 0
-    )  # Nothing is named unless the whole test finds a change.
+    level = alpha * (pvalue <= alpha)  # Nothing is named unless the whole test finds a change.
     named = zip(columns, findings.column_pvalues.tolist(), strict=True)
     with serial_blas():
         changes = describe.columns([(c, p) for c, p in named if p <= level], explanation.second)
@@ -139,7 +128,7 @@ def _compare(
         reject=pvalue <= alpha and not tolerated,
         alpha=alpha,
         tolerance=tolerance,
-        exact=joint.exact,
+        exact=exact,
         column_changes=changes,
         changed_pairs=pairs,
         added_columns=pooled.added,
@@ -152,7 +141,7 @@ def _compare(
     )
 
 
-def _too_few(design: Design, alpha: float) -> list[str]:
+def _too_few(design: Labellings, alpha: float) -> list[str]:
     """Swapping the two samples changes no statistic, so it counts as the observed labelling."""
     agreeing = (design.labels == design.labels[0]).mean(axis=1)
     if np.mean((agreeing == 1) | (agreeing == 0)) <= alpha:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gramless._types import Floats, Ints, Matrix
-from gramless.inference.permutation import Design
+from gramless._types import Floats
+from gramless.inference.permutation import Labellings
 
 _PRIOR_VARIANCE = 9.0
 """Of a real change's z-score. Larger ones are found anyway, and much smaller ones can't be."""
@@ -14,35 +14,15 @@ _PRIOR_VARIANCE = 9.0
 class Contrast:
     """Methods take sums by bins, (bins, features), and return (labellings, features)."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Labellings) -> None:
         self.design = design
         self.bin_sizes = np.diff(design.edges)
-        self.rows = len(design.order)
+        self.rows = int(design.edges[-1])
         self._labels = design.labels.astype(np.float32)
         self._share = (design.sizes[1] / self.rows).astype(np.float32)[:, None]
         self.root_size = np.sqrt(self._share * (1 - self._share) * self.rows)
         """√(mn / (m + n)), which differs between labellings if groups differ in size."""
         self._weights = (self._labels - self._share) / self.root_size
-
-    def sums(self, features: Matrix) -> Matrix:
-        """Features of the laid-out rows, dense or sparse, summed by bins."""
-        edges = self.design.edges
-        if isinstance(features, np.ndarray):
-            return np.stack(
-                [part.sum(axis=0, dtype=float) for part in np.split(features, edges[1:-1])]
-            )
-        from scipy.sparse import csr_array
-
-        return csr_array((np.ones(self.rows), np.arange(self.rows), edges)) @ features
-
-    def products(self, features: Floats) -> Floats:
-        """The sum of each product of two features: (bins, features, features)."""
-        return np.stack([part.T @ part for part in np.split(features, self.design.edges[1:-1])])
-
-    def counts(self, cells: Ints, width: int) -> Floats:
-        bins = len(self.bin_sizes)
-        found = np.bincount(self.design.bins * width + cells, minlength=bins * width)
-        return found.reshape(bins, width).astype(np.float32)
 
     def means(self, sums: Floats) -> tuple[Floats, Floats]:
         """Each sample's mean."""
@@ -60,14 +40,14 @@ class Contrast:
 
         It is the signed root of the likelihood ratio, shrunk if rows within a bin are alike.
         """
-        totals = counts.sum(axis=0, dtype=float).astype(np.float32)
-        excess = self._labels @ counts - self._share * totals
         # A rare sort of row and its common complement give the same evidence.
-        rare = np.minimum(totals, self.rows - totals)
-        signed = np.where(2 * totals > self.rows, -excess, excess)
+        common = 2 * counts.sum(axis=0, dtype=float) > self.rows
+        counts = np.where(common, self.bin_sizes[:, None] - counts, counts).astype(np.float32)
+        rare = counts.sum(axis=0, dtype=float).astype(np.float32)
+        signed = self._labels @ counts - self._share * rare
         ratio = _deviance(signed, self._share * rare) + _deviance(-signed, (1 - self._share) * rare)
         root = np.sqrt(np.maximum(ratio, 0) * (1 + 0.7 * rare / (self.rows - rare)))
-        return standardised(np.copysign(root, excess), 1.0)
+        return standardised(np.copysign(root, np.where(common, -signed, signed)), 1.0)
 
 
 def standardised(differences: Floats, least: float) -> Floats:

@@ -1,7 +1,7 @@
 """The default test: many families of statistics, on one set of permutations."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,9 +10,14 @@ import numpy as np
 from gramless._types import Floats
 from gramless.engine.schedule import in_parallel
 from gramless.inference import evidence
-from gramless.inference.compare import blocks, marginal, relations
-from gramless.inference.compare.joint import Joint, points_of
+from gramless.inference.compare import joint
+from gramless.inference.compare.bins import Probe, Tally
+from gramless.inference.compare.blocks import Block
+from gramless.inference.compare.contrast import Contrast
+from gramless.inference.compare.joint import Joint
+from gramless.inference.compare.marginal import Counts
 from gramless.inference.compare.panels import Panel
+from gramless.inference.compare.relations import Relations, Together
 from gramless.tables.encoding import BlockEncoder, Encoded
 
 # The prior weight of each way to change. Any weights keep the level, and power is flat near these.
@@ -52,35 +57,64 @@ class Findings:
     """The strongest first."""
 
 
-def examine(columns: Sequence[Encoded], panels: Sequence[Panel], joint: Joint) -> Findings:
-    """Each family's statistic becomes a p-value, and their weighted harmonic mean is the test's."""
-    if not columns:
-        return Findings(np.zeros(len(joint.contrast.design.labels)), np.ones(0), [])
-    weights = _weights(len(columns))
-    margins = list(in_parallel(lambda column: marginal.of_cells(column, joint.contrast), columns))
-    alone = [
-        _with_block(column, margin.signals, joint) if isinstance(column.encoder, BlockEncoder)
-        else margin.signals
-        for column, margin in zip(columns, margins, strict=True)
-    ]  # fmt: skip
-    families = {way: evidence.mixture(signals) for way, signals in _by_way(alone).items()}
-    links: list[Link] = []
-    if len(columns) > 1:
-        for way, z in _by_way(margin.trends for margin in margins).items():
-            # Columns may move either way, but noise or a new source widens them all alike.
-            families[f"all {way}"] = (z * z if way == "location" else z).sum(axis=1)
-            if way == "spread":
-                families["all spread"] **= 2
-        families |= joint.statistics(points_of(columns))
-        found, links = _relations(columns, [p for p in panels if len(p.places) > 1], joint)
-        families |= found
-    surprises = evidence.surprise(np.column_stack(list(families.values())))
-    by_column = np.column_stack([_weighted(signals, weights) for signals in alone])
-    return Findings(
-        evidence.mixture(surprises, [weights[family] for family in families]),
-        evidence.adjusted_pvalues(evidence.surprise(by_column)),
-        links,
-    )
+class Battery:
+    """Every family's probes, fitted to `columns`, for a test of so many `rows`.
+
+    `whole` says that those will be tallied at once, and `exact` that every pair will be visited.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[Encoded],
+        panels: Sequence[Panel],
+        rows: int,
+        *,
+        whole: bool,
+        exact: bool,
+        backend: str,
+    ) -> None:
+        self._counts = [Counts(place, column.encoder.cells) for place, column in enumerate(columns)]
+        self._blocks = {
+            place: Block(column, place, rows, whole, exact, backend)
+            for place, column in enumerate(columns)
+            if isinstance(column.encoder, BlockEncoder)
+        }
+        self._panels = [Together(panel, columns) for panel in panels if len(panel.places) > 1]
+        self.probes: list[Probe] = [*self._counts, *self._blocks.values(), *self._panels]
+        if len(columns) > 1:
+            chosen = joint.landmarks(len(columns[0].cells))
+            landmarks = joint.points_of([column.take(chosen) for column in columns])
+            self._joint = Joint(landmarks, rows, exact, backend)
+            self.probes.append(self._joint)
+
+    def examine(self, tally: Callable[[Probe], Tally], contrast: Contrast) -> Findings:
+        """Each family's statistic becomes a p-value. Their weighted harmonic mean is the test's."""
+        if not self._counts:
+            return Findings(np.zeros(len(contrast.design.labels)), np.ones(0), [])
+        weights = _weights(len(self._counts))
+        margins = list(in_parallel(lambda c: c.evidence(tally(c), contrast), self._counts))
+        alone = [margin.signals for margin in margins]
+        for place, block in self._blocks.items():
+            alone[place] = _with_lengths(block.signals(tally(block), contrast), alone[place])
+        families = {way: evidence.mixture(signals) for way, signals in _by_way(alone).items()}
+        links: list[Link] = []
+        if len(self._counts) > 1:
+            for way, z in _by_way(margin.trends for margin in margins).items():
+                # Columns may move either way, but noise or a new source widens them all alike.
+                families[f"all {way}"] = (z * z if way == "location" else z).sum(axis=1)
+                if way == "spread":
+                    families["all spread"] **= 2
+            families |= self._joint.statistics(tally(self._joint), contrast)
+            found = list(in_parallel(lambda p: p.evidence(tally(p), contrast), self._panels))
+            of_relations, links = _relations([together.panel for together in self._panels], found)
+            families |= of_relations
+        surprises = evidence.surprise(np.column_stack(list(families.values())))
+        by_column = np.column_stack([_weighted(signals, weights) for signals in alone])
+        return Findings(
+            evidence.mixture(surprises, [weights[family] for family in families]),
+            evidence.adjusted_pvalues(evidence.surprise(by_column)),
+            links,
+        )
 
 
 def _weights(columns: int) -> dict[str, float]:
@@ -92,20 +126,15 @@ def _weights(columns: int) -> dict[str, float]:
     }
 
 
-def _with_block(column: Encoded, of_lengths: dict[str, Floats], joint: Joint) -> dict[str, Floats]:
-    signals = blocks.of_block(column, joint.contrast, joint)
+def _with_lengths(signals: dict[str, Floats], of_lengths: dict[str, Floats]) -> dict[str, Floats]:
     if "missing" in of_lengths:
         signals["missing"] = of_lengths["missing"]
     return signals | ({"length": _weighted(of_lengths, _WEIGHTS)} if of_lengths else {})
 
 
 def _relations(
-    columns: Sequence[Encoded], panels: Sequence[Panel], joint: Joint
+    panels: Sequence[Panel], found: Sequence[Relations]
 ) -> tuple[dict[str, Floats], list[Link]]:
-    def examine_panel(panel: Panel) -> relations.Relations:
-        return relations.of_panel(panel, panel.features(columns), joint.contrast)
-
-    found = list(in_parallel(examine_panel, panels))
     families = {way: evidence.mixture(s) for way, s in _by_way(r.signals for r in found).items()}
     families["all misfit"] = np.abs(np.sum([r.misfit for r in found], axis=0))
     largest = np.max([r.pairs.largest for r in found], axis=0)

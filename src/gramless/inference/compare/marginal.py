@@ -1,12 +1,14 @@
 """Evidence from each column alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gramless._types import Floats
 from gramless.inference import evidence
+from gramless.inference.compare.bins import Bins, Tally
 from gramless.inference.compare.contrast import Contrast, log_odds
 from gramless.tables.cells import Cells, Intervals
 from gramless.tables.encoding import Encoded
@@ -21,9 +23,23 @@ class Marginal(NamedTuple):
     """Signed scores of changes that may be too slight to see unless many columns share them."""
 
 
-def of_cells(column: Encoded, contrast: Contrast) -> Marginal:
-    cells = column.encoder.cells
-    counts = contrast.counts(column.cells, len(cells.counts))
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Of one column's cells."""
+
+    place: int
+    cells: Cells
+
+    def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
+        return {"counts": bins.counts(columns[self.place].cells, len(self.cells.counts))}
+
+    def evidence(self, tally: Tally, contrast: Contrast) -> Marginal:
+        # Cells that were fitted to a sample may have missed what is rare.
+        cells = replace(self.cells, counts=tally["counts"].sum(axis=0).astype(int))
+        return _of_cells(cells, tally["counts"].astype(np.float32), contrast)
+
+
+def _of_cells(cells: Cells, counts: Floats, contrast: Contrast) -> Marginal:
     found = Marginal({}, {})
     if cells.counts[0]:
         found.signals["missing"] = contrast.z_of_counts(counts[:, :1])[:, 0] ** 2

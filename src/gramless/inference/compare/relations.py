@@ -1,14 +1,16 @@
 """Evidence that columns relate to each other in a new way."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gramless._types import Floats, Ints
 from gramless.inference import evidence
+from gramless.inference.compare.bins import Bins, Tally
 from gramless.inference.compare.contrast import Contrast, log_odds, standardised
 from gramless.inference.compare.panels import Panel
-from gramless.tables.encoding import Role
+from gramless.tables.encoding import Encoded, Role
 
 _MOST_PAIRED = 72
 
@@ -32,41 +34,53 @@ class Relations(NamedTuple):
     pairs: Pairs
 
 
-def of_panel(panel: Panel, features: Floats, contrast: Contrast) -> Relations:
-    shifts, sizes = _residual_changes(panel, features, contrast)
-    paired = _paired(panel)
-    first, second = np.triu_indices(len(paired), 1)
-    apart = panel.owners[paired[first]] != panel.owners[paired[second]]
-    first, second = first[apart], second[apart]
-    unit = (features[:, paired] - panel.centre[paired]) / panel.spread[paired]
-    before, after = _correlations(unit, first, second, contrast)
-    z = standardised((np.arctanh(after) - np.arctanh(before)) * contrast.root_size, 1e-2)
+class Together:
+    """The columns of one panel."""
 
-    # A pair of flags is one of very many. A pair that is related has more to lose.
-    shares = 1 / np.bincount(panel.owners[paired])[panel.owners[paired]]
-    prior = shares[first] * shares[second]
-    related = np.abs(unit[:4096].T @ unit[:4096] / len(unit[:4096]))[first, second]
-    signals = {
-        "correlation": evidence.mixture(
-            log_odds(z), prior * (0.002 + np.minimum(related, 0.5) ** 2)
-        ),
-        "quadrant": _quadrants(unit > 0, first, second, prior, contrast),
-        "misfit": evidence.mixture(log_odds(sizes)),
-    }
-    if shifts.size:
-        signals["residual"] = evidence.mixture(log_odds(shifts))
-    pairs = Pairs(paired[np.stack([first, second])], z[0], np.abs(z).max(axis=1))
-    return Relations(signals, sizes.sum(axis=1), pairs)
+    def __init__(self, panel: Panel, columns: Sequence[Encoded]) -> None:
+        self.panel, self._paired = panel, _paired(panel)
+        owners = panel.owners[self._paired]
+        first, second = np.triu_indices(len(owners), 1)
+        self._pairs = np.stack([first, second])[:, owners[first] != owners[second]]
+        # A pair of flags is one of very many. A pair that is related has more to lose.
+        self._prior = (1 / np.bincount(owners)[owners])[self._pairs].prod(axis=0)
+        unit = self._unit(panel.features(columns, slice(4096)))
+        self._related = np.abs(unit.T @ unit / len(unit))[*self._pairs]
 
+    def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
+        features = self.panel.features(columns)
+        misfits = map(self.panel.misfit, bins.parts(features))
+        sums = [
+            (m.signed.sum(axis=0, dtype=float), m.sizes.sum(axis=0, dtype=float)) for m in misfits
+        ]
+        unit = self._unit(features)
+        return {
+            "signed": np.array([signed for signed, _ in sums]),
+            "sizes": np.array([sizes for _, sizes in sums]),
+            "sums": bins.sums(unit),
+            "products": bins.products(unit),
+            "high": bins.products((unit > 0).astype(np.float32)),
+        }
 
-def _residual_changes(panel: Panel, features: Floats, contrast: Contrast) -> tuple[Floats, Floats]:
-    """A shift that is slight beside a column's spread may be plain given the other columns."""
-    signed, sizes = [], []
-    for part in np.split(features, contrast.design.edges[1:-1]):
-        misfit = panel.misfit(part)
-        signed.append(misfit.signed.sum(axis=0, dtype=float))
-        sizes.append(misfit.sizes.sum(axis=0, dtype=float))
-    return contrast.z(np.array(signed)), contrast.z(np.array(sizes))
+    def evidence(self, tally: Tally, contrast: Contrast) -> Relations:
+        before, after = _correlations(tally["sums"], tally["products"], self._pairs, contrast)
+        z = standardised((np.arctanh(after) - np.arctanh(before)) * contrast.root_size, 1e-2)
+        shifts, sizes = contrast.z(tally["signed"]), contrast.z(tally["sizes"])
+        prior = self._prior * (0.002 + np.minimum(self._related, 0.5) ** 2)
+        signals = {
+            "correlation": evidence.mixture(log_odds(z), prior),
+            "quadrant": _quadrants(tally["high"], self._pairs, self._prior, contrast),
+            "misfit": evidence.mixture(log_odds(sizes)),
+        }
+        # A shift that is slight beside a column's spread may be plain given the other columns.
+        if shifts.size:
+            signals["residual"] = evidence.mixture(log_odds(shifts))
+        pairs = Pairs(self._paired[self._pairs], z[0], np.abs(z).max(axis=1))
+        return Relations(signals, sizes.sum(axis=1), pairs)
+
+    def _unit(self, features: Floats) -> Floats:
+        panel, paired = self.panel, self._paired
+        return np.asarray((features[:, paired] - panel.centre[paired]) / panel.spread[paired])
 
 
 def _paired(panel: Panel) -> Ints:
@@ -79,11 +93,11 @@ def _paired(panel: Panel) -> Ints:
     )
 
 
-def _correlations(unit: Floats, first: Ints, second: Ints, contrast: Contrast) -> list[Floats]:
+def _correlations(sums: Floats, products: Floats, pairs: Ints, contrast: Contrast) -> list[Floats]:
     """Within each sample, so that a change in one column's mean or spread doesn't show."""
-    products, width = contrast.products(unit), unit.shape[1]
+    (first, second), width = pairs, sums.shape[1]
     own = np.arange(width)
-    moments = np.hstack([contrast.sums(unit), products[:, own, own], products[:, first, second]])
+    moments = np.hstack([sums, products[:, own, own], products[:, first, second]])
     found = []
     for means in contrast.means(moments):
         mean, square, product = np.split(means, [width, 2 * width], axis=1)
@@ -94,11 +108,9 @@ def _correlations(unit: Floats, first: Ints, second: Ints, contrast: Contrast) -
     return found
 
 
-def _quadrants(
-    high: Floats, first: Ints, second: Ints, prior: Floats, contrast: Contrast
-) -> Floats:
+def _quadrants(together: Floats, pairs: Ints, prior: Floats, contrast: Contrast) -> Floats:
     """A segment that grew or shrank: rows that are high or low in each of two features."""
-    together = contrast.products(high.astype(np.float32))
+    first, second = pairs
     both, one, other = (
         together[:, first, second],
         together[:, first, first],

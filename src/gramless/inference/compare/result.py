@@ -85,7 +85,7 @@ class Comparison:
             "tolerance": self.tolerance,
             "exact": self.exact,
             "n_permutations": len(self.null_distribution),
-            "rows": dict(zip(sides, pooled.sizes, strict=True)),
+            "rows": dict(zip(sides, (table.total for table in pooled.tables), strict=True)),
             "effect": asdict(self.effect),
             "column_changes": list(map(asdict, self.column_changes)),
             "changed_pairs": list(map(asdict, self.changed_pairs)),

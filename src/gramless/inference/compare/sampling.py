@@ -90,20 +90,45 @@ def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
 
 def _of_stretches(pooled: Pooled, count: int, rng: np.random.Generator) -> Sampling:
     m, n = pooled.sizes
-    by_side = {name: sorted(map(serial.memory, _sides(c, m))) for name, c in pooled.columns.items()}
-    # A step within one table looks like a long memory, which the other table then belies.
-    memories = {name: min(longer, 3 * shorter) for name, (shorter, longer) in by_side.items()}
+    memories = _memories(pooled)
     slowest = max(memories, key=memories.__getitem__)
     wanted = int(np.ceil(max(serial.MEMORIES_A_STRETCH * memories[slowest], (m + n) / (2 * _BINS))))
     length = min(wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * _BINS), 1), m, n)
+    units = np.r_[np.arange(m) // length, m + np.arange(n) // length]
+    design = permutation.of_stretches(m, n, length, count, rng)
+    return Sampling(design, units, _stretch_notices(memories, length, 1))
+
+
+def notices_of_a_sample(pooled: Pooled, ordered: bool, length: int, stride: int) -> list[str]:
+    """`pooled` has one row in `stride`, of tables that were tested in bins of this `length`."""
+    return (
+        _stretch_notices(_memories(pooled), length, stride)
+        if ordered
+        else _neighbour_notices(pooled)
+    )
+
+
+def _memories(pooled: Pooled) -> dict[str, float]:
+    split = pooled.sizes[0]
+    by_side = {
+        name: sorted(map(serial.memory, _sides(c, split))) for name, c in pooled.columns.items()
+    }
+    # A step within one table looks like a long memory, which the other table then belies.
+    return {name: min(longer, 3 * shorter) for name, (shorter, longer) in by_side.items()}
+
+
+def _stretch_notices(memories: dict[str, float], length: int, stride: int) -> list[str]:
+    slowest = max(memories, key=memories.__getitem__)
     notices = [f"Stretches of {length:,} consecutive rows are permuted."]
-    if length < serial.MEMORIES_A_STRETCH * memories[slowest] / 2 and memories[slowest] > 3:
+    if (
+        length < serial.MEMORIES_A_STRETCH * stride * memories[slowest] / 2
+        and memories[slowest] > 3
+    ):
         notices.append(
             f"Column {slowest!r} wanders too slowly for stretches that short, so the p-value may "
             "be too small. Longer samples would tell a change from the wandering."
         )
-    units = np.r_[np.arange(m) // length, m + np.arange(n) // length]
-    return Sampling(permutation.of_stretches(m, n, length, count, rng), units, notices)
+    return notices
 
 
 def _neighbour_notices(pooled: Pooled) -> list[str]:

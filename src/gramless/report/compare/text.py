@@ -25,7 +25,9 @@ def lines(result: Comparison) -> Iterator[Line]:
     yield f"{summary.verdict(result)} ({summary.pvalue(result)}).", f"bold {colour}"
     yield summary.size(result), ""
     sides = zip(("before", "after"), pooled.tables, strict=True)
-    yield from aligned([(side, f"{len(t):,} rows", t.name * (t.name != side)) for side, t in sides])
+    yield from aligned(
+        [(side, f"{t.total:,} rows", t.name * (t.name != side)) for side, t in sides]
+    )
 
     changes = [(c.column, f"p {c.pvalue:.3g}", c.summary) for c in result.column_changes]
     title = f"Changed columns ({len(changes):,} of {len(pooled.columns):,})"

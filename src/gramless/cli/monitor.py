@@ -1,0 +1,119 @@
+"""gramless monitor"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gramless._errors import InputError
+from gramless.cli import options, output
+from gramless.cli.options import option
+
+if TYPE_CHECKING:
+    from gramless.inference.monitor.job import Event
+
+_ALARMS = "False alarms"
+
+
+def command(
+    reference: Annotated[
+        Path, typer.Argument(metavar="REFERENCE", help="A table of rows as they should be.")
+    ],
+    stream: Annotated[
+        Path, typer.Argument(metavar="[STREAM]", help="CSV or JSON Lines; - is standard input.")
+    ] = Path("-"),
+    run_length: Annotated[
+        int | None, option("ROWS", _ALARMS, "The least mean wait for one. The default is 10000.")
+    ] = None,
+    alpha: Annotated[
+        float | None, option("SHARE", _ALARMS, "Instead, the chance of ever raising one.")
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Carry on from this file, and save to it.")
+    ] = None,
+    include: Annotated[
+        list[str] | None, option("COLUMNS", options.COLUMNS, "Watch these keys or dates.")
+    ] = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    decimal: options.Decimals = None,
+    encoding: options.Encodings = None,
+    skip: options.Skips = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON an event.")] = False,
+    seed: output.Seed = 0,
+) -> None:
+    """Watch rows as they arrive, and say when they stop being like the reference.
+
+    Exits with 1 after any alarm, or else with 2 for trouble or a malformed line, and otherwise 0.
+    """
+    from gramless.inference.monitor import job
+    from gramless.report.monitor import ending
+    from gramless.tables.dialect import Dialect
+
+    dialects = Dialect.each(2, decimal=decimal, encoding=encoding, skip=skip)
+    named = {"include": include, "exclude": exclude, "categorical": categorical}
+    with _alone(state):
+        started, resumed = job.start(
+            reference,
+            state,
+            dialects[0],
+            lambda known: {role: options.names(given, known) for role, given in named.items()},
+            run_length=run_length,
+            alpha=alpha,
+            rng=seed,
+        )
+        monitor, before, counts = started.monitor, started.monitor.rows, Counter[str]()
+        for opening in [job.Saved(before)] if resumed else monitor.notices:
+            _show(opening, as_json)
+        for event in started.run(None if str(stream) == "-" else stream, dialects[1]):
+            counts[_show(event, as_json)] += 1
+    alarms, malformed = counts["alarm"], counts["malformed"]
+    if as_json:
+        totals = {"alarms": alarms, "malformed": malformed, "rows": monitor.rows}
+        output.show_event({"event": "end", "alarm": alarms > 0, **totals})
+    else:
+        output.show_lines(ending(alarms, monitor.rows - before, monitor.rows))
+    raise typer.Exit(1 if alarms else 2 if malformed else 0)
+
+
+def _show(event: Event, as_json: bool) -> str:
+    """Returns the kind of event."""
+    from gramless.inference.monitor.job import Malformed, Saved
+    from gramless.report import monitor
+
+    if isinstance(event, str):
+        output.notify(event)
+        return "notice"
+    kind = type(event).__name__.lower()
+    if isinstance(event, Malformed):
+        output.notify(f"Line {event.line:,} is skipped: {event.problem}.")
+    if as_json:
+        fields = event._asdict() if isinstance(event, Malformed | Saved) else event.to_dict()
+        output.show_event({"event": kind, **fields})
+    elif isinstance(event, Saved):
+        output.notify(f"The state is saved up to row {event.rows:,}.")
+    elif not isinstance(event, Malformed):
+        output.show_lines(monitor.alarm(event))
+    return kind
+
+
+@contextmanager
+def _alone(state: Path | None) -> Iterator[None]:
+    """Two runs on one state would each overwrite the other's rows."""
+    from filelock import FileLock, Timeout
+
+    if state is None:
+        yield
+        return
+    if state.is_dir() or not state.parent.is_dir():
+        raise InputError(f"--state needs a file in a folder that exists, but is {state}.")
+    try:
+        with FileLock(state.with_name(state.name + ".lock"), blocking=False):
+            yield
+    except Timeout:
+        raise InputError(f"Another run is using {state}.") from None

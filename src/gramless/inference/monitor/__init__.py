@@ -1,0 +1,1 @@
+"""Watching a stream for a change, by betting against its rows being exchangeable."""

@@ -1,0 +1,67 @@
+"""What an alarm says, from the standing of the bets when it is raised."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from gramless.inference.monitor.bets import Bets, Meaning
+from gramless.inference.monitor.wealth import Standing
+from gramless.tables.columns import Column, Numbers, Strings
+
+_PLAIN = 3.0
+"""The odds at which a column is named beside the bet that raised the alarm."""
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """Rows are numbered from 1, through all that the monitor has been given since it was made."""
+
+    row: int
+    began: int
+    """The row at which the change probably began."""
+    columns: list[str]
+    """Those that moved, the clearest first. There may be none, if rows changed as a whole."""
+    reason: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def explain(bets: Bets, standing: Standing, row: int, last: Sequence[Column]) -> Alarm:
+    """`last` is the row that raised the alarm."""
+    winner = int(standing.areas.argmax())
+    others = np.flatnonzero(standing.odds >= _PLAIN)
+    ranked = [winner, *others[np.argsort(-standing.odds[others], kind="stable")].tolist()]
+    found = [_meaning(bets, bet, last if bet == winner else None) for bet in ranked]
+    # A column that moves also changes its relations, which would name its innocent relatives.
+    blamed = [meaning for meaning in found if meaning.scope == "column"] or found[:1]
+    places = dict.fromkeys(place for meaning in blamed for place in meaning.columns)
+    names = [bets.margins.sources[place].name for place in places]
+    return Alarm(row, row - int(standing.ages[winner]) + 1, names, blamed[0].rises)
+
+
+def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> Meaning:
+    """That of a rise, a fall or a cell. In each case `rises` says what happened."""
+    scores, partitions = bets.meanings
+    if bet < 2 * len(scores):
+        meaning = scores[bet % len(scores)]
+        return meaning if bet < len(scores) else meaning._replace(rises=meaning.falls)
+    cell = bet - 2 * len(scores)
+    place = int(bets.first_cells.searchsorted(cell, "right")) - 1
+    meaning, sources = partitions[place], bets.margins.sources
+    if place >= len(sources):  # The first partitions are by each column's keys.
+        return meaning
+    value = "missing" if cell == bets.first_cells[place] else last and _shown(last[place])
+    return (
+        meaning._replace(rises=f"{sources[place].name} is more often {value}") if value else meaning
+    )
+
+
+def _shown(column: Column) -> str | None:
+    if isinstance(column, Strings):
+        return repr(column.levels[column.codes[0]][:60])
+    if isinstance(column, Numbers) and column.kind == "boolean":
+        return "true" if column.values[0] else "false"
+    return f"{column.values[0]:.7g}" if column.kind == "number" else None

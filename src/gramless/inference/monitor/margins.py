@@ -1,0 +1,107 @@
+"""Every column on the scale of its training rows: normal scores for numbers, flags for the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from gramless._types import Bools, Floats, Ints
+from gramless.inference.monitor import exact, sources
+from gramless.inference.monitor.sources import Source
+from gramless.tables.columns import Column
+
+OUTSIDE = 4.0
+"""The score of a number beyond all that the training rows have."""
+_KNOTS = 64
+_LARGEST = 1e300
+
+
+class Scored(NamedTuple):
+    """Some rows. Scores and values are 0 where missing."""
+
+    keys: Ints
+    """(rows, columns)."""
+    scores: Floats
+    """(rows, channels)."""
+    values: Floats
+    """The same numbers, standardised and not bent to be normal."""
+    flags: Bools
+
+
+class Flag(NamedTuple):
+    column: int
+    category: str | None
+    """None for being missing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    sources: list[Source]
+    holed: list[int]
+    """The columns that are missing in some of the training rows."""
+    knots: Floats
+    """(channels, knots), rising. The last is repeated if there are too few."""
+    scores: Floats
+    """The normal score of each knot's mid-rank."""
+    centres: Floats
+    spreads: Floats
+
+    @classmethod
+    def fit(cls, fitted: list[Source], columns: Sequence[Column]) -> Margins:
+        numbers = np.hstack([s.numbers(c) for s, c in zip(fitted, columns, strict=True)])
+        knots, scores = np.zeros((2, numbers.shape[1], _KNOTS))
+        centres, spreads = np.zeros(len(knots)), np.ones(len(knots))
+        for k, values in enumerate(numbers.clip(-_LARGEST, _LARGEST).T):
+            ordered = (
+                np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
+            )
+            places = special.ndtr(np.linspace(-2.6, 2.6, _KNOTS - 2)) * (len(ordered) - 1)
+            some = np.unique(ordered[np.r_[0, places.round(), -1].astype(int)])
+            knots[k] = np.pad(some, (0, _KNOTS - len(some)), "edge")
+            ranks = ordered.searchsorted(knots[k]) + ordered.searchsorted(knots[k], "right")
+            scores[k] = special.ndtri(ranks / 2 / len(ordered))
+            low, centres[k], high = np.quantile(ordered, [0.025, 0.5, 0.975])
+            spreads[k] = (high - low) / 4 or np.ptp(ordered) or 1
+        holed = [place for place, column in enumerate(columns) if column.missing.any()]
+        return cls(fitted, holed, knots, scores, centres, spreads)
+
+    @cached_property
+    def channels(self) -> list[tuple[int, str]]:
+        """The column of each, and what it is."""
+        return [(place, name) for place, s in enumerate(self.sources) for name in s.channels]
+
+    @cached_property
+    def flags(self) -> list[Flag]:
+        named = [Flag(place, name) for place, s in enumerate(self.sources) for name in s.flags]
+        return named + [Flag(place, None) for place in self.holed]
+
+    def apply(self, columns: Sequence[Column]) -> Scored:
+        each = [s.numbers(c) for s, c in zip(self.sources, columns, strict=True)]
+        keys = np.column_stack(list(map(Source.keys, self.sources, columns, each)))
+        numbers = np.hstack(each).clip(-_LARGEST, _LARGEST)
+        scores = np.empty_like(numbers)
+        for k, values in enumerate(numbers.T):
+            scores[:, k] = np.interp(values, self.knots[k], self.scores[k])
+        low, high = self._range
+        scores = np.where(numbers < low, -OUTSIDE, np.where(numbers > high, OUTSIDE, scores))
+        with np.errstate(over="ignore"):
+            values = ((numbers - self.centres) / self.spreads).clip(-OUTSIDE, OUTSIDE)
+        scores, values = (exact.value(np.where(np.isnan(numbers), 0, a)) for a in (scores, values))
+        places, wanted = self._flag_keys
+        return Scored(keys, scores, values, keys[:, places] == wanted)
+
+    @cached_property
+    def _range(self) -> tuple[Floats, Floats]:
+        """With room for an end that comes back in single precision."""
+        low, high = self.knots[:, 0], self.knots[:, -1]
+        return low - 2e-7 * np.abs(low), high + 2e-7 * np.abs(high)
+
+    @cached_property
+    def _flag_keys(self) -> tuple[Ints, Ints]:
+        keys = [0 if flag.category is None else sources.key(flag.category) for flag in self.flags]
+        return np.array([flag.column for flag in self.flags], int), np.array(keys, int)

@@ -1,0 +1,143 @@
+"""What the training rows say of columns together: regressions, pairs, landmarks and hashes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Bools, Floats, Ints
+from gramless.inference.monitor import exact
+from gramless.inference.monitor.margins import Margins, Scored
+from gramless.linalg.factors import left_out_residuals
+
+_CHANNELS = 48
+_FLAGS = 64
+_PAIRS = 120
+_LANDMARKS = 32
+HASHES = 8
+_PLANES = 14
+
+
+class Related(NamedTuple):
+    """Some rows."""
+
+    residuals: Floats
+    """Of each chosen channel's score, given the other columns, in units of their spread."""
+    misfits: Floats
+    """Each regressed column's squared residuals, in units of their median."""
+    high: Bools
+    """For each chosen channel and flag, whether it is above the median, or set."""
+    distances: Floats
+    """Squared, to each landmark, in units of the size of its neighbourhood."""
+    hashes: Ints
+    """Rows that are near each other tend to have equal ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    channels: Ints
+    flags: Ints
+    """Those that take part. In a wide table, they are the ones most related to some other."""
+    owners: Ints
+    """The column of each of those channels and flags."""
+    pairs: Ints
+    """(2, pairs) of places in `owners`."""
+    to_residuals: Floats
+    offsets: Floats
+    scales: Floats
+    to_misfits: Floats
+    misfit_levels: Floats
+    """(3, regressed columns): the median, and two upper quantiles in units of it."""
+    landmarks: Floats
+    radii: Floats
+    planes: Floats
+
+    @classmethod
+    def fit(cls, margins: Margins, rows: Scored, rng: np.random.Generator) -> Relations:
+        width = rows.scores.shape[1]
+        owners = np.array([place for place, _ in (*margins.channels, *margins.flags)], int)
+        likeness = _likeness(np.hstack([rows.scores, rows.flags]), owners)
+        ranked = np.argsort(-likeness.max(axis=1, initial=0), kind="stable")
+        channels, flags = ranked[ranked < width][:_CHANNELS], ranked[ranked >= width][:_FLAGS]
+        chosen = np.r_[channels, flags]
+        owners, flags = owners[chosen], flags - width
+
+        basis, count = _basis(rows, channels, flags), len(channels)
+        targets = 2 * count + len(flags)
+        blocks = np.r_[owners[:count], owners, owners[:count], owners[:count]]
+        to_residuals = _regressions(basis, blocks)[:, :targets]
+        residuals = basis @ to_residuals
+        offsets = np.median(residuals, axis=0)
+        deviations = np.abs(residuals - offsets)
+        scales = np.sqrt((deviations**2).mean(axis=0)) + 1e-2
+        to_misfits = 1.0 * (blocks[:targets, None] == np.unique(owners))
+        levels = np.quantile((deviations / scales) ** 2 @ to_misfits, [0.5, 0.85, 0.99], axis=0)
+        levels = np.r_[levels[:1] + 0.02, (levels[1:] + 0.02) / (levels[:1] + 0.02)]
+
+        points = _points(rows, channels, flags)
+        landmarks = points[rng.permutation(len(points))[:_LANDMARKS]]
+        planes = exact.weight(rng.normal(size=(points.shape[1] + 1, HASHES * _PLANES)))
+        planes[-1] = -np.median(points @ planes[:-1], axis=0)
+        found = cls(
+            *(
+                channels,
+                flags,
+                owners,
+                _pairs(owners, count, likeness[np.ix_(chosen, chosen)], rng),
+            ),
+            *(to_residuals, offsets, scales, to_misfits, levels),
+            *(landmarks, np.ones(len(landmarks)), planes),
+        )
+        return replace(found, radii=np.quantile(found.apply(rows).distances, 0.05, axis=0) + 0.1)
+
+    def apply(self, rows: Scored) -> Related:
+        basis = _basis(rows, self.channels, self.flags)
+        residuals = exact.value((basis @ self.to_residuals - self.offsets) / self.scales)
+        misfits = (residuals * residuals) @ self.to_misfits / self.misfit_levels[0]
+        points = _points(rows, self.channels, self.flags)
+        squares = [(a * a).sum(axis=1) for a in (points, self.landmarks)]
+        distances = squares[0][:, None] + squares[1] - 2 * points @ self.landmarks.T
+        sides = (points @ self.planes[:-1] > -self.planes[-1]).reshape(-1, _PLANES)
+        hashes = (sides.astype(np.float32) @ 2 ** np.arange(_PLANES, dtype=np.float32)).astype(int)
+        return Related(
+            residuals[:, : len(self.channels)],
+            misfits,
+            points > 0,
+            distances / self.radii,
+            hashes.reshape(len(points), HASHES),
+        )
+
+
+def _points(rows: Scored, channels: Ints, flags: Ints) -> Floats:
+    return np.hstack([rows.scores[:, channels], rows.flags[:, flags]])
+
+
+def _basis(rows: Scored, channels: Ints, flags: Ints) -> Floats:
+    """What is regressed, and then a square and a kink of each score, for relations that bend."""
+    scores = rows.scores[:, channels]
+    bends = exact.value(scores * scores / 2), np.abs(scores)
+    return np.hstack([scores, rows.values[:, channels], 2.0 * rows.flags[:, flags], *bends])
+
+
+def _regressions(basis: Floats, blocks: Ints) -> Floats:
+    rows, width = basis.shape
+    centred = basis - basis.mean(axis=0)
+    ridge = 1e-4 + 0.3 * (width / rows) ** 2
+    return exact.weight(left_out_residuals(centred.T @ centred / rows, blocks, ridge))
+
+
+def _likeness(features: Floats, owners: Ints) -> Floats:
+    """The size of the correlation between features of different columns."""
+    unit = ((features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)).astype(np.float32)
+    return np.asarray(np.abs(unit.T @ unit) / len(unit) * (owners[:, None] != owners))
+
+
+def _pairs(owners: Ints, channels: int, likeness: Floats, rng: np.random.Generator) -> Ints:
+    """Of channels and of each column's first flag. Numbers come first, and then related ones."""
+    firsts = channels + np.unique(owners[channels:], return_index=True)[1]
+    pairs = np.r_[:channels, firsts][np.array(np.triu_indices(channels + len(firsts), 1))]
+    pairs = pairs[:, owners[pairs[0]] != owners[pairs[1]]]
+    merit = likeness[*pairs] + (pairs < channels).all(axis=0) + rng.random(pairs.shape[1]) / 100
+    return np.asarray(pairs[:, np.argsort(-merit)[:_PAIRS]])

@@ -1,0 +1,139 @@
+"""The bets' winnings, and why an alarm is rare if nothing has changed.
+
+Let φ ≥ 0 be a function of one row, and μᵢ its mean over the rows so far, row i included. A bet with
+stake a multiplies its wealth by Eᵢ = 1 − a + a φ(rowᵢ) / μᵢ. If the rows are exchangeable, any of
+them is as likely to be the last. So Eᵢ has a mean of at most 1, given which rows there are and all
+later ones: it is a conformal e-value (Vovk, Nouretdinov and Gammerman, "Conformal e-testing").
+
+Take weights w over bets that sum to 1, and shares π over rows up to N. Then
+
+    Rₛ = Σ_bets w Σ_{n ≥ s} πₙ Eₛ ⋯ Eₙ  +  Σ_{n < s} πₙ
+
+is a supermartingale as s runs backwards, from Σπ. By Ville's inequality, it reaches 1 with a chance
+of at most Σπ. Each bet keeps one start s, which moves on when its wealth falls below 1, and adds up
+the inner sum as its *area*. An alarm is w × area ≥ 1, and so implies Rₛ ≥ 1.
+
+With Σπ = α over all time, that bounds the chance of any false alarm. With π = 1 / (2L), one comes
+within N rows with a chance of at most N / (2L), so the mean wait is at least L.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.engine import code_cache
+from gramless.inference.monitor import loop
+from gramless.inference.monitor.bets import TOP, Bets
+
+_STAKES = np.array([0.05, 0.15, 0.4, 0.85], np.float32)
+_CELL_STAKES = np.array([0.015, 0.05, 0.2, 0.7])
+_DECAYS = np.pad((1 - _CELL_STAKES[:, None]) ** np.arange(2047), ((0, 0), (0, 1)))
+"""What is left of a cell's wealth after so many idle rows."""
+_HALF_SPENT = 2000
+"""The row by which half of alpha is spent."""
+
+
+class Scores(NamedTuple):
+    stakes: Floats
+    weights: Floats
+    totals: Floats
+    wealth: Floats
+    """(stakes, bets on a rise and then on a fall), as are the next two."""
+    areas: Floats
+    ages: Floats
+    """The rows since each bet's start."""
+
+
+class Cells(NamedTuple):
+    stakes: Floats
+    weights: Floats
+    decays: Floats
+    counts: Ints
+    lasts: Ints
+    """The number of rows that there were when each cell last had one."""
+    bets: Floats
+    """(cells, stakes, 3): the wealth, area and age at that time."""
+
+
+class Standing(NamedTuple):
+    """For each rise, fall and cell, under its best stake."""
+
+    areas: Floats
+    """Weighted, so that 1 is an alarm."""
+    odds: Floats
+    """Weighted wealth: the evidence that this has changed."""
+    ages: Ints
+
+
+@dataclass(eq=False)
+class Wealth:
+    seen: int
+    """The rows that new ones are compared with."""
+    totals: Floats
+    score_bets: Floats
+    counts: Ints
+    lasts: Ints
+    cell_bets: Floats
+
+    @classmethod
+    def empty(cls, bets: Bets) -> Wealth:
+        scores, cells = map(len, bets.weights)
+        return cls(
+            0,
+            np.zeros(scores),
+            np.zeros((3, len(_STAKES), 2 * scores), np.float32),
+            np.zeros(cells, np.int64),
+            np.zeros(cells, np.int64),
+            np.zeros((cells, len(_CELL_STAKES), 3), np.float32),
+        )
+
+    def learn(self, scores: Any, cells: Ints) -> None:
+        """Take in rows of the reference, without betting on them."""
+        self.seen += len(scores)
+        self.totals += scores.sum(axis=0)
+        self.counts += np.bincount(cells.ravel(), minlength=len(self.counts))
+
+    def play(
+        self, tables: tuple[Scores, Cells], scores: Any, cells: Ints, shares: Floats
+    ) -> int | None:
+        """Take in rows up to the first that raises an alarm, if one does, and return its place."""
+        row = int(code_cache.compiled(loop.play)(scores, cells, shares, self.seen, *tables, TOP))
+        self.seen += len(scores) if row < 0 else row + 1
+        return None if row < 0 else row
+
+    def tables(self, bets: Bets) -> tuple[Scores, Cells]:
+        """Views of this state, with the weights of the bets."""
+        of_scores, of_cells = bets.weights
+        both_ways = np.tile(of_scores / (2 * len(_STAKES)), 2).astype(np.float32)
+        return (
+            Scores(_STAKES, both_ways, self.totals, *self.score_bets),
+            Cells(
+                _CELL_STAKES,
+                of_cells / len(_CELL_STAKES),
+                _DECAYS,
+                self.counts,
+                self.lasts,
+                self.cell_bets,
+            ),
+        )
+
+    def standing(self, bets: Bets) -> Standing:
+        scores, cells = self.tables(bets)
+        weights, idle = np.r_[scores.weights, cells.weights], self.seen - cells.lasts
+        wealth, areas, ages = np.concatenate([self.score_bets, cells.bets.T], axis=2).astype(float)
+        wealth[:, len(scores.weights) :] *= _DECAYS[:, idle.clip(0, _DECAYS.shape[1] - 1)]
+        best = areas.argmax(axis=0), np.arange(len(weights))
+        return Standing(areas[best] * weights, wealth.max(axis=0) * weights, ages[best].astype(int))
+
+
+def shares(first: int, count: int, run_length: int | None, alpha: float | None) -> Floats:
+    """π for `count` rows, after the `first` that have been watched."""
+    if alpha is None:
+        assert run_length is not None
+        return np.full(count, 0.5 / run_length)
+    shifted = np.arange(first, first + count, dtype=float) + _HALF_SPENT
+    return np.asarray(alpha * _HALF_SPENT / (shifted * (shifted + 1)))

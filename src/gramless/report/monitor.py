@@ -1,0 +1,19 @@
+"""A monitor's events as lines of text."""
+
+from gramless.inference.monitor.alarm import Alarm
+from gramless.report.lines import Line
+from gramless.tables.columns import listed
+
+
+def alarm(raised: Alarm) -> list[Line]:
+    moved = f" Changed: {listed(raised.columns)}." if raised.columns else ""
+    return [
+        (f"Alarm at row {raised.row:,}: {raised.reason}.", "bold"),
+        (f"  It probably began at row {raised.began:,}.{moved}", ""),
+    ]
+
+
+def ending(alarms: int, watched: int, total: int) -> list[Line]:
+    count = f"{alarms:,} alarm{'s' * (alarms > 1)}" if alarms else "No alarm"
+    before = f" That makes {total:,} rows in all." if total > watched else ""
+    return [(f"{count} in {watched:,} row{'s' * (watched != 1)}.{before}", "bold")]
