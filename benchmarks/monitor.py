@@ -101,7 +101,7 @@ def peers(cases, options):
             arrays[f"reference {k}"], arrays[f"stream {k} {j}"] = as_numbers(reference, stream.rows)
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "streams.npz"), **arrays)
-        return json.loads(process(options.peers, PEER, path, str(options.seed)))
+        return json.loads(process(options.peers, PEER, path, str(options.seed)).splitlines()[-1])
 
 
 def summary(planted, rows_of_alarms):
@@ -160,15 +160,18 @@ def speed(options):
         if options.peers:
             with tempfile.TemporaryDirectory() as folder:
                 np.savez(path := Path(folder, "rows.npz"), *as_numbers(reference, rows[:5000]))
-                peer = float(process(options.peers, PEER, path))
+                peer = float(process(options.peers, PEER, path).split()[-1])
             line += f"; the peer {peer:,.0f}, {rates[0] / peer:.0f}×"
         print(line, flush=True)
 
 
 def electricity(options):
-    """The first half year is the reference, for the half hours of the next two years."""
+    """Victoria's three columns are constant until it joins the market, at row 17,425."""
     table = pd.read_csv(DATA / "elec2.csv.gz").drop(columns="date")
-    for name, rows in ("shuffled", table.sample(frac=1, random_state=0)), ("in order", table):
+    before, after = (
+        part.sample(frac=1, random_state=0) for part in (table[:17_424], table[17_424:])
+    )
+    for name, rows in ("shuffled within each era", pd.concat([before, after])), ("in order", table):
         alarms = gl.Monitor(rows[:8736], rng=options.seed).update(rows[8736:]).alarms
         print(f"elec2, {name}: {len(alarms)} alarms", *alarms[:3], sep="\n  ")
 
@@ -180,7 +183,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", help="a Python that has alibi-detect")
     parser.add_argument("--trials", type=int, default=4, help="of each change in each table")
     parser.add_argument("--nulls", type=int, default=8, help="unchanged streams of each table")
-    parser.add_argument("--run-lengths", type=int, nargs="+", default=[30, 10_000])
+    parser.add_argument("--run-lengths", type=int, nargs="+", default=[400, 10_000])
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
     for name in options.only:

@@ -36,7 +36,7 @@ def alarms(saved, window):
 
 def rate(reference, rows):
     """It takes one row at a time."""
-    watcher = detector(reference, WINDOWS[0], 1000)
+    watcher = detector(reference, WINDOWS[0], 2 * RUN_LENGTH)
     start = time.perf_counter()
     for row in rows:
         watcher.predict(row)

@@ -40,13 +40,17 @@ class Record(NamedTuple):
 
 
 class Records:
-    """Reads up to the header, which is the first line that names most of the `wanted` columns."""
+    """Reads up to the header, which is the first line that names most of the `wanted` columns.
+
+    If the file is `growing`, a last record that may be half written is left `unfinished`.
+    """
 
     def __init__(
-        self, lines: Iterable[str], name: str, wanted: Collection[str], skip: int = 0
+        self, lines: Iterable[str], name: str, wanted: Collection[str], skip: int, growing: bool
     ) -> None:
-        self.name, self._lines, self._put_back = name, enumerate(lines, 1), deque[tuple[int, str]]()
-        self._names, self._delimiter = list(wanted), ""
+        self.name, self._growing, self._names, self._delimiter = name, growing, list(wanted), ""
+        self.unfinished: int | None = None
+        self._lines, self._put_back = self._numbered(lines), deque[tuple[int, str]]()
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.head = [text for _, text in islice(self._lines, skip)]
         """The lines above the first record."""
@@ -61,8 +65,10 @@ class Records:
                 yield Record(number, text)
             elif not text.isascii() and not _is_decoded(text):
                 yield Record(number, text, problem="it is in another encoding. See --encoding")
-            else:
-                yield self._of_csv(number, text) if self._delimiter else _of_json(number, text)
+            elif not self._delimiter:
+                yield _of_json(number, text)
+            elif record := self._of_csv(number, text):
+                yield record
 
     def table(self, records: Sequence[Record], numbers: Collection[str]) -> Table:
         """Of records that have cells. `numbers` are the columns with a decimal point."""
@@ -76,6 +82,13 @@ class Records:
         )
         columns = {name: _column(cells, loose(name) in plain) for name, cells in texts}
         return Table(self.name, columns, typed=False, point_is_usual=self._delimiter != ";")
+
+    def _numbered(self, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+        for number, text in enumerate(lines, 1):
+            if self._growing and not text.endswith("\n"):
+                self.unfinished = number
+            else:
+                yield number, text
 
     def _next(self) -> tuple[int, str] | None:
         return self._put_back.popleft() if self._put_back else next(self._lines, None)
@@ -110,13 +123,18 @@ class Records:
         if absent := [name for name in wanted if loose(name) not in present]:
             raise InputError(f"{self.name} lacks column(s): {listed(absent)}.")
 
-    def _of_csv(self, number: int, text: str) -> Record:
+    def _of_csv(self, number: int, text: str) -> Record | None:
         more: list[tuple[int, str]] = []
+        ended = False
 
         def lines() -> Iterator[str]:
             """The reader asks for further lines only within quotes."""
+            nonlocal ended
             yield text
-            while len(more) < _MOST_LINES_A_RECORD and (found := self._next()):
+            while len(more) < _MOST_LINES_A_RECORD:
+                if (found := self._next()) is None:
+                    ended = True
+                    break
                 more.append(found)
                 yield found[1]
             raise csv.Error
@@ -129,6 +147,9 @@ class Records:
                 return Record(number, "".join([text, *(line for _, line in more)]), cells)
             problem = f"it has {len(cells)} field(s), and the header has {len(self._names)}"
         except csv.Error:
+            if ended and self._growing:
+                self.unfinished = number
+                return None
             problem = "a quotation mark is never closed"
         self._put_back.extendleft(reversed(more))
         return Record(number, text, problem=problem)

@@ -152,7 +152,7 @@ def test_the_compiled_bets_follow_their_formulas():
     for kept, expected in (
         (found.score_bets[:2], played(*both, wealth._STAKES.astype(float))),
         (
-            found.cell_bets[cells[-1], :, :2].T,
+            np.moveaxis(found.cell_bets[cells[-1], :2], 0, 2),
             np.take(played(hits, start.counts, wealth._CELL_STAKES), cells[-1], 2),
         ),
     ):
@@ -169,7 +169,7 @@ def test_the_wealth_is_fair_over_all_orders_of_the_rows():
             np.array([sum(order[:2])]),
             np.zeros((3, 4, 2), "f4"),
             *np.zeros((2, 1), int),
-            np.zeros((1, 4, 3), "f4"),
+            np.zeros((1, 3, 4), "f4"),
         )
         tables = (
             wealth.Scores(wealth._STAKES, np.zeros(2, "f4"), monitor.totals, *monitor.score_bets),

@@ -10,8 +10,8 @@ from gramless.inference.monitor.bets import Bets, Meaning
 from gramless.inference.monitor.wealth import Standing
 from gramless.tables.columns import Column, Numbers, Strings
 
-_PLAIN = 3.0
-"""The odds at which a column is named beside the bet that raised the alarm."""
+_LIKELY, _PLAIN = 3.0, 20.0
+"""The odds at which a column is named in place of a relation, and beside another column."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,14 @@ class Alarm:
 def explain(bets: Bets, standing: Standing, row: int, last: Sequence[Column]) -> Alarm:
     """`last` is the row that raised the alarm."""
     winner = int(standing.areas.argmax())
-    others = np.flatnonzero(standing.odds >= _PLAIN)
+    others = np.flatnonzero(standing.odds >= _LIKELY)
     ranked = [winner, *others[np.argsort(-standing.odds[others], kind="stable")].tolist()]
-    found = [_meaning(bets, bet, last if bet == winner else None) for bet in ranked]
+    found = {
+        bet: _meaning(bets, bet, last if bet == winner else None) for bet in dict.fromkeys(ranked)
+    }
     # A column that moves also changes its relations, which would name its innocent relatives.
-    blamed = [meaning for meaning in found if meaning.scope == "column"] or found[:1]
+    first, *rest = [bet for bet in found if found[bet].scope == "column"] or [winner]
+    blamed = [found[first], *(found[bet] for bet in rest if standing.odds[bet] >= _PLAIN)]
     places = dict.fromkeys(place for meaning in blamed for place in meaning.columns)
     names = [bets.margins.sources[place].name for place in places]
     return Alarm(row, row - int(standing.ages[winner]) + 1, names, blamed[0].rises)

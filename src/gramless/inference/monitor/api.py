@@ -13,8 +13,8 @@ import numpy as np
 
 from gramless import _checks
 from gramless._errors import InputError
-from gramless._types import Seed
-from gramless.engine.schedule import serial_blas
+from gramless._types import Ints, Seed
+from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference import serial
 from gramless.inference.monitor import alarm, state, wealth
 from gramless.inference.monitor.alarm import Alarm
@@ -151,13 +151,16 @@ class Monitor:
         return [source.read(table) for source in sources]
 
     def _watch(self, columns: Sequence[Column]) -> MonitorUpdate:
-        with serial_blas():
-            alarms = [one for part in _parts(columns) for one in self._watch_part(part)]
+        parts, alarms = list(_parts(columns)), list[Alarm]()
+        # Features don't depend on the bets, so other threads work ahead on them.
+        for part, features in zip(
+            parts, in_parallel(self._state.bets.evaluate, parts), strict=True
+        ):
+            alarms += self._watch_part(part, *features)
         return MonitorUpdate(bool(alarms), alarms, self.rows)
 
-    def _watch_part(self, columns: Sequence[Column]) -> Iterator[Alarm]:
+    def _watch_part(self, columns: Sequence[Column], scores: Any, cells: Ints) -> Iterator[Alarm]:
         held, first = self._state, self.rows
-        scores, cells = held.bets.evaluate(columns)
         shares = wealth.shares(first, len(scores), held.run_length, held.alpha)
         while (done := held.rows - first) < len(scores):
             place = held.wealth.play(self._tables, scores[done:], cells[done:], shares[done:])

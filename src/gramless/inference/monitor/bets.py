@@ -15,14 +15,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless._types import Floats, Ints
+from gramless._types import Bools, Floats, Ints
 from gramless.inference.monitor import exact, relations
 from gramless.inference.monitor.margins import OUTSIDE, Margins, Scored
 from gramless.inference.monitor.relations import Related, Relations
 from gramless.tables.columns import Column
 
 TOP = 255
-_KEY_BITS, _HASH_BITS = 10, 11
+_KEY_BITS, _HASH_BITS = 9, 10
 _BANDS = int(4 * OUTSIDE) + 1
 _MISSING_SHARE = 0.2
 """Of the weight on a column's keys."""
@@ -206,15 +206,15 @@ class Bets:
             * 2,
             lambda _, r: _overall(r.misfits),
         )
-        one, other = fitted.pairs
         pairs = [
             Meaning("relation", (a, b), *[f"{names[a]} and {names[b]} relate differently"] * 2)
             for a, b in fitted.owners[fitted.pairs].T.tolist()
         ]
-        yield Family(0.13, pairs * 4, lambda _, r: _quadrants(r.high[:, one], r.high[:, other]))
+        yield Family(0.13, pairs * 4, lambda _, r: _quadrants(r.high, fitted.pairs))
 
 
-def _quadrants(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _quadrants(high: Bools, pairs: Ints) -> Bools:
+    first, second = (np.ascontiguousarray(high.T[side].T) for side in pairs)
     return np.hstack([a & b for a, b in product((first, ~first), (second, ~second))])
 
 

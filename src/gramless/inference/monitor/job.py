@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -58,26 +59,24 @@ class Job:
         if path is not None and regular and self._bookmark.characters:
             with dialect.open(path, "surrogateescape") as file:
                 done = self._bookmark.characters * self._bookmark.is_in(file)
-        sources, trail = self.monitor._state.bets.margins.sources, Trail()
         file = dialect.open(path, "surrogateescape")
-        name, wanted = str(path or "standard input"), [source.name for source in sources]
-        records = Records(feed.lines(file), name, wanted, dialect.skip or 0)
-        trail.add("".join(records.head))
-        size = max(64, _CELLS_AT_ONCE // sum(1 + len(source.centre) for source in sources))
-        try:
+        # Closing a pipe would wait for the thread that is reading it.
+        with file if regular else nullcontext():
+            sources, trail = self.monitor._state.bets.margins.sources, Trail()
+            name, wanted = str(path or "standard input"), [source.name for source in sources]
+            growing = regular and self.state is not None
+            records = Records(feed.lines(file), name, wanted, dialect.skip or 0, growing)
+            trail.add("".join(records.head))
+            size = max(64, _CELLS_AT_ONCE // sum(1 + len(source.centre) for source in sources))
             for batch in (feed.in_batches if regular else feed.as_they_come)(records, size):
-                if regular and self.state and not batch[-1].text.endswith("\n"):
-                    yield (
-                        f"Line {batch.pop().line:,} of {name} has no line end. It may be half "
-                        "written, so it is left for the next run."
-                    )
-                fresh = list(_after(done, batch, trail))
-                yield from self._watch(records, fresh, dialect)
-                if fresh:
+                if fresh := list(_after(done, batch, trail)):
+                    yield from self._watch(records, fresh, dialect)
                     yield from self._save(trail.bookmark if regular else self._bookmark)
-        finally:
-            if regular:  # Closing a pipe would wait for the thread that is reading it.
-                file.close()
+        if records.unfinished:
+            yield (
+                f"Line {records.unfinished:,} of {name} lacks its line end or a closing quotation "
+                "mark. It may be half written, so it is left for the next run."
+            )
 
     def _watch(
         self, records: Records, batch: Sequence[Record], dialect: Dialect

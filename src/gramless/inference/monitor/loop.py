@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+CELL_STAKES = 4
+"""A constant, so that the loop over them is unrolled."""
+
 
 def play(
     scores: Any, cells: Any, shares: Any, seen: int, of_scores: Any, of_cells: Any, top: int
@@ -16,40 +19,43 @@ def play(
     stakes, weights, totals, wealth, areas, ages = of_scores
     cell_stakes, cell_weights, decays, counts, lasts, cell_bets = of_cells
     width, one = len(totals), np.float32(1)
-    ratios = np.empty(2 * width, np.float32)
+    ratios = np.empty((2, width), np.float32)
+    both_ways = ratios.reshape(2 * width)
+    idle_areas = (one - cell_stakes) / cell_stakes
     for row in range(len(scores)):
-        count, share, won = seen + row + 1, np.float32(shares[row]), 0
+        count, share, won = seen + row + 1, np.float32(shares[row]), False
+        rows, most = np.float32(count), float(top * count)
         for k in range(width):
-            score = float(scores[row, k])
-            totals[k] += score
-            ratios[k] = score * count / max(totals[k], 1.0)
-            ratios[width + k] = (top - score) * count / max(top * count - totals[k], 1.0)
+            score = np.float32(scores[row, k])
+            totals[k] = total = totals[k] + score
+            ratios[0, k] = score * rows / max(np.float32(total), one)
+            ratios[1, k] = (np.float32(top) - score) * rows / max(np.float32(most - total), one)
         for s in range(len(stakes)):
             stake, held, area, age = stakes[s], wealth[s], areas[s], ages[s]
             for k in range(2 * width):
                 going = np.float32(held[k] >= one)
-                held[k] = max(held[k], one) * (one - stake + stake * ratios[k])
-                area[k] = going * area[k] + share * held[k]
+                held[k] = now = max(held[k], one) * (one - stake + stake * both_ways[k])
+                area[k] = swept = going * area[k] + share * now
                 age[k] = going * age[k] + one
-                won += area[k] * weights[k] >= one
+                won |= swept * weights[k] >= one
 
         # Only the cell that a row falls in is touched. What it lost while idle is settled then.
-        for cell in cells[row]:
-            idle = min(count - 1 - lasts[cell], decays.shape[1] - 1)
+        for partition in range(cells.shape[1]):
+            cell = np.uint64(cells[row, partition])
+            idle = np.uint64(min(count - 1 - lasts[cell], len(decays) - 1))
             counts[cell] += 1
             lasts[cell] = count
-            ratio = count / counts[cell]
-            for s in range(len(cell_stakes)):
-                bet, part = cell_bets[cell, s], cell_stakes[s]
-                left = bet[0] * decays[s, idle]
-                if left >= 1:
-                    bet[1] += share * (bet[0] - left) * (1 - part) / part
-                    bet[2] += idle + 1
-                else:
-                    left, bet[1], bet[2] = 1.0, 0.0, 1.0
-                bet[0] = left * (1 - part + part * ratio)
-                bet[1] += share * bet[0]
-                won += bet[1] * cell_weights[cell] >= 1
+            ratio, weight = rows / np.float32(counts[cell]), cell_weights[cell]
+            for s in range(CELL_STAKES):
+                stake, was = cell_stakes[s], cell_bets[cell, 0, s]
+                left = was * decays[idle, s]
+                going = np.float32(left >= one)
+                now = max(left, one) * (one - stake + stake * ratio)
+                swept = going * (cell_bets[cell, 1, s] + share * (was - left) * idle_areas[s])
+                cell_bets[cell, 0, s] = now
+                cell_bets[cell, 1, s] = swept = swept + share * now
+                cell_bets[cell, 2, s] = going * (cell_bets[cell, 2, s] + np.float32(idle)) + one
+                won |= swept * weight >= one
         if won:
             return row
     return -1

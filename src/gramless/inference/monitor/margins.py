@@ -82,8 +82,8 @@ class Margins:
 
     def apply(self, columns: Sequence[Column]) -> Scored:
         each = [s.numbers(c) for s, c in zip(self.sources, columns, strict=True)]
-        keys = np.column_stack(list(map(Source.keys, self.sources, columns, each)))
-        numbers = np.hstack(each).clip(-_LARGEST, _LARGEST)
+        keys = np.array(list(map(Source.keys, self.sources, columns, each))).T
+        numbers = np.vstack([part.T for part in each]).clip(-_LARGEST, _LARGEST).T  # by columns
         scores = np.empty_like(numbers)
         for k, values in enumerate(numbers.T):
             scores[:, k] = np.interp(values, self.knots[k], self.scores[k])

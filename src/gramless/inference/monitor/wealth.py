@@ -30,9 +30,10 @@ from gramless.inference.monitor import loop
 from gramless.inference.monitor.bets import TOP, Bets
 
 _STAKES = np.array([0.05, 0.15, 0.4, 0.85], np.float32)
-_CELL_STAKES = np.array([0.015, 0.05, 0.2, 0.7])
-_DECAYS = np.pad((1 - _CELL_STAKES[:, None]) ** np.arange(2047), ((0, 0), (0, 1)))
-"""What is left of a cell's wealth after so many idle rows."""
+_CELL_STAKES = np.array([0.015, 0.05, 0.2, 0.7], np.float32)
+_DECAYS = (1 - _CELL_STAKES.astype(float)) ** np.arange(2048)[:, None]
+_DECAYS = np.where(_DECAYS > 1e-13, _DECAYS, 0).astype(np.float32)
+"""What is left of a cell's wealth after so many idle rows. It ends with 0, and has no denormals."""
 _HALF_SPENT = 2000
 """The row by which half of alpha is spent."""
 
@@ -56,7 +57,7 @@ class Cells(NamedTuple):
     lasts: Ints
     """The number of rows that there were when each cell last had one."""
     bets: Floats
-    """(cells, stakes, 3): the wealth, area and age at that time."""
+    """(cells, 3, stakes): the wealth, area and age at that time."""
 
 
 class Standing(NamedTuple):
@@ -88,7 +89,7 @@ class Wealth:
             np.zeros((3, len(_STAKES), 2 * scores), np.float32),
             np.zeros(cells, np.int64),
             np.zeros(cells, np.int64),
-            np.zeros((cells, len(_CELL_STAKES), 3), np.float32),
+            np.zeros((cells, 3, loop.CELL_STAKES), np.float32),
         )
 
     def learn(self, scores: Any, cells: Ints) -> None:
@@ -113,7 +114,7 @@ class Wealth:
             Scores(_STAKES, both_ways, self.totals, *self.score_bets),
             Cells(
                 _CELL_STAKES,
-                of_cells / len(_CELL_STAKES),
+                (of_cells / len(_CELL_STAKES)).astype(np.float32),
                 _DECAYS,
                 self.counts,
                 self.lasts,
@@ -124,8 +125,10 @@ class Wealth:
     def standing(self, bets: Bets) -> Standing:
         scores, cells = self.tables(bets)
         weights, idle = np.r_[scores.weights, cells.weights], self.seen - cells.lasts
-        wealth, areas, ages = np.concatenate([self.score_bets, cells.bets.T], axis=2).astype(float)
-        wealth[:, len(scores.weights) :] *= _DECAYS[:, idle.clip(0, _DECAYS.shape[1] - 1)]
+        wealth, areas, ages = np.concatenate(
+            [self.score_bets, np.moveaxis(cells.bets, 0, 2)], axis=2
+        ).astype(float)
+        wealth[:, len(scores.weights) :] *= _DECAYS[idle.clip(0, len(_DECAYS) - 1)].T
         best = areas.argmax(axis=0), np.arange(len(weights))
         return Standing(areas[best] * weights, wealth.max(axis=0) * weights, ages[best].astype(int))
 

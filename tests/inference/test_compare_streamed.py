@@ -1,0 +1,172 @@
+"""`compare` on folders and globs. Limits are lowered, so that small tables are streamed."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import assert_level, customers
+
+import gramless as gl
+from gramless.inference.compare import streamed
+from gramless.inference.compare.bins import Bins
+from gramless.inference.compare.families import Battery
+from gramless.inference.compare.tested import fitted
+from gramless.tables import datasets, files, pieces, pooling
+from gramless.tables.dialect import Dialect
+
+
+@pytest.fixture(autouse=True)
+def _small_limits(monkeypatch):
+    monkeypatch.setattr(streamed, "_MOST_SAMPLED_ROWS", 2000)
+    monkeypatch.setattr(streamed, "_FEWEST_SAMPLED_ROWS", 2000)
+    monkeypatch.setattr(datasets, "_FEWEST_ROWS", 4000)
+    monkeypatch.setattr(pieces, "_MOST_ROWS", 3000)
+    monkeypatch.setattr(pieces, "_CHARACTERS", 100_000)
+
+
+def folder(path, table, count=3, suffix="parquet"):
+    path.mkdir()
+    for k, rows in enumerate(np.array_split(np.arange(len(table)), count)):
+        write = table.iloc[rows].to_parquet if suffix == "parquet" else table.iloc[rows].to_csv
+        write(path / f"part-{k:03}.{suffix}", index=False)
+    return path
+
+
+def mixed(rng, rows):
+    notes = [f'said "fine",\nand left at {k} past' for k in rng.integers(10**6, size=rows)]
+    return customers(rng, rows).assign(note=notes, vector=list(rng.normal(size=(rows, 4))))
+
+
+@given(st.integers(2, 5000), st.integers(2, 5000), st.integers(0, 99))
+def test_a_deal_fills_each_bin_and_samples_those_that_move_alike(m, n, seed):
+    sampled = set()
+    for deal in streamed.Deal.each(m, n, 500, False, np.random.default_rng(seed)):
+        bins, turns = deal.place(rows := np.arange(deal.rows))
+        assert sorted(bins * deal.size + turns) == rows.tolist()
+        sampled |= {*np.bincount(bins, deal.is_sampled(rows))[: deal.moving]}
+    assert len(sampled) == 1
+
+
+def test_tallies_of_batches_add_up_to_that_of_all_rows():
+    rng = np.random.default_rng(0)
+    pooled = pooling.pool(
+        *(files.load(mixed(rng, 300), "t", Dialect()) for _ in "ab"), pooling.Roles()
+    )
+    columns, panels = fitted(pooled, np.arange(600))
+    probes = Battery(columns, panels, 600, whole=False, exact=False, backend="numpy").probes
+
+    def tallies(rows):
+        bins = Bins(np.searchsorted(rows, [0, 100, 350, 600]))
+        return [probe.tally([column.take(rows) for column in columns], bins) for probe in probes]
+
+    added = streamed._added(map(tallies, [np.arange(0, 300, 2), np.r_[1:300:2, 300:600]]))
+    for parts, whole in zip(added, tallies(np.arange(600)), strict=True):
+        for name in whole:
+            np.testing.assert_allclose(parts[name], whole[name], rtol=1e-3, atol=1e-2)
+
+
+def test_how_the_rows_are_stored_changes_nothing(tmp_path):
+    rng = np.random.default_rng(0)
+    before, after = (mixed(rng, rows).drop(columns="vector") for rows in (9000, 7000))
+    before.to_parquet(tmp_path / "one.parquet", row_group_size=700)
+    found = [
+        gl.compare(*sides, rng=0)
+        for sides in (
+            (folder(tmp_path / "a", before), folder(tmp_path / "b", after, 11)),
+            (folder(tmp_path / "c", before, 1, "csv"), folder(tmp_path / "d", after, 2, "csv.gz")),
+            (str(tmp_path / "on*.parquet"), after),
+        )
+    ]
+    assert found[0].to_dict()["rows"] == {"before": 9000, "after": 7000}
+    assert "uses every row" in str(found[0])
+    assert not found[0].reject
+    assert [f.statistic for f in found] == pytest.approx([found[0].statistic] * 3, abs=0.02)
+
+
+def test_a_change_is_explained_and_its_rows_can_be_found(tmp_path):
+    rng = np.random.default_rng(0)
+    before, after = mixed(rng, 6000), mixed(rng, 6000)
+    after.loc[5000:, "age"] += 60
+    found = gl.compare(folder(tmp_path / "a", before), folder(tmp_path / "b", after), rng=0)
+    assert found.changed_columns == ["age"]
+    assert min(found.typical_rows[1]) >= 5000
+    assert "6,000 rows" in found.to_html()
+
+
+def test_every_row_counts(tmp_path):
+    """A sample of 2,000 rows would have about one of the 40 that changed."""
+    rng = np.random.default_rng(0)
+    before, after = (customers(rng, 40_000).assign(unit="kg") for _ in "ab")
+    after.loc[:39, "unit"] = "lb"
+    found = gl.compare(folder(tmp_path / "a", before), folder(tmp_path / "b", after), rng=0)
+    assert found.changed_columns == ["unit"]
+
+
+@pytest.mark.parametrize(("m", "n"), [(2500, 2500), (40, 6000)])
+def test_the_level_holds_on_sorted_rows(m, n):
+    def pvalue(rng):
+        tables = (
+            customers(rng, rows)[["income", "spend"]].sort_values("income") for rows in (m, n)
+        )
+        sides = (datasets.Dataset.of(files.load(table, "t", Dialect())) for table in tables)
+        return gl.compare(*sides, rng=rng).pvalue
+
+    assert_level([pvalue(rng) for rng in np.random.default_rng(0).spawn(60)], alpha=0.3)
+
+
+def test_ordered_rows_are_kept_in_stretches():
+    def pvalue(rng, ordered):
+        series = np.convolve(rng.normal(size=40_000), np.ones(20), "same").reshape(2, -1)
+        sides = (datasets.Dataset.of(files.load(side, "t", Dialect())) for side in series)
+        return gl.compare(*sides, rng=rng, ordered=ordered).pvalue
+
+    streams = np.random.default_rng(0).spawn(40)
+    assert_level([pvalue(rng, True) for rng in streams], exact=False)
+    assert sum(pvalue(rng, False) <= 0.05 for rng in streams[:10]) >= 5
+
+
+def test_small_folders_and_groups_are_read_whole(tmp_path):
+    rng = np.random.default_rng(0)
+    for rows, options in (300, {}), (3000, {"groups": "age"}):
+        before, after = customers(rng, rows), customers(rng, rows)
+        path = folder(tmp_path / str(rows), before)
+        (path / "_SUCCESS").touch()
+        (path / "README.txt").write_text("Not a table.")
+        found = gl.compare(path, after, rng=0, **options)
+        assert found.pvalue == gl.compare(before, after, rng=0, **options).pvalue
+
+
+def test_files_may_differ_in_their_columns_and_types(tmp_path):
+    rng = np.random.default_rng(0)
+    before, after = (
+        customers(rng, 4000).assign(code=rng.choice(["007", "012"], 4000)) for _ in "ab"
+    )
+    path = folder(tmp_path / "b", after[:2000])
+    after[2000:].astype({"age": str}).drop(columns="plan").to_parquet(path / "z.parquet")
+    after[:0].to_parquet(path / "empty.parquet")
+    found = gl.compare(folder(tmp_path / "a", before, 2, "csv"), path, rng=0, categorical="code")
+    assert found.changed_columns == ["plan"]
+    assert any("lack 'plan'" in notice for notice in found.notices)
+
+
+def test_trouble_names_its_file_and_line(tmp_path):
+    table = customers(np.random.default_rng(0), 9000)
+    path = folder(tmp_path / "a", table, 1, "csv")
+    with (path / "part-000.csv").open("a") as file:
+        file.write("1,2\n")
+    with pytest.raises(gl.InputError, match=r"Line 9,002 of .*part-000.csv"):
+        gl.compare(path, table)
+    (tmp_path / "broken.parquet").write_text("no")
+    with pytest.raises(gl.InputError, match=r"broken.parquet can't be read"):
+        gl.compare(tmp_path / "*.parquet", table)
+    with pytest.raises(gl.InputError, match="has no files of tables"):
+        gl.compare(tmp_path / "*.tsv", table)
+
+
+def test_a_file_that_changes_between_passes_is_refused(tmp_path):
+    table = customers(np.random.default_rng(0), 3000)
+    counted = datasets.load(folder(tmp_path / "a", table, 1, "csv"), "a", Dialect())
+    pd.concat([table, table]).to_csv(tmp_path / "a" / "part-000.csv", index=False)
+    with pytest.raises(gl.InputError, match="changed while it was being read"):
+        gl.compare(counted, table)
