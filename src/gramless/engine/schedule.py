@@ -27,7 +27,10 @@ def thread_count() -> int:
 
 
 def in_parallel(
-    function: Callable[[Task], Result], tasks: Sequence[Task], costs: Sequence[int] | None = None
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    costs: Sequence[int] | None = None,
+    most_threads: int | None = None,
 ) -> Iterator[Result]:
     """`function` of each task, in the order of the tasks whichever finishes first.
 
@@ -45,7 +48,7 @@ def in_parallel(
         yield result
         return
     costs = costs or [1] * len(tasks)
-    threads, cancelled = thread_count(), threading.Event()
+    threads, cancelled = min(thread_count(), most_threads or thread_count()), threading.Event()
     pool = ThreadPoolExecutor(
         threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled)
     )

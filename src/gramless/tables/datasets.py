@@ -23,6 +23,8 @@ _LARGEST_FILE = 200_000_000
 """Bytes. A larger one is not read whole."""
 _FEWEST_ROWS, _MOST_ROWS = 2**18, 2**22
 """In a task, where the pieces allow. Tasks are the same on a cluster, and so are the sums."""
+_THREADS = 4
+"""Each holds a batch, so more would make memory grow with the machine."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +153,7 @@ def _map(
 ) -> Iterator[Result]:
     if remote:
         return cluster.in_parallel(function, tasks, costs)
-    return schedule.in_parallel(partial(_here, function), tasks, costs)
+    return schedule.in_parallel(partial(_here, function), tasks, costs, _THREADS)
 
 
 def _here(function: Callable[[Any], Result], task: Any) -> Result:

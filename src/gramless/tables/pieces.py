@@ -13,10 +13,10 @@ from gramless.tables import duck, files, grids, joining
 from gramless.tables.columns import Table, Vectors
 from gramless.tables.dialect import Dialect
 
-_CELLS = 2**20
+_CELLS = 2**19
 """About as many as a batch holds."""
 _MOST_ROWS = 2**17
-_CHARACTERS = 2**24
+_CHARACTERS = 2**23
 
 
 class Piece(Protocol):

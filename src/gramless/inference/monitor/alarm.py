@@ -54,15 +54,24 @@ def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> Meaning:
     cell = bet - 2 * len(scores)
     place = int(bets.first_cells.searchsorted(cell, "right")) - 1
     meaning, sources = partitions[place], bets.margins.sources
-    if place >= len(sources):  # The first partitions are by each column's keys.
+    if meaning.scope != "column":
         return meaning
-    value = "missing" if cell == bets.first_cells[place] else last and _shown(last[place])
+    (column,), by_key = meaning.columns, place < len(sources)  # The first partitions are by keys.
+    value = _shown(last[column]) if last else None
+    if by_key and cell == bets.first_cells[place]:
+        value = "missing"
+    elif not by_key:
+        value = f"near {value}" if value and sources[column].kind == "number" else None
     return (
-        meaning._replace(rises=f"{sources[place].name} is more often {value}") if value else meaning
+        meaning._replace(rises=f"{sources[column].name} is more often {value}")
+        if value
+        else meaning
     )
 
 
 def _shown(column: Column) -> str | None:
+    if column.missing[0]:
+        return None
     if isinstance(column, Strings):
         return repr(column.levels[column.codes[0]][:60])
     if isinstance(column, Numbers) and column.kind == "boolean":
