@@ -24,6 +24,7 @@ from gramless.tables.columns import (
 EMBEDDING = "embedding"
 NARROWEST_EMBEDDING = 32
 """An array of numbers at least this wide is one column of vectors. Narrower ones are tables."""
+_WORTH_ENCODING = 500
 
 
 def from_memory(data: Any, name: str) -> Table:
@@ -145,6 +146,10 @@ def _from_series(series: Any, where: str) -> Column:
     if dtype in (nw.Categorical, nw.Enum):
         strings = Strings.of(series.to_list())
         return Strings(strings.codes, strings.levels, "category")
+    if dtype == nw.String and len(series) > _WORTH_ENCODING and not _is_object(series):
+        coded = series.to_arrow().dictionary_encode(null_encoding="encode")
+        coded = coded.combine_chunks() if hasattr(coded, "combine_chunks") else coded
+        return Strings.of(coded.dictionary.to_pylist()).take(coded.indices.to_numpy())
     if dtype == nw.Datetime and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if dtype.is_float() or dtype in (nw.Datetime, nw.Duration, nw.Array):
@@ -152,6 +157,11 @@ def _from_series(series: Any, where: str) -> Column:
     if (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count():
         return as_column(series.to_numpy(), where)
     return _from_objects(series.to_list(), where)
+
+
+def _is_object(series: Any) -> bool:
+    """Such a series may hold anything, though its first cells are strings."""
+    return str(getattr(series.to_native(), "dtype", "")) == "object"
 
 
 def _from_objects(cells: list[Any], where: str) -> Column:

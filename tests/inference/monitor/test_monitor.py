@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from support import assert_level, customers
 
 import gramless as gl
-from gramless.inference.monitor import state, wealth
+from gramless.engine import code_cache
+from gramless.inference.monitor import loop, state, wealth
 
 
 def table(rng, rows):
@@ -204,6 +205,16 @@ def test_false_alarms_are_as_rare_as_promised_with_a_small_reference():
     assert waits.mean() > 20
     assert_level([float(w > 20) for w in waits], alpha=0.5, exact=False)
     assert_level([float(wait(rng, alpha=0.05) > 2000) for rng in streams], exact=False)
+
+
+@given(st.lists(st.integers(-20, 20), min_size=1, max_size=8, unique=True))
+def test_interpolation_is_numpys(some):
+    knots, numbers = np.sort(some) / 2, np.r_[-12:12:0.375, np.array(some) / 2]
+    padded = np.pad(knots, (0, 8 - len(knots)), "edge")[None]
+    found = code_cache.compiled(loop.interpolate)(numbers[None], padded, np.cbrt(padded), 9.0)
+    np.testing.assert_allclose(
+        found[:, 0], np.interp(numbers, knots, np.cbrt(knots), -9, 9), atol=1e-9
+    )
 
 
 def test_the_shares_of_alpha_add_up_to_it():

@@ -214,7 +214,7 @@ class Bets:
 
 
 def _quadrants(high: Bools, pairs: Ints) -> Bools:
-    first, second = (np.ascontiguousarray(high.T[side].T) for side in pairs)
+    first, second = (high.take(side, axis=1) for side in pairs)
     return np.hstack([a & b for a, b in product((first, ~first), (second, ~second))])
 
 

@@ -9,9 +9,13 @@ import numpy as np
 from gramless._types import Floats
 
 
-def value(array: Floats) -> Floats:
+def value(array: Floats, most: float = 8) -> Floats:
     """At most 8 in size, in steps of 2⁻¹⁰."""
-    return np.asarray(np.rint(array.clip(-8, 8).astype(float) * 2**10) / 2**10)
+    found: Floats = array.clip(-most, most).astype(float, copy=False)
+    # Beside this number, float64 has no finer digits.
+    found += 1.5 * 2**42
+    found -= 1.5 * 2**42
+    return found
 
 
 def weight(array: Floats) -> Floats:

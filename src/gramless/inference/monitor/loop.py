@@ -8,6 +8,31 @@ CELL_STAKES = 4
 """A constant, so that the loop over them is unrolled."""
 
 
+def interpolate(numbers: Any, knots: Any, scores: Any, outside: float) -> Any:
+    """As `np.interp` for each channel: (channels, rows) to (rows, channels). NaN goes to 0.
+
+    The number of knots is a power of 2, which lets the search go without branches.
+    """
+    found, last = np.empty(numbers.shape[::-1]), knots.shape[1] - 1
+    for k in range(len(numbers)):
+        low, high = knots[k, 0], knots[k, last]
+        # There is room for an end that comes back in single precision.
+        least, most = low - 2e-7 * abs(low), high + 2e-7 * abs(high)
+        for row in range(numbers.shape[1]):
+            number, below, step = numbers[k, row], np.uint64(0), np.uint64((last + 1) // 2)
+            while step:
+                below += step * np.uint64(knots[k, below + step] <= number)
+                step >>= np.uint64(1)
+            above, score = min(below + np.uint64(1), np.uint64(last)), scores[k, below]
+            if low <= number < high:
+                part = (number - knots[k, below]) / (knots[k, above] - knots[k, below])
+                score += part * (scores[k, above] - score)
+            elif not least <= number <= most:
+                score = 0.0 if np.isnan(number) else np.sign(number - low) * outside
+            found[row, k] = score
+    return found
+
+
 def play(
     scores: Any, cells: Any, shares: Any, seen: int, of_scores: Any, of_cells: Any, top: int
 ) -> int:

@@ -11,13 +11,14 @@ import numpy as np
 from scipy import special
 
 from gramless._types import Bools, Floats, Ints
-from gramless.inference.monitor import exact, sources
+from gramless.engine import code_cache
+from gramless.inference.monitor import exact, loop, sources
 from gramless.inference.monitor.sources import Source
 from gramless.tables.columns import Column
 
 OUTSIDE = 4.0
 """The score of a number beyond all that the training rows have."""
-_KNOTS = 64
+KNOTS = 64
 _LARGEST = 1e300
 
 
@@ -54,15 +55,15 @@ class Margins:
     @classmethod
     def fit(cls, fitted: list[Source], columns: Sequence[Column]) -> Margins:
         numbers = np.hstack([s.numbers(c) for s, c in zip(fitted, columns, strict=True)])
-        knots, scores = np.zeros((2, numbers.shape[1], _KNOTS))
+        knots, scores = np.zeros((2, numbers.shape[1], KNOTS))
         centres, spreads = np.zeros(len(knots)), np.ones(len(knots))
         for k, values in enumerate(numbers.clip(-_LARGEST, _LARGEST).T):
             ordered = (
                 np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
             )
-            places = special.ndtr(np.linspace(-2.6, 2.6, _KNOTS - 2)) * (len(ordered) - 1)
+            places = special.ndtr(np.linspace(-2.6, 2.6, KNOTS - 2)) * (len(ordered) - 1)
             some = np.unique(ordered[np.r_[0, places.round(), -1].astype(int)])
-            knots[k] = np.pad(some, (0, _KNOTS - len(some)), "edge")
+            knots[k] = np.pad(some, (0, KNOTS - len(some)), "edge")
             ranks = ordered.searchsorted(knots[k]) + ordered.searchsorted(knots[k], "right")
             scores[k] = special.ndtri(ranks / 2 / len(ordered))
             low, centres[k], high = np.quantile(ordered, [0.025, 0.5, 0.975])
@@ -83,23 +84,16 @@ class Margins:
     def apply(self, columns: Sequence[Column]) -> Scored:
         each = [s.numbers(c) for s, c in zip(self.sources, columns, strict=True)]
         keys = np.array(list(map(Source.keys, self.sources, columns, each))).T
-        numbers = np.vstack([part.T for part in each]).clip(-_LARGEST, _LARGEST).T  # by columns
-        scores = np.empty_like(numbers)
-        for k, values in enumerate(numbers.T):
-            scores[:, k] = np.interp(values, self.knots[k], self.scores[k])
-        low, high = self._range
-        scores = np.where(numbers < low, -OUTSIDE, np.where(numbers > high, OUTSIDE, scores))
+        numbers = np.ascontiguousarray(
+            np.vstack([part.T for part in each]).clip(-_LARGEST, _LARGEST)
+        )
+        scores = code_cache.compiled(loop.interpolate)(numbers, self.knots, self.scores, OUTSIDE)
         with np.errstate(over="ignore"):
-            values = ((numbers - self.centres) / self.spreads).clip(-OUTSIDE, OUTSIDE)
-        scores, values = (exact.value(np.where(np.isnan(numbers), 0, a)) for a in (scores, values))
+            values = np.subtract(numbers.T, self.centres, order="C") / self.spreads
+        values[np.isnan(values)] = 0
+        scores, values = exact.value(scores), exact.value(values, OUTSIDE)
         places, wanted = self._flag_keys
-        return Scored(keys, scores, values, keys[:, places] == wanted)
-
-    @cached_property
-    def _range(self) -> tuple[Floats, Floats]:
-        """With room for an end that comes back in single precision."""
-        low, high = self.knots[:, 0], self.knots[:, -1]
-        return low - 2e-7 * np.abs(low), high + 2e-7 * np.abs(high)
+        return Scored(keys, scores, values, np.equal(keys[:, places], wanted, order="C"))
 
     @cached_property
     def _flag_keys(self) -> tuple[Ints, Ints]:

@@ -111,14 +111,16 @@ class Relations:
 
 
 def _points(rows: Scored, channels: Ints, flags: Ints) -> Floats:
-    return np.hstack([rows.scores[:, channels], rows.flags[:, flags]])
+    return np.hstack([rows.scores.take(channels, axis=1), rows.flags.take(flags, axis=1)])
 
 
 def _basis(rows: Scored, channels: Ints, flags: Ints) -> Floats:
     """What is regressed, and then a square and a kink of each score, for relations that bend."""
-    scores = rows.scores[:, channels]
+    scores = rows.scores.take(channels, axis=1)
     bends = exact.value(scores * scores / 2), np.abs(scores)
-    return np.hstack([scores, rows.values[:, channels], 2.0 * rows.flags[:, flags], *bends])
+    return np.hstack(
+        [scores, rows.values.take(channels, axis=1), 2.0 * rows.flags.take(flags, axis=1), *bends]
+    )
 
 
 def _regressions(basis: Floats, blocks: Ints) -> Floats:

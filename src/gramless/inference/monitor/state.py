@@ -16,7 +16,7 @@ from gramless import _atomic
 from gramless._errors import InputError
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
-from gramless.inference.monitor.margins import Margins
+from gramless.inference.monitor.margins import KNOTS, Margins
 from gramless.inference.monitor.relations import Relations
 from gramless.inference.monitor.sources import Source
 from gramless.inference.monitor.wealth import Wealth
@@ -94,7 +94,9 @@ def _check_version(stored: dict[str, Any], path: Path) -> None:
 
 def _check_sizes(state: State) -> None:
     """Compiled code trusts them."""
-    found, expected = state.wealth, Wealth.empty(state.bets)
+    found, expected, margins = state.wealth, Wealth.empty(state.bets), state.bets.margins
+    if not margins.knots.shape == margins.scores.shape == (len(margins.channels), KNOTS):
+        raise ValueError
     for name in (part.name for part in fields(Wealth) if part.name != "seen"):
         one, other = getattr(found, name), getattr(expected, name)
         if (one.shape, one.dtype) != (other.shape, other.dtype):
