@@ -57,6 +57,7 @@ def test_exit_codes_and_text(run, lines):
             lambda t, name: Path(name).write_text("Title\n\n" + t.to_csv(sep=";", decimal=",")),
         ),
         ("a.jsonl", lambda t, name: t.to_json(name, orient="records", lines=True)),
+        ("a.json", lambda t, name: t.to_json(name, orient="records", indent=1)),
         ("a.parquet", lambda t, name: t.to_parquet(name)),
     ],
 )
@@ -109,9 +110,11 @@ def test_malformed_lines_are_named_and_spoil_nothing_else(run, lines):
 
 def test_malformed_json_lines(run):
     good = pd.read_csv("same.csv").to_json(orient="records", lines=True).splitlines()
-    Path("a.jsonl").write_text("\n".join([*good[:3], "{oops", "[1]", '{"age": [1, 2]}', *good[3:]]))
+    Path("a.jsonl").write_text(
+        "\n".join([*good[:3], "{oops", "[1]", "{}", '{"age": [1, 2]}', *good[3:]])
+    )
     out = run("monitor", "before.csv", "a.jsonl", "--json")[1]
-    assert [event["line"] for event in events(out, "malformed")] == [4, 5, 6]
+    assert [event["line"] for event in events(out, "malformed")] == [4, 5, 6, 7]
     assert events(out, "end")[0]["rows"] == 400
 
 
@@ -178,3 +181,16 @@ def test_trouble_exits_with_2_and_changes_no_file(run, arguments, message):
     assert code == 2
     assert message in err
     assert files == {name: Path(name).read_bytes() for name in files}
+
+
+def test_a_blank_line_is_a_missing_value_if_there_is_one_column(run):
+    values = np.random.default_rng(0).integers(5, size=900)
+    Path("one.csv").write_text("".join(["x\n", *(f"{v or ''}\n" for v in values)]))
+    assert run("monitor", "one.csv", "one.csv")[:2] == (0, "No alarm in 900 rows.\n")
+
+
+def test_a_repeated_header_is_no_row_and_a_stray_word_gets_one_notice(run, lines):
+    Path("a.csv").write_text("".join([*lines[:5], lines[0], *["old,1,1,basic,True\n"] * 2]))
+    code, out, err = run("monitor", "before.csv", "a.csv")
+    assert (code, out, err.count("\n")) == (0, "No alarm in 6 rows.\n", 1)
+    assert "Line 7 has 'old' in column 'age'" in err

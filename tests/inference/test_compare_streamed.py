@@ -170,3 +170,13 @@ def test_a_file_that_changes_between_passes_is_refused(tmp_path):
     pd.concat([table, table]).to_csv(tmp_path / "a" / "part-000.csv", index=False)
     with pytest.raises(gl.InputError, match="changed while it was being read"):
         gl.compare(counted, table)
+
+
+@pytest.mark.parametrize("rows", [400, 8000])
+def test_codes_that_look_like_numbers_in_some_files_are_the_same_codes(tmp_path, rows):
+    table = pd.DataFrame({"code": np.repeat(["01", "02", "A", "B"], rows // 4)})
+    by_code = folder(tmp_path / "a", table, 2, "csv")
+    (by_code / "_SUCCESS").write_text("done")
+    (by_code / "empty.csv").touch()
+    mixed_up = folder(tmp_path / "b", table.sample(frac=1, random_state=0), 1, "csv")
+    assert gl.compare(by_code / "*", mixed_up, rng=0).pvalue > 0.5

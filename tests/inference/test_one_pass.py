@@ -204,7 +204,7 @@ def test_no_rows_find_no_difference():
             {"method": "linear"},
             "Chunk 2 of x .* row 1",
         ),
-        (lambda: iter([np.ones((9, 1)), np.eye(2)]), {"method": "linear"}, "chunk 2 of x has 2"),
+        (lambda: iter([np.ones((9, 1)), np.eye(2)]), {"method": "linear"}, "chunk 2 has 2"),
         (lambda: iter([np.arange(9)]), {}, "Iterators of chunks need"),
         (lambda: np.arange(9), {"kernel": [Gaussian()]}, "A list of kernels needs"),
         (lambda: np.arange(9), {"kernel": [], "method": "linear"}, "1 to 256"),

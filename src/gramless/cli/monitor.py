@@ -83,21 +83,21 @@ def command(
 
 def _show(event: Event, as_json: bool) -> str:
     """Returns the kind of event."""
-    from gramless.inference.monitor.job import Malformed, Saved
+    from gramless.inference.monitor.alarm import Alarm
+    from gramless.inference.monitor.job import Saved
     from gramless.report import monitor
 
     if isinstance(event, str):
         output.notify(event)
         return "notice"
     kind = type(event).__name__.lower()
-    if isinstance(event, Malformed):
-        output.notify(f"Line {event.line:,} is skipped: {event.problem}.")
     if as_json:
-        fields = event._asdict() if isinstance(event, Malformed | Saved) else event.to_dict()
+        fields = event.to_dict() if isinstance(event, Alarm) else event._asdict()
         output.show_event({"event": kind, **fields})
-    elif isinstance(event, Saved):
-        output.notify(f"The state is saved up to row {event.rows:,}.")
-    elif not isinstance(event, Malformed):
+    if not isinstance(event, Alarm):
+        if not (as_json and isinstance(event, Saved)):
+            output.notify(monitor.notice(event))
+    elif not as_json:
         output.show_lines(monitor.alarm(event))
     return kind
 

@@ -136,7 +136,10 @@ def _as_matrix(data: Any, name: str) -> Matrix:
     values = values[:, None] if values.ndim == 1 else values
     values = _narrow(values if values.dtype.kind in "biuf" else values.astype(object))
     if values.dtype == object and _each(lambda v: np.ndim(v) > 0, values).any():
-        raise InputError(f"The rows of {name} differ in length, or have lists in their cells.")
+        raise InputError(
+            f"The rows of {name} differ in length, or have lists in their cells. Chunks of rows "
+            "must come from an iterator."
+        )
     return values
 
 

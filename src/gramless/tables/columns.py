@@ -121,6 +121,8 @@ class Table:
     point_is_usual: bool = True
     """Whether, if nothing does, 1.234 is very likely to be about one in a source of this sort."""
     notices: Sequence[str] = ()
+    pieced: bool = False
+    """Whether parts were read on their own, so that 007 may have been a number in some."""
     positions: Ints | None = None
     """If this is part of a larger table, where its rows are in that."""
     sampled_from: int | None = None

@@ -113,7 +113,8 @@ def _files(path: Path) -> list[Path] | None:
     else:
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207, it may be absolute.
         found = [file for one in matches for file in (_in_folder(one) if one.is_dir() else [one])]
-    if not found:
+        found = [file for file in found if not file.name.startswith("_")]
+    if not (found := [file for file in found if file.stat().st_size]):
         raise InputError(f"{path} has no files of tables, such as .parquet or .csv.")
     return sorted(set(found))
 

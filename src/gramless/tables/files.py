@@ -60,10 +60,6 @@ def format_of(path: Path) -> str | None:
     return next((name for name, suffixes in _FORMATS.items() if suffix in suffixes), None)
 
 
-def is_text(path: Path) -> bool:
-    return format_of(path) in ("delimited", "json", None)
-
-
 @contextmanager
 def readable(path: Path | str, dialect: Dialect) -> Iterator[None]:
     """Gives a failure to read the file its cause in words."""

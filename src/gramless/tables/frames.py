@@ -170,7 +170,10 @@ def _from_objects(cells: list[Any], where: str) -> Column:
     if any(issubclass(t, list | tuple | np.ndarray) for t in types):
         return _from_lists(cells, where)
     if all(issubclass(t, Real | Decimal | np.bool_) for t in types):
-        values = np.array([np.nan if type(cell) in absent else cell for cell in cells], float)
+        try:
+            values = np.array([np.nan if type(cell) in absent else cell for cell in cells], float)
+        except OverflowError:
+            raise InputError(f"{where} holds a whole number that is too large to use.") from None
         whole = all(issubclass(t, Integral) for t in types)
         if not (whole and (np.abs(values) >= EXACT_INTEGERS).any()):
             return Numbers(values, "boolean" if types and types <= {bool, np.bool_} else "number")

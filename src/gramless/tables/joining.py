@@ -28,6 +28,7 @@ def join(name: str, pieces: Sequence[Table]) -> Table:
         typed=all(piece.typed for piece in pieces),
         decimal=marks.pop() if len(marks) == 1 else None,
         point_is_usual=all(piece.point_is_usual for piece in pieces),
+        pieced=True,
         notices=list(dict.fromkeys(notices))[:10],
     )
 

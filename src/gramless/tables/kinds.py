@@ -28,12 +28,28 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,3}|\S+")  # Some scripts have no spaces.
 
 
+@dataclass(frozen=True)
+class Style:
+    """How a column spells its values. A few rows of it can't be relied on to show that."""
+
+    decimal: str | None = None
+    unit: str = ""
+    day_first: bool | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
     """One table's column, with each distinct string parsed at most once."""
 
     name: str
     table: Table
+    known: Style = Style()
+    """What other rows of the column have shown."""
+
+    def style(self, kind: Kind) -> Style:
+        if kind == "time":
+            return Style(day_first=self._day_first)
+        return Style(self._mark, self._unit) if kind == "number" else Style()
 
     @property
     def column(self) -> Column:
@@ -83,7 +99,9 @@ class Reading:
         if isinstance(column, Numbers):
             return Numbers(column.values, kind)
         if kind == "time":
-            return Numbers(column.spread(spelling.seconds(list(column.levels), self.where)), kind)
+            return Numbers(
+                column.spread(spelling.seconds(self._levels, self.where, self._day_first)), kind
+            )
         return Numbers(column.spread(self._level_values()), kind)
 
     @cached_property
@@ -91,12 +109,17 @@ class Reading:
         return list(self.column.levels) if isinstance(self.column, Strings) else []
 
     @cached_property
-    def unit(self) -> str:
-        return spelling.unit(self._levels)
+    def _unit(self) -> str:
+        return self.known.unit or spelling.unit(self._levels)
+
+    @property
+    def _day_first(self) -> bool | None:
+        known = self.known.day_first
+        return spelling.is_day_first(self._levels) if known is None else known
 
     @cached_property
     def _readings(self) -> Floats:
-        return spelling.numbers(text.removesuffix(self.unit) for text in self._levels)
+        return spelling.numbers(text.removesuffix(self._unit) for text in self._levels)
 
     @cached_property
     def _level_kinds(self) -> list[Kind]:
@@ -114,7 +137,7 @@ class Reading:
         point, comma = self._readings
         with np.errstate(invalid="ignore"):
             unclear = np.flatnonzero(np.abs(point - comma) > 0)
-        if self.mark is not None or not len(unclear):
+        if self._mark is not None or not len(unclear):
             return None
         place = int(unclear[np.argmax(point[unclear] - comma[unclear])])
         return InputError(
@@ -123,12 +146,11 @@ class Reading:
         )
 
     @property
-    def mark(self) -> str | None:
-        """The decimal mark, if anything settles it."""
-        return spelling.evident_mark(self._readings) or self.table.decimal
+    def _mark(self) -> str | None:
+        return spelling.evident_mark(self._readings) or self.table.decimal or self.known.decimal
 
     def _level_values(self) -> Floats:
-        (point, comma), mark = self._readings, self.mark
+        (point, comma), mark = self._readings, self._mark
         if self.doubt and (not self.table.point_is_usual or (np.abs(point) > np.abs(comma)).any()):
             raise self.doubt
         usual, other = (comma, point) if mark == "," else (point, comma)

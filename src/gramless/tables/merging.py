@@ -51,6 +51,15 @@ def merge(name: str, sides: Sequence[Reading], *, include: bool, categorical: bo
 def labels(sides: Sequence[Reading]) -> Strings:
     """The column as categories. Numbers take the other side's spelling, such as 007 or true."""
     parts: list[Any] = [side.convert("category") for side in sides]
+    if any(side.table.pieced for side in sides):
+        every = sorted(
+            {level for part in parts for level in part.levels}, key=lambda t: (len(t), t)
+        )
+        longest = {spelling.numeral(level): level for level in every}
+        parts = [
+            Strings.coded(p.codes, (longest[spelling.numeral(t)] for t in p.levels)) for p in parts
+        ]
+        parts = [replace(part, kind="category") for part in parts]
     if len(parts) == 1:
         return _stack_strings(parts[0], parts[0].take(slice(0)))
     for own, other in (0, 1), (1, 0):

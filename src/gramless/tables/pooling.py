@@ -10,8 +10,8 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless.tables import joining, merging, spelling, trivia
-from gramless.tables.columns import Column, Numbers, Strings, Table, listed, loose
-from gramless.tables.kinds import Kind, Reading
+from gramless.tables.columns import Column, Strings, Table, listed, loose
+from gramless.tables.kinds import Kind, Reading, Style
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,8 @@ class Pooled:
             for name, column in self.columns.items()
             if isinstance(column, Strings) and kinds[name] == "category"
         }
-        marks = {
-            name: Reading(name, table).mark for name, kind in kinds.items() if kind == "number"
-        }
-        return Conformer(kinds, levels, marks)
+        styles = {name: Reading(name, table).style(kind) for name, kind in kinds.items()}
+        return Conformer(kinds, levels, styles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +75,14 @@ class Conformer:
 
     kinds: Mapping[str, Kind]
     levels: Mapping[str, Mapping[str, str]]
-    """The spelling of categories that a batch may hold as numbers."""
-    marks: Mapping[str, str | None]
+    """The sample's spelling of each category, by its numeral."""
+    styles: Mapping[str, Style]
 
     def __call__(self, batch: Table) -> dict[str, Column]:
         batch, found = joining.with_every(_spelt_as(batch, self.kinds), self.kinds), {}
         for name, kind in self.kinds.items():
-            decimal = self.marks.get(name) or batch.decimal
-            found[name] = column = Reading(name, replace(batch, decimal=decimal)).convert(kind)
-            if name in self.levels and isinstance(batch.columns[name], Numbers):
-                assert isinstance(column, Strings)
+            found[name] = column = Reading(name, batch, self.styles[name]).convert(kind)
+            if name in self.levels and isinstance(column, Strings):
                 spelt = (self.levels[name].get(spelling.numeral(t), t) for t in column.levels)
                 found[name] = replace(column, levels=np.array(list(spelt), object))
         return found

@@ -49,6 +49,7 @@ class Records:
         self, lines: Iterable[str], name: str, wanted: Collection[str], skip: int, growing: bool
     ) -> None:
         self.name, self._growing, self._names, self._delimiter = name, growing, list(wanted), ""
+        self._loose, self._header = set(map(loose, wanted)), ""
         self.unfinished: int | None = None
         self._lines, self._put_back = self._numbered(lines), deque[tuple[int, str]]()
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
@@ -61,12 +62,15 @@ class Records:
             number, text = found
             if len(text) >= LONGEST_LINE:
                 yield Record(number, text, problem=f"it is longer than {LONGEST_LINE:,} characters")
-            elif not text.strip(self._delimiter + " \t\n"):
+            elif text == self._header:  # As when files are joined.
                 yield Record(number, text)
+            elif not text.strip(self._delimiter + " \t\n"):
+                lone = self._delimiter and len(self._names) == 1
+                yield Record(number, text, [""] if lone else None)
             elif not text.isascii() and not _is_decoded(text):
                 yield Record(number, text, problem="it is in another encoding. See --encoding")
             elif not self._delimiter:
-                yield _of_json(number, text)
+                yield _of_json(number, text, self._loose)
             elif record := self._of_csv(number, text):
                 yield record
 
@@ -94,7 +98,7 @@ class Records:
         return self._put_back.popleft() if self._put_back else next(self._lines, None)
 
     def _find_header(self, wanted: Collection[str]) -> None:
-        known, first = set(map(loose, wanted)), None
+        known, first = self._loose, None
         for number, text in islice(self._lines, _HEAD):
             if text.strip():
                 first = first or number
@@ -117,6 +121,7 @@ class Records:
         self._names, self._delimiter = column_names(found.names, self.name), delimiter
         if found.length:
             self.head.append(text)
+            self._header = text
         else:
             self._put_back.append((number, text))
         present = set(map(loose, self._names))
@@ -155,11 +160,14 @@ class Records:
         return Record(number, text, problem=problem)
 
 
-def _of_json(number: int, text: str) -> Record:
+def _of_json(number: int, text: str, wanted: Collection[str]) -> Record:
     try:
         found = json.loads(text)
         if isinstance(found, dict):
-            return Record(number, text, dict(_leaves(found, "")))
+            cells = dict(_leaves(found, ""))
+            if cells.keys().isdisjoint(wanted):
+                return Record(number, text, problem="it has none of the reference's columns")
+            return Record(number, text, cells)
     except (ValueError, RecursionError):
         pass
     return Record(number, text, problem="it is not one JSON object")

@@ -98,14 +98,19 @@ def is_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None
 
 
-def seconds(texts: Sequence[str], where: str) -> list[float]:
+def is_day_first(texts: Sequence[str]) -> bool | None:
+    """Of dates such as 01/02/2024, if some of them show it."""
+    numeric = [match for match in map(_NUMERIC_DATE.match, texts) if match]
+    day, month = (any(int(match[part]) > 12 for match in numeric) for part in (1, 3))
+    return None if day == month else day
+
+
+def seconds(texts: Sequence[str], where: str, day_first: bool | None) -> list[float]:
     """Dates as seconds since 1970. Only ISO dates keep their zone. NaN for other texts."""
     from dateutil import parser
 
-    numeric = [match for match in map(_NUMERIC_DATE.match, texts) if match]
-    day_first = any(int(match[1]) > 12 for match in numeric)
-    month_first = any(int(match[3]) > 12 for match in numeric)
-    if day_first == month_first and (unclear := [m for m in numeric if m[1] != m[3]]):
+    numeric = filter(None, map(_NUMERIC_DATE.match, texts))
+    if day_first is None and (unclear := [m for m in numeric if m[1] != m[3]]):
         raise InputError(
             f"{where} has dates such as {unclear[0].string!r}, and doesn't show whether the day or "
             "the month comes first. Write them as YYYY-MM-DD, or compare them with --categorical."
@@ -115,7 +120,7 @@ def seconds(texts: Sequence[str], where: str) -> list[float]:
         try:
             return datetime.fromisoformat(text)
         except ValueError:
-            leading = day_first and _NUMERIC_DATE.match(text) is not None
+            leading = bool(day_first) and _NUMERIC_DATE.match(text) is not None
             moment: datetime = parser.parse(
                 text, dayfirst=leading, ignoretz=True, default=datetime(1970, 1, 1)
             )

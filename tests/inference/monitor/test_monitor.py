@@ -11,6 +11,7 @@ from support import assert_level, customers
 import gramless as gl
 from gramless.engine import code_cache
 from gramless.inference.monitor import loop, state, wealth
+from gramless.tables.frames import from_memory
 
 
 def table(rng, rows):
@@ -119,10 +120,16 @@ def test_arrays_and_their_rows(width):
 def test_a_few_rows_are_read_as_the_reference_was():
     rng = np.random.default_rng(0)
     spelt = [f"{kg:.3f} kg".replace(".", ",") for kg in rng.lognormal(0, 0.5, 500)]
-    rows = pd.DataFrame({"weight": spelt, "code": rng.choice(["007", "012"], 500)})
-    monitor = gl.Monitor(rows[:300], rng=0, categorical="code")
+    days = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(365, size=500), "D")
+    rows = pd.DataFrame(
+        {"day": days.strftime("%d/%m/%Y"), "weight": spelt, "code": rng.choice(["007", "012"], 500)}
+    )
+    monitor = gl.Monitor(rows[:300], rng=0, categorical="code", include="day")
     for row in rows[300:].astype({"code": int}).to_dict("records"):
         assert not monitor.update(row).alarm
+    assert (
+        "Row 201 has 'tbc' in column 'weight'" in monitor.update(row | {"weight": "tbc"}).notices[0]
+    )
 
 
 def test_the_compiled_bets_follow_their_formulas():
@@ -131,7 +138,7 @@ def test_the_compiled_bets_follow_their_formulas():
     monitor = gl.Monitor(customers(rng, 300), run_length=10**6, rng=0)
     rows = customers(rng, 400)
     bets, start = monitor._state.bets, copy.deepcopy(monitor._state.wealth)
-    scores, cells = bets.evaluate(monitor._read(gl.tables.frames.from_memory(rows, "rows")))
+    scores, cells = bets.evaluate(monitor._read(from_memory(rows, "rows"))[0])
     hits = np.zeros((len(rows), len(start.counts)))
     np.put_along_axis(hits, cells, 1, axis=1)
     assert not monitor.update(rows).alarm

@@ -21,7 +21,7 @@ from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import Margins
 from gramless.inference.monitor.relations import Relations
-from gramless.inference.monitor.sources import Source
+from gramless.inference.monitor.sources import Source, Stray
 from gramless.inference.monitor.wealth import Wealth
 from gramless.tables import files, pooling
 from gramless.tables.columns import Column, Table, listed, plain_names
@@ -46,10 +46,11 @@ class MonitorUpdate:
     alarms: list[Alarm]
     rows: int
     """All that the monitor has watched."""
+    notices: list[str]
 
     def to_dict(self) -> dict[str, Any]:
         alarms = [one.to_dict() for one in self.alarms]
-        return {"alarm": self.alarm, "alarms": alarms, "rows": self.rows}
+        return {"alarm": self.alarm, "alarms": alarms, "rows": self.rows, "notices": self.notices}
 
 
 class Monitor:
@@ -137,7 +138,10 @@ class Monitor:
         """
         sources = self._state.bets.margins.sources
         table = files.load(_as_table(rows, sources), "rows", Dialect())
-        return self._watch(self._read(table) if len(table) else [])
+        columns, strays = self._read(table) if len(table) else ([], [])
+        notices = [stray.notice(f"Row {self.rows + stray.row + 1:,}") for stray in strays]
+        alarms = self._watch(columns)
+        return MonitorUpdate(bool(alarms), alarms, self.rows, notices)
 
     def __repr__(self) -> str:
         return f"Monitor({self.rows:,} rows, {len(self._state.alarms):,} alarm(s))"
@@ -145,19 +149,23 @@ class Monitor:
     def _hold(self, held: state.State) -> None:
         self._state, self._tables = held, held.wealth.tables(held.bets)
 
-    def _read(self, table: Table) -> list[Column]:
+    def _read(self, table: Table) -> tuple[list[Column], list[Stray]]:
         sources = self._state.bets.margins.sources
         table = pooling.with_columns(table, [source.name for source in sources])
-        return [source.read(table) for source in sources]
+        columns = [source.read(table) for source in sources]
+        strays = (
+            source.stray(table, column) for source, column in zip(sources, columns, strict=True)
+        )
+        return columns, [stray for stray in strays if stray]
 
-    def _watch(self, columns: Sequence[Column]) -> MonitorUpdate:
+    def _watch(self, columns: Sequence[Column]) -> list[Alarm]:
         parts, alarms = list(_parts(columns)), list[Alarm]()
         # Features don't depend on the bets, so other threads work ahead on them.
         for part, features in zip(
             parts, in_parallel(self._state.bets.evaluate, parts), strict=True
         ):
             alarms += self._watch_part(part, *features)
-        return MonitorUpdate(bool(alarms), alarms, self.rows)
+        return alarms
 
     def _watch_part(self, columns: Sequence[Column], scores: Any, cells: Ints) -> Iterator[Alarm]:
         held, first = self._state, self.rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -25,11 +25,15 @@ class Malformed(NamedTuple):
     problem: str
 
 
+class Unfinished(NamedTuple):
+    line: int
+
+
 class Saved(NamedTuple):
     rows: int
 
 
-Event: TypeAlias = Alarm | Malformed | Saved | str
+Event: TypeAlias = Alarm | Malformed | Unfinished | Saved | str
 """A string is a notice. An alarm comes before the save that covers it, so no kill can hide it."""
 
 
@@ -37,11 +41,13 @@ Event: TypeAlias = Alarm | Malformed | Saved | str
 class Job:
     monitor: Monitor
     state: Path | None
+    _strayed: set[str] = field(default_factory=set)
+    """The columns whose stray words have had their notice."""
 
     def run(self, stream: Path | None, dialect: Dialect) -> Iterator[Event]:
         """Without a `stream`, it reads standard input."""
         with files.readable(stream or "standard input", dialect):
-            if stream is not None and not files.is_text(stream):
+            if stream is not None and not _has_records(stream, dialect):
                 yield from self._of_whole_file(stream, dialect)
             else:
                 yield from self._of_lines(stream, dialect)
@@ -51,7 +57,9 @@ class Job:
         if mark == self._bookmark:
             yield f"{path} has been watched already."
             return
-        yield from self.monitor.update(files.read(path, dialect)).alarms
+        update = self.monitor.update(files.read(path, dialect))
+        yield from update.notices
+        yield from update.alarms
         yield from self._save(mark)
 
     def _of_lines(self, path: Path | None, dialect: Dialect) -> Iterator[Event]:
@@ -73,10 +81,7 @@ class Job:
                     yield from self._watch(records, fresh, dialect)
                     yield from self._save(trail.bookmark if regular else self._bookmark)
         if records.unfinished:
-            yield (
-                f"Line {records.unfinished:,} of {name} lacks its line end or a closing quotation "
-                "mark. It may be half written, so it is left for the next run."
-            )
+            yield Unfinished(records.unfinished)
 
     def _watch(
         self, records: Records, batch: Sequence[Record], dialect: Dialect
@@ -87,19 +92,23 @@ class Job:
         numbers = [
             source.name
             for source in self.monitor._state.bets.margins.sources
-            if source.kind == "number" and (dialect.decimal or source.decimal) != ","
+            if source.kind == "number" and (dialect.decimal or source.style.decimal) != ","
         ]
         try:
             table = files.load(records.table(rows, numbers), records.name, dialect)
-            alarms = self.monitor.update(table).alarms
-        except (InputError, OverflowError) as error:
+            columns, strays = self.monitor._read(table)
+        except InputError as error:
             if len(rows) == 1:
                 yield Malformed(rows[0].line, str(error).removesuffix("."))
             else:
                 for half in rows[: len(rows) // 2], rows[len(rows) // 2 :]:
                     yield from self._watch(records, half, dialect)
         else:
-            yield from alarms
+            for stray in strays:
+                if stray.column not in self._strayed:
+                    self._strayed.add(stray.column)
+                    yield stray.notice(f"Line {rows[stray.row].line:,}")
+            yield from self.monitor._watch(columns)
 
     @property
     def _bookmark(self) -> Bookmark:
@@ -145,6 +154,14 @@ def start(
 def digest(path: Path) -> str:
     with files.readable(path, Dialect()), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _has_records(path: Path, dialect: Dialect) -> bool:
+    """Whether it can be read a line at a time. One JSON array can't."""
+    if files.format_of(path) == "json" and path.is_file():
+        with dialect.open(path, "replace") as file:
+            return not file.read(100).lstrip().startswith("[")
+    return files.format_of(path) in ("delimited", "json", None)
 
 
 def _after(done: int, batch: Iterable[Record], trail: Trail) -> Iterator[Record]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -17,12 +18,24 @@ from gramless.kernels._documents import WORD
 from gramless.linalg.factors import principal_axes
 from gramless.tables import spelling
 from gramless.tables.columns import Column, Numbers, Strings, Table, Vectors
-from gramless.tables.kinds import Kind, Reading
+from gramless.tables.kinds import Kind, Reading, Style
 
 _CATEGORIES = 12
 _WORDS = 512
 _AXES = 12
 _WORD = re.compile(WORD)
+
+
+class Stray(NamedTuple):
+    row: int
+    column: str
+    text: str
+
+    def notice(self, where: str) -> str:
+        return (
+            f"{where} has {self.text!r} in column {self.column!r}, which is not of the reference's "
+            "kind. Such cells count as missing."
+        )
 
 
 def _nothing() -> Floats:
@@ -33,9 +46,7 @@ def _nothing() -> Floats:
 class Source:
     name: str
     kind: Kind
-    decimal: str | None
-    unit: str
-    """How the reference spells numbers. A few rows of a stream can't be relied on to show it."""
+    style: Style
     names: list[str] = field(default_factory=list)
     """The commonest categories, or words."""
     centre: Floats = field(default_factory=_nothing)
@@ -45,7 +56,7 @@ class Source:
 
     @classmethod
     def fit(cls, reading: Reading, kind: Kind, training: Column) -> Source:
-        source = cls(reading.name, kind, reading.mark, reading.unit)
+        source = cls(reading.name, kind, reading.style(kind))
         if isinstance(training, Numbers):
             return source
         if isinstance(training, Vectors):
@@ -81,11 +92,7 @@ class Source:
         return self.names if self.kind == "category" else []
 
     def read(self, table: Table) -> Column:
-        column = table.columns[self.name]
-        if self.unit and isinstance(column, Strings):
-            column = Strings.coded(column.codes, (t.removesuffix(self.unit) for t in column.levels))
-        alone = replace(table, columns={self.name: column}, decimal=table.decimal or self.decimal)
-        found = (reading := Reading(self.name, alone)).convert(self.kind)
+        found = (reading := Reading(self.name, table, self.style)).convert(self.kind)
         length = found.values.shape[1] if isinstance(found, Vectors) else 0
         if length and length != len(self.centre) and not found.missing.all():
             raise InputError(
@@ -93,6 +100,13 @@ class Source:
                 f"{len(self.centre)}."
             )
         return found
+
+    def stray(self, table: Table, read: Column) -> Stray | None:
+        """The first word that had to count as missing."""
+        raw = table.columns[self.name]
+        if not (isinstance(raw, Strings) and (lost := read.missing & ~raw.missing).any()):
+            return None
+        return Stray(int(lost.argmax()), self.name, raw.levels[raw.codes[lost.argmax()]][:60])
 
     def numbers(self, column: Column) -> Floats:
         """(rows, channels), with NaN where the column is missing."""

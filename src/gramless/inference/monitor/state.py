@@ -20,6 +20,7 @@ from gramless.inference.monitor.margins import KNOTS, Margins
 from gramless.inference.monitor.relations import Relations
 from gramless.inference.monitor.sources import Source
 from gramless.inference.monitor.wealth import Wealth
+from gramless.tables.kinds import Style
 
 FORMAT, VERSION = "gramless monitor", 1
 """The version covers the fields of the classes below, and what `bets` computes from them."""
@@ -39,7 +40,7 @@ class State:
 
 
 _NO_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
-_CLASSES = {c.__name__: c for c in (State, Bets, Margins, Relations, Source, Wealth, Alarm)}
+_CLASSES = {c.__name__: c for c in (State, Bets, Margins, Relations, Source, Style, Wealth, Alarm)}
 
 
 def save(state: State, path: Path) -> None:

@@ -42,7 +42,7 @@ def _checked(chunks: Iterator[Any], name: str) -> Iterator[Rows]:
         where = f"Chunk {number:,} of {name}"
         if len(rows := as_rows(chunk, where, least=0)):
             first = rows.take(np.arange(1)) if first is None else first
-            rows = aligned(first, rows, ("its first chunk", where.replace("Chunk", "chunk")))
+            rows = aligned(first, rows, (f"The first chunk of {name}", f"chunk {number:,}"))
             yield Rows(rows.values.copy(), first.names)  # The source may reuse its buffer.
 
 
