@@ -183,7 +183,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", help="a Python that has alibi-detect")
     parser.add_argument("--trials", type=int, default=4, help="of each change in each table")
     parser.add_argument("--nulls", type=int, default=8, help="unchanged streams of each table")
-    parser.add_argument("--run-lengths", type=int, nargs="+", default=[400, 10_000])
+    parser.add_argument("--run-lengths", type=int, nargs="+", default=[100, 10_000])
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
     for name in options.only:

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from alibi_detect.cd import MMDDriftOnline
 
-RUN_LENGTH = 3000
+RUN_LENGTH = 1000
 WINDOWS = 25, 100
 
 
-def detector(reference, window, bootstraps=10 * RUN_LENGTH):
+def detector(reference, window, bootstraps=5 * RUN_LENGTH):
     return MMDDriftOnline(
         reference, RUN_LENGTH, window, backend="pytorch", n_bootstraps=bootstraps, verbose=False
     )

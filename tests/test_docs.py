@@ -39,10 +39,10 @@ def test_commands_print_what_is_shown(example, tmp_path):
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
-        titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-        assert not anchor or anchor in [
-            re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles
-        ]
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles]
 
 
 def test_the_embeddings_example_finds_the_spam():

@@ -1,5 +1,6 @@
 import copy
 from itertools import pairwise, permutations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -294,3 +295,19 @@ def test_a_damaged_foreign_or_newer_file_is_refused(fresh, tmp_path, monkeypatch
         fresh.save(path)
     with pytest.raises(gl.InputError, match="version 2"):
         gl.Monitor.load(path)
+
+
+def test_a_version_1_file_carries_on_as_it_did_when_written():
+    """Never rewrite these files or figures. If this fails, the format needs a migration."""
+    folder = Path(__file__).with_name("version_1")
+    monitor = gl.Monitor.load(folder / "state.npz")
+    rows = pd.read_json(folder / "rows.jsonl", lines=True)
+    monitor.update(rows[:60])
+    found = monitor._state.wealth
+    assert found.totals.sum() == 13_232_839
+    assert found.counts @ np.arange(len(found.counts)) == 53_443_219
+    assert found.score_bets[0].sum() == pytest.approx(17_701.184)
+    assert found.cell_bets[:, 0].sum() == pytest.approx(366_231.2)
+    assert monitor.update(rows[60:]).rows == 170
+    assert not monitor.alarm
+    assert monitor.update(rows.assign(age=rows.age + 40)).alarms[0].columns[0] == "age"
