@@ -40,3 +40,10 @@ def customers(rng, rows):
             "active": rng.random(rows) < 0.7,
         }
     )
+
+
+def wavy(rows, width, noise=0.1, seed=0):
+    """A smooth function of the first two columns, with noise."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, width))
+    return x, np.sin(2 * x[:, 0]) + x[:, :2].prod(axis=1) / 2 + rng.normal(0, noise, rows)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gramless._errors import InputError, NotCharacteristicWarning
+from gramless._errors import ConvergenceWarning, InputError, NotCharacteristicWarning
 
 if TYPE_CHECKING:
     from gramless import kernels
@@ -19,15 +19,26 @@ if TYPE_CHECKING:
     from gramless.inference.monitor.alarm import Alarm
     from gramless.inference.monitor.api import Monitor, MonitorUpdate
     from gramless.inference.one_pass.plan import PowerPlan
+    from gramless.models.basis import BasisRegression
+    from gramless.models.kernel_pca import KernelPCA
+    from gramless.models.pca import PCA
+    from gramless.models.process import GaussianProcess
+    from gramless.models.ridge import KernelRidge
 
 __version__ = "0.1.0"
 __all__ = [
+    "PCA",
     "Alarm",
+    "BasisRegression",
     "Comparison",
+    "ConvergenceWarning",
     "CovarianceOperator",
     "Dependence",
+    "GaussianProcess",
     "IndependenceResult",
     "InputError",
+    "KernelPCA",
+    "KernelRidge",
     "LinearMMDResult",
     "MMDResult",
     "Monitor",
@@ -58,6 +69,11 @@ _HOMES = {
     "PowerPlan": "gramless.inference.one_pass.plan",
     "MMDResult": "gramless.inference.mmd_result",
     "Witnesses": "gramless.inference.dependence.covariance",
+    "BasisRegression": "gramless.models.basis",
+    "GaussianProcess": "gramless.models.process",
+    "KernelPCA": "gramless.models.kernel_pca",
+    "KernelRidge": "gramless.models.ridge",
+    "PCA": "gramless.models.pca",
     "coco": "gramless.inference.dependence.covariance",
     "compare": "gramless.inference.compare.api",
     "dependence": "gramless.inference.dependence.survey",

@@ -5,5 +5,9 @@ class InputError(ValueError):
     """The data or an argument can't be used. The message names the cause and the remedy."""
 
 
+class ConvergenceWarning(UserWarning):
+    """An iterative solver stopped short of its tolerance."""
+
+
 class NotCharacteristicWarning(UserWarning):
     """A test was given a kernel under which some different distributions look the same."""

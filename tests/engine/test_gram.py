@@ -1,7 +1,5 @@
 """Every reduction of each back end against the dense float64 matrix."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -55,6 +53,10 @@ def test_reductions_match_the_dense_matrix(kernel, width, backend):
     expected = block_sums(off_diagonal, edges, edges)
     np.testing.assert_allclose(operator.bin_sums(edges)[0], expected, rtol=1e-11, atol=1e-11)
     np.testing.assert_allclose(operator.diagonal()[0], dense.diagonal(), atol=1e-12)
+    np.testing.assert_allclose(operator.entries()[0], dense, atol=1e-12)
+    np.testing.assert_allclose(operator.symmetric_product(x), dense @ x, atol=1e-10)
+    summed = operator.summed(lambda rows, strip: x[rows].T @ strip[0])
+    np.testing.assert_allclose(summed, x.T @ dense, atol=1e-10)
 
     cross = gram(kernel, x, slice(5, 300), slice(290, 601), backend=backend)
     vectors = points(311, 2, seed=1)
@@ -112,31 +114,6 @@ def test_each_rung_of_the_ladder_is_the_gaussian_of_its_bandwidth(rungs):
     operator = Gram(ladder.express(x), slice(0, 100), backend="numba", rough=True)
     for values, bandwidth in zip(operator.bin_sums(np.arange(101)), ladder.bandwidths, strict=True):
         np.testing.assert_allclose(values, k.Gaussian(bandwidth)(x) - np.eye(100), atol=1e-4)
-
-
-def composed(weight, first, second, alpha, scale, period, smooth, l1, offset, noise):
-    matern = weight * k.Matern([first, second], 0.5)
-    return (
-        matern * replace(k.RationalQuadratic(scale), alpha=alpha)
-        + k.Periodic(period, smooth) * k.Laplace(l1)
-        + k.Linear(offset)
-        + k.WhiteNoise(noise)
-    )
-
-
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_gradient_matches_finite_differences_with_duplicated_rows(backend):
-    x, left, right = points(90, 2), points(90, 3, seed=1), points(90, 3, seed=2)
-    theta = np.array([1.5, 0.6, 0.9, 0.8, 1.2, 1.7, 1.1, 2.0, 0.3, 0.1])
-    gradient = gram(composed(*theta), x, backend=backend).gradient(left, right)
-
-    def contracted(step):
-        return np.sum(left @ right.T * composed(*theta * np.exp(step))(x))
-
-    expected = [(contracted(step) - contracted(-step)) / 2e-6 for step in 1e-6 * np.eye(10)]
-    names, values = zip(*gradient, strict=True)
-    assert names[:3] == ("weight", "bandwidth[0]", "bandwidth[1]")
-    np.testing.assert_allclose(sorted(values), sorted(expected), rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -1,6 +1,5 @@
 """gramless depend"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,13 +7,11 @@ import typer
 from gramless.cli import options, output
 from gramless.cli.options import flag, option
 
-_QUESTION, _FILE = "The question", "Reading the file"
+_QUESTION = "The question"
 
 
 def command(
-    table: Annotated[
-        Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON Lines, Excel or .npy.")
-    ],
+    table: options.Table,
     columns: Annotated[
         list[str] | None, typer.Argument(metavar="[COLUMNS]", help="Test only these.")
     ] = None,
@@ -30,16 +27,12 @@ def command(
     alpha: Annotated[float, option("SHARE", _QUESTION, "The false discovery rate.")] = 0.05,
     groups: options.Groups = None,
     ordered: options.Ordered = False,
-    include: Annotated[
-        list[str] | None, option("COLUMNS", options.COLUMNS, "Test these row keys too.")
-    ] = None,
+    include: options.Include = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
-    decimal: Annotated[
-        str | None, option(".|,", _FILE, "The decimal mark, where the file leaves it open.")
-    ] = None,
-    encoding: Annotated[str | None, option("NAME", _FILE, "The encoding, if not UTF-8.")] = None,
-    skip: Annotated[int | None, option("N", _FILE, "The number of lines above the header.")] = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -50,12 +43,9 @@ def command(
     """
     from gramless.inference.dependence.survey import dependence
     from gramless.report.dependence.text import lines
-    from gramless.tables import files
-    from gramless.tables.dialect import Dialect
 
     output.check_report(report, [table])
-    (dialect,) = Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip)
-    loaded = files.read(table, dialect)
+    loaded = options.read(table, decimal, encoding, skip)
     result = dependence(
         loaded,
         target,

@@ -1,12 +1,19 @@
 """Options that commands share."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+if TYPE_CHECKING:
+    from gramless.tables import columns, pooling
+
 COLUMNS = "Rows and columns"
 _FILES = "Reading files (once, or once for each file)"
+_FILE = "Reading the file"
 
 
 def option(metavar: str, panel: str, text: str) -> Any:
@@ -22,12 +29,42 @@ def names(given: list[str] | None, known: Collection[str]) -> list[str]:
     return [name for text in given or [] for name in ([text] if text in known else text.split(","))]
 
 
+def read(path: Path, decimal: str | None, encoding: str | None, skip: int | None) -> columns.Table:
+    from gramless.tables import files
+    from gramless.tables.dialect import Dialect
+
+    return files.read(path, *Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip))
+
+
+def roles(table: columns.Table, *lists: list[str] | None) -> pooling.Roles:
+    """From --include, --exclude and --categorical."""
+    from gramless.tables.columns import plain_names
+    from gramless.tables.pooling import Roles
+
+    include, exclude, categorical = (plain_names(names(given, table.columns)) for given in lists)
+    return Roles(include, exclude, categorical)
+
+
+Table = Annotated[
+    Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON Lines, Excel or .npy.")
+]
+Kernel = Annotated[
+    str | None,
+    option("TEXT", "The model", 'Such as "gaussian * periodic(period=1) + linear.on(price)".'),
+]
+Keep = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Copy these to the output.")]
+Include = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Use these row keys too.")]
 Groups = Annotated[
     str | None, option("COLUMN", COLUMNS, "Rows with one value here aren't independent.")
 ]
 Ordered = Annotated[bool, flag("--ordered", COLUMNS, "The rows are a time series.")]
 Exclude = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Leave these out.")]
 Categorical = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Read these as categories.")]
+Decimal = Annotated[
+    str | None, option(".|,", _FILE, "The decimal mark, where the file leaves it open.")
+]
+Encoding = Annotated[str | None, option("NAME", _FILE, "The encoding, if not UTF-8.")]
+Skip = Annotated[int | None, option("N", _FILE, "The number of lines above the header.")]
 Decimals = Annotated[
     list[str] | None, option(".|,", _FILES, "The decimal mark, where a file leaves it open.")
 ]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -21,6 +23,10 @@ if TYPE_CHECKING:
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")]
+Sheet = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here, and don't print it."),
+]
 
 
 def notify(message: str) -> None:
@@ -34,15 +40,30 @@ def fail(message: str) -> NoReturn:
     sys.exit(2)
 
 
-def check_report(report: Path | None, inputs: Sequence[Path]) -> None:
+@contextmanager
+def warnings_as_notices() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: notify(str(message))
+        yield
+
+
+def check_output(flag: str, path: Path | None, others: Sequence[Path | None]) -> None:
     """Before the work, so that a slip of the keyboard costs neither time nor data."""
-    if report is None:
+    if path is None:
         return
-    if report.is_dir() or not report.parent.is_dir():
-        raise InputError(f"--report needs a file in a folder that exists, but is {report}.")
-    if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
-        raise InputError(f"--report would overwrite {report}, which is being read.")
-    if report.exists() and report.suffix.lower() not in (".html", ".htm"):
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{flag} needs a file in a folder that exists, but is {path}.")
+    for other in filter(None, others):
+        if path.resolve() == other.resolve() or (
+            path.exists() and other.exists() and path.samefile(other)
+        ):
+            raise InputError(f"{flag} would overwrite {path}, which is being read or written.")
+
+
+def check_report(report: Path | None, inputs: Sequence[Path]) -> None:
+    check_output("--report", report, inputs)
+    if report and report.exists() and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report would overwrite {report}, which is not an .html file.")
 
 
@@ -60,11 +81,33 @@ def show(
     else:
         show_lines(outcome)
     if report is not None:
-        try:
-            _atomic.write_text(report, page())
-        except OSError as error:
-            raise InputError(f"{report} can't be written: {error.strerror}.") from None
+        write(report, page().encode())
         notify(f"The report is in {report}.")
+
+
+def show_sheet(
+    notices: Iterable[str], sheet: dict[str, Any], to: Path | None, about: dict[str, Any] | None
+) -> None:
+    """As CSV or, if there is anything to say `about` it, as JSON."""
+    from gramless.report.models.sheet import as_csv
+
+    for notice in notices:
+        notify(notice)
+    text = (
+        json.dumps(about | {"columns": sheet}, allow_nan=False) + "\n" if about else as_csv(sheet)
+    )
+    if to is None:
+        _print(text)
+    else:
+        write(to, text.encode())
+        notify(f"The rows are in {to}.")
+
+
+def write(path: Path, content: bytes) -> None:
+    try:
+        _atomic.write_bytes(path, content)
+    except OSError as error:
+        raise InputError(f"{path} can't be written: {error.strerror}.") from None
 
 
 def show_lines(lines: Iterable[Line]) -> None:

@@ -10,15 +10,15 @@ from gramless._types import Floats, Ints
 from gramless.engine import cluster
 from gramless.engine.numpy_backend import NumpyBackend
 from gramless.engine.schedule import Result, in_parallel, stop_if_cancelled
-from gramless.kernels._expression import Expr, log_gradient, quantity
+from gramless.kernels._expression import Expr
 from gramless.kernels._formula import Formula, finite
-from gramless.kernels._pairs import Dot
 
 BACKENDS = ("auto", "numba", "numpy", "dask")
 TILE = 256
 _NOT_WORTH_COMPILING = 2**15  # pairs
 _NOT_WORTH_SENDING = 2**25
 _PAIRS_A_TASK = 2**32
+_ENTRIES_A_STRIP = 2**17
 
 
 class Backend(Protocol):
@@ -103,14 +103,55 @@ class Gram:
         return finite(np.concatenate(list(in_parallel(blocks, spans)), axis=1))
 
     def entries(self) -> Floats:
-        """K itself, for when the rows or the columns are a few landmarks: (kernels, *shape)."""
+        """K itself, for when the rows or the columns are few: (kernels, *shape)."""
 
         def strip(rows: slice) -> Floats:
             runs = _runs(self._columns, 2 * self._tile)
-            return np.concatenate([self._backend.values(rows, run) for run in runs], axis=2)
+            return finite(np.concatenate([self._backend.values(rows, run) for run in runs], axis=2))
 
-        strips = list(_runs(self._rows, self._tile))
-        return finite(np.concatenate(list(self._map(strip, strips)), axis=1))
+        strips, out = list(_runs(self._rows, self._tile)), None
+        for rows, part in zip(strips, self._map(strip, strips), strict=True):
+            out = np.empty((self._outputs, *self.shape), part.dtype) if out is None else out
+            out[:, _moved(rows, -self._rows.start)] = part
+        assert out is not None
+        return out
+
+    def summed(self, term: Callable[[slice, Floats], Floats]) -> Floats:
+        """Σ term(some rows, their entries of K), for when the columns are some thousands."""
+        height = min(max(_ENTRIES_A_STRIP // (self._outputs * self.shape[1]), 32), self._tile)
+
+        def strip(span: slice) -> Any:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return sum(
+                    term(_moved(rows, -self._rows.start), self._backend.values(rows, self._columns))
+                    for rows in _runs(span, height)
+                )
+
+        return finite(np.asarray(sum(self._map(strip, list(_runs(self._rows, 8 * height))))))
+
+    def symmetric_product(self, vectors: Floats) -> Floats:
+        """K @ vectors for the one square kernel, from half of its entries: (rows, vectors)."""
+        top = self._rows.start
+
+        def strip(rows: slice) -> Floats:
+            """What these rows of the upper triangle, and their mirror image, add from here down."""
+            rest, height = vectors[rows.start - top :], _length(rows)
+            out = np.empty_like(rest)
+            with np.errstate(over="ignore", invalid="ignore"):
+                out[:height] = self._backend.values(rows, rows)[0] @ rest[:height]
+                for columns in _runs(slice(rows.stop, self._rows.stop), self._tile):
+                    (block,), run = (
+                        self._backend.values(rows, columns),
+                        _moved(columns, -rows.start),
+                    )
+                    out[:height] += block @ rest[run]
+                    out[run] = block.T @ rest[:height]
+            return out
+
+        strips, total = list(_runs(self._rows, self._tile)), np.zeros(vectors.shape)
+        for part in self._map(strip, strips, [self._rows.stop - rows.start for rows in strips]):
+            total[-len(part) :] += part
+        return finite(total)
 
     def product(self, vectors: Floats) -> Floats:
         """K @ vectors, for one vector or a matrix of them: (kernels, rows, ...)."""
@@ -154,18 +195,6 @@ class Gram:
             for first, part in self._map(strip, strips, costs):
                 sums[:, first : first + part.shape[1]] += part
             return finite(sums + sums.transpose(0, 2, 1) if upper else sums)
-
-    def gradient(self, left: Floats, right: Floats) -> list[tuple[str, float]]:
-        """Σᵢⱼ (left rightᵀ)ᵢⱼ ∂Kᵢⱼ/∂log θ for each hyperparameter θ of the one kernel."""
-        (kernel,) = self._kernels
-        slopes = log_gradient(kernel)
-        if not slopes:
-            return []
-        weight = quantity(Dot(_placed(left, self._rows), _placed(right, self._columns)))
-        terms = [weight * slope for _, slope in slopes]
-        gram = Gram(terms, self._rows, self._columns, backend=self._backend_name, tile=self._tile)
-        sums = gram.bin_sums(np.array([0, self.shape[0]]), np.array([0, self.shape[1]]))
-        return [(name, float(s)) for (name, _), s in zip(slopes, sums[:, 0, 0], strict=True)]
 
     def _new_backend(self) -> Backend:
         small = self.shape[0] * self.shape[1] <= _NOT_WORTH_COMPILING
@@ -211,8 +240,3 @@ def _runs(span: slice, step: int) -> Iterator[slice]:
 
 def _bin_of_each(edges: Ints) -> Ints:
     return np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-
-
-def _placed(factor: Floats, run: slice) -> Floats:
-    """The factor's rows, moved down to the positions that `run` names."""
-    return np.pad(factor.reshape(len(factor), -1).astype(np.float64), ((run.start, 0), (0, 0)))

@@ -6,14 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
 from gramless import _checks
 from gramless._errors import InputError
-from gramless._types import Floats
-from gramless.kernels._expression import Expr, parameter
+from gramless._types import Floats, Matrix
+from gramless.kernels._expression import Expr, hyperparameter
 from gramless.kernels._formula import Formula, finite
 from gramless.kernels._rows import Rows, as_rows, pool
 
@@ -36,6 +36,8 @@ class Kernel(ABC):
     """
 
     __array_ufunc__ = None  # Makes `np.float64(2) * kernel` reach `__rmul__`.
+    _tuned: ClassVar[tuple[str, ...]] = ()
+    """The fields that have a gradient, in the order in which `_express` meets them."""
 
     @property
     def characteristic(self) -> bool:
@@ -101,7 +103,7 @@ class Kernel(ABC):
             return NotImplemented
         if other < 0:
             raise InputError(_NO_NEGATIVE_WEIGHT)
-        return Scaled(self, _checks.positive("A kernel's weight", other))
+        return Scaled(self, float(other))
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -110,12 +112,7 @@ class Kernel(ABC):
         return self * (1 / _checks.positive("A kernel's divisor", divisor))
 
     def __pow__(self, exponent: int) -> Kernel:
-        if not isinstance(exponent, Integral) or exponent < 1:
-            raise InputError(
-                f"A kernel's power must be a whole number from 1 up, but is {exponent!r}: "
-                "other powers need not be positive definite."
-            )
-        return Power(self, int(exponent))
+        return Power(self, exponent)
 
     def __sub__(self, other: object) -> NoReturn:
         raise InputError(_NO_DIFFERENCE)
@@ -137,6 +134,10 @@ class Kernel(ABC):
         """A kernel with the same MMD, which loses no digits to an origin far from `rows`."""
         return self
 
+    def _features(self, rows: Rows) -> Matrix | None:
+        """φ(rows), if the kernel is known as a dot product ⟨φ(x), φ(y)⟩ of finite length."""
+        return None
+
     def _scope(self) -> frozenset[int | str] | None:
         """The columns that the kernel reads, or None for all."""
         return None
@@ -155,12 +156,16 @@ class Constant(Kernel):
     """k(x, y) = value."""
 
     value: float = 1.0
+    _tuned: ClassVar[tuple[str, ...]] = ("value",)
 
     def __post_init__(self) -> None:
         _checks.positive("value", self.value)
 
     def _express(self, rows: Rows) -> Expr:
-        return parameter(self.value, "value")
+        return hyperparameter(self.value)
+
+    def _features(self, rows: Rows) -> Matrix:
+        return np.full((len(rows), 1), self.value**0.5)
 
     def _scope(self) -> frozenset[int | str]:
         return frozenset()
@@ -189,6 +194,10 @@ class Sum(Combination):
 
     def _express(self, rows: Rows) -> Expr:
         return self.left._express(rows) + self.right._express(rows)
+
+    def _features(self, rows: Rows) -> Matrix | None:
+        parts: list[Any] = [self.left._features(rows), self.right._features(rows)]
+        return np.hstack(parts) if all(isinstance(p, np.ndarray) for p in parts) else None
 
     def _centred(self, rows: Rows) -> Kernel:
         return Sum(self.left._centred(rows), self.right._centred(rows))
@@ -225,6 +234,9 @@ class Wrapper(Kernel):
     def _express(self, rows: Rows) -> Expr:
         return self.kernel._express(self._inner_rows(rows))
 
+    def _features(self, rows: Rows) -> Matrix | None:
+        return self.kernel._features(self._inner_rows(rows))
+
     def _fitted(self, rows: Rows) -> Kernel:
         return replace(self, kernel=self.kernel._fitted(self._inner_rows(rows)))
 
@@ -238,9 +250,17 @@ class Wrapper(Kernel):
 @dataclass(frozen=True, repr=False)
 class Scaled(Wrapper):
     weight: float
+    _tuned: ClassVar[tuple[str, ...]] = ("weight",)
+
+    def __post_init__(self) -> None:
+        _checks.positive("A kernel's weight", self.weight)
 
     def _express(self, rows: Rows) -> Expr:
-        return parameter(self.weight, "weight") * super()._express(rows)
+        return hyperparameter(self.weight) * super()._express(rows)
+
+    def _features(self, rows: Rows) -> Matrix | None:
+        features = super()._features(rows)
+        return None if features is None else features * self.weight**0.5
 
     def __repr__(self) -> str:
         return f"{self.weight!r} * {_term(self.kernel)}"
@@ -250,8 +270,18 @@ class Scaled(Wrapper):
 class Power(Wrapper):
     exponent: int
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.exponent, Integral) or self.exponent < 1:
+            raise InputError(
+                f"A kernel's power must be a whole number from 1 up, but is {self.exponent!r}: "
+                "other powers need not be positive definite."
+            )
+
     def _express(self, rows: Rows) -> Expr:
-        return super()._express(rows) ** self.exponent
+        return super()._express(rows) ** int(self.exponent)
+
+    def _features(self, rows: Rows) -> None:
+        return None
 
     def _centred(self, rows: Rows) -> Kernel:
         return self
@@ -272,6 +302,20 @@ class OnColumns(Wrapper):
 
     def __repr__(self) -> str:
         return f"{_atom(self.kernel)}.on({', '.join(map(repr, self.columns))})"
+
+
+@dataclass(frozen=True, repr=False)
+class Standardised(Wrapper):
+    """The kernel of (x − centre) / scale, for one that depends on the origin."""
+
+    centre: tuple[float, ...]
+    scale: tuple[float, ...]
+
+    def _inner_rows(self, rows: Rows) -> Rows:
+        return Rows((rows.dense() - self.centre) / self.scale, rows.names)
+
+    def __repr__(self) -> str:
+        return f"Standardised({self.kernel!r})"
 
 
 @dataclass(frozen=True, repr=False)

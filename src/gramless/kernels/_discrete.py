@@ -1,13 +1,14 @@
 """Kernels that only ask whether two things are the same."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from gramless import _checks
 from gramless._types import Ints
 from gramless.kernels._base import Kernel
-from gramless.kernels._expression import Expr, equal, parameter, quantity
+from gramless.kernels._expression import Expr, equal, hyperparameter, quantity
 from gramless.kernels._pairs import Difference
 from gramless.kernels._rows import Rows
 
@@ -36,12 +37,13 @@ class WhiteNoise(Kernel):
     """`variance` between an observation and itself, and 0 between two, even if they are equal."""
 
     variance: float = 1.0
+    _tuned: ClassVar[tuple[str, ...]] = ("variance",)
 
     def __post_init__(self) -> None:
         _checks.positive("variance", self.variance)
 
     def _express(self, rows: Rows) -> Expr:
-        return parameter(self.variance, "variance") * _same(np.arange(len(rows)))
+        return hyperparameter(self.variance) * _same(np.arange(len(rows)))
 
     def _scope(self) -> frozenset[int | str]:
         return frozenset()

@@ -3,17 +3,31 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations_with_replacement
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gramless import _checks
 from gramless._errors import InputError
+from gramless._types import Matrix
 from gramless.kernels import _scales
-from gramless.kernels._base import Kernel
-from gramless.kernels._expression import Expr, equal, exp, log, maximum, parameter, quantity, sqrt
+from gramless.kernels._base import Kernel, Standardised
+from gramless.kernels._expression import (
+    Expr,
+    equal,
+    exp,
+    hyperparameter,
+    log,
+    maximum,
+    parameter,
+    quantity,
+    sqrt,
+)
 from gramless.kernels._pairs import Difference, Dot, Metric, row_dots
 from gramless.kernels._rows import Rows
+
+_MOST_MONOMIALS = 4096
 
 
 def _dot(rows: Rows) -> Expr:
@@ -25,8 +39,7 @@ def _about_the_centre(kernel: Kernel, rows: Rows) -> Kernel:
     points = rows.numbers()
     if not isinstance(points, np.ndarray):
         return kernel
-    origin = _scales.centre(points)
-    return kernel.after(lambda x: x - origin)
+    return Standardised(kernel, tuple(_scales.centre(points).tolist()), (1.0,) * rows.width)
 
 
 @dataclass(frozen=True)
@@ -34,12 +47,20 @@ class Linear(Kernel):
     """⟨x, y⟩ + offset. Its MMD is the distance between the means."""
 
     offset: float = 0.0
+    _tuned: ClassVar[tuple[str, ...]] = ("offset",)
 
     def __post_init__(self) -> None:
         _checks.positive("offset", self.offset, or_zero=True)
 
     def _express(self, rows: Rows) -> Expr:
-        return _dot(rows) + parameter(self.offset, "offset")
+        return _dot(rows) + hyperparameter(self.offset)
+
+    def _features(self, rows: Rows) -> Matrix | None:
+        points = rows.numbers()
+        if not self.offset:
+            return points
+        constant = np.full(len(rows), self.offset**0.5)
+        return np.column_stack([points, constant]) if isinstance(points, np.ndarray) else None
 
     def _centred(self, rows: Rows) -> Kernel:
         return _about_the_centre(self, rows)
@@ -52,6 +73,7 @@ class Polynomial(Kernel):
     degree: int = 2
     offset: float = 1.0
     scale: float = 1.0
+    _tuned: ClassVar[tuple[str, ...]] = ("offset", "scale")
 
     def __post_init__(self) -> None:
         _checks.whole("degree", self.degree)
@@ -59,8 +81,21 @@ class Polynomial(Kernel):
         _checks.positive("scale", self.scale)
 
     def _express(self, rows: Rows) -> Expr:
-        offset, scale = parameter(self.offset, "offset"), parameter(self.scale, "scale")
+        offset, scale = hyperparameter(self.offset), hyperparameter(self.scale)
         return (offset + scale * _dot(rows)) ** int(self.degree)
+
+    def _features(self, rows: Rows) -> Matrix | None:
+        """The monomials of the multinomial theorem."""
+        points, degree = rows.numbers(), int(self.degree)
+        too_many = math.comb(rows.width + degree, degree) > _MOST_MONOMIALS
+        if too_many or not isinstance(points, np.ndarray):
+            return None
+        factors = np.vstack([np.full(len(rows), self.offset**0.5), points.T * self.scale**0.5])
+        monomials = []
+        for chosen in map(list, combinations_with_replacement(range(len(factors)), degree)):
+            ways = math.factorial(degree) / math.prod(map(math.factorial, np.bincount(chosen)))
+            monomials.append(math.sqrt(ways) * factors[chosen].prod(axis=0))
+        return np.column_stack(monomials)
 
 
 @dataclass(frozen=True)
@@ -68,6 +103,7 @@ class ExpDot(Kernel):
     """exp(scale ⟨x, y⟩). Characteristic on bounded data."""
 
     scale: float = 1.0
+    _tuned: ClassVar[tuple[str, ...]] = ("scale",)
 
     def __post_init__(self) -> None:
         _checks.positive("scale", self.scale)
@@ -77,7 +113,7 @@ class ExpDot(Kernel):
         return True
 
     def _express(self, rows: Rows) -> Expr:
-        return exp(parameter(self.scale, "scale") * _dot(rows))
+        return exp(hyperparameter(self.scale) * _dot(rows))
 
 
 @dataclass(frozen=True)
@@ -121,6 +157,9 @@ class FeatureMap(Kernel):
 
     def _express(self, rows: Rows) -> Expr:
         return Linear().after(self.function)._express(rows)
+
+    def _features(self, rows: Rows) -> Matrix | None:
+        return Linear().after(self.function)._features(rows)
 
     def _centred(self, rows: Rows) -> Kernel:
         return Linear().after(self.function)._centred(rows)

@@ -5,16 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from gramless.kernels._pairs import Pair
+from gramless.kernels._pairs import Metric, Pair
 
 Operand: TypeAlias = "Expr | float"
-Slopes: TypeAlias = "Callable[[Expr], Iterable[tuple[str, Expr]]]"
-"""For each hyperparameter θ that a leaf depends on, its name and ∂leaf/∂log θ.
+Slopes: TypeAlias = "Callable[[Expr], Iterable[Slope]]"
+"""For each hyperparameter θ that a leaf depends on, ∂leaf/∂log θ.
 
 It is passed the leaf. A closure over that would be a cycle, which keeps the rows in memory.
 """
+
+
+class Slope(NamedTuple):
+    """The derivative in the logarithm of a hyperparameter, or of one for each column."""
+
+    factor: Expr
+    columns: Metric | None = None
+    """If given, a column's derivative is `factor` times that column's term of this sum."""
 
 
 def _flat(leaf: Expr) -> tuple[()]:
@@ -67,9 +75,14 @@ def literal(value: float) -> Expr:
     return Expr("literal", value=float(value))
 
 
-def parameter(value: float, name: str | None = None) -> Expr:
-    """A run-time number. With a name, it is a hyperparameter and has a gradient."""
-    slopes: Slopes = _flat if name is None else lambda _: [(name, parameter(value))]
+def parameter(value: float) -> Expr:
+    """A run-time number."""
+    return Expr("parameter", value=float(value))
+
+
+def hyperparameter(value: float) -> Expr:
+    """A run-time number that has a gradient, unless it is 0 and so has no logarithm."""
+    slopes: Slopes = (lambda leaf: [Slope(leaf)]) if value else _flat
     return Expr("parameter", value=float(value), slopes=slopes)
 
 
@@ -140,7 +153,7 @@ _PARTIALS: dict[str, Callable[..., tuple[Operand, ...]]] = {
 }
 
 
-def log_gradient(output: Expr) -> list[tuple[str, Expr]]:
+def log_gradient(output: Expr) -> list[Slope]:
     """∂output/∂log θ for each hyperparameter θ, from left to right, by reverse accumulation."""
     nodes = in_order([output])
     adjoints = {output: literal(1.0)}
@@ -149,4 +162,5 @@ def log_gradient(output: Expr) -> list[tuple[str, Expr]]:
             for arg, partial in zip(node.args, _PARTIALS[node.op](node, *node.args), strict=True):
                 term = adjoints[node] * partial
                 adjoints[arg] = adjoints[arg] + term if arg in adjoints else term
-    return [(name, adjoints[node] * slope) for node in nodes for name, slope in node.slopes(node)]
+    slopes = ((adjoints[node], slope) for node in nodes for slope in node.slopes(node))
+    return [Slope(adjoint * slope.factor, slope.columns) for adjoint, slope in slopes]

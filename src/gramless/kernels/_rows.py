@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from gramless._errors import InputError
 from gramless._types import Floats, Ints, Matrix
 
-_LARGEST = 1e150  # Past this, a squared distance overflows float64.
+LARGEST = 1e150  # Past this, a squared distance overflows float64.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Rows:
 
     values: Matrix
     names: tuple[Any, ...] | None = None
+    """A name is repeated if one column of a table became several, as a category does."""
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -33,8 +34,13 @@ class Rows:
     def take(self, indices: Ints | slice) -> Rows:
         return Rows(self.values[indices], self.names)
 
+    def runs(self, most: int) -> Iterator[tuple[slice, Rows]]:
+        """The rows, `most` at a time, and where those are."""
+        for start in range(0, len(self), most):
+            yield (run := slice(start, start + most)), self.take(run)
+
     def select(self, columns: Sequence[int | str]) -> Rows:
-        places = [self._place(column) for column in columns]
+        places = [place for column in columns for place in self._places(column)]
         names = self.names and tuple(self.names[place] for place in places)
         return Rows(_narrow(self.values[:, places]), names)
 
@@ -58,15 +64,15 @@ class Rows:
     def _label(self, column: int) -> str:
         return repr(self.names[column]) if self.names else str(column)
 
-    def _place(self, column: int | str) -> int:
+    def _places(self, column: int | str) -> list[int]:
         if isinstance(column, str):
             if column not in (self.names or ()):
                 known = f"the columns are {list(self.names)}" if self.names else "none has a name"
                 raise InputError(f"The kernel asks for column {column!r}, but {known}.")
-            return (self.names or ()).index(column)
+            return [place for place, name in enumerate(self.names or ()) if name == column]
         if not -self.width <= column < self.width:
             raise InputError(f"The kernel asks for column {column}, but there are {self.width}.")
-        return column
+        return [column]
 
 
 def as_rows(data: Any, name: str, *, least: int = 1) -> Rows:
@@ -156,19 +162,19 @@ def _narrow(values: Matrix) -> Matrix:
 def _first_unusable(values: Matrix) -> tuple[int, int] | None:
     if not isinstance(values, np.ndarray):
         entries = values.tocoo()
-        bad = np.flatnonzero(~(np.abs(entries.data) < _LARGEST))
+        bad = np.flatnonzero(~(np.abs(entries.data) < LARGEST))
         return (int(entries.row[bad[0]]), int(entries.col[bad[0]])) if bad.size else None
     if values.dtype == object:
         unusable = _each(_is_missing, values)
         return _first(unusable) if unusable.any() else None
-    if values.min(initial=0) > -_LARGEST and values.max(initial=0) < _LARGEST:
+    if values.min(initial=0) > -LARGEST and values.max(initial=0) < LARGEST:
         return None
-    return _first(~(np.abs(values) < _LARGEST))
+    return _first(~(np.abs(values) < LARGEST))
 
 
 def _is_missing(value: object) -> bool:
     if isinstance(value, Real):
-        return not math.fabs(value) < _LARGEST
+        return not math.fabs(value) < LARGEST
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 

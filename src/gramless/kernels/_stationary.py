@@ -13,7 +13,19 @@ from gramless._errors import InputError
 from gramless._types import Floats, Matrix
 from gramless.kernels import _scales
 from gramless.kernels._base import Kernel
-from gramless.kernels._expression import Expr, exp, log, parameter, quantity, sin, sqrt, total
+from gramless.kernels._expression import (
+    Expr,
+    Slope,
+    equal,
+    exp,
+    hyperparameter,
+    log,
+    parameter,
+    quantity,
+    sin,
+    sqrt,
+    total,
+)
 from gramless.kernels._pairs import Difference, Metric, row_dots
 from gramless.kernels._rows import Rows
 
@@ -28,6 +40,7 @@ class Stationary(Kernel):
 
     bandwidth: float | Sequence[float] | None = None
     _power: ClassVar[int] = 2
+    _tuned: ClassVar[tuple[str, ...]] = ("bandwidth",)
 
     def __post_init__(self) -> None:
         if self.bandwidth is not None:
@@ -51,16 +64,16 @@ class Stationary(Kernel):
 
     def _express(self, rows: Rows) -> Expr:
         points = self._in_bandwidths(rows.numbers())
-        power = self._power
+        metric = Metric(points, self._power, reach(points))
 
-        def slopes(r: Expr) -> Iterator[tuple[str, Expr]]:
-            if not isinstance(self.bandwidth, tuple):
-                yield "bandwidth", -power * r
-                return
-            for c in range(rows.width):
-                yield f"bandwidth[{c}]", -power * quantity(Metric(points[:, [c]], power))
+        def slopes(r: Expr) -> Iterator[Slope]:
+            if isinstance(self.bandwidth, tuple):
+                # Every term is 0 where their sum is, and the profile's slope may be infinite there.
+                yield Slope((equal(r, 0.0) - 1.0) * metric.power, metric)
+            else:
+                yield Slope(-metric.power * r)
 
-        return self._profile(quantity(Metric(points, power, reach(points)), slopes))
+        return self._profile(quantity(metric, slopes))
 
     def _in_bandwidths(self, points: Matrix) -> Matrix:
         if isinstance(self.bandwidth, tuple) and len(self.bandwidth) != points.shape[1]:
@@ -122,13 +135,14 @@ class RationalQuadratic(Stationary):
     """(1 + r²/(2 alpha))^−alpha: a mixture of Gaussians, narrower for a larger `alpha`."""
 
     alpha: float = 1.0
+    _tuned: ClassVar[tuple[str, ...]] = ("bandwidth", "alpha")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _checks.positive("alpha", self.alpha)
 
     def _profile(self, r2: Expr) -> Expr:
-        alpha = parameter(self.alpha, "alpha")
+        alpha = hyperparameter(self.alpha)
         return exp(log(1 + r2 * (0.5 / alpha)) * -alpha)
 
 
@@ -150,6 +164,7 @@ class Periodic(Kernel):
 
     period: float = 1.0
     bandwidth: float = 1.0
+    _tuned: ClassVar[tuple[str, ...]] = ("period", "bandwidth")
 
     def __post_init__(self) -> None:
         _checks.positive("period", self.period)
@@ -160,10 +175,10 @@ class Periodic(Kernel):
         angles: Floats = (points - _scales.centre(points)) * (2 * np.pi / self.period)
         circle = np.hstack([np.cos(angles), np.sin(angles)]) / self.bandwidth
 
-        def slopes(r2: Expr) -> Iterator[tuple[str, Expr]]:
+        def slopes(r2: Expr) -> Iterator[Slope]:
             turns = (quantity(Difference(angle, angle)) for angle in angles.T)
-            yield "period", parameter(-2 / self.bandwidth**2) * total(t * sin(t) for t in turns)
-            yield "bandwidth", -2 * r2
+            yield Slope(parameter(-2 / self.bandwidth**2) * total(t * sin(t) for t in turns))
+            yield Slope(-2 * r2)
 
         r2 = quantity(Metric(circle, 2, reach(circle)), slopes)
         return Gaussian()._profile(r2)

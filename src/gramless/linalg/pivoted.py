@@ -33,8 +33,15 @@ class Factor:
     ) -> Factor:
         """Pivots are taken greedily from a sample of the rows, until only rounding is left."""
         some = rows.take(rng.permutation(len(rows))[:_CANDIDATES])
+        return cls.among(kernel, some, most, _TOLERANCE, backend)
+
+    @classmethod
+    def among(
+        cls, kernel: Kernel, some: Rows, most: int, tolerance: float, backend: str = "auto"
+    ) -> Factor:
+        """The same, from these rows, until what is left of the kernel is within the tolerance."""
         (gram,) = Gram([kernel._express(some)], slice(0, len(some)), backend=backend).entries()
-        lower, order, rank, _ = linalg.lapack.dpstrf(gram, _TOLERANCE * gram.max(), lower=True)
+        lower, order, rank, _ = linalg.lapack.dpstrf(gram, tolerance * gram.max(), lower=True)
         rank = min(rank, most)
         # A kernel that is 0 throughout gets one feature, which is 0.
         lower = np.tril(lower[:rank, :rank]) if rank else np.ones((1, 1))
@@ -47,13 +54,18 @@ class Factor:
 
     def evaluate(self, rows: Rows, weights: Floats) -> Floats:
         """φ(rows) @ weights, without forming φ."""
-        dual = linalg.solve_triangular(self.lower, weights, trans="T", lower=True)
+        dual = self.dual(weights)
         return np.concatenate([near @ dual for near in self._to_pivots(rows)])
+
+    def dual(self, weights: Floats) -> Floats:
+        """Weights of the features, as weights of the kernels round the pivots."""
+        return np.asarray(
+            linalg.solve_triangular(self.lower, weights, trans="T", lower=True, check_finite=False)
+        )
 
     def _to_pivots(self, rows: Rows) -> Iterator[Floats]:
         pivots = slice(0, len(self.pivots))
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = rows.take(slice(start, start + _ROWS_AT_ONCE))
+        for _, part in rows.runs(_ROWS_AT_ONCE):
             both = pool(self.pivots, part, ("the fitted data", "points"))
             new = slice(pivots.stop, len(both))
             yield Gram([self.kernel._express(both)], new, pivots, backend=self.backend).entries()[0]

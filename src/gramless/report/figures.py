@@ -27,14 +27,21 @@ def null_figure(statistics: Floats, observed: float, name: str) -> Figure:
 
 def as_image(draw: Drawing, size: tuple[float, float] = (WIDTH, HEIGHT)) -> str:
     """A data URL of an SVG. As an image it can run no script, and the browser sets its text."""
-    with style(), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing from|Matplotlib currently does not support"
-        )
+    with drawing():
         figure, svg = Figure(size, layout="constrained"), io.BytesIO()
         draw(figure)
         figure.savefig(svg, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """For a figure that is saved at once. Users' text may have letters that the font lacks."""
+    with style(), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from|Matplotlib currently does not support"
+        )
+        yield
 
 
 @contextmanager

@@ -25,6 +25,10 @@ def is_index(name: str) -> bool:
     return name == "Unnamed: 0" or name.startswith("__index_level_")
 
 
+def is_named_as_key(name: str) -> bool:
+    return _KEY_NAME.search(name) is not None
+
+
 def repeat_notices(name: str, sides: Sequence[Column]) -> list[str]:
     """A key that starts to repeat is the sign of a join that multiplied rows."""
     shares = []
@@ -54,7 +58,7 @@ def is_key(name: str, sides: Sequence[Column]) -> bool:
             return False
         unique_somewhere |= distinct == present >= 40
         rows, repeats = rows + present, repeats + present - distinct
-    if _KEY_NAME.search(name):
+    if is_named_as_key(name):
         return unique_somewhere or repeats < rows / 2
     if isinstance(sides[0], Strings):
         return rows >= 40 and repeats <= rows / 20

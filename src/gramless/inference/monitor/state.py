@@ -1,19 +1,12 @@
-"""A monitor's whole state, and its file: a zip of plain arrays and JSON, which holds no code."""
+"""A monitor's whole state, and its file."""
 
 from __future__ import annotations
 
-import io
-import json
-import zipfile
-import zlib
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gramless import _atomic
-from gramless._errors import InputError
+from gramless._archive import Format
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import KNOTS, Margins
@@ -39,58 +32,20 @@ class State:
     """What the command line must remember of its files."""
 
 
-_NO_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
-_CLASSES = {c.__name__: c for c in (State, Bets, Margins, Relations, Source, Style, Wealth, Alarm)}
+_CLASSES = State, Bets, Margins, Relations, Source, Style, Wealth, Alarm
 
 
 def save(state: State, path: Path) -> None:
-    arrays: dict[str, Any] = {}
-
-    def plain(value: Any) -> Any:
-        if is_dataclass(value):
-            named = {part.name: getattr(value, part.name) for part in fields(value)}
-            return {"$class": type(value).__name__, **named}
-        arrays[name := f"array {len(arrays)}"] = value
-        return {"$array": name}
-
-    text = json.dumps({"format": FORMAT, "version": VERSION, "state": state}, default=plain)
-    np.savez(packed := io.BytesIO(), json=np.frombuffer(text.encode(), np.uint8), **arrays)
-    try:
-        _atomic.write_bytes(path, packed.getvalue())
-    except OSError as error:
-        raise InputError(f"{path} can't be written: {error.strerror}.") from None
+    _format().save(state, path)
 
 
 def load(path: Path) -> State:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            text = arrays["json"].tobytes()
-            _check_version(json.loads(text), path)
-            state: State = json.loads(text, object_hook=lambda part: _built(part, arrays))["state"]
-        _check_sizes(state)
-    except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror or error}.") from None
-    except InputError:
-        raise
-    except (*_NO_ZIP, ValueError, TypeError, LookupError, AttributeError):
-        raise InputError(f"{path} is damaged, or is not the state of a monitor.") from None
+    state: State = _format().load(path, _check_sizes)
     return state
 
 
-def _built(part: dict[str, Any], arrays: Any) -> Any:
-    if "$array" in part:
-        return arrays[part["$array"]]
-    return _CLASSES[part.pop("$class")](**part) if "$class" in part else part
-
-
-def _check_version(stored: dict[str, Any], path: Path) -> None:
-    if stored["format"] != FORMAT:
-        raise ValueError
-    if stored["version"] > VERSION:
-        raise InputError(
-            f"{path} has format version {stored['version']}, and this gramless reads up to "
-            f"{VERSION}. Upgrade gramless."
-        )
+def _format() -> Format:
+    return Format(FORMAT, VERSION, "the state of a monitor", _CLASSES)
 
 
 def _check_sizes(state: State) -> None:

@@ -1,0 +1,81 @@
+"""Dataclasses in a versioned file: a zip of plain arrays and JSON, which holds no code."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gramless import _atomic
+from gramless._errors import InputError
+
+_NO_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
+_NO_SENSE = ValueError, TypeError, LookupError, AttributeError
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    version: int
+    holds: str
+    """What such a file is, for messages."""
+    classes: Collection[type]
+    """The only ones that are written, or built from a file. Their names are part of the format."""
+
+    def save(self, state: Any, path: Path) -> None:
+        arrays: dict[str, Any] = {}
+
+        def plain(value: Any) -> Any:
+            if type(value) in self.classes:
+                named = {part.name: getattr(value, part.name) for part in fields(value)}
+                return {"$class": type(value).__name__, **named}
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray):
+                raise InputError(f"{value!r} can't be saved: the file holds no code.")
+            if value.dtype == object:
+                return {"$objects": value.tolist()}
+            arrays[name := f"array {len(arrays)}"] = value
+            return {"$array": name}
+
+        whole = {"format": self.name, "version": self.version, "state": state}
+        text = np.frombuffer(json.dumps(whole, default=plain).encode(), np.uint8)
+        np.savez(packed := io.BytesIO(), json=text, **arrays)
+        try:
+            _atomic.write_bytes(path, packed.getvalue())
+        except OSError as error:
+            raise InputError(f"{path} can't be written: {error.strerror}.") from None
+
+    def load(self, path: Path, check: Callable[[Any], None]) -> Any:
+        """`check` raises ValueError if the parts of the state don't fit together."""
+        try:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                header = json.loads(text := arrays["json"].tobytes())
+                if header["format"] != self.name:
+                    raise ValueError
+                if header["version"] <= self.version:
+                    whole = json.loads(text, object_hook=lambda part: self._built(part, arrays))
+                    check(whole["state"])
+                    return whole["state"]
+        except OSError as error:
+            raise InputError(f"{path} can't be read: {error.strerror or error}.") from None
+        except (*_NO_ZIP, *_NO_SENSE):
+            raise InputError(f"{path} is damaged, or is not {self.holds}.") from None
+        raise InputError(
+            f"{path} has format version {header['version']}, and this gramless reads up to "
+            f"{self.version}. Upgrade gramless."
+        )
+
+    def _built(self, part: dict[str, Any], arrays: Any) -> Any:
+        if "$array" in part:
+            return arrays[part["$array"]]
+        if "$objects" in part:
+            return np.array(part["$objects"], object)
+        if "$class" in part:
+            return {known.__name__: known for known in self.classes}[part.pop("$class")](**part)
+        return part

@@ -1,0 +1,61 @@
+"""gramless embed"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gramless._errors import InputError
+from gramless.cli import options, output
+
+
+def command(
+    table: options.Table,
+    to: output.Sheet = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A .png, .svg or .pdf. By default, a .png beside -o."),
+    ] = None,
+    components: Annotated[int, typer.Option(min=1, metavar="N", help="How many.")] = 2,
+    kernel: options.Kernel = None,
+    color: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Colour the plot by this, and leave it out."),
+    ] = None,
+    keep: options.Keep = None,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
+    as_json: output.Json = False,
+    seed: output.Seed = 0,
+) -> None:
+    """Write each row's kernel principal components, and plot the first two."""
+    from gramless.models.embedding import colours, embed
+    from gramless.models.kernel_pca import KernelPCA
+    from gramless.report.models import charts, sheet
+
+    plot = plot or (to.with_suffix(".png") if to and to.name else None)
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot must end in .png, .svg or .pdf, but is {plot}.")
+    output.check_output("--output", to, [table])
+    output.check_output("--plot", plot, [table, to])
+    loaded = options.read(table, decimal, encoding, skip)
+    colour = None if color is None else (color, colours(loaded, color))
+    roles = options.roles(
+        loaded, include, [*(exclude or []), *([color] if color else [])], categorical
+    )
+    model = KernelPCA(kernel, components, rng=seed)
+    with output.warnings_as_notices():
+        scores = embed(model, loaded, roles)
+    results = {f"component_{k}": values for k, values in enumerate(scores.T, 1)}
+    kept = sheet.kept(loaded, options.names(keep, loaded.columns), list(results))
+    shares = model.explained_variance_ratio_
+    about = {"explained_variance_ratio": shares.tolist()} if as_json else None
+    output.show_sheet(model.notices_, sheet.beside(kept, results), to, about)
+    output.notify(f"The components hold {shares.sum():.0%} of the variance in the kernel's space.")
+    if plot:
+        output.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))
+    output.notify(f"The plot is in {plot}." if plot else "For a plot, name a file with --plot.")

@@ -1,0 +1,57 @@
+"""gramless fit"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gramless.cli import options, output
+from gramless.cli.options import flag, option
+
+_MODEL = "The model"
+
+
+def command(
+    table: options.Table,
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The numbers to predict.")],
+    to: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
+    ] = None,
+    kernel: options.Kernel = None,
+    solver: Annotated[str, option("NAME", _MODEL, "auto, cholesky, cg or nystrom.")] = "auto",
+    ordered: Annotated[
+        bool, flag("--ordered", options.COLUMNS, "Hold out the last rows, as for a forecast.")
+    ] = False,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
+    report: output.Report = None,
+    as_json: output.Json = False,
+    seed: output.Seed = 0,
+) -> None:
+    """Fit a Gaussian process, and say how well it predicts rows that it didn't see."""
+    from gramless.models import storage
+    from gramless.models.evaluation import evaluate
+    from gramless.models.process import GaussianProcess
+    from gramless.report.models import text
+    from gramless.tables.columns import plain_name
+
+    def page() -> str:
+        from gramless.report.models import html
+
+        return html.page(result)
+
+    output.check_report(report, [table])
+    output.check_output("--output", to, [table, report])
+    loaded = options.read(table, decimal, encoding, skip)
+    roles = options.roles(loaded, include, exclude, categorical)
+    model = GaussianProcess(kernel, solver=solver, rng=seed)
+    with output.warnings_as_notices():
+        result = evaluate(model, loaded, plain_name(target), roles, ordered=ordered)
+    if to is not None:
+        storage.save(model._stored(result.target), to)
+    output.show(result.notices, result.to_dict() if as_json else text.lines(result), report, page)
+    output.notify(f"The model is in {to}." if to else "The model was not saved: -o names a file.")

@@ -1,0 +1,87 @@
+"""A composed kernel as a tree: its leaves, its hyperparameters and its fields by name."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, NamedTuple
+
+from gramless._errors import InputError
+from gramless.kernels._base import Combination, Kernel, Standardised, Wrapper
+from gramless.kernels._rows import Rows
+
+
+class Setting(NamedTuple):
+    """One hyperparameter."""
+
+    field: str
+    value: float
+    owner: tuple[str, ...]
+    """The path to its kernel."""
+    column: Hashable = None
+    """If it is the bandwidth of one column, that column's name or else its position."""
+
+
+def children(kernel: Kernel) -> dict[str, Kernel]:
+    if isinstance(kernel, Combination):
+        return {"left": kernel.left, "right": kernel.right}
+    return {"kernel": kernel.kernel} if isinstance(kernel, Wrapper) else {}
+
+
+def with_fields(kernel: Any, /, **changes: Any) -> Kernel:
+    found: Kernel = replace(kernel, **changes) if changes else kernel
+    return found
+
+
+def with_leaves(kernel: Kernel, rows: Rows, change: Callable[[Kernel, Rows], Kernel]) -> Kernel:
+    """Each leaf is replaced by `change` of it and of the rows as it sees them.
+
+    A kernel that is already standardised counts as a leaf, with its standardisation.
+    """
+    if isinstance(kernel, Standardised) or not (below := children(kernel)):
+        return change(kernel, rows)
+    rows = kernel._inner_rows(rows) if isinstance(kernel, Wrapper) else rows
+    return with_fields(kernel, **{k: with_leaves(v, rows, change) for k, v in below.items()})
+
+
+def settings(kernel: Kernel, rows: Rows, path: tuple[str, ...] = ()) -> Iterator[Setting]:
+    """In the order of the gradient. An offset of 0 stays 0, and isn't one."""
+    for field in kernel._tuned:
+        if isinstance(value := getattr(kernel, field), tuple):
+            for column, each in zip(rows.names or range(rows.width), value, strict=True):
+                yield Setting(field, each, path, column)
+        elif value:
+            yield Setting(field, value, path)
+    rows = kernel._inner_rows(rows) if isinstance(kernel, Wrapper) else rows
+    for name, child in children(kernel).items():
+        yield from settings(child, rows, (*path, name))
+
+
+def with_settings(kernel: Kernel, values: Iterable[float]) -> Kernel:
+    """The kernel with these values in the places of its `settings`."""
+    values, changes = iter(values), dict[str, Any]()
+    for field in kernel._tuned:
+        if isinstance(old := getattr(kernel, field), tuple):
+            changes[field] = tuple(float(next(values)) for _ in old)
+        elif old:
+            changes[field] = float(next(values))
+    changes |= {name: with_settings(child, values) for name, child in children(kernel).items()}
+    return with_fields(kernel, **changes)
+
+
+def nested_fields(kernel: Any) -> dict[str, Any]:
+    """Every field in the tree, named as scikit-learn would: ``left__bandwidth``."""
+    if not (isinstance(kernel, Kernel) and is_dataclass(kernel)):
+        return {}
+    found = {field.name: getattr(kernel, field.name) for field in fields(kernel)}
+    for name, child in children(kernel).items():
+        found |= {f"{name}__{path}": value for path, value in nested_fields(child).items()}
+    return found
+
+
+def with_nested_field(kernel: Any, path: str, value: Any) -> Kernel:
+    if path not in (known := nested_fields(kernel)):
+        hint = f"It has {', '.join(known)}." if known else "Give a kernel that has one."
+        raise InputError(f"The kernel {kernel!r} has no parameter {path!r}. {hint}")
+    name, _, rest = path.partition("__")
+    return with_fields(
+        kernel, **{name: with_nested_field(known[name], rest, value) if rest else value}
+    )

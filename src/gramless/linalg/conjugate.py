@@ -1,0 +1,66 @@
+"""Preconditioned conjugate gradients, for several systems that share each pass over the kernel."""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gramless._errors import ConvergenceWarning
+from gramless._types import Floats
+from gramless.engine.progress import Progress
+
+Operator: TypeAlias = Callable[[Floats], Floats]
+
+TOLERANCE = 1e-4
+MOST_ITERATIONS = 300
+
+
+class Iterated(NamedTuple):
+    solution: Floats
+    iterations: int
+    converged: bool
+
+
+def solve(system: Operator, inverse: Operator, right: Floats) -> Iterated:
+    """x with system(x) = right, for each column, given an approximate `inverse` of the system.
+
+    The residual is measured in the norm of that inverse, where it is close to the error in the
+    system's own norm, which bounds the error of any prediction.
+    """
+    solution, residual = np.zeros_like(right), right.copy()
+    direction = inverse(residual)
+    size = start = _dots(residual, direction)
+    error, iterations, shown = float(start.any()), 0, 0
+    with Progress(1000, whole=True) as progress:
+        while error > TOLERANCE and iterations < MOST_ITERATIONS:
+            image = system(direction)
+            step = _ratio(size, _dots(direction, image))
+            solution += step * direction
+            residual -= step * image
+            search = inverse(residual)
+            size, last = _dots(residual, search), size
+            direction = search + _ratio(size, last) * direction
+            error, iterations = float(np.sqrt(_ratio(np.abs(size), start).max())), iterations + 1
+            done = int(1000 * np.log(max(error, TOLERANCE)) / np.log(TOLERANCE))
+            if done > shown:
+                progress.advance(done - shown)
+                shown = done
+    if not (converged := error <= TOLERANCE):
+        warnings.warn(
+            f"Conjugate gradients did not converge: after {iterations} iterations the relative "
+            f"error is {error:.1g}, above {TOLERANCE:g}, so predictions may be off. Allow more "
+            "noise, or use the solver 'cholesky' on fewer rows.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return Iterated(solution, iterations, converged)
+
+
+def _dots(u: Floats, v: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", u, v))
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    """0 for a column that is already solved."""
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

@@ -1,0 +1,56 @@
+"""The Gram matrices that are small enough to store, and their Cholesky factors."""
+
+import numpy as np
+from scipy import linalg
+
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.engine.gram import Gram
+from gramless.kernels import Kernel
+from gramless.kernels._base import MAX_DENSE_ENTRIES
+from gramless.kernels._rows import Rows, pool
+
+_JITTERS = 0.0, 1e-12, 1e-10, 1e-8, 1e-6
+
+
+def require_room(height: int, width: int, what: str, remedy: str) -> None:
+    if height * width > MAX_DENSE_ENTRIES:
+        raise InputError(
+            f"{what} would need {height * width * 8 / 1e9:,.1f} GB for a {height:,} × {width:,} "
+            f"matrix, and the limit is {MAX_DENSE_ENTRIES * 8 / 1e9:.1f} GB. {remedy}"
+        )
+
+
+def within(kernel: Kernel, rows: Rows) -> Gram:
+    return Gram([kernel._express(rows)], slice(0, len(rows)))
+
+
+def between(kernel: Kernel, new: Rows, known: Rows) -> Gram:
+    both = pool(known, new, ("the fitted data", "X"))
+    return Gram([kernel._express(both)], slice(len(known), len(both)), slice(0, len(known)))
+
+
+def cholesky(gram: Gram, noise: Floats | float) -> Floats:
+    """L with L Lᵀ = K + diag(noise). Where rounding makes that singular, a little is added."""
+    for jitter in _JITTERS:
+        (matrix,) = gram.entries()
+        matrix.flat[:: len(matrix) + 1] += noise + jitter * (matrix.diagonal().mean() or 1)
+        lower, failed = linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        if not failed:
+            return np.asarray(lower)
+    raise InputError("The kernel is not positive definite on this data. check_kernel shows where.")
+
+
+def forward(lower: Floats, right: Floats) -> Floats:
+    """L⁻¹ right."""
+    return np.asarray(linalg.solve_triangular(lower, right, lower=True, check_finite=False))
+
+
+def backward(lower: Floats, right: Floats) -> Floats:
+    """L⁻ᵀ right."""
+    return np.asarray(linalg.solve_triangular(lower, right, "T", lower=True, check_finite=False))
+
+
+def log_determinant(lower: Floats) -> float:
+    """Of L Lᵀ."""
+    return 2 * float(np.log(lower.diagonal()).sum())

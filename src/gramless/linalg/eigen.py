@@ -1,0 +1,58 @@
+"""Leading eigenvectors of a symmetric operator that costs a pass over all pairs to apply."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from gramless._errors import ConvergenceWarning
+from gramless._types import Floats
+from gramless.linalg.conjugate import Operator
+
+TOLERANCE = 1e-3
+MOST_PASSES = 40
+_MOST_BLOCKS = 4
+
+
+class Spectrum(NamedTuple):
+    values: Floats
+    """Falling."""
+    vectors: Floats
+    images: Floats
+    """The operator applied to the vectors."""
+
+
+def leading(operator: Operator, start: Floats, count: int) -> Spectrum:
+    """By block Lanczos with restarts, from a guess of some more than `count` vectors.
+
+    It stops when each ‖Av − λv‖ is below `TOLERANCE` of λ. The error of λ is about its square.
+    """
+    width = start.shape[1]
+    basis = _orthonormal(start)
+    images = operator(basis)
+    for _ in range(MOST_PASSES):
+        values, mix = linalg.eigh(basis.T @ images)
+        values, mix = values[::-1][:width], mix[:, ::-1][:, :width]
+        vectors, applied = basis @ mix, images @ mix
+        residuals = applied - vectors * values
+        errors = np.linalg.norm(residuals[:, :count], axis=0)
+        if (errors <= TOLERANCE * np.maximum(values[:count], 1e-6 * abs(values[0]))).all():
+            break
+        if basis.shape[1] >= _MOST_BLOCKS * width:
+            basis, images = vectors, applied
+        for _ in range(2):  # Twice is enough (Kahan).
+            residuals = _orthonormal(residuals - basis @ (basis.T @ residuals))
+        basis, images = np.hstack([basis, residuals]), np.hstack([images, operator(residuals)])
+    else:
+        warnings.warn(
+            f"The eigenvectors did not converge in {MOST_PASSES} passes, as their eigenvalues are "
+            "too much alike. Use a wider kernel.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return Spectrum(values[:count], vectors[:, :count], applied[:, :count])
+
+
+def _orthonormal(vectors: Floats) -> Floats:
+    return np.ascontiguousarray(linalg.qr(vectors, mode="economic", check_finite=False)[0])

@@ -1,0 +1,40 @@
+"""Ridge regression on Nyström features, never stored (Rudi, Carratino and Rosasco, 2017)."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from gramless._types import Floats
+from gramless.kernels._rows import Rows
+from gramless.linalg import conjugate, dense
+from gramless.linalg.pivoted import Factor
+
+
+def precision(factor: Factor, sample: Rows, weights: Floats) -> Floats:
+    """The Cholesky factor of Φᵀ diag(weights) Φ + I, over the sample's rows."""
+    total, start = np.eye(len(factor.pivots), order="F"), 0
+    for features in factor.features(sample):
+        features *= np.sqrt(weights[start : start + len(features), None])
+        total = blas.dsyrk(1.0, features.T, 1.0, total, lower=True, overwrite_c=True)
+        start += len(features)
+    total.flat[:: len(total) + 1] *= 1 + 1e-13
+    return np.asarray(lapack.dpotrf(total, lower=True, overwrite_a=True)[0])
+
+
+def solve(
+    factor: Factor, lower: Floats, rows: Rows, targets: Floats, weights: Floats
+) -> conjugate.Iterated:
+    """β = (ΦᵀWΦ + I)⁻¹ ΦᵀWy for each column of the targets, with that column's weights.
+
+    `lower` is the `precision` of a sample that stands for the rows. Falkon itself takes the pivots
+    alone for that; a few times as many rows save most of its iterations.
+    """
+    gram = dense.between(factor.kernel, rows, factor.pivots)
+
+    def system(beta: Floats) -> Floats:
+        dual = factor.dual(beta)
+        image = gram.summed(lambda run, k: k[0].T @ (weights[run] * (k[0] @ dual)))
+        return dense.forward(factor.lower, image) + beta
+
+    moments = gram.summed(lambda run, k: k[0].T @ (weights[run] * targets[run]))
+    right = dense.forward(factor.lower, moments)
+    return conjugate.solve(system, lambda r: dense.backward(lower, dense.forward(lower, r)), right)

@@ -1,0 +1,1 @@
+"""scikit-learn estimators: kernel ridge, Gaussian processes and principal components."""

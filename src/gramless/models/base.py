@@ -1,0 +1,61 @@
+"""What the estimators share: reading rows, and the kernel's fields as parameters."""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from gramless._errors import InputError
+from gramless.kernels import Kernel, _tree
+from gramless.kernels._custom import as_kernel
+from gramless.kernels._parse import parse
+from gramless.kernels._rows import Rows
+from gramless.models import inputs
+from gramless.tables.pooling import Roles
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    kernel: Any
+    _roles = Roles()
+    """What the command line was told of the columns."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own: dict[str, Any] = super().get_params(deep)
+        nested = _tree.nested_fields(own.get("kernel")) if deep else {}
+        return own | {f"kernel__{path}": value for path, value in nested.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Kernels are immutable, so ``kernel__bandwidth=2`` puts a changed copy in their place."""
+        nested = sorted((name for name in params if name.startswith("kernel__")), key=len)
+        super().set_params(**{name: params[name] for name in params if name not in nested})
+        for name in nested:
+            path = name.removeprefix("kernel__")
+            self.kernel = _tree.with_nested_field(self._given_kernel(), path, params[name])
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _given_kernel(self) -> Kernel | None:
+        if (kernel := getattr(self, "kernel", None)) is None:
+            return None
+        return parse(kernel) if isinstance(kernel, str) else as_kernel(kernel)
+
+    def _first_rows(self, data: Any, least: int = 1) -> tuple[Rows, Kernel | None]:
+        kernel = self._given_kernel()
+        rows, self._design, kernel = inputs.first_rows(self, data, kernel, self._roles, least)
+        self.notices_ = self._design.notices if self._design else []
+        return rows, kernel
+
+    def _more_rows(self, data: Any) -> Rows:
+        check_is_fitted(self)
+        return inputs.more_rows(self, data, self._design)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, but is {value!r}.")
+    return value

@@ -1,0 +1,122 @@
+"""Ridge regression on a fixed set of basis functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import PolynomialFeatures
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Seed
+from gramless.kernels import FeatureMap, Gaussian, Kernel
+from gramless.kernels._stationary import Stationary
+from gramless.linalg import dense
+from gramless.models import leave_one_out
+from gramless.models.base import one_of
+from gramless.models.leave_one_out import Sample
+from gramless.models.ridge import Ridge
+from gramless.models.scaling import Scaling, stretched
+
+_SIZES = {"polynomial": 3, "fourier": 8, "random_fourier": 256}
+
+
+class BasisRegression(Ridge):
+    """y = intercept + Σ coefⱼ φⱼ(x), with the penalty ‖coef‖².
+
+    Args:
+        basis: "polynomial" for all monomials up to degree `size` (3). "fourier" for `size` (8)
+            sines and cosines of each column. "random_fourier" for `size` (256) of each in random
+            directions, which approach the Gaussian kernel (Rahimi and Recht, 2007). Or a function
+            from a 2-D array of rows to their features.
+        size: See `basis`, which gives the defaults.
+        penalty: None chooses it by leave-one-out. 0 is least squares.
+        length: In the data's units. For "fourier" it is the period, by default twice each column's
+            range. For "random_fourier" it is the bandwidth, by default from leave-one-out.
+        normalize: Standardise the columns of a polynomial, and scale a bandwidth to each column.
+
+    The other arguments are those of `KernelRidge`.
+
+    >>> model = BasisRegression("polynomial", 2, penalty=0, normalize=False)
+    >>> model = model.fit([[0], [1], [2], [3]], [1, 6, 17, 34])
+    >>> print(model.intercept_.round(6), model.coef_.round(6))
+    1.0 [2. 3.]
+    """
+
+    def __init__(
+        self,
+        basis: str | Callable[[Any], Any] = "polynomial",
+        size: int | None = None,
+        penalty: float | None = None,
+        *,
+        length: float | None = None,
+        fit_intercept: bool = True,
+        normalize: bool = True,
+        solver: str = "auto",
+        rng: Seed = 0,
+    ) -> None:
+        self.basis = basis
+        self.size = size
+        self.penalty = penalty
+        self.length = length
+        self.fit_intercept = fit_intercept
+        self.normalize = normalize
+        self.solver = solver
+        self.rng = rng
+
+    def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
+        kernel = FeatureMap(self.basis) if callable(self.basis) else self._named_basis(sample)
+        return lambda _: kernel
+
+    def _named_basis(self, sample: Sample) -> Kernel:
+        name, rows = one_of("basis", self.basis, _SIZES), sample.rows
+        size = _SIZES[name] if self.size is None else _checks.whole("size", self.size)
+        length = None if self.length is None else _checks.positive("length", self.length)
+        if rows.values.dtype == object:
+            raise InputError(
+                "A basis needs numbers and categories. For documents, use KernelRidge."
+            )
+        count = {"polynomial": comb(rows.width + size, size), "fourier": 2 * size * rows.width}
+        dense.require_room(4096, count.get(name, 2 * size), "The basis", "Use a smaller size.")
+        points, scaling = rows.dense(), Scaling(rows, sample.weights, self.normalize)
+        if name == "polynomial":
+            kernel = FeatureMap(
+                PolynomialFeatures(size, include_bias=False).fit(points[:1]).transform
+            )
+            return scaling.standardised(kernel, centre=self.fit_intercept, whole=True)
+        if name == "fourier":
+            ranges = np.ptp(points, axis=0)
+            periods = length or 2 * np.where(ranges > 0, ranges, 1)
+            harmonics = np.kron(np.eye(rows.width), np.arange(1, size + 1))
+            return FeatureMap(Waves(2 * np.pi * harmonics / np.reshape(periods, (-1, 1)), 1.0))
+        normals = _checks.generator(self.rng).normal(size=(rows.width, size))
+        bandwidths = np.reshape(length or self._bandwidth(scaling, sample), (-1, 1))
+        return FeatureMap(Waves(normals / bandwidths, size**-0.5))
+
+    def _bandwidth(self, scaling: Scaling, sample: Sample) -> Any:
+        ready = scaling.with_bandwidths(Gaussian())
+        kernel, _ = leave_one_out.search(
+            lambda factor: stretched(Gaussian(), ready, factor), sample, self.penalty, local=False
+        )
+        assert isinstance(kernel, Stationary)
+        return kernel.bandwidth
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = callable(self.basis)
+        return tags
+
+
+@dataclass(frozen=True, eq=False)
+class Waves:
+    frequencies: Floats
+    """(columns, waves)"""
+    height: float
+
+    def __call__(self, points: Floats) -> Floats:
+        angles = points @ self.frequencies
+        return np.asarray(self.height * np.hstack([np.cos(angles), np.sin(angles)]))

@@ -1,0 +1,147 @@
+"""What estimators take: arrays by scikit-learn's rules, and tables and documents by ours."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, validate_data
+
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.kernels import FeatureMap, Kernel, _tree
+from gramless.kernels._base import Mapped, OnColumns
+from gramless.kernels._custom import Supplied
+from gramless.kernels._documents import Ngrams
+from gramless.kernels._rows import LARGEST, Rows, as_rows
+from gramless.tables import pooling
+from gramless.tables.columns import Table, plain_name
+from gramless.tables.design import Design
+from gramless.tables.frames import from_memory
+
+
+def first_rows(
+    model: Any, data: Any, kernel: Kernel | None, roles: pooling.Roles, least: int = 1
+) -> tuple[Rows, Design | None, Kernel | None]:
+    """The rows to fit, how to read more, and the kernel with a table's columns by name."""
+    if not _is_table(data):
+        return _array_rows(model, data, reset=True, least=least), None, kernel
+    table = _table(data)
+    if len(table) < least:
+        raise InputError(f"{table.name} needs at least {least} row(s), but has {len(table)}.")
+    names = list(table.columns)
+    kernel = kernel and _by_name(kernel, names, table.name)
+    chosen = list(_chosen(kernel, names)) if kernel else []
+    named = {name for leaf, own in chosen if isinstance(leaf, OnColumns) for name in own}
+    as_text = {name for leaf, own in chosen if not isinstance(leaf, OnColumns) for name in own}
+    design = Design.fit(table, replace(roles, include={*roles.include, *named}), as_text)
+    model.n_features_in_, model.feature_names_in_ = len(names), np.array(names, object)
+    return design.encode(table, []), design, kernel
+
+
+def more_rows(model: Any, data: Any, design: Design | None) -> Rows:
+    if design is None:
+        return _array_rows(model, np.asarray(data) if _is_table(data) else data, reset=False)
+    if not _has_names(data):
+        data = _named(data, design.columns)
+    table, notices = _table(data), list[str]()
+    if not len(table):
+        raise InputError(f"{table.name} has no rows.")
+    rows = design.encode(table, notices)
+    for notice in notices:
+        warnings.warn(notice, stacklevel=4)
+    return rows
+
+
+def targets(model: Any, y: Any, count: int) -> Floats:
+    """(rows,) or (rows, outputs)."""
+    if y is None:
+        raise InputError(
+            f"{type(model).__name__} requires y to be passed, but the target y is None."
+        )
+    values: Floats = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=False)
+    if len(values) != count:
+        raise InputError(f"X has {count:,} rows, and y has {len(values):,}.")
+    _require_finite(values.reshape(count, -1), "y", "Leave such rows out.")
+    return values
+
+
+def sample_weights(weights: Any, count: int) -> Floats:
+    values = np.asarray(np.ones(count) if weights is None else weights, float)
+    if values.shape not in ((), (count,)):
+        raise InputError(f"sample_weight needs {count:,} numbers, but has shape {values.shape}.")
+    if not (np.isfinite(values).all() and values.min() >= 0 and values.any()):
+        raise InputError("sample_weight must be finite and not negative, and not all zero.")
+    return np.broadcast_to(values, count)
+
+
+def _is_table(data: Any) -> bool:
+    if isinstance(data, list | tuple) or getattr(data, "dtype", "") == "object":
+        return any(isinstance(cell, str | Mapping) for cell in np.asarray(data, object)[:64].flat)
+    if isinstance(data, np.ndarray):
+        return data.dtype.kind in "UST" or data.dtype.names is not None
+    return _has_names(data) or hasattr(data, "to_frame")
+
+
+def _has_names(data: Any) -> bool:
+    records = isinstance(data, list | tuple) and any(isinstance(row, Mapping) for row in data[:1])
+    fields = getattr(getattr(data, "dtype", None), "names", None)
+    return isinstance(data, Table | Mapping) or hasattr(data, "columns") or records or bool(fields)
+
+
+def _named(data: Any, names: Sequence[str]) -> dict[str, Any]:
+    """Columns without names are taken in the order of the fitted ones."""
+    values = np.asarray(data, object if isinstance(data, list | tuple) else None)
+    values = values[:, None] if values.ndim == 1 else values
+    if values.shape[1:] != (len(names),):
+        raise InputError(
+            f"X has shape {values.shape}, but the model was fitted on {len(names)} column(s)."
+        )
+    return dict(zip(names, values.T, strict=True))
+
+
+def _table(data: Any) -> Table:
+    return data if isinstance(data, Table) else from_memory(data, "X")
+
+
+def _array_rows(model: Any, data: Any, *, reset: bool, least: int = 1) -> Rows:
+    options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+    values = validate_data(model, data, reset=reset, ensure_min_samples=least, **options)
+    if isinstance(values, np.ndarray):
+        _require_finite(values, "X", "For missing values, pass a data frame.")
+    return as_rows(values, "X")
+
+
+def _require_finite(values: Floats, name: str, remedy: str) -> None:
+    if not (usable := np.abs(values) < LARGEST).all():
+        row, column = np.argwhere(~usable)[0]
+        raise InputError(
+            f"{name} has {str(values[row, column]).replace('nan', 'NaN')} in row {row}, column "
+            f"{column}. Values must be finite and below 1e150. {remedy}"
+        )
+
+
+def _by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
+    """A column's position changes as categories are encoded, and its name doesn't."""
+    if isinstance(kernel, OnColumns):
+        given = [c if isinstance(c, int) else plain_name(c) for c in kernel.columns]
+        for name in (c for c in given if isinstance(c, str)):
+            pooling.require_column(name, names, "The kernel", table)
+        names = Rows(np.zeros((0, len(names))), tuple(names)).select(given).names or ()
+        kernel = replace(kernel, columns=tuple(names))
+    below = {} if isinstance(kernel, Mapped) else _tree.children(kernel)
+    return _tree.with_fields(kernel, **{k: _by_name(v, names, table) for k, v in below.items()})
+
+
+def _chosen(kernel: Kernel, names: Sequence[Any]) -> Iterator[tuple[Kernel, Sequence[Any]]]:
+    """Each choice of columns, and each part that takes strings as they are, with its columns."""
+    if isinstance(kernel, Mapped | Ngrams | Supplied | FeatureMap):
+        yield kernel, names
+        return
+    if isinstance(kernel, OnColumns):
+        yield kernel, (names := kernel.columns)
+    for child in _tree.children(kernel).values():
+        yield from _chosen(child, names)

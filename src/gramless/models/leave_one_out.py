@@ -1,0 +1,110 @@
+"""Ridge's penalty and bandwidth, from the leave-one-out error in closed form.
+
+A linear smoother with leverages h has the left-out residuals rᵢ / (1 − hᵢ). One eigendecomposition
+gives those for every penalty.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from gramless._types import Floats, Ints
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense
+from gramless.models import blocks
+
+MOST_WHOLE_ROWS = 2000
+_PENALTIES = np.logspace(1, -11, 49)
+"""In units of the weighted trace of K."""
+_BLOCKS = 8
+
+
+class Choice(NamedTuple):
+    error: float
+    penalty: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows in random order, with centred targets (rows, outputs)."""
+
+    rows: Rows
+    targets: Floats
+    weights: Floats
+    shares: Floats
+    """Each row's share in the intercept, or 0 without one."""
+
+    def take(self, some: Ints | slice) -> Sample:
+        return Sample(
+            self.rows.take(some), *(v[some] for v in (self.targets, self.weights, self.shares))
+        )
+
+    def errors(self, residuals: Floats, leverages: Floats) -> Floats:
+        """Σ wᵢ (left-out residual)², from (rows, outputs, penalties) and (rows, penalties)."""
+        copies, together = blocks.originals(self.rows, self.targets), np.zeros_like(leverages)
+        np.add.at(together, copies, leverages)
+        left_out = residuals / np.maximum(1 - together[copies], 1e-9)[:, None]
+        return np.asarray(self.weights @ (left_out**2).sum(axis=1))
+
+
+def penalties(given: float | None, trace: float) -> Floats:
+    return (
+        _PENALTIES * (trace or 1)
+        if given is None
+        else np.array([max(given, 1e-14 * trace, 1e-300)])
+    )
+
+
+def best(errors: Floats, grid: Floats) -> Choice:
+    """The largest penalty that is as good as any, to within rounding."""
+    place = np.argmax(errors <= errors.min() * (1 + 1e-4))
+    return Choice(float(errors[place]), float(grid[place]))
+
+
+def search(
+    kernel_at: Callable[[float], Kernel], sample: Sample, penalty: float | None, *, local: bool
+) -> tuple[Kernel, float]:
+    """`kernel_at` takes a factor for the bandwidths. Past `MOST_WHOLE_ROWS`, blocks stand in."""
+    fixed, step = kernel_at(1) == kernel_at(2), 0
+    if fixed and penalty is not None:
+        return kernel_at(1), penalty
+    if not fixed:
+        some = [sample.take(slice(blocks.SIZE))]
+        steps = range(6, -13, -2)
+        errors = [_choice(kernel_at(2 ** (s / 2)), some, penalty).error for s in steps]
+        step = int(best(np.array(errors), np.array(steps)).penalty)
+    parts = [sample]
+    if len(sample.rows) > MOST_WHOLE_ROWS:
+        chosen = blocks.choose(kernel_at(2 ** (step / 2)), sample.rows, _BLOCKS, local=local)
+        parts = list(map(sample.take, chosen))
+
+    @cache
+    def at(step: int) -> Choice:
+        return _choice(kernel_at(2 ** (step / 2)), parts, penalty)
+
+    for way in () if fixed else (-1, 1):
+        while -24 < step + way < 12 and at(step + way).error < at(step).error * (1 - 1e-3):
+            step += way
+    return kernel_at(2 ** (step / 2)), at(step).penalty if penalty is None else penalty
+
+
+def _choice(kernel: Kernel, parts: Sequence[Sample], penalty: float | None) -> Choice:
+    grid, total = None, np.zeros(())
+    for part in parts:
+        roots = np.sqrt(part.weights)[:, None]
+        gram = dense.within(kernel, part.rows).entries()[0] * roots * roots.T
+        grid = penalties(penalty, gram.trace()) if grid is None else grid
+        values, vectors = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
+        left = grid / (values.clip(0)[:, None] + grid)  # What the fit leaves of each eigenvector.
+        loadings = vectors.T @ (roots * np.column_stack([part.targets, np.ones(len(gram))]))
+        residuals = np.tensordot(vectors / roots, loadings[:, :, None] * left[:, None], 1)
+        leverages = 1 - vectors**2 @ left + residuals[:, -1] * part.shares[:, None]
+        total = total + part.errors(residuals[:, :-1], leverages)
+    return best(np.asarray(total), np.asarray(grid))

@@ -1,0 +1,173 @@
+"""The marginal likelihood of a Gaussian process, and a climb to its maximum.
+
+With A = K + noise and α = A⁻¹y, the loss is ½ yᵀα + ½ log det A, and its gradient is
+½ Σᵢⱼ (A⁻¹ − ααᵀ)ᵢⱼ ∂Aᵢⱼ. The curvature is taken as the average information ½ (∂A α)ᵀ A⁻¹ (∂A α)
+(Gilmour, Thompson and Cullis, 1995). It costs little beside the gradient, and Newton's method then
+takes some 5 steps where L-BFGS takes 30.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints
+from gramless.engine.schedule import Result, Task, in_parallel
+from gramless.engine.slopes import contractions
+from gramless.kernels import Kernel, _tree
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense
+
+MOST_BANDWIDTHS = 64
+"""With more columns than this, a kernel's bandwidths move together."""
+_LOWEST, _HIGHEST = -16.0, 9.0
+_MOST_STEPS = 60
+_MOST_DAMPING = 1e5
+_OUTPUTS_FOR_CURVATURE = 4
+
+
+class Block(NamedTuple):
+    rows: Rows
+    targets: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A kernel and a noise, as a start and the logarithms of the factors by which it has moved."""
+
+    start: Kernel
+    values: Floats
+    """The start's settings, and then its noise."""
+    ties: Ints
+    """The factor that moves each of those."""
+    prior: Floats
+    """The precision of a Gaussian prior on the moves."""
+    learns_noise: bool
+    moves: Floats
+
+    @classmethod
+    def at(
+        cls, kernel: Kernel, rows: Rows, noise: float, learns_noise: bool, shrinkage: float
+    ) -> Point:
+        """`shrinkage` draws the bandwidths of a kernel's columns towards their common move."""
+        settings = list(_tree.settings(kernel, rows.take(slice(2))))
+        widths = Counter(owner for owner, _ in {(s.owner, s.column) for s in settings})
+        factors: dict[tuple[Hashable, ...], int] = {}
+        keys = (
+            (s.owner, s.field, s.column if widths[s.owner] <= MOST_BANDWIDTHS else None)
+            for s in settings
+        )
+        ties = np.array([*(factors.setdefault(key, len(factors)) for key in keys), len(factors)])
+        prior = np.zeros((len(factors) + 1,) * 2)
+        for owner in widths:
+            if own := [k for key, k in factors.items() if key[0] == owner and key[2] is not None]:
+                prior[np.ix_(own, own)] = shrinkage * (np.eye(len(own)) - 1 / len(own))
+        values = np.array([*(s.value for s in settings), noise])
+        return cls(kernel, values, ties, prior, learns_noise, np.zeros(len(prior)))
+
+    @property
+    def kernel(self) -> Kernel:
+        return _tree.with_settings(self.start, self.values * np.exp(self.moves[self.ties]))
+
+    @property
+    def noise(self) -> float:
+        return float(self.values[-1] * np.exp(self.moves[-1]))
+
+    def moved(self, step: Floats) -> Point:
+        return replace(self, moves=np.clip(self.moves + step, _LOWEST, _HIGHEST))
+
+
+class Height:
+    """The loss at a point, over blocks of rows that are taken as independent."""
+
+    def __init__(self, point: Point, blocks: Sequence[Block]) -> None:
+        self.point, self._blocks, self._kernel = point, blocks, point.kernel
+        self._factors = _each(self._factor, blocks)
+        self.loss = 0.5 * float(point.moves @ point.prior @ point.moves)
+        for lower, white in self._factors:
+            misfit, outputs = float(np.vdot(white, white)), white.shape[1]
+            self.loss += 0.5 * (misfit + outputs * dense.log_determinant(lower))
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The gradient and the curvature in the point's moves."""
+        point, parts = self.point, _each(self._slopes, range(len(self._blocks)))
+        tie = np.eye(len(point.moves))[point.ties]
+        gradient = sum(g for g, _ in parts) @ tie + point.prior @ point.moves
+        return gradient, tie.T @ sum(h for _, h in parts) @ tie + point.prior
+
+    def _factor(self, block: Block) -> tuple[Floats, Floats]:
+        lower = dense.cholesky(dense.within(self._kernel, block.rows), self.point.noise)
+        return lower, dense.forward(lower, block.targets)
+
+    def _slopes(self, place: int) -> tuple[Floats, Floats]:
+        (lower, white), noise = self._factors[place], self.point.noise
+        (count, outputs), alpha = white.shape, dense.backward(lower, white)
+        # ∂K is symmetric, so one triangle of A⁻¹ will do, if it counts twice.
+        weights = lapack.dpotri(lower, lower=True)[0].T
+        weights *= 2 * outputs
+        weights.flat[:: count + 1] /= 2
+        some = alpha[:, :_OUTPUTS_FOR_CURVATURE]
+        if outputs > _OUTPUTS_FOR_CURVATURE:
+            weights -= alpha @ alpha.T
+        expression = self._kernel._express(self._blocks[place].rows)
+        sums, products = contractions(expression, weights, some)
+        sums, products = np.r_[sums, noise * weights.trace()], np.r_[products, [noise * some]]
+        if outputs <= _OUTPUTS_FOR_CURVATURE:
+            sums -= np.tensordot(products, alpha)
+        spread = dense.forward(lower, products.transpose(1, 2, 0).reshape(count, -1))
+        spread = spread.reshape(-1, len(sums))
+        return sums / 2, spread.T @ spread * (outputs / some.shape[1] / 2)
+
+
+def climb(point: Point, blocks: Sequence[Block], tolerance: float) -> Height:
+    """Damped Newton steps, until less than `tolerance` of log likelihood is left to gain."""
+    height, damping = Height(point, blocks), 1.0
+    for _ in range(_MOST_STEPS):
+        gradient, curvature = height.derivatives()
+        gradient[-1] *= point.learns_noise
+        # A term that has faded away is flat in its logarithm, but may be worth bringing back.
+        returning = gradient * height.point.moves > 0
+        stranded = (returning * gradient**2 > 2 * tolerance * curvature.diagonal() + 1e-14).any()
+        while True:
+            step = _step(height.point, gradient, curvature, damping)
+            promised = -float(gradient @ step + step @ curvature @ step / 2)
+            if damping > _MOST_DAMPING or not (stranded or promised > tolerance / 4):
+                return height
+            trial = _tried(height.point.moved(step), blocks)
+            if trial and (gain := height.loss - trial.loss) > 0:
+                break
+            damping *= 4
+        height = trial
+        damping = max(damping / 2, 0.5) if gain > promised / 2 else damping * 2
+        if max(gain, promised) < tolerance and not stranded:
+            break
+    return height
+
+
+def _step(point: Point, gradient: Floats, curvature: Floats, damping: float) -> Floats:
+    """Where the curvature vanishes, the gradient's own size keeps a move to 1 / `damping`."""
+    free = np.where(gradient > 0, point.moves > _LOWEST, point.moves < _HIGHEST)
+    free[-1] &= point.learns_noise
+    ridge = damping * np.abs(gradient) + damping**2 * (1e-7 + 1e-6 * curvature.diagonal())
+    step = np.zeros_like(gradient)
+    step[free] = -np.linalg.solve((curvature + np.diag(ridge))[np.ix_(free, free)], gradient[free])
+    return step * min(1, 2 / max(np.abs(step).max(), 1e-300))
+
+
+def _each(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """Several blocks take a thread each, and a single one takes all."""
+    return list(in_parallel(function, tasks) if len(tasks) > 1 else map(function, tasks))
+
+
+def _tried(point: Point, blocks: Sequence[Block]) -> Height | None:
+    """None if the kernel overflows there."""
+    try:
+        return Height(point, blocks)
+    except InputError:
+        return None

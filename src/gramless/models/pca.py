@@ -1,0 +1,108 @@
+"""Linear principal components of any table. The decomposition is scikit-learn's."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn import decomposition
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Seed
+from gramless.kernels._rows import Rows
+from gramless.models.base import Estimator
+from gramless.models.scaling import Scaling, documents
+from gramless.tables.columns import listed
+
+
+class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
+    explained_variance_: Floats
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.explained_variance_)
+
+    def _scores(self, data: Any) -> Floats:
+        check_is_fitted(self)
+        scores: Floats = check_array(data, dtype=np.float64)
+        if scores.shape[1] != self._n_features_out:
+            raise InputError(
+                f"There are {self._n_features_out} components, but X has {scores.shape[1]} columns."
+            )
+        return scores
+
+    def _decoded(self, encoded: Floats) -> Any:
+        """An array for a table of numbers, and otherwise a dict of columns."""
+        if self._design is None:
+            return encoded
+        columns = dict(self._design.decode(encoded))
+        plain = all(part.kind in ("number", "boolean") for part in self._design.fields)
+        whole = plain and len(columns) == self.n_features_in_
+        return np.column_stack(list(columns.values())) if whole else columns
+
+
+class PCA(Components):
+    """The subspace that keeps the most variance, which is also the one of least squared error.
+
+    X may be an array or a mixed data frame.
+
+    Args:
+        n_components: How many, a share of the variance to keep, or None for all.
+        normalize: Scale each column to variance 1 first. Turn it off if all have one unit.
+        rng: Seeds the randomised solver that scikit-learn takes for large tables.
+
+    >>> model = PCA(1, normalize=False).fit([[0, 0], [1, 1], [2, 2]])
+    >>> row = [[3, 1]]
+    >>> print(model.inverse_transform(model.transform(row)), model.reconstruction_error(row))
+    [[2. 2.]] [2.]
+    """
+
+    def __init__(
+        self, n_components: int | float | None = None, *, normalize: bool = True, rng: Seed = 0
+    ) -> None:
+        self.n_components = n_components
+        self.normalize = normalize
+        self.rng = rng
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        rows, _ = self._first_rows(X, least=2)
+        if texts := documents(rows):
+            raise InputError(f"{listed(texts)} holds documents. Leave it out, or use KernelPCA.")
+        spreads = Scaling(rows, np.ones(len(rows)), True).spreads(rows)
+        self.scale_ = spreads if self.normalize else np.ones(rows.width)
+        seed = int(_checks.generator(self.rng).integers(2**32))
+        # Its solver for tall tables doesn't centre first, and loses the digits of a far origin.
+        self.mean_ = rows.dense().mean(axis=0)
+        with np.errstate(invalid="ignore"):
+            self._pca = decomposition.PCA(self.n_components, random_state=seed).fit(
+                self._scaled(rows)
+            )
+        self.components_ = self._pca.components_
+        self.explained_variance_ = self._pca.explained_variance_
+        self.explained_variance_ratio_ = np.nan_to_num(self._pca.explained_variance_ratio_)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        return np.asarray(self._scaled(self._more_rows(X)) @ self.components_.T)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Rows from their components: an array, or for a mixed table a dict of columns."""
+        return self._decoded(self._scores(X) @ self.components_ * self.scale_ + self.mean_)
+
+    def reconstruction_error(self, X: Any) -> Floats:
+        """Each row's squared distance from the subspace, after any scaling."""
+        points = self._scaled(self._more_rows(X))
+        return np.asarray(
+            ((points - points @ self.components_.T @ self.components_) ** 2).sum(axis=1)
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
+
+    def _scaled(self, rows: Rows) -> Floats:
+        return np.asarray((rows.dense() - self.mean_) / self.scale_)

@@ -1,0 +1,91 @@
+"""A Gaussian process given its data, on targets that are already centred and scaled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows
+from gramless.models import solvers
+from gramless.models.learning import times
+from gramless.models.solvers import Expansion, Problem, Solved
+from gramless.models.uncertainty import Exact, Local, LowRank, Uncertainty
+
+_MOST_HELD_OUT = 2000
+_COVERAGE, _NORMAL_QUANTILE = 0.95, 1.959963984540054
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """All that a model file keeps of it. The factors for variances are made when first needed."""
+
+    mean: Expansion
+    noise: float
+    solver: str
+    count: int
+    sample: Rows | None
+    log_likelihood: float
+    iterations: int
+    converged: bool
+
+    @classmethod
+    def fit(
+        cls, kernel: Kernel, noise: float, rows: Rows, targets: Floats, solver: str, calibrate: bool
+    ) -> Posterior:
+        """With `calibrate`, kernel and noise are multiplied by one factor, which leaves the mean as
+        it is, so that 95% intervals cover 95% of rows that were held out.
+        """
+        (count, outputs), factor = targets.shape, 1.0
+        held_out = min(_MOST_HELD_OUT, count // 10) * calibrate
+        problem = Problem(kernel, rows, targets, np.full(count, noise), held_out)
+        solved = solvers.SOLVERS[solver](problem)
+        if held_out:
+            spreads = np.sqrt(_held_out_variances(problem, solved))
+            surprise = np.quantile(np.abs(solved.held_out_errors) / spreads[:, None], _COVERAGE)
+            factor = max(float(surprise / _NORMAL_QUANTILE) ** 2, 1e-6)
+            kernel = times(kernel, factor)
+        log_determinant = solved.log_determinant + count * np.log(2 * np.pi * factor)
+        found = cls(
+            replace(solved.mean, kernel=kernel, weights=solved.mean.weights / factor),
+            noise * factor,
+            solver,
+            count,
+            solved.sample,
+            -float(solved.misfit / factor + outputs * log_determinant) / 2,
+            solved.iterations,
+            solved.converged,
+        )
+        if (lower := solved.lower) is not None:
+            lower *= factor**0.5 if solver == "cholesky" else 1
+            vars(found)["uncertainty"] = found._uncertainty(lower)
+        return found
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return self._uncertainty(None)
+
+    def _uncertainty(self, lower: Floats | None) -> Uncertainty:
+        kernel, centres = self.mean.kernel, self.mean.centres
+        if self.sample is not None:
+            noise = self.noise * len(self.sample) / self.count
+            return LowRank(kernel, centres, self.sample, noise, lower)
+        if self.solver == "cg":
+            return Local(kernel, centres, self.noise)
+        return Exact(kernel, centres, self.noise, lower)
+
+
+def _held_out_variances(problem: Problem, solved: Solved) -> Floats:
+    """Of the last rows' targets, given the others, as this solver's `Uncertainty` has them."""
+    kernel, rows, _, noises, held_out = problem
+    last, noise = slice(-held_out, None), float(noises[0])
+    if solved.lower is None:
+        found: Uncertainty = Local(kernel, rows.take(slice(-held_out)), noise)
+    elif solved.sample is None:
+        return np.asarray((solved.lower[last, last] ** 2).sum(axis=1))
+    else:
+        found = LowRank(kernel, solved.mean.centres, solved.sample, noise, solved.lower)
+    return found.variance(rows.take(last)) + noise

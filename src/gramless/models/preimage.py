@@ -1,0 +1,41 @@
+"""From components back to rows, by regression (Bakir, Weston and Schölkopf, 2003)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.kernels import Kernel, Linear, Matern
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense
+from gramless.models.ridge import KernelRidge
+from gramless.models.scaling import documents
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """A linear map, which is exact for the linear kernel, and a kernel ridge on the rest."""
+
+    parts: list[KernelRidge]
+    MOST_ROWS: ClassVar[int] = 4000
+
+    @classmethod
+    def fit(cls, kernel: Kernel, rows: Rows, scores: Floats) -> Decoder:
+        if texts := documents(rows):
+            if not (names := [n for n in dict.fromkeys(rows.names or ()) if n not in texts]):
+                raise InputError("Documents can't be rebuilt from their components.")
+            rows = rows.select(names)
+        dense.require_room(64 * len(rows), rows.width, "Pre-images", "Use fewer columns.")
+        values = rows.values if isinstance(rows.values, np.ndarray) else rows.values.toarray()
+        line = KernelRidge(Linear(), penalty=0, solver="primal").fit(scores, values)
+        if isinstance(kernel, Linear):
+            return cls([line])
+        rest = values - line.predict(scores)
+        return cls([line, KernelRidge(Matern(nu=1.5), normalize=False).fit(scores, rest)])
+
+    def __call__(self, scores: Floats) -> Floats:
+        return np.asarray(sum(part.predict(scores) for part in self.parts))

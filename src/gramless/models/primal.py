@@ -1,0 +1,90 @@
+"""Ridge regression on explicit features, in O(rows × features²) time and O(features²) memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from gramless._types import Floats
+from gramless.kernels import Kernel
+from gramless.kernels._expression import Expr, quantity
+from gramless.kernels._pairs import Dot
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense
+from gramless.models import leave_one_out
+from gramless.models.leave_one_out import Sample
+
+MOST_FEATURES = 4096
+_ROWS_AT_ONCE = 4096
+_MOST_LEFT_OUT = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Explicit(Kernel):
+    """⟨φ(x) − centre, φ(y) − centre⟩. At the features' mean, the intercept goes unpenalised."""
+
+    kernel: Kernel
+    centre: Floats
+
+    @classmethod
+    def of(cls, kernel: Kernel, sample: Sample) -> Explicit | None:
+        """None if the kernel has no explicit features, or very many sparse ones."""
+        probe = kernel._features(sample.rows.take(slice(1)))
+        if probe is None or (not isinstance(probe, np.ndarray) and probe.shape[1] > MOST_FEATURES):
+            return None
+        if probe.shape[1] > MOST_FEATURES:
+            dense.require_room(len(sample.rows), probe.shape[1], "The features", "Use fewer.")
+        plain = cls(kernel, np.zeros(probe.shape[1]))
+        sums = (
+            sample.shares[run] @ plain._features(part)
+            for run, part in sample.rows.runs(_ROWS_AT_ONCE)
+        )
+        return cls(kernel, sum(sums, plain.centre))
+
+    def _features(self, rows: Rows) -> Floats:
+        features = self.kernel._features(rows)
+        assert features is not None
+        return np.asarray(features - self.centre)
+
+    def _express(self, rows: Rows) -> Expr:
+        features = self._features(rows)
+        return quantity(Dot(features, features))
+
+
+@dataclass(frozen=True, eq=False)
+class Primal:
+    """The functions ⟨φ(·), coefficients⟩."""
+
+    kernel: Explicit
+    coefficients: Floats
+
+    def __call__(self, rows: Rows) -> Floats:
+        parts = (self.kernel._features(part) for _, part in rows.runs(_ROWS_AT_ONCE))
+        return np.concatenate([features @ self.coefficients for features in parts])
+
+
+def solve(kernel: Explicit, sample: Sample, penalty: float | None) -> tuple[Primal, float]:
+    """By a running QR factorisation: the normal equations would square the condition number."""
+    width = len(kernel.centre)
+    upper = np.zeros((0, width + sample.targets.shape[1]))
+    for run, part in sample.rows.runs(max(_ROWS_AT_ONCE, 2 * width)):
+        more = np.hstack([kernel._features(part), sample.targets[run]])
+        more *= np.sqrt(sample.weights[run, None])
+        upper = np.asarray(np.linalg.qr(np.vstack([upper, more]), "r"))
+    left, lengths, axes = linalg.svd(upper[:, :width], full_matrices=False)
+    kept = lengths > 1e-14 * width * lengths[0]
+    lengths, axes = lengths[kept, None], axes[kept]
+    moments = lengths * (left[:, kept].T @ upper[:, width:])
+    if penalty is None:
+        some, grid = (
+            sample.take(slice(_MOST_LEFT_OUT)),
+            leave_one_out.penalties(None, (lengths**2).sum()),
+        )
+        scores, inverse = Primal(kernel, axes.T)(some.rows), 1 / (lengths**2 + grid)
+        fits = np.tensordot(scores, moments[:, :, None] * inverse[:, None], 1)
+        leverages = some.weights[:, None] * (scores**2 @ inverse) + some.shares[:, None]
+        errors = some.errors(some.targets[:, :, None] - fits, leverages)
+        penalty = leave_one_out.best(errors, grid).penalty
+    return Primal(kernel, axes.T @ (moments / (lengths**2 + penalty))), penalty

@@ -1,0 +1,203 @@
+"""Gaussian process regression."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Seed
+from gramless.kernels import Kernel, Matern
+from gramless.kernels._rows import Rows, as_rows
+from gramless.linalg import dense
+from gramless.models import inputs, learning, solvers, storage
+from gramless.models.base import Estimator, one_of
+from gramless.models.posterior import Posterior
+from gramless.models.relevance import relevance
+from gramless.models.scaling import Scaling
+
+_NOISE_WITHOUT_A_SEARCH = 0.1
+
+
+class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
+    """y = f(x) + noise, where f is drawn from a Gaussian process with covariance `kernel`.
+
+    Its mean is k(x, X) (K + noise I)⁻¹ y. X may be an array, a mixed data frame or documents.
+
+    Args:
+        kernel: A kernel or its text. By default, the most likely of Matérn 1/2, 3/2, 5/2 and
+            Gaussian, with a bandwidth for each column. Lengths are in the data's own units.
+        noise: The variance of the noise, or None to learn it. Without `optimize`, None means 0.1.
+        optimize: Maximise the marginal likelihood over all the kernel's hyperparameters and a
+            weight for each of its terms. Values that you give are a start.
+        normalize: Centre and scale each target, so that `noise` and the kernel's weights are shares
+            of its variance, and give each column a scale of its own.
+        solver: "cholesky", "cg", "nystrom", or "auto" to choose by the number of rows.
+        rng: Seeds the choice of rows for blocks, pivots and calibration.
+
+    >>> model = GaussianProcess("gaussian(1)", noise=0.1, optimize=False, normalize=False)
+    >>> mean, std = model.fit([[0], [1]], [1, 3]).predict([[0.5]], return_std=True, noisy=False)
+    >>> print(mean.round(6), (std**2).round(6))
+    [2.068517] [0.08727]
+    """
+
+    _centre: Floats
+    _scale: Floats
+
+    def __init__(
+        self,
+        kernel: Kernel | str | None = None,
+        noise: float | None = None,
+        optimize: bool = True,
+        normalize: bool = True,
+        *,
+        solver: str = "auto",
+        rng: Seed = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.noise = noise
+        self.optimize = optimize
+        self.normalize = normalize
+        self.solver = solver
+        self.rng = rng
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Several targets share the hyperparameters."""
+        rows, given = self._first_rows(X)
+        return self._learn(rows, inputs.targets(self, y, len(rows)), given)
+
+    def predict(
+        self, X: Any, return_std: bool = False, return_cov: bool = False, *, noisy: bool = True
+    ) -> Any:
+        """The mean and, if asked, the standard deviation or the covariance.
+
+        Those are of a new observation y if `noisy`, and otherwise of the function f. With several
+        targets, each result has a last axis for them.
+        """
+        if return_std and return_cov:
+            raise InputError("Ask for return_std or return_cov, but not for both.")
+        rows = self._more_rows(X)
+        if return_std:
+            return self._with_spreads(rows, noisy)
+        if not return_cov:
+            return self._mean(rows)
+        _require_room_for_covariance(rows)
+        covariance = self._posterior.uncertainty.covariance(rows)
+        np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.noise_ * noisy)
+        return self._mean(rows), np.multiply.outer(covariance, self._scale**2)
+
+    def sample_y(
+        self, X: Any, n_samples: int = 1, rng: Seed = None, *, noisy: bool = False
+    ) -> Floats:
+        """Joint draws at the rows, along a last axis. Before `fit`, they are from the prior.
+
+        They are of the function f, or if `noisy` of observations y. It takes O(rows³) time.
+        """
+        draws, generator = _checks.whole("n_samples", n_samples), _checks.generator(rng)
+        if self.__sklearn_is_fitted__():
+            _require_room_for_covariance(rows := self._more_rows(X))
+            mean, scale, noise = self._mean(rows), self._scale, self.noise_
+            covariance = self._posterior.uncertainty.covariance(rows)
+        else:
+            _require_room_for_covariance(rows := as_rows(X, "X"))
+            mean, scale, noise = np.zeros(len(rows)), np.ones(()), self.noise or 0.0
+            covariance = (self._given_kernel() or Matern())(rows)
+        variances, axes = np.linalg.eigh(covariance)
+        root = axes * np.sqrt(variances.clip(0) + noise * noisy)
+        normals = np.tensordot(root, generator.normal(size=(*mean.shape, draws)), 1)
+        return np.asarray(mean[..., None] + scale[..., None] * normals)
+
+    @property
+    def relevance_(self) -> Floats:
+        """Each column's share of how much the prediction moves when one column is shuffled."""
+        check_is_fitted(self)
+        if not self._relevance:
+            columns = self._design.columns if self._design else None
+            self._relevance.append(relevance(self._posterior.mean, columns))
+        return self._relevance[0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model atomically, to a versioned file that holds no code."""
+        check_is_fitted(self)
+        storage.save(self._stored(), Path(path))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A model that `save` or ``gramless fit`` wrote."""
+        return cls._from_stored(storage.load(Path(path)))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_posterior")
+
+    def _mean(self, rows: Rows) -> Floats:
+        return (
+            self._posterior.mean(rows).reshape(-1, *self._scale.shape) * self._scale + self._centre
+        )
+
+    def _with_spreads(self, rows: Rows, noisy: bool = True) -> tuple[Floats, Floats]:
+        spreads = np.sqrt(self._posterior.uncertainty.variance(rows) + self.noise_ * noisy)
+        return self._mean(rows), np.multiply.outer(spreads, self._scale)
+
+    def _stored(self, target: str | None = None) -> storage.Model:
+        seed = self.rng if isinstance(self.rng, int | np.integer) else None
+        options = self.get_params(deep=False) | {"rng": seed}
+        parts = self._design, self._centre, self._scale, self._posterior
+        return storage.Model(options, self.n_features_in_, *parts, target)
+
+    @classmethod
+    def _from_stored(cls, stored: storage.Model) -> Self:
+        model = cls(**stored.options)
+        model._design, model._centre, model._scale = stored.design, stored.centre, stored.scale
+        model.n_features_in_, model.notices_ = stored.width, []
+        if stored.design:
+            model.feature_names_in_ = np.array(stored.design.columns, object)
+            model.notices_ = stored.design.notices
+        return model._adopt(stored.posterior)
+
+    def _learn(self, rows: Rows, values: Floats, given: Kernel | None) -> Self:
+        noise = None if self.noise is None else _checks.positive("noise", self.noise, or_zero=True)
+        self._centre, self._scale = np.zeros(values.shape[1:]), np.ones(values.shape[1:])
+        if self.normalize:
+            self._centre, spread = np.array(values.mean(axis=0)), (values - values[0]).std(axis=0)
+            self._scale = np.where(spread > 0, spread, 1.0)
+        rows, targets, solver = self._shuffled(rows, values)
+        scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
+        if self.optimize:
+            kernel, noise = learning.Search(
+                given, noise, scaling, targets, solver != "nystrom"
+            ).run()
+        else:
+            kernel = learning.starting_kernel(given, scaling)
+        noise = _NOISE_WITHOUT_A_SEARCH if noise is None else noise
+        exact = solver == "cholesky" and len(rows) <= learning.MOST_WHOLE_ROWS
+        calibrate = self.optimize and self.noise is None and not exact and len(rows) >= 1000
+        return self._adopt(Posterior.fit(kernel, noise, rows, targets, solver, calibrate))
+
+    def _condition(self, rows: Rows, values: Floats) -> Self:
+        """On other rows, with the hyperparameters and the scales as they are."""
+        shuffled = self._shuffled(rows, values)
+        return self._adopt(Posterior.fit(self.kernel_, self.noise_, *shuffled, calibrate=False))
+
+    def _shuffled(self, rows: Rows, values: Floats) -> tuple[Rows, Floats, str]:
+        solver = one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
+        order = _checks.generator(self.rng).permutation(len(rows))
+        targets = ((values[order] - self._centre) / self._scale).reshape(len(rows), -1)
+        return rows.take(order), targets, solvers.choose(solver, len(rows))
+
+    def _adopt(self, posterior: Posterior) -> Self:
+        self._posterior, self._relevance = posterior, list[Floats]()
+        self.kernel_, self.noise_ = posterior.mean.kernel, posterior.noise
+        self.solver_, self.converged_ = posterior.solver, posterior.converged
+        units = posterior.count * float(np.log(self._scale).sum())
+        self.log_marginal_likelihood_ = posterior.log_likelihood - units
+        return self
+
+
+def _require_room_for_covariance(rows: Rows) -> None:
+    dense.require_room(len(rows), len(rows), "The covariance", "Ask for fewer rows at once.")

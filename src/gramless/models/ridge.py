@@ -1,0 +1,149 @@
+"""Kernel ridge regression."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Seed
+from gramless.kernels import Gaussian, Kernel
+from gramless.kernels._rows import Rows
+from gramless.models import inputs, leave_one_out, primal, solvers
+from gramless.models.base import Estimator, one_of
+from gramless.models.leave_one_out import Sample
+from gramless.models.scaling import Scaling, default_kernel, stretched
+
+
+class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[misc]
+    """Minimises Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖²."""
+
+    penalty: float | None
+    fit_intercept: bool
+    normalize: bool
+    solver: str
+    rng: Seed
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Several targets share the hyperparameters, and count alike whatever their units."""
+        penalty = self.penalty
+        penalty = None if penalty is None else _checks.positive("penalty", penalty, or_zero=True)
+        solver = one_of("solver", self.solver, ["auto", "primal", *solvers.SOLVERS])
+        rows, given = self._first_rows(X)
+        sample = self._sample(rows, inputs.targets(self, y, len(rows)), sample_weight)
+        dual = solvers.choose("auto" if solver == "primal" else solver, len(sample.rows))
+        kernel_at = self._kernels(given, sample)
+        self.kernel_, self.converged_ = kernel_at(1), True
+        explicit = primal.Explicit.of(self.kernel_, sample)
+        self._function: Callable[[Rows], Floats]
+        if explicit and _is_primal(solver, len(explicit.centre), len(sample.rows)):
+            self._function, self.penalty_ = primal.solve(explicit, sample, penalty)
+            self.solver_ = "primal"
+            return self
+        if solver == "primal":
+            raise InputError(
+                f"The solver 'primal' needs a kernel with up to {primal.MOST_FEATURES:,} explicit "
+                "features, such as Linear, Polynomial or FeatureMap."
+            )
+        kernel, self.penalty_ = leave_one_out.search(
+            lambda factor: explicit or kernel_at(factor), sample, penalty, local=dual != "nystrom"
+        )
+        noise = self.penalty_ / sample.weights
+        solved = solvers.SOLVERS[dual](solvers.Problem(kernel, sample.rows, sample.targets, noise))
+        self.kernel_ = self.kernel_ if explicit else kernel
+        self._function, self.solver_, self.converged_ = solved.mean, dual, solved.converged
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        rows = self._more_rows(X)
+        values = self._function(rows).reshape(-1, *self._scale.shape)
+        return np.asarray(values * self._scale + self._centre)
+
+    @property
+    def intercept_(self) -> Any:
+        """The targets' weighted mean or, with explicit features, the value where those are 0."""
+        kernel = self._function.kernel  # type: ignore[attr-defined]
+        return self._centre - (
+            kernel.centre @ self.coef_.T if isinstance(kernel, primal.Explicit) else 0
+        )
+
+    @property
+    def coef_(self) -> Floats:
+        """The coefficient of each explicit feature: (features,) or (outputs, features)."""
+        found = self._function
+        if isinstance(found, primal.Primal):
+            coefficients = found.coefficients
+        elif isinstance(found, solvers.Expansion) and isinstance(found.kernel, primal.Explicit):
+            coefficients = found.kernel._features(found.centres).T @ found.weights
+        else:
+            raise AttributeError("Only a kernel with explicit features has coef_.")
+        return np.asarray(coefficients.reshape(-1, *self._scale.shape) * self._scale).T
+
+    @abstractmethod
+    def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
+        """The kernel for each factor on the bandwidths that are left to choose."""
+
+    def _sample(self, rows: Rows, values: Floats, sample_weight: Any) -> Sample:
+        weights = inputs.sample_weights(sample_weight, len(rows))
+        order = _checks.generator(self.rng).permutation(np.flatnonzero(weights))
+        values, weights = values[order], weights[order]
+        shares = weights / weights.sum()
+        self._centre = np.array(values[0] + shares @ (values - values[0])) * self.fit_intercept
+        spread = np.sqrt(shares @ (values - self._centre) ** 2)
+        self._scale = np.where(spread > 0, spread, 1.0)
+        targets = ((values - self._centre) / self._scale).reshape(len(order), -1)
+        return Sample(rows.take(order), targets, weights, shares * self.fit_intercept)
+
+
+def _is_primal(solver: str, features: int, rows: int) -> bool:
+    cheaper = solver == "auto" and features <= rows
+    return (cheaper or solver == "primal") and features <= primal.MOST_FEATURES
+
+
+class KernelRidge(Ridge):
+    """The f that minimises Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖², in the kernel's norm.
+
+    X may be an array, a mixed data frame or documents.
+
+    Args:
+        kernel: A kernel or its text, by default Gaussian. Bandwidths that it leaves open are chosen
+            by leave-one-out. Lengths are in the data's own units.
+        penalty: None chooses it by leave-one-out.
+        fit_intercept: Centre the targets, and any explicit features.
+        normalize: Scale open bandwidths, and the columns of dot products, by each column's spread.
+        solver: "primal", "cholesky", "cg", "nystrom", or "auto" for the cheapest.
+        rng: Seeds the choice of rows for blocks and pivots.
+
+    >>> model = KernelRidge("linear", penalty=0).fit([[0], [1], [2]], [1, 3, 5])
+    >>> print(model.predict([[10]]).round(6), model.solver_)
+    [21.] primal
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | str | None = None,
+        penalty: float | None = None,
+        *,
+        fit_intercept: bool = True,
+        normalize: bool = True,
+        solver: str = "auto",
+        rng: Seed = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.penalty = penalty
+        self.fit_intercept = fit_intercept
+        self.normalize = normalize
+        self.solver = solver
+        self.rng = rng
+
+    def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
+        scaling = Scaling(sample.rows, sample.weights, self.normalize)
+        kernel = given or default_kernel(sample.rows, Gaussian())
+        kernel = scaling.standardised(kernel, centre=self.fit_intercept)
+        ready = scaling.with_bandwidths(kernel)
+        return lambda factor: stretched(kernel, ready, factor)

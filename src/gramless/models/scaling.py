@@ -1,0 +1,108 @@
+"""Kernels made ready for some rows, by taking on their units. The rows stay as they are."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.kernels import CharNgrams, ExpDot, Kernel, Linear, Polynomial, _tree
+from gramless.kernels._base import Standardised
+from gramless.kernels._rows import Rows
+from gramless.kernels._stationary import Stationary
+
+_SAMPLE = 16_384
+
+
+def default_kernel(rows: Rows, shape: Kernel) -> Kernel:
+    """`shape` on all the numbers together, plus a kernel for each column of documents."""
+    if not (texts := documents(rows)):
+        return shape
+    numbers = [name for name in dict.fromkeys(rows.names or ()) if name not in texts]
+    terms = [shape.on(numbers)] if numbers else []
+    return reduce(Kernel.__add__, terms + [CharNgrams().on(name) for name in texts])
+
+
+def documents(rows: Rows) -> list[str]:
+    if rows.values.dtype != object:
+        return []
+    return [n for n, v in zip(rows.names or (), rows.values[0], strict=True) if isinstance(v, str)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The rows must be in random order. A row of weight 2 counts as two copies of it."""
+
+    rows: Rows
+    weights: Floats
+    by_column: bool
+    """Whether columns are taken to be in unlike units."""
+
+    def with_bandwidths(self, kernel: Kernel, *, anew: bool = False) -> Kernel:
+        """Open bandwidths, or `anew` all, are set to about the distance between two rows."""
+
+        def leaf(kernel: Kernel, rows: Rows) -> Kernel:
+            if not isinstance(kernel, Stationary) or not (anew or kernel.bandwidth is None):
+                return kernel
+            each = self.by_column or isinstance(kernel.bandwidth, tuple)
+            if each and rows.width > 1 and isinstance(rows.numbers(), np.ndarray):
+                columns = groups(rows).max() + 1
+                spreads = self.spreads(rows, trimmed=True) * columns ** (1 / kernel._power)
+                return replace(kernel, bandwidth=tuple(spreads))
+            spreads = np.sqrt(self._variances(rows, trimmed=True))
+            return replace(kernel, bandwidth=float(np.linalg.norm(spreads, kernel._power)) or 1.0)
+
+        return self._with_leaves(kernel, leaf)
+
+    def standardised(self, kernel: Kernel, *, centre: bool, whole: bool = False) -> Kernel:
+        """If `by_column`, kernels of the dot product, or the `whole` one, get scaled columns."""
+
+        def leaf(kernel: Kernel, rows: Rows) -> Kernel:
+            dotted = whole or isinstance(kernel, Linear | Polynomial | ExpDot)
+            if not (dotted and isinstance(rows.numbers(), np.ndarray)):
+                return kernel
+            middle, scale = self._mean(rows.values) * centre, self.spreads(rows)
+            return Standardised(kernel, tuple(middle.tolist()), tuple(scale.tolist()))
+
+        return self._with_leaves(kernel, leaf) if self.by_column else kernel
+
+    def spreads(self, rows: Rows, *, trimmed: bool = False) -> Floats:
+        """Each column's standard deviation, or 1. Columns of one name share that of their sum."""
+        group = groups(rows)
+        spreads = np.sqrt(np.bincount(group, self._variances(rows, trimmed)))[group]
+        return np.where(spreads > 0, spreads, 1.0)
+
+    def _with_leaves(self, kernel: Kernel, leaf: Callable[[Kernel, Rows], Kernel]) -> Kernel:
+        return _tree.with_leaves(kernel, self.rows.take(slice(_SAMPLE)), leaf)
+
+    def _mean(self, values: Floats) -> Floats:
+        weights = self.weights[: values.shape[0]]
+        return np.asarray(weights @ values / weights.sum())
+
+    def _variances(self, rows: Rows, trimmed: bool) -> Floats:
+        """If `trimmed`, the outer 1% of values are pulled in, where that leaves any variance."""
+        if not isinstance(values := rows.numbers(), np.ndarray):
+            return np.asarray(np.maximum(self._mean(values * values) - self._mean(values) ** 2, 0))
+        values = values - values[0]  # Exactly 0 if constant.
+        whole = self._mean((values - self._mean(values)) ** 2)
+        if not trimmed:
+            return whole
+        weights = self.weights[: len(values)]
+        ends = np.quantile(values, [0.005, 0.995], 0, method="inverted_cdf", weights=weights)
+        values = values.clip(*ends)
+        return np.where(ends[0] < ends[1], self._mean((values - self._mean(values)) ** 2), whole)
+
+
+def groups(rows: Rows) -> Ints:
+    """For each column, a number that is shared by those of one name."""
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(name, len(seen)) for name in rows.names or range(rows.width)])
+
+
+def stretched(given: Kernel, ready: Kernel, factor: float) -> Kernel:
+    """`ready`, with the bandwidths that were open in `given` multiplied by the factor."""
+    if isinstance(ready, Stationary) and getattr(given, "bandwidth", 1) is None:
+        return replace(ready, bandwidth=np.multiply(ready.bandwidth or 1, factor).tolist())
+    pairs = zip(_tree.children(given).values(), _tree.children(ready).items(), strict=True)
+    return _tree.with_fields(ready, **{k: stretched(g, r, factor) for g, (k, r) in pairs})

@@ -1,0 +1,137 @@
+"""The weights of a kernel regression, (K + diag(noise))⁻¹ y, by the method that suits its size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows
+from gramless.linalg import conjugate, dense, falkon
+from gramless.linalg.pivoted import Factor
+from gramless.linalg.vecchia import InverseFactor
+
+MOST_DENSE_ROWS = 8_000
+MOST_EXACT_ROWS = 100_000
+_MOST_PIVOTS = 4096
+_SAMPLE_A_PIVOT = 4
+_ROWS_AT_ONCE = 65_536
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The functions Σ weightsᵢ k(centresᵢ, ·)."""
+
+    kernel: Kernel
+    centres: Rows
+    weights: Floats
+
+    def __call__(self, rows: Rows) -> Floats:
+        parts = rows.runs(_ROWS_AT_ONCE)
+        grams = (dense.between(self.kernel, part, self.centres) for _, part in parts)
+        return np.concatenate([gram.product(self.weights)[0] for gram in grams])
+
+
+class Problem(NamedTuple):
+    """The rows are in random order, and the targets are (rows, outputs)."""
+
+    kernel: Kernel
+    rows: Rows
+    targets: Floats
+    noise: Floats
+    held_out: int = 0
+    """How many of the last rows to predict from the others too, within the same passes."""
+
+    def both_ways(self) -> tuple[Floats, Floats]:
+        """The targets, once more if rows are held out, and 1 for the rows that each may use."""
+        targets = np.tile(self.targets, 1 + bool(self.held_out))
+        used = np.ones_like(targets)
+        used[len(used) - self.held_out :, self.targets.shape[1] :] = 0
+        return targets, used
+
+
+class Solved(NamedTuple):
+    mean: Expansion
+    misfit: float
+    """Σ yᵀ (K + noise)⁻¹ y over the outputs."""
+    log_determinant: float
+    held_out_errors: Floats
+    lower: Floats | None = None
+    """The Cholesky factor, of K + noise or of the precision of the Nyström features."""
+    sample: Rows | None = None
+    """The rows from which that precision was estimated."""
+    iterations: int = 0
+    converged: bool = True
+
+
+def choose(name: str, count: int) -> str:
+    """The solver for "auto". One that can't fit in memory is refused."""
+    if name == "cholesky":
+        dense.require_room(count, count, "The solver 'cholesky'", "Use 'auto', 'cg' or 'nystrom'.")
+    if name == "cg":
+        dense.require_room(count, 1024, "The solver 'cg'", "Use 'auto' or 'nystrom'.")
+    if name != "auto":
+        return name
+    return (
+        "cholesky" if count <= MOST_DENSE_ROWS else "cg" if count <= MOST_EXACT_ROWS else "nystrom"
+    )
+
+
+def cholesky(problem: Problem) -> Solved:
+    """O(n³) time and O(n²) memory."""
+    kernel, rows, targets, noise, held_out = problem
+    lower = dense.cholesky(dense.within(kernel, rows), noise)
+    white, last = dense.forward(lower, targets), slice(len(rows) - held_out, None)
+    mean = Expansion(kernel, rows, dense.backward(lower, white))
+    errors = lower[last, last] @ white[last]
+    return Solved(mean, float(np.vdot(white, white)), dense.log_determinant(lower), errors, lower)
+
+
+def cg(problem: Problem) -> Solved:
+    """O(n²) time an iteration, and O(n) memory."""
+    kernel, rows, targets, noise, held_out = problem
+    (right, used), kept = problem.both_ways(), len(rows) - held_out
+    gram, factor = dense.within(kernel, rows), InverseFactor(kernel, rows, noise, kept)
+    found = conjugate.solve(
+        lambda v: used * (gram.symmetric_product(v) + noise[:, None] * v),
+        lambda r: factor.transposed(used * factor.whiten(r)),
+        used * right,
+    )
+    mean, errors = _split(problem, rows, found.solution)
+    misfit = float(np.vdot(targets, mean.weights))
+    return Solved(mean, misfit, factor.log_determinant(), errors, None, None, *found[1:])
+
+
+def nystrom(problem: Problem) -> Solved:
+    """O(nm) time an iteration and O(n + m²) memory, for m pivots. K is taken as its projection."""
+    kernel, rows, _, noise, _ = problem
+    most = min(max(4 * isqrt(len(rows)), 2048), _MOST_PIVOTS)
+    factor = Factor.among(kernel, rows.take(slice(most)), most, tolerance=1e-10)
+    sample = rows.take(slice(_SAMPLE_A_PIVOT * most))
+    # No noise at all would be an infinite weight.
+    noise = np.maximum(noise, 1e-10 * factor.lower[0, 0] ** 2)
+    lower = falkon.precision(factor, sample, len(rows) / len(sample) / noise)
+    right, used = problem.both_ways()
+    found = falkon.solve(factor, lower, rows, right, used / noise[:, None])
+    mean, errors = _split(problem, factor.pivots, factor.dual(found.solution))
+    misfit = float(np.vdot(problem.targets / noise[:, None], problem.targets - mean(rows)))
+    log_determinant = dense.log_determinant(lower) + float(np.log(noise).sum())
+    return Solved(mean, misfit, log_determinant, errors, lower, sample, *found[1:])
+
+
+def _split(problem: Problem, centres: Rows, weights: Floats) -> tuple[Expansion, Floats]:
+    """The function of all rows, and the errors of the one that didn't see the last of them."""
+    kernel, rows, targets, _, held_out = problem
+    whole, partial = np.split(weights, [targets.shape[1]], axis=1)
+    errors = targets[len(rows) - held_out :]
+    if held_out:
+        errors = errors - Expansion(kernel, centres, partial)(rows.take(slice(-held_out, None)))
+    return Expansion(kernel, centres, np.ascontiguousarray(whole)), errors
+
+
+SOLVERS: dict[str, Callable[[Problem], Solved]] = {f.__name__: f for f in (cholesky, cg, nystrom)}

@@ -1,0 +1,69 @@
+"""The file of a fitted Gaussian process."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gramless._archive import Format
+from gramless._types import Floats
+from gramless.kernels import _base, _parse
+from gramless.kernels._rows import Rows
+from gramless.models.posterior import Posterior
+from gramless.models.solvers import SOLVERS, Expansion
+from gramless.tables.design import Design, Field
+from gramless.tables.kinds import Style
+
+VERSION = 1
+"""It covers the fields of the classes below, and how a `Field` encodes its column."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    options: dict[str, Any]
+    width: int
+    design: Design | None
+    centre: Floats
+    scale: Floats
+    posterior: Posterior
+    target: str | None
+    """Its column's name, if the command line fitted the model."""
+
+
+_ALGEBRA = _base.Sum, _base.Product, _base.Scaled, _base.Power, _base.OnColumns, _base.Standardised
+_CLASSES = (
+    Model,
+    Design,
+    Field,
+    Style,
+    Posterior,
+    Expansion,
+    Rows,
+    *_ALGEBRA,
+    *_parse.NAMES.values(),
+)
+
+
+def save(model: Model, path: Path) -> None:
+    _format().save(model, path)
+
+
+def load(path: Path) -> Model:
+    model: Model = _format().load(path, _check)
+    return model
+
+
+def _format() -> Format:
+    return Format("gramless model", VERSION, "a gramless model", _CLASSES)
+
+
+def _check(model: Model) -> None:
+    posterior, mean = model.posterior, model.posterior.mean
+    width = sum(part.width for part in model.design.fields) if model.design else model.width
+    sizes = mean.centres.width, mean.weights.shape, model.centre.shape
+    if sizes != (width, (len(mean.centres), model.scale.size), model.scale.shape):
+        raise ValueError
+    if posterior.solver not in SOLVERS or not np.isfinite(mean.weights).all():
+        raise ValueError
+    mean(mean.centres.take(slice(1)))

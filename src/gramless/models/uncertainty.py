@@ -1,0 +1,137 @@
+"""The posterior covariance of a Gaussian process, in the form that goes with each solver."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.engine.schedule import in_parallel
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows, pool
+from gramless.linalg import dense, falkon, neighbours
+from gramless.linalg.pivoted import Factor
+
+_ROWS_AT_ONCE = 2048
+_GROUP = 128
+_NEIGHBOURS = 1024
+_SHARED_NEIGHBOURS = 4096
+
+
+class Uncertainty(ABC):
+    kernel: Kernel
+
+    @abstractmethod
+    def covariance(self, points: Rows) -> Floats: ...
+
+    @abstractmethod
+    def _explained(self, points: Rows) -> Floats:
+        """How much of each point's prior variance the data removes."""
+
+    def variance(self, points: Rows) -> Floats:
+        prior = dense.within(self.kernel, points).diagonal()[0]
+        return np.asarray(np.clip(prior - self._explained(points), 0, prior))
+
+    def _prior(self, points: Rows) -> Floats:
+        return np.asarray(dense.within(self.kernel, points).entries()[0])
+
+
+class Exact(Uncertainty):
+    def __init__(
+        self, kernel: Kernel, rows: Rows, noise: float, lower: Floats | None = None
+    ) -> None:
+        self.kernel, self._rows = kernel, rows
+        self._lower = dense.cholesky(dense.within(kernel, rows), noise) if lower is None else lower
+
+    def covariance(self, points: Rows) -> Floats:
+        white = self._whitened(points)
+        return self._prior(points) - white.T @ white
+
+    def _explained(self, points: Rows) -> Floats:
+        return np.concatenate(
+            [_squares(self._whitened(part)) for _, part in points.runs(_ROWS_AT_ONCE)]
+        )
+
+    def _whitened(self, points: Rows) -> Floats:
+        (across,) = dense.between(self.kernel, points, self._rows).entries()
+        return dense.forward(self._lower, across.T)
+
+
+class Local(Uncertainty):
+    """Each point is conditioned on the rows round it alone, which can only raise its variance.
+
+    Those are the neighbours of the group of its nearest row, so other points don't affect them.
+    """
+
+    def __init__(self, kernel: Kernel, rows: Rows, noise: float) -> None:
+        self.kernel, self._rows, self._noise = kernel, rows, noise
+        self._points = neighbours.coordinates(kernel, rows)
+
+    def covariance(self, points: Rows) -> Floats:
+        """Correlations given the rows round all the points, with each point's own variance."""
+        around = self._around(self._nearest(points), _SHARED_NEIGHBOURS)
+        shared = around.covariance(points)
+        ratios = np.sqrt(self.variance(points) / np.maximum(shared.diagonal(), 1e-300))
+        ratios[shared.diagonal() <= 0] = 0
+        return np.asarray(ratios[:, None] * shared * ratios)
+
+    def _explained(self, points: Rows) -> Floats:
+        homes = self._homes[self._nearest(points)]
+        visits = [np.flatnonzero(homes == home) for home in np.unique(homes)]
+
+        def visit(guests: Ints) -> Floats:
+            hosts = np.flatnonzero(self._homes == homes[guests[0]])
+            return self._around(hosts, _NEIGHBOURS)._explained(points.take(guests))
+
+        explained = np.empty(len(points))
+        explained[np.concatenate(visits)] = np.concatenate(list(in_parallel(visit, visits)))
+        return explained
+
+    @cached_property
+    def _homes(self) -> Ints:
+        homes = np.arange(len(self._rows))
+        for home, members in enumerate(neighbours.leaves(self._points, homes.copy(), _GROUP)):
+            homes[members] = home
+        return homes
+
+    def _nearest(self, points: Rows) -> Ints:
+        from sklearn.metrics import pairwise_distances_argmin
+
+        both = neighbours.coordinates(self.kernel, pool(self._rows, points))
+        known, new = np.split(both - both[0], [len(self._rows)])
+        return np.asarray(pairwise_distances_argmin(new, known))
+
+    def _around(self, members: Ints, count: int) -> Exact:
+        near = neighbours.nearest_to_any(self._points[members], self._points, count)
+        return Exact(self.kernel, self._rows.take(near), self._noise)
+
+
+class LowRank(Uncertainty):
+    """The uncertainty of the Nyström features' weights, plus all the prior that they leave out."""
+
+    def __init__(
+        self, kernel: Kernel, pivots: Rows, sample: Rows, noise: float, lower: Floats | None = None
+    ) -> None:
+        """`noise` is that at which the sample weighs as much as all the rows."""
+        self.kernel = kernel
+        root = dense.cholesky(dense.within(kernel, pivots), 0.0)
+        self._factor = Factor(kernel, pivots, root, "auto")
+        weights = np.full(len(sample), 1 / max(noise, 1e-14 * root[0, 0] ** 2))
+        self._lower = falkon.precision(self._factor, sample, weights) if lower is None else lower
+
+    def covariance(self, points: Rows) -> Floats:
+        features = np.concatenate(list(self._factor.features(points)))
+        white = dense.forward(self._lower, features.T)
+        return np.asarray(self._prior(points) - features @ features.T + white.T @ white)
+
+    def _explained(self, points: Rows) -> Floats:
+        parts = (features.T for features in self._factor.features(points))
+        return np.concatenate(
+            [_squares(f) - _squares(dense.forward(self._lower, f)) for f in parts]
+        )
+
+
+def _squares(columns: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", columns, columns))

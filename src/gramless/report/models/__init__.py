@@ -1,0 +1,1 @@
+"""Fitted models, predictions and components, as text, tables, plots and HTML."""

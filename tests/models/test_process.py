@@ -1,0 +1,182 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import kernels as sk
+from support import shared, wavy
+
+import gramless as gl
+from gramless import kernels as k
+from gramless.kernels._rows import as_rows
+from gramless.models import likelihood
+
+
+def fixed(kernel, noise, **options):
+    return gl.GaussianProcess(kernel, noise, optimize=False, normalize=False, **options)
+
+
+def test_two_points_by_hand():
+    model = fixed(k.Gaussian(1.0), 0.1).fit([[0], [1]], [1, 3])
+    mean, latent = model.predict([[0.5]], return_std=True, noisy=False)
+    assert (mean[0], latent[0] ** 2) == pytest.approx((2.068517, 0.087270), abs=1e-6)
+    assert model.predict([[0.5]], return_std=True)[1] ** 2 == pytest.approx(0.187270, abs=1e-6)
+
+
+@given(st.integers(1, 300), st.integers(1, 4), st.floats(1e-4, 10))
+def test_the_posterior_is_scikit_learns(rows, width, noise):
+    x, y = wavy(rows + 7, width)
+    ours = fixed(2 * k.Matern(0.8, 1.5), noise).fit(x[7:], y[7:])
+    theirs = GaussianProcessRegressor(2 * sk.Matern(0.8, nu=1.5), alpha=noise, optimizer=None)
+    mean, covariance = theirs.fit(x[7:], y[7:]).predict(x[:7], return_cov=True)
+    found = ours.predict(x[:7], return_cov=True, noisy=False)
+    np.testing.assert_allclose(found[0], mean, atol=1e-8)
+    np.testing.assert_allclose(found[1], covariance, atol=1e-8)
+    spreads = ours.predict(x[:7], return_std=True)[1]
+    np.testing.assert_allclose(spreads**2, covariance.diagonal() + noise, atol=1e-8)
+    assert ours.log_marginal_likelihood_ == pytest.approx(theirs.log_marginal_likelihood_value_)
+
+
+def test_the_likelihood_is_that_of_the_targets_in_their_own_units():
+    x, y = wavy(80, 2)
+    model = gl.GaussianProcess().fit(x, y := 1000 * y + 5)
+    covariance = y.var() * (model.kernel_(x) + model.noise_ * np.eye(80))
+    expected = stats.multivariate_normal(np.full(80, y.mean()), covariance).logpdf(y)
+    assert model.log_marginal_likelihood_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_its_mean_is_kernel_ridges(normalize):
+    x, y = wavy(200, 3)
+    kernel = k.Gaussian(1.2) + k.Linear()
+    process = gl.GaussianProcess(kernel, 0.3, optimize=False, normalize=normalize).fit(x, y + 9)
+    ridge = gl.KernelRidge(kernel, 0.3, fit_intercept=normalize, normalize=normalize).fit(x, y + 9)
+    np.testing.assert_allclose(process.predict(x + 0.1), ridge.predict(x + 0.1))
+
+
+@pytest.mark.parametrize("outputs", [1, 6])
+def test_the_gradient_matches_finite_differences_with_duplicated_rows(outputs):
+    x, _ = wavy(60, 3)
+    x[30::5] = x[0]
+    rows, y = as_rows(x, "x"), np.random.default_rng(0).normal(size=(60, outputs))
+    kernel = 2 * k.Matern([1.0, 2.0, 0.5], 0.5) + 0.5 * k.Periodic(1.3).on(0)
+    point = likelihood.Point.at(kernel, rows, 0.2, True, 0.3).moved(np.linspace(-0.3, 0.3, 8))
+    blocks = [likelihood.Block(rows.take(run), y[run]) for run in (slice(40), slice(40, 60))]
+
+    def loss(step):
+        return likelihood.Height(point.moved(step), blocks).loss
+
+    expected = optimize.approx_fprime(np.zeros(8), loss, 1e-7)
+    np.testing.assert_allclose(
+        likelihood.Height(point, blocks).derivatives()[0], expected, 1e-4, 1e-4
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_climbs_as_high_as_scikit_learn(seed):
+    x, y = wavy(150, 3, seed=seed)
+    theirs = GaussianProcessRegressor(1 * sk.RBF(np.ones(3)) + sk.WhiteKernel(), normalize_y=True)
+    best = theirs.fit(x, y).log_marginal_likelihood_value_ - 150 * np.log(y.std())
+    assert gl.GaussianProcess(k.Gaussian()).fit(x, y).log_marginal_likelihood_ > best - 0.05
+
+
+@pytest.mark.parametrize(("nu", "rough"), [(0.5, True), (2.5, False)])
+def test_the_default_finds_the_roughness_and_the_noise(nu, rough):
+    x = np.random.default_rng(0).uniform(0, 10, (500, 1))
+    y = gl.GaussianProcess(k.Matern(1.0, nu), 0.01).sample_y(x, rng=1, noisy=True)[:, 0]
+    model = gl.GaussianProcess().fit(x, y)
+    assert (getattr(model.kernel_.kernel, "nu", np.inf) == 0.5) == rough
+    assert model.noise_ * y.var() == pytest.approx(0.01, rel=0.4)
+
+
+def test_fast_wiggles_are_not_taken_for_noise():
+    x = np.linspace(0, 1, 300)[:, None]
+    y = np.sin(120 * x[:, 0]) + np.random.default_rng(0).normal(0, 0.1, 300)
+    for model in gl.GaussianProcess(), gl.KernelRidge():
+        assert np.std(model.fit(x, y).predict(x + 0.001) - np.sin(120 * x[:, 0] + 0.12)) < 0.08
+
+
+@pytest.mark.parametrize("model", [gl.GaussianProcess(k.Gaussian()), gl.KernelRidge()], ids=repr)
+def test_copies_of_rows_do_not_hide_the_noise(model):
+    x, y = wavy(1150, 2, noise=0.5)
+    once = np.std(model.fit(x[:150], y[:150]).predict(x[150:]) - y[150:])
+    twice = model.fit(np.tile(x[:150], (2, 1)), np.tile(y[:150], 2)).predict(x[150:])
+    assert np.std(twice - y[150:]) < 1.05 * once
+
+
+def test_a_constant_target():
+    x, _ = wavy(30, 2)
+    mean, spread = gl.GaussianProcess().fit(x, np.full(30, 5)).predict(x + 1, return_std=True)
+    np.testing.assert_allclose(mean, 5)
+    assert np.isfinite(spread).all()
+    np.testing.assert_allclose(gl.KernelRidge().fit(x, np.full(30, 5)).predict(x + 1), 5)
+
+
+@pytest.mark.parametrize("kernel", [None, k.Gaussian(1.0) + k.Linear()], ids=repr)
+def test_units_change_nothing(kernel):
+    x, y = wavy(220, 3)
+    plain = gl.GaussianProcess(kernel).fit(x[20:], y[20:]).predict(x[:20], return_std=True)
+    x = x * [1e6, 1e-5, 1] + [0, 0, 1.7e9]
+    model = gl.GaussianProcess(kernel).fit(x[20:], np.c_[y + 1000, 1000 * y][20:])
+    mean, spread = model.predict(x[:20], return_std=True)
+    np.testing.assert_allclose(mean[:, 0] - 1000, plain[0], atol=0.02)
+    np.testing.assert_allclose(spread[:, 0], plain[1], rtol=0.05)
+    np.testing.assert_allclose(spread[:, 1], 1000 * spread[:, 0])
+
+
+def test_equal_bandwidths_for_each_column_are_the_one_bandwidth():
+    x, y = wavy(300, 4)
+    one, each = (fixed(k.Gaussian(b), 0.1).fit(x, y).predict(x) for b in (0.7, [0.7] * 4))
+    np.testing.assert_allclose(one, each, atol=1e-12)
+
+
+def test_draws_have_the_stated_moments():
+    x, y = wavy(20, 1)
+    points, model = (
+        np.array([[-0.5], [0.0], [0.0], [3.0]]),
+        gl.GaussianProcess(k.Gaussian(0.5), 0.2),
+    )
+    prior = model.sample_y(points, 40_000, rng=0)
+    np.testing.assert_allclose(np.cov(prior), k.Gaussian(0.5)(points), atol=0.03)
+    for noisy in True, False:
+        mean, covariance = model.fit(x, 3 * y).predict(points, return_cov=True, noisy=noisy)
+        draws = model.sample_y(points, 40_000, rng=0, noisy=noisy)
+        np.testing.assert_allclose(draws.mean(axis=1), mean, atol=0.05)
+        np.testing.assert_allclose(np.cov(draws), covariance, atol=0.02 * covariance.max())
+    assert model.fit(x, np.c_[y, y]).sample_y(points, 3).shape == (4, 2, 3)
+
+
+def test_relevance_is_each_columns_share_of_the_variance():
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    model = gl.GaussianProcess().fit(x * [1, 1000, 1], 2 * x[:, 0] + x[:, 1])
+    np.testing.assert_allclose(model.relevance_, [0.8, 0.2, 0], atol=0.06)
+
+
+def test_the_period_of_carbon_dioxide_is_a_year():
+    table = pd.read_csv(shared("co2_monthly.csv"))
+    model = gl.GaussianProcess("gaussian * periodic(period=1.002) + linear")
+    model.fit(table[["decimal_year"]], table.co2_ppm)
+    assert model.kernel_.left.kernel.right.period == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x, y: gl.GaussianProcess(noise=-1).fit(x, y), "noise must be"),
+        (lambda x, y: gl.GaussianProcess(solver="lu").fit(x, y), "solver must be one of"),
+        (lambda x, y: gl.GaussianProcess().fit(x, y[1:]), "X has 9 rows, and y has 8"),
+        (lambda x, y: gl.GaussianProcess().fit(x, np.r_[y[1:], np.nan]), "y has NaN in row 8"),
+        (lambda x, y: gl.KernelRidge().fit(x * [1, np.inf], y), "inf in row 0, column 1"),
+        (lambda x, y: gl.KernelRidge().fit(x, y, -np.ones(9)), "not negative"),
+        (lambda x, y: fixed(k.Precomputed([[1, 2], [2, 1]]), 0.1), "indefinite"),
+        (lambda x, y: fixed(lambda u, v: -u @ v.T, 0.1).fit(x, y), "not positive definite"),
+        (lambda x, y: fixed(None, 1).fit(x, y).predict(x, True, True), "not for both"),
+        (lambda x, y: fixed(None, 1).fit(x, y).sample_y(np.ones((10**5, 2))), "80.0 GB"),
+    ],
+)
+def test_bad_requests_name_their_cause(call, message):
+    with pytest.raises(gl.InputError, match=message):
+        call(*wavy(9, 2))
