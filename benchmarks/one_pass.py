@@ -104,7 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--runs", type=int, default=50, help="four times as many for the choice")
     parser.add_argument("--seed", type=int, default=2026)
-    parser.add_argument("--figure", default="docs/power_against_time.png")
+    parser.add_argument("--figure", default="docs/pictures/power_against_time.png")
     options = parser.parse_args()
     for name in options.only:
         parts[name](options)

@@ -36,6 +36,8 @@ class Format:
                 return {"$class": type(value).__name__, **named}
             if isinstance(value, np.generic):
                 return value.item()
+            if hasattr(value, "indptr"):
+                return {"$sparse": [value.data, value.indices, value.indptr, value.shape]}
             if not isinstance(value, np.ndarray):
                 raise InputError(f"{value!r} can't be saved: the file holds no code.")
             if value.dtype == object:
@@ -76,6 +78,11 @@ class Format:
             return arrays[part["$array"]]
         if "$objects" in part:
             return np.array(part["$objects"], object)
+        if "$sparse" in part:
+            from scipy.sparse import csr_array
+
+            (found := csr_array(tuple(part["$sparse"][:3]), part["$sparse"][3])).check_format()
+            return found
         if "$class" in part:
             return {known.__name__: known for known in self.classes}[part.pop("$class")](**part)
         return part

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gramless._errors import InputError
 from gramless.cli import options, output
 from gramless.cli.options import flag, option
 
@@ -37,6 +38,7 @@ def command(
     from gramless.models.evaluation import evaluate
     from gramless.models.process import GaussianProcess
     from gramless.report.models import text
+    from gramless.tables import files
     from gramless.tables.columns import plain_name
 
     def page() -> str:
@@ -46,6 +48,8 @@ def command(
 
     output.check_report(report, [table])
     output.check_output("--output", to, [table, report])
+    if to and to.exists() and files.format_of(to):
+        raise InputError(f"--output would overwrite {to}, which is a table.")
     loaded = options.read(table, decimal, encoding, skip)
     roles = options.roles(loaded, include, exclude, categorical)
     model = GaussianProcess(kernel, solver=solver, rng=seed)

@@ -294,6 +294,9 @@ class Power(Wrapper):
 class OnColumns(Wrapper):
     columns: tuple[int | str, ...]
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", tuple(self.columns))
+
     def _inner_rows(self, rows: Rows) -> Rows:
         return rows.select(self.columns)
 
@@ -310,6 +313,10 @@ class Standardised(Wrapper):
 
     centre: tuple[float, ...]
     scale: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        for name in "centre", "scale":
+            object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
 
     def _inner_rows(self, rows: Rows) -> Rows:
         return Rows((rows.dense() - self.centre) / self.scale, rows.names)

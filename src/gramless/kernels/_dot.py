@@ -39,7 +39,7 @@ def _about_the_centre(kernel: Kernel, rows: Rows) -> Kernel:
     points = rows.numbers()
     if not isinstance(points, np.ndarray):
         return kernel
-    return Standardised(kernel, tuple(_scales.centre(points).tolist()), (1.0,) * rows.width)
+    return Standardised(kernel, tuple(_scales.centre(points)), (1.0,) * rows.width)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,9 @@ class Rows:
     names: tuple[Any, ...] | None = None
     """A name is repeated if one column of a table became several, as a category does."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "names", self.names and tuple(self.names))
+
     def __len__(self) -> int:
         return int(self.values.shape[0])
 

@@ -20,15 +20,14 @@ from gramless.models.scaling import Scaling, default_kernel
 
 MOST_WHOLE_ROWS = 3000
 """Up to here, the search ends on the exact likelihood of all rows."""
-_SHAPES = Matern(nu=0.5), Matern(nu=1.5), Matern(nu=2.5), Gaussian()
-_FIRST_SHAPE = 2
+_ROUGHER, _FIRST_SHAPE, _SMOOTHER = [Matern(nu=1.5), Matern(nu=0.5)], Matern(nu=2.5), [Gaussian()]
 _SHRINKAGE = 1 / 2**2
 _BLOCKS = 12
 _loss = attrgetter("loss")
 
 
 def starting_kernel(given: Kernel | None, scaling: Scaling) -> Kernel:
-    kernel = given or default_kernel(scaling.rows, _SHAPES[_FIRST_SHAPE])
+    kernel = given or default_kernel(scaling.rows, _FIRST_SHAPE)
     return scaling.standardised(scaling.with_bandwidths(kernel), centre=True)
 
 
@@ -97,7 +96,10 @@ class Search:
     def _best_shape(self, best: Height, parts: Sequence[Block]) -> Height:
         """Goes on to rougher kernels while they are more likely, or else to a smoother one."""
         first = best
-        for shapes in _SHAPES[_FIRST_SHAPE - 1 :: -1], _SHAPES[_FIRST_SHAPE + 1 :]:
+        # Blocks can't vouch for the Gaussian's endless smoothness at the size of the whole table.
+        # Where it is wrong, it predicts worse and takes several times the iterations.
+        trusted = len(self.targets) <= MOST_WHOLE_ROWS or not self.local
+        for shapes in _ROUGHER, _SMOOTHER * trusted:
             for shape in shapes:
                 start = _with_shapes(best.point.start, shape=shape)
                 if start == best.point.start:

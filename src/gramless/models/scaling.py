@@ -63,7 +63,7 @@ class Scaling:
             if not (dotted and isinstance(rows.numbers(), np.ndarray)):
                 return kernel
             middle, scale = self._mean(rows.values) * centre, self.spreads(rows)
-            return Standardised(kernel, tuple(middle.tolist()), tuple(scale.tolist()))
+            return Standardised(kernel, tuple(middle), tuple(scale))
 
         return self._with_leaves(kernel, leaf) if self.by_column else kernel
 

@@ -89,6 +89,7 @@ def _colour(axes: Axes, dots: Any, name: str, column: Column) -> None:
         return
     assert isinstance(column, Strings)
     common = np.argsort(-column.counts, kind="stable")[: min(10, np.count_nonzero(column.counts))]
+    common = common[np.argsort([level.rjust(20) for level in column.levels[common]])]
     palette = np.full(len(column.levels) + 1, _GREY, object)
     palette[common] = [f"C{k}" for k in range(len(common))]
     dots.set_facecolor(list(palette[column.codes]))

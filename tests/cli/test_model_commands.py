@@ -1,0 +1,104 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import HOSTILE, SHOWN
+
+import gramless as gl
+
+FIT = "fit", "before.csv", "--target", "spend"
+
+
+def test_fit_reports_what_new_rows_then_show(run):
+    for name in "before.csv", "same.csv":
+        table = pd.read_csv(name)
+        table.assign(spend=np.log(table.spend).round(4)).to_csv(name, index=False)
+    code, out, err = run(*FIT, "-o", "model", "--json")
+    found = json.loads(out)
+    assert (code, found["solver"], next(iter(found["relevance"]))) == (0, "cholesky", "income")
+    assert "with no number in 'spend'" in err
+    assert found["held_out_rows"] == found["rows"] // 5
+    assert len(gl.GaussianProcess.load("model")._posterior.mean.centres) == found["rows"]
+
+    code, out, _ = run("predict", "model", "same.csv", "--keep", "spend,plan", "--level", "0.9")
+    rows = pd.read_csv(io.StringIO(out))
+    assert list(rows) == ["spend", "plan", "prediction", "lower", "upper", "std"]
+    pd.testing.assert_frame_equal(
+        rows[["spend", "plan"]], pd.read_csv("same.csv")[["spend", "plan"]]
+    )
+    rows = rows.dropna()
+    assert np.std(rows.spend - rows.prediction) == pytest.approx(found["rmse"], rel=0.2)
+    assert rows.spend.between(rows.lower, rows.upper).mean() == pytest.approx(0.9, abs=0.06)
+    np.testing.assert_allclose(rows.upper - rows.lower, 2 * 1.6448536 * rows["std"])
+
+
+def test_a_forecast_is_judged_on_the_last_rows(run):
+    days = np.arange(0, 3650, 14)
+    wave = np.sin(2 * np.pi * days / 365.25) + np.random.default_rng(0).normal(0, 0.1, len(days))
+    dates = np.datetime64("2010-01-01") + days
+    pd.DataFrame({"date": dates, "level": wave + days / 1000}).to_csv("series.csv", index=False)
+    fit = "fit", "series.csv", "--target", "level", "--ordered"
+    _, out, err = run(*fit, "--kernel", "gaussian * periodic(period=1) + linear")
+    assert "On the last 52 held-out rows" in out
+    assert "typical error of 0.1" in out
+    assert "not saved" in err
+    assert json.loads(run(*fit, "--kernel", "gaussian(0.05)", "--json")[1])["rmse"] > 0.3
+
+
+def test_users_text_stays_text(run):
+    table = pd.read_csv("before.csv").rename(columns={"spend": HOSTILE})
+    table.assign(plan=np.where(table.active, "=1+1", "@x"), age=-table.age).to_csv(
+        "odd.csv", index=False
+    )
+    _, out, _ = run("fit", "odd.csv", "--target", HOSTILE, "-o", "model")
+    assert SHOWN[:30] in out
+    assert "\x1b" not in out
+    run("predict", "model", "odd.csv", "--keep", "plan,age", "-o", "out.csv")
+    written = pd.read_csv("out.csv")
+    assert (set(written.plan), list(written.age)) == ({"'=1+1", "'@x"}, list(-table.age))
+    _, out, _ = run("predict", "model", "odd.csv", "--keep", "plan", "--json")
+    assert set(json.loads(out)["columns"]["plan"]) == {"=1+1", "@x"}
+
+
+@pytest.mark.parametrize("colour", ["plan", "income"])
+def test_embed_writes_the_estimators_components_and_a_plot(run, colour):
+    assert run("embed", "before.csv", "-o", "out.csv", "--color", colour, "--components", 3)[0] == 0
+    expected = gl.KernelPCA(None, 3).fit_transform(pd.read_csv("before.csv").drop(columns=colour))
+    np.testing.assert_allclose(pd.read_csv("out.csv"), expected, atol=1e-9)
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_embed_projects_every_row_of_a_table_that_it_samples(run, monkeypatch):
+    monkeypatch.setattr("gramless.models.embedding._MOST_FITTED_ROWS", 300)
+    _, out, _ = run("embed", "before.csv", "--json", "--components", 1, "--plot", "one.svg")
+    expected = gl.KernelPCA(None, 1).fit_transform(pd.read_csv("before.csv"))[:, 0]
+    assert abs(np.corrcoef(json.loads(out)["columns"]["component_1"], expected)[0, 1]) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "before.csv", "--target", "spent"], "Did you mean 'spend'"),
+        (["fit", "before.csv", "--target", "plan"], "must be numbers"),
+        ([*FIT, "--kernel", "__import__('os')"], "no kernel called"),
+        ([*FIT, "--kernel", "gaussian.on(spend)"], "not a column"),
+        ([*FIT, "-o", "before.csv"], "would overwrite"),
+        ([*FIT, "-o", "same.csv"], "would overwrite"),
+        ([*FIT, "-o", "nowhere/model"], "folder that exists"),
+        ([*FIT, "--exclude", "age,income,plan,active"], "no column to use"),
+        (["predict", "before.csv", "same.csv"], "not a gramless model"),
+        (["predict", "absent", "same.csv"], "can't be read"),
+        (["predict", "absent", "same.csv", "--level", "95"], "between 0 and 1"),
+        (["embed", "before.csv", "--plot", "plot.gif"], ".png, .svg or .pdf"),
+        (["embed", "before.csv", "--components", "500"], "at least 500 row"),
+    ],
+)
+def test_trouble_is_named_and_costs_no_file(run, arguments, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    code, out, err = run(*arguments)
+    assert (code, out) == (2, "")
+    assert message in err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

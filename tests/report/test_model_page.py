@@ -1,0 +1,23 @@
+"""The page of `fit`, in a real browser."""
+
+import numpy as np
+import pytest
+from support import HOSTILE, customers
+
+import gramless as gl
+from gramless.models.evaluation import evaluate
+from gramless.report.models import html
+from gramless.tables.frames import from_memory
+from gramless.tables.pooling import Roles
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_has_its_charts_and_names_stay_text(open_page, width):
+    table = customers(np.random.default_rng(0), 200)
+    table = from_memory(table.rename(columns={"spend": HOSTILE, "income": HOSTILE * 3}), "table")
+    result = evaluate(gl.GaussianProcess(), table, HOSTILE, Roles(), ordered=False)
+    page = open_page(html.page(result), width)
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert "<img src=x" in page.inner_text("h1")
+    assert f"cover {result.coverage():.1%}" in page.inner_text("header")
+    assert page.locator("img[onerror]").count() == 0
