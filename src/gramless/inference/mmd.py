@@ -25,14 +25,12 @@ _BINS = 128
 def mmd(x: Any, y: Any, kernel: Any, unbiased: bool = True, *, backend: str = "auto") -> float:
     """The squared MMD, E k(x, x′) + E k(y, y′) − 2 E k(x, y), in float64.
 
-        The unbiased estimate leaves out each row's pair with itself, and can be negative. It takes
-        O((m + n)²) time and O(m + n) memory.
+    The unbiased estimate leaves out each row's pair with itself, and can be negative. It takes
+    O((m + n)²) time and O(m + n) memory.
 
-        >>> from gramless.inference.one_pass import nystrom
-    from gramless.inference.one_pass.streams import BATCH, Stream
-    from gramless.kernels import Gaussian
-        >>> round(mmd([0, 1, 2], [1, 3], Gaussian(1), unbiased=False), 6)
-        0.211966
+    >>> from gramless.kernels import Gaussian
+    >>> round(mmd([0, 1, 2], [1, 3], Gaussian(1), unbiased=False), 6)
+    0.211966
     """
     least = 2 if unbiased else 1
     first, second = as_rows(x, "x", least=least), as_rows(y, "y", least=least)
