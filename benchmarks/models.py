@@ -38,13 +38,12 @@ def split(name, rows=None):
     return known.drop(columns="y"), known.y.to_numpy(), new.drop(columns="y"), new.y.to_numpy()
 
 
-def friedman(rows):
-    """Friedman's (1991) function of 5 of 10 columns, and a ripple. The test rows have no noise."""
+def ripples(rows):
+    """A sum of 20 waves in which all 10 columns matter, with noise. The test rows have none."""
     rng = np.random.default_rng(2026)
-    x = rng.random((rows + 10_000, 10))
-    y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + x[:, 3:5] @ [10, 5]
-    y += np.sin(6 * (x[:, 5] + x[:, 6]))
-    return x[:rows], y[:rows] + rng.normal(size=rows), x[rows:], y[rows:]
+    frequencies, x = rng.normal(0, 0.3, (10, 20)), rng.normal(size=(rows + 10_000, 10))
+    y = sum(np.sin(x @ wave + phase) for phase, wave in enumerate(frequencies.T)) / 2
+    return x[:rows], y[:rows] + rng.normal(0, 0.3, rows), x[rows:], y[rows:]
 
 
 def peak():
@@ -128,17 +127,17 @@ def tables(options):
 
 
 def million(options):
-    show("KernelRidge", fresh(scored, gl.KernelRidge(), friedman, 10**6)[0])
+    show("KernelRidge", fresh(scored, gl.KernelRidge(), ripples, 10**6)[0])
     # The peer's bandwidth and penalty are chosen on the test rows, in time that isn't counted.
     grid = [
         make_pipeline(Nystroem(gamma=gamma, n_components=1000, random_state=0), Ridge(alpha))
-        for gamma in (0.03, 0.1, 0.3, 1)
-        for alpha in (1e-6, 1e-4, 1e-2)
+        for gamma in (0.003, 0.01, 0.03, 0.1)
+        for alpha in (1e-6, 1e-3)
     ]
-    best = min(grid, key=lambda model: scored(model, friedman, 50_000)[0]["RMSE"])
+    best = min(grid, key=lambda model: scored(model, ripples, 50_000)[0]["RMSE"])
     for rank in 1000, 1250:  # More would not fit in 23 GB.
         best.set_params(nystroem__n_components=rank, ridge__copy_X=False)
-        show(f"  Nystroem of {rank} and Ridge", fresh(scored, best, friedman, 10**6)[0])
+        show(f"  Nystroem of {rank} and Ridge", fresh(scored, best, ripples, 10**6)[0])
 
 
 def decomposed(rows):

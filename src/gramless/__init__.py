@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from gramless._errors import ConvergenceWarning, InputError, NotCharacteristicWarning
 
 if TYPE_CHECKING:
-    from gramless import kernels
+    from gramless import bags, kernels
+    from gramless.causal.api import CauseEffect, cause_effect
     from gramless.inference.compare.api import compare
     from gramless.inference.compare.result import Comparison
     from gramless.inference.dependence.covariance import CovarianceOperator, Witnesses, coco
@@ -20,7 +21,10 @@ if TYPE_CHECKING:
     from gramless.inference.monitor.api import Monitor, MonitorUpdate
     from gramless.inference.one_pass.plan import PowerPlan
     from gramless.models.basis import BasisRegression
+    from gramless.models.distributions import DistributionClassifier, DistributionRegressor
     from gramless.models.kernel_pca import KernelPCA
+    from gramless.models.messages import MessageOperator
+    from gramless.models.oracles import ImportanceSampling, Quadrature
     from gramless.models.pca import PCA
     from gramless.models.process import GaussianProcess
     from gramless.models.ridge import KernelRidge
@@ -30,22 +34,30 @@ __all__ = [
     "PCA",
     "Alarm",
     "BasisRegression",
+    "CauseEffect",
     "Comparison",
     "ConvergenceWarning",
     "CovarianceOperator",
     "Dependence",
+    "DistributionClassifier",
+    "DistributionRegressor",
     "GaussianProcess",
+    "ImportanceSampling",
     "IndependenceResult",
     "InputError",
     "KernelPCA",
     "KernelRidge",
     "LinearMMDResult",
     "MMDResult",
+    "MessageOperator",
     "Monitor",
     "MonitorUpdate",
     "NotCharacteristicWarning",
     "PowerPlan",
+    "Quadrature",
     "Witnesses",
+    "bags",
+    "cause_effect",
     "coco",
     "compare",
     "dependence",
@@ -74,6 +86,13 @@ _HOMES = {
     "KernelPCA": "gramless.models.kernel_pca",
     "KernelRidge": "gramless.models.ridge",
     "PCA": "gramless.models.pca",
+    "CauseEffect": "gramless.causal.api",
+    "cause_effect": "gramless.causal.api",
+    "DistributionClassifier": "gramless.models.distributions",
+    "DistributionRegressor": "gramless.models.distributions",
+    "ImportanceSampling": "gramless.models.oracles",
+    "MessageOperator": "gramless.models.messages",
+    "Quadrature": "gramless.models.oracles",
     "coco": "gramless.inference.dependence.covariance",
     "compare": "gramless.inference.compare.api",
     "dependence": "gramless.inference.dependence.survey",
@@ -85,7 +104,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("causal_learn", "kernels", "testing"):
+    if name in ("bags", "causal_learn", "kernels", "testing"):
         return import_module(f"gramless.{name}")
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 import gramless
-from gramless.cli import compare, demo, depend, embed, fit, monitor, output, predict
+from gramless.cli import cause, compare, demo, depend, embed, fit, monitor, output, predict
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command("compare")(compare.command)
 app.command("monitor")(monitor.command)
 app.command("depend")(depend.command)
+app.command("cause")(cause.command)
 app.command("fit")(fit.command)
 app.command("predict")(predict.command)
 app.command("embed")(embed.command)

@@ -40,7 +40,7 @@ def command(
     plot = plot or (to.with_suffix(".png") if to and to.name else None)
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot must end in .png, .svg or .pdf, but is {plot}.")
-    output.check_output("--output", to, [table])
+    output.check_sheet(to, [table])
     output.check_output("--plot", plot, [table, to])
     loaded = options.read(table, decimal, encoding, skip)
     colour = None if color is None else (color, colours(loaded, color))

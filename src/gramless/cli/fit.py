@@ -1,5 +1,6 @@
 """gramless fit"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,10 @@ def command(
     to: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
     ] = None,
+    bag: Annotated[
+        str | None,
+        option("COLUMN", _MODEL, "Rows with one value here are one input, with one target."),
+    ] = None,
     kernel: options.Kernel = None,
     solver: Annotated[str, option("NAME", _MODEL, "auto, cholesky, cg or nystrom.")] = "auto",
     ordered: Annotated[
@@ -35,6 +40,7 @@ def command(
 ) -> None:
     """Fit a Gaussian process, and say how well it predicts rows that it didn't see."""
     from gramless.models import storage
+    from gramless.models.distributions import DistributionRegressor
     from gramless.models.evaluation import evaluate
     from gramless.models.process import GaussianProcess
     from gramless.report.models import text
@@ -46,16 +52,20 @@ def command(
 
         return html.page(result)
 
+    if bag is not None and kernel is not None:
+        raise InputError("With --bag, the model chooses its own kernel. Leave out --kernel.")
     output.check_report(report, [table])
     output.check_output("--output", to, [table, report])
     if to and to.exists() and files.format_of(to):
         raise InputError(f"--output would overwrite {to}, which is a table.")
     loaded = options.read(table, decimal, encoding, skip)
     roles = options.roles(loaded, include, exclude, categorical)
-    model = GaussianProcess(kernel, solver=solver, rng=seed)
+    roles = replace(roles, groups=None if bag is None else plain_name(bag))
+    estimator = GaussianProcess if bag is None else DistributionRegressor
+    model = estimator(kernel, solver=solver, rng=seed)
     with output.warnings_as_notices():
         result = evaluate(model, loaded, plain_name(target), roles, ordered=ordered)
     if to is not None:
-        storage.save(model._stored(result.target), to)
+        storage.save(model._stored(result.target, roles.groups), to)
     output.show(result.notices, result.to_dict() if as_json else text.lines(result), report, page)
     output.notify(f"The model is in {to}." if to else "The model was not saved: -o names a file.")

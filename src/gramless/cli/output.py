@@ -61,6 +61,12 @@ def check_output(flag: str, path: Path | None, others: Sequence[Path | None]) ->
             raise InputError(f"{flag} would overwrite {path}, which is being read or written.")
 
 
+def check_sheet(path: Path | None, inputs: Sequence[Path]) -> None:
+    check_output("--output", path, inputs)
+    if path and path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".npy", ".gz", ".tsv"):
+        raise InputError(f"--output is written as CSV, or with --json as JSON, but is {path}.")
+
+
 def check_report(report: Path | None, inputs: Sequence[Path]) -> None:
     check_output("--report", report, inputs)
     if report and report.exists() and report.suffix.lower() not in (".html", ".htm"):

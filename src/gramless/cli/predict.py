@@ -1,5 +1,6 @@
 """gramless predict"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -25,23 +26,36 @@ def command(
     as_json: output.Json = False,
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
-    """Write a prediction and an interval for each row, in the table's order."""
+    """Write a prediction and an interval for each row, or each bag, in the table's order."""
     from gramless import _checks
+    from gramless.models import storage
+    from gramless.models.bag_inputs import Grouped
+    from gramless.models.distributions import DistributionRegressor
     from gramless.models.evaluation import interval
     from gramless.models.process import GaussianProcess
     from gramless.report.models import sheet
 
     _checks.share("--level", level)
-    output.check_output("--output", to, [model, table])
-    fitted = GaussianProcess.load(model)
-    if fitted._design is None or fitted._scale.ndim:
+    output.check_sheet(to, [model, table])
+    stored = storage.load(model)
+    if stored.design is None or stored.scale.ndim or stored.of_bags != bool(stored.bag):
         raise InputError(
-            f"{model} was fitted on an array, or to several targets. Use it in Python."
+            f"{model} was fitted on arrays, bags or several targets. Use it in Python."
         )
     loaded = options.read(table, decimal, encoding, skip)
-    kept = sheet.kept(loaded, options.names(keep, loaded.columns), _COLUMNS)
+    names = options.names(keep, loaded.columns)
+    if stored.bag is None:
+        predict = partial(GaussianProcess._from_stored(stored).predict, loaded)
+        kept = sheet.kept(loaded, names, _COLUMNS)
+    else:
+        bags = Grouped.by(loaded, stored.bag)
+        predict = partial(DistributionRegressor._from_stored(stored).predict, bags)
+        firsts = bags.table.take(bags.edges[:-1])
+        kept = {stored.bag: bags.labels} | sheet.kept(
+            firsts, [n for n in names if n != stored.bag], _COLUMNS
+        )
     with output.warnings_as_notices():
-        mean, spreads = fitted.predict(loaded, return_std=True)
+        mean, spreads = predict(return_std=True)
     results = dict(zip(_COLUMNS, (mean, *interval(mean, spreads, level), spreads), strict=True))
     output.show_sheet(
         loaded.notices, sheet.beside(kept, results), to, {"level": level} if as_json else None

@@ -135,10 +135,11 @@ class Gram:
 
         def strip(rows: slice) -> Floats:
             """What these rows of the upper triangle, and their mirror image, add from here down."""
-            rest, height = vectors[rows.start - top :], _length(rows)
+            (square,), height = self._backend.values(rows, rows), _length(rows)
+            rest = vectors[rows.start - top :].astype(square.dtype, copy=False)
             out = np.empty_like(rest)
             with np.errstate(over="ignore", invalid="ignore"):
-                out[:height] = self._backend.values(rows, rows)[0] @ rest[:height]
+                out[:height] = square @ rest[:height]
                 for columns in _runs(slice(rows.stop, self._rows.stop), self._tile):
                     (block,), run = (
                         self._backend.values(rows, columns),

@@ -98,6 +98,13 @@ class Given(Pair):
     """Whatever a Python function returns for two runs of rows."""
 
     function: Callable[[slice, slice], Floats]
+    own: Floats | None = None
+    """Each row's value with itself, if that is known."""
+
+    def diagonal(self, rows: slice, columns: slice) -> Floats:
+        if self.own is not None and rows == columns:
+            return self.own[rows]
+        return super().diagonal(rows, columns)
 
     def block(self, rows: slice, columns: slice) -> Floats:
         return self.function(rows, columns)

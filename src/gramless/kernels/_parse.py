@@ -91,7 +91,11 @@ def _column(node: ast.expr) -> Any:
 def _kernel(name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> Kernel:
     by_letters = {known.replace("_", ""): kind for known, kind in NAMES.items()}
     if (kind := by_letters.get(name.lower().replace("_", ""))) is None:
-        close = get_close_matches(name.lower(), NAMES, 1)
+        close = (
+            ["gaussian"]
+            if name.lower() in ("rbf", "se")
+            else get_close_matches(name.lower(), NAMES, 1)
+        )
         hint = f"Did you mean {close[0]}?" if close else f"The kernels are {', '.join(NAMES)}."
         raise InputError(f"There is no kernel called {name!r}. {hint}")
     signature = inspect.signature(kind)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -51,6 +52,11 @@ class Rows:
         """The values, for a kernel that does arithmetic on them. They may be sparse."""
         if self.values.dtype == object:
             row, column = _first(~_each(lambda v: isinstance(v, Real | np.bool_), self.values))
+            if isinstance(self.values[row, column], Bag):
+                raise InputError(
+                    "The rows differ in length, or have lists in their cells. For bags of rows, "
+                    "use a kernel of gramless.bags. Chunks of rows must come from an iterator."
+                )
             raise InputError(
                 f"This kernel needs numbers, but column {self._label(column)} holds "
                 f"{self.values[row, column]!r}. Use Delta for categories or WordNgrams for "
@@ -63,6 +69,14 @@ class Rows:
         if not isinstance(values, np.ndarray):
             raise InputError("This kernel needs a dense array, but the input is sparse.")
         return values
+
+    def bags(self) -> list[Bag]:
+        """For a kernel on distributions. A row of numbers is a bag of those numbers."""
+        if self.values.dtype != object:
+            return [Bag(Rows(row[:, None])) for row in self.dense()]
+        if self.width > 1 or not isinstance(self.values[0, 0], Bag):
+            raise InputError("This kernel needs a list of bags, each an array or a data frame.")
+        return list(self.values[:, 0])
 
     def _label(self, column: int) -> str:
         return repr(self.names[column]) if self.names else str(column)
@@ -78,13 +92,49 @@ class Rows:
         return [column]
 
 
+@dataclass(frozen=True, eq=False)
+class Bag:
+    """A sample that is itself one observation."""
+
+    rows: Rows
+
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """What kernels have worked out about it."""
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"rows": self.rows}
+
+
+def are_bags(data: Any) -> bool:
+    """Whether the items are tables, or 1-D and of unequal lengths."""
+    if isinstance(data, np.ndarray) and data.dtype != object:
+        return data.ndim == 3
+    if not isinstance(data, list | tuple | np.ndarray) or not len(data):
+        return False
+    if len(getattr(first := data[0], "shape", ())) == 2:
+        return True
+    if not (isinstance(first, list | tuple) or np.ndim(first) == 1):
+        return False
+    nested = any(isinstance(item, list | tuple | np.ndarray) for item in first[:1])
+    return nested or any(isinstance(item, Sized) and len(item) != len(first) for item in data)
+
+
+def as_bags(data: Iterable[Any], name: str) -> Rows:
+    bags = [Bag(as_rows(bag, f"Bag {place} of {name}")) for place, bag in enumerate(data)]
+    if not bags:
+        raise InputError(f"{name} has no bags.")
+    return Rows(np.array(bags, object)[:, None])
+
+
 def as_rows(data: Any, name: str, *, least: int = 1) -> Rows:
     """Validate the argument called `name`. A 1-D input is one column."""
     if isinstance(data, Rows):
         return data
     names = tuple(data.columns) if hasattr(data, "columns") else None
     names = tuple(getattr(data, "column_names", ())) or names  # Arrow's `columns` are the data.
-    rows = Rows(_as_matrix(data, name), names)
+    rows = as_bags(data, name) if are_bags(data) else Rows(_as_matrix(data, name), names)
     if len(rows) < least:
         raise InputError(f"{name} needs at least {least} row(s), but has {len(rows)}.")
     if rows.width == 0:
@@ -145,10 +195,7 @@ def _as_matrix(data: Any, name: str) -> Matrix:
     values = values[:, None] if values.ndim == 1 else values
     values = _narrow(values if values.dtype.kind in "biuf" else values.astype(object))
     if values.dtype == object and _each(lambda v: np.ndim(v) > 0, values).any():
-        raise InputError(
-            f"The rows of {name} differ in length, or have lists in their cells. Chunks of rows "
-            "must come from an iterator."
-        )
+        raise InputError(f"{name} has lists in some of its cells.")
     return values
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gramless._errors import InputError
 from gramless.kernels._base import Combination, Kernel, Standardised, Wrapper
 from gramless.kernels._rows import Rows
+from gramless.kernels._stationary import Stationary
 
 
 class Setting(NamedTuple):
@@ -16,6 +17,8 @@ class Setting(NamedTuple):
     value: float
     owner: tuple[str, ...]
     """The path to its kernel."""
+    is_length: bool
+    """Whether it is the bandwidth of a kernel of the distance."""
     column: Hashable = None
     """If it is the bandwidth of one column, that column's name or else its position."""
 
@@ -45,11 +48,12 @@ def with_leaves(kernel: Kernel, rows: Rows, change: Callable[[Kernel, Rows], Ker
 def settings(kernel: Kernel, rows: Rows, path: tuple[str, ...] = ()) -> Iterator[Setting]:
     """In the order of the gradient. An offset of 0 stays 0, and isn't one."""
     for field in kernel._tuned:
+        length = isinstance(kernel, Stationary) and field == "bandwidth"
         if isinstance(value := getattr(kernel, field), tuple):
             for column, each in zip(rows.names or range(rows.width), value, strict=True):
-                yield Setting(field, each, path, column)
+                yield Setting(field, each, path, length, column)
         elif value:
-            yield Setting(field, value, path)
+            yield Setting(field, value, path, length)
     rows = kernel._inner_rows(rows) if isinstance(kernel, Wrapper) else rows
     for name, child in children(kernel).items():
         yield from settings(child, rows, (*path, name))
@@ -71,8 +75,8 @@ def nested_fields(kernel: Any) -> dict[str, Any]:
     """Every field in the tree, named as scikit-learn would: ``left__bandwidth``."""
     if not (isinstance(kernel, Kernel) and is_dataclass(kernel)):
         return {}
-    found = {field.name: getattr(kernel, field.name) for field in fields(kernel)}
-    for name, child in children(kernel).items():
+    found = {field.name: getattr(kernel, field.name) for field in fields(kernel) if field.repr}
+    for name, child in list(found.items()):
         found |= {f"{name}__{path}": value for path, value in nested_fields(child).items()}
     return found
 

@@ -11,9 +11,12 @@ from gramless._types import Floats
 from gramless.engine.progress import Progress
 
 Operator: TypeAlias = Callable[[Floats], Floats]
+Gauge: TypeAlias = Callable[[Floats, Floats], Floats]
+"""From the residuals and their squared norms, each column's error over the most that it may be."""
 
 TOLERANCE = 1e-4
 MOST_ITERATIONS = 300
+_ROUNDING = 1e-10
 
 
 class Iterated(NamedTuple):
@@ -22,11 +25,12 @@ class Iterated(NamedTuple):
     converged: bool
 
 
-def solve(system: Operator, inverse: Operator, right: Floats) -> Iterated:
+def solve(system: Operator, inverse: Operator, right: Floats, excess: Gauge) -> Iterated:
     """x with system(x) = right, for each column, given an approximate `inverse` of the system.
 
     The residual is measured in the norm of that inverse, where it is close to the error in the
-    system's own norm, which bounds the error of any prediction.
+    system's own norm. It must fall to `TOLERANCE`, and on until the `excess` is 1 or only rounding
+    is left.
     """
     solution, residual = np.zeros_like(right), right.copy()
     direction = inverse(residual)
@@ -41,15 +45,17 @@ def solve(system: Operator, inverse: Operator, right: Floats) -> Iterated:
             search = inverse(residual)
             size, last = _dots(residual, search), size
             direction = search + _ratio(size, last) * direction
-            error, iterations = float(np.sqrt(_ratio(np.abs(size), start).max())), iterations + 1
+            relative, iterations = np.sqrt(_ratio(np.abs(size), start)), iterations + 1
+            beyond = np.minimum(excess(residual, np.abs(size)), relative / _ROUNDING)
+            error = float(np.maximum(relative, TOLERANCE * beyond).max())
             done = int(1000 * np.log(max(error, TOLERANCE)) / np.log(TOLERANCE))
             if done > shown:
                 progress.advance(done - shown)
                 shown = done
     if not (converged := error <= TOLERANCE):
         warnings.warn(
-            f"Conjugate gradients did not converge: after {iterations} iterations the relative "
-            f"error is {error:.1g}, above {TOLERANCE:g}, so predictions may be off. Allow more "
+            f"Conjugate gradients did not converge: after {iterations} iterations the error is "
+            f"{error / TOLERANCE:.2g} times its tolerance, so predictions may be off. Allow more "
             "noise, or use the solver 'cholesky' on fewer rows.",
             ConvergenceWarning,
             stacklevel=2,

@@ -23,10 +23,11 @@ class Spectrum(NamedTuple):
     """The operator applied to the vectors."""
 
 
-def leading(operator: Operator, start: Floats, count: int) -> Spectrum:
+def leading(operator: Operator, start: Floats, count: int, rounding: float) -> Spectrum:
     """By block Lanczos with restarts, from a guess of some more than `count` vectors.
 
-    It stops when each ‖Av − λv‖ is below `TOLERANCE` of λ. The error of λ is about its square.
+    It stops when each ‖Av − λv‖ is below `TOLERANCE` of λ, or is `rounding`. The relative error of
+    λ is then about the square of that.
     """
     width = start.shape[1]
     basis = _orthonormal(start)
@@ -37,7 +38,7 @@ def leading(operator: Operator, start: Floats, count: int) -> Spectrum:
         vectors, applied = basis @ mix, images @ mix
         residuals = applied - vectors * values
         errors = np.linalg.norm(residuals[:, :count], axis=0)
-        if (errors <= TOLERANCE * np.maximum(values[:count], 1e-6 * abs(values[0]))).all():
+        if (errors <= TOLERANCE * np.abs(values[:count]) + rounding).all():
             break
         if basis.shape[1] >= _MOST_BLOCKS * width:
             basis, images = vectors, applied

@@ -37,4 +37,9 @@ def solve(
 
     moments = gram.summed(lambda run, k: k[0].T @ (weights[run] * targets[run]))
     right = dense.forward(factor.lower, moments)
-    return conjugate.solve(system, lambda r: dense.backward(lower, dense.forward(lower, r)), right)
+
+    def inverse(residual: Floats) -> Floats:
+        return dense.backward(lower, dense.forward(lower, residual))
+
+    # In this norm, an error of 1 moves no prediction by more than its posterior spread.
+    return conjugate.solve(system, inverse, right, lambda _, squares: np.sqrt(squares))

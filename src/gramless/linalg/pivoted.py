@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from gramless._types import Floats
+from gramless._types import Floats, Ints
 from gramless.engine.gram import Gram
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows, pool
@@ -56,6 +56,15 @@ class Factor:
         """φ(rows) @ weights, without forming φ."""
         dual = self.dual(weights)
         return np.concatenate([near @ dual for near in self._to_pivots(rows)])
+
+    def sums(self, rows: Rows, edges: Ints) -> Floats:
+        """Σ φ over the rows from each edge up to the next."""
+        sums, start = np.zeros((len(edges) - 1, len(self.pivots))), 0
+        for near in self._to_pivots(rows):
+            bins = edges.searchsorted(np.arange(start, start := start + len(near)), "right") - 1
+            present, firsts = np.unique(bins, return_index=True)
+            sums[present] += np.add.reduceat(near, firsts)
+        return np.asarray(linalg.solve_triangular(self.lower, sums.T, lower=True).T)
 
     def dual(self, weights: Floats) -> Floats:
         """Weights of the features, as weights of the kernels round the pivots."""

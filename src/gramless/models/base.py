@@ -1,6 +1,7 @@
 """What the estimators share: reading rows, and the kernel's fields as parameters."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
@@ -15,14 +16,14 @@ from gramless.models import inputs
 from gramless.tables.pooling import Roles
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class KernelParameters(BaseEstimator):  # type: ignore[misc]
     kernel: Any
-    _roles = Roles()
-    """What the command line was told of the columns."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         own: dict[str, Any] = super().get_params(deep)
-        nested = _tree.nested_fields(own.get("kernel")) if deep else {}
+        nested = {}
+        with suppress(InputError):  # Only `fit` judges the arguments.
+            nested = _tree.nested_fields(self._given_kernel()) if deep else {}
         return own | {f"kernel__{path}": value for path, value in nested.items()}
 
     def set_params(self, **params: Any) -> Self:
@@ -34,15 +35,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.kernel = _tree.with_nested_field(self._given_kernel(), path, params[name])
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.string = True
-        return tags
-
     def _given_kernel(self) -> Kernel | None:
         if (kernel := getattr(self, "kernel", None)) is None:
             return None
         return parse(kernel) if isinstance(kernel, str) else as_kernel(kernel)
+
+
+class Estimator(KernelParameters):
+    _roles = Roles()
+    """What the command line was told of the columns."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
 
     def _first_rows(self, data: Any, least: int = 1) -> tuple[Rows, Kernel | None]:
         kernel = self._given_kernel()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 from typing import Any
 
@@ -16,24 +16,27 @@ from gramless._types import Floats, Seed
 from gramless.kernels import FeatureMap, Gaussian, Kernel
 from gramless.kernels._stationary import Stationary
 from gramless.linalg import dense
-from gramless.models import leave_one_out
+from gramless.models import leave_one_out, primal, tuning
 from gramless.models.base import one_of
 from gramless.models.leave_one_out import Sample
 from gramless.models.ridge import Ridge
 from gramless.models.scaling import Scaling, stretched
 
-_SIZES = {"polynomial": 3, "fourier": 8, "random_fourier": 256}
+_SIZES = {"polynomial": range(1, 11), "fourier": (1, 2, 4, 8, 16, 32), "random_fourier": (256,)}
+_MOST_CHOSEN = 512
+"""Features, in a basis whose size is left to the data."""
+_ROWS_TO_CHOOSE = 4096
 
 
 class BasisRegression(Ridge):
     """y = intercept + Σ coefⱼ φⱼ(x), with the penalty ‖coef‖².
 
     Args:
-        basis: "polynomial" for all monomials up to degree `size` (3). "fourier" for `size` (8)
-            sines and cosines of each column. "random_fourier" for `size` (256) of each in random
+        basis: "polynomial" for all monomials up to degree `size`. "fourier" for `size`
+            sines and cosines of each column. "random_fourier" for `size` of each in random
             directions, which approach the Gaussian kernel (Rahimi and Recht, 2007). Or a function
             from a 2-D array of rows to their features.
-        size: See `basis`, which gives the defaults.
+        size: None chooses it by leave-one-out, or takes 256 random directions. See `size_`.
         penalty: None chooses it by leave-one-out. 0 is least squares.
         length: In the data's units. For "fourier" it is the period, by default twice each column's
             range. For "random_fourier" it is the bandwidth, by default from leave-one-out.
@@ -69,19 +72,33 @@ class BasisRegression(Ridge):
         self.rng = rng
 
     def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
-        kernel = FeatureMap(self.basis) if callable(self.basis) else self._named_basis(sample)
+        kernel = FeatureMap(self.basis) if callable(self.basis) else self._best_basis(sample)
         return lambda _: kernel
 
-    def _named_basis(self, sample: Sample) -> Kernel:
-        name, rows = one_of("basis", self.basis, _SIZES), sample.rows
-        size = _SIZES[name] if self.size is None else _checks.whole("size", self.size)
-        length = None if self.length is None else _checks.positive("length", self.length)
-        if rows.values.dtype == object:
+    def _best_basis(self, sample: Sample) -> Kernel:
+        name = one_of("basis", self.basis, _SIZES)
+        if sample.rows.values.dtype == object:
             raise InputError(
                 "A basis needs numbers and categories. For documents, use KernelRidge."
             )
-        count = {"polynomial": comb(rows.width + size, size), "fourier": 2 * size * rows.width}
-        dense.require_room(4096, count.get(name, 2 * size), "The basis", "Use a smaller size.")
+        first, *more = _SIZES[name] if self.size is None else [_checks.whole("size", self.size)]
+        sizes = [first, *(s for s in more if _count(name, s, sample.rows.width) <= _MOST_CHOSEN)]
+        count = _count(name, first, sample.rows.width)
+        dense.require_room(4096, count, "The basis", "Use a smaller size.")
+        kernels, errors = [self._basis(name, size, sample) for size in sizes], []
+        for kernel in kernels * (len(sizes) > 1):
+            some = sample.take(slice(_ROWS_TO_CHOOSE))
+            some = replace(some, shares=some.shares / (some.shares.sum() or 1))
+            explicit = primal.Explicit.of(kernel, some)
+            assert explicit is not None
+            errors.append(primal.Decomposition(explicit, some).choice(self.penalty).error)
+        best = leave_one_out.first_best(errors or [0])
+        self.size_ = sizes[best]
+        return kernels[best]
+
+    def _basis(self, name: str, size: int, sample: Sample) -> Kernel:
+        length = None if self.length is None else _checks.positive("length", self.length)
+        rows = sample.rows
         points, scaling = rows.dense(), Scaling(rows, sample.weights, self.normalize)
         if name == "polynomial":
             kernel = FeatureMap(
@@ -99,7 +116,7 @@ class BasisRegression(Ridge):
 
     def _bandwidth(self, scaling: Scaling, sample: Sample) -> Any:
         ready = scaling.with_bandwidths(Gaussian())
-        kernel, _ = leave_one_out.search(
+        kernel, _ = tuning.search(
             lambda factor: stretched(Gaussian(), ready, factor), sample, self.penalty, local=False
         )
         assert isinstance(kernel, Stationary)
@@ -109,6 +126,12 @@ class BasisRegression(Ridge):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = callable(self.basis)
         return tags
+
+
+def _count(name: str, size: int, columns: int) -> int:
+    if name == "polynomial":
+        return comb(columns + size, size)
+    return 2 * size * (columns if name == "fourier" else 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,8 @@ from gramless.linalg import neighbours
 from gramless.models.solvers import MOST_EXACT_ROWS
 
 SIZE = 512
+FEW_COLUMNS = 4
+"""Only with so few can rows resolve lengths that are far below the spread of the data."""
 
 
 def choose(kernel: Kernel, rows: Rows, most: int, *, local: bool) -> list[Ints]:
@@ -33,8 +35,11 @@ def originals(rows: Rows, targets: Floats) -> Ints:
     targets vary are separate observations.
     """
     keys: Iterable[Hashable]
-    if isinstance(rows.values, np.ndarray):
+    if rows.values.dtype == object:
         keys = map(tuple, rows.values.tolist())
+    elif isinstance(rows.values, np.ndarray):
+        with np.errstate(over="ignore"):  # A copy may have been through single precision.
+            keys = map(tuple, rows.values.astype(np.float32).tolist())
     else:
         lists = rows.values.tolil()
         keys = zip(map(tuple, lists.rows), map(tuple, lists.data), strict=True)

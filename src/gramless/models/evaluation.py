@@ -13,10 +13,11 @@ from gramless._types import Floats
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
+from gramless.models.bag_inputs import Grouped
 from gramless.models.process import GaussianProcess
 from gramless.models.scaling import groups
-from gramless.tables.columns import Numbers, Table, listed
-from gramless.tables.kinds import Reading, common_kind
+from gramless.tables.columns import Table
+from gramless.tables.kinds import Reading
 from gramless.tables.pooling import Roles, require_column
 
 LEVEL = 0.95
@@ -31,6 +32,8 @@ class Evaluation:
     table: str
     target: str
     rows: int
+    unit: str
+    """What is counted as one of the `rows`: a "row" or a "bag"."""
     ordered: bool
     observed: Floats
     predicted: Floats
@@ -56,6 +59,8 @@ class Evaluation:
     @property
     def relevance(self) -> dict[str, float]:
         """Of the columns that the model reads, the greatest first."""
+        if self.unit == "bag":
+            return {}
         design, shares = self.model._design, self.model.relevance_.tolist()
         assert design is not None
         by_name = dict(zip(design.columns, shares, strict=True))
@@ -95,57 +100,50 @@ class Evaluation:
 def evaluate(
     model: GaussianProcess, table: Table, target: str, roles: Roles, *, ordered: bool
 ) -> Evaluation:
-    """A fifth of the rows is held out: at random or, if `ordered`, the last."""
+    """A fifth of the rows is held out: at random or, if `ordered`, the last.
+
+    If the roles have `groups`, that column names bags, which then take the place of rows.
+    """
     require_column(target, table.columns, "--target", table.name)
     roles.check(table.columns, table.name)
-    values = _target(Reading(target, table))
+    if target == roles.groups:
+        raise InputError(f"--bag and --target both name {target!r}.")
+    data: Table | Grouped
+    if roles.groups is None:
+        unit, data, values = "row", _without(table, target), Reading(target, table).measurements()
+    else:
+        grouped = Grouped.by(table, roles.groups)
+        unit, values = "bag", grouped.one_each(target)
+        data = replace(grouped, table=_without(grouped.table, target))
     usable, notices = np.flatnonzero(~np.isnan(values)), []
     if len(usable) < _LEAST_ROWS:
         raise InputError(
-            f"{table.name} has {len(usable)} row(s) with a target. A fit needs {_LEAST_ROWS}."
+            f"{table.name} has {len(usable)} {unit}(s) with a target. A fit needs {_LEAST_ROWS}."
         )
-    if len(usable) < len(values):
-        notices.append(
-            f"Left out {len(values) - len(usable):,} row(s) with no number in {target!r}."
-        )
-    others = {name: column for name, column in table.columns.items() if name != target}
-    if not others:
-        raise InputError(f"{table.name} has no column but the target.")
+    if lost := len(values) - len(usable):
+        notices.append(f"Left out {lost:,} {unit}(s) with no number in {target!r}.")
     # All the inputs are encoded together, so that the last fit has the same columns as the first.
-    model._roles, values = roles, values[usable]
-    rows, kernel = model._first_rows(replace(table, columns=others).take(usable))
-    order = (
-        np.arange(len(rows)) if ordered else np.random.default_rng(model.rng).permutation(len(rows))
-    )
-    known, new = np.split(order, [-min(len(rows) // 5, _MOST_HELD_OUT)])
+    model._roles, values, count = roles, values[usable], len(usable)
+    rows, kernel = model._first_rows(data.take(usable))
+    order = np.arange(count) if ordered else np.random.default_rng(model.rng).permutation(count)
+    known, new = np.split(order, [-min(count // 5, _MOST_HELD_OUT)])
     model._learn(rows.take(known), values[known], kernel)
-    predicted, spreads = model._with_spreads(rows.take(new))
+    held_out = values[new], *model._with_spreads(rows.take(new))
     baseline = _rms(values[new] - values[known].mean())
     model._condition(rows, values)
-    held_out = values[new], predicted, spreads, baseline
-    return Evaluation(
-        model, table.name, target, len(rows), ordered, *held_out, model.notices_ + notices
-    )
+    notices = model.notices_ + notices
+    return Evaluation(model, table.name, target, count, unit, ordered, *held_out, baseline, notices)
+
+
+def _without(table: Table, target: str) -> Table:
+    if not (others := {name: column for name, column in table.columns.items() if name != target}):
+        raise InputError(f"{table.name} has no column to predict {target!r} from.")
+    return replace(table, columns=others)
 
 
 def interval(mean: Floats, spreads: Floats, level: float) -> tuple[Floats, Floats]:
     half = spreads * stats.norm.ppf((1 + level) / 2)
     return mean - half, mean + half
-
-
-def _target(reading: Reading) -> Floats:
-    if (kind := common_kind([reading])) not in ("number", "boolean"):
-        found = f", such as {listed(reading.strays('number')[:2])}" if kind == "category" else ""
-        raise InputError(
-            f"{reading.where} holds {kind} values{found}. The target must be numbers: code two "
-            "classes as 0 and 1."
-        )
-    column = reading.convert(kind)
-    assert isinstance(column, Numbers)
-    values = column.values.astype(np.float64)
-    if (huge := np.abs(values) >= 1e150).any():
-        raise InputError(f"{reading.where} has {values[huge][0]} in row {huge.argmax() + 1:,}.")
-    return values
 
 
 def _rms(errors: Floats) -> float:

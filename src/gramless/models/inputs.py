@@ -16,7 +16,7 @@ from gramless.kernels import FeatureMap, Kernel, _tree
 from gramless.kernels._base import Mapped, OnColumns
 from gramless.kernels._custom import Supplied
 from gramless.kernels._documents import Ngrams
-from gramless.kernels._rows import LARGEST, Rows, as_rows
+from gramless.kernels._rows import LARGEST, Rows, are_bags, as_rows
 from gramless.tables import pooling
 from gramless.tables.columns import Table, plain_name
 from gramless.tables.design import Design
@@ -27,7 +27,7 @@ def first_rows(
     model: Any, data: Any, kernel: Kernel | None, roles: pooling.Roles, least: int = 1
 ) -> tuple[Rows, Design | None, Kernel | None]:
     """The rows to fit, how to read more, and the kernel with a table's columns by name."""
-    if not _is_table(data):
+    if not is_table(data):
         return _array_rows(model, data, reset=True, least=least), None, kernel
     table = _table(data)
     if len(table) < least:
@@ -37,6 +37,8 @@ def first_rows(
     chosen = list(_chosen(kernel, names)) if kernel else []
     named = {name for leaf, own in chosen if isinstance(leaf, OnColumns) for name in own}
     as_text = {name for leaf, own in chosen if not isinstance(leaf, OnColumns) for name in own}
+    if kernel is None and len(names) == 1 and hasattr(model, "kernel"):
+        as_text = set(names)  # Strings alone are documents, however short.
     design = Design.fit(table, replace(roles, include={*roles.include, *named}), as_text)
     model.n_features_in_, model.feature_names_in_ = len(names), np.array(names, object)
     return design.encode(table, []), design, kernel
@@ -44,15 +46,19 @@ def first_rows(
 
 def more_rows(model: Any, data: Any, design: Design | None) -> Rows:
     if design is None:
-        return _array_rows(model, np.asarray(data) if _is_table(data) else data, reset=False)
+        return _array_rows(model, np.asarray(data) if is_table(data) else data, reset=False)
     if not _has_names(data):
         data = _named(data, design.columns)
-    table, notices = _table(data), list[str]()
+    return table_rows(_table(data), design)
+
+
+def table_rows(table: Table, design: Design) -> Rows:
+    notices: list[str] = []
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
     rows = design.encode(table, notices)
     for notice in notices:
-        warnings.warn(notice, stacklevel=4)
+        warnings.warn(notice, stacklevel=5)
     return rows
 
 
@@ -78,7 +84,9 @@ def sample_weights(weights: Any, count: int) -> Floats:
     return np.broadcast_to(values, count)
 
 
-def _is_table(data: Any) -> bool:
+def is_table(data: Any) -> bool:
+    if are_bags(data):
+        return False
     if isinstance(data, list | tuple) or getattr(data, "dtype", "") == "object":
         return any(isinstance(cell, str | Mapping) for cell in np.asarray(data, object)[:64].flat)
     if isinstance(data, np.ndarray):
@@ -108,6 +116,9 @@ def _table(data: Any) -> Table:
 
 
 def _array_rows(model: Any, data: Any, *, reset: bool, least: int = 1) -> Rows:
+    if are_bags(data):
+        model.n_features_in_ = 1
+        return as_rows(data, "X", least=least)
     options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
     values = validate_data(model, data, reset=reset, ensure_min_samples=least, **options)
     if isinstance(values, np.ndarray):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import linalg
 
 from gramless import _checks
 from gramless._types import Floats, Seed
+from gramless.engine.gram import Gram
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense, eigen
@@ -17,9 +19,12 @@ from gramless.models.preimage import Decoder
 from gramless.models.scaling import Scaling, default_kernel
 from gramless.models.solvers import Expansion
 
-_MOST_DENSE_ROWS = 1500
+_MOST_DENSE_ROWS = 1000
+_MOST_DOUBLE_ROWS = 5000
 _ROWS_FOR_A_GUESS = 600
 _SPARE_VECTORS = 13
+_ROUNDING = 1e-13
+"""Of an eigenvalue, in units of the trace."""
 
 
 class KernelPCA(Components):
@@ -38,6 +43,8 @@ class KernelPCA(Components):
     array([[ 0.7071,  0.    ],
            [-0.7071,  0.    ]])
     """
+
+    _decoder: Decoder | None
 
     def __init__(
         self,
@@ -69,10 +76,10 @@ class KernelPCA(Components):
         The first call learns the way back from components to rows.
         """
         scores = self._scores(X)
-        if not self._decoder:
+        if self._decoder is None:
             some = self._function.centres.take(slice(Decoder.MOST_ROWS))
-            self._decoder.append(Decoder.fit(self.kernel_, some, self._project(some)[0]))
-        return self._decoded(self._decoder[0](scores))
+            self._decoder = Decoder.fit(self.kernel_, some, self._project(some)[0])
+        return self._decoded(self._decoder(scores))
 
     def reconstruction_error(self, X: Any) -> Floats:
         """Each row's squared distance from the subspace, in the kernel's feature space."""
@@ -89,7 +96,11 @@ class KernelPCA(Components):
         kernel = self.kernel_._centred(rows)
         (values, vectors, images), means = _spectrum(kernel, rows, wanted)
         own = dense.within(kernel, rows).diagonal()[0]
-        real = values > 1e-13 * own.sum()
+        real = values > _ROUNDING * own.sum()
+        if count > 20 and real[0] and values[0] * count < 1.1 * (own - means).sum():
+            warnings.warn(
+                "The kernel is so narrow that no two rows are alike. Widen it.", stacklevel=4
+            )
         in_order = vectors[np.argsort(order)].round(12)
         signs = np.sign(in_order[np.abs(in_order).argmax(axis=0), np.arange(wanted)])
         factors = real * signs / np.sqrt(np.where(real, values, 1))
@@ -100,7 +111,7 @@ class KernelPCA(Components):
         self._offsets, self._grand_mean, self._decoder = (
             means @ weights,
             means.mean(),
-            list[Decoder](),
+            None,
         )
         self.eigenvalues_ = values * real
         self.explained_variance_ = self.eigenvalues_ / (count - 1)
@@ -123,7 +134,12 @@ def _spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spectrum, 
         dense.require_room(count, count, f"{wanted:,} components", remedy)
         return _dense_spectrum(kernel, rows, wanted)
     dense.require_room(count, 12 * width, f"{wanted:,} components", remedy)
-    gram, means = dense.within(kernel, rows), np.empty(count)
+    some = rows.take(slice(max(_ROWS_FOR_A_GUESS, 2 * width)))
+    sampled = _dense_spectrum(kernel, some, width)[0]
+    guess, means = Expansion(kernel, some, sampled.vectors)(rows), np.empty(count)
+    # Single precision halves the time, where its rounding is far below the eigenvalues.
+    rough = count > _MOST_DOUBLE_ROWS and bool(sampled.values[wanted - 1] > 1e-4 * len(some))
+    gram = Gram([kernel._express(rows)], slice(0, count), rough=rough)
 
     def centred(vectors: Floats) -> Floats:
         images = gram.symmetric_product(
@@ -132,9 +148,8 @@ def _spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spectrum, 
         means[:] = images[:, -1] / count
         return np.asarray(images[:, :-1] - images[:, :-1].mean(axis=0))
 
-    some = rows.take(slice(max(_ROWS_FOR_A_GUESS, 2 * width)))
-    guess = Expansion(kernel, some, _dense_spectrum(kernel, some, width)[0].vectors)(rows)
-    return eigen.leading(centred, guess - guess.mean(axis=0), wanted), means
+    rounding = _ROUNDING * gram.diagonal().sum()
+    return eigen.leading(centred, guess - guess.mean(axis=0), wanted, rounding), means
 
 
 def _dense_spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spectrum, Floats]:
@@ -142,6 +157,7 @@ def _dense_spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spec
     means = gram.mean(axis=0)
     gram -= means
     gram -= (means - means.mean())[:, None]
-    last = len(gram) - 1
-    values, vectors = linalg.eigh(gram, subset_by_index=(last + 1 - wanted, last), overwrite_a=True)
-    return eigen.Spectrum(values[::-1], vectors[:, ::-1], (vectors * values)[:, ::-1]), means
+    # All of them: asked for a few of many equal eigenvalues, LAPACK may return none.
+    values, vectors = linalg.eigh(gram, overwrite_a=True, driver="evd")
+    values, vectors = values[::-1][:wanted], vectors[:, ::-1][:, :wanted].copy()
+    return eigen.Spectrum(values, vectors, vectors * values), means

@@ -9,37 +9,26 @@ from operator import attrgetter
 import numpy as np
 
 from gramless._types import Floats, Ints
-from gramless.kernels import Constant, Gaussian, Kernel, Matern, WhiteNoise, _tree
-from gramless.kernels._base import Product, Scaled, Sum
-from gramless.kernels._rows import Rows
-from gramless.kernels._stationary import Stationary
+from gramless.kernels import Gaussian, Kernel, Matern
 from gramless.linalg import dense
-from gramless.models import blocks
-from gramless.models.likelihood import Block, Height, Point, climb
-from gramless.models.scaling import Scaling, default_kernel
+from gramless.models import blocks, terms
+from gramless.models.likelihood import Block, Height, Point, Prior, climb
+from gramless.models.scaling import Scaling, default_kernel, groups
+from gramless.models.solvers import Expansion
+from gramless.models.uncertainty import Exact
 
 MOST_WHOLE_ROWS = 3000
 """Up to here, the search ends on the exact likelihood of all rows."""
 _ROUGHER, _FIRST_SHAPE, _SMOOTHER = [Matern(nu=1.5), Matern(nu=0.5)], Matern(nu=2.5), [Gaussian()]
-_SHRINKAGE = 1 / 2**2
 _BLOCKS = 12
+_ROWS_A_HYPERPARAMETER = 20
+_FOLDS = 5
 _loss = attrgetter("loss")
 
 
 def starting_kernel(given: Kernel | None, scaling: Scaling) -> Kernel:
     kernel = given or default_kernel(scaling.rows, _FIRST_SHAPE)
     return scaling.standardised(scaling.with_bandwidths(kernel), centre=True)
-
-
-def times(kernel: Kernel, factor: float) -> Kernel:
-    """The factor goes into the weights that the kernel already has."""
-    if isinstance(kernel, Sum):
-        return times(kernel.left, factor) + times(kernel.right, factor)
-    if isinstance(kernel, Scaled):
-        return replace(kernel, weight=kernel.weight * factor)
-    if isinstance(kernel, Constant | WhiteNoise):
-        return _tree.with_settings(kernel, [getattr(kernel, *kernel._tuned) * factor])
-    return factor * kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +39,33 @@ class Search:
     targets: Floats
     local: bool
     """Whether the solver can use detail as fine as the distance between neighbours."""
+    guarded: bool
+    """Whether to guard against overfitting, as a default must, or follow the likelihood alone."""
 
     def run(self) -> tuple[Kernel, float]:
-        rows, count = self.scaling.rows, len(self.targets)
-        parts = self._blocks([np.arange(min(count, blocks.SIZE))])
-        best = min((climb(start, parts, 0.1) for start in self._starts(parts)), key=_loss)
+        count = len(self.targets)
+        best = self._from_scratch(parts := self._blocks([np.arange(min(count, blocks.SIZE))]))
         if count > 2 * blocks.SIZE:
-            chosen = blocks.choose(best.point.kernel, rows, _BLOCKS, local=self.local)
-            best = climb(best.point, parts := self._blocks(chosen), 1.0)
+            best, parts = self._on_blocks(best.point)
         if self.given is None:
             best = self._best_shape(best, parts)
         if count <= MOST_WHOLE_ROWS:
-            tolerance = max(1e-3, (count / 2000) ** 3)
-            best = climb(best.point, self._blocks([np.arange(count)]), tolerance)
-        return best.point.kernel, best.point.noise
+            parts = self._blocks([np.arange(count)])
+            best = climb(best.point, parts, tolerance=max(1e-3, (count / 2000) ** 3))
+        if not (self.guarded and best.point.learns_noise):
+            return best.point.kernel, best.point.noise
+        errors = best.left_out_errors()
+        if len(errors) >= 50 and errors.max() > len(errors) * self._variance / 5:
+            # It may have bent round one wild value, which has to count as noise instead.
+            noise = min(float(errors.mean()), self._variance)
+            best = climb(self._point(self._ready()[1], noise, learns_noise=False), parts, 0.1)
+        few = _FOLDS <= count < min(_ROWS_A_HYPERPARAMETER * len(best.point.moves), blocks.SIZE * 2)
+        factor = self._optimism(best.point, *parts) if few else 1
+        return terms.times(best.point.kernel, factor), best.point.noise * factor
+
+    @property
+    def _variance(self) -> float:
+        return float(np.mean(self.targets**2)) or 1e-12
 
     def _blocks(self, chosen: Sequence[Ints]) -> list[Block]:
         """Copies of a row are left out where the noise is to be learnt."""
@@ -72,26 +74,42 @@ class Search:
             chosen = [c[np.unique(blocks.originals(rows.take(c), targets[c]))] for c in chosen]
         return [Block(rows.take(some), targets[some]) for some in chosen]
 
-    def _starts(self, parts: Sequence[Block]) -> Iterator[Point]:
-        """The kernel as given, and the two most likely of a grid of scales taken from the data."""
-        some, variance = parts[0].rows, float(np.mean(self.targets**2)) or 1e-12
-        given = _weighted(starting_kernel(self.given, self.scaling), some, variance)
+    def _ready(self) -> tuple[Kernel, Kernel]:
+        """The kernel with weights: as given, and with all its bandwidths from the data."""
+        some = self.scaling.rows.take(slice(blocks.SIZE))
+        given = terms.weighted(starting_kernel(self.given, self.scaling), some, self._variance)
         anew = self.scaling.with_bandwidths(given, anew=True)
-        noise = variance / 10 if self.noise is None else self.noise
-        shrinkage = _SHRINKAGE * (self.given is None)
+        return terms.widened(given, anew), anew
 
-        def point(kernel: Kernel) -> Point:
-            return Point.at(kernel, some, noise, self.noise is None, shrinkage)
+    def _point(self, kernel: Kernel, noise: float, learns_noise: bool) -> Point:
+        rows = self.scaling.rows
+        crowding = groups(rows).max() / len(rows)
+        prior = Prior(bandwidths=1 / 4 + 8 * crowding, noise=1 / 9) if self.guarded else Prior()
+        return Point.at(kernel, rows, noise, learns_noise, prior)
 
-        if anew != given:
-            yield point(_like(given, anew))
-        middle = point(anew)
-        lengths = point(_with_shapes(anew, stretch=2)).values > middle.values
-        unit = np.bincount(middle.ties, lengths) > 0
-        last = np.eye(len(unit))[-1] * (self.noise is None)
-        grid = [middle.moved(-s * unit + n * last) for s in (0, 1.2, 2.4, 3.6) for n in (1.5, -2)]
-        distinct = {tuple(p.moves): p for p in grid}.values()
-        yield from (h.point for h in sorted((Height(p, parts) for p in distinct), key=_loss)[:2])
+    def _starts(self, parts: Sequence[Block]) -> Iterator[Point]:
+        """For much noise and for little: the kernel as given, and the likeliest of a ladder."""
+        noise = self._variance / 10 if self.noise is None else self.noise
+        given, anew = (self._point(k, noise, self.noise is None) for k in self._ready())
+        few = self.scaling.rows.width <= blocks.FEW_COLUMNS
+        rungs = (8 if few else 3) if anew.lengths.any() else 1
+        for level in (0, -5) if self.noise is None else (0,):
+            quieter = level * np.eye(len(anew.moves))[-1]
+            if given.start != anew.start:
+                yield given.moved(quieter)
+            ladder = (anew.moved(quieter - rung * anew.lengths) for rung in range(rungs))
+            yield min((Height(point, parts) for point in ladder), key=_loss).point
+
+    def _from_scratch(self, parts: Sequence[Block]) -> Height:
+        return min((climb(start, parts, 0.1) for start in self._starts(parts)), key=_loss)
+
+    def _on_blocks(self, point: Point) -> tuple[Height, list[Block]]:
+        chosen = blocks.choose(point.kernel, self.scaling.rows, _BLOCKS, local=self.local)
+        parts, starts = self._blocks(chosen), [point]
+        if self.local and self.scaling.rows.width <= blocks.FEW_COLUMNS:
+            # A random sample takes fine detail for noise.
+            starts.append(self._from_scratch(parts[1:2]).point)
+        return min((climb(start, parts, 1.0) for start in starts), key=_loss), parts
 
     def _best_shape(self, best: Height, parts: Sequence[Block]) -> Height:
         """Goes on to rougher kernels while they are more likely, or else to a smoother one."""
@@ -101,7 +119,7 @@ class Search:
         trusted = len(self.targets) <= MOST_WHOLE_ROWS or not self.local
         for shapes in _ROUGHER, _SMOOTHER * trusted:
             for shape in shapes:
-                start = _with_shapes(best.point.start, shape=shape)
+                start = terms.with_shape(best.point.start, shape)
                 if start == best.point.start:
                     return best
                 tried = climb(replace(best.point, start=start), parts, 0.1 * len(parts))
@@ -112,41 +130,20 @@ class Search:
                 break
         return best
 
-
-def _weighted(kernel: Kernel, rows: Rows, variance: float) -> Kernel:
-    """Each term of a sum gets a weight to learn, which starts as an equal share of the variance."""
-    if isinstance(kernel, Sum):
-        shares = np.array([_terms(kernel.left), _terms(kernel.right)]) * variance / _terms(kernel)
-        return _weighted(kernel.left, rows, shares[0]) + _weighted(kernel.right, rows, shares[1])
-    if isinstance(kernel, Scaled | Constant | WhiteNoise):
-        return kernel
-    kernel = _with_inner_weights(kernel, rows)
-    return variance / (float(dense.within(kernel, rows).diagonal().mean()) or 1) * kernel
-
-
-def _with_inner_weights(kernel: Kernel, rows: Rows) -> Kernel:
-    if isinstance(kernel, Product):
-        return _with_inner_weights(kernel.left, rows) * _with_inner_weights(kernel.right, rows)
-    return _weighted(kernel, rows, 1.0) if isinstance(kernel, Sum) else kernel
-
-
-def _terms(kernel: Kernel) -> int:
-    return _terms(kernel.left) + _terms(kernel.right) if isinstance(kernel, Sum) else 1
-
-
-def _with_shapes(kernel: Kernel, shape: Stationary | None = None, stretch: float = 1) -> Kernel:
-    if isinstance(kernel, Stationary):
-        bandwidth = np.multiply(kernel.bandwidth or 1, stretch).tolist()
-        return replace(shape or kernel, bandwidth=bandwidth)
-    below = _tree.children(kernel).items()
-    return _tree.with_fields(kernel, **{k: _with_shapes(v, shape, stretch) for k, v in below})
-
-
-def _like(given: Kernel, anew: Kernel) -> Kernel:
-    """The given bandwidths, with one for each column wherever the data's own have that."""
-    if isinstance(given, Stationary) and isinstance(anew, Stationary):
-        if isinstance(anew.bandwidth, tuple) and isinstance(given.bandwidth, float):
-            return replace(given, bandwidth=(given.bandwidth,) * len(anew.bandwidth))
-        return given
-    pairs = zip(_tree.children(given).items(), _tree.children(anew).values(), strict=True)
-    return _tree.with_fields(given, **{name: _like(g, a) for (name, g), a in pairs})
+    def _optimism(self, point: Point, whole: Block) -> float:
+        """By what factor variances are too small, when the search too is cross-validated."""
+        # Every fold starts from the fit's overall length, and not from each column's own.
+        length = point.moves[point.lengths].mean() if point.lengths.any() else 0.0
+        start, squares = replace(point, moves=np.where(point.lengths, length, 0.0)), []
+        folds = np.arange(len(whole.rows)) % _FOLDS
+        for fold in np.unique(folds)[: _FOLDS * (len(folds) > 1)]:
+            known, new = (
+                whole.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold)
+            )
+            found = climb(start, [known], 0.1).point
+            lower = dense.cholesky(dense.within(found.kernel, known.rows), found.noise)
+            weights = dense.backward(lower, dense.forward(lower, known.targets))
+            errors = new.targets - Expansion(found.kernel, known.rows, weights)(new.rows)
+            variances = Exact(found.kernel, known.rows, found.noise, lower).variance(new.rows)
+            squares += list((errors**2 / (variances[:, None] + found.noise)).flat)
+        return max(float(np.mean(squares or [1])), 1)

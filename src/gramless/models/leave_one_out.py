@@ -1,4 +1,4 @@
-"""Ridge's penalty and bandwidth, from the leave-one-out error in closed form.
+"""Ridge's leave-one-out error, in closed form.
 
 A linear smoother with leverages h has the left-out residuals rᵢ / (1 − hᵢ). One eigendecomposition
 gives those for every penalty.
@@ -6,9 +6,8 @@ gives those for every penalty.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +19,8 @@ from gramless.kernels._rows import Rows
 from gramless.linalg import dense
 from gramless.models import blocks
 
-MOST_WHOLE_ROWS = 2000
 _PENALTIES = np.logspace(1, -11, 49)
 """In units of the weighted trace of K."""
-_BLOCKS = 8
 
 
 class Choice(NamedTuple):
@@ -63,39 +60,17 @@ def penalties(given: float | None, trace: float) -> Floats:
 
 
 def best(errors: Floats, grid: Floats) -> Choice:
-    """The largest penalty that is as good as any, to within rounding."""
-    place = np.argmax(errors <= errors.min() * (1 + 1e-4))
+    place = first_best(errors)
     return Choice(float(errors[place]), float(grid[place]))
 
 
-def search(
-    kernel_at: Callable[[float], Kernel], sample: Sample, penalty: float | None, *, local: bool
-) -> tuple[Kernel, float]:
-    """`kernel_at` takes a factor for the bandwidths. Past `MOST_WHOLE_ROWS`, blocks stand in."""
-    fixed, step = kernel_at(1) == kernel_at(2), 0
-    if fixed and penalty is not None:
-        return kernel_at(1), penalty
-    if not fixed:
-        some = [sample.take(slice(blocks.SIZE))]
-        steps = range(6, -13, -2)
-        errors = [_choice(kernel_at(2 ** (s / 2)), some, penalty).error for s in steps]
-        step = int(best(np.array(errors), np.array(steps)).penalty)
-    parts = [sample]
-    if len(sample.rows) > MOST_WHOLE_ROWS:
-        chosen = blocks.choose(kernel_at(2 ** (step / 2)), sample.rows, _BLOCKS, local=local)
-        parts = list(map(sample.take, chosen))
-
-    @cache
-    def at(step: int) -> Choice:
-        return _choice(kernel_at(2 ** (step / 2)), parts, penalty)
-
-    for way in () if fixed else (-1, 1):
-        while -24 < step + way < 12 and at(step + way).error < at(step).error * (1 - 1e-3):
-            step += way
-    return kernel_at(2 ** (step / 2)), at(step).penalty if penalty is None else penalty
+def first_best(errors: Floats | Sequence[float]) -> int:
+    """Candidates come simplest first, and one that is as good as any, within rounding, wins."""
+    return int(np.argmax(errors <= np.min(errors) * (1 + 1e-4)))
 
 
-def _choice(kernel: Kernel, parts: Sequence[Sample], penalty: float | None) -> Choice:
+def of_blocks(kernel: Kernel, parts: Sequence[Sample], penalty: float | None) -> Choice:
+    """The error of this penalty, or of the best, in the dual form."""
     grid, total = None, np.zeros(())
     for part in parts:
         roots = np.sqrt(part.weights)[:, None]

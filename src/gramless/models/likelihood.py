@@ -17,7 +17,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from gramless._errors import InputError
-from gramless._types import Floats, Ints
+from gramless._types import Bools, Floats, Ints
 from gramless.engine.schedule import Result, Task, in_parallel
 from gramless.engine.slopes import contractions
 from gramless.kernels import Kernel, _tree
@@ -36,6 +36,17 @@ class Block(NamedTuple):
     rows: Rows
     targets: Floats
 
+    def take(self, some: Ints) -> Block:
+        return Block(self.rows.take(some), self.targets[some])
+
+
+class Prior(NamedTuple):
+    """Precisions of Gaussian priors on logarithms."""
+
+    bandwidths: float = 0.0
+    """It draws those of a kernel's columns towards their common move."""
+    noise: float = 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class Point:
@@ -48,14 +59,15 @@ class Point:
     """The factor that moves each of those."""
     prior: Floats
     """The precision of a Gaussian prior on the moves."""
+    lengths: Bools
+    """Which moves are of lengths that the data sets."""
     learns_noise: bool
     moves: Floats
 
     @classmethod
     def at(
-        cls, kernel: Kernel, rows: Rows, noise: float, learns_noise: bool, shrinkage: float
+        cls, kernel: Kernel, rows: Rows, noise: float, learns_noise: bool, priors: Prior
     ) -> Point:
-        """`shrinkage` draws the bandwidths of a kernel's columns towards their common move."""
         settings = list(_tree.settings(kernel, rows.take(slice(2))))
         widths = Counter(owner for owner, _ in {(s.owner, s.column) for s in settings})
         factors: dict[tuple[Hashable, ...], int] = {}
@@ -67,9 +79,11 @@ class Point:
         prior = np.zeros((len(factors) + 1,) * 2)
         for owner in widths:
             if own := [k for key, k in factors.items() if key[0] == owner and key[2] is not None]:
-                prior[np.ix_(own, own)] = shrinkage * (np.eye(len(own)) - 1 / len(own))
+                prior[np.ix_(own, own)] = priors.bandwidths * (np.eye(len(own)) - 1 / len(own))
+        prior[-1, -1] = priors.noise
+        lengths = np.bincount(ties, [*(s.is_length for s in settings), False]) > 0
         values = np.array([*(s.value for s in settings), noise])
-        return cls(kernel, values, ties, prior, learns_noise, np.zeros(len(prior)))
+        return cls(kernel, values, ties, prior, lengths, learns_noise, np.zeros(len(prior)))
 
     @property
     def kernel(self) -> Kernel:
@@ -100,6 +114,14 @@ class Height:
         tie = np.eye(len(point.moves))[point.ties]
         gradient = sum(g for g, _ in parts) @ tie + point.prior @ point.moves
         return gradient, tie.T @ sum(h for _, h in parts) @ tie + point.prior
+
+    def left_out_errors(self) -> Floats:
+        """The squared error of predicting each row from the others of its block."""
+        errors = []
+        for lower, white in self._factors:
+            inverse = lapack.dtrtri(lower, lower=True)[0]
+            errors.append(inverse.T @ white / np.einsum("ij,ij->j", inverse, inverse)[:, None])
+        return np.asarray(np.mean(np.concatenate(errors) ** 2, axis=1))
 
     def _factor(self, block: Block) -> tuple[Floats, Floats]:
         lower = dense.cholesky(dense.within(self._kernel, block.rows), self.point.noise)

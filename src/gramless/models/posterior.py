@@ -11,11 +11,13 @@ from gramless._types import Floats
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.models import solvers
-from gramless.models.learning import times
 from gramless.models.solvers import Expansion, Problem, Solved
+from gramless.models.terms import times
 from gramless.models.uncertainty import Exact, Local, LowRank, Uncertainty
 
 _MOST_HELD_OUT = 2000
+_LEAST_FACTOR = 0.01
+"""Spreads that shrank further would be smaller than an iterative solver's own error."""
 _COVERAGE, _NORMAL_QUANTILE = 0.95, 1.959963984540054
 
 
@@ -46,7 +48,7 @@ class Posterior:
         if held_out:
             spreads = np.sqrt(_held_out_variances(problem, solved))
             surprise = np.quantile(np.abs(solved.held_out_errors) / spreads[:, None], _COVERAGE)
-            factor = max(float(surprise / _NORMAL_QUANTILE) ** 2, 1e-6)
+            factor = max(float(surprise / _NORMAL_QUANTILE) ** 2, _LEAST_FACTOR)
             kernel = times(kernel, factor)
         log_determinant = solved.log_determinant + count * np.log(2 * np.pi * factor)
         found = cls(
@@ -61,7 +63,8 @@ class Posterior:
         )
         if (lower := solved.lower) is not None:
             lower *= factor**0.5 if solver == "cholesky" else 1
-            vars(found)["uncertainty"] = found._uncertainty(lower)
+            # The solver has the factor already, so the cached property need never make it.
+            object.__setattr__(found, "uncertainty", found._uncertainty(lower))
         return found
 
     @cached_property

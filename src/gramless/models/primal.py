@@ -13,8 +13,9 @@ from gramless.kernels._expression import Expr, quantity
 from gramless.kernels._pairs import Dot
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
+from gramless.linalg.pivoted import Factor
 from gramless.models import leave_one_out
-from gramless.models.leave_one_out import Sample
+from gramless.models.leave_one_out import Choice, Sample
 
 MOST_FEATURES = 4096
 _ROWS_AT_ONCE = 4096
@@ -54,6 +55,19 @@ class Explicit(Kernel):
 
 
 @dataclass(frozen=True, eq=False)
+class Projected(Kernel):
+    """The part of a kernel that its Nyström features hold."""
+
+    factor: Factor
+
+    def _features(self, rows: Rows) -> Floats:
+        return np.concatenate(list(self.factor.features(rows)))
+
+    def _express(self, rows: Rows) -> Expr:
+        return Explicit(self, np.zeros(1))._express(rows)
+
+
+@dataclass(frozen=True, eq=False)
 class Primal:
     """The functions ⟨φ(·), coefficients⟩."""
 
@@ -65,26 +79,30 @@ class Primal:
         return np.concatenate([features @ self.coefficients for features in parts])
 
 
-def solve(kernel: Explicit, sample: Sample, penalty: float | None) -> tuple[Primal, float]:
-    """By a running QR factorisation: the normal equations would square the condition number."""
-    width = len(kernel.centre)
-    upper = np.zeros((0, width + sample.targets.shape[1]))
-    for run, part in sample.rows.runs(max(_ROWS_AT_ONCE, 2 * width)):
-        more = np.hstack([kernel._features(part), sample.targets[run]])
-        more *= np.sqrt(sample.weights[run, None])
-        upper = np.asarray(np.linalg.qr(np.vstack([upper, more]), "r"))
-    left, lengths, axes = linalg.svd(upper[:, :width], full_matrices=False)
-    kept = lengths > 1e-14 * width * lengths[0]
-    lengths, axes = lengths[kept, None], axes[kept]
-    moments = lengths * (left[:, kept].T @ upper[:, width:])
-    if penalty is None:
-        some, grid = (
-            sample.take(slice(_MOST_LEFT_OUT)),
-            leave_one_out.penalties(None, (lengths**2).sum()),
-        )
-        scores, inverse = Primal(kernel, axes.T)(some.rows), 1 / (lengths**2 + grid)
-        fits = np.tensordot(scores, moments[:, :, None] * inverse[:, None], 1)
+class Decomposition:
+    """The features' SVD, from a running QR: normal equations would square the condition number."""
+
+    def __init__(self, kernel: Explicit, sample: Sample) -> None:
+        width = len(kernel.centre)
+        upper = np.zeros((0, width + sample.targets.shape[1]))
+        for run, part in sample.rows.runs(max(_ROWS_AT_ONCE, 2 * width)):
+            more = np.hstack([kernel._features(part), sample.targets[run]])
+            more *= np.sqrt(sample.weights[run, None])
+            upper = np.asarray(np.linalg.qr(np.vstack([upper, more]), "r"))
+        left, lengths, axes = linalg.svd(upper[:, :width], full_matrices=False)
+        kept = lengths > 1e-14 * width * lengths[0]
+        self._kernel, self._sample = kernel, sample
+        self._squares, self._axes = lengths[kept, None] ** 2, axes[kept].T
+        self._moments = lengths[kept, None] * (left[:, kept].T @ upper[:, width:])
+
+    def function(self, penalty: float) -> Primal:
+        return Primal(self._kernel, self._axes @ (self._moments / (self._squares + penalty)))
+
+    def choice(self, penalty: float | None) -> Choice:
+        """The leave-one-out error of this penalty, or of the best."""
+        some = self._sample.take(slice(_MOST_LEFT_OUT))
+        grid = leave_one_out.penalties(penalty, self._squares.sum())
+        scores, inverse = Primal(self._kernel, self._axes)(some.rows), 1 / (self._squares + grid)
+        fits = np.tensordot(scores, self._moments[:, :, None] * inverse[:, None], 1)
         leverages = some.weights[:, None] * (scores**2 @ inverse) + some.shares[:, None]
-        errors = some.errors(some.targets[:, :, None] - fits, leverages)
-        penalty = leave_one_out.best(errors, grid).penalty
-    return Primal(kernel, axes.T @ (moments / (lengths**2 + penalty))), penalty
+        return leave_one_out.best(some.errors(some.targets[:, :, None] - fits, leverages), grid)

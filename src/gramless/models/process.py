@@ -18,9 +18,10 @@ from gramless.kernels._rows import Rows, as_rows
 from gramless.linalg import dense
 from gramless.models import inputs, learning, solvers, storage
 from gramless.models.base import Estimator, one_of
+from gramless.models.likelihood import MOST_BANDWIDTHS
 from gramless.models.posterior import Posterior
 from gramless.models.relevance import relevance
-from gramless.models.scaling import Scaling
+from gramless.models.scaling import Scaling, groups
 
 _NOISE_WITHOUT_A_SEARCH = 0.1
 
@@ -47,8 +48,10 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     [2.068517] [0.08727]
     """
 
+    _STORED_AS = "GaussianProcess"
     _centre: Floats
     _scale: Floats
+    _relevance: Floats | None
 
     def __init__(
         self,
@@ -117,10 +120,10 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     def relevance_(self) -> Floats:
         """Each column's share of how much the prediction moves when one column is shuffled."""
         check_is_fitted(self)
-        if not self._relevance:
+        if self._relevance is None:
             columns = self._design.columns if self._design else None
-            self._relevance.append(relevance(self._posterior.mean, columns))
-        return self._relevance[0]
+            self._relevance = relevance(self._posterior.mean, columns)
+        return self._relevance
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model atomically, to a versioned file that holds no code."""
@@ -130,7 +133,9 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """A model that `save` or ``gramless fit`` wrote."""
-        return cls._from_stored(storage.load(Path(path)))
+        if (stored := storage.load(Path(path))).estimator != cls._STORED_AS:
+            raise InputError(f"{path} holds a {stored.estimator}. Open it with that class's load.")
+        return cls._from_stored(stored)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_posterior")
@@ -144,11 +149,11 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         spreads = np.sqrt(self._posterior.uncertainty.variance(rows) + self.noise_ * noisy)
         return self._mean(rows), np.multiply.outer(spreads, self._scale)
 
-    def _stored(self, target: str | None = None) -> storage.Model:
+    def _stored(self, target: str | None = None, bag: str | None = None) -> storage.Model:
         seed = self.rng if isinstance(self.rng, int | np.integer) else None
         options = self.get_params(deep=False) | {"rng": seed}
         parts = self._design, self._centre, self._scale, self._posterior
-        return storage.Model(options, self.n_features_in_, *parts, target)
+        return storage.Model(self._STORED_AS, options, self.n_features_in_, *parts, target, bag)
 
     @classmethod
     def _from_stored(cls, stored: storage.Model) -> Self:
@@ -167,11 +172,11 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
             self._centre, spread = np.array(values.mean(axis=0)), (values - values[0]).std(axis=0)
             self._scale = np.where(spread > 0, spread, 1.0)
         rows, targets, solver = self._shuffled(rows, values)
+        self.notices_ = self.notices_ + _notices(rows, values, self.optimize)
         scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
         if self.optimize:
-            kernel, noise = learning.Search(
-                given, noise, scaling, targets, solver != "nystrom"
-            ).run()
+            local, guarded = solver != "nystrom", self.kernel is None
+            kernel, noise = learning.Search(given, noise, scaling, targets, local, guarded).run()
         else:
             kernel = learning.starting_kernel(given, scaling)
         noise = _NOISE_WITHOUT_A_SEARCH if noise is None else noise
@@ -191,12 +196,27 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         return rows.take(order), targets, solvers.choose(solver, len(rows))
 
     def _adopt(self, posterior: Posterior) -> Self:
-        self._posterior, self._relevance = posterior, list[Floats]()
+        self._posterior, self._relevance = posterior, None
         self.kernel_, self.noise_ = posterior.mean.kernel, posterior.noise
         self.solver_, self.converged_ = posterior.solver, posterior.converged
         units = posterior.count * float(np.log(self._scale).sum())
         self.log_marginal_likelihood_ = posterior.log_likelihood - units
         return self
+
+
+def _notices(rows: Rows, values: Floats, optimize: bool) -> list[str]:
+    squares, found = ((values - values.mean(axis=0)) ** 2).reshape(len(values), -1), []
+    if len(values) >= 50 and (ruled := 4 * squares > squares.sum(axis=0)).any():
+        found.append(
+            f"One value, {values.reshape(ruled.shape)[ruled][0]:g}, makes over a quarter of the "
+            "target's variance, and so rules the fit. Check it, or fit the target's logarithm."
+        )
+    if optimize and groups(rows).max() >= MOST_BANDWIDTHS:
+        found.append(
+            f"With more than {MOST_BANDWIDTHS} columns, all count alike. If few of them matter, "
+            "leave out others."
+        )
+    return found
 
 
 def _require_room_for_covariance(rows: Rows) -> None:

@@ -12,9 +12,10 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Floats, Seed
-from gramless.kernels import Gaussian, Kernel
+from gramless.kernels import Gaussian, Kernel, Linear
+from gramless.kernels._base import Standardised
 from gramless.kernels._rows import Rows
-from gramless.models import inputs, leave_one_out, primal, solvers
+from gramless.models import inputs, primal, solvers, tuning
 from gramless.models.base import Estimator, one_of
 from gramless.models.leave_one_out import Sample
 from gramless.models.scaling import Scaling, default_kernel, stretched
@@ -40,17 +41,18 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         kernel_at = self._kernels(given, sample)
         self.kernel_, self.converged_ = kernel_at(1), True
         explicit = primal.Explicit.of(self.kernel_, sample)
-        self._function: Callable[[Rows], Floats]
+        self._function: primal.Primal | solvers.Expansion
         if explicit and _is_primal(solver, len(explicit.centre), len(sample.rows)):
-            self._function, self.penalty_ = primal.solve(explicit, sample, penalty)
-            self.solver_ = "primal"
+            decomposed = primal.Decomposition(explicit, sample)
+            self.penalty_ = decomposed.choice(None).penalty if penalty is None else penalty
+            self._function, self.solver_ = decomposed.function(self.penalty_), "primal"
             return self
         if solver == "primal":
             raise InputError(
                 f"The solver 'primal' needs a kernel with up to {primal.MOST_FEATURES:,} explicit "
                 "features, such as Linear, Polynomial or FeatureMap."
             )
-        kernel, self.penalty_ = leave_one_out.search(
+        kernel, self.penalty_ = tuning.search(
             lambda factor: explicit or kernel_at(factor), sample, penalty, local=dual != "nystrom"
         )
         noise = self.penalty_ / sample.weights
@@ -67,22 +69,33 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
     @property
     def intercept_(self) -> Any:
         """The targets' weighted mean or, with explicit features, the value where those are 0."""
-        kernel = self._function.kernel  # type: ignore[attr-defined]
-        return self._centre - (
-            kernel.centre @ self.coef_.T if isinstance(kernel, primal.Explicit) else 0
+        return (
+            self._line()[1] if isinstance(self._function.kernel, primal.Explicit) else self._centre
         )
 
     @property
     def coef_(self) -> Floats:
-        """The coefficient of each explicit feature: (features,) or (outputs, features)."""
-        found = self._function
-        if isinstance(found, primal.Primal):
-            coefficients = found.coefficients
-        elif isinstance(found, solvers.Expansion) and isinstance(found.kernel, primal.Explicit):
-            coefficients = found.kernel._features(found.centres).T @ found.weights
-        else:
+        """The coefficient of each explicit feature: (features,) or (outputs, features).
+
+        Those of `Linear` are in the data's units. Others are of features of the scaled columns.
+        """
+        return self._line()[0]
+
+    def _line(self) -> tuple[Floats, Any]:
+        found, kernel = self._function, self.kernel_
+        if not isinstance(found.kernel, primal.Explicit):
             raise AttributeError("Only a kernel with explicit features has coef_.")
-        return np.asarray(coefficients.reshape(-1, *self._scale.shape) * self._scale).T
+        if isinstance(found, primal.Primal):
+            slopes = found.coefficients
+        else:
+            slopes = found.kernel._features(found.centres).T @ found.weights
+        slopes, origin = (
+            (slopes.reshape(-1, *self._scale.shape) * self._scale).T,
+            found.kernel.centre,
+        )
+        if isinstance(kernel, Standardised) and kernel.kernel == Linear():
+            slopes, origin = slopes / kernel.scale, origin * kernel.scale + kernel.centre
+        return slopes, self._centre - slopes @ origin
 
     @abstractmethod
     def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
@@ -146,4 +159,6 @@ class KernelRidge(Ridge):
         kernel = given or default_kernel(sample.rows, Gaussian())
         kernel = scaling.standardised(kernel, centre=self.fit_intercept)
         ready = scaling.with_bandwidths(kernel)
+        if given is None and self.normalize and len(sample.rows) > tuning.MOST_WHOLE_ROWS:
+            ready = tuning.with_relevances(ready, sample)
         return lambda factor: stretched(kernel, ready, factor)

@@ -44,7 +44,7 @@ class Scaling:
 
         def leaf(kernel: Kernel, rows: Rows) -> Kernel:
             if not isinstance(kernel, Stationary) or not (anew or kernel.bandwidth is None):
-                return kernel
+                return kernel._fitted(rows)
             each = self.by_column or isinstance(kernel.bandwidth, tuple)
             if each and rows.width > 1 and isinstance(rows.numbers(), np.ndarray):
                 columns = groups(rows).max() + 1
@@ -81,7 +81,7 @@ class Scaling:
         return np.asarray(weights @ values / weights.sum())
 
     def _variances(self, rows: Rows, trimmed: bool) -> Floats:
-        """If `trimmed`, the outer 1% of values are pulled in, where that leaves any variance."""
+        """If `trimmed`, values far outside the middle 90% are pulled in, if that has any width."""
         if not isinstance(values := rows.numbers(), np.ndarray):
             return np.asarray(np.maximum(self._mean(values * values) - self._mean(values) ** 2, 0))
         values = values - values[0]  # Exactly 0 if constant.
@@ -89,9 +89,9 @@ class Scaling:
         if not trimmed:
             return whole
         weights = self.weights[: len(values)]
-        ends = np.quantile(values, [0.005, 0.995], 0, method="inverted_cdf", weights=weights)
-        values = values.clip(*ends)
-        return np.where(ends[0] < ends[1], self._mean((values - self._mean(values)) ** 2), whole)
+        low, high = np.quantile(values, [0.05, 0.95], 0, method="inverted_cdf", weights=weights)
+        values = values.clip(2 * low - high, 2 * high - low)
+        return np.where(low < high, self._mean((values - self._mean(values)) ** 2), whole)
 
 
 def groups(rows: Rows) -> Ints:

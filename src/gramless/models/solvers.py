@@ -97,10 +97,13 @@ def cg(problem: Problem) -> Solved:
     kernel, rows, targets, noise, held_out = problem
     (right, used), kept = problem.both_ways(), len(rows) - held_out
     gram, factor = dense.within(kernel, rows), InverseFactor(kernel, rows, noise, kept)
+    # The residual is in the targets' units, and must be slight beside a typical predictive spread.
+    slight = np.exp(factor.log_determinant() / len(rows) / 2) / 30
     found = conjugate.solve(
         lambda v: used * (gram.symmetric_product(v) + noise[:, None] * v),
         lambda r: factor.transposed(used * factor.whiten(r)),
         used * right,
+        lambda residual, _: np.sqrt(np.mean(residual**2, axis=0)) / slight,
     )
     mean, errors = _split(problem, rows, found.solution)
     misfit = float(np.vdot(targets, mean.weights))

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gramless import bags
 from gramless._archive import Format
 from gramless._types import Floats
 from gramless.kernels import _base, _parse
-from gramless.kernels._rows import Rows
+from gramless.kernels._rows import Bag, Rows
+from gramless.linalg.pivoted import Factor
 from gramless.models.posterior import Posterior
 from gramless.models.solvers import SOLVERS, Expansion
 from gramless.tables.design import Design, Field
@@ -21,6 +23,7 @@ VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    estimator: str
     options: dict[str, Any]
     width: int
     design: Design | None
@@ -28,7 +31,12 @@ class Model:
     scale: Floats
     posterior: Posterior
     target: str | None
-    """Its column's name, if the command line fitted the model."""
+    bag: str | None
+    """The names of those two columns, if the command line fitted the model."""
+
+    @property
+    def of_bags(self) -> bool:
+        return self.estimator == "DistributionRegressor"
 
 
 _ALGEBRA = _base.Sum, _base.Product, _base.Scaled, _base.Power, _base.OnColumns, _base.Standardised
@@ -40,7 +48,10 @@ _CLASSES = (
     Posterior,
     Expansion,
     Rows,
+    Bag,
+    Factor,
     *_ALGEBRA,
+    *(getattr(bags, name) for name in bags.__all__ if name != "MeanEmbedding"),
     *_parse.NAMES.values(),
 )
 
@@ -61,7 +72,8 @@ def _format() -> Format:
 def _check(model: Model) -> None:
     posterior, mean = model.posterior, model.posterior.mean
     width = sum(part.width for part in model.design.fields) if model.design else model.width
-    sizes = mean.centres.width, mean.weights.shape, model.centre.shape
+    rows = mean.centres.bags()[0].rows if model.of_bags else mean.centres
+    sizes = rows.width, mean.weights.shape, model.centre.shape
     if sizes != (width, (len(mean.centres), model.scale.size), model.scale.shape):
         raise ValueError
     if posterior.solver not in SOLVERS or not np.isfinite(mean.weights).all():

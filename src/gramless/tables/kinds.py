@@ -14,7 +14,7 @@ import numpy as np
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
 from gramless.tables import spelling
-from gramless.tables.columns import Column, Numbers, Strings, Table, Vectors
+from gramless.tables.columns import Column, Numbers, Strings, Table, Vectors, listed
 
 Kind: TypeAlias = Literal[
     "number", "boolean", "time", "category", "text", "vector", "type", "presence"
@@ -103,6 +103,21 @@ class Reading:
                 column.spread(spelling.seconds(self._levels, self.where, self._day_first)), kind
             )
         return Numbers(column.spread(self._level_values()), kind)
+
+    def measurements(self) -> Floats:
+        """For a column that must be numbers: in float64, with NaN where it is missing."""
+        kind = common_kind([self])
+        if self.kind and kind not in ("number", "boolean", "time"):
+            words = f", such as {listed(self.strays('number')[:2])}" * (kind == "category")
+            raise InputError(
+                f"{self.where} holds {kind} values{words}, and must be numbers. Code two classes "
+                "as 0 and 1."
+            )
+        values = self.convert(kind if self.kind else "number")
+        assert isinstance(values, Numbers)
+        if (huge := np.abs(found := values.values.astype(np.float64)) >= 1e150).any():
+            raise InputError(f"{self.where} has {found[huge][0]} in row {huge.argmax() + 1:,}.")
+        return found
 
     @cached_property
     def _levels(self) -> Sequence[str]:

@@ -39,7 +39,7 @@ def intervals(axes: Axes, result: Evaluation) -> None:
         places, observed, 6, np.where((observed < lower) | (observed > upper), ORANGE, INK)
     )
     order = "in order" if result.ordered else "by prediction"
-    axes.set(xlabel=f"held-out rows, {order}", ylabel=label(result.target), xticks=[])
+    axes.set(xlabel=f"held-out {result.unit}s, {order}", ylabel=label(result.target), xticks=[])
     marks.scale(axes, "y", False, "number")
 
 
@@ -47,7 +47,7 @@ def calibration(axes: Axes, result: Evaluation) -> None:
     levels = np.linspace(0, 0.99, 34)
     axes.plot([0, 1], [0, 1], color=INK, linewidth=0.8)
     axes.plot(levels, [result.coverage(level) for level in levels], color=BLUE)
-    axes.set(xlabel="level of the interval", ylabel="rows covered")
+    axes.set(xlabel="level of the interval", ylabel=f"{result.unit}s covered")
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
 

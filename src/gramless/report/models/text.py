@@ -11,7 +11,7 @@ _MOST_COLUMNS = 12
 
 def lines(result: Evaluation) -> Iterator[Line]:
     yield verdict(result), "bold"
-    yield f"  {result.rows:,} rows  {result.table}", ""
+    yield f"  {result.rows:,} {result.unit}s  {result.table}", ""
     yield from section(held_out(result), quality(result), None)
     shares = [(column, f"{share:4.0%}") for column, share in result.relevance.items()]
     yield from section("Relevance", shares, _MOST_COLUMNS)
@@ -26,7 +26,7 @@ def verdict(result: Evaluation) -> str:
 
 
 def held_out(result: Evaluation) -> str:
-    return f"On {'the last ' * result.ordered}{len(result.observed):,} held-out rows"
+    return f"On {'the last ' * result.ordered}{len(result.observed):,} held-out {result.unit}s"
 
 
 def quality(result: Evaluation) -> list[tuple[str, str]]:

@@ -1,0 +1,48 @@
+"""The kernel mean embedding of a sample."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.bags._products import Exact
+from gramless.kernels._custom import as_kernel
+from gramless.kernels._rows import Bag, as_rows
+from gramless.linalg import dense
+
+
+class MeanEmbedding:
+    """μ(·) = mean of k(xᵢ, ·) over the sample's rows. Each operation takes time for every pair.
+
+    >>> from gramless.kernels import Linear
+    >>> first, second = MeanEmbedding([1, 3], Linear()), MeanEmbedding([5], Linear())
+    >>> first([10]), first.inner(second), first.distance(second)
+    (array([20.]), 10.0, 3.0)
+    """
+
+    def __init__(self, sample: Any, kernel: Any) -> None:
+        self._bag = Bag(as_rows(sample, "sample"))
+        self.kernel = as_kernel(kernel)._fitted(self._bag.rows)
+
+    def __call__(self, points: Any) -> Floats:
+        count = len(self._bag.rows)
+        gram = dense.between(self.kernel, as_rows(points, "points"), self._bag.rows)
+        return np.asarray(gram.product(np.full(count, 1 / count))[0])
+
+    def inner(self, other: MeanEmbedding) -> float:
+        if other.kernel != self.kernel:
+            raise InputError(
+                f"Embeddings must share one kernel, but these have {self.kernel!r} and "
+                f"{other.kernel!r}. Give the second the first one's .kernel."
+            )
+        return float(Exact(self.kernel).between([self._bag], [other._bag])[0, 0])
+
+    def distance(self, other: MeanEmbedding) -> float:
+        """‖μ − ν‖, whose square is the biased estimate of the squared MMD."""
+        return float(np.sqrt(max(self.inner(self) + other.inner(other) - 2 * self.inner(other), 0)))
+
+    def __repr__(self) -> str:
+        return f"MeanEmbedding(<{len(self._bag.rows):,} rows>, {self.kernel!r})"

@@ -1,0 +1,192 @@
+"""Kernels of two bags' mean embeddings (Szabó, Gretton, Póczos and Sriperumbudur, 2015)."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats
+from gramless.bags._products import Exact, mean_features, pooled
+from gramless.kernels import Gaussian, Kernel, _scales
+from gramless.kernels._expression import (
+    Expr,
+    equal,
+    exp,
+    hyperparameter,
+    log,
+    maximum,
+    parameter,
+    quantity,
+    sqrt,
+)
+from gramless.kernels._pairs import Dot, Given, Metric, row_dots
+from gramless.kernels._rows import Bag, Rows
+from gramless.linalg.pivoted import Factor
+
+_MOST_FEATURES = 4096
+
+
+@dataclass(frozen=True)
+class OfBags(Kernel):
+    """`base` is the kernel on the bags' rows.
+
+    With `features`, embeddings are that many Nyström features, and time is linear in the rows.
+    With `normalize`, each embedding is scaled to length 1.
+    """
+
+    base: Kernel = field(default_factory=Gaussian)
+    features: int | None = field(default=None, kw_only=True)
+    normalize: bool = field(default=False, kw_only=True)
+    _factor: Factor | None = field(default=None, kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.base, Kernel):
+            raise InputError(f"base must be a kernel on the bags' rows, but is {self.base!r}.")
+        if self.features is not None:
+            _checks.whole("features", self.features, most=_MOST_FEATURES)
+
+    def _fitted(self, rows: Rows) -> OfBags:
+        bags = rows.bags()
+        points = pooled(bags)[0]
+        base = self.base._fitted(points)
+        if self.features is None:
+            Exact(base).remember(bags)
+            return replace(self, base=base, _factor=None)
+        if self._factor is not None and self._factor.kernel == base:
+            return self
+        some = points.take(_scales.sample(np.arange(len(points)), self.features))
+        return replace(self, base=base, _factor=Factor.among(base, some, self.features, 1e-8))
+
+    def _points(self, rows: Rows) -> Floats:
+        assert self._factor is not None
+        points = mean_features(self._factor, rows.bags())
+        return points * self._scales(row_dots(points, points))[:, None]
+
+    def _exact(self, bags: Sequence[Bag], distances: bool) -> Given:
+        products = Exact(self.base)
+        squares = products.squares(bags)
+        scales = self._scales(squares)
+        squares = squares * scales**2
+
+        def block(down: slice, across: slice) -> Floats:
+            inner = products.between(bags[down], bags[across]) * scales[down, None] * scales[across]
+            if not distances:
+                return np.asarray(inner)
+            sizes = squares[down, None] + squares[across]
+            return np.where(sizes - 2 * inner > 1e-13 * sizes, sizes - 2 * inner, 0.0)
+
+        return Given(block, np.zeros(len(bags)) if distances else squares)
+
+    def _scales(self, squares: Floats) -> Floats:
+        return np.where(self.normalize & (squares > 0), squares, 1.0) ** -0.5
+
+
+@dataclass(frozen=True)
+class SetKernel(OfBags):
+    """⟨μ_P, μ_Q⟩: the mean of `base` over all pairs of rows from the two bags."""
+
+    def _express(self, rows: Rows) -> Expr:
+        if self.features is None:
+            return quantity(self._exact(rows.bags(), distances=False))
+        return quantity(Dot(points := self._points(rows), points))
+
+
+@dataclass(frozen=True)
+class OfDistance(OfBags):
+    """A profile of D = ‖μ_P − μ_Q‖. Without `theta`, it is set by the median D between bags."""
+
+    theta: float | None = None
+    _tuned: ClassVar[tuple[str, ...]] = ("theta",)
+    _order: ClassVar[float] = 1.0
+    """The power of D that has the units of `theta`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.theta is not None:
+            _checks.positive("theta", self.theta)
+
+    @property
+    def characteristic(self) -> bool:
+        return self.base.characteristic and self.features is None and not self.normalize
+
+    @abstractmethod
+    def _profile(self, d2: Expr, theta: Expr) -> Expr: ...
+
+    def _fitted(self, rows: Rows) -> OfBags:
+        found = super()._fitted(rows)
+        if self.theta is not None:
+            return found
+        assert isinstance(found, OfDistance)
+        some = rows.take(_scales.sample(np.arange(len(rows)), 128))
+        squares = found._squared(some).block(*[slice(0, len(some))] * 2)
+        median = np.median(squares[squares > 0]) if squares.any() else 1.0
+        return replace(found, theta=float(median ** (self._order / 2)))
+
+    def _express(self, rows: Rows) -> Expr:
+        assert self.theta is not None
+        return self._profile(quantity(self._squared(rows)), hyperparameter(self.theta))
+
+    def _squared(self, rows: Rows) -> Given | Metric:
+        if self.features is None:
+            return self._exact(rows.bags(), distances=True)
+        points = self._points(rows)
+        return Metric(points - _scales.centre(points), 2)
+
+
+@dataclass(frozen=True)
+class BagGaussian(OfDistance):
+    """exp(−D² / 2θ²)."""
+
+    def _profile(self, d2: Expr, theta: Expr) -> Expr:
+        return exp(d2 * (-0.5 / (theta * theta)))
+
+
+@dataclass(frozen=True)
+class BagExponential(OfDistance):
+    """exp(−D / 2θ²)."""
+
+    _order: ClassVar[float] = 0.5
+
+    def _profile(self, d2: Expr, theta: Expr) -> Expr:
+        return exp(sqrt(d2) * (-0.5 / (theta * theta)))
+
+
+@dataclass(frozen=True)
+class BagCauchy(OfDistance):
+    """1 / (1 + D² / θ²)."""
+
+    def _profile(self, d2: Expr, theta: Expr) -> Expr:
+        return 1 / (1 + d2 / (theta * theta))
+
+
+@dataclass(frozen=True)
+class BagInverseMultiquadric(OfDistance):
+    """1 / √(D² + θ²)."""
+
+    def _profile(self, d2: Expr, theta: Expr) -> Expr:
+        return 1 / sqrt(d2 + theta * theta)
+
+
+@dataclass(frozen=True)
+class BagStudent(OfDistance):
+    """The generalised t kernel, 1 / (1 + D^θ), for θ up to 2. A fit leaves θ as it is."""
+
+    theta: float = 1.0
+    _tuned: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if _checks.positive("theta", self.theta) > 2:
+            raise InputError(
+                f"theta is {self.theta!r}, but above 2 the kernel is not positive definite."
+            )
+
+    def _profile(self, d2: Expr, theta: Expr) -> Expr:
+        power = exp(parameter(self.theta / 2) * log(maximum(d2, 1e-300)))
+        return 1 / (1 + power - power * equal(d2, 0.0))

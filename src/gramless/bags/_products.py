@@ -1,0 +1,84 @@
+"""Inner products of bags' mean embeddings: exact, from sums by bins, or from explicit features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.engine.gram import Gram
+from gramless.kernels import Kernel
+from gramless.kernels._expression import Expr
+from gramless.kernels._rows import Bag, Rows, aligned, stack
+from gramless.linalg.pivoted import Factor
+
+_MOST_REMEMBERED = 4096
+
+
+def pooled(bags: Sequence[Bag]) -> tuple[Rows, Ints]:
+    """All their rows, and where each bag's start and end."""
+    first = bags[0].rows
+    parts = [aligned(first, bag.rows, ("the first bag", "another")) for bag in bags]
+    return stack(parts), np.cumsum([0, *map(len, parts)])
+
+
+@dataclass(frozen=True, eq=False)
+class Exact:
+    """⟨μᵢ, μⱼ⟩ is the mean of the kernel over the pairs of rows from bags i and j.
+
+    A model asks for the same ones many times, so up to some thousands of bags remember theirs.
+    """
+
+    kernel: Kernel
+
+    def remember(self, bags: Sequence[Bag]) -> None:
+        if len(bags) <= _MOST_REMEMBERED and self._remembered(bags) is None:
+            rows, edges = pooled(bags)
+            gram = Gram([self.kernel._express(rows)], slice(0, len(rows)))
+            sums = gram.bin_sums(edges)[0] + np.diag(
+                np.add.reduceat(gram.diagonal()[0], edges[:-1])
+            )
+            table = sums / np.outer(np.diff(edges), np.diff(edges))
+            for place, bag in enumerate(bags):
+                bag.memo[self.kernel] = table, place
+
+    def between(self, some: Sequence[Bag], others: Sequence[Bag]) -> Floats:
+        if (found := self._remembered([*some, *others])) is not None:
+            table, places = found
+            return np.asarray(table[np.ix_(places[: len(some)], places[len(some) :])])
+        rows, edges = pooled([*some, *others])
+        down, across = edges[: len(some) + 1], edges[len(some) :]
+        gram = Gram([self.kernel._express(rows)], slice(0, down[-1]), slice(down[-1], len(rows)))
+        sums = gram.bin_sums(down, across - across[0])[0]
+        return np.asarray(sums / np.outer(np.diff(down), np.diff(across)))
+
+    def squares(self, bags: Sequence[Bag]) -> Floats:
+        """‖μᵢ‖²."""
+        if new := [bag for bag in bags if self.kernel not in bag.memo]:
+            rows, edges = pooled(new)
+            expression = self.kernel._express(rows)
+            for bag, start, stop in zip(new, edges, edges[1:], strict=False):
+                bag.memo[self.kernel] = _mean(expression, slice(start, stop)), 0
+        return np.array([table[k, k] for table, k in (bag.memo[self.kernel] for bag in bags)])
+
+    def _remembered(self, bags: Sequence[Bag]) -> tuple[Floats, Ints] | None:
+        found = [bag.memo.get(self.kernel, (None, 0)) for bag in bags]
+        if (first := found[0][0]) is None or any(table is not first for table, _ in found):
+            return None
+        return first, np.array([place for _, place in found])
+
+
+def mean_features(factor: Factor, bags: Sequence[Bag]) -> Floats:
+    """Each bag's mean of the Nyström features, whose dot products approach the exact ones."""
+    if new := [bag for bag in bags if factor not in bag.memo]:
+        rows, edges = pooled(new)
+        for bag, mean in zip(new, factor.sums(rows, edges) / np.diff(edges)[:, None], strict=True):
+            bag.memo[factor] = mean
+    return np.array([bag.memo[factor] for bag in bags])
+
+
+def _mean(kernel: Expr, run: slice) -> Floats:
+    edges = np.array([0, run.stop - run.start])
+    return np.asarray(Gram([kernel], run).bin_sums(edges, edges)[0] / edges[1] ** 2)

@@ -1,0 +1,164 @@
+"""`cause_effect`, and its result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+from scipy.special import expit
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Seed
+from gramless.causal import model
+from gramless.causal.features import Evidence
+from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
+from gramless.causal.variable import Variable
+from gramless.inference.dependence.independence import independence_test
+from gramless.tables.columns import Table
+from gramless.tables.frames import from_memory, index_notices
+from gramless.tables.kinds import Reading
+from gramless.tables.pooling import require_column
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Direction: TypeAlias = Literal["x->y", "y->x", "undecided"]
+
+METHODS = ("combined", "anm", "location_scale", "embedding")
+_ALPHA = 0.01
+_MOST_SAMPLES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class CauseEffect:
+    """Which of two variables more likely causes the other, supposing that one of them does."""
+
+    direction: Direction
+    probability: float
+    """That x causes y, and not y x. It is 0.5 if they look independent."""
+    independence_pvalue: float = field(repr=False)
+    probabilities: dict[str, float] = field(repr=False)
+    """What each method says, whether or not they look independent."""
+    rows: int = field(repr=False)
+    notices: list[str] = field(repr=False)
+    _names: tuple[str, str] = field(repr=False)
+    _sample: Floats = field(repr=False)
+    _evidence: tuple[Evidence, Evidence] = field(repr=False)
+
+    @property
+    def dependent(self) -> bool:
+        return self.independence_pvalue <= _ALPHA
+
+    def to_dict(self) -> dict[str, Any]:
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return dict(zip("xy", self._names, strict=True)) | public
+
+    def plot(self) -> Figure:
+        """Both fits, and their residuals."""
+        from gramless.report import cause
+
+        return cause.figure(self)
+
+    def to_html(self) -> str:
+        from gramless.report import cause
+
+        return cause.page(self)
+
+
+def cause_effect(
+    x: Any, y: Any, rng: Seed = None, *, method: str = "combined", confidence: float = 0.7
+) -> CauseEffect:
+    """Guess from paired observations of two numbers which is the cause. It takes O(n) time.
+
+    Swapping them gives exactly the opposite answer, and their units don't matter. Rows in which
+    either is missing are left out.
+
+    Args:
+        rng: Seeds the test of independence and, past 2,000 rows, the choice of rows.
+        method: "anm" regresses each way, and prefers the residuals that depend less on the cause,
+            by HSIC. "location_scale" also lets the size of the noise vary. "embedding" classifies
+            the kernel mean embeddings of x, y and (x, y). "combined" weighs all of those.
+        confidence: The answer is "undecided" unless one direction is at least this probable.
+
+    >>> import numpy as np
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> cause_effect(x, x**2 + noise, rng=0).direction
+    'x->y'
+    """
+    named = {"x": x, "y": y}
+    columns = {name: _lone_column(data, name) for name, data in named.items()}
+    if len(columns["x"]) != len(columns["y"]):
+        raise InputError(f"x has {len(columns['x']):,} rows, and y has {len(columns['y']):,}.")
+    table = Table("the pair", columns, notices=index_notices(named))
+    return of_columns(table, "x", "y", rng, method, confidence)
+
+
+def of_columns(
+    table: Table, x: str, y: str, rng: Seed, method: str, confidence: float
+) -> CauseEffect:
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
+    if not _checks.share("confidence", confidence) >= 0.5:
+        raise InputError(f"confidence must be from 0.5 up to 1, but is {confidence!r}.")
+    generator, notices = _checks.generator(rng), list(table.notices)
+    points = _points(table, x, y, notices)
+    count = min(-(-len(points) // MOST_ROWS), _MOST_SAMPLES)
+    chosen = generator.permutation(len(points)) if count > 1 else np.arange(len(points))
+    samples = np.array_split(points[chosen[: count * MOST_ROWS]], count)
+    variables = [tuple(map(Variable.of, sample.T)) for sample in samples]
+    evidence = [(Evidence.of(u, v), Evidence.of(v, u)) for u, v in variables]
+    trained = model.shipped()
+    scores = [trained.scores(*both) for both in evidence]
+    odds = {name: trained.slopes[name] * sum(s[name] for s in scores) / count for name in METHODS}
+    pvalue = _independence_pvalue(np.concatenate(samples), generator)
+    final = odds[method] * (pvalue <= _ALPHA)
+    direction: Direction = "x->y" if final > 0 else "y->x"
+    return CauseEffect(
+        direction if final and _probability(abs(final)) >= confidence else "undecided",
+        _probability(final),
+        pvalue,
+        {name: _probability(value) for name, value in odds.items()},
+        len(points),
+        notices,
+        (x, y),
+        samples[0],
+        evidence[0],
+    )
+
+
+def _probability(odds: float) -> float:
+    """Those of opposite odds add up to exactly 1, and neither is ever certain."""
+    larger = min(float(expit(abs(odds))), 0.99)
+    return larger if odds > 0 else 1 - larger
+
+
+def _independence_pvalue(points: Floats, rng: np.random.Generator) -> float:
+    """On ranks, in an order that doesn't depend on which was called x."""
+    ranks = sorted((Variable.of(v).ranks.round(9) for v in points.T), key=lambda v: v.tolist())
+    return independence_test(*ranks, rng=rng).pvalue if all(map(np.ptp, ranks)) else 1.0
+
+
+def _lone_column(data: Any, name: str) -> Any:
+    columns = from_memory(data, name).columns
+    if len(columns) != 1:
+        raise InputError(f"{name} must be one column of numbers, but has {len(columns)} columns.")
+    return next(iter(columns.values()))
+
+
+def _points(table: Table, x: str, y: str, notices: list[str]) -> Floats:
+    for option, name in ("X", x), ("Y", y):
+        require_column(name, table.columns, option, table.name)
+    if x == y:
+        raise InputError(f"X and Y both name {x!r}. Name two columns.")
+    points = np.column_stack([Reading(name, table).measurements() for name in (x, y)])
+    if not (whole := ~np.isnan(points).any(axis=1)).all():
+        notices.append(f"Left out {(~whole).sum():,} row(s) that lack a number in {x!r} or {y!r}.")
+    if whole.sum() < FEWEST_ROWS:
+        raise InputError(
+            f"{table.name} has {whole.sum()} row(s) with both numbers, and needs {FEWEST_ROWS}."
+        )
+    if min(len(np.unique(values[:100_000])) for values in points[whole].T) in (2, 3):
+        notices.append("One variable has only two or three values, which says little of direction.")
+    return np.asarray(points[whole])

@@ -1,0 +1,76 @@
+"""What the classifiers see of a pair, for the hypothesis that the first variable is the cause."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.causal import residuals
+from gramless.causal.residuals import Fit
+from gramless.causal.variable import Variable
+
+
+class Frequencies(NamedTuple):
+    """Of random Fourier features: (1, m) for a variable alone, and (2, m) for the two together."""
+
+    alone: Floats
+    together: Floats
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> "Frequencies":
+        """A mixture of Gaussian kernels, with bandwidths from 2 down to a third."""
+        alone = np.geomspace(0.4, 16, 16)[None]
+        together = rng.normal(size=(2, 96)) * np.geomspace(0.5, 3, 96)
+        return cls(alone.astype(np.float32), together.astype(np.float32))
+
+
+def embeddings(x: Variable, y: Variable, frequencies: Frequencies) -> Floats:
+    """The mean embeddings of P_x, P_y and P_xy, the last also on ranks (Lopez-Paz et al., 2015)."""
+    points = np.column_stack([x.values, y.values]).astype(np.float32)
+    margins = [_mean_waves(points[:, [k]], frequencies.alone) for k in (0, 1)]
+    copula = (x.waves.T @ y.waves).ravel() / len(points)
+    joint = _mean_waves(points, frequencies.together)
+    return np.concatenate([*margins, joint, copula, [np.log(len(points))]], dtype=np.float32)
+
+
+class Evidence(NamedTuple):
+    """The noise models of one direction."""
+
+    cause: Variable
+    additive: Fit
+    scaled: Fit
+
+    @classmethod
+    def of(cls, cause: Variable, effect: Variable) -> "Evidence":
+        return cls(cause, *residuals.fits(cause, effect))
+
+    @property
+    def scores(self) -> Floats:
+        """For each noise model, the logarithm of its HSIC."""
+        return np.log([fit.hsic + 1 for fit in (self.additive, self.scaled)])
+
+    def summary(self) -> Floats:
+        count, cause = len(self.cause.values), self.cause
+        found = [*self.scores, np.log(cause.distinct / count), *_shape(cause)]
+        for fit in self.additive, self.scaled:
+            found += [cause.entropy + fit.entropy, np.log(abs(fit.noise.unit) + 1e-3)]
+            found += [*_shape(fit.noise), *np.arcsinh(count**0.5 * fit.dependence[:4, :4]).flat]
+        mean, spread = self.scaled.mean, np.log(self.scaled.spread)
+        bend = mean - cause.values * np.mean(mean * cause.values)
+        return np.array([*found, np.log(bend.std() + 1e-2), spread.std(), np.mean(spread * mean)])
+
+
+def combined(forward: Evidence, backward: Evidence, embedding_score: float) -> Floats:
+    both = [embedding_score, np.log(len(forward.cause.values))]
+    return np.concatenate([forward.summary(), backward.summary(), both], dtype=np.float32)
+
+
+def _mean_waves(points: Floats, frequencies: Floats) -> Floats:
+    angles = points @ frequencies
+    return np.r_[np.cos(angles).mean(axis=0), np.sin(angles).mean(axis=0)]  # type: ignore[no-any-return]
+
+
+def _shape(variable: Variable) -> list[float]:
+    squares = variable.values**2
+    skew, kurtosis = squares @ variable.values / len(squares), squares @ squares / len(squares)
+    return [variable.entropy, float(np.arcsinh(skew)), float(np.log(kurtosis + 1e-3))]

@@ -1,0 +1,74 @@
+"""The trained classifiers, and the log odds that each method gives to "x causes y"."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from gramless._archive import Format
+from gramless._types import Floats
+from gramless.causal import features
+from gramless.causal.features import Evidence, Frequencies
+from gramless.causal.variable import Variable
+
+PATH = Path(__file__).with_name("model.npz")
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Layers of rectified linear units."""
+
+    weights: list[Floats]
+    biases: list[Floats]
+
+    def __call__(self, inputs: Floats) -> Floats:
+        for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
+            inputs = np.maximum(inputs @ weights + biases, 0)
+        return np.asarray(inputs @ self.weights[-1][:, 0])
+
+
+def odds(networks: list[Network], forward: Floats, backward: Floats) -> Floats:
+    """Exactly antisymmetric, as both directions go down the same code."""
+    return np.asarray(sum(net(forward) - net(backward) for net in networks) / (2 * len(networks)))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    alone: Floats
+    together: Floats
+    embedding: list[Network]
+    combination: list[Network]
+    slopes: dict[str, float]
+    """For each method, the factor that makes its score into calibrated log odds."""
+
+    def embedding_score(self, x: Variable, y: Variable) -> float:
+        frequencies = Frequencies(self.alone, self.together)
+        both = (features.embeddings(*pair, frequencies) for pair in ((x, y), (y, x)))
+        return float(odds(self.embedding, *both))
+
+    def scores(self, forward: Evidence, backward: Evidence) -> dict[str, float]:
+        embedding = self.embedding_score(forward.cause, backward.cause)
+        both = (
+            features.combined(forward, backward, embedding),
+            features.combined(backward, forward, -embedding),
+        )
+        additive, scaled = (backward.scores - forward.scores).tolist()
+        combined = float(odds(self.combination, *both)) if self.combination else 0.0
+        return {
+            "combined": combined,
+            "anm": additive,
+            "location_scale": scaled,
+            "embedding": embedding,
+        }
+
+
+FORMAT = Format("gramless cause and effect", 1, "the model of cause and effect", (Model, Network))
+
+
+@cache
+def shipped() -> Model:
+    model: Model = FORMAT.load(PATH, lambda _: None)
+    return model

@@ -1,0 +1,90 @@
+"""Rebuilds the model that ships with gramless: ``python -m gramless.causal.train [FILE]``."""
+
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.utils.parallel import Parallel, delayed
+
+from gramless._types import Floats
+from gramless.causal import features, synthetic
+from gramless.causal.features import Evidence, Frequencies
+from gramless.causal.model import FORMAT, PATH, Model, Network
+from gramless.causal.variable import Variable
+
+SEED = 0
+_PAIRS_A_TASK = 250
+_NETWORKS = 2
+
+
+def train(pairs: int = 60_000, epochs: int = 14) -> Model:
+    """Each stage has pairs of its own, so that none trusts an earlier one's training fit."""
+    frequencies = Frequencies.draw(np.random.default_rng(SEED))
+    found = _of_pairs(partial(_embeddings, frequencies), 2 * pairs, stage=1)
+    model = Model(*frequencies, _networks(found, (192, 96), epochs), [], {})
+    found = _of_pairs(partial(_summaries, model), pairs, stage=2)
+    model = replace(model, combination=_networks(found, (128, 64), epochs))
+    scores = _of_pairs(partial(_scores, model), pairs // 10, stage=3)
+    return replace(model, slopes={name: _slope([s[name] for s in scores]) for name in scores[0]})
+
+
+def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floats]:
+    return [features.embeddings(x, y, frequencies), features.embeddings(y, x, frequencies)]
+
+
+def _summaries(model: Model, x: Variable, y: Variable) -> list[Floats]:
+    forward, backward, score = Evidence.of(x, y), Evidence.of(y, x), model.embedding_score(x, y)
+    return [
+        features.combined(forward, backward, score),
+        features.combined(backward, forward, -score),
+    ]
+
+
+def _scores(model: Model, x: Variable, y: Variable) -> dict[str, float]:
+    return model.scores(Evidence.of(x, y), Evidence.of(y, x))
+
+
+def _of_pairs(function: Callable[[Variable, Variable], Any], count: int, stage: int) -> list[Any]:
+    def task(first: int) -> list[Any]:
+        rng, some = np.random.default_rng([SEED, stage, first]), min(_PAIRS_A_TASK, count - first)
+        return [function(*map(Variable.of, synthetic.pair(rng))) for _ in range(some)]
+
+    parts = Parallel(-1)(map(delayed(task), range(0, count, _PAIRS_A_TASK)))
+    return [found for part in parts for found in part]
+
+
+def _networks(found: list[Any], layers: tuple[int, ...], epochs: int) -> list[Network]:
+    """From each pair's features in its true direction, and in the other."""
+    inputs = np.reshape(found, (2 * len(found), -1))
+    centre, scale = inputs.mean(axis=0), inputs.std(axis=0)
+    inputs, labels = (inputs - centre) / scale, np.tile([1, 0], len(found))
+
+    def network(seed: int) -> Network:
+        net = MLPClassifier(layers, alpha=0.02, batch_size=256, random_state=seed, warm_start=True)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            for rate, share in (1e-3, 0.7), (1e-4, 0.3):
+                net.set_params(learning_rate_init=rate, max_iter=max(1, round(share * epochs)))
+                net.fit(inputs, labels)
+        first = net.coefs_[0] / scale[:, None]
+        return Network(
+            [first, *net.coefs_[1:]], [net.intercepts_[0] - centre @ first, *net.intercepts_[1:-1]]
+        )
+
+    return list(Parallel(-1)(delayed(network)(SEED + k) for k in range(_NETWORKS)))
+
+
+def _slope(scores: list[float]) -> float:
+    both, labels = np.r_[scores, np.negative(scores)], np.repeat([1, 0], len(scores))
+    return float(LogisticRegression(fit_intercept=False).fit(both[:, None], labels).coef_[0, 0])
+
+
+if __name__ == "__main__":
+    FORMAT.save(train(), Path(sys.argv[1]) if sys.argv[1:] else PATH)

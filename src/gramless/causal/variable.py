@@ -1,0 +1,52 @@
+"""One variable, in a form that no change of units affects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gramless._types import Floats
+
+WAVES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    values: Floats
+    """Standardised, with outliers pulled in, and with the longer tail on the right."""
+    ranks: Floats
+    """In (0, 1). Ties share their mean."""
+    distinct: int
+    centre: float
+    unit: float
+    """The raw values are about centre + unit × values."""
+
+    @classmethod
+    def of(cls, raw: Floats) -> Variable:
+        levels, places, counts = np.unique(raw, return_inverse=True, return_counts=True)
+        ranks = (np.cumsum(counts) - counts / 2)[places] / len(raw)
+        cut = len(raw) // 100
+        low, high = np.partition(raw, [cut, -1 - cut])[[cut, -1 - cut]]
+        pulled = raw.clip(low - (high - low) / 2, high + (high - low) / 2) if low < high else raw
+        centre, unit = pulled.mean(), (pulled - pulled[0]).std() or 1.0
+        values = (pulled - centre) / unit
+        # A symmetric variable, such as a count of days, is turned by its first row off the centre.
+        lean = np.mean(values**2 * values)
+        if (lean if abs(lean) > 1e-6 else values[np.argmax(np.abs(values) > 1e-6)]) < 0:
+            values, ranks, unit = -values, 1 - ranks, -unit
+        return cls(values, ranks, len(levels), float(centre), float(unit))
+
+    @cached_property
+    def waves(self) -> Floats:
+        """Centred cosines of the ranks: the eigenfunctions of a smooth kernel on them."""
+        waves = np.cos(np.pi * self.ranks[:, None] * np.arange(1, WAVES + 1)) * 2**0.5
+        return np.asarray(waves - waves.mean(axis=0))
+
+    @cached_property
+    def entropy(self) -> float:
+        """Of the standardised values, from spacings (Vasicek, 1976). Ties count as close."""
+        ordered, reach = np.sort(self.values), round(len(self.values) ** 0.5)
+        gaps = ordered[reach:] - ordered[:-reach]
+        return float(np.log(gaps * len(ordered) / reach + 0.02).mean())

@@ -1,0 +1,42 @@
+"""gramless cause"""
+
+from typing import Annotated
+
+import typer
+
+from gramless.cli import options, output
+from gramless.cli.options import option
+
+_VERDICT = "The verdict"
+
+
+def command(
+    table: options.Table,
+    x: Annotated[str, typer.Argument(metavar="X", help="A column of numbers.")],
+    y: Annotated[str, typer.Argument(metavar="Y", help="Another.")],
+    method: Annotated[
+        str, option("NAME", _VERDICT, "combined, anm, location_scale or embedding.")
+    ] = "combined",
+    confidence: Annotated[
+        float, option("SHARE", _VERDICT, "Stay undecided below this probability.")
+    ] = 0.7,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
+    report: output.Report = None,
+    as_json: output.Json = False,
+    seed: output.Seed = 0,
+) -> None:
+    """Does X cause Y, or Y cause X?
+
+    Exits with 0 whatever is found, and with 2 for trouble.
+    """
+    from gramless.causal.api import of_columns
+    from gramless.report.cause import lines
+    from gramless.tables.columns import plain_name
+
+    output.check_report(report, [table])
+    loaded = options.read(table, decimal, encoding, skip)
+    result = of_columns(loaded, plain_name(x), plain_name(y), seed, method, confidence)
+    outcome = result.to_dict() if as_json else lines(result)
+    output.show(result.notices, outcome, report, result.to_html)

@@ -1,0 +1,108 @@
+"""Bags as a model takes them: a list of arrays or of tables, or one table with a column of bags."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints
+from gramless.kernels._rows import Rows, as_bags
+from gramless.models import inputs
+from gramless.tables import joining
+from gramless.tables.columns import Strings, Table, listed
+from gramless.tables.design import Design
+from gramless.tables.frames import from_memory
+from gramless.tables.kinds import Reading
+from gramless.tables.pooling import Roles, require_column
+
+
+@dataclass(frozen=True, eq=False)
+class Grouped:
+    """A table whose rows are in the order of their bags."""
+
+    table: Table
+    edges: Ints
+    labels: list[str]
+
+    @classmethod
+    def by(cls, table: Table, name: str) -> Grouped:
+        """Bags are in the order of their first rows. The column that names them is dropped."""
+        require_column(name, table.columns, "--bag", table.name)
+        column = (reading := Reading(name, table)).convert("category")
+        assert isinstance(column, Strings)
+        if not len(table):
+            raise InputError(f"{table.name} has no rows.")
+        if column.missing.any():
+            raise InputError(
+                f"{reading.where} names no bag in row {column.missing.argmax() + 1:,}."
+            )
+        _, firsts, bags = np.unique(column.codes, return_index=True, return_inverse=True)
+        starts, sizes = np.unique(firsts[bags], return_counts=True)
+        others = {key: values for key, values in table.columns.items() if key != name}
+        table = replace(table, columns=others).take(np.argsort(firsts[bags], kind="stable"))
+        return cls(table, np.r_[0, sizes.cumsum()], list(column.levels[column.codes[starts]]))
+
+    def take(self, bags: Ints) -> Grouped:
+        rows = [np.arange(self.edges[bag], self.edges[bag + 1]) for bag in bags]
+        edges, labels = np.cumsum([0, *map(len, rows)]), [self.labels[bag] for bag in bags]
+        return Grouped(self.table.take(np.concatenate(rows)), edges, labels)
+
+    def one_each(self, name: str) -> Floats:
+        """The number that a column has for each bag. Some of a bag's rows may leave it out."""
+        values = (reading := Reading(name, self.table)).measurements()
+        low, high = (ufunc.reduceat(values, self.edges[:-1]) for ufunc in (np.fmin, np.fmax))
+        if len(varied := np.flatnonzero(low < high)):
+            raise InputError(
+                f"{reading.where} varies within bag(s) {listed([self.labels[b] for b in varied])}. "
+                "A bag has one target."
+            )
+        return np.asarray(low)
+
+    def split(self, points: Rows) -> Rows:
+        runs = map(slice, self.edges, self.edges[1:])
+        return as_bags([points.take(run) for run in runs], "X")
+
+
+def first_bags(data: Any, roles: Roles) -> tuple[Rows, Design | None]:
+    if (grouped := _grouped(data)) is None:
+        return as_bags(data, "X"), None
+    design = Design.fit(grouped.table, roles)
+    return grouped.split(design.encode(grouped.table, [])), design
+
+
+def more_bags(data: Any, design: Design | None, width: int) -> Rows:
+    if design is None:
+        rows = as_bags(data, "X")
+        if odd := {bag.rows.width for bag in rows.bags()} - {width}:
+            raise InputError(f"A bag has {odd.pop()} column(s), and the fitted ones had {width}.")
+        return rows
+    if (grouped := _grouped(data)) is None:
+        raise InputError("The model was fitted on data frames, so each bag must be one too.")
+    return grouped.split(inputs.table_rows(grouped.table, design))
+
+
+def _grouped(data: Any) -> Grouped | None:
+    """None if the bags are arrays of numbers."""
+    if isinstance(data, Grouped):
+        return data
+    if (
+        not isinstance(data, Iterable)
+        or isinstance(data, Mapping | str)
+        or hasattr(data, "columns")
+    ):
+        raise InputError(
+            "X must be a list of bags, each an array or a data frame. From one data frame, make it "
+            "with [rows for _, rows in table.groupby(column)]."
+        )
+    if not any(map(inputs.is_table, data)):
+        return None
+    tables = [from_memory(bag, f"bag {place} of X") for place, bag in enumerate(data)]
+    for table in tables:
+        if not len(table):
+            raise InputError(f"{table.name} has no rows.")
+    labels = list(map(str, range(len(tables))))
+    return Grouped(joining.join("X", tables), np.cumsum([0, *map(len, tables)]), labels)

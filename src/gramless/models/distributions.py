@@ -1,0 +1,116 @@
+"""Regression and classification in which an input is a whole sample (Szabó et al., 2015)."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_ndtr, softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from gramless._errors import InputError
+from gramless._types import Floats, Seed
+from gramless.bags import BagGaussian
+from gramless.bags._products import pooled
+from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
+from gramless.kernels._rows import Rows
+from gramless.models import bag_inputs
+from gramless.models.base import KernelParameters
+from gramless.models.process import GaussianProcess
+from gramless.models.scaling import Scaling, documents, stretched
+
+MOST_EXACT_ROWS = 20_000
+_MOST_EXACT_BAGS = 1000
+_FEATURES = 256
+_RUNGS = 1, 1 / 2, 1 / 4, 1 / 8
+
+
+class DistributionRegressor(GaussianProcess):
+    """A Gaussian process on bags. X is a list of arrays or data frames, of any lengths.
+
+    The default kernel is a sum of `BagGaussian` kernels over a ladder of bandwidths, whose weights
+    and widths are learnt. Past 20,000 rows or 1,000 bags it uses Nyström features, in linear time.
+    The arguments and methods are those of `GaussianProcess`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> spreads = rng.uniform(1, 3, 100)
+    >>> bags = [rng.normal(0, spread, rng.integers(100, 200)) for spread in spreads]
+    >>> DistributionRegressor().fit(bags, spreads).predict([rng.normal(0, 2, 500)]).round()
+    array([2.])
+    """
+
+    _STORED_AS = "DistributionRegressor"
+
+    def _first_rows(self, data: Any, least: int = 1) -> tuple[Rows, Kernel | None]:
+        rows, self._design = bag_inputs.first_bags(data, self._roles)
+        self.notices_ = self._design.notices if self._design else []
+        points = pooled(rows.bags())[0]
+        self.n_features_in_ = len(self._design.columns) if self._design else points.width
+        return rows, self._given_kernel() or self._ladder(points, len(rows))
+
+    def _more_rows(self, data: Any) -> Rows:
+        check_is_fitted(self)
+        return bag_inputs.more_bags(data, self._design, self.n_features_in_)
+
+    @property
+    def relevance_(self) -> Floats:
+        raise AttributeError("A model of bags has no relevance_.")
+
+    def _ladder(self, points: Rows, bags: int) -> Kernel:
+        exact = len(points) <= MOST_EXACT_ROWS and bags <= _MOST_EXACT_BAGS
+        some = points.take(_scales.sample(np.arange(len(points)), MOST_EXACT_ROWS))
+        texts = documents(some)
+        bases = [CharNgrams().on(name) for name in texts]
+        numbers = [name for name in dict.fromkeys(some.names or ()) if name not in texts]
+        if numbers or not texts:
+            open_ = Gaussian().on(numbers) if texts else Gaussian()
+            ready = Scaling(some, np.ones(len(some)), self.normalize).with_bandwidths(open_)
+            bases += [stretched(open_, ready, factor) for factor in _RUNGS]
+        terms: list[Kernel] = [
+            BagGaussian(b, features=None if exact else _FEATURES, normalize=True) for b in bases
+        ]
+        return reduce(Kernel.__add__, terms)
+
+
+class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore[misc]
+    """`DistributionRegressor` on ±1 for each class. X is a list of arrays or data frames.
+
+    A class's probability is that of its output being positive, shared out among the classes.
+
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(0, spread, (50, 2)) for spread in [1, 2] * 20]
+    >>> model = DistributionClassifier().fit(bags, ["calm", "wild"] * 20)
+    >>> model.predict([rng.normal(0, 2, (30, 2))]).tolist()
+    ['wild']
+    """
+
+    def __init__(
+        self, kernel: Kernel | str | None = None, *, normalize: bool = True, rng: Seed = 0
+    ) -> None:
+        self.kernel = kernel
+        self.normalize = normalize
+        self.rng = rng
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_classification_targets(labels := column_or_1d(y))
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"y has only the class {self.classes_[0]!r}. It needs two or more.")
+        signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
+        regressor = DistributionRegressor(self.kernel, normalize=self.normalize, rng=self.rng)
+        self.regressor_ = regressor.fit(X, signs[:, 1:] if len(self.classes_) == 2 else signs)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(bags, classes), in the order of `classes_`."""
+        check_is_fitted(self)
+        margins = np.divide(*self.regressor_.predict(X, return_std=True))
+        margins = np.hstack([-margins, margins]) if len(self.classes_) == 2 else margins
+        return np.asarray(softmax(log_ndtr(margins), axis=1))
+
+    def predict(self, X: Any) -> Any:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]

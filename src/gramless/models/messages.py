@@ -1,0 +1,133 @@
+"""Expectation propagation's messages, learnt just in time (Jitkrittum et al., UAI 2015)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Seed
+from gramless.models.oracles import Messages, incoming
+
+_INNER, _OUTER = 128, 768
+_BANDWIDTH = 0.7
+_MESSAGES_AT_ONCE = 2048
+
+
+class MessageOperator:
+    """Stands in for an oracle: it answers from what it has learnt, and asks when it is unsure.
+
+    The answer is a Bayesian linear regression on random features of a Gaussian kernel between the
+    incoming messages' mean embeddings. Time and memory for a message don't grow with those before.
+
+    Args:
+        oracle: `Quadrature`, `ImportanceSampling`, or any function with their arguments and result.
+        scale: Roughly the least change in a variable that the factor notices.
+        tolerance: The standard deviation of a prediction, as a share of the prior's, above which
+            the oracle is asked.
+
+    `answered` counts all the messages so far, and `asked` those that went to the oracle.
+
+    >>> from gramless import Quadrature
+    >>> operator = MessageOperator(Quadrature(lambda z: -np.logaddexp(0, -z)), rng=0)
+    >>> messages = operator(np.linspace(-3, 3, 1000), np.ones(1000))
+    >>> messages.precision.shape, operator.asked < 30
+    ((1000, 1), True)
+    """
+
+    def __init__(
+        self,
+        oracle: Callable[[Floats, Floats], tuple[Floats, Floats]],
+        *,
+        scale: float = 1.0,
+        tolerance: float = 0.003,
+        rng: Seed = None,
+    ) -> None:
+        self.oracle, self.answered, self.asked = oracle, 0, 0
+        self._scale = _checks.positive("scale", scale)
+        self._tolerance = _checks.share("tolerance", tolerance)
+        self._rng = _checks.generator(rng)
+        self._regression: _Regression | None = None
+
+    def __call__(self, means: Any, variances: Any) -> Messages:
+        """From incoming Gaussians, (messages, variables). An observed variable has variance 0."""
+        means, variances = incoming(means, variances)
+        self._regression = self._regression or _Regression(means.shape[1], self._rng)
+        if means.shape[1] != self._regression.variables:
+            raise InputError(
+                f"This factor has {self._regression.variables} variable(s), but means has "
+                f"{means.shape[1]}. Each factor needs an operator of its own."
+            )
+        runs = (slice(s, s + _MESSAGES_AT_ONCE) for s in range(0, len(means), _MESSAGES_AT_ONCE))
+        parts = [self._answer(self._regression, means[run], variances[run]) for run in runs]
+        return Messages(*np.concatenate(parts, axis=1))
+
+    def _answer(self, regression: _Regression, means: Floats, variances: Floats) -> Messages:
+        """The least sure message is asked first, as its answer may settle others."""
+        features = regression.features(means / self._scale, variances / self._scale**2)
+        doubts = regression.variances(features)
+        # In these units the derivatives of log Z are of order 1, however wide the message.
+        units = variances + self._scale**2
+        exact: dict[int, Messages] = {}
+
+        def ask(k: int) -> None:
+            exact[k] = Messages(*self.oracle(means[[k]], variances[[k]]))
+            ((precision,), (shift,)), mean = exact[k], means[k]
+            kept = 1 / (1 + variances[k] * precision)
+            slopes, bends = (shift - mean * precision) * kept, precision * kept
+            targets = np.r_[slopes * units[k] ** 0.5, bends * units[k]]
+            gain = regression.learn(features[k], targets, noise=self._tolerance**2)
+            doubts[:] -= (features @ gain) ** 2
+            doubts[k] = 0
+
+        while doubts.max() > self._tolerance**2:
+            ask(int(doubts.argmax()))
+        slopes, bends = np.split(features @ regression.weights, 2, axis=1)
+        slopes, bends = slopes / units**0.5, bends / units
+        # A message that would remove nearly all of a variance magnifies any error.
+        for k in np.flatnonzero((variances * bends > 0.9).any(axis=1)).tolist():
+            bends[k] = 0
+            if k not in exact:
+                ask(k)
+        found = Messages.of(means, variances, slopes, bends)
+        for k, message in exact.items():
+            found.precision[k], found.shift[k] = message
+        self.answered, self.asked = self.answered + len(means), self.asked + len(exact)
+        return found
+
+
+class _Regression:
+    """Online Bayesian linear regression, on two stages of random Fourier features."""
+
+    def __init__(self, variables: int, rng: np.random.Generator) -> None:
+        self.variables = variables
+        # The kernel on values is a mixture of Gaussians, so that wide messages differ too.
+        self._inner = rng.normal(size=(variables, _INNER)) * np.geomspace(0.01, 1, _INNER)
+        self._outer = rng.normal(size=(2 * _INNER, _OUTER // 2)) / _BANDWIDTH / _INNER**0.5
+        self.weights, self._covariance = np.zeros((_OUTER, 2 * variables)), np.eye(_OUTER)
+
+    def features(self, means: Floats, variances: Floats) -> Floats:
+        """The first stage is a Gaussian's characteristic function, which is its mean embedding."""
+        damping = np.tile(np.exp(-0.5 * variances @ self._inner**2), 2)
+        embeddings = damping * _waves(means @ self._inner)
+        return np.asarray(_waves(embeddings @ self._outer) / (_OUTER / 2) ** 0.5)
+
+    def variances(self, features: Floats) -> Floats:
+        return np.asarray(np.einsum("ij,ij->i", features @ self._covariance, features))
+
+    def learn(self, features: Floats, targets: Floats, noise: float) -> Floats:
+        """Returns g, where the covariance of the weights has fallen by g gᵀ."""
+        reach = self._covariance @ features
+        spread = np.sqrt(features @ reach + noise)
+        gain: Floats = reach / spread
+        self.weights += np.outer(gain, (targets - features @ self.weights) / spread)
+        self._covariance -= np.outer(gain, gain)
+        return gain
+
+
+def _waves(angles: Floats) -> Floats:
+    single = angles.astype(np.float32)  # Several times faster, and far within the tolerance.
+    return np.hstack([np.cos(single), np.sin(single)], dtype=np.float64)
