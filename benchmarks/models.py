@@ -9,11 +9,11 @@ import multiprocessing
 import re
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 from shared_data import DATA
 from sklearn import decomposition
 from sklearn.kernel_approximation import Nystroem
@@ -51,8 +51,8 @@ def peak():
 
 
 def fresh(function, *arguments):
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def scored(model, source, *arguments):
@@ -90,22 +90,12 @@ def small(options):
 
 
 def dense_solve(kernel):
-    """In the least memory and time: our entries, and LAPACK in place. Two halves keep each call
-    within the 32-bit indices of its library."""
+    """In the least time and memory: our compiled entries, and a Cholesky factor in place."""
     x, y, new, truth = split("kin40k")
-    start, half = time.perf_counter(), len(y) // 2
-    top, bottom = as_rows(x[:half], "x"), as_rows(x[half:], "x")
-    first = dense.cholesky(dense.within(kernel, top), 1e-6)
-    across = dense.between(kernel, bottom, top).entries()[0].T
-    across = linalg.blas.dtrsm(1.0, first, across, lower=True, overwrite_b=True)
-    rest = dense.within(kernel, bottom).entries()[0].T
-    rest.flat[:: len(rest) + 1] += 1e-6
-    rest = linalg.blas.dsyrk(-1.0, across, 1.0, rest, trans=True, lower=True, overwrite_c=True)
-    second = linalg.lapack.dpotrf(rest, lower=True, overwrite_a=True)[0]
-    white = dense.forward(first, y[:half])
-    late = dense.backward(second, dense.forward(second, y[half:] - across.T @ white))
-    weights = np.r_[dense.backward(first, white - across @ late), late]
-    errors = dense.between(kernel, as_rows(new, "x"), as_rows(x, "x")).product(weights)[0] - truth
+    start, rows = time.perf_counter(), as_rows(x, "x")
+    lower = dense.cholesky(dense.within(kernel, rows), 1e-6)
+    weights = dense.backward(lower, dense.forward(lower, y))
+    errors = dense.between(kernel, as_rows(new, "x"), rows).product(weights)[0] - truth
     return {
         "seconds": time.perf_counter() - start,
         "RMSE": np.sqrt(np.mean(errors**2)),

@@ -131,15 +131,15 @@ class Gram:
 
     def symmetric_product(self, vectors: Floats) -> Floats:
         """K @ vectors for the one square kernel, from half of its entries: (rows, vectors)."""
-        top = self._rows.start
+        top, corner = self._rows.start, slice(self._rows.start, self._rows.start + 1)
+        vectors = vectors.astype(self._backend.values(corner, corner).dtype, copy=False)
 
         def strip(rows: slice) -> Floats:
             """What these rows of the upper triangle, and their mirror image, add from here down."""
-            (square,), height = self._backend.values(rows, rows), _length(rows)
-            rest = vectors[rows.start - top :].astype(square.dtype, copy=False)
+            rest, height = vectors[rows.start - top :], _length(rows)
             out = np.empty_like(rest)
             with np.errstate(over="ignore", invalid="ignore"):
-                out[:height] = square @ rest[:height]
+                out[:height] = self._backend.values(rows, rows)[0] @ rest[:height]
                 for columns in _runs(slice(rows.stop, self._rows.stop), self._tile):
                     (block,), run = (
                         self._backend.values(rows, columns),

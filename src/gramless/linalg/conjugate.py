@@ -14,7 +14,9 @@ Operator: TypeAlias = Callable[[Floats], Floats]
 Gauge: TypeAlias = Callable[[Floats, Floats], Floats]
 """From the residuals and their squared norms, each column's error over the most that it may be."""
 
-TOLERANCE = 1e-4
+_TOLERANCE, _LOOSE_TOLERANCE = 1e-4, 1e-3
+_MANY_ROWS = 20_000
+"""From here on a pass takes seconds, and the loose tolerance applies."""
 MOST_ITERATIONS = 300
 _ROUNDING = 1e-10
 
@@ -29,15 +31,16 @@ def solve(system: Operator, inverse: Operator, right: Floats, excess: Gauge) -> 
     """x with system(x) = right, for each column, given an approximate `inverse` of the system.
 
     The residual is measured in the norm of that inverse, where it is close to the error in the
-    system's own norm. It must fall to `TOLERANCE`, and on until the `excess` is 1 or only rounding
+    system's own norm. It must fall to a tolerance, and on until the `excess` is 1 or only rounding
     is left.
     """
+    tolerance = _TOLERANCE if len(right) < _MANY_ROWS else _LOOSE_TOLERANCE
     solution, residual = np.zeros_like(right), right.copy()
     direction = inverse(residual)
     size = start = _dots(residual, direction)
     error, iterations, shown = float(start.any()), 0, 0
     with Progress(1000, whole=True) as progress:
-        while error > TOLERANCE and iterations < MOST_ITERATIONS:
+        while error > tolerance and iterations < MOST_ITERATIONS:
             image = system(direction)
             step = _ratio(size, _dots(direction, image))
             solution += step * direction
@@ -47,15 +50,15 @@ def solve(system: Operator, inverse: Operator, right: Floats, excess: Gauge) -> 
             direction = search + _ratio(size, last) * direction
             relative, iterations = np.sqrt(_ratio(np.abs(size), start)), iterations + 1
             beyond = np.minimum(excess(residual, np.abs(size)), relative / _ROUNDING)
-            error = float(np.maximum(relative, TOLERANCE * beyond).max())
-            done = int(1000 * np.log(max(error, TOLERANCE)) / np.log(TOLERANCE))
+            error = float(np.maximum(relative, tolerance * beyond).max())
+            done = int(1000 * np.log(max(error, tolerance)) / np.log(tolerance))
             if done > shown:
                 progress.advance(done - shown)
                 shown = done
-    if not (converged := error <= TOLERANCE):
+    if not (converged := error <= tolerance):
         warnings.warn(
             f"Conjugate gradients did not converge: after {iterations} iterations the error is "
-            f"{error / TOLERANCE:.2g} times its tolerance, so predictions may be off. Allow more "
+            f"{error / tolerance:.2g} times its tolerance, so predictions may be off. Allow more "
             "noise, or use the solver 'cholesky' on fewer rows.",
             ConvergenceWarning,
             stacklevel=2,

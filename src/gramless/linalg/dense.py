@@ -10,6 +10,7 @@ from gramless.kernels import Kernel
 from gramless.kernels._base import MAX_DENSE_ENTRIES
 from gramless.kernels._rows import Rows, pool
 
+_PANEL = 2048
 _JITTERS = 0.0, 1e-12, 1e-10, 1e-8, 1e-6
 
 
@@ -35,10 +36,34 @@ def cholesky(gram: Gram, noise: Floats | float) -> Floats:
     for jitter in _JITTERS:
         (matrix,) = gram.entries()
         matrix.flat[:: len(matrix) + 1] += noise + jitter * (matrix.diagonal().mean() or 1)
-        lower, failed = linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-        if not failed:
+        if _factorise(lower := matrix.T):
             return np.asarray(lower)
+        del matrix, lower
     raise InputError("The kernel is not positive definite on this data. check_kernel shows where.")
+
+
+def _factorise(matrix: Floats) -> bool:
+    """In place, for a matrix in Fortran's order. False if it isn't positive definite.
+
+    A large one goes by panels, as OpenBLAS's threaded routine crashes past some 15,000 rows.
+    """
+    if len(matrix) <= 4 * _PANEL:
+        return not linalg.lapack.dpotrf(matrix, lower=True, overwrite_a=True)[1]
+    for start in range(0, len(matrix), _PANEL):
+        own, below = slice(start, start + _PANEL), slice(start + _PANEL, None)
+        matrix[start:, own] -= (matrix[own, :start] @ matrix[start:, :start].T).T
+        corner, failed = linalg.lapack.dpotrf(matrix[own, own], lower=True)
+        if failed:
+            return False
+        matrix[:start, own], matrix[own, own] = 0, corner
+        if len(rest := matrix[below, own]):
+            rest[:] = linalg.blas.dtrsm(1.0, corner, rest, side=1, lower=True, trans_a=True)
+    return True
+
+
+def gram_of(columns: Floats) -> Floats:
+    """columnsᵀ columns. The copy keeps NumPy from the routine that `_factorise` avoids."""
+    return columns.T @ columns.copy()
 
 
 def forward(lower: Floats, right: Floats) -> Floats:

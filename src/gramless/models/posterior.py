@@ -16,7 +16,7 @@ from gramless.models.terms import times
 from gramless.models.uncertainty import Exact, Local, LowRank, Uncertainty
 
 _MOST_HELD_OUT = 2000
-_LEAST_FACTOR = 0.01
+_LEAST_FACTOR = 0.04
 """Spreads that shrank further would be smaller than an iterative solver's own error."""
 _COVERAGE, _NORMAL_QUANTILE = 0.95, 1.959963984540054
 

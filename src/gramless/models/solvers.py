@@ -98,7 +98,7 @@ def cg(problem: Problem) -> Solved:
     (right, used), kept = problem.both_ways(), len(rows) - held_out
     gram, factor = dense.within(kernel, rows), InverseFactor(kernel, rows, noise, kept)
     # The residual is in the targets' units, and must be slight beside a typical predictive spread.
-    slight = np.exp(factor.log_determinant() / len(rows) / 2) / 30
+    slight = np.exp(factor.log_determinant() / len(rows) / 2) / 10
     found = conjugate.solve(
         lambda v: used * (gram.symmetric_product(v) + noise[:, None] * v),
         lambda r: factor.transposed(used * factor.whiten(r)),

@@ -15,7 +15,7 @@ from gramless.linalg import dense, falkon, neighbours
 from gramless.linalg.pivoted import Factor
 
 _ROWS_AT_ONCE = 2048
-_GROUP = 128
+_GROUP = 256
 _NEIGHBOURS = 1024
 _SHARED_NEIGHBOURS = 4096
 
@@ -47,7 +47,7 @@ class Exact(Uncertainty):
 
     def covariance(self, points: Rows) -> Floats:
         white = self._whitened(points)
-        return self._prior(points) - white.T @ white
+        return self._prior(points) - dense.gram_of(white)
 
     def _explained(self, points: Rows) -> Floats:
         return np.concatenate(
@@ -124,7 +124,7 @@ class LowRank(Uncertainty):
     def covariance(self, points: Rows) -> Floats:
         features = np.concatenate(list(self._factor.features(points)))
         white = dense.forward(self._lower, features.T)
-        return np.asarray(self._prior(points) - features @ features.T + white.T @ white)
+        return np.asarray(self._prior(points) - dense.gram_of(features.T) + dense.gram_of(white))
 
     def _explained(self, points: Rows) -> Floats:
         parts = (features.T for features in self._factor.features(points))
