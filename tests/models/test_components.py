@@ -112,3 +112,19 @@ def test_eigenvectors_that_stop_short_say_so(monkeypatch):
 def test_a_rank_that_cannot_fit_is_refused_at_once():
     with pytest.raises(gl.InputError, match=r"50,000 components would need 80\.0 GB"):
         gl.KernelPCA(None, 50_000).fit(cloud(100_000, 1))
+
+
+@pytest.mark.parametrize("rows", [300, 1500])
+def test_a_kernel_under_which_no_rows_are_alike_gets_a_warning(rows):
+    with pytest.warns(UserWarning, match="narrow"):
+        model = gl.KernelPCA(k.Gaussian(1.0)).fit(100 * cloud(rows, 9))
+    np.testing.assert_allclose(model.eigenvalues_, 1)
+    np.testing.assert_array_equal(gl.KernelPCA().fit_transform(np.ones((rows, 2))), 0)
+
+
+def test_single_precision_keeps_the_components_of_a_large_table():
+    x = cloud(6000, 4)
+    model = gl.KernelPCA(k.Gaussian(2.0), 3)
+    scores = model.fit_transform(x)
+    np.testing.assert_allclose(model.transform(x), scores, atol=1e-5)
+    np.testing.assert_allclose(scores.T @ scores, np.diag(model.eigenvalues_), atol=0.01)

@@ -182,3 +182,34 @@ def test_the_period_of_carbon_dioxide_is_a_year():
 def test_bad_requests_name_their_cause(call, message):
     with pytest.raises(gl.InputError, match=message):
         call(*wavy(9, 2))
+
+
+def test_the_default_finds_the_seasons_under_the_trend():
+    table = pd.read_csv(shared("co2_monthly.csv"))
+    known, new = table[table.index % 5 > 0], table[::5]
+    model = gl.GaussianProcess().fit(known[["decimal_year"]], known.co2_ppm)
+    assert np.std(model.predict(new) - new.co2_ppm) < 0.4
+
+
+@pytest.mark.parametrize(("rows", "width"), [(10, 1), (30, 10), (100, 60)])
+def test_intervals_allow_for_overfitting_few_rows(rows, width):
+    covered = []
+    for seed in range(8):
+        x, y = wavy(rows + 300, width, noise=0.5, seed=seed)
+        mean, spread = gl.GaussianProcess().fit(x[:rows], y[:rows]).predict(x[rows:], True)
+        covered.append(np.mean(np.abs(mean - y[rows:]) < 1.96 * spread))
+    assert np.mean(covered) > 0.86
+
+
+def test_one_wild_target_is_named_and_not_followed():
+    x, y = wavy(1000, 3)
+    model = gl.GaussianProcess().fit(x[:500], np.r_[100, y[1:500]])
+    assert "One value, 100," in model.notices_[0]
+    assert np.abs(model.predict(x[500:])).max() < 10
+
+
+@pytest.mark.parametrize("model", [gl.GaussianProcess(), gl.KernelRidge()], ids=repr)
+def test_a_few_fill_in_values_do_not_erase_a_column(model):
+    x, y = wavy(1000, 3)
+    x[:6, 0] = -99_999
+    assert model.fit(x[:500], y[:500]).score(x[500:], y[500:]) > 0.85

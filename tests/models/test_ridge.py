@@ -141,3 +141,22 @@ def test_requests_that_cannot_be_met():
         gl.KernelRidge(solver="primal").fit(x, y)
     with pytest.raises(gl.InputError, match="GB"):
         gl.BasisRegression("polynomial", 8).fit(x, y)
+
+
+def test_the_linear_kernels_coefficients_are_in_the_datas_units():
+    x = wavy(50, 2)[0] * [100, 1] + [1000, 0]
+    model = gl.KernelRidge("linear", 0).fit(x, x @ [2, 3] + 5)
+    np.testing.assert_allclose([*model.coef_, model.intercept_], [2, 3, 5])
+
+
+def test_a_basis_chooses_its_size_and_stays_small_on_many_columns():
+    x, y = wavy(300, 60)
+    cubic = x[:, 0] ** 3 + np.random.default_rng(0).normal(0, 0.1, 300)
+    assert gl.BasisRegression().fit(x[:, :2], cubic).size_ in (3, 4)
+    assert gl.BasisRegression().fit(x, y).size_ == 1
+
+
+def test_a_large_table_gets_a_bandwidth_for_each_column():
+    x, y = wavy(2500, 12)
+    bandwidths = gl.KernelRidge().fit(x, y).kernel_.bandwidth
+    assert min(bandwidths[2:]) > 5 * bandwidths[0]

@@ -107,3 +107,12 @@ def test_the_gram_matrix_is_never_stored(solver):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12_000**2 * 8 / 4
+
+
+@pytest.mark.parametrize("solver", ITERATIVE)
+def test_without_noise_the_solvers_own_error_stays_within_the_intervals(solver):
+    x = np.random.default_rng(0).uniform(0, 100, (3000, 1))
+    model = gl.GaussianProcess(solver=solver).fit(x[:2000], np.sin(x[:2000, 0]))
+    mean, spread = model.predict(x[2000:], return_std=True)
+    assert np.mean(np.abs(mean - np.sin(x[2000:, 0])) < 1.96 * spread) > 0.9
+    assert np.median(spread) < 1e-3

@@ -76,6 +76,12 @@ def backward(lower: Floats, right: Floats) -> Floats:
     return np.asarray(linalg.solve_triangular(lower, right, "T", lower=True, check_finite=False))
 
 
+def left_out(lower: Floats, white: Floats) -> Floats:
+    """The error of predicting each row's y from the others', given L⁻¹y: (A⁻¹y)ᵢ / (A⁻¹)ᵢᵢ."""
+    inverse = linalg.lapack.dtrtri(lower, lower=True)[0]
+    return np.asarray(inverse.T @ white / np.einsum("ij,ij->j", inverse, inverse)[:, None])
+
+
 def log_determinant(lower: Floats) -> float:
     """Of L Lᵀ."""
     return 2 * float(np.log(lower.diagonal()).sum())

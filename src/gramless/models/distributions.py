@@ -6,18 +6,19 @@ from functools import reduce
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_ndtr, softmax
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from gramless._errors import InputError
-from gramless._types import Floats, Seed
+from gramless._types import Floats, Ints, Seed
 from gramless.bags import BagGaussian
 from gramless.bags._products import pooled
 from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
 from gramless.kernels._rows import Rows
-from gramless.models import bag_inputs
+from gramless.models import bag_inputs, inputs
 from gramless.models.base import KernelParameters
 from gramless.models.process import GaussianProcess
 from gramless.models.scaling import Scaling, documents, stretched
@@ -78,7 +79,7 @@ class DistributionRegressor(GaussianProcess):
 class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore[misc]
     """`DistributionRegressor` on ±1 for each class. X is a list of arrays or data frames.
 
-    A class's probability is that of its output being positive, shared out among the classes.
+    Probabilities are a softmax of the outputs, calibrated by leave-one-out.
 
     >>> rng = np.random.default_rng(0)
     >>> bags = [rng.normal(0, spread, (50, 2)) for spread in [1, 2] * 20]
@@ -101,16 +102,32 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
             raise InputError(f"y has only the class {self.classes_[0]!r}. It needs two or more.")
         signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
         regressor = DistributionRegressor(self.kernel, normalize=self.normalize, rng=self.rng)
-        self.regressor_ = regressor.fit(X, signs[:, 1:] if len(self.classes_) == 2 else signs)
+        rows, kernel = regressor._first_rows(X)
+        signs = inputs.targets(self, signs[:, 1:] if len(self.classes_) == 2 else signs, len(rows))
+        self.regressor_ = regressor._learn(rows, signs, kernel)
+        some = _scales.sample(np.arange(len(rows)), _MOST_EXACT_BAGS)
+        self._sharpness = _sharpness(regressor._left_out(rows.take(some), signs[some]), codes[some])
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """(bags, classes), in the order of `classes_`."""
         check_is_fitted(self)
-        margins = np.divide(*self.regressor_.predict(X, return_std=True))
-        margins = np.hstack([-margins, margins]) if len(self.classes_) == 2 else margins
-        return np.asarray(softmax(log_ndtr(margins), axis=1))
+        return np.asarray(softmax(self._sharpness * _margins(self.regressor_.predict(X)), axis=1))
 
     def predict(self, X: Any) -> Any:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+def _margins(outputs: Floats) -> Floats:
+    return np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs
+
+
+def _sharpness(left_out: Floats, codes: Ints) -> float:
+    """The softmax's factor of least log loss. A weak prior keeps it finite if no bag is missed."""
+
+    def loss(factor: float) -> float:
+        logs = log_softmax(factor * _margins(left_out), axis=1)
+        return float(factor**2 / 50 - logs[np.arange(len(codes)), codes].sum())
+
+    return float(minimize_scalar(loss, bounds=(0.01, 50)).x)

@@ -117,10 +117,7 @@ class Height:
 
     def left_out_errors(self) -> Floats:
         """The squared error of predicting each row from the others of its block."""
-        errors = []
-        for lower, white in self._factors:
-            inverse = lapack.dtrtri(lower, lower=True)[0]
-            errors.append(inverse.T @ white / np.einsum("ij,ij->j", inverse, inverse)[:, None])
+        errors = [dense.left_out(*factor) for factor in self._factors]
         return np.asarray(np.mean(np.concatenate(errors) ** 2, axis=1))
 
     def _factor(self, block: Block) -> tuple[Floats, Floats]:

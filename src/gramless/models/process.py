@@ -149,6 +149,11 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         spreads = np.sqrt(self._posterior.uncertainty.variance(rows) + self.noise_ * noisy)
         return self._mean(rows), np.multiply.outer(spreads, self._scale)
 
+    def _left_out(self, rows: Rows, values: Floats) -> Floats:
+        """Each row's prediction from the other ones of these, for (rows, outputs) of values."""
+        lower = dense.cholesky(dense.within(self.kernel_, rows), self.noise_)
+        return values - dense.left_out(lower, dense.forward(lower, values - self._centre))
+
     def _stored(self, target: str | None = None, bag: str | None = None) -> storage.Model:
         seed = self.rng if isinstance(self.rng, int | np.integer) else None
         options = self.get_params(deep=False) | {"rng": seed}

@@ -1,0 +1,130 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from support import assert_level
+
+import gramless as gl
+from gramless.causal import api, model, residuals, synthetic, train
+from gramless.causal.variable import Variable
+
+
+def bent(rows=600, seed=0):
+    x, noise = np.random.default_rng(seed).normal(size=(2, rows))
+    return x, x**3 / 3 + x + 4 * np.sin(2 * x) + noise
+
+
+@pytest.mark.parametrize("method", api.METHODS)
+def test_each_method_finds_a_plain_case(method):
+    found = gl.cause_effect(*bent(), rng=0, method=method, confidence=0.55)
+    assert (found.direction, found.probability) == ("x->y", found.probabilities[method])
+
+
+def test_only_the_location_scale_form_allows_for_growing_noise():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    additive, scaled = residuals.fits(
+        Variable.of(x), Variable.of(np.tanh(x) + np.exp(x / 2) * noise)
+    )
+    assert scaled.hsic < 3 < 10 < additive.hsic
+    assert abs(np.corrcoef(np.log(scaled.spread), x)[0, 1]) > 0.97
+
+
+def test_the_residuals_hsic_is_the_distance_covariance_of_ranks():
+    x, y = np.random.default_rng(0).normal(size=(2, 500))
+    fit, _ = residuals.fits(Variable.of(x), Variable.of(y * np.exp(x)))
+    ranks = [stats.rankdata(x) / 500, fit.noise.ranks]
+    expected = 500 * gl.hsic(*ranks, *[gl.kernels.Distance()] * 2) / (1 / 6) ** 2
+    assert fit.hsic == pytest.approx(expected, rel=0.2)
+
+
+@given(st.integers(0, 10**6), st.sampled_from(api.METHODS))
+def test_swapping_flips_the_answer_exactly(seed, method):
+    x, y = synthetic.pair(np.random.default_rng(seed))
+    one, other = (gl.cause_effect(*pair, rng=1, method=method) for pair in ((x, y), (y, x)))
+    assert one.probability + other.probability == 1
+    assert other.direction == {"x->y": "y->x", "y->x": "x->y"}.get(one.direction, "undecided")
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1e-4, -1, 1000]), st.sampled_from([0, 273.15]))
+def test_units_change_nothing(seed, scale, shift):
+    x, y = synthetic.pair(np.random.default_rng(seed))
+    one, other = (
+        gl.cause_effect(x, y, rng=1),
+        gl.cause_effect(scale * (x + shift), y / scale, rng=1),
+    )
+    assert one.probability == pytest.approx(other.probability, abs=1e-3)
+
+
+def test_many_rows_are_sampled_alike_both_ways():
+    x, y = bent(50_000)
+    one, other = (
+        gl.cause_effect(np.sort(x), y[np.argsort(x)], 0),
+        gl.cause_effect(y[np.argsort(x)], np.sort(x), 0),
+    )
+    assert (one.direction, one.rows, one.probability + other.probability) == ("x->y", 50_000, 1)
+
+
+def test_a_line_with_gaussian_noise_is_undecided():
+    rng = np.random.default_rng(0)
+    pairs = (
+        (x := rng.normal(size=1000), x + rng.uniform(0.3, 2) * rng.normal(size=1000))
+        for _ in range(40)
+    )
+    assert sum(gl.cause_effect(*pair, rng).direction == "undecided" for pair in pairs) >= 36
+
+
+def test_independent_variables_are_undecided_but_for_false_alarms():
+    rng = np.random.default_rng(0)
+    found = [gl.cause_effect(rng.random(150), rng.poisson(3, 150), rng) for _ in range(200)]
+    assert_level([result.independence_pvalue for result in found], exact=False)
+    assert sum(result.direction != "undecided" for result in found) <= 6
+    assert gl.cause_effect(np.ones(50), np.arange(50), 0).probability == 0.5
+
+
+def test_probabilities_are_accurate_and_not_too_sure_on_fresh_pairs():
+    rng, trained = np.random.default_rng(12345), model.shipped()
+    scores = [train._scores(trained, *map(Variable.of, synthetic.pair(rng))) for _ in range(500)]
+    odds = trained.slopes["combined"] * np.array([score["combined"] for score in scores])
+    assert np.mean(odds > 0) > 0.8
+    assert np.mean(1 / (1 + np.exp(-np.abs(odds)))) == pytest.approx(np.mean(odds > 0), abs=0.05)
+
+
+def test_training_is_seeded_and_gives_a_model_like_the_shipped_one(tmp_path):
+    from joblib import parallel_config
+
+    with parallel_config(backend="sequential"):
+        first, second = (train.train(pairs=130, epochs=2) for _ in range(2))
+    assert first.slopes == second.slopes
+    model.FORMAT.save(first, tmp_path / "model")
+    np.testing.assert_array_equal(first.together, model.shipped().together)
+    assert (tmp_path / "model").stat().st_size == pytest.approx(model.PATH.stat().st_size, rel=0.01)
+    assert model.PATH.stat().st_size < 5e6
+
+
+def test_missing_values_are_left_out_with_a_notice():
+    x, y = bent()
+    found = gl.cause_effect(pd.Series([*x, None]), [*y, 3.0], 0)
+    assert found.probability == gl.cause_effect(x, y, 0).probability
+    assert "Left out 1 row" in found.notices[0]
+    found.plot().savefig(io.BytesIO())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        (bent(20), {}, "20 row.* needs 30"),
+        ((np.ones(40), np.ones(41)), {}, "40 rows, and y has 41"),
+        ((np.ones((40, 2)), np.ones(40)), {}, "one column"),
+        ((["a", "b"] * 20, np.ones(40)), {}, "must be numbers"),
+        (([np.inf] * 40, np.ones(40)), {}, "inf in row 1"),
+        (bent(), {"method": "igci"}, "method must be"),
+        (bent(), {"confidence": 0.2}, "from 0.5"),
+    ],
+)
+def test_bad_requests_name_their_cause(arguments, options, message):
+    with pytest.raises(gl.InputError, match=message):
+        gl.cause_effect(*arguments, **options)
