@@ -125,9 +125,9 @@ def million(options):
         for alpha in (1e-6, 1e-3)
     ]
     best = min(grid, key=lambda model: scored(model, ripples, 50_000)[0]["RMSE"])
-    for rank in 1000, 1250:  # More would not fit in 23 GB.
+    for rank, rows in (1250, 10**6), (4500, 250_000):  # More would not fit in 23 GB.
         best.set_params(nystroem__n_components=rank, ridge__copy_X=False)
-        show(f"  Nystroem of {rank} and Ridge", fresh(scored, best, ripples, 10**6)[0])
+        show(f"  Nystroem of {rank} on {rows:,} rows", fresh(scored, best, ripples, rows)[0])
 
 
 def decomposed(rows):

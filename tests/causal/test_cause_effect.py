@@ -59,6 +59,14 @@ def test_units_change_nothing(seed, scale, shift):
     assert one.probability == pytest.approx(other.probability, abs=1e-3)
 
 
+def test_tiny_units_and_mere_copies():
+    x, y = bent()
+    assert gl.cause_effect(1e-170 * x, y, 0).probabilities == pytest.approx(
+        gl.cause_effect(x, y, 0).probabilities, abs=1e-3
+    )
+    assert gl.cause_effect(x > 0, x <= 0, 0).probability == 0.5
+
+
 def test_many_rows_are_sampled_alike_both_ways():
     x, y = bent(50_000)
     one, other = (

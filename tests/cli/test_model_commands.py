@@ -102,3 +102,32 @@ def test_trouble_is_named_and_costs_no_file(run, arguments, message):
     assert (code, out) == (2, "")
     assert message in err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_bags_are_fitted_and_predicted_one_row_each(run):
+    rng = np.random.default_rng(0)
+    spreads, school = rng.uniform(1, 3, 60).round(2), rng.integers(60, size=3000)
+    table = pd.DataFrame(
+        {"school": [f"{k % 20:0{2 + k // 20}}" for k in school], "spread": spreads[school]}
+    )
+    table = table.assign(
+        mark=rng.normal(0, table.spread).round(2), sex=rng.choice(["f", "m"], 3000)
+    )
+    table.to_csv("pupils.csv", index=False)
+    fit = "fit", "pupils.csv", "--bag", "school"
+    code, out, _ = run(*fit, "--target", "spread", "-o", "model", "--report", "page.html")
+    assert (code, "On 12 held-out bags" in out) == (0, True)
+    _, out, _ = run("predict", "model", "pupils.csv", "--keep", "spread")
+    rows = pd.read_csv(io.StringIO(out), dtype={"school": str})
+    assert list(rows.school) == list(table.school.unique())
+    assert np.corrcoef(rows.spread, rows.prediction)[0, 1] > 0.85
+    assert "varies within bag" in run(*fit, "--target", "mark")[2]
+
+
+@pytest.mark.parametrize("name", ["cholesky", "cg", "nystrom", "bags"])
+def test_a_version_1_model_predicts_as_it_did_when_written(run, name):
+    """Never rewrite these files. If this fails, the format needs a migration."""
+    folder = Path(__file__).parents[1] / "models" / "version_1"
+    _, out, _ = run("predict", folder / f"{name}.model", folder / "rows.csv")
+    expected = pd.read_csv(folder / f"{name}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, rtol=1e-5)

@@ -59,7 +59,7 @@ def test_bags_may_be_mixed_frames():
         for p in shares
     ]
     model = gl.DistributionRegressor().fit(bags[:60], shares[:60])
-    assert model.score([bag.iloc[:, ::-1] for bag in bags[60:]], shares[60:]) > 0.85
+    assert model.score((bag.iloc[:, ::-1] for bag in bags[60:]), shares[60:]) > 0.85
 
 
 def test_three_classes_and_their_probabilities():

@@ -53,8 +53,31 @@ def test_the_operator_learns_and_asks_again_only_on_new_ground(scale):
         return operator.asked - before
 
     first, again, elsewhere = asked(0), asked(0), asked(-8)
-    assert 5 * again < min(first, elsewhere) < 300
+    assert 2 * again < min(first, elsewhere) < 300
     assert (operator.asked, operator.answered) == (sum(calls), 9000)
+
+
+@pytest.mark.parametrize(("oracle", "tolerance"), ORACLES)
+@pytest.mark.parametrize(("centre", "width", "variance"), [(1, 1, 1e4), (10, 0.1, 1), (10, 1, 1)])
+def test_a_narrow_or_distant_gaussian_factor_sends_itself(
+    oracle, tolerance, centre, width, variance
+):
+    found = oracle(lambda z: -((z - centre) ** 2) / 2 / width)([0], [variance])
+    np.testing.assert_allclose(np.ravel(found), [1 / width, centre / width], rtol=tolerance)
+
+
+def test_the_operator_asks_more_of_a_factor_that_surprises_it():
+    rng = np.random.default_rng(0)
+    means, variances = rng.normal(0, 2, (500, 1)), rng.uniform(0.1, 3, (500, 1))
+    oracle = gl.Quadrature(lambda z: 3 * z - np.exp(z))
+
+    def belief(messages):
+        precision, shift = messages(means, variances)
+        precision = precision + 1 / variances
+        return (shift + means / variances) / precision, precision**-0.5
+
+    (found, _), (mean, spread) = belief(gl.MessageOperator(oracle, rng=0)), belief(oracle)
+    assert np.max(np.abs(found - mean) / spread) < 0.1
 
 
 def test_an_observed_variable_is_part_of_what_is_learnt():
@@ -96,7 +119,7 @@ def test_learnt_messages_give_the_oracles_posterior_on_one_data_set_after_anothe
         (lambda: gl.Quadrature(log_expit)([0], [-1]), "negative"),
         (lambda: gl.Quadrature(log_expit)([np.nan], [1]), "means has nan"),
         (lambda: gl.Quadrature(lambda z: z * np.nan)([0], [1]), "the factor is NaN"),
-        (lambda: gl.Quadrature(lambda z: -1e9 * z**2)([0], [1]), "too narrow"),
+        (lambda: gl.Quadrature(lambda z: -((z - 1e6) ** 2))([0], [1]), "far off"),
         (lambda: gl.Quadrature(np.add)(np.ones((1, 4)), np.ones((1, 4))), "ImportanceSampling"),
     ],
 )

@@ -33,6 +33,8 @@ class MeanEmbedding:
         return np.asarray(gram.product(np.full(count, 1 / count))[0])
 
     def inner(self, other: MeanEmbedding) -> float:
+        if not isinstance(other, MeanEmbedding):
+            raise InputError(f"other must be a MeanEmbedding, but is a {type(other).__name__}.")
         if other.kernel != self.kernel:
             raise InputError(
                 f"Embeddings must share one kernel, but these have {self.kernel!r} and "
@@ -42,7 +44,9 @@ class MeanEmbedding:
 
     def distance(self, other: MeanEmbedding) -> float:
         """‖μ − ν‖, whose square is the biased estimate of the squared MMD."""
-        return float(np.sqrt(max(self.inner(self) + other.inner(other) - 2 * self.inner(other), 0)))
+        return float(
+            np.sqrt(max(-2 * self.inner(other) + self.inner(self) + other.inner(other), 0))
+        )
 
     def __repr__(self) -> str:
         return f"MeanEmbedding(<{len(self._bag.rows):,} rows>, {self.kernel!r})"

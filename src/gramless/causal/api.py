@@ -28,6 +28,9 @@ Direction: TypeAlias = Literal["x->y", "y->x", "undecided"]
 
 METHODS = ("combined", "anm", "location_scale", "embedding")
 _ALPHA = 0.01
+_SUREST = 0.99
+_CAUTION = 0.7
+"""Real pairs are harder than made ones. This factor on the log odds suits both about equally."""
 _MOST_SAMPLES = 5
 
 
@@ -100,8 +103,8 @@ def of_columns(
 ) -> CauseEffect:
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
-    if not _checks.share("confidence", confidence) >= 0.5:
-        raise InputError(f"confidence must be from 0.5 up to 1, but is {confidence!r}.")
+    if not 0.5 <= _checks.share("confidence", confidence) <= _SUREST:
+        raise InputError(f"confidence must be from 0.5 to {_SUREST}, but is {confidence!r}.")
     generator, notices = _checks.generator(rng), list(table.notices)
     points = _points(table, x, y, notices)
     count = min(-(-len(points) // MOST_ROWS), _MOST_SAMPLES)
@@ -111,7 +114,11 @@ def of_columns(
     evidence = [(Evidence.of(u, v), Evidence.of(v, u)) for u, v in variables]
     trained = model.shipped()
     scores = [trained.scores(*both) for both in evidence]
-    odds = {name: trained.slopes[name] * sum(s[name] for s in scores) / count for name in METHODS}
+    # A constant, or a variable beside its own double, gives the classifiers nothing that they know.
+    tells = all(np.ptp(u.values) and np.ptp(v.values) for u, v in variables)
+    tells &= not all(abs(np.mean(u.values * v.values)) > 1 - 1e-12 for u, v in variables)
+    factor = tells * _CAUTION / count
+    odds = {m: factor * trained.slopes[m] * sum(s[m] for s in scores) for m in METHODS}
     pvalue = _independence_pvalue(np.concatenate(samples), generator)
     final = odds[method] * (pvalue <= _ALPHA)
     direction: Direction = "x->y" if final > 0 else "y->x"
@@ -130,7 +137,7 @@ def of_columns(
 
 def _probability(odds: float) -> float:
     """Those of opposite odds add up to exactly 1, and neither is ever certain."""
-    larger = min(float(expit(abs(odds))), 0.99)
+    larger = min(float(expit(abs(odds))), _SUREST)
     return larger if odds > 0 else 1 - larger
 
 
@@ -159,6 +166,9 @@ def _points(table: Table, x: str, y: str, notices: list[str]) -> Floats:
         raise InputError(
             f"{table.name} has {whole.sum()} row(s) with both numbers, and needs {FEWEST_ROWS}."
         )
-    if min(len(np.unique(values[:100_000])) for values in points[whole].T) in (2, 3):
-        notices.append("One variable has only two or three values, which says little of direction.")
+    for name, values in zip((x, y), points[whole].T, strict=True):
+        if (distinct := len(np.unique(values))) < 4:
+            notices.append(
+                f"{name!r} has only {distinct} value(s), which says little of direction."
+            )
     return np.asarray(points[whole])

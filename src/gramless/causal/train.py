@@ -25,7 +25,7 @@ _PAIRS_A_TASK = 250
 _NETWORKS = 2
 
 
-def train(pairs: int = 60_000, epochs: int = 14) -> Model:
+def train(pairs: int = 30_000, epochs: int = 14) -> Model:
     """Each stage has pairs of its own, so that none trusts an earlier one's training fit."""
     frequencies = Frequencies.draw(np.random.default_rng(SEED))
     found = _of_pairs(partial(_embeddings, frequencies), 2 * pairs, stage=1)

@@ -30,7 +30,8 @@ class Variable:
         cut = len(raw) // 100
         low, high = np.partition(raw, [cut, -1 - cut])[[cut, -1 - cut]]
         pulled = raw.clip(low - (high - low) / 2, high + (high - low) / 2) if low < high else raw
-        centre, unit = pulled.mean(), (pulled - pulled[0]).std() or 1.0
+        span = np.ptp(pulled) or 1.0  # Squares of tiny values would underflow.
+        centre, unit = pulled.mean(), span * (((pulled - pulled[0]) / span).std() or 1.0)
         values = (pulled - centre) / unit
         # A symmetric variable, such as a count of days, is turned by its first row off the centre.
         lean = np.mean(values**2 * values)

@@ -42,7 +42,7 @@ def command(
         raise InputError(f"--plot must end in .png, .svg or .pdf, but is {plot}.")
     output.check_sheet(to, [table])
     output.check_output("--plot", plot, [table, to])
-    loaded = options.read(table, decimal, encoding, skip)
+    loaded = options.read(table, decimal, encoding, skip, keep or ())
     colour = None if color is None else (color, colours(loaded, color))
     roles = options.roles(
         loaded, include, [*(exclude or []), *([color] if color else [])], categorical

@@ -58,7 +58,7 @@ def command(
     output.check_output("--output", to, [table, report])
     if to and to.exists() and files.format_of(to):
         raise InputError(f"--output would overwrite {to}, which is a table.")
-    loaded = options.read(table, decimal, encoding, skip)
+    loaded = options.read(table, decimal, encoding, skip, [bag])
     roles = options.roles(loaded, include, exclude, categorical)
     roles = replace(roles, groups=None if bag is None else plain_name(bag))
     estimator = GaussianProcess if bag is None else DistributionRegressor

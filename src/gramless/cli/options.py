@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,11 +29,19 @@ def names(given: list[str] | None, known: Collection[str]) -> list[str]:
     return [name for text in given or [] for name in ([text] if text in known else text.split(","))]
 
 
-def read(path: Path, decimal: str | None, encoding: str | None, skip: int | None) -> columns.Table:
+def read(
+    path: Path,
+    decimal: str | None,
+    encoding: str | None,
+    skip: int | None,
+    verbatim: Iterable[str | None] = (),
+) -> columns.Table:
+    """`verbatim` names columns of labels, as an option gives them."""
     from gramless.tables import files
     from gramless.tables.dialect import Dialect
 
-    return files.read(path, *Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip))
+    given = list(filter(None, verbatim))
+    return files.read(path, Dialect(decimal, encoding, skip, (*given, *names(given, ()))))
 
 
 def roles(table: columns.Table, *lists: list[str] | None) -> pooling.Roles:

@@ -34,6 +34,7 @@ def command(
     from gramless.models.evaluation import interval
     from gramless.models.process import GaussianProcess
     from gramless.report.models import sheet
+    from gramless.tables.pooling import with_columns
 
     _checks.share("--level", level)
     output.check_sheet(to, [model, table])
@@ -42,16 +43,16 @@ def command(
         raise InputError(
             f"{model} was fitted on arrays, bags or several targets. Use it in Python."
         )
-    loaded = options.read(table, decimal, encoding, skip)
+    loaded = options.read(table, decimal, encoding, skip, [stored.bag, *(keep or ())])
     names = options.names(keep, loaded.columns)
     if stored.bag is None:
         predict = partial(GaussianProcess._from_stored(stored).predict, loaded)
         kept = sheet.kept(loaded, names, _COLUMNS)
     else:
-        bags = Grouped.by(loaded, stored.bag)
+        bags = Grouped.by(with_columns(loaded, [stored.bag]), stored.bag)
         predict = partial(DistributionRegressor._from_stored(stored).predict, bags)
         firsts = bags.table.take(bags.edges[:-1])
-        kept = {stored.bag: bags.labels} | sheet.kept(
+        kept = {"bag" if stored.bag in _COLUMNS else stored.bag: bags.labels} | sheet.kept(
             firsts, [n for n in names if n != stored.bag], _COLUMNS
         )
     with output.warnings_as_notices():

@@ -44,6 +44,8 @@ class Rows:
             yield (run := slice(start, start + most)), self.take(run)
 
     def select(self, columns: Sequence[int | str]) -> Rows:
+        if len(self) and isinstance(self.values[0, 0], Bag):
+            raise InputError("Choose a bag's columns in its base, as in SetKernel(Linear().on(0)).")
         places = [place for column in columns for place in self._places(column)]
         names = self.names and tuple(self.names[place] for place in places)
         return Rows(_narrow(self.values[:, places]), names)

@@ -68,13 +68,14 @@ class Grouped:
 
 
 def first_bags(data: Any, roles: Roles) -> tuple[Rows, Design | None]:
-    if (grouped := _grouped(data)) is None:
+    if (grouped := _grouped(data := _listed(data))) is None:
         return as_bags(data, "X"), None
     design = Design.fit(grouped.table, roles)
     return grouped.split(design.encode(grouped.table, [])), design
 
 
 def more_bags(data: Any, design: Design | None, width: int) -> Rows:
+    data = _listed(data)
     if design is None:
         rows = as_bags(data, "X")
         if odd := {bag.rows.width for bag in rows.bags()} - {width}:
@@ -85,19 +86,22 @@ def more_bags(data: Any, design: Design | None, width: int) -> Rows:
     return grouped.split(inputs.table_rows(grouped.table, design))
 
 
-def _grouped(data: Any) -> Grouped | None:
+def _listed(data: Any) -> Grouped | list[Any]:
+    if isinstance(data, Grouped):
+        return data
+    table = isinstance(data, Mapping | str) or hasattr(data, "columns") or hasattr(data, "groups")
+    if table or not isinstance(data, Iterable):
+        raise InputError(
+            "X must be a list of bags, each an array or a data frame. From one data frame, make it "
+            "with [rows.drop(columns=[bag, target]) for _, rows in table.groupby(bag)]."
+        )
+    return list(data)
+
+
+def _grouped(data: Grouped | list[Any]) -> Grouped | None:
     """None if the bags are arrays of numbers."""
     if isinstance(data, Grouped):
         return data
-    if (
-        not isinstance(data, Iterable)
-        or isinstance(data, Mapping | str)
-        or hasattr(data, "columns")
-    ):
-        raise InputError(
-            "X must be a list of bags, each an array or a data frame. From one data frame, make it "
-            "with [rows for _, rows in table.groupby(column)]."
-        )
     if not any(map(inputs.is_table, data)):
         return None
     tables = [from_memory(bag, f"bag {place} of X") for place, bag in enumerate(data)]

@@ -56,10 +56,6 @@ class DistributionRegressor(GaussianProcess):
         check_is_fitted(self)
         return bag_inputs.more_bags(data, self._design, self.n_features_in_)
 
-    @property
-    def relevance_(self) -> Floats:
-        raise AttributeError("A model of bags has no relevance_.")
-
     def _ladder(self, points: Rows, bags: int) -> Kernel:
         exact = len(points) <= MOST_EXACT_ROWS and bags <= _MOST_EXACT_BAGS
         some = points.take(_scales.sample(np.arange(len(points)), MOST_EXACT_ROWS))
@@ -99,7 +95,9 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         check_classification_targets(labels := column_or_1d(y))
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
-            raise InputError(f"y has only the class {self.classes_[0]!r}. It needs two or more.")
+            raise InputError(
+                f"y has only the class {self.classes_.tolist()[0]!r}. It needs two or more."
+            )
         signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
         regressor = DistributionRegressor(self.kernel, normalize=self.normalize, rng=self.rng)
         rows, kernel = regressor._first_rows(X)

@@ -10,6 +10,7 @@ from scipy import stats
 
 from gramless._errors import InputError
 from gramless._types import Floats
+from gramless.bags._kernels import OfBags
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
@@ -70,14 +71,18 @@ class Evaluation:
         """To be read: it has one bandwidth for each of the table's columns, however encoded."""
 
         def leaf(kernel: Kernel, rows: Rows) -> Kernel:
+            if isinstance(kernel, OfBags):
+                return replace(kernel, base=short(kernel.base, rows.bags()[0].rows))
             if isinstance(kernel, Stationary) and isinstance(kernel.bandwidth, tuple):
                 firsts = np.unique(groups(rows), return_index=True)[1]
                 return replace(kernel, bandwidth=[kernel.bandwidth[first] for first in firsts])
             return kernel
 
-        kernel, rows = self.model.kernel_, self.model._posterior.mean.centres.take(slice(1))
-        rounded = (float(f"{s.value:.{digits}g}") for s in _tree.settings(kernel, rows))
-        return repr(_tree.with_leaves(_tree.with_settings(kernel, rounded), rows, leaf))
+        def short(kernel: Kernel, rows: Rows) -> Kernel:
+            rounded = (float(f"{s.value:.{digits}g}") for s in _tree.settings(kernel, rows))
+            return _tree.with_leaves(_tree.with_settings(kernel, rounded), rows, leaf)
+
+        return repr(short(self.model.kernel_, self.model._posterior.mean.centres.take(slice(1))))
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -14,6 +14,7 @@ from gramless.models.oracles import Messages, incoming
 
 _INNER, _OUTER = 128, 768
 _BANDWIDTH = 0.7
+_ROUNDING = 1e-5
 _MESSAGES_AT_ONCE = 2048
 
 
@@ -46,9 +47,11 @@ class MessageOperator:
         tolerance: float = 0.003,
         rng: Seed = None,
     ) -> None:
+        if not callable(oracle):
+            raise InputError(f"oracle must be a function, such as a Quadrature, but is {oracle!r}.")
         self.oracle, self.answered, self.asked = oracle, 0, 0
         self._scale = _checks.positive("scale", scale)
-        self._tolerance = _checks.share("tolerance", tolerance)
+        self._tolerance = max(_checks.share("tolerance", tolerance), _ROUNDING)
         self._rng = _checks.generator(rng)
         self._regression: _Regression | None = None
 
@@ -83,7 +86,7 @@ class MessageOperator:
             doubts[:] -= (features @ gain) ** 2
             doubts[k] = 0
 
-        while doubts.max() > self._tolerance**2:
+        while doubts.max() * max(regression.surprise, 1) > self._tolerance**2:
             ask(int(doubts.argmax()))
         slopes, bends = np.split(features @ regression.weights, 2, axis=1)
         slopes, bends = slopes / units**0.5, bends / units
@@ -104,6 +107,8 @@ class _Regression:
 
     def __init__(self, variables: int, rng: np.random.Generator) -> None:
         self.variables = variables
+        self.surprise = 1.0
+        """Recent squared errors, over those that were expected. It is large for a rough factor."""
         # The kernel on values is a mixture of Gaussians, so that wide messages differ too.
         self._inner = rng.normal(size=(variables, _INNER)) * np.geomspace(0.01, 1, _INNER)
         self._outer = rng.normal(size=(2 * _INNER, _OUTER // 2)) / _BANDWIDTH / _INNER**0.5
@@ -123,7 +128,9 @@ class _Regression:
         reach = self._covariance @ features
         spread = np.sqrt(features @ reach + noise)
         gain: Floats = reach / spread
-        self.weights += np.outer(gain, (targets - features @ self.weights) / spread)
+        errors = (targets - features @ self.weights) / spread
+        self.surprise += (float(np.max(errors**2)) - self.surprise) / 30
+        self.weights += np.outer(gain, errors)
         self._covariance -= np.outer(gain, gain)
         return gain
 

@@ -15,6 +15,7 @@ from gramless._types import Floats, Seed
 from gramless.kernels._rows import as_rows
 
 _MOST_POINTS = 2**22
+_MOST_MOVES = 30
 
 
 class Messages(NamedTuple):
@@ -51,20 +52,31 @@ class Oracle(ABC):
         return Messages.of(means, variances, slopes, bends)
 
     @abstractmethod
-    def _points(self, dimensions: int) -> tuple[Floats, Floats | float]:
-        """Points (dimensions, points) of a standard normal, and the logarithms of their weights."""
+    def _points(self, dimensions: int) -> tuple[Floats, Floats | float, float]:
+        """Of a standard normal: (dimensions, points), log weights, and their effective number."""
 
     def _derivatives(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """The points, in units of the incoming spread, move and shrink until enough count."""
         latent = variance > 0
-        (points, log_weights), spread = self._points(int(latent.sum())), np.sqrt(variance[latent])
-        values = np.repeat(mean[:, None], points.shape[1], axis=1)
-        values[latent] += spread[:, None] * points
-        logs = np.asarray(self.log_factor(*values), float) + log_weights
-        if logs.shape == (points.shape[1],) and np.isfinite(logs.max()):
-            weights = softmax(logs)
-            centre = points @ weights
-            if (left := (points - centre[:, None]) ** 2 @ weights).min() > 1e-9:
-                return centre / spread, (1 - left) / spread**2
+        spread, dimensions = np.sqrt(variance[latent])[:, None], int(latent.sum())
+        standard, log_weights, worth = self._points(dimensions)
+        values = np.repeat(mean[:, None], standard.shape[1], axis=1)
+        place, width, points = np.zeros_like(spread), np.ones_like(spread), standard
+        correction: Floats | float = 0.0
+        for _ in range(_MOST_MOVES):
+            values[latent] = mean[latent, None] + spread * points
+            logs = np.asarray(self.log_factor(*values), float)
+            if logs.shape != (points.shape[1],) or not np.isfinite(logs.max()):
+                break
+            weights = softmax(logs + (log_weights + correction))
+            centre = points @ weights[:, None]
+            left = (points - centre) ** 2 @ weights[:, None]
+            near = np.abs(centre - place) < 3 * width
+            if near.all() and 1 / (weights @ weights) >= 0.2**dimensions * worth:
+                return (centre / spread).ravel(), ((1 - left) / spread**2).ravel()
+            place, width = centre, np.where(near, np.maximum(1.5 * left**0.5, width / 8), width)
+            points = place + width * standard
+            correction = (standard**2 - points**2).sum(axis=0) / 2
         raise InputError(
             f"For the means {mean} and variances {variance}, the factor is NaN, or too narrow or "
             "far off for these points. log_factor must return a number for each point."
@@ -81,14 +93,15 @@ class Quadrature(Oracle):
         super().__init__(log_factor)
         self._grid = np.linspace(-8, 8, _checks.whole("nodes", nodes, least=17))
 
-    def _points(self, dimensions: int) -> tuple[Floats, Floats]:
+    def _points(self, dimensions: int) -> tuple[Floats, Floats, float]:
         if (count := len(self._grid) ** dimensions) > _MOST_POINTS:
             raise InputError(
                 f"Quadrature over {dimensions} variables would take {count:,} points. Use fewer "
                 "nodes, or ImportanceSampling."
             )
         points = self._grid[np.indices([len(self._grid)] * dimensions).reshape(dimensions, -1)]
-        return points, -0.5 * (points**2).sum(axis=0)
+        worth = (2 * np.pi**0.5 / (self._grid[1] - self._grid[0])) ** dimensions
+        return points, -0.5 * (points**2).sum(axis=0), worth
 
 
 class ImportanceSampling(Oracle):
@@ -101,11 +114,11 @@ class ImportanceSampling(Oracle):
         self._draws = _checks.whole("draws", draws, least=100, most=_MOST_POINTS)
         self._rng = _checks.generator(rng)
 
-    def _points(self, dimensions: int) -> tuple[Floats, float]:
+    def _points(self, dimensions: int) -> tuple[Floats, float, float]:
         # With exactly the right mean and variance, a flat factor sends a flat message.
         half = self._rng.normal(size=(dimensions, self._draws // 2))
         half /= np.sqrt(np.mean(half**2, axis=1, keepdims=True))
-        return np.hstack([half, -half]), 0.0
+        return np.hstack([half, -half]), 0.0, self._draws
 
 
 def incoming(means: Any, variances: Any) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Floats, Seed
 from gramless.kernels import Kernel, Matern
-from gramless.kernels._rows import Rows, as_rows
+from gramless.kernels._rows import Bag, Rows, as_rows
 from gramless.linalg import dense
 from gramless.models import inputs, learning, solvers, storage
 from gramless.models.base import Estimator, one_of
@@ -120,6 +120,8 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     def relevance_(self) -> Floats:
         """Each column's share of how much the prediction moves when one column is shuffled."""
         check_is_fitted(self)
+        if isinstance(self._posterior.mean.centres.values[0, 0], Bag):
+            raise AttributeError("A model of bags has no relevance_.")
         if self._relevance is None:
             columns = self._design.columns if self._design else None
             self._relevance = relevance(self._posterior.mean, columns)

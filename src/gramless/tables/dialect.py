@@ -24,6 +24,8 @@ class Dialect:
     decimal: str | None = None
     encoding: str | None = None
     skip: int | None = None
+    verbatim: tuple[str, ...] = ()
+    """Columns of names, in which 007 and 7 differ. Delimited text leaves them as strings."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *MARKS):

@@ -57,12 +57,15 @@ class Cells(NamedTuple):
     """Whether any column of numbers shows that the decimal mark is a point."""
 
 
-def delimited(body: Path, table: str, width: int, delimiter: str, lines_above: int) -> Cells:
+def delimited(
+    body: Path, table: str, verbatim: Sequence[bool], delimiter: str, lines_above: int
+) -> Cells:
     """The cells of a UTF-8 file without a header.
 
-    Columns of plain numbers are parsed here. The rest stay strings, as do any like 1.234 that
-    would also be whole numbers with a point between the thousands.
+    Columns of plain numbers are parsed here, unless `verbatim`. The rest stay strings, as do any
+    like 1.234 that would also be whole numbers with a point between the thousands.
     """
+    width = len(verbatim)
     fields = [f"c{place}" for place in range(width)]
     with _database(table) as database:
         every = f"trim(concat(c0)) = '' AND trim(concat({', '.join(fields)})) = ''"
@@ -89,12 +92,12 @@ def delimited(body: Path, table: str, width: int, delimiter: str, lines_above: i
                 f"{width} column(s): {rejected[1].lower()}. Mend the line, or if the header "
                 "is further down, say how many lines lie above it with --skip."
             )
-        found = [_text_column(database, field) for field in fields]
+        found = [_text_column(database, *column) for column in zip(fields, verbatim, strict=True)]
         blanks = _fetch(database, blank)
     return Cells([column for column, _ in found], blanks, any(point for _, point in found))
 
 
-def _text_column(database: DuckDBPyConnection, field: str) -> tuple[Column, bool]:
+def _text_column(database: DuckDBPyConnection, field: str, verbatim: bool) -> tuple[Column, bool]:
     absent = ", ".join(f"'{spelling}'" for spelling in MISSING_SPELLINGS)
     cells = f"(SELECT {field} AS text, TRY_CAST({field} AS DOUBLE) AS number FROM cells)"
     unparsed = f"""number IS NULL AND lower(trim(text)) NOT IN ({absent}) OR contains(text, '_')
@@ -104,7 +107,7 @@ def _text_column(database: DuckDBPyConnection, field: str) -> tuple[Column, bool
     def anywhere(condition: str) -> bool:
         return bool(database.execute(f"SELECT 1 FROM {cells} WHERE {condition} LIMIT 1").fetchall())
 
-    if not anywhere(unparsed):
+    if not verbatim and not anywhere(unparsed):
         point = anywhere(f"number IS NOT NULL AND {sure}")
         if point or not anywhere("contains(text, '.')"):
             return Numbers(_fetch(database, "coalesce(number, 'nan'::DOUBLE)", cells)), point

@@ -13,7 +13,7 @@ import numpy as np
 from gramless._errors import InputError
 from gramless._types import Bools
 from gramless.tables import duck, header, spelling
-from gramless.tables.columns import Column, Strings, Table, column_names
+from gramless.tables.columns import Column, Strings, Table, column_names, loose
 from gramless.tables.dialect import Dialect, plain_copy
 from gramless.tables.frames import as_column
 
@@ -32,14 +32,15 @@ def delimited(path: Path, dialect: Dialect, characters: int | None = None) -> It
             raise UnicodeError
         delimiter = header.delimiter(lines)
         found = _header(header.split(lines, delimiter), path, dialect)
-        width = len(column_names(found.names, str(path)))
+        names = column_names(found.names, str(path))
+        verbatim = [loose(name) in map(loose, dialect.verbatim) for name in names]
         # A quoted name can span lines, so rows and lines may differ in number.
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         list(islice(reader, found.length))
         above, first = skip + reader.line_num, "".join(lines[reader.line_num :])
         for text in [first] if characters is None else _parts(first, file, characters):
             with plain_copy([text], file if characters is None else io.StringIO()) as body:
-                cells = duck.delimited(body, str(path), width, delimiter, above)
+                cells = duck.delimited(body, str(path), verbatim, delimiter, above)
             table, above = _table(path, found, cells.columns, cells.blank), above + text.count("\n")
             decimal = "." if cells.shows_point else table.decimal
             yield replace(table, decimal=decimal, point_is_usual=delimiter != ";")

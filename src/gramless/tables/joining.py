@@ -18,7 +18,7 @@ def join(name: str, pieces: Sequence[Table]) -> Table:
     notices = [notice for piece in pieces for notice in piece.notices]
     if partial := [key for key in names if not all(key in piece.columns for piece in pieces)]:
         notices.append(
-            f"Some files of {name} lack {listed(partial)}. Those cells count as missing."
+            f"Some parts of {name} lack {listed(partial)}. Those cells count as missing."
         )
     filled = [with_every(piece, names) for piece in pieces]
     marks = {piece.decimal for piece in pieces} - {None}

@@ -1,0 +1,94 @@
+"""Cause and effect: on the Tübingen pairs, on other pairs, and beside causal-learn's `ANM`.
+
+The Tübingen pairs are test data only. Choose nothing by them, and run that part only when asked.
+"""
+
+import argparse
+
+import causal_pairs
+import numpy as np
+import pandas as pd
+from shared_data import DATA
+from speed import medians
+
+import gramless as gl
+
+
+def chances(pairs, rng):
+    """What each method gives to the true direction. The columns are swapped at random."""
+    rows = []
+    for pair in pairs:
+        swapped = rng.integers(2)
+        result = gl.cause_effect(*pair[:: 1 - 2 * swapped], rng)
+        found = result.probabilities | {"answer": result.probability}
+        rows.append({name: abs(swapped - chance) for name, chance in found.items()})
+    return pd.DataFrame(rows)
+
+
+def accuracies(found, weights=None):
+    """Forced to decide. A tie counts as half."""
+    right = (found > 0.5) + (found == 0.5) / 2
+    return {name: np.average(right[name], weights=weights) for name in found.drop(columns="answer")}
+
+
+def by_confidence(found, weights):
+    sure = np.maximum(found.answer, 1 - found.answer)
+    for confidence in 0.5001, 0.6, 0.7, 0.8, 0.9:
+        decided = weights * (sure >= confidence)
+        print(
+            f"  confidence {confidence:.1f}: {decided.sum() / weights.sum():.1%} decided, "
+            f"{np.average(found.answer > 0.5, weights=decided):.1%} of them right, "
+            f"{np.average(sure, weights=decided):.1%} claimed"
+        )
+
+
+def made(options):
+    rng = np.random.default_rng(options.seed)
+    found = {
+        name: chances((draw(rng) for _ in range(100)), rng)
+        for name, draw in causal_pairs.MADE.items()
+    }
+    found["all"] = whole = pd.concat(found.values())
+    print(pd.DataFrame({name: accuracies(part) for name, part in found.items()}).T.round(3))
+    by_confidence(whole, np.ones(len(whole)))
+
+
+def real(options):
+    found = chances((pair for _, pair in causal_pairs.real()), np.random.default_rng(options.seed))
+    print(f"{len(found)} real pairs:", pd.Series(accuracies(found)).round(3).to_dict())
+    by_confidence(found, np.ones(len(found)))
+
+
+def tuebingen(options):
+    meta = pd.read_csv(DATA / "tuebingen_meta.csv", index_col="pair")
+    pairs = {
+        pair: rows[["x", "y"] if meta.direction[pair] == "x->y" else ["y", "x"]].to_numpy().T
+        for pair, rows in pd.read_csv(DATA / "tuebingen_pairs.csv.gz").groupby("pair")
+    }
+    found = chances(pairs.values(), np.random.default_rng(options.seed)).set_axis(list(pairs))
+    for part in found, found.drop([47, 70, 107]):
+        weights = meta.weight[part.index].to_numpy()
+        print(f"{len(part)} pairs:", pd.Series(accuracies(part, weights)).round(3).to_dict())
+        by_confidence(part, weights)
+
+
+def speed(options):
+    from causallearn.search.FCMBased.ANM.ANM import ANM
+
+    x, y = causal_pairs.MADE["AN"](np.random.default_rng(options.seed))
+    ours, peer = medians(
+        lambda: gl.cause_effect(x, y, 0),
+        lambda: ANM().cause_or_effect(x[:, None], y[:, None]),
+        rounds=3,
+    )
+    print(f"1,000 rows: {ours:.3f} s, causal-learn {peer:.1f} s, {peer / ours:.0f}×")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (made, real, speed, tuebingen)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=["made", "real", "speed"])
+    parser.add_argument("--seed", type=int, default=2026)
+    options = parser.parse_args()
+    for name in options.only:
+        parts[name](options)
