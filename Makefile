@@ -7,6 +7,9 @@ PEERS := .venv-peers
 demo: .venv/ready
 	$(BIN)/gramless demo
 
+# Each core has a pytest worker, so BLAS's own threads would only spin against each other.
+test: export OPENBLAS_NUM_THREADS = 1
+test: export OMP_NUM_THREADS = 1
 test: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

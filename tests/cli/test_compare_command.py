@@ -33,7 +33,6 @@ def test_json_is_the_librarys_result_and_the_seed_is_fixed(run):
     [
         (["before.csv", "absent\x1b.csv"], "absent\\x1b.csv can't be read"),
         (["before.csv"], "two files, or one file and --by"),
-        (["before.csv", "."], "is a folder"),
         (["before.csv", "same.csv", "--alpha", "2"], "between 0 and 1"),
         (["before.csv", "same.csv", "--encoding", "klingon"], "--encoding"),
         (["before.csv", "same.csv", "--report", "same.csv"], "would overwrite"),

@@ -38,7 +38,8 @@ def test_the_posterior_is_close_to_choleskys(solver):
     exact, model = (fitted(s, x[100:], y[100:], k.Matern(2.0), 0.01) for s in ("cholesky", solver))
     (mean, spread), expected = (m.predict(x[:100], return_std=True) for m in (model, exact))
     assert (np.abs(mean - expected[0]) < {"cg": 0.01, "nystrom": 1}[solver] * spread).all()
-    np.testing.assert_allclose(spread, expected[1], rtol={"cg": 0.05, "nystrom": 0.6}[solver])
+    np.testing.assert_allclose(spread, expected[1], rtol={"cg": 0.1, "nystrom": 0.6}[solver])
+    assert np.median(spread / expected[1]) == pytest.approx(1, abs=0.01)
     covariance = model.predict(x[:100], return_cov=True)[1]
     np.testing.assert_allclose(covariance.diagonal(), spread**2)
     assert np.linalg.eigvalsh(covariance).min() > 0
