@@ -10,20 +10,30 @@ ROWS = 1000
 # Model-labelled, from what the columns mean. None of these tables is part of the Tübingen pairs.
 REAL = {
     "bike_hourly.csv.gz": "temp>cnt hr>cnt hum>cnt windspeed>cnt temp>casual hr>registered "
-    "hr>temp hr>hum hr>windspeed instant>temp mnth>temp temp>atemp",
+    "hr>temp hr>hum hr>windspeed instant>temp mnth>temp temp>atemp hr>casual mnth>casual "
+    "instant>registered temp>registered hum>casual mnth>hum casual>cnt registered>cnt",
     "flights.csv.gz": "distance>air_time dep_delay>arr_delay sched_dep_time>dep_delay "
-    "sched_dep_time>dep_time sched_arr_time>arr_time",
-    "diamonds.csv.gz": "carat>price x>price z>price",
-    "adult.csv.gz": "age>hours_per_week age>education_num education_num>hours_per_week",
+    "sched_dep_time>dep_time sched_arr_time>arr_time hour>arr_delay month>dep_delay "
+    "sched_dep_time>sched_arr_time dep_time>arr_time",
+    "diamonds.csv.gz": "carat>price x>price z>price x>carat y>carat",
+    "adult.csv.gz": "age>hours_per_week age>education_num education_num>hours_per_week "
+    "age>capital_gain education_num>capital_gain",
     "california_housing.csv.gz": "median_income>median_house_value latitude>median_house_value "
-    "longitude>median_house_value households>population",
-    "chem97_schools.csv": "gcsescore>score",
+    "longitude>median_house_value households>population latitude>median_income "
+    "longitude>housing_median_age latitude>housing_median_age total_bedrooms>total_rooms",
+    "chem97_schools.csv": "gcsescore>score age>gcsescore",
     "co2_monthly.csv": "decimal_year>co2_ppm",
-    "elec2.csv.gz": "period>nswdemand nswdemand>nswprice period>nswprice",
+    "elec2.csv.gz": "period>nswdemand nswdemand>nswprice period>nswprice period>vicdemand "
+    "day>nswdemand vicdemand>vicprice date>nswprice date>nswdemand",
+    "higgs_sample.csv.gz": "jet1_pt>m_wwbb jet2_pt>m_wwbb jet1_pt>m_wbb jet2_pt>m_bb "
+    "jet3_pt>m_jjj jet4_pt>m_jj lepton_pt>m_lv lepton_pt>m_jlv missing_energy_magnitude>m_jlv "
+    "jet1_eta>m_wwbb",
     "winequality-red.csv": "fixed_acidity>pH fixed_acidity>density alcohol>density "
-    "residual_sugar>density alcohol>quality volatile_acidity>quality citric_acid>pH",
+    "residual_sugar>density alcohol>quality volatile_acidity>quality citric_acid>pH "
+    "sulphates>quality free_sulfur_dioxide>total_sulfur_dioxide citric_acid>density",
     "winequality-white.csv": "fixed_acidity>pH alcohol>density residual_sugar>density "
-    "alcohol>quality",
+    "alcohol>quality volatile_acidity>quality citric_acid>pH fixed_acidity>density "
+    "free_sulfur_dioxide>total_sulfur_dioxide chlorides>density",
 }
 
 

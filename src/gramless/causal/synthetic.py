@@ -1,6 +1,8 @@
 """Made pairs in which x causes y: all that the classifiers learn from.
 
-Whatever happens to measurements, such as rounding, may happen to either variable.
+Real effects seldom follow one tidy noise model. They have other causes and hidden groups, they
+grow by factors, and they reach floors and ceilings. Whatever happens to measurements, such as
+rounding, may happen to either variable.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,17 +19,21 @@ FEWEST_ROWS, MOST_ROWS = 30, 2000
 
 def pair(rng: Generator) -> tuple[Floats, Floats]:
     rows = round(_between(rng, FEWEST_ROWS if rng.random() < 0.3 else 200, MOST_ROWS))
-    if (
-        rng.random() < 0.04
-    ):  # Nothing tells the direction here, and the classifiers must learn that.
+    if rng.random() < 0.04:  # Nothing tells the direction here, and the classifiers must learn so.
         cause = rng.normal(size=rows)
         return cause, cause + _between(rng, 0.1, 4) * rng.normal(size=rows)
     x, hidden = _cause(rng, rows), _cause(rng, rows)
-    confounding = _between(rng, 0.1, 1) * (rng.random() < 0.2)
+    confounding = _between(rng, 0.1, 1) * (rng.random() < 0.35)
     x = _standard(x + confounding * _curve(rng, hidden))
     y = _effect(rng, x, confounding * _curve(rng, hidden))
-    x, y = _measured(rng, x), _measured(rng, y)
+    x, y = _measured(rng, x), _measured(rng, _bounded(rng, y))
     return (x, y) if np.ptp(x) and np.ptp(y) else pair(rng)
+
+
+def additive_pair(rng: Generator) -> tuple[Floats, Floats]:
+    """One in which the noise models hold, on which to judge what their own scores are worth."""
+    x = _cause(rng, rows := round(_between(rng, 100, MOST_ROWS)))
+    return x, _curve(rng, x) + _between(rng, 0.1, 2) * _noise(rng, rows)
 
 
 def _cause(rng: Generator, rows: int) -> Floats:
@@ -50,8 +56,9 @@ def _cause(rng: Generator, rows: int) -> Floats:
         lambda: rng.lognormal(0, rng.uniform(0.2, 1.2), rows),
         lambda: rng.standard_t(_between(rng, 3, 15), rows),
         lambda: _monotone(rng, rng.normal(size=rows)),
+        lambda: np.exp(rng.uniform(0.2, 0.9) * _standard(mixture())),
     ]
-    return _standard(_one_of(rng, draws, [3, 1, 2, 1.5, 2, 1.5, 1, 0.5, 1])()) * _sign(rng)
+    return _standard(_one_of(rng, draws, [3, 1, 2, 1.5, 2.5, 1.5, 1, 0.3, 1, 1])()) * _sign(rng)
 
 
 def _noise(rng: Generator, rows: int) -> Floats:
@@ -68,7 +75,18 @@ def _noise(rng: Generator, rows: int) -> Floats:
 
 def _effect(rng: Generator, x: Floats, confounder: Floats) -> Floats:
     signal, noise = _curve(rng, x) + confounder, _noise(rng, len(x))
-    size = _between(rng, 0.05 if rng.random() < 0.4 else 0.25, 2.5)
+    size = _between(rng, 0.05 if rng.random() < 0.35 else 0.3, 3)
+    if rng.random() < 0.25:  # Groups that differ in level and in slope.
+        groups = rng.choice(4, len(x), p=rng.dirichlet(np.ones(4)))
+        levels, slopes = rng.normal(0, size, 4), rng.normal(1, min(size / 2, 0.6), 4)
+        signal = signal * slopes[groups] + levels[groups]
+
+    def power_law() -> Floats:
+        upright = x * np.sign(np.mean(x**3))
+        logs = np.log(upright - upright.min() + _between(rng, 0.2, 4))
+        power = _between(rng, 0.5, 3.5) * (1 if rng.random() < 0.8 else -1)
+        logs = power * logs.std() * (_standard(logs) + confounder + size * noise.clip(-4, 4))
+        return np.asarray(np.exp(logs / max(logs.std() / 1.3, 1)))
 
     def growing() -> Floats:
         level = _standard(signal) * _sign(rng)
@@ -87,11 +105,26 @@ def _effect(rng: Generator, x: Floats, confounder: Floats) -> Floats:
         lambda: signal + size * noise,
         lambda: signal + size * noise * np.exp(rng.uniform(0.1, 0.7) * _curve(rng, x).clip(-3, 3)),
         lambda: _monotone(rng, _standard(signal + size * noise)),
+        lambda: np.exp(rng.uniform(0.1, 1.2) * _standard(signal + size * noise).clip(-4, 4)),
+        power_law,
         growing,
         tangled,
         counted,
     ]
-    return _standard(_one_of(rng, forms, [3, 2.5, 2, 2, 1.5, 0.5])())
+    return _standard(_one_of(rng, forms, [3, 2.5, 1.5, 2, 2, 1.5, 1.2, 0.5])())
+
+
+def _bounded(rng: Generator, y: Floats) -> Floats:
+    """Some effects stop at a floor or a ceiling, and some are marks on a short scale."""
+    low, high = np.quantile(y, [rng.uniform(0, 0.15), rng.uniform(0.8, 1)])
+    forms: list[Callable[[], Floats]] = [
+        lambda: y,
+        lambda: y.clip(max=high),
+        lambda: y.clip(min=np.quantile(y, rng.uniform(0, 0.7))),
+        lambda: np.round(rng.integers(4, 12) * (y.clip(low, high) - low) / (high - low or 1)),
+        lambda: np.round(y / rng.uniform(0.6, 1.3) + rng.random()),
+    ]
+    return _standard(_one_of(rng, forms, [86, 4, 4, 3, 3])())
 
 
 def _curve(rng: Generator, x: Floats) -> Floats:
@@ -107,7 +140,7 @@ def _curve(rng: Generator, x: Floats) -> Floats:
         lambda: np.polyval(rng.normal(size=4) * [0.1, 0.5, 1, 0], x.clip(-4, 4)),
         lambda: np.interp(x, np.sort(rng.normal(0, 1.5, 5)), rng.normal(size=5)) + x / 20,
     ]
-    return _standard(_one_of(rng, forms, [2, 4, 2, 1.5, 1, 0.7])()) * _sign(rng)
+    return _standard(_one_of(rng, forms, [3, 4, 1.5, 2, 1, 0.5])()) * _sign(rng)
 
 
 def _monotone(rng: Generator, x: Floats) -> Floats:
@@ -124,21 +157,22 @@ def _monotone(rng: Generator, x: Floats) -> Floats:
     return _standard(_one_of(rng, forms, [1] * 6)())
 
 
+def _rising(rng: Generator, x: Floats) -> Floats:
+    warped = _monotone(rng, x)
+    return np.asarray(warped * np.sign(warped @ _standard(x)))
+
+
 def _measured(rng: Generator, values: Floats) -> Floats:
     rows = len(values)
     if rng.random() < 0.25:
         values = values + _between(rng, 0.02, 0.35) * rng.normal(size=rows)
     if rng.random() < 0.05:
         values = _monotone(rng, values)
-    if rng.random() < 0.06:
-        values = np.maximum(
-            values := values * _sign(rng), np.quantile(values, rng.uniform(0, 0.35))
-        )
-    if rng.random() < 0.04:  # Marks on a short scale.
-        low, high = np.quantile(values, [rng.uniform(0, 0.15), rng.uniform(0.8, 1)])
-        values = _standard(
-            np.round(rng.integers(4, 12) * (values.clip(low, high) - low) / (high - low or 1))
-        )
+    if rng.random() < 0.25:  # A scale that is not quite the one on which the mechanism is simple.
+        values = _standard(values + rng.uniform(0, 0.5) * _rising(rng, values))
+    if rng.random() < 0.03:
+        values = values * _sign(rng)
+        values = values.clip(min=np.quantile(values, rng.uniform(0, 0.35)))
     if rng.random() < 0.12:
         wild = rng.random(rows) < _between(rng, 0.002, 0.04)
         values = values + wild * rng.normal(0, _between(rng, 1.5, 10), rows)

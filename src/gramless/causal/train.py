@@ -22,7 +22,7 @@ from gramless.causal.variable import Variable
 
 SEED = 0
 _PAIRS_A_TASK = 250
-_NETWORKS = 2
+_NETWORKS = 4
 
 
 def train(pairs: int = 30_000, epochs: int = 14) -> Model:
@@ -33,7 +33,11 @@ def train(pairs: int = 30_000, epochs: int = 14) -> Model:
     found = _of_pairs(partial(_summaries, model), pairs, stage=2)
     model = replace(model, combination=_networks(found, (128, 64), epochs))
     scores = _of_pairs(partial(_scores, model), pairs // 10, stage=3)
-    return replace(model, slopes={name: _slope([s[name] for s in scores]) for name in scores[0]})
+    # On the pairs at large, a noise model alone is no better than a coin, and would get no slope.
+    tidy = _of_pairs(partial(_scores, model), pairs // 20, stage=4, draw=synthetic.additive_pair)
+    judged = {"combined": scores, "embedding": scores}
+    judged |= dict.fromkeys(("anm", "location_scale"), tidy + scores[: len(tidy)])
+    return replace(model, slopes={m: _slope([s[m] for s in some]) for m, some in judged.items()})
 
 
 def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floats]:
@@ -52,10 +56,15 @@ def _scores(model: Model, x: Variable, y: Variable) -> dict[str, float]:
     return model.scores(Evidence.of(x, y), Evidence.of(y, x))
 
 
-def _of_pairs(function: Callable[[Variable, Variable], Any], count: int, stage: int) -> list[Any]:
+def _of_pairs(
+    function: Callable[[Variable, Variable], Any],
+    count: int,
+    stage: int,
+    draw: Callable[[np.random.Generator], tuple[Floats, Floats]] = synthetic.pair,
+) -> list[Any]:
     def task(first: int) -> list[Any]:
         rng, some = np.random.default_rng([SEED, stage, first]), min(_PAIRS_A_TASK, count - first)
-        return [function(*map(Variable.of, synthetic.pair(rng))) for _ in range(some)]
+        return [function(*map(Variable.of, draw(rng))) for _ in range(some)]
 
     parts = Parallel(-1)(map(delayed(task), range(0, count, _PAIRS_A_TASK)))
     return [found for part in parts for found in part]
