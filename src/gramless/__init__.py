@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gramless.inference.monitor.alarm import Alarm
     from gramless.inference.monitor.api import Monitor, MonitorUpdate
     from gramless.inference.one_pass.plan import PowerPlan
+    from gramless.inference.scores import Score, cmmd, kid
     from gramless.models.basis import BasisRegression
     from gramless.models.distributions import DistributionClassifier, DistributionRegressor
     from gramless.models.kernel_pca import KernelPCA
@@ -55,15 +56,18 @@ __all__ = [
     "NotCharacteristicWarning",
     "PowerPlan",
     "Quadrature",
+    "Score",
     "Witnesses",
     "bags",
     "cause_effect",
+    "cmmd",
     "coco",
     "compare",
     "dependence",
     "hsic",
     "independence_test",
     "kernels",
+    "kid",
     "mmd",
     "mmd_test",
 ]
@@ -93,6 +97,9 @@ _HOMES = {
     "ImportanceSampling": "gramless.models.oracles",
     "MessageOperator": "gramless.models.messages",
     "Quadrature": "gramless.models.oracles",
+    "Score": "gramless.inference.scores",
+    "cmmd": "gramless.inference.scores",
+    "kid": "gramless.inference.scores",
     "coco": "gramless.inference.dependence.covariance",
     "compare": "gramless.inference.compare.api",
     "dependence": "gramless.inference.dependence.survey",

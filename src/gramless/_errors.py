@@ -11,3 +11,7 @@ class ConvergenceWarning(UserWarning):
 
 class NotCharacteristicWarning(UserWarning):
     """A test was given a kernel under which some different distributions look the same."""
+
+
+class GpuMemoryError(InputError):
+    """The job doesn't fit in what is free of the GPU's memory."""

@@ -44,6 +44,7 @@ def command(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
+    backend: options.Backend = "auto",
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -61,11 +62,14 @@ def command(
     if (after is None) == (by is None):
         raise InputError("Give two files, or one file and --by COLUMN.")
     paths = [before] if after is None else [before, after]
+    options.use(context, backend)
     output.check_report(report, paths)
     dialects = Dialect.each(len(paths), decimal=decimal, encoding=encoding, skip=skip)
     if scheduler is not None:
+        if backend != "auto":
+            raise InputError("Use --backend or --scheduler, not both.")
         context.with_resource(cluster.connect(scheduler))
-    backend = "auto" if scheduler is None else "dask"
+        backend = "dask"
     tables = [datasets.load(p, str(p), d, backend) for p, d in zip(paths, dialects, strict=True)]
     known = {name for table in tables for name in table.columns}
     settings: dict[str, Any] = {

@@ -11,6 +11,7 @@ _QUESTION = "The question"
 
 
 def command(
+    context: typer.Context,
     table: options.Table,
     columns: Annotated[
         list[str] | None, typer.Argument(metavar="[COLUMNS]", help="Test only these.")
@@ -33,6 +34,7 @@ def command(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    backend: options.Backend = "auto",
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -44,6 +46,7 @@ def command(
     from gramless.inference.dependence.survey import dependence
     from gramless.report.dependence.text import lines
 
+    options.use(context, backend)
     output.check_report(report, [table])
     loaded = options.read(table, decimal, encoding, skip)
     result = dependence(

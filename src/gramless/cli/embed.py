@@ -10,6 +10,7 @@ from gramless.cli import options, output
 
 
 def command(
+    context: typer.Context,
     table: options.Table,
     to: output.Sheet = None,
     plot: Annotated[
@@ -29,6 +30,7 @@ def command(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    backend: options.Backend = "auto",
     as_json: output.Json = False,
     seed: output.Seed = 0,
 ) -> None:
@@ -40,6 +42,7 @@ def command(
     plot = plot or (to.with_suffix(".png") if to and to.name else None)
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot must end in .png, .svg or .pdf, but is {plot}.")
+    options.use(context, backend)
     output.check_sheet(to, [table])
     output.check_output("--plot", plot, [table, to])
     loaded = options.read(table, decimal, encoding, skip, keep or ())

@@ -14,6 +14,7 @@ _MODEL = "The model"
 
 
 def command(
+    context: typer.Context,
     table: options.Table,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The numbers to predict.")],
     to: Annotated[
@@ -34,6 +35,7 @@ def command(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    backend: options.Backend = "auto",
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -54,6 +56,7 @@ def command(
 
     if bag is not None and kernel is not None:
         raise InputError("With --bag, the model chooses its own kernel. Leave out --kernel.")
+    options.use(context, backend)
     output.check_report(report, [table])
     output.check_output("--output", to, [table, report])
     if to and to.exists() and files.format_of(to):

@@ -53,6 +53,16 @@ def roles(table: columns.Table, *lists: list[str] | None) -> pooling.Roles:
     return Roles(include, exclude, categorical)
 
 
+def use(context: typer.Context, backend: str) -> None:
+    """From --backend, for all that the command does."""
+    from gramless.engine import backends
+
+    context.with_resource(backends.as_default(backend))
+
+
+Backend = Annotated[
+    str, typer.Option(metavar="NAME", help="auto, numba or numpy, or triton for the GPU.")
+]
 Table = Annotated[
     Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON Lines, Excel or .npy.")
 ]

@@ -13,6 +13,7 @@ _COLUMNS = "prediction", "lower", "upper", "std"
 
 
 def command(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from gramless fit.")],
     table: options.Table,
     to: output.Sheet = None,
@@ -23,6 +24,7 @@ def command(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    backend: options.Backend = "auto",
     as_json: output.Json = False,
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
@@ -37,6 +39,7 @@ def command(
     from gramless.tables.pooling import with_columns
 
     _checks.share("--level", level)
+    options.use(context, backend)
     output.check_sheet(to, [model, table])
     stored = storage.load(model)
     if stored.design is None or stored.scale.ndim or stored.of_bags != bool(stored.bag):

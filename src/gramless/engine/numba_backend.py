@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gramless._types import Floats, Ints
-from gramless.engine import code_cache
+from gramless.engine import code_cache, precision
 from gramless.engine.numba_lanes import BYTES
 from gramless.engine.numba_source import Method, print_module
 from gramless.kernels._formula import Formula
@@ -13,17 +13,13 @@ from gramless.kernels._pairs import Difference, Dot, Metric, Pair, row_dots
 
 _PADDING = BYTES // 4  # The most lanes in a vector.
 _WIDEST_WITHOUT_A_TILE = 16
-_WIDEST_FOR_DIFFERENCES = 16  # They take twice the instructions of a dot product.
 _WORK_A_BLOCK = 2**20  # Columns × features: some milliseconds, between checks for Ctrl-C.
-# The reach at which float32 still resolves about a thousandth of a bandwidth. Differences lose
-# digits in proportion to the reach, and ‖u‖² + ‖v‖² − 2⟨u, v⟩ in proportion to its square.
-_SINGLE_REACH, _SINGLE_REACH_EXPANDED = 2.0**14, 2.0**7.5
 
 
 class NumbaBackend:
     def __init__(self, formula: Formula, tile: int, rough: bool) -> None:
         self._formula = formula
-        self._dtype = np.float32 if rough and _fits_single(formula) else np.float64
+        self._dtype = np.float32 if rough and precision.fits_single(formula) else np.float64
         self._parameters = np.array(formula.parameters, self._dtype)
         layouts = [_lay_out(pair, self._dtype) for pair in formula.pairs]
         methods = [method for method, _ in layouts]
@@ -58,25 +54,10 @@ class NumbaBackend:
         return self._parameters, tuple(operands), *bounds
 
 
-def _fits_single(formula: Formula) -> bool:
-    for pair in formula.pairs:
-        limit = _SINGLE_REACH
-        if isinstance(pair, Metric):
-            if not isinstance(pair.points, np.ndarray):
-                return False
-            if pair.power == 2 and pair.points.shape[1] > 2 * _WIDEST_FOR_DIFFERENCES:
-                limit = _SINGLE_REACH_EXPANDED
-        if pair.reach > limit:
-            return False
-    # Only translation-invariant kernels get here, so one row shows how large their values get.
-    sizes = np.array([*formula.parameters, *formula.diagonal(slice(0, 1), slice(0, 1))[:, 0]])
-    return bool(((sizes > 1e-2) & (sizes < 1e2)).all())
-
-
 def _lay_out(pair: Pair, dtype: Any) -> tuple[Method, tuple[Floats, ...]]:
     """How to compute the pair, and its operands: none if Python must supply its values."""
     if isinstance(pair, Difference):
-        method, left, right = Method("difference"), pair.left[:, None], pair.right[:, None]
+        method, left, right = Method("difference"), *pair.operands
     elif isinstance(pair, Dot) and isinstance(pair.left, np.ndarray):
         method, left, right = Method(_dot_method(pair.left)), pair.left, pair.right
     elif isinstance(pair, Metric) and isinstance(pair.points, np.ndarray):
@@ -94,10 +75,10 @@ def _metric_method(metric: Metric, dtype: Any) -> tuple[Method, Floats, Floats]:
     points, features = metric.points, metric.points.shape[1]
     if metric.power == 1:
         return Method("l1_distance"), points, points
-    if dtype == np.float32 and features > 3 and metric.reach <= _SINGLE_REACH_EXPANDED:
+    if dtype == np.float32 and features > 3 and metric.reach <= precision.EXPANDED_REACH:
         left, right = _expanded(points, dtype)
         return Method(_dot_method(left), clamped=True), left, right
-    if dtype == np.float32 or features <= _WIDEST_FOR_DIFFERENCES:
+    if dtype == np.float32 or features <= precision.WIDEST_FOR_DIFFERENCES:
         return Method("squared_distance"), points, points
     return Method("fill_repaired"), *_expanded(points, dtype)
 

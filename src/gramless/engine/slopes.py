@@ -1,5 +1,7 @@
 """Derivatives of a Gram matrix in its hyperparameters, reduced without ever being stored."""
 
+from typing import Any
+
 import numpy as np
 
 from gramless._types import Floats
@@ -18,45 +20,46 @@ def contractions(
     slopes, (count, width) = log_gradient(kernel), vectors.shape
     if not slopes:
         return np.zeros(0), np.zeros((0, count, width))
-    readers = [_whole if s.columns is None else _ByColumn(s.columns, vectors) for s in slopes]
-    sizes = [1 if s.columns is None else s.columns.points.shape[1] for s in slopes]
-    products = np.empty((sum(sizes), count, width))
-
-    def term(rows: slice, factors: Floats) -> Floats:
-        read = zip(readers, factors, strict=True)
-        sums, parts = zip(*(r(rows, f, f * weights[rows], vectors) for r, f in read), strict=True)
-        products[:, rows] = np.concatenate(parts)
-        return np.concatenate(sums)
-
     gram = Gram([slope.factor for slope in slopes], slice(0, count), backend=backend)
+    readers = [_Reader(gram, slope.columns, vectors) for slope in slopes]
+    total, there = sum(reader.size for reader in readers), gram.beside(weights)
+    products = np.empty((total, count, width))
+
+    def term(rows: slice, factors: Any) -> Floats:
+        read = zip(readers, factors, strict=True)
+        sums, parts = zip(
+            *(found for r, f in read for found in r(rows, f, f * there[rows])), strict=True
+        )
+        products[:, rows] = np.concatenate(list(map(gram.fetch, parts)))
+        return np.concatenate(list(map(gram.fetch, sums)))
+
     return gram.summed(term), products
 
 
-def _whole(rows: slice, factor: Floats, weighted: Floats, vectors: Floats) -> tuple[Floats, Floats]:
-    return weighted.sum()[None], (factor @ vectors)[None]
+class _Reader:
+    """Reductions of one factor, or of factorᵢⱼ |uᵢ − uⱼ|^power for each column u of a metric."""
 
-
-class _ByColumn:
-    """Reductions of factorᵢⱼ |uᵢ − uⱼ|^power for each column u of a metric."""
-
-    def __init__(self, metric: Metric, vectors: Floats) -> None:
+    def __init__(self, gram: Gram, metric: Metric | None, vectors: Floats) -> None:
+        self._power, self._vectors, self.size = metric and metric.power, gram.beside(vectors), 1
+        if metric is None:
+            return
         points = metric.points if isinstance(metric.points, np.ndarray) else metric.points.toarray()
-        self._points, self._squared = points, metric.power == 2
+        self._points, self.size = gram.beside(points), points.shape[1]
         # (uᵢ − uⱼ)² is uᵢ² − 2uᵢuⱼ + uⱼ², so sums over j need only these powers of uⱼ.
-        self._powers = np.hstack([np.ones((len(points), 1)), points, points**2])
-        self._moments = (self._powers[:, :, None] * vectors[:, None]).reshape(len(points), -1)
+        self._powers = gram.beside(np.hstack([np.ones((len(points), 1)), points, points**2]))
+        self._moments = (self._powers[:, :, None] * self._vectors[:, None]).reshape(len(points), -1)
 
-    def __call__(
-        self, rows: slice, factor: Floats, weighted: Floats, vectors: Floats
-    ) -> tuple[Floats, Floats]:
-        if self._squared:
+    def __call__(self, rows: slice, factor: Any, weighted: Any) -> list[tuple[Any, Any]]:
+        """The sums and the products, for one θ after another or for many at once."""
+        if self._power is None:
+            return [(weighted.sum()[None], (factor @ self._vectors)[None])]
+        if self._power == 2:
             sums = self._expanded(rows, weighted @ self._powers).sum(axis=(1, 2))
-            return sums, self._expanded(rows, factor @ self._moments)
-        gaps = (np.abs(u[rows, None] - u) for u in self._points.T)
-        each = [(np.vdot(weighted, gap), (factor * gap) @ vectors) for gap in gaps]
-        return np.array([total for total, _ in each]), np.array([part for _, part in each])
+            return [(sums, self._expanded(rows, factor @ self._moments))]
+        gaps = (abs(u[rows, None] - u) for u in self._points.T)
+        return [((weighted * g).sum()[None], ((factor * g) @ self._vectors)[None]) for g in gaps]
 
-    def _expanded(self, rows: slice, sums: Floats) -> Floats:
+    def _expanded(self, rows: slice, sums: Any) -> Any:
         u = self._points[rows].T[:, :, None]
-        sums = sums.reshape(len(sums), self._powers.shape[1], -1).transpose(1, 0, 2)
-        return np.asarray(u * (u * sums[0] - 2 * sums[1 : len(u) + 1]) + sums[len(u) + 1 :])
+        sums = sums.reshape(len(sums), self._powers.shape[1], -1).swapaxes(0, 1)
+        return u * (u * sums[0] - 2 * sums[1 : len(u) + 1]) + sums[len(u) + 1 :]

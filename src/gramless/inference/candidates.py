@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from gramless._device import is_dense
 from gramless._errors import InputError, NotCharacteristicWarning
 from gramless._types import Floats
 from gramless.kernels import Gaussian, Kernel, _scales
@@ -65,7 +66,7 @@ class _Rungs:
         points = rows.numbers()
         self._centre: Floats = np.zeros(())
         self._spreads: Floats = np.ones(())
-        if isinstance(points, np.ndarray):
+        if is_dense(points):
             self._centre, self._spreads = _scales.centre(points), _scales.spreads(points)
         self._ladder = Ladder.spanning(self._scaled(rows))
         self.kernels: Sequence[Kernel] = [
@@ -77,4 +78,4 @@ class _Rungs:
 
     def _scaled(self, rows: Rows) -> Any:
         points = rows.numbers()
-        return (points - self._centre) / self._spreads if isinstance(points, np.ndarray) else points
+        return (points - self._centre) / self._spreads if is_dense(points) else points

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from gramless import _checks
+from gramless._device import is_dense
 from gramless._errors import InputError
 from gramless._types import Seed
-from gramless.engine.gram import Gram, check_backend
+from gramless.engine.backends import check_backend
+from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
 from gramless.inference import candidates, permutation
 from gramless.inference.discrepancy import conclude
@@ -16,7 +18,7 @@ from gramless.inference.mmd_result import MMDResult, Witness
 from gramless.inference.one_pass import nystrom
 from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._custom import as_kernel
-from gramless.kernels._rows import as_rows, pool
+from gramless.kernels._rows import Rows, as_rows, pool
 
 METHODS = ("permutation", "nystrom", "block", "linear")
 _BINS = 128
@@ -33,7 +35,7 @@ def mmd(x: Any, y: Any, kernel: Any, unbiased: bool = True, *, backend: str = "a
     0.211966
     """
     least = 2 if unbiased else 1
-    first, second = as_rows(x, "x", least=least), as_rows(y, "y", least=least)
+    first, second = as_rows(x, "x", least=least, stay=True), as_rows(y, "y", least=least, stay=True)
     rows, m, n = pool(first, second), len(first), len(second)
     expression = as_kernel(kernel)._fitted(rows)._centred(rows)._express(rows)
     gram = Gram([expression], slice(0, m + n), backend=backend)
@@ -111,13 +113,22 @@ def _check_method(method: str, kernel: Any, block_size: int | None) -> None:
 def _of_every_pair(
     x: Any, y: Any, kernel: Any, count: int, alpha: float, rng: np.random.Generator, backend: str
 ) -> MMDResult:
-    first, second = as_rows(x, "x", least=2), as_rows(y, "y", least=2)
+    first, second = as_rows(x, "x", least=2, stay=True), as_rows(y, "y", least=2, stay=True)
     design = permutation.of_rows(len(first), len(second), _BINS, count, rng)
     rows = pool(first, second).take(design.order)
     family = candidates.fit(kernel, rows)
-    gram = Gram(family.express(rows), slice(0, len(rows)), backend=backend, rough=True)
+    gram = Gram(
+        family.express(rows), slice(0, len(rows)), backend=backend, rough=True, rounded=True
+    )
     sums = gram.bin_sums(design.edges)
-    if isinstance(rows.values, np.ndarray) and (rows.values == rows.values[0]).all():
+    if _all_equal(rows):
         sums[:] = 0  # Any discrepancy would be rounding.
     found = conclude(sums, design)
     return found.result(alpha, Witness(family.kernels[found.best], rows, design.observed, backend))
+
+
+def _all_equal(rows: Rows) -> bool:
+    values = rows.values
+    if not is_dense(values) or (values[0] != values[-1]).any():
+        return False
+    return bool((values == values[0]).all())

@@ -333,7 +333,9 @@ class Mapped(Wrapper):
 
     def _inner_rows(self, rows: Rows) -> Rows:
         # A copy, as the function may write to its argument.
-        mapped = as_rows(self.function(rows.values.copy()), "The result of the kernel's map")
+        mapped = as_rows(
+            self.function(rows.on_host().values.copy()), "The result of the kernel's map"
+        )
         if len(mapped) != len(rows):
             raise InputError(
                 f"The kernel's map turned {len(rows)} rows into {len(mapped)}. It gets all rows "

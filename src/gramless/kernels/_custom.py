@@ -36,6 +36,8 @@ class Custom(Supplied):
         self.function = function
 
     def _express(self, rows: Rows) -> Expr:
+        rows = rows.on_host()
+
         def block(down: slice, across: slice) -> Floats:
             u, v = rows.values[down].copy(), rows.values[across].copy()
             values = np.asarray(self.function(u, v), dtype=np.float64)
@@ -77,7 +79,7 @@ class Precomputed(Supplied):
             ) from None
 
     def _express(self, rows: Rows) -> Expr:
-        numbers, size = rows.dense(), len(self.matrix)
+        numbers, size = rows.on_host().dense(), len(self.matrix)
         if rows.width != 1 or not np.isin(numbers, np.arange(size)).all():
             raise InputError(
                 f"With a precomputed kernel, a sample lists row numbers from 0 to {size - 1}."

@@ -27,7 +27,7 @@ class Delta(Kernel):
         return True
 
     def _express(self, rows: Rows) -> Expr:
-        values = rows.values if rows.values.dtype == object else rows.dense()
+        values = rows.values if rows.values.dtype == object else rows.on_host().dense()
         seen: dict[tuple[object, ...], int] = {}
         return _same(np.array([seen.setdefault(tuple(row), len(seen)) for row in values.tolist()]))
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gramless import _checks
+from gramless._device import is_dense
 from gramless._errors import InputError
 from gramless._types import Matrix
 from gramless.kernels import _scales
@@ -37,7 +38,7 @@ def _dot(rows: Rows) -> Expr:
 
 def _about_the_centre(kernel: Kernel, rows: Rows) -> Kernel:
     points = rows.numbers()
-    if not isinstance(points, np.ndarray):
+    if not is_dense(points):
         return kernel
     return Standardised(kernel, tuple(_scales.centre(points)), (1.0,) * rows.width)
 

@@ -1,7 +1,8 @@
 """Kernels bound to their rows and flattened to straight-line code: what a back end runs."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class Formula:
             else:
                 self.steps.append(Step(node.op, tuple(places[a] for a in node.args), node.value))
         self.outputs = [places[expression] for expression in expressions]
+
+    def on_host(self) -> Self:
+        """The same, with copies of the rows that lie on a GPU."""
+        other = copy(self)
+        other.pairs = [pair.on_host() for pair in self.pairs]
+        return other
 
     def block(self, rows: slice, columns: slice) -> Floats:
         """Every output between two runs of rows, in float64: (outputs, rows, columns)."""

@@ -3,10 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gramless._device import OnDevice, is_dense
 from gramless._types import Floats, Matrix
 
 
@@ -18,6 +19,11 @@ class Pair(ABC):
 
     It tells the engine whether single precision will do. Infinite if there is no such length.
     """
+
+    @property
+    def operands(self) -> tuple[Matrix, ...]:
+        """The left and the right rows, as matrices, if the quantity is computed from such."""
+        return ()
 
     @abstractmethod
     def block(self, rows: slice, columns: slice) -> Floats:
@@ -33,6 +39,11 @@ class Pair(ABC):
             parts.append(self.block(*runs).diagonal().copy())
         return np.concatenate(parts)
 
+    def on_host(self) -> "Pair":
+        """The same, with copies of the rows that lie on a GPU. `block` needs that."""
+        away = {k: np.asarray(v) for k, v in vars(self).items() if isinstance(v, OnDevice)}
+        return replace(self, **away) if away else self  # type: ignore[type-var]
+
 
 @dataclass(eq=False)
 class Metric(Pair):
@@ -41,6 +52,10 @@ class Metric(Pair):
     points: Matrix
     power: int
     reach: float = math.inf
+
+    @property
+    def operands(self) -> tuple[Matrix, ...]:
+        return self.points, self.points
 
     def block(self, rows: slice, columns: slice) -> Floats:
         u, v = self.points[rows], self.points[columns]
@@ -70,6 +85,10 @@ class Dot(Pair):
     left: Matrix
     right: Matrix
 
+    @property
+    def operands(self) -> tuple[Matrix, ...]:
+        return self.left, self.right
+
     def block(self, rows: slice, columns: slice) -> Floats:
         product = self.left[rows] @ self.right[columns].T
         return product if isinstance(product, np.ndarray) else np.asarray(product.toarray())
@@ -85,6 +104,10 @@ class Difference(Pair):
     left: Floats
     right: Floats
     reach: float = math.inf
+
+    @property
+    def operands(self) -> tuple[Matrix, ...]:
+        return self.left[:, None], self.right[:, None]
 
     def block(self, rows: slice, columns: slice) -> Floats:
         return self.left[rows, None] - self.right[columns]
@@ -112,5 +135,5 @@ class Given(Pair):
 
 def row_dots(u: Matrix, v: Matrix) -> Floats:
     """⟨uᵢ, vᵢ⟩ for each row, dense or sparse."""
-    dots = np.einsum("ij,ij->i", u, v) if isinstance(u, np.ndarray) else (u * v).sum(axis=1)
+    dots = np.einsum("ij,ij->i", u, v) if is_dense(u) else (u * v).sum(axis=1)
     return np.asarray(dots)

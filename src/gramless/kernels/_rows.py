@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gramless._device import OnDevice, is_dense, on_host, resident
 from gramless._errors import InputError
 from gramless._types import Floats, Ints, Matrix
 
@@ -19,7 +20,7 @@ LARGEST = 1e150  # Past this, a squared distance overflows float64.
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A sample with no missing values: a float64 array, a CSR array, or an array of objects."""
+    """A sample with no missing values: float64 on the host or a GPU, a CSR array, or objects."""
 
     values: Matrix
     names: tuple[Any, ...] | None = None
@@ -37,6 +38,10 @@ class Rows:
 
     def take(self, indices: Ints | slice) -> Rows:
         return Rows(self.values[indices], self.names)
+
+    def on_host(self) -> Rows:
+        away = isinstance(self.values, OnDevice)
+        return Rows(np.asarray(self.values), self.names) if away else self
 
     def runs(self, most: int) -> Iterator[tuple[slice, Rows]]:
         """The rows, `most` at a time, and where those are."""
@@ -68,14 +73,14 @@ class Rows:
 
     def dense(self) -> Floats:
         values = self.numbers()
-        if not isinstance(values, np.ndarray):
+        if not is_dense(values):
             raise InputError("This kernel needs a dense array, but the input is sparse.")
-        return values
+        return values  # type: ignore[no-any-return]
 
     def bags(self) -> list[Bag]:
         """For a kernel on distributions. A row of numbers is a bag of those numbers."""
         if self.values.dtype != object:
-            return [Bag(Rows(row[:, None])) for row in self.dense()]
+            return [Bag(Rows(row[:, None])) for row in self.on_host().dense()]
         if self.width > 1 or not isinstance(self.values[0, 0], Bag):
             raise InputError("This kernel needs a list of bags, each an array or a data frame.")
         return list(self.values[:, 0])
@@ -130,10 +135,14 @@ def as_bags(data: Iterable[Any], name: str) -> Rows:
     return Rows(np.array(bags, object)[:, None])
 
 
-def as_rows(data: Any, name: str, *, least: int = 1) -> Rows:
-    """Validate the argument called `name`. A 1-D input is one column."""
+def as_rows(data: Any, name: str, *, least: int = 1, stay: bool = False) -> Rows:
+    """Validate the argument called `name`. A 1-D input is one column.
+
+    Rows that lie on a GPU are copied to the host, unless they may `stay`.
+    """
     if isinstance(data, Rows):
         return data
+    data = (resident if stay else on_host)(data, name)
     names = tuple(data.columns) if hasattr(data, "columns") else None
     names = tuple(getattr(data, "column_names", ())) or names  # Arrow's `columns` are the data.
     rows = as_bags(data, name) if are_bags(data) else Rows(_as_matrix(data, name), names)
@@ -171,15 +180,18 @@ def aligned(x: Rows, y: Rows, names: tuple[str, str]) -> Rows:
 
 
 def stack(parts: Sequence[Rows]) -> Rows:
-    if all(isinstance(part.values, np.ndarray) for part in parts):
+    if all(is_dense(part.values) for part in parts):
         names = next((part.names for part in parts if part.names), None)
         return Rows(np.concatenate([part.values for part in parts]), names)
     from scipy import sparse
 
-    return Rows(sparse.vstack([sparse.csr_array(part.numbers()) for part in parts], format="csr"))
+    blocks = [sparse.csr_array(part.on_host().numbers()) for part in parts]
+    return Rows(sparse.vstack(blocks, format="csr"))
 
 
 def _as_matrix(data: Any, name: str) -> Matrix:
+    if isinstance(data, OnDevice):
+        return data
     if hasattr(data, "tocsr"):
         from scipy.sparse import csr_array
 
@@ -212,14 +224,14 @@ def _narrow(values: Matrix) -> Matrix:
 
 
 def _first_unusable(values: Matrix) -> tuple[int, int] | None:
-    if not isinstance(values, np.ndarray):
+    if not is_dense(values):
         entries = values.tocoo()
         bad = np.flatnonzero(~(np.abs(entries.data) < LARGEST))
         return (int(entries.row[bad[0]]), int(entries.col[bad[0]])) if bad.size else None
     if values.dtype == object:
         unusable = _each(_is_missing, values)
         return _first(unusable) if unusable.any() else None
-    if values.min(initial=0) > -LARGEST and values.max(initial=0) < LARGEST:
+    if 0 in values.shape or (values.min() > -LARGEST and values.max() < LARGEST):
         return None
     return _first(~(np.abs(values) < LARGEST))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gramless._device import is_dense
 from gramless._types import Floats, Matrix
 from gramless.kernels._pairs import Metric, row_dots
 
@@ -38,10 +39,11 @@ def distances(points: Matrix, power: int = 2, size: int = _SAMPLE // 2) -> Float
     Ties are left out, so that mostly constant data still has a positive median distance.
     """
     some = sample(points, size)
+    some = np.asarray(some) if is_dense(some) else some
     found = _within(some, power)
     if not found.size:
         # The sample is one repeated row. Any row that differs gives the scale.
-        if isinstance(points, np.ndarray):
+        if is_dense(points):
             found = (np.abs(points - some[0]) ** power).sum(axis=1)
         else:
             found = row_dots(points, points) ** (power / 2)

@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from gramless import _checks
+from gramless._device import is_dense
 from gramless._errors import InputError
 from gramless._types import Floats, Matrix
 from gramless.kernels import _scales
@@ -82,7 +83,7 @@ class Stationary(Kernel):
                 f"{points.shape[1]} column(s). Give one for each column, or a single number."
             )
         bandwidth = np.asarray(self.bandwidth, dtype=float)
-        if not isinstance(points, np.ndarray):
+        if not is_dense(points):
             return (points * (1 / bandwidth)).tocsr()
         # Centre first and in float64: a later cast to float32 then keeps the differences.
         points = points - _scales.centre(points)

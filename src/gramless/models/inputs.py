@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
+from gramless._device import on_host
 from gramless._errors import InputError
 from gramless._types import Floats
 from gramless.kernels import FeatureMap, Kernel, _tree
@@ -27,7 +28,7 @@ def first_rows(
     model: Any, data: Any, kernel: Kernel | None, roles: pooling.Roles, least: int = 1
 ) -> tuple[Rows, Design | None, Kernel | None]:
     """The rows to fit, how to read more, and the kernel with a table's columns by name."""
-    if not is_table(data):
+    if not is_table(data := on_host(data, "X")):
         return _array_rows(model, data, reset=True, least=least), None, kernel
     table = _table(data)
     if len(table) < least:
@@ -45,6 +46,7 @@ def first_rows(
 
 
 def more_rows(model: Any, data: Any, design: Design | None) -> Rows:
+    data = on_host(data, "X")
     if design is None:
         return _array_rows(model, np.asarray(data) if is_table(data) else data, reset=False)
     if not _has_names(data):
@@ -68,7 +70,9 @@ def targets(model: Any, y: Any, count: int) -> Floats:
         raise InputError(
             f"{type(model).__name__} requires y to be passed, but the target y is None."
         )
-    values: Floats = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=False)
+    values: Floats = check_array(
+        on_host(y, "y"), ensure_2d=False, dtype=float, ensure_all_finite=False
+    )
     if len(values) != count:
         raise InputError(f"X has {count:,} rows, and y has {len(values):,}.")
     _require_finite(values.reshape(count, -1), "y", "Leave such rows out.")
@@ -76,7 +80,9 @@ def targets(model: Any, y: Any, count: int) -> Floats:
 
 
 def sample_weights(weights: Any, count: int) -> Floats:
-    values = np.asarray(np.ones(count) if weights is None else weights, float)
+    values = np.asarray(
+        np.ones(count) if weights is None else on_host(weights, "sample_weight"), float
+    )
     if values.shape not in ((), (count,)):
         raise InputError(f"sample_weight needs {count:,} numbers, but has shape {values.shape}.")
     if not (np.isfinite(values).all() and values.min() >= 0 and values.any()):

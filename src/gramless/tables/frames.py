@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gramless._device import on_host
 from gramless._errors import InputError
 from gramless.tables.columns import (
     EXACT_INTEGERS,
@@ -28,6 +29,7 @@ _WORTH_ENCODING = 500
 
 
 def from_memory(data: Any, name: str) -> Table:
+    data = on_host(data, name)
     if isinstance(data, Mapping):
         table = _assemble(list(data), list(data.values()), name)
         return replace(table, notices=index_notices(data))
@@ -66,7 +68,7 @@ def as_column(cells: Any, where: str) -> Column:
         return _from_series(cells, where)
     if _is_categorical(cells):
         return replace(Strings.of(cells), kind="category")
-    values = _as_array(cells)
+    values = _as_array(on_host(cells, where))
     if values.ndim == 0:
         raise InputError(f"{where} must hold a value for each row, but is {cells!r}.")
     if values.ndim > 1:

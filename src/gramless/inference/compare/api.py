@@ -10,7 +10,7 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
-from gramless.engine.gram import check_backend
+from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
 from gramless.inference import evidence
 from gramless.inference.compare import describe, streamed, tested
@@ -95,7 +95,7 @@ def compare(
     count = min(max(999, ceil(5 / alpha) - 1), 9999)
     with serial_blas():
         if groups is None and not exact and (large := _if_large(sides)):
-            found = streamed.test(large, roles, ordered, count, generator)
+            found = streamed.test(large, roles, ordered, count, generator, backend)
         else:
             tables = list(map(datasets.whole, sides))
             first, second = _with_groups(tables, groups) if by_arrays else tables

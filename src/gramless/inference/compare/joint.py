@@ -58,7 +58,7 @@ class Joint:
         kernels = self._ladder.express(np.concatenate([points, self._landmarks]))
         found = {"near": self._gram(kernels, rows, marks).bin_sums(bins.edges, self._each)}
         if self._exact:
-            found["pairs"] = self._gram(kernels, rows).bin_sums(bins.edges)
+            found["pairs"] = self._gram(kernels, rows, rounded=True).bin_sums(bins.edges)
         return found
 
     def statistics(self, tally: Tally, contrast: Contrast) -> dict[str, Floats]:

@@ -95,6 +95,7 @@ def test(
     ordered: bool,
     count: int,
     rng: np.random.Generator,
+    backend: str,
 ) -> Tested:
     m, n = map(len, sides)
     deals = Deal.each(m, n, sample_size(sides), ordered, rng)
@@ -110,7 +111,8 @@ def test(
     order = np.lexsort((np.concatenate([turns for _, turns in placed]), bins))
     columns, panels = fitted(pooled, order, constant_too=True)
 
-    battery = Battery(columns, panels, m + n, whole=False, exact=False, backend="auto")
+    local = "auto" if backend == "dask" else backend  # Its workers each add up their own rows.
+    battery = Battery(columns, panels, m + n, whole=False, exact=False, backend=local)
     encoders = {column.name: column.encoder for column in columns}
     counters = (
         _Counter(deal, layout, len(numbers), pooled.conformer(k), encoders, battery.probes)

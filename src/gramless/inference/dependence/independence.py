@@ -10,7 +10,8 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError, NotCharacteristicWarning
 from gramless._types import Seed
-from gramless.engine.gram import Gram, check_backend
+from gramless.engine.backends import check_backend
+from gramless.engine.gram import Gram
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import replicates, setting, several, spectrum, variables
 from gramless.inference.dependence.hsic import dhsic

@@ -10,7 +10,7 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
-from gramless.engine.gram import check_backend
+from gramless.engine.backends import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import discovery, independence, setting, variables
 from gramless.inference.dependence.independence import IndependenceResult

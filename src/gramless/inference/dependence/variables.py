@@ -88,7 +88,7 @@ class Sample:
             check_rows({name: len(table)}, 2)
             columns = [encode(label, column, rng) for label, column in table.columns.items()]
             data, kernel = points(columns, VALUES), Gaussian()
-        rows = as_rows(data, name)
+        rows = as_rows(data, name, stay=True)
         shuffled = rows.take(rng.permutation(len(rows)))  # For the reason given in `encode`.
         kernel = as_kernel(kernel)._fitted(shuffled)._centred(shuffled)
         return cls(name, rows, kernel, table, columns)

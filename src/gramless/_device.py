@@ -1,0 +1,146 @@
+"""Arrays that lie on a GPU, from any library that speaks DLPack."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from gramless._errors import GpuMemoryError, InputError
+
+INSTALL = "Install gramless with its gpu extra."
+_CUDA = 2, 13  # DLPack's codes for its own and its managed memory.
+_UFUNCS = {"add", "subtract", "multiply", "divide", "absolute", "cos", "sin"}
+
+
+class OnDevice(NDArrayOperatorsMixin):
+    """A float64 matrix on a GPU, which NumPy code can use as it does its own.
+
+    What kernels do to all rows stays there. Anything else works on a copy on the host, and a
+    result that is no matrix, such as a number for each row, comes back as a NumPy array.
+    """
+
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, tensor: Any) -> None:
+        self.tensor, self.shape = tensor, tuple(tensor.shape)
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.tensor.cpu().numpy(), dtype, copy=copy or None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.asarray, (np.asarray(self),)
+
+    def __getitem__(self, key: Any) -> Any:
+        parts = key if isinstance(key, tuple) else (key,)
+        return self._apply(lambda tensor, *parts: tensor[parts], self, *parts)
+
+    def __array_ufunc__(
+        self, ufunc: Any, method: str, *inputs: Any, out: Any = None, **options: Any
+    ) -> Any:
+        """Nothing works in place, as the tensor may be the user's: ``x /= 2`` is ``x = x / 2``."""
+        import torch
+
+        if method == "__call__" and ufunc.__name__ in _UFUNCS and not options:
+            arrays = (v if isinstance(v, OnDevice) else np.asarray(v, float) for v in inputs)
+            return self._apply(getattr(torch, ufunc.__name__), *arrays)
+        return getattr(ufunc, method)(*_copies(inputs), **options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        import torch
+
+        if function in (np.concatenate, np.hstack):
+            join = getattr(torch, function.__name__)
+            return self._apply(lambda *parts: join(parts, *args[1:], **options), *args[0])
+        if function is np.sort:
+            return self._apply(lambda tensor: torch.sort(tensor, *args[1:], **options)[0], self)
+        if function in (np.clip, np.einsum):
+            return self._apply(getattr(torch, function.__name__), *args, **options)
+        return function(*_copies(args), **options)
+
+    def max(self, axis: int | None = None) -> Any:
+        return self._apply(lambda tensor: tensor.amax(() if axis is None else axis), self)
+
+    def min(self, axis: int | None = None) -> Any:
+        return self._apply(lambda tensor: tensor.amin(() if axis is None else axis), self)
+
+    def sum(self, axis: int) -> Any:
+        return self._apply(lambda tensor: tensor.sum(axis), self)
+
+    def std(self, axis: int) -> Any:
+        # PyTorch warns of a matrix without columns.
+        return self._apply(lambda t: (t - t.mean(axis, True)).square().mean(axis).sqrt(), self)
+
+    def _apply(self, function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        with room():
+            arrays = OnDevice | np.ndarray
+            moved = (to(self.tensor.device, a) if isinstance(a, arrays) else a for a in args)
+            found = function(*moved, **options)
+        return OnDevice(found) if found.ndim == 2 else found.cpu().numpy().copy()[()]
+
+
+def is_dense(matrix: Any) -> bool:
+    return isinstance(matrix, np.ndarray | OnDevice)
+
+
+def resident(data: Any, name: str) -> Any:
+    """An `OnDevice`, if `data` is a vector or a matrix on a GPU. Other data there is copied."""
+    if not _lies_on_a_gpu(data):
+        return data
+    if find_spec("torch") is None:
+        raise InputError(f"{name} lies on a GPU, and reading it needs PyTorch. {INSTALL}")
+    import torch
+
+    tensor = data.detach() if isinstance(data, torch.Tensor) else torch.from_dlpack(data)
+    with room():
+        tensor = tensor if tensor.is_complex() else tensor.double()
+    if tensor.is_complex() or tensor.ndim not in (1, 2) or not tensor.numel():
+        return tensor.cpu().numpy()
+    return OnDevice(tensor.reshape(len(tensor), -1))
+
+
+def on_host(data: Any, name: str) -> Any:
+    """A NumPy array of the same shape, if `data` lies on a GPU."""
+    found = resident(data, name)
+    return np.asarray(found).reshape(data.shape) if isinstance(found, OnDevice) else found
+
+
+def to(device: Any, array: Any) -> Any:
+    """A tensor on that device. It may share the array's memory."""
+    import torch
+
+    if isinstance(array, OnDevice):
+        return array.tensor.to(device)
+    return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device)
+
+
+@contextmanager
+def room() -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise GpuMemoryError(
+            "The GPU ran out of memory. Free some, use fewer rows or columns, or pass NumPy arrays "
+            "and choose the backend numba."
+        ) from None
+
+
+def _lies_on_a_gpu(data: Any) -> bool:
+    """Arrow's arrays have the method too, and raise if they hold more than plain numbers."""
+    tells = hasattr(type(data), "__dlpack_device__") and hasattr(data, "device")
+    return tells and data.__dlpack_device__()[0] in _CUDA
+
+
+def _copies(args: Any) -> Any:
+    if isinstance(args, list | tuple):
+        return type(args)(map(_copies, args))
+    return np.asarray(args) if isinstance(args, OnDevice) else args

@@ -1,0 +1,89 @@
+"""Which back end does a job."""
+
+import ctypes
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+
+from gramless._device import INSTALL, OnDevice, is_dense
+from gramless._errors import InputError
+from gramless.engine import cluster
+from gramless.kernels._formula import Formula
+
+VARIABLE = "GRAMLESS_BACKEND"
+"""In the environment, the back end that "auto" stands for."""
+LOCAL = ("auto", "numba", "numpy", "triton")
+_WORTH_A_GPU = 2**35
+"""Pairs × (columns + 16): about half a second on two cores."""
+
+
+def check_backend(name: str) -> str:
+    """The back end that `name` stands for, if it can run here."""
+    if name not in (known := (*LOCAL, "dask")):
+        raise InputError(f"backend must be one of {', '.join(known)}, but is {name!r}.")
+    if name == "auto" and (name := os.environ.get(VARIABLE) or name) not in LOCAL:
+        raise InputError(f"{VARIABLE} must be one of {', '.join(LOCAL)}, but is {name!r}.")
+    if name == "dask":
+        cluster.client()
+    if name == "triton" and (lack := _lack_of_triton() or (not interpreted() and _lack_of_a_gpu())):
+        raise InputError(f"The backend triton needs an NVIDIA GPU. {lack}")
+    return name
+
+
+@contextmanager
+def as_default(name: str) -> Iterator[None]:
+    """Within this, "auto" stands for `name`, on every thread."""
+    if name not in LOCAL:
+        raise InputError(f"--backend must be one of {', '.join(LOCAL)}, but is {name!r}.")
+    before, os.environ[VARIABLE] = os.environ.get(VARIABLE, ""), check_backend(name)
+    try:
+        yield
+    finally:
+        os.environ[VARIABLE] = before
+
+
+def takes_a_gpu(name: str, formula: Formula, pairs: int) -> bool:
+    """Sparse rows and Python functions stay on the host, whatever was asked."""
+    if name not in ("auto", "triton") or not all(pair.operands for pair in formula.pairs):
+        return False
+    operands = [operand for pair in formula.pairs for operand in pair.operands]
+    if not all(map(is_dense, operands)):
+        return False
+    if name == "triton":
+        return True
+    columns = sum(pair.operands[0].shape[1] for pair in formula.pairs)
+    there = any(isinstance(operand, OnDevice) for operand in operands)
+    worth = there or pairs * (columns + 16) >= _WORTH_A_GPU
+    return worth and not (interpreted() or _lack_of_triton() or _lack_of_a_gpu())
+
+
+def interpreted() -> bool:
+    """Whether Triton runs its kernels in Python, which is only for tests."""
+    return os.environ.get("TRITON_INTERPRET") == "1"
+
+
+@cache
+def _lack_of_triton() -> str:
+    missing = [name for name in ("torch", "triton") if find_spec(name) is None]
+    return f"It also needs {' and '.join(missing)}. {INSTALL}" if missing else ""
+
+
+@cache
+def _lack_of_a_gpu() -> str:
+    try:  # This spares most machines the seconds and the memory that importing PyTorch takes.
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return "This machine has no NVIDIA driver."
+    import torch
+
+    if not torch.cuda.is_available():
+        return (
+            "PyTorch finds none." if torch.version.cuda else "This PyTorch is built without CUDA."
+        )
+    if torch.cuda.get_device_capability() < (8, 0):
+        return (
+            f"Triton needs compute capability 8.0, which the {torch.cuda.get_device_name()} lacks."
+        )
+    return ""

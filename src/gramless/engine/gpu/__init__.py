@@ -1,0 +1,1 @@
+"""The Triton back end. Importing anything in here loads PyTorch."""

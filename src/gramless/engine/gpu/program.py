@@ -1,0 +1,106 @@
+"""A formula with its operands on a GPU, and the launches of its generated kernels."""
+
+import threading
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+
+from gramless._device import OnDevice, to
+from gramless._types import Floats, Ints
+from gramless.engine import backends, code_cache, precision
+from gramless.engine.gpu.operands import PADDING, lay_out
+from gramless.engine.gpu.source import Shape, print_module
+from gramless.engine.spans import length
+from gramless.kernels._formula import Formula
+
+# These are as large as the registers allow, and leave room for two programs on a multiprocessor.
+_ON_TENSOR_CORES = Shape(rows=128, columns=64, warps=4, axis=1)
+_BY_FEATURE = {torch.float32: Shape(128, 16, 1, axis=0), torch.float64: Shape(128, 8, 2, axis=0)}
+_launching = threading.Lock()  # Triton compiles at the first launch, which threads can't share.
+
+
+class Program:
+    def __init__(self, formula: Formula, rough: bool, rounded: bool, tile: int) -> None:
+        self._formula, self.outputs = formula, len(formula.outputs)
+        self.device = _device_of(formula)
+        self.dtype = torch.float32 if rough and precision.fits_single(formula) else torch.float64
+        operands = [lay_out(pair, self.dtype, rounded, self.device) for pair in formula.pairs]
+        self._methods = [method for method, _ in operands]
+        parameters = to(self.device, np.array([*formula.parameters, 0.0])).to(self.dtype)
+        self._arguments = [parameters, *(a for _, arguments in operands for a in arguments)]
+        cores = any(method.name == "on_tensor_cores" for method in self._methods)
+        shape, most = (
+            _ON_TENSOR_CORES if cores else _BY_FEATURE[self.dtype],
+            max(1 << tile.bit_length() - 1, 16),
+        )
+        self.shape = shape._replace(rows=min(shape.rows, most), columns=min(shape.columns, most))
+        self.cost = 16 * self.outputs + sum(
+            method.features // (16 if method.name == "on_tensor_cores" else 1)
+            for method in self._methods
+        )
+        """Of one pair, roughly in instructions."""
+
+    def values(self, rows: slice, columns: slice) -> Any:
+        """(outputs, rows, columns)."""
+        height, width = length(rows), length(columns)
+        out = torch.empty((self.outputs, height, width), dtype=self.dtype, device=self.device)
+        shape = self.shape.for_storing
+        programs = -(-height // shape.rows) * -(-width // shape.columns)
+        bounds = map(int, (rows.start, rows.stop, columns.start, columns.stop))
+        self._launch("values", shape, 0, programs, out, *bounds)
+        return out
+
+    def tile_sums(self, tops: Ints, firsts: Ints, upper: bool) -> Any:
+        """From each top and first up to the next: (firsts - 1, tops - 1, outputs), in float64.
+
+        No tile of rows may be taller than the shape's. With `upper`, only entries with i < j count,
+        and each tile must lie within one run of columns.
+        """
+        out = self._arguments[0].new_empty(
+            (len(firsts) - 1, len(tops) - 1, self.outputs), dtype=torch.float64
+        )
+        return self._sums(out, tops, firsts, upper, self._arguments[0], 0)
+
+    def weights(self, vectors: Floats, first: int) -> Any:
+        """`vectors`, whose rows are numbered from `first`, as `products` reads them."""
+        out = self._arguments[0].new_zeros((vectors.shape[1], first + len(vectors) + PADDING))
+        out[:, first:-PADDING] = to(self.device, vectors).T
+        return out
+
+    def products(self, rows: slice, firsts: Ints, weights: Any) -> Any:
+        """With each run of columns: (firsts - 1, outputs, vectors, rows)."""
+        out = weights.new_empty((len(firsts) - 1, self.outputs, len(weights), length(rows)))
+        tops = np.r_[rows.start : rows.stop : self.shape.rows, rows.stop]
+        return self._sums(out, tops, firsts, False, weights, len(weights))
+
+    def _sums(
+        self, out: Any, tops: Ints, firsts: Ints, upper: bool, weights: Any, vectors: int
+    ) -> Any:
+        count, bounds = len(tops) - 1, (to(self.device, v.astype(np.int64)) for v in (tops, firsts))
+        arguments = out, *bounds, count, int(upper), out.shape[-1], weights, weights.shape[-1]
+        self._launch("sums", self.shape, vectors, count * (len(firsts) - 1), *arguments)
+        return out
+
+    def _launch(
+        self, name: str, shape: Shape, vectors: int, programs: int, *arguments: Any
+    ) -> None:
+        bits = 8 * self.dtype.itemsize
+        source = print_module(self._formula, self._methods, bits, shape, vectors)
+        kernel = getattr(code_cache.load(source), name)
+        with (
+            _launching,
+            torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext(),
+        ):
+            kernel[(programs,)](
+                *arguments, *self._arguments, num_warps=shape.warps, enable_fp_fusion=True
+            )
+
+
+def _device_of(formula: Formula) -> Any:
+    """Where the rows lie, or else PyTorch's current GPU."""
+    for pair in formula.pairs:
+        if isinstance(pair.operands[0], OnDevice):
+            return pair.operands[0].tensor.device
+    return torch.device("cpu" if backends.interpreted() else f"cuda:{torch.cuda.current_device()}")

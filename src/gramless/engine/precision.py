@@ -1,0 +1,27 @@
+"""When single precision leaves about three digits of every entry."""
+
+import numpy as np
+
+from gramless._device import is_dense
+from gramless.kernels._formula import Formula
+from gramless.kernels._pairs import Metric
+
+WIDEST_FOR_DIFFERENCES = 16  # They take twice the instructions of a dot product.
+# The reach at which float32 still resolves about a thousandth of a bandwidth. Differences lose
+# digits in proportion to the reach, and ‖u‖² + ‖v‖² − 2⟨u, v⟩ in proportion to its square.
+REACH, EXPANDED_REACH = 2.0**14, 2.0**7.5
+
+
+def fits_single(formula: Formula) -> bool:
+    for pair in formula.pairs:
+        limit = REACH
+        if isinstance(pair, Metric):
+            if not is_dense(pair.points):
+                return False
+            if pair.power == 2 and pair.points.shape[1] > 2 * WIDEST_FOR_DIFFERENCES:
+                limit = EXPANDED_REACH
+        if pair.reach > limit:
+            return False
+    # Only translation-invariant kernels get here, so one row shows how large their values get.
+    sizes = np.array([*formula.parameters, *formula.diagonal(slice(0, 1), slice(0, 1))[:, 0]])
+    return bool(((sizes > 1e-2) & (sizes < 1e2)).all())

@@ -1,0 +1,189 @@
+"""The reductions of a Gram matrix on processors: strips of tiles, on threads or a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.engine import cluster
+from gramless.engine.numpy_backend import NumpyBackend
+from gramless.engine.schedule import Result, in_parallel
+from gramless.engine.spans import bin_of_each, length, moved, runs
+from gramless.kernels._formula import Formula, finite
+
+TILE = 256
+_NOT_WORTH_COMPILING = 2**15  # pairs
+_NOT_WORTH_SENDING = 2**25
+_PAIRS_A_TASK = 2**32
+_ENTRIES_A_STRIP = 2**17
+
+
+class Backend(Protocol):
+    """Evaluates a formula on blocks of at most a tile's rows and `block_width` columns."""
+
+    block_width: int
+
+    def values(self, rows: slice, columns: slice) -> Floats:
+        """The block of every output: (outputs, rows, columns)."""
+
+    def add_bin_sums(
+        self,
+        rows: slice,
+        columns: slice,
+        row_bins: Ints,
+        column_bins: Ints,
+        upper: bool,
+        out: Floats,
+    ) -> None:
+        """Add each entry to ``out[:, its row's bin, its column's bin]``; if `upper`, for i < j."""
+
+
+class Tiled:
+    """The methods are those of `Gram`."""
+
+    def __init__(
+        self, formula: Formula, rows: slice, columns: slice, backend: str, rough: bool, tile: int
+    ) -> None:
+        self._formula, self._rows, self._columns = formula.on_host(), rows, columns
+        self._backend_name, self._rough, self._tile = backend, rough, min(tile, TILE)
+        self.shape, self._outputs = (length(rows), length(columns)), len(formula.outputs)
+        self._backend = self._new_backend()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What a worker needs. It lays out the operands and compiles for its own processor."""
+        return {name: value for name, value in vars(self).items() if name != "_backend"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._backend = self._new_backend()
+
+    def beside(self, array: Floats) -> Floats:
+        return array
+
+    def fetch(self, array: Floats) -> Floats:
+        return array
+
+    def diagonal_bin_sums(self, size: int, bins: int) -> Floats:
+        whole = size * bins
+        within = np.arange(whole) // size
+
+        def block(span: slice) -> Floats:
+            out = np.zeros((self._outputs, bins, bins))
+            for rows in runs(span, self._tile):
+                for columns in runs(slice(rows.start, span.stop), self._backend.block_width):
+                    down, across = (within[moved(run, -span.start)] for run in (rows, columns))
+                    self._backend.add_bin_sums(rows, columns, down, across, True, out)
+            return out + out.transpose(0, 2, 1)
+
+        def blocks(span: slice) -> Floats:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return np.stack(list(map(block, runs(span, whole))), axis=1)
+
+        spans = list(runs(self._rows, whole * max(1, 16 * TILE // whole)))
+        return np.concatenate(list(in_parallel(blocks, spans)), axis=1)
+
+    def entries(self) -> Floats:
+        def strip(rows: slice) -> Floats:
+            parts = runs(self._columns, 2 * self._tile)
+            return finite(np.concatenate([self._backend.values(rows, r) for r in parts], axis=2))
+
+        strips, out = list(runs(self._rows, self._tile)), None
+        for rows, part in zip(strips, self._map(strip, strips), strict=True):
+            out = np.empty((self._outputs, *self.shape), part.dtype) if out is None else out
+            out[:, moved(rows, -self._rows.start)] = part
+        assert out is not None
+        return out
+
+    def summed(self, term: Callable[[slice, Floats], Floats]) -> Floats:
+        height = min(max(_ENTRIES_A_STRIP // (self._outputs * self.shape[1]), 32), self._tile)
+
+        def strip(span: slice) -> Any:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return sum(
+                    term(moved(rows, -self._rows.start), self._backend.values(rows, self._columns))
+                    for rows in runs(span, height)
+                )
+
+        return np.asarray(sum(self._map(strip, list(runs(self._rows, 8 * height)))))
+
+    def symmetric_product(self, vectors: Floats) -> Floats:
+        top, corner = self._rows.start, slice(self._rows.start, self._rows.start + 1)
+        vectors = vectors.astype(self._backend.values(corner, corner).dtype, copy=False)
+
+        def strip(rows: slice) -> Floats:
+            """What these rows of the upper triangle, and their mirror image, add from here down."""
+            rest, height = vectors[rows.start - top :], length(rows)
+            out = np.empty_like(rest)
+            with np.errstate(over="ignore", invalid="ignore"):
+                out[:height] = self._backend.values(rows, rows)[0] @ rest[:height]
+                for columns in runs(slice(rows.stop, self._rows.stop), self._tile):
+                    (block,), run = (
+                        self._backend.values(rows, columns),
+                        moved(columns, -rows.start),
+                    )
+                    out[:height] += block @ rest[run]
+                    out[run] = block.T @ rest[:height]
+            return out
+
+        strips, total = list(runs(self._rows, self._tile)), np.zeros(vectors.shape)
+        for part in self._map(strip, strips, [self._rows.stop - rows.start for rows in strips]):
+            total[-len(part) :] += part
+        return total
+
+    def product(self, vectors: Floats) -> Floats:
+        first = self._columns.start
+
+        def strip(rows: slice) -> Floats:
+            out = np.zeros((self._outputs, length(rows), *vectors.shape[1:]))
+            for columns in runs(self._columns, 2 * self._tile):
+                part = vectors[columns.start - first : columns.stop - first]
+                with np.errstate(over="ignore", invalid="ignore"):
+                    out += self._backend.values(rows, columns) @ part
+            return out
+
+        strips = list(runs(self._rows, self._tile))
+        return np.concatenate(list(self._map(strip, strips)), axis=1)
+
+    def bin_sums(self, edges: Ints, column_edges: Ints | None) -> Floats:
+        upper = column_edges is None
+        column_edges = edges if column_edges is None else column_edges
+        row_bins, column_bins = bin_of_each(edges), bin_of_each(column_edges)
+        sums = np.zeros((self._outputs, len(edges) - 1, len(column_edges) - 1))
+        top, left = self._rows.start, self._columns.start
+
+        def strip(rows: slice) -> tuple[int, Floats]:
+            bins = row_bins[rows.start - top : rows.stop - top]
+            out = np.zeros((self._outputs, bins[-1] - bins[0] + 1, len(column_edges) - 1))
+            span = slice(rows.start, self._columns.stop) if upper else self._columns
+            for columns in runs(span, self._backend.block_width):
+                across = column_bins[columns.start - left : columns.stop - left]
+                self._backend.add_bin_sums(rows, columns, bins - bins[0], across, upper, out)
+            return bins[0], out
+
+        strips = list(runs(self._rows, self._tile))
+        costs = [self._rows.stop - rows.start if upper else 1 for rows in strips]
+        with np.errstate(over="ignore", invalid="ignore"):
+            for first, part in self._map(strip, strips, costs):
+                sums[:, first : first + part.shape[1]] += part
+            return sums + sums.transpose(0, 2, 1) if upper else sums
+
+    def _new_backend(self) -> Backend:
+        small = self.shape[0] * self.shape[1] <= _NOT_WORTH_COMPILING
+        if self._backend_name == "numpy" or (small and self._backend_name != "numba"):
+            return NumpyBackend(self._formula, self._tile)
+        from gramless.engine.numba_backend import NumbaBackend
+
+        return NumbaBackend(self._formula, self._tile, self._rough)
+
+    def _map(
+        self,
+        work: Callable[[slice], Result],
+        strips: Sequence[slice],
+        costs: Sequence[int] | None = None,
+    ) -> Iterator[Result]:
+        """Strips are the same on a cluster, and come back in the same order."""
+        pairs, costs = self.shape[0] * self.shape[1], costs or [1] * len(strips)
+        if self._backend_name != "dask" or pairs < _NOT_WORTH_SENDING:
+            return in_parallel(work, strips, costs)
+        return cluster.in_runs(work, strips, costs, max(1, sum(costs) * _PAIRS_A_TASK // pairs))
