@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
 
-.PHONY: demo test benchmark
+.PHONY: demo test benchmark gpu
 
 demo: .venv/ready
 	$(BIN)/gramless demo
@@ -19,6 +19,13 @@ test: .venv/ready
 
 benchmark: .venv/ready $(PEERS)/ready
 	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python
+
+# With $(PYTHON) as it is, as a machine with a GPU has its own PyTorch. It installs nothing.
+gpu: export PYTHONPATH := src:$(PYTHONPATH)
+gpu:
+	$(PYTHON) -c 'from gramless.engine.backends import check_backend; check_backend("triton")'
+	$(PYTHON) -m pytest --confcutdir tests/gpu tests/gpu
+	$(PYTHON) benchmarks/gpu.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """The commands in the docs. Their Python examples run as doctests."""
 
+import inspect
 import re
 import shlex
 import subprocess
@@ -8,6 +9,9 @@ from pathlib import Path
 
 import pytest
 from support import shared
+
+import gramless as gl
+from gramless import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,3 +55,12 @@ def test_the_embeddings_example_finds_the_spam():
     assert "Week 2:\nNo change found" in done.stdout
     assert "Week 3:\nThe tables differ" in done.stdout
     assert done.stdout.count("\n  spam ") >= 4
+
+
+def test_the_reference_has_every_public_name_with_its_true_arguments():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    names = [*gl.__all__, *(command.name for command in cli.app.registered_commands)]
+    assert [name for name in names if not re.search(rf"`(gramless\.)?{name}\b", text)] == []
+    for name, shown in re.findall(r"`(\w+)\((.+), …\)`", text):
+        parameters = inspect.signature(getattr(gl, name)).parameters.values()
+        assert ", ".join(str(p.replace(annotation=p.empty)) for p in parameters).startswith(shown)

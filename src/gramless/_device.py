@@ -14,7 +14,7 @@ from gramless._errors import GpuMemoryError, InputError
 
 INSTALL = "Install gramless with its gpu extra."
 _CUDA = 2, 13  # DLPack's codes for its own and its managed memory.
-_UFUNCS = {"add", "subtract", "multiply", "divide", "absolute", "cos", "sin"}
+_UFUNCS = {"add", "subtract", "multiply", "divide", "absolute", "cos", "sin", "matmul"}
 
 
 class OnDevice(NDArrayOperatorsMixin):
@@ -64,6 +64,10 @@ class OnDevice(NDArrayOperatorsMixin):
         if function in (np.clip, np.einsum):
             return self._apply(getattr(torch, function.__name__), *args, **options)
         return function(*_copies(args), **options)
+
+    @property
+    def T(self) -> OnDevice:
+        return OnDevice(self.tensor.T)
 
     def max(self, axis: int | None = None) -> Any:
         return self._apply(lambda tensor: tensor.amax(() if axis is None else axis), self)

@@ -8,6 +8,7 @@ from support import assert_level
 import gramless as gl
 from gramless import bags as b
 from gramless import kernels as k
+from gramless.bags._kernels import BalancedGaussian
 from gramless.engine.slopes import contractions
 from gramless.kernels._rows import as_rows
 
@@ -50,6 +51,17 @@ def test_each_kernel_is_its_formula_and_positive_definite(kind, profile):
     assert np.linalg.eigvalsh(found).min() > 0
     assert gl.kernels.check_kernel(kind(), bags)
     assert kind().characteristic
+
+
+def test_balanced_rows_count_in_inverse_proportion_to_their_bags_density():
+    bags = draw([1, 4, 30, 9])
+    weights = [1 / rbf_kernel(bag, bag, 0.5).sum(axis=1) for bag in bags]
+    weighted = [(bag, w / w.sum()) for bag, w in zip(bags, weights, strict=True)]
+    inner = np.array([[u @ rbf_kernel(p, q, 0.5) @ v for q, v in weighted] for p, u in weighted])
+    expected = np.exp(inner - inner.diagonal() / 2 - inner.diagonal()[:, None] / 2)
+    kernel = BalancedGaussian(BASE, 1.0)
+    np.testing.assert_allclose(kernel(bags), expected, atol=1e-12)
+    np.testing.assert_allclose(kernel(bags[:2], bags[2:]), expected[:2, 2:], atol=1e-12)
 
 
 def test_theta_has_its_gradient():

@@ -7,6 +7,7 @@ import pytest
 from support import shared
 
 import gramless as gl
+from gramless.engine.backends import check_backend
 
 
 def test_exit_codes_and_text(run):
@@ -94,3 +95,29 @@ def test_a_closed_pipe_changes_neither_the_exit_code_nor_the_report(run, tmp_pat
         child.stdout.close()
     assert child.returncode == 0
     assert (tmp_path / "page.html").exists()
+
+
+def test_the_backend_holds_for_the_command_and_no_longer(run, monkeypatch):
+    monkeypatch.delenv("GRAMLESS_BACKEND", raising=False)
+    monkeypatch.setattr("gramless.engine.numba_backend.NumbaBackend", None)
+    assert run("compare", "before.csv", "older.csv", "--backend", "numpy")[0] == 1
+    assert check_backend("auto") == "auto"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compare before.csv same.csv",
+        "depend before.csv",
+        "fit before.csv --target age",
+        "predict some.model before.csv",
+        "embed before.csv",
+    ],
+)
+def test_a_backend_that_cant_run_is_trouble(run, command, monkeypatch):
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    monkeypatch.setattr("gramless.engine.backends._lack_of_a_gpu", lambda: "There is none.")
+    for name, message in ("triton", "needs an NVIDIA GPU"), ("cuda", "must be one of auto"):
+        code, out, err = run(*command.split(), "--backend", name)
+        assert (code, out) == (2, "")
+        assert message in err

@@ -83,6 +83,20 @@ def test_a_grid_search_reaches_the_kernel_on_the_rows():
     assert search.best_params_ == {name: 0.3}
 
 
+def test_one_telling_row_is_not_drowned_by_copies_of_others():
+    rng, labels = np.random.default_rng(0), np.arange(120) % 2
+    clumps = rng.normal(size=(120, 3, 4))
+    bags = [
+        np.r_[
+            np.repeat(three, rng.integers(1, 25, 3), axis=0), rng.normal(2.5 * label, 0.5, (1, 4))
+        ]
+        for three, label in zip(clumps, labels, strict=True)
+    ]
+    assert (
+        gl.DistributionClassifier().fit(bags[:40], labels[:40]).score(bags[40:], labels[40:]) > 0.95
+    )
+
+
 def test_musk():
     groups = [rows for _, rows in pd.read_csv(shared("musk1.csv")).groupby("bag")]
     groups = [groups[k] for k in np.random.default_rng(0).permutation(len(groups))]

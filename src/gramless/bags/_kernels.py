@@ -44,6 +44,7 @@ class OfBags(Kernel):
     features: int | None = field(default=None, kw_only=True)
     normalize: bool = field(default=False, kw_only=True)
     _factor: Factor | None = field(default=None, kw_only=True, repr=False)
+    _balanced: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.base, Kernel):
@@ -56,7 +57,7 @@ class OfBags(Kernel):
         points = pooled(bags)[0]
         base = self.base._fitted(points)
         if self.features is None:
-            Exact(base).remember(bags)
+            Exact(base, self._balanced).remember(bags)
             return replace(self, base=base, _factor=None)
         if self._factor is not None and self._factor.kernel == base:
             return self
@@ -69,7 +70,7 @@ class OfBags(Kernel):
         return points * self._scales(row_dots(points, points))[:, None]
 
     def _exact(self, bags: Sequence[Bag], distances: bool) -> Given:
-        products = Exact(self.base)
+        products = Exact(self.base, self._balanced)
         squares = products.squares(bags)
         scales = self._scales(squares)
         squares = squares * scales**2
@@ -145,6 +146,16 @@ class BagGaussian(OfDistance):
 
     def _profile(self, d2: Expr, theta: Expr) -> Expr:
         return exp(d2 * (-0.5 / (theta * theta)))
+
+
+@dataclass(frozen=True)
+class BalancedGaussian(BagGaussian):
+    """The same, exactly, where a clump of like rows in a bag counts about as much as a lone row.
+
+    This is a smooth form of the weights of miGraph (Zhou, Sun and Li, 2009). `base` is Gaussian.
+    """
+
+    _balanced: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import numpy as np
 from gramless._types import Floats, Ints
 from gramless.engine.gram import Gram
 from gramless.kernels import Kernel
-from gramless.kernels._expression import Expr
+from gramless.kernels._expression import Expr, quantity
+from gramless.kernels._pairs import Dot
 from gramless.kernels._rows import Bag, Rows, aligned, stack
 from gramless.linalg.pivoted import Factor
 
@@ -24,7 +25,7 @@ def pooled(bags: Sequence[Bag]) -> tuple[Rows, Ints]:
     return stack(parts), np.cumsum([0, *map(len, parts)])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Exact:
     """⟨μᵢ, μⱼ⟩ is the mean of the kernel over the pairs of rows from bags i and j.
 
@@ -32,39 +33,53 @@ class Exact:
     """
 
     kernel: Kernel
+    balanced: bool = False
+    """Whether a row counts in inverse proportion to the kernel's sum over its own bag."""
 
     def remember(self, bags: Sequence[Bag]) -> None:
         if len(bags) <= _MOST_REMEMBERED and self._remembered(bags) is None:
-            rows, edges = pooled(bags)
-            gram = Gram([self.kernel._express(rows)], slice(0, len(rows)))
+            expression, edges = self._express(bags)
+            gram = Gram([expression], slice(0, edges[-1]))
             sums = gram.bin_sums(edges)[0] + np.diag(
                 np.add.reduceat(gram.diagonal()[0], edges[:-1])
             )
             table = sums / np.outer(np.diff(edges), np.diff(edges))
             for place, bag in enumerate(bags):
-                bag.memo[self.kernel] = table, place
+                bag.memo[self] = table, place
 
     def between(self, some: Sequence[Bag], others: Sequence[Bag]) -> Floats:
         if (found := self._remembered([*some, *others])) is not None:
             table, places = found
             return np.asarray(table[np.ix_(places[: len(some)], places[len(some) :])])
-        rows, edges = pooled([*some, *others])
+        expression, edges = self._express([*some, *others])
         down, across = edges[: len(some) + 1], edges[len(some) :]
-        gram = Gram([self.kernel._express(rows)], slice(0, down[-1]), slice(down[-1], len(rows)))
+        gram = Gram([expression], slice(0, down[-1]), slice(down[-1], edges[-1]))
         sums = gram.bin_sums(down, across - across[0])[0]
         return np.asarray(sums / np.outer(np.diff(down), np.diff(across)))
 
     def squares(self, bags: Sequence[Bag]) -> Floats:
         """‖μᵢ‖²."""
-        if new := [bag for bag in bags if self.kernel not in bag.memo]:
-            rows, edges = pooled(new)
-            expression = self.kernel._express(rows)
+        if new := [bag for bag in bags if self not in bag.memo]:
+            expression, edges = self._express(new)
             for bag, start, stop in zip(new, edges, edges[1:], strict=False):
-                bag.memo[self.kernel] = _mean(expression, slice(start, stop)), 0
-        return np.array([table[k, k] for table, k in (bag.memo[self.kernel] for bag in bags)])
+                bag.memo[self] = _mean(expression, slice(start, stop)), 0
+        return np.array([table[k, k] for table, k in (bag.memo[self] for bag in bags)])
+
+    def _express(self, bags: Sequence[Bag]) -> tuple[Expr, Ints]:
+        rows, edges = pooled(bags)
+        expression = self.kernel._express(rows)
+        if not self.balanced:
+            return expression, edges
+        key = "weights", self.kernel
+        for bag, run in zip(bags, map(slice, edges, edges[1:]), strict=True):
+            if key not in bag.memo:
+                inverse = 1 / Gram([expression], run).product(np.ones(len(bag.rows)))[0]
+                bag.memo[key] = inverse / inverse.mean()
+        weights = np.concatenate([bag.memo[key] for bag in bags])[:, None]
+        return expression * quantity(Dot(weights, weights)), edges
 
     def _remembered(self, bags: Sequence[Bag]) -> tuple[Floats, Ints] | None:
-        found = [bag.memo.get(self.kernel, (None, 0)) for bag in bags]
+        found = [bag.memo.get(self, (None, 0)) for bag in bags]
         if (first := found[0][0]) is None or any(table is not first for table, _ in found):
             return None
         return first, np.array([place for _, place in found])

@@ -39,7 +39,6 @@ def distances(points: Matrix, power: int = 2, size: int = _SAMPLE // 2) -> Float
     Ties are left out, so that mostly constant data still has a positive median distance.
     """
     some = sample(points, size)
-    some = np.asarray(some) if is_dense(some) else some
     found = _within(some, power)
     if not found.size:
         # The sample is one repeated row. Any row that differs gives the scale.
@@ -53,11 +52,11 @@ def distances(points: Matrix, power: int = 2, size: int = _SAMPLE // 2) -> Float
 
 def _within(points: Matrix, power: int) -> Floats:
     count = points.shape[0]
-    if isinstance(points, np.ndarray) and power == 2:  # Not SciPy's, which is slow to import.
+    if is_dense(points) and power == 2:  # Not SciPy's, which is slow to import.
         centred = points - centre(points).astype(np.float64)
         norms = row_dots(centred, centred)
         sizes = norms[:, None] + norms
-        found = sizes - 2 * centred @ centred.T
+        found = sizes - np.asarray(2 * centred @ centred.T)
         return np.asarray(found[np.tri(count, k=-1, dtype=bool) & (found > 1e-12 * sizes)])
-    found = Metric(points, power).block(slice(0, count), slice(0, count))
+    found = Metric(points, power).on_host().block(slice(0, count), slice(0, count))
     return np.asarray(found[np.tri(count, k=-1, dtype=bool) & (found > 0)])

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from gramless._errors import InputError
 from gramless._types import Floats, Ints, Seed
 from gramless.bags import BagGaussian
+from gramless.bags._kernels import BalancedGaussian
 from gramless.bags._products import pooled
 from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
 from gramless.kernels._rows import Rows
@@ -45,37 +46,40 @@ class DistributionRegressor(GaussianProcess):
 
     _STORED_AS = "DistributionRegressor"
 
-    def _first_rows(self, data: Any, least: int = 1) -> tuple[Rows, Kernel | None]:
+    def _first_rows(
+        self, data: Any, least: int = 1, balanced: bool = False
+    ) -> tuple[Rows, Kernel | None]:
         rows, self._design = bag_inputs.first_bags(data, self._roles)
         self.notices_ = self._design.notices if self._design else []
         points = pooled(rows.bags())[0]
         self.n_features_in_ = len(self._design.columns) if self._design else points.width
-        return rows, self._given_kernel() or self._ladder(points, len(rows))
+        return rows, self._given_kernel() or self._ladder(points, len(rows), balanced)
 
     def _more_rows(self, data: Any) -> Rows:
         check_is_fitted(self)
         return bag_inputs.more_bags(data, self._design, self.n_features_in_)
 
-    def _ladder(self, points: Rows, bags: int) -> Kernel:
+    def _ladder(self, points: Rows, bags: int, balanced: bool) -> Kernel:
         exact = len(points) <= MOST_EXACT_ROWS and bags <= _MOST_EXACT_BAGS
         some = points.take(_scales.sample(np.arange(len(points)), MOST_EXACT_ROWS))
         texts = documents(some)
-        bases = [CharNgrams().on(name) for name in texts]
+        options: dict[str, Any] = {"features": None if exact else _FEATURES, "normalize": True}
+        terms: list[Kernel] = [BagGaussian(CharNgrams().on(name), **options) for name in texts]
         numbers = [name for name in dict.fromkeys(some.names or ()) if name not in texts]
         if numbers or not texts:
             open_ = Gaussian().on(numbers) if texts else Gaussian()
             ready = Scaling(some, np.ones(len(some)), self.normalize).with_bandwidths(open_)
-            bases += [stretched(open_, ready, factor) for factor in _RUNGS]
-        terms: list[Kernel] = [
-            BagGaussian(b, features=None if exact else _FEATURES, normalize=True) for b in bases
-        ]
+            outer = BalancedGaussian if balanced and exact else BagGaussian
+            terms += [outer(stretched(open_, ready, factor), **options) for factor in _RUNGS]
         return reduce(Kernel.__add__, terms)
 
 
 class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore[misc]
     """`DistributionRegressor` on ±1 for each class. X is a list of arrays or data frames.
 
-    Probabilities are a softmax of the outputs, calibrated by leave-one-out.
+    In the default kernel, like rows within a bag share their weight, so that one telling row is not
+    drowned by many copies of a dull one. Probabilities are a softmax of the outputs, calibrated by
+    leave-one-out.
 
     >>> rng = np.random.default_rng(0)
     >>> bags = [rng.normal(0, spread, (50, 2)) for spread in [1, 2] * 20]
@@ -100,7 +104,7 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
             )
         signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
         regressor = DistributionRegressor(self.kernel, normalize=self.normalize, rng=self.rng)
-        rows, kernel = regressor._first_rows(X)
+        rows, kernel = regressor._first_rows(X, balanced=True)
         signs = inputs.targets(self, signs[:, 1:] if len(self.classes_) == 2 else signs, len(rows))
         self.regressor_ = regressor._learn(rows, signs, kernel)
         some = _scales.sample(np.arange(len(rows)), _MOST_EXACT_BAGS)

@@ -9,6 +9,7 @@ import numpy as np
 from gramless import bags
 from gramless._archive import Format
 from gramless._types import Floats
+from gramless.bags._kernels import BalancedGaussian
 from gramless.kernels import _base, _parse
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
@@ -50,6 +51,7 @@ _CLASSES = (
     Rows,
     Bag,
     Factor,
+    BalancedGaussian,
     *_ALGEBRA,
     *(getattr(bags, name) for name in bags.__all__ if name != "MeanEmbedding"),
     *_parse.NAMES.values(),

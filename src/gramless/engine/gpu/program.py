@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import nullcontext
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -31,16 +32,21 @@ class Program:
         parameters = to(self.device, np.array([*formula.parameters, 0.0])).to(self.dtype)
         self._arguments = [parameters, *(a for _, arguments in operands for a in arguments)]
         cores = any(method.name == "on_tensor_cores" for method in self._methods)
-        shape, most = (
-            _ON_TENSOR_CORES if cores else _BY_FEATURE[self.dtype],
-            max(1 << tile.bit_length() - 1, 16),
-        )
+        shape = _ON_TENSOR_CORES if cores else _BY_FEATURE[self.dtype]
+        most = max(1 << (tile.bit_length() - 1), 16)  # Triton's sizes are powers of 2.
         self.shape = shape._replace(rows=min(shape.rows, most), columns=min(shape.columns, most))
-        self.cost = 16 * self.outputs + sum(
-            method.features // (16 if method.name == "on_tensor_cores" else 1)
-            for method in self._methods
+        self._modules: dict[tuple[Shape, int], ModuleType] = {}
+
+    @property
+    def cost(self) -> int:
+        """Of one pair, roughly in instructions of float32."""
+        features = (
+            m.features // 16 if m.name == "on_tensor_cores" else 2 * m.features
+            for m in self._methods
         )
-        """Of one pair, roughly in instructions."""
+        return (len(self._formula.steps) + sum(features)) * (
+            8 if self.dtype == torch.float64 else 1
+        )
 
     def values(self, rows: slice, columns: slice) -> Any:
         """(outputs, rows, columns)."""
@@ -86,16 +92,14 @@ class Program:
     def _launch(
         self, name: str, shape: Shape, vectors: int, programs: int, *arguments: Any
     ) -> None:
-        bits = 8 * self.dtype.itemsize
-        source = print_module(self._formula, self._methods, bits, shape, vectors)
-        kernel = getattr(code_cache.load(source), name)
-        with (
-            _launching,
-            torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext(),
-        ):
-            kernel[(programs,)](
-                *arguments, *self._arguments, num_warps=shape.warps, enable_fp_fusion=True
-            )
+        if (shape, vectors) not in self._modules:
+            bits = 8 * self.dtype.itemsize
+            source = print_module(self._formula, self._methods, bits, shape, vectors)
+            self._modules[shape, vectors] = code_cache.load(source)
+        kernel = getattr(self._modules[shape, vectors], name)[(programs,)]
+        there = torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
+        with _launching, there:
+            kernel(*arguments, *self._arguments, num_warps=shape.warps, enable_fp_fusion=True)
 
 
 def _device_of(formula: Formula) -> Any:
