@@ -1,7 +1,7 @@
 """The Triton back end beside KeOps and tiled PyTorch, with the data on the GPU. Run `make gpu`.
 
-A peer that isn't installed is left out. With TRITON_INTERPRET=1 and --shrink, it runs without a GPU,
-which checks this script and measures nothing.
+A peer that isn't installed is left out. With TRITON_INTERPRET=1 and --shrink, it runs without a
+GPU, which checks this script and measures nothing.
 """
 
 import argparse

@@ -57,7 +57,7 @@ def test_rows_on_the_gpu_never_come_to_the_host(there, torch, monkeypatch):
     gl.mmd(there(x), there(y), k.Distance() + k.Periodic(), backend="triton")
     gl.hsic(there(x), there(y), k.Gaussian(), k.Laplace(), backend="triton")
     gl.cmmd(there(x), there(y), backend="triton")
-    assert 0 < max(sizes) < x.size / 2
+    assert 0 < max(sizes) <= 512**2 < x.size
 
 
 def test_a_test_of_rows_on_the_gpu_agrees_with_the_processor(there, torch, launches):
