@@ -4,7 +4,7 @@ PEERS := .venv-peers
 
 .PHONY: demo test benchmark gpu
 
-demo: .venv/ready
+demo: .venv/bin/gramless
 	$(BIN)/gramless demo
 
 # Each core has a pytest worker, so BLAS's own threads would only spin against each other.
@@ -26,6 +26,11 @@ gpu:
 	$(PYTHON) -c 'from gramless.engine.backends import check_backend; check_backend("triton")'
 	$(PYTHON) -m pytest --confcutdir tests/gpu tests/gpu
 	$(PYTHON) benchmarks/gpu.py
+
+# The demo does without the tools of the tests, which include PyTorch.
+.venv/bin/gramless: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
