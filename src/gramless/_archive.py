@@ -48,10 +48,7 @@ class Format:
         whole = {"format": self.name, "version": self.version, "state": state}
         text = np.frombuffer(json.dumps(whole, default=plain).encode(), np.uint8)
         np.savez(packed := io.BytesIO(), json=text, **arrays)
-        try:
-            _atomic.write_bytes(path, packed.getvalue())
-        except OSError as error:
-            raise InputError(f"{path} can't be written: {error.strerror}.") from None
+        _atomic.write(path, packed.getvalue())
 
     def load(self, path: Path, check: Callable[[Any], None]) -> Any:
         """`check` raises ValueError if the parts of the state don't fit together."""

@@ -2,14 +2,13 @@
 
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
-
-def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode())
+from gramless._errors import InputError
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def write(path: Path, content: bytes) -> None:
     """Replace `path`. A failure leaves any earlier file as it was."""
     draft = path.with_name(f".gramless-{secrets.token_hex(8)}.tmp")
     try:
@@ -18,5 +17,8 @@ def write_bytes(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} can't be written: {error.strerror}.") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -131,3 +131,11 @@ def test_a_version_1_model_predicts_as_it_did_when_written(run, name):
     _, out, _ = run("predict", folder / f"{name}.model", folder / "rows.csv")
     expected = pd.read_csv(folder / f"{name}.csv")
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, rtol=1e-5)
+
+
+def test_a_wide_table_leaves_the_kernel_readable(run):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 21))).add_prefix("x")
+    table.to_csv("wide.csv", index=False)
+    code, out, _ = run("fit", "wide.csv", "--target", "x0", "--kernel", "gaussian")
+    assert code == 0
+    assert ", and 17 more))" in out

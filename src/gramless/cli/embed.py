@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gramless import _atomic
 from gramless._errors import InputError
 from gramless.cli import options, output
 
@@ -60,5 +61,5 @@ def command(
     output.show_sheet(model.notices_, sheet.beside(kept, results), to, about)
     output.notify(f"The components hold {shares.sum():.0%} of the variance in the kernel's space.")
     if plot:
-        output.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))
+        _atomic.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))
     output.notify(f"The plot is in {plot}." if plot else "For a plot, name a file with --plot.")

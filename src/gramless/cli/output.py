@@ -87,7 +87,7 @@ def show(
     else:
         show_lines(outcome)
     if report is not None:
-        write(report, page().encode())
+        _atomic.write(report, page().encode())
         notify(f"The report is in {report}.")
 
 
@@ -105,15 +105,8 @@ def show_sheet(
     if to is None:
         _print(text)
     else:
-        write(to, text.encode())
+        _atomic.write(to, text.encode())
         notify(f"The rows are in {to}.")
-
-
-def write(path: Path, content: bytes) -> None:
-    try:
-        _atomic.write_bytes(path, content)
-    except OSError as error:
-        raise InputError(f"{path} can't be written: {error.strerror}.") from None
 
 
 def show_lines(lines: Iterable[Line]) -> None:

@@ -28,7 +28,7 @@ def load(source: str) -> ModuleType:
             path = _folder() / f"{name}.py"
             if not path.is_file() or path.read_bytes().splitlines() != source.encode().splitlines():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                _atomic.write_text(path, source)
+                _atomic.write(path, source.encode())
             spec = importlib.util.spec_from_file_location(name, path)
             assert spec is not None
             assert spec.loader is not None

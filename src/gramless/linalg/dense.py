@@ -22,13 +22,14 @@ def require_room(height: int, width: int, what: str, remedy: str) -> None:
         )
 
 
-def within(kernel: Kernel, rows: Rows) -> Gram:
-    return Gram([kernel._express(rows)], slice(0, len(rows)))
+def within(kernel: Kernel, rows: Rows, backend: str = "auto") -> Gram:
+    return Gram([kernel._express(rows)], slice(0, len(rows)), backend=backend)
 
 
-def between(kernel: Kernel, new: Rows, known: Rows) -> Gram:
-    both = pool(known, new, ("the fitted data", "X"))
-    return Gram([kernel._express(both)], slice(len(known), len(both)), slice(0, len(known)))
+def between(kernel: Kernel, new: Rows, known: Rows, backend: str = "auto") -> Gram:
+    both = pool(known, new, ("the fitted data", "the new data"))
+    down, across = slice(len(known), len(both)), slice(0, len(known))
+    return Gram([kernel._express(both)], down, across, backend=backend)
 
 
 def cholesky(gram: Gram, noise: Floats | float) -> Floats:

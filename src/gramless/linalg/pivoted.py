@@ -9,9 +9,9 @@ import numpy as np
 from scipy import linalg
 
 from gramless._types import Floats, Ints
-from gramless.engine.gram import Gram
 from gramless.kernels import Kernel
-from gramless.kernels._rows import Rows, pool
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense
 
 _CANDIDATES = 2048
 _ROWS_AT_ONCE = 4096
@@ -40,7 +40,7 @@ class Factor:
         cls, kernel: Kernel, some: Rows, most: int, tolerance: float, backend: str = "auto"
     ) -> Factor:
         """The same, from these rows, until what is left of the kernel is within the tolerance."""
-        (gram,) = Gram([kernel._express(some)], slice(0, len(some)), backend=backend).entries()
+        (gram,) = dense.within(kernel, some, backend).entries()
         lower, order, rank, _ = linalg.lapack.dpstrf(gram, tolerance * gram.max(), lower=True)
         rank = min(rank, most)
         # A kernel that is 0 throughout gets one feature, which is 0.
@@ -50,7 +50,7 @@ class Factor:
     def features(self, rows: Rows) -> Iterator[Floats]:
         """φ of the rows, some thousands of them at a time."""
         for near in self._to_pivots(rows):
-            yield linalg.solve_triangular(self.lower, near.T, lower=True, check_finite=False).T
+            yield dense.forward(self.lower, near.T).T
 
     def evaluate(self, rows: Rows, weights: Floats) -> Floats:
         """φ(rows) @ weights, without forming φ."""
@@ -64,17 +64,12 @@ class Factor:
             bins = edges.searchsorted(np.arange(start, start := start + len(near)), "right") - 1
             present, firsts = np.unique(bins, return_index=True)
             sums[present] += np.add.reduceat(near, firsts)
-        return np.asarray(linalg.solve_triangular(self.lower, sums.T, lower=True).T)
+        return dense.forward(self.lower, sums.T).T
 
     def dual(self, weights: Floats) -> Floats:
         """Weights of the features, as weights of the kernels round the pivots."""
-        return np.asarray(
-            linalg.solve_triangular(self.lower, weights, trans="T", lower=True, check_finite=False)
-        )
+        return dense.backward(self.lower, weights)
 
     def _to_pivots(self, rows: Rows) -> Iterator[Floats]:
-        pivots = slice(0, len(self.pivots))
         for _, part in rows.runs(_ROWS_AT_ONCE):
-            both = pool(self.pivots, part, ("the fitted data", "points"))
-            new = slice(pivots.stop, len(both))
-            yield Gram([self.kernel._express(both)], new, pivots, backend=self.backend).entries()[0]
+            yield dense.between(self.kernel, part, self.pivots, self.backend).entries()[0]

@@ -22,7 +22,7 @@ from gramless.kernels._rows import Rows
 from gramless.models import bag_inputs, inputs
 from gramless.models.base import KernelParameters
 from gramless.models.process import GaussianProcess
-from gramless.models.scaling import Scaling, documents, stretched
+from gramless.models.scaling import Scaling, beside_documents, documents, stretched
 
 MOST_EXACT_ROWS = 20_000
 _MOST_EXACT_BAGS = 1000
@@ -65,8 +65,7 @@ class DistributionRegressor(GaussianProcess):
         texts = documents(some)
         options: dict[str, Any] = {"features": None if exact else _FEATURES, "normalize": True}
         terms: list[Kernel] = [BagGaussian(CharNgrams().on(name), **options) for name in texts]
-        numbers = [name for name in dict.fromkeys(some.names or ()) if name not in texts]
-        if numbers or not texts:
+        if (numbers := beside_documents(some)) or not texts:
             open_ = Gaussian().on(numbers) if texts else Gaussian()
             ready = Scaling(some, np.ones(len(some)), self.normalize).with_bandwidths(open_)
             outer = BalancedGaussian if balanced and exact else BagGaussian

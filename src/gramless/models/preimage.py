@@ -13,7 +13,7 @@ from gramless.kernels import Kernel, Linear, Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
 from gramless.models.ridge import KernelRidge
-from gramless.models.scaling import documents
+from gramless.models.scaling import beside_documents, documents
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,8 @@ class Decoder:
 
     @classmethod
     def fit(cls, kernel: Kernel, rows: Rows, scores: Floats) -> Decoder:
-        if texts := documents(rows):
-            if not (names := [n for n in dict.fromkeys(rows.names or ()) if n not in texts]):
+        if documents(rows):
+            if not (names := beside_documents(rows)):
                 raise InputError("Documents can't be rebuilt from their components.")
             rows = rows.select(names)
         dense.require_room(64 * len(rows), rows.width, "Pre-images", "Use fewer columns.")

@@ -19,8 +19,7 @@ def default_kernel(rows: Rows, shape: Kernel) -> Kernel:
     """`shape` on all the numbers together, plus a kernel for each column of documents."""
     if not (texts := documents(rows)):
         return shape
-    numbers = [name for name in dict.fromkeys(rows.names or ()) if name not in texts]
-    terms = [shape.on(numbers)] if numbers else []
+    terms = [shape.on(numbers)] if (numbers := beside_documents(rows)) else []
     return reduce(Kernel.__add__, terms + [CharNgrams().on(name) for name in texts])
 
 
@@ -28,6 +27,12 @@ def documents(rows: Rows) -> list[str]:
     if rows.values.dtype != object:
         return []
     return [n for n, v in zip(rows.names or (), rows.values[0], strict=True) if isinstance(v, str)]
+
+
+def beside_documents(rows: Rows) -> list[str]:
+    """The names of the other columns, each once."""
+    texts = documents(rows)
+    return [name for name in dict.fromkeys(rows.names or ()) if name not in texts]
 
 
 @dataclass(frozen=True, eq=False)

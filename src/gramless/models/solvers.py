@@ -98,7 +98,8 @@ def cg(problem: Problem) -> Solved:
     (right, used), kept = problem.both_ways(), len(rows) - held_out
     gram, factor = dense.within(kernel, rows), InverseFactor(kernel, rows, noise, kept)
     # The residual is in the targets' units, and must be slight beside a typical predictive spread.
-    slight = np.exp(factor.log_determinant() / len(rows) / 2) / 10
+    log_determinant = factor.log_determinant()
+    slight = np.exp(log_determinant / len(rows) / 2) / 10
     found = conjugate.solve(
         lambda v: used * (gram.symmetric_product(v) + noise[:, None] * v),
         lambda r: factor.transposed(used * factor.whiten(r)),
@@ -107,7 +108,7 @@ def cg(problem: Problem) -> Solved:
     )
     mean, errors = _split(problem, rows, found.solution)
     misfit = float(np.vdot(targets, mean.weights))
-    return Solved(mean, misfit, factor.log_determinant(), errors, None, None, *found[1:])
+    return Solved(mean, misfit, log_determinant, errors, None, None, *found[1:])
 
 
 def nystrom(problem: Problem) -> Solved:

@@ -13,6 +13,7 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
+from gramless.kernels._rows import LARGEST
 from gramless.tables import spelling
 from gramless.tables.columns import Column, Numbers, Strings, Table, Vectors, listed
 
@@ -115,7 +116,7 @@ class Reading:
             )
         values = self.convert(kind if self.kind else "number")
         assert isinstance(values, Numbers)
-        if (huge := np.abs(found := values.values.astype(np.float64)) >= 1e150).any():
+        if (huge := np.abs(found := values.values.astype(np.float64)) >= LARGEST).any():
             raise InputError(f"{self.where} has {found[huge][0]} in row {huge.argmax() + 1:,}.")
         return found
 

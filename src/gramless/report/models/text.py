@@ -1,5 +1,6 @@
 """A fitted model as lines of text, and the sentences that the page shares."""
 
+import re
 from collections.abc import Iterator
 
 from gramless.inference.compare.wording import name, percent, value
@@ -15,7 +16,7 @@ def lines(result: Evaluation) -> Iterator[Line]:
     yield from section(held_out(result), quality(result), None)
     shares = [(column, f"{share:4.0%}") for column, share in result.relevance.items()]
     yield from section("Relevance", shares, _MOST_COLUMNS)
-    yield from section("Model", [(what, name(text, 400)) for what, text in model(result)], None)
+    yield from section("Model", [(what, name(text, 600)) for what, text in model(result)], None)
 
 
 def verdict(result: Evaluation) -> str:
@@ -44,7 +45,15 @@ def model(result: Evaluation) -> list[tuple[str, str]]:
     fitted = result.model
     noise = fitted.noise_**0.5 * float(fitted._scale)
     return [
-        ("kernel", result.kernel(4)),
+        ("kernel", re.sub(r"\(([^()=]+)\)", _abridged, result.kernel(4))),
         ("noise", f"standard deviation {value(noise, digits=3)}"),
         ("solver", fitted.solver_ + ", which did not converge" * (not fitted.converged_)),
     ]
+
+
+def _abridged(listing: re.Match[str]) -> str:
+    """A long list, of bandwidths or of names, would bury the form of the kernel."""
+    items = listing[1].split(", ")
+    if len(items) <= _MOST_COLUMNS:
+        return listing[0]
+    return f"({', '.join(items[:3])}, and {len(items) - 3:,} more)"
