@@ -22,6 +22,7 @@ benchmark: .venv/ready $(PEERS)/ready
 
 # With $(PYTHON) as it is, as a machine with a GPU has its own PyTorch. It installs nothing.
 gpu: export PYTHONPATH := src:$(PYTHONPATH)
+gpu: export TRITON_INTERPRET = 0
 gpu:
 	$(PYTHON) -c 'from gramless.engine.backends import check_backend; check_backend("triton")'
 	$(PYTHON) -m pytest --confcutdir tests/gpu tests/gpu

@@ -13,7 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from gramless._errors import GpuMemoryError, InputError
 
 INSTALL = "Install gramless with its gpu extra."
-_CUDA = 2, 13  # DLPack's codes for its own and its managed memory.
+_CUDA, _MANAGED = 2, 13  # DLPack's codes for these kinds of memory.
 _UFUNCS = {"add", "subtract", "multiply", "divide", "absolute", "cos", "sin", "matmul"}
 
 
@@ -96,14 +96,14 @@ def is_dense(matrix: Any) -> bool:
 
 def resident(data: Any, name: str) -> Any:
     """An `OnDevice`, if `data` is a vector or a matrix on a GPU. Other data there is copied."""
+    if isinstance(data, list | tuple) and data and _lies_on_a_gpu(data[0]):
+        return [on_host(item, name) for item in data]
     if not _lies_on_a_gpu(data):
         return data
     if find_spec("torch") is None:
         raise InputError(f"{name} lies on a GPU, and reading it needs PyTorch. {INSTALL}")
-    import torch
-
-    tensor = data.detach() if isinstance(data, torch.Tensor) else torch.from_dlpack(data)
     with room():
+        tensor = _as_tensor(data)
         tensor = tensor if tensor.is_complex() else tensor.double()
     if tensor.is_complex() or tensor.ndim not in (1, 2) or not tensor.numel():
         return tensor.cpu().numpy()
@@ -131,17 +131,30 @@ def room() -> Iterator[None]:
 
     try:
         yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:  # The driver says so too, where there is no room for a context.
+        if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            raise
         raise GpuMemoryError(
             "The GPU ran out of memory. Free some, use fewer rows or columns, or pass NumPy arrays "
             "and choose the backend numba."
         ) from None
 
 
+def _as_tensor(data: Any) -> Any:
+    import torch
+
+    if isinstance(data, torch.Tensor):
+        return data.detach()
+    if any(stride < 0 for stride in getattr(data, "strides", ())):
+        data = data.copy()  # PyTorch would end the process.
+    managed = data.__dlpack_device__()[0] == _MANAGED  # Its DLPack reader refuses that.
+    return torch.as_tensor(data, device="cuda") if managed else torch.from_dlpack(data)
+
+
 def _lies_on_a_gpu(data: Any) -> bool:
     """Arrow's arrays have the method too, and raise if they hold more than plain numbers."""
     tells = hasattr(type(data), "__dlpack_device__") and hasattr(data, "device")
-    return tells and data.__dlpack_device__()[0] in _CUDA
+    return tells and data.__dlpack_device__()[0] in (_CUDA, _MANAGED)
 
 
 def _copies(args: Any) -> Any:

@@ -47,6 +47,8 @@ if __name__ == "__main__":
     edges, span = np.array([0, 9]), slice(0, 9)
     for width in 10, 128, 768:
         prepared(Ladder(1, 8).express(rows(width).values), True, True).tile_sums(edges, edges, True)
+    three = (k.Gaussian(0.5) + k.Gaussian(1) + k.Gaussian(2))._express(rows(128))
+    prepared([three], True, True).tile_sums(edges, edges, True)
     for width, rough in (10, True), (3, True), (20, False):
         gaussian = prepared([k.Gaussian(1)._express(rows(width))], rough)
         gaussian.products(span, edges, gaussian.weights(np.ones((9, 1)), 0))

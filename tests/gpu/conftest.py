@@ -3,9 +3,9 @@
 Unlike the others, they need no pandas and no Hypothesis.
 """
 
+import os
 import subprocess
 import sys
-from ctypes.util import find_library
 from functools import cache
 
 import pytest
@@ -17,10 +17,10 @@ from gramless.engine import backends
 @cache
 def has_a_gpu():
     """Asked of another process, as Triton chooses its interpreter when it is first imported."""
-    code = "import torch; raise SystemExit(not torch.cuda.is_available())"
-    return (
-        bool(find_library("cuda")) and not subprocess.run([sys.executable, "-c", code]).returncode
-    )
+    if asked := os.environ.get("TRITON_INTERPRET"):
+        return asked == "0"
+    code = "import ctypes; ctypes.CDLL('libcuda.so.1'); import torch; torch.zeros(1).cuda()"
+    return not subprocess.run([sys.executable, "-c", code], capture_output=True).returncode
 
 
 @pytest.fixture(autouse=True)

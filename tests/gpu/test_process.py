@@ -16,8 +16,8 @@ def test_the_kernels_compile_for_sm_90_and_fit_a_smaller_card(tmp_path):
     done = run(Path(__file__).with_name("ahead_of_time.py"), TRITON_CACHE_DIR=str(tmp_path))
     assert done.returncode == 0, done.stderr
     names, cores, shared = zip(*map(str.split, done.stdout.splitlines()), strict=True)
-    assert names == ("sums",) * 6 + ("values",)
-    assert cores == ("True",) * 4 + ("False",) * 3
+    assert names == ("sums",) * 7 + ("values",)
+    assert cores == ("True",) * 5 + ("False",) * 3
     assert max(map(int, shared)) <= 99 * 1024
 
 

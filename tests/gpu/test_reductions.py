@@ -1,5 +1,7 @@
 """Every reduction of the generated Triton kernels against the dense float64 matrix."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -142,6 +144,27 @@ def test_only_a_permutation_test_rounds_and_only_where_that_is_harmless():
     assert method(2) == ("by_feature", 8)
 
 
+@pytest.mark.parametrize("room", [True, False])
+def test_a_sum_of_gaussians_with_or_without_room_in_shared_memory(room, monkeypatch):
+    from triton.runtime.errors import OutOfResources
+
+    from gramless.engine import code_cache
+
+    def refuse(*arguments, **options):
+        raise OutOfResources(2, 1, "shared memory")
+
+    def cramped(source, load=code_cache.load):
+        too_large = "= on_tensor_cores(" in source
+        return SimpleNamespace(sums={(1,): refuse}) if too_large else load(source)
+
+    if not room:
+        monkeypatch.setattr(code_cache, "load", cramped)
+    x, kernel = points(20, 50), k.Gaussian(0.5) + k.Gaussian(1) + k.Gaussian(2)
+    operator = gram(kernel, x, rough=True)
+    np.testing.assert_allclose(operator.product(np.ones(20))[0], kernel(x).sum(axis=1), rtol=1e-5)
+    assert operator._engine._program._on_cores == room
+
+
 def test_python_functions_and_sparse_rows_stay_on_the_host():
     x, custom = points(20, 3), k.Custom(lambda u, v: np.exp(-cdist(u, v))) * k.Gaussian(1)
     np.testing.assert_allclose(gram(custom, x).entries()[0], custom(x))
@@ -163,7 +186,7 @@ def test_rows_past_the_first_2_to_the_31_numbers_are_read(torch):
 
     x, kernel = points(16, 3), k.Gaussian(1)
     program = gram(kernel, x, rough=True, rounded=True, tile=16)._engine._program
-    parameters, *small = program._arguments
+    parameters, small = program._parameters, program._operands
     top, (height, width) = 2**31 // 16 + 5, small[0].shape
     # The two sides overlap in one allocation, with the right one `height` rows further on.
     large = torch.empty((top + 2 * height, width), dtype=torch.half, device=program.device)

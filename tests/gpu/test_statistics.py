@@ -1,6 +1,7 @@
 """Tests and estimators on the GPU, with data that starts there, and how the GPU is chosen."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -52,7 +53,7 @@ def test_rows_on_the_gpu_never_come_to_the_host(there, torch, monkeypatch):
     x, y = samples(20_000, 24)
     sizes, cpu = [], torch.Tensor.cpu
     monkeypatch.setattr(torch.Tensor, "cpu", lambda t: (sizes.append(t.numel()), cpu(t))[1])
-    monkeypatch.setattr("gramless.engine.gpu.program.Program._launch", lambda *a: a[5].fill_(1))
+    monkeypatch.setattr("gramless.engine.gpu.program.Program._launch", lambda *a: a[4].fill_(1))
     gl.mmd_test(there(x), there(y), backend="triton", rng=0)
     gl.mmd(there(x), there(y), k.Distance() + k.Periodic(), backend="triton")
     gl.hsic(there(x), there(y), k.Gaussian(), k.Laplace(), backend="triton")
@@ -152,6 +153,35 @@ def test_anything_that_speaks_dlpack_is_read_in_place(there, monkeypatch):
     assert as_rows(Foreign(tensor), "x", stay=True).values.tensor.data_ptr() == tensor.data_ptr()
 
 
+def test_rows_in_reverse_and_lists_of_rows(there, monkeypatch):
+    x, y = samples(5, 2)
+    np.testing.assert_array_equal(as_rows(list(there(x)), "x", stay=True).values, x)
+    backwards = y[::-1]  # NumPy's array stands in for CuPy's.
+    monkeypatch.setattr(_device, "_lies_on_a_gpu", lambda data: data is backwards)
+    np.testing.assert_array_equal(as_rows(backwards, "y", stay=True).values.tensor, backwards)
+
+
+def test_the_trial_run_tells_right_sums_from_wrong_ones(monkeypatch):
+    from gramless.engine.gpu import probe
+
+    assert probe.agrees_with_numpy()
+    monkeypatch.setattr("gramless.engine.gpu.program.Program._launch", lambda *a: a[4].fill_(1))
+    assert not probe.agrees_with_numpy()
+
+
+def test_auto_goes_on_if_the_trial_run_fails(monkeypatch):
+    def fail():
+        raise RuntimeError("no C compiler")
+
+    monkeypatch.setattr("gramless.engine.gpu.probe.lack", fail)
+    monkeypatch.setattr(backends, "interpreted", lambda: False)
+    monkeypatch.setattr(backends, "ctypes", SimpleNamespace(CDLL=str))
+    monkeypatch.setattr(backends, "_lack_in_process", backends._lack_in_process.__wrapped__)
+    assert isinstance(operator(np.zeros((50_000, 2)), "auto")._engine, Tiled)
+    with pytest.raises(gl.InputError, match=r"trial run .*no C compiler"):
+        backends.check_backend("triton")
+
+
 def test_bad_rows_on_the_gpu_get_the_usual_errors(there):
     x, y = samples(10, 2)
     x[3, 1] = np.nan
@@ -186,7 +216,7 @@ def test_auto_takes_the_gpu_for_a_large_job_or_for_rows_that_are_there(there, pr
 def test_a_full_gpu_is_a_clear_error_and_auto_goes_on_without_it(
     there, pretended, torch, monkeypatch
 ):
-    def full(*arguments):
+    def full(*arguments, **options):
         raise torch.OutOfMemoryError
 
     x = samples(10, 2)[0]

@@ -70,20 +70,19 @@ def _lack_of_triton() -> str:
     return f"It also needs {' and '.join(missing)}. {INSTALL}" if missing else ""
 
 
-@cache
 def _lack_of_a_gpu() -> str:
+    return _lack_in_process(os.getpid())  # A forked process can't use the GPU of its parent.
+
+
+@cache
+def _lack_in_process(pid: int) -> str:
     try:  # This spares most machines the seconds and the memory that importing PyTorch takes.
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         return "This machine has no NVIDIA driver."
-    import torch
+    try:
+        from gramless.engine.gpu import probe
 
-    if not torch.cuda.is_available():
-        return (
-            "PyTorch finds none." if torch.version.cuda else "This PyTorch is built without CUDA."
-        )
-    if torch.cuda.get_device_capability() < (8, 0):
-        return (
-            f"Triton needs compute capability 8.0, which the {torch.cuda.get_device_name()} lacks."
-        )
-    return ""
+        return probe.lack()
+    except Exception as error:  # Whatever it is, "auto" must go on without the GPU.
+        return f"A trial run on it failed: {error!r}"

@@ -12,6 +12,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from gramless._device import on_host
 from gramless._errors import InputError
 from gramless._types import Floats, Ints, Seed
 from gramless.bags import BagGaussian
@@ -95,7 +96,7 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         self.rng = rng
 
     def fit(self, X: Any, y: Any) -> Self:
-        check_classification_targets(labels := column_or_1d(y))
+        check_classification_targets(labels := column_or_1d(on_host(y, "y")))
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(

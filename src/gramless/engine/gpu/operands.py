@@ -1,5 +1,6 @@
 """Chooses how the GPU computes each pair quantity, and lays out its operands there."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -13,7 +14,7 @@ PADDING = 128
 """Rows past the last, which a tile may read."""
 _REACH_OF_HALVES = 2.0**6.5
 """Up to here, rounding to float16 moves a row by under 1/20 of a bandwidth, and the tensor cores'
-sums leave three digits of every entry."""
+sums leave three digits of every entry. They truncate, so past 128 columns the reach falls."""
 _WIDEST_FOR_DIFFERENCES = 3
 _HEAD, _DEEPEST, _STEP = 16, 128, 64
 """The depth of the first `tl.dot`, and the most of the second. Wider rows take more, in steps."""
@@ -25,12 +26,30 @@ class Operands(NamedTuple):
     """Those of the method's function that come before the tile's place."""
 
 
-def lay_out(pair: Pair, dtype: Any, rounded: bool, device: Any) -> Operands:
+def lay_out(
+    pairs: Sequence[Pair], dtype: Any, device: Any, *, cores: bool, rounded: bool
+) -> list[Operands]:
+    chosen = [cores and dtype == torch.float32 and _suits_halves(pair, rounded) for pair in pairs]
+    # Several distances take short steps, so that they can take turns with the shared memory.
+    depths = (_DEEPEST, _STEP) if sum(chosen) == 1 else (_HEAD, _HEAD * 2)
+    return [
+        _in_halves(to(device, pair.operands[0]), rounded, *depths)
+        if halves
+        else _by_feature(pair, dtype, device)
+        for pair, halves in zip(pairs, chosen, strict=True)
+    ]
+
+
+def _suits_halves(pair: Pair, rounded: bool) -> bool:
+    if not isinstance(pair, Metric) or pair.power != 2:
+        return False
+    features = pair.points.shape[1]
+    gains = rounded or features > _WIDEST_FOR_DIFFERENCES
+    return bool(gains and pair.reach**2 * max(features / 128, 1) <= _REACH_OF_HALVES**2)
+
+
+def _by_feature(pair: Pair, dtype: Any, device: Any) -> Operands:
     left, right = pair.operands
-    if isinstance(pair, Metric) and pair.power == 2 and dtype == torch.float32:
-        gains = rounded or left.shape[1] > _WIDEST_FOR_DIFFERENCES
-        if gains and pair.reach <= _REACH_OF_HALVES:
-            return _in_halves(to(device, left), rounded)
     if isinstance(pair, Metric):
         term = "squared" if pair.power == 2 else "absolute"
     else:
@@ -44,7 +63,7 @@ def _feature_after_feature(points: Any, dtype: Any) -> Any:
     return pad(points.to(dtype).T, (0, PADDING)).contiguous()
 
 
-def _in_halves(points: Any, rounded: bool) -> Operands:
+def _in_halves(points: Any, rounded: bool, deepest: int, step: int) -> Operands:
     """Rows (‖u‖², 1, −2u) and (1, ‖v‖², v), whose dot product is ‖u − v‖².
 
     Unless it may be rounded, a row is the sum of two halves, which together have 22 bits. The
@@ -61,7 +80,7 @@ def _in_halves(points: Any, rounded: bool) -> Operands:
     left, right = [*norms, *ones, *left], [*ones, *norms, *right]
     used = sum(part.shape[1] for part in left)
     rest = max(used - _HEAD, 0)
-    depth = max(1 << (rest - 1).bit_length(), _HEAD) if rest <= _DEEPEST else _STEP
+    depth = max(1 << (rest - 1).bit_length(), _HEAD) if rest <= deepest else step
     width = _HEAD + -(-rest // depth) * depth
     down, across = (
         pad(torch.hstack(side), (0, width - used, 0, PADDING)) for side in (left, right)

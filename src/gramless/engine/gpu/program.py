@@ -1,12 +1,14 @@
 """A formula with its operands on a GPU, and the launches of its generated kernels."""
 
 import threading
+from collections.abc import Callable
 from contextlib import nullcontext
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
+from triton.runtime.errors import OutOfResources
 
 from gramless._device import OnDevice, to
 from gramless._types import Floats, Ints
@@ -27,14 +29,19 @@ class Program:
         self._formula, self.outputs = formula, len(formula.outputs)
         self.device = _device_of(formula)
         self.dtype = torch.float32 if rough and precision.fits_single(formula) else torch.float64
-        operands = [lay_out(pair, self.dtype, rounded, self.device) for pair in formula.pairs]
-        self._methods = [method for method, _ in operands]
-        parameters = to(self.device, np.array([*formula.parameters, 0.0])).to(self.dtype)
-        self._arguments = [parameters, *(a for _, arguments in operands for a in arguments)]
-        cores = any(method.name == "on_tensor_cores" for method in self._methods)
-        shape = _ON_TENSOR_CORES if cores else _BY_FEATURE[self.dtype]
-        most = max(1 << (tile.bit_length() - 1), 16)  # Triton's sizes are powers of 2.
-        self.shape = shape._replace(rows=min(shape.rows, most), columns=min(shape.columns, most))
+        self._parameters = to(self.device, np.array([*formula.parameters, 0.0])).to(self.dtype)
+        self._rounded, self._tile = rounded, max(1 << (tile.bit_length() - 1), 16)
+        self._lay_out(cores=True)
+
+    def _lay_out(self, cores: bool) -> None:
+        """Either way, a tile has the same number of rows."""
+        pairs = self._formula.pairs
+        laid = lay_out(pairs, self.dtype, self.device, cores=cores, rounded=self._rounded)
+        self._methods = [method for method, _ in laid]
+        self._operands = [operand for _, operands in laid for operand in operands]
+        self._on_cores = any(method.name == "on_tensor_cores" for method in self._methods)
+        rows, columns, *rest = _ON_TENSOR_CORES if self._on_cores else _BY_FEATURE[self.dtype]
+        self.shape = Shape(min(rows, self._tile), min(columns, self._tile), *rest)
         self._modules: dict[tuple[Shape, int], ModuleType] = {}
 
     @property
@@ -52,10 +59,12 @@ class Program:
         """(outputs, rows, columns)."""
         height, width = length(rows), length(columns)
         out = torch.empty((self.outputs, height, width), dtype=self.dtype, device=self.device)
-        shape = self.shape.for_storing
-        programs = -(-height // shape.rows) * -(-width // shape.columns)
+
+        def programs(shape: Shape) -> int:
+            return -(-height // shape.rows) * -(-width // shape.columns)
+
         bounds = map(int, (rows.start, rows.stop, columns.start, columns.stop))
-        self._launch("values", shape, 0, programs, out, *bounds)
+        self._launch("values", 0, programs, out, *bounds)
         return out
 
     def tile_sums(self, tops: Ints, firsts: Ints, upper: bool) -> Any:
@@ -64,14 +73,14 @@ class Program:
         No tile of rows may be taller than the shape's. With `upper`, only entries with i < j count,
         and each tile must lie within one run of columns.
         """
-        out = self._arguments[0].new_empty(
+        out = self._parameters.new_empty(
             (len(firsts) - 1, len(tops) - 1, self.outputs), dtype=torch.float64
         )
-        return self._sums(out, tops, firsts, upper, self._arguments[0], 0)
+        return self._sums(out, tops, firsts, upper, self._parameters, 0)
 
     def weights(self, vectors: Floats, first: int) -> Any:
         """`vectors`, whose rows are numbered from `first`, as `products` reads them."""
-        out = self._arguments[0].new_zeros((vectors.shape[1], first + len(vectors) + PADDING))
+        out = self._parameters.new_zeros((vectors.shape[1], first + len(vectors) + PADDING))
         out[:, first:-PADDING] = to(self.device, vectors).T
         return out
 
@@ -86,20 +95,28 @@ class Program:
     ) -> Any:
         count, bounds = len(tops) - 1, (to(self.device, v.astype(np.int64)) for v in (tops, firsts))
         arguments = out, *bounds, count, int(upper), out.shape[-1], weights, weights.shape[-1]
-        self._launch("sums", self.shape, vectors, count * (len(firsts) - 1), *arguments)
+        self._launch("sums", vectors, lambda _: count * (len(firsts) - 1), *arguments)
         return out
 
     def _launch(
-        self, name: str, shape: Shape, vectors: int, programs: int, *arguments: Any
+        self, name: str, vectors: int, programs: Callable[[Shape], int], *arguments: Any
     ) -> None:
+        shape = self.shape.for_storing if name == "values" else self.shape
         if (shape, vectors) not in self._modules:
             bits = 8 * self.dtype.itemsize
             source = print_module(self._formula, self._methods, bits, shape, vectors)
             self._modules[shape, vectors] = code_cache.load(source)
-        kernel = getattr(self._modules[shape, vectors], name)[(programs,)]
+        kernel = getattr(self._modules[shape, vectors], name)[(programs(shape),)]
+        options = {"num_warps": shape.warps, "enable_fp_fusion": True}
         there = torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
-        with _launching, there:
-            kernel(*arguments, *self._arguments, num_warps=shape.warps, enable_fp_fusion=True)
+        try:
+            with _launching, there:
+                kernel(*arguments, self._parameters, *self._operands, **options)
+        except OutOfResources:  # Each distance on tensor cores takes its share of shared memory.
+            if not self._on_cores:
+                raise
+            self._lay_out(cores=False)
+            self._launch(name, vectors, programs, *arguments)
 
 
 def _device_of(formula: Formula) -> Any:
