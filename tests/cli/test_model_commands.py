@@ -139,3 +139,30 @@ def test_a_wide_table_leaves_the_kernel_readable(run):
     code, out, _ = run("fit", "wide.csv", "--target", "x0", "--kernel", "gaussian")
     assert code == 0
     assert ", and 17 more))" in out
+
+
+def test_numbers_in_place_of_dates_get_a_notice(run):
+    days = np.arange(45_000, 45_040)
+    table = pd.DataFrame(
+        {"day": pd.to_datetime(days, unit="D", origin="1899-12-30"), "y": days**0.5}
+    )
+    table.to_csv("dates.csv", index=False)
+    table.assign(day=days).to_csv("serial.csv", index=False)
+    assert run("fit", "dates.csv", "--target", "y", "-o", "dates.model")[0] == 0
+    assert run("predict", "dates.model", "dates.csv")[2] == ""
+    assert (
+        "holds numbers, but the model was fitted on times"
+        in run("predict", "dates.model", "serial.csv")[2]
+    )
+
+
+@pytest.mark.parametrize(
+    "command", ["cause {} age income", "fit {} --target age", "depend {}", "compare {} same.csv"]
+)
+def test_a_row_of_totals_gets_a_notice(run, command):
+    table = pd.read_csv("before.csv")[["plan", "age", "income"]][:60]
+    table.to_csv("plain.csv", index=False)
+    table.loc[60] = "Total", table.age.sum(), table.income.sum().round(2)
+    table.to_csv("summed.csv", index=False)
+    assert "sum of the others in 'age', 'income'" in run(*command.format("summed.csv").split())[2]
+    assert "sum of the others" not in run(*command.format("plain.csv").split())[2]

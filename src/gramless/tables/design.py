@@ -71,6 +71,11 @@ class Field:
                 f"{reading.where} has vectors of length {values.shape[1]}, and the model's have "
                 f"{len(self.fill)}."
             )
+        if {reading.kind, self.kind} == {"number", "time"} and not missing.all():
+            notices.append(
+                f"{reading.where} holds {reading.kind}s, but the model was fitted on {self.kind}s. "
+                "A time counts as its seconds since 1970. A spreadsheet's days need saving as dates."
+            )
         if missing.any() and not self.flag:
             notices.append(
                 f"{reading.where} has no usable value in {missing.sum():,} row(s), and the model "

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from gramless._errors import InputError
+from gramless._types import Floats
 from gramless.tables import duck, grids
-from gramless.tables.columns import Table
+from gramless.tables.columns import Numbers, Table, listed
 from gramless.tables.dialect import Dialect, plain_copy
 from gramless.tables.frames import from_memory
 
@@ -46,11 +47,11 @@ def read(path: Path, dialect: Dialect) -> Table:
             case "json":
                 table = _json_lines(path, dialect)
             case "sheet":
-                table = grids.sheet(path, dialect)
+                table = _with_a_notice_of_totals(grids.sheet(path, dialect))
             case "array":
                 table = _array(path)
             case _:
-                (table,) = grids.delimited(path, dialect)
+                table = _with_a_notice_of_totals(*grids.delimited(path, dialect))
     return load(table, str(path), dialect)
 
 
@@ -74,6 +75,24 @@ def readable(path: Path | str, dialect: Dialect) -> Iterator[None]:
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} can't be read: {reason}.") from None
+
+
+def _with_a_notice_of_totals(table: Table) -> Table:
+    """Spreadsheets often end with such a row, and it outweighs all the others."""
+
+    def ends_with_its_sum(values: Floats) -> bool:
+        others = values[:-1][np.isfinite(values[:-1])]
+        enough = len(others) >= 10 and abs(values[-1]) > 2 * np.abs(others).max()
+        return bool(enough and np.isclose(values[-1], others.sum(), rtol=1e-6, atol=0))
+
+    numbers = {name: c.values for name, c in table.columns.items() if isinstance(c, Numbers)}
+    if not (sums := [name for name, values in numbers.items() if ends_with_its_sum(values)]):
+        return table
+    notice = (
+        f"The last row of {table.name} is the sum of the others in {listed(sums)}. It is read as "
+        "data, so delete it if it is a total."
+    )
+    return replace(table, notices=[*table.notices, notice])
 
 
 def _json_lines(path: Path, dialect: Dialect) -> Table:
