@@ -74,7 +74,7 @@ class Field:
         if {reading.kind, self.kind} == {"number", "time"} and not missing.all():
             notices.append(
                 f"{reading.where} holds {reading.kind}s, but the model was fitted on {self.kind}s. "
-                "A time counts as its seconds since 1970. A spreadsheet's days need saving as dates."
+                "A time counts as its seconds since 1970, so save a spreadsheet's days as dates."
             )
         if missing.any() and not self.flag:
             notices.append(
