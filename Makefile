@@ -10,6 +10,8 @@ demo: .venv/bin/gramless
 # Each core has a pytest worker, so BLAS's own threads would only spin against each other.
 test: export OPENBLAS_NUM_THREADS = 1
 test: export OMP_NUM_THREADS = 1
+# Tests start many processes, and each would compile its imports again.
+test: export PYTHONDONTWRITEBYTECODE =
 test: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
