@@ -69,11 +69,11 @@ class OnDevice(NDArrayOperatorsMixin):
     def T(self) -> OnDevice:
         return OnDevice(self.tensor.T)
 
-    def max(self, axis: int | None = None) -> Any:
-        return self._apply(lambda tensor: tensor.amax(() if axis is None else axis), self)
+    def max(self) -> Any:
+        return self._apply(lambda tensor: tensor.max(), self)
 
-    def min(self, axis: int | None = None) -> Any:
-        return self._apply(lambda tensor: tensor.amin(() if axis is None else axis), self)
+    def min(self) -> Any:
+        return self._apply(lambda tensor: tensor.min(), self)
 
     def sum(self, axis: int) -> Any:
         return self._apply(lambda tensor: tensor.sum(axis), self)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from dense_reference import block_sums, points
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -15,20 +16,8 @@ from gramless.kernels._rows import as_rows
 BACKENDS = ["numpy", "numba"]
 
 
-def points(count, width, seed=0):
-    """Random rows with some duplicates, where square roots and cancellation do their worst."""
-    x = np.random.default_rng(seed).normal(size=(count, width)) / np.sqrt(width)
-    x[count // 2 :: 7] = x[0]
-    return x
-
-
 def gram(kernel, x, rows=None, columns=None, **options):
     return Gram([kernel._express(as_rows(x, "x"))], rows or slice(0, len(x)), columns, **options)
-
-
-def block_sums(matrix, edges, column_edges):
-    spans = [list(map(slice, e[:-1], e[1:])) for e in (edges, column_edges)]
-    return np.array([[matrix[i, j].sum() for j in spans[1]] for i in spans[0]])
 
 
 KERNELS = [

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from dense_reference import block_sums, points
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
@@ -18,21 +19,9 @@ from gramless.kernels._ladder import Ladder
 from gramless.kernels._rows import as_rows
 
 
-def points(count, width, seed=0):
-    x = np.random.default_rng(seed).normal(size=(count, width)) / np.sqrt(width)
-    x[count // 2 :: 7] = x[0]
-    return x
-
-
 def gram(kernel, x, rows=None, columns=None, **options):
     expression = kernel._express(as_rows(x, "x"))
     return Gram([expression], rows or slice(0, x.shape[0]), columns, backend="triton", **options)
-
-
-def block_sums(matrix, edges, column_edges=None):
-    matrix = matrix - np.diag(matrix.diagonal()) if column_edges is None else matrix
-    spans = [list(map(slice, e[:-1], e[1:])) for e in (edges, column_edges or edges)]
-    return np.array([[matrix[i, j].sum() for j in spans[1]] for i in spans[0]])
 
 
 KERNELS = [

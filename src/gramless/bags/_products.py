@@ -13,6 +13,7 @@ from gramless.kernels import Kernel
 from gramless.kernels._expression import Expr, quantity
 from gramless.kernels._pairs import Dot
 from gramless.kernels._rows import Bag, Rows, aligned, stack
+from gramless.linalg import dense
 from gramless.linalg.pivoted import Factor
 
 _MOST_REMEMBERED = 4096
@@ -73,7 +74,8 @@ class Exact:
         key = "weights", self.kernel
         for bag, run in zip(bags, map(slice, edges, edges[1:]), strict=True):
             if key not in bag.memo:
-                inverse = 1 / Gram([expression], run).product(np.ones(len(bag.rows)))[0]
+                own = dense.within(self.kernel, rows.take(run))
+                inverse = 1 / own.product(np.ones(len(bag.rows)))[0]
                 bag.memo[key] = inverse / inverse.mean()
         weights = np.concatenate([bag.memo[key] for bag in bags])[:, None]
         return expression * quantity(Dot(weights, weights)), edges

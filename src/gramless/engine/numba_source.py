@@ -1,13 +1,13 @@
 """Prints a formula as Numba source."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from textwrap import indent
 from typing import NamedTuple
 
 from gramless.engine.numba_lanes import BYTES
+from gramless.engine.printing import assignments, block
 from gramless.kernels._formula import Formula
 
 
@@ -90,17 +90,10 @@ def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
             read = f"pairs.{name}(left{n}, {{i}}, panel{n}, WIDTH)"
         reads.append(f"lanes.maximum({read}, lanes.splat(real(0)))" if clamped else read)
 
-    evaluate = []
-    for n, (op, args, literal) in enumerate(formula.steps):
-        if op == "literal":
-            code = f"lanes.splat(real({literal!r}))"
-        elif op == "parameter":
-            code = f"p{args[0]}"
-        elif op == "pair":
-            code = reads[args[0]]
-        else:
-            code = f"lanes.{op}({', '.join(f'{{v}}{arg}' for arg in args)})"
-        evaluate.append(f"{{v}}{n} = {code}")
+    def primitive(op: str, args: list[str]) -> str:
+        return f"lanes.{op}({', '.join(args)})"
+
+    evaluate = list(assignments(formula, "{v}", "lanes.splat(real({!r}))".format, reads, primitive))
 
     def body(sink: str, depth: int, **rows: str) -> str:
         """The steps for each of the `rows` in turn, whose values are named by its key.
@@ -111,7 +104,7 @@ def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
         for n, line in enumerate(evaluate):
             lines += [line.format(v=name, i=row) for name, row in rows.items()]
             lines += [sink.format(k=k, n=n) for k, step in enumerate(formula.outputs) if step == n]
-        return _block(lines, depth)
+        return block(lines, depth)
 
     place = "({k} * out.shape[1] + i - top) * out.shape[2] + j - first"
     add = "lanes.store(sums, {k} * WIDTH, lanes.add(lanes.load(sums, {k} * WIDTH), %s))"
@@ -120,16 +113,12 @@ def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
         bits=bits,
         width=8 * BYTES // bits,
         outputs=len(formula.outputs),
-        prepare=_block(prepare, 1),
-        fill=_block(fill, 2),
+        prepare=block(prepare, 1),
+        fill=block(fill, 2),
         store=body(f"lanes.store(out, {place}, v{{n}})", 3, v="i"),
         accumulate_two=body(add % "lanes.add(v{n}, w{n})", 4, v="i", w="(i + 1)"),
         accumulate_one=body(add % "lanes.multiply(v{n}, keep)", 4, v="i"),
     )
-
-
-def _block(lines: Iterable[str], depth: int) -> str:
-    return indent("\n".join(lines), "    " * depth)
 
 
 @cache

@@ -132,12 +132,10 @@ class Tiled:
         return total
 
     def product(self, vectors: Floats) -> Floats:
-        first = self._columns.start
-
         def strip(rows: slice) -> Floats:
             out = np.zeros((self._outputs, length(rows), *vectors.shape[1:]))
             for columns in runs(self._columns, 2 * self._tile):
-                part = vectors[columns.start - first : columns.stop - first]
+                part = vectors[moved(columns, -self._columns.start)]
                 with np.errstate(over="ignore", invalid="ignore"):
                     out += self._backend.values(rows, columns) @ part
             return out
@@ -153,11 +151,11 @@ class Tiled:
         top, left = self._rows.start, self._columns.start
 
         def strip(rows: slice) -> tuple[int, Floats]:
-            bins = row_bins[rows.start - top : rows.stop - top]
+            bins = row_bins[moved(rows, -top)]
             out = np.zeros((self._outputs, bins[-1] - bins[0] + 1, len(column_edges) - 1))
             span = slice(rows.start, self._columns.stop) if upper else self._columns
             for columns in runs(span, self._backend.block_width):
-                across = column_bins[columns.start - left : columns.stop - left]
+                across = column_bins[moved(columns, -left)]
                 self._backend.add_bin_sums(rows, columns, bins - bins[0], across, upper, out)
             return bins[0], out
 

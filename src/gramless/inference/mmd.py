@@ -128,6 +128,7 @@ def _of_every_pair(
 
 
 def _all_equal(rows: Rows) -> bool:
+    """Two rows nearly always settle it, and then those on a GPU need no copy on the host."""
     values = rows.values
     if not is_dense(values) or (values[0] != values[-1]).any():
         return False

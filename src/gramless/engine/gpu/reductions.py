@@ -16,7 +16,7 @@ from gramless.kernels._formula import Formula, finite
 _SCRATCH = 2**25
 """Numbers that one launch may write: 256 MB at most."""
 _WORK_A_LAUNCH = 2**42
-"""Pairs × their cost: about a tenth of a second on an H100, between checks for Ctrl-C."""
+"""Pairs × their cost, between checks for Ctrl-C. By its rated speed, an H100 takes 0.15 s."""
 _TILES_A_RUN = 64
 """Of the tallest tile, in one run of columns. That bounds the rounding of a sum in float32."""
 _MOST_FUSED_VECTORS = 4
@@ -31,11 +31,8 @@ class OnGpu:
     def __init__(
         self, formula: Formula, rows: slice, columns: slice, rough: bool, rounded: bool, tile: int
     ) -> None:
-        self._program, self._rows, self._columns = (
-            Program(formula, rough, rounded, tile),
-            rows,
-            columns,
-        )
+        self._program = Program(formula, rough, rounded, tile)
+        self._rows, self._columns = rows, columns
         self._outputs, self._tile = self._program.outputs, self._program.shape.rows
         self._run = _TILES_A_RUN * self._tile
 
