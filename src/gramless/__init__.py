@@ -21,14 +21,14 @@ if TYPE_CHECKING:
     from gramless.inference.monitor.api import Monitor, MonitorUpdate
     from gramless.inference.one_pass.plan import PowerPlan
     from gramless.inference.scores import Score, cmmd, kid
-    from gramless.models.basis import BasisRegression
-    from gramless.models.distributions import DistributionClassifier, DistributionRegressor
-    from gramless.models.kernel_pca import KernelPCA
-    from gramless.models.messages import MessageOperator
-    from gramless.models.oracles import ImportanceSampling, Quadrature
-    from gramless.models.pca import PCA
-    from gramless.models.process import GaussianProcess
-    from gramless.models.ridge import KernelRidge
+    from gramless.models.bags.estimators import DistributionClassifier, DistributionRegressor
+    from gramless.models.components.kernel_pca import KernelPCA
+    from gramless.models.components.pca import PCA
+    from gramless.models.messages.operator import MessageOperator
+    from gramless.models.messages.oracles import ImportanceSampling, Quadrature
+    from gramless.models.processes.estimator import GaussianProcess
+    from gramless.models.ridge.basis import BasisRegression
+    from gramless.models.ridge.estimator import KernelRidge
 
 __version__ = "0.1.0"
 __all__ = [
@@ -85,18 +85,18 @@ _HOMES = {
     "PowerPlan": "gramless.inference.one_pass.plan",
     "MMDResult": "gramless.inference.mmd_result",
     "Witnesses": "gramless.inference.dependence.covariance",
-    "BasisRegression": "gramless.models.basis",
-    "GaussianProcess": "gramless.models.process",
-    "KernelPCA": "gramless.models.kernel_pca",
-    "KernelRidge": "gramless.models.ridge",
-    "PCA": "gramless.models.pca",
+    "BasisRegression": "gramless.models.ridge.basis",
+    "GaussianProcess": "gramless.models.processes.estimator",
+    "KernelPCA": "gramless.models.components.kernel_pca",
+    "KernelRidge": "gramless.models.ridge.estimator",
+    "PCA": "gramless.models.components.pca",
     "CauseEffect": "gramless.causal.api",
     "cause_effect": "gramless.causal.api",
-    "DistributionClassifier": "gramless.models.distributions",
-    "DistributionRegressor": "gramless.models.distributions",
-    "ImportanceSampling": "gramless.models.oracles",
-    "MessageOperator": "gramless.models.messages",
-    "Quadrature": "gramless.models.oracles",
+    "DistributionClassifier": "gramless.models.bags.estimators",
+    "DistributionRegressor": "gramless.models.bags.estimators",
+    "ImportanceSampling": "gramless.models.messages.oracles",
+    "MessageOperator": "gramless.models.messages.operator",
+    "Quadrature": "gramless.models.messages.oracles",
     "Score": "gramless.inference.scores",
     "cmmd": "gramless.inference.scores",
     "kid": "gramless.inference.scores",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -161,3 +162,8 @@ def _copies(args: Any) -> Any:
     if isinstance(args, list | tuple):
         return type(args)(map(_copies, args))
     return np.asarray(args) if isinstance(args, OnDevice) else args
+
+
+def interpreted() -> bool:
+    """Whether Triton runs its kernels in Python, which is only for tests."""
+    return os.environ.get("TRITON_INTERPRET") == "1"

@@ -9,7 +9,7 @@ import gramless as gl
 from gramless import bags as b
 from gramless import kernels as k
 from gramless.bags._kernels import BalancedGaussian
-from gramless.engine.slopes import contractions
+from gramless.engine.gradients import contractions
 from gramless.kernels._rows import as_rows
 
 BASE = k.Gaussian(1.0)

@@ -72,7 +72,7 @@ def test_embed_writes_the_estimators_components_and_a_plot(run, colour):
 
 
 def test_embed_projects_every_row_of_a_table_that_it_samples(run, monkeypatch):
-    monkeypatch.setattr("gramless.models.embedding._MOST_FITTED_ROWS", 300)
+    monkeypatch.setattr("gramless.models.components.embedding._MOST_FITTED_ROWS", 300)
     _, out, _ = run("embed", "before.csv", "--json", "--components", 1, "--plot", "one.svg")
     expected = gl.KernelPCA(None, 1).fit_transform(pd.read_csv("before.csv"))[:, 0]
     assert abs(np.corrcoef(json.loads(out)["columns"]["component_1"], expected)[0, 1]) > 0.95

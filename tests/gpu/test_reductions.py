@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 
 from gramless import InputError
 from gramless import kernels as k
-from gramless.engine.gpu.source import Method, Shape, print_module
+from gramless.engine.gpu.source import PairMethod, Shape, print_module
+from gramless.engine.gradients import contractions
 from gramless.engine.gram import Gram
-from gramless.engine.slopes import contractions
 from gramless.engine.tiled import Tiled
 from gramless.kernels._formula import Formula
 from gramless.kernels._ladder import Ladder
@@ -71,7 +71,7 @@ def test_any_bins_and_any_sizes(options):
         vectors = points(53, count, seed=1)
         np.testing.assert_allclose(cross.product(vectors)[0], part @ vectors, **close)
     np.testing.assert_allclose(cross.entries()[0], part, **close)
-    left = cross.beside(x[5:40])
+    left = cross.to_device(x[5:40])
     summed = cross.summed(lambda rows, strip: left[rows].T @ strip[0])
     np.testing.assert_allclose(summed, x[5:40].T @ part, **close)
 
@@ -182,7 +182,9 @@ def test_rows_past_the_first_2_to_the_31_numbers_are_read(torch):
     large[top:] = torch.vstack(small)
     out = to(program.device, np.zeros((16, 16), np.float32))
     formula = Formula([kernel._express(as_rows(x, "x"))])
-    source = print_module(formula, [Method("on_tensor_cores", 16, 16)], 32, Shape(16, 16, 4, 1), 0)
+    source = print_module(
+        formula, [PairMethod("on_tensor_cores", 16, 16)], 32, Shape(16, 16, 4, 1), 0
+    )
     values = code_cache.load(source).values[(1,)]
     values(
         out, top, top + 16, top, top + 16, parameters, large, large[height:], enable_fp_fusion=True

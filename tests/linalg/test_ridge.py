@@ -14,7 +14,7 @@ def problem():
 def test_the_posterior_is_the_ridge_solution_without_the_pinned_features():
     x, y, _ = problem()
     variances = np.r_[np.geomspace(0.01, 10, 11), 1e-12]
-    found = ridge.Posterior.of(x.T @ x, variances)
+    found = ridge.RidgePosterior.of(x.T @ x, variances)
     expected = np.linalg.solve(x.T @ x + np.diag(1 / variances), x.T @ y)
     assert len(found.active) == 11
     np.testing.assert_allclose(found.coefficients(x.T @ y), expected, atol=1e-8)

@@ -10,7 +10,7 @@ import gramless as gl
 from examples import aerosol
 from gramless.bags import BagGaussian
 from gramless.kernels import Gaussian
-from gramless.models import distributions
+from gramless.models.bags import estimators
 
 
 def shapes(count, seed=0):
@@ -25,7 +25,7 @@ def shapes(count, seed=0):
 
 @pytest.mark.parametrize("most_exact", [10**6, 100])
 def test_the_shape_of_a_bag_is_learnt_with_intervals(most_exact, monkeypatch, tmp_path):
-    monkeypatch.setattr(distributions, "MOST_EXACT_ROWS", most_exact)
+    monkeypatch.setattr(estimators, "MOST_EXACT_ROWS", most_exact)
     (bags, gaps), (new, truth) = shapes(80), shapes(150, seed=1)
     model = gl.DistributionRegressor().fit(
         [1e4 * bag for bag in bags], np.c_[gaps**4, -5 * gaps**4]

@@ -11,7 +11,7 @@ from support import shared, wavy
 import gramless as gl
 from gramless import kernels as k
 from gramless.kernels._rows import as_rows
-from gramless.models import likelihood
+from gramless.models.processes import likelihood
 
 
 def fixed(kernel, noise, **options):
@@ -65,14 +65,16 @@ def test_the_gradient_matches_finite_differences_with_duplicated_rows(outputs):
     point = likelihood.Point.at(kernel, rows, 0.2, True, likelihood.Prior(0.3, 0.1)).moved(
         np.linspace(-0.3, 0.3, 8)
     )
-    blocks = [likelihood.Block(rows.take(run), y[run]) for run in (slice(40), slice(40, 60))]
+    blocks = [
+        likelihood.LikelihoodBlock(rows.take(run), y[run]) for run in (slice(40), slice(40, 60))
+    ]
 
     def loss(step):
-        return likelihood.Height(point.moved(step), blocks).loss
+        return likelihood.NegativeLogLikelihood(point.moved(step), blocks).loss
 
     expected = optimize.approx_fprime(np.zeros(8), loss, 1e-7)
     np.testing.assert_allclose(
-        likelihood.Height(point, blocks).derivatives()[0], expected, 1e-4, 1e-4
+        likelihood.NegativeLogLikelihood(point, blocks).derivatives()[0], expected, 1e-4, 1e-4
     )
 
 

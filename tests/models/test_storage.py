@@ -5,7 +5,7 @@ from support import customers, wavy
 
 import gramless as gl
 from gramless import kernels as k
-from gramless.models import storage
+from gramless.models.processes import storage
 
 
 @pytest.mark.parametrize("solver", ["cholesky", "cg", "nystrom"])

@@ -6,7 +6,7 @@ import numpy as np
 
 from gramless._types import Floats
 from gramless.causal import residuals
-from gramless.causal.residuals import Fit
+from gramless.causal.residuals import NoiseModel
 from gramless.causal.variable import Variable
 
 
@@ -37,8 +37,8 @@ class Evidence(NamedTuple):
     """The noise models of one direction."""
 
     cause: Variable
-    additive: Fit
-    scaled: Fit
+    additive: NoiseModel
+    scaled: NoiseModel
 
     @classmethod
     def of(cls, cause: Variable, effect: Variable) -> "Evidence":

@@ -39,7 +39,7 @@ def odds(networks: list[Network], forward: Floats, backward: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CauseClassifier:
     alone: Floats
     together: Floats
     embedding: list[Network]
@@ -68,10 +68,12 @@ class Model:
         }
 
 
-FORMAT = Format("gramless cause and effect", 1, "the model of cause and effect", (Model, Network))
+FORMAT = Format(
+    "gramless cause and effect", 1, "the model of cause and effect", (CauseClassifier, Network)
+)
 
 
 @cache
-def shipped() -> Model:
-    model: Model = FORMAT.load(PATH, lambda _: None)
+def shipped() -> CauseClassifier:
+    model: CauseClassifier = FORMAT.load(PATH, lambda _: None)
     return model

@@ -21,7 +21,7 @@ _WEIGHTS = 1 / np.arange(1, WAVES + 1) ** 2
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class NoiseModel:
     mean: Floats
     spread: Floats
     """Both at each row, in the effect's standardised units."""
@@ -41,7 +41,7 @@ class Fit:
         return self.noise.entropy + float(np.log(abs(self.noise.unit) * self.spread).mean())
 
 
-def fits(cause: Variable, effect: Variable) -> tuple[Fit, Fit]:
+def fits(cause: Variable, effect: Variable) -> tuple[NoiseModel, NoiseModel]:
     """With additive noise, and in the location-scale form."""
     basis, y, ones = _basis(cause), effect.values, np.ones(len(cause.values))
     mean, spread = _smoothed(basis, y, ones), ones
@@ -58,10 +58,10 @@ def fits(cause: Variable, effect: Variable) -> tuple[Fit, Fit]:
     return additive, _fit(cause, y, mean, spread)
 
 
-def _fit(cause: Variable, y: Floats, mean: Floats, spread: Floats) -> Fit:
+def _fit(cause: Variable, y: Floats, mean: Floats, spread: Floats) -> NoiseModel:
     # Rounding must not break the ties of rows that are equal, or put in order those fitted exactly.
     noise = Variable.of(((y - mean) / spread).round(6))
-    return Fit(mean, spread, noise, cause.waves.T @ noise.waves / len(y))
+    return NoiseModel(mean, spread, noise, cause.waves.T @ noise.waves / len(y))
 
 
 def _basis(cause: Variable) -> Floats:

@@ -17,7 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from gramless._types import Floats
 from gramless.causal import features, synthetic
 from gramless.causal.features import Evidence, Frequencies
-from gramless.causal.model import FORMAT, PATH, Model, Network
+from gramless.causal.model import FORMAT, PATH, CauseClassifier, Network
 from gramless.causal.variable import Variable
 
 SEED = 0
@@ -25,11 +25,11 @@ _PAIRS_A_TASK = 250
 _NETWORKS = 4
 
 
-def train(pairs: int = 30_000, epochs: int = 14) -> Model:
+def train(pairs: int = 30_000, epochs: int = 14) -> CauseClassifier:
     """Each stage has pairs of its own, so that none trusts an earlier one's training fit."""
     frequencies = Frequencies.draw(np.random.default_rng(SEED))
     found = _of_pairs(partial(_embeddings, frequencies), 2 * pairs, stage=1)
-    model = Model(*frequencies, _networks(found, (192, 96), epochs), [], {})
+    model = CauseClassifier(*frequencies, _networks(found, (192, 96), epochs), [], {})
     found = _of_pairs(partial(_summaries, model), pairs, stage=2)
     model = replace(model, combination=_networks(found, (128, 64), epochs))
     scores = _of_pairs(partial(_scores, model), pairs // 10, stage=3)
@@ -44,7 +44,7 @@ def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floa
     return [features.embeddings(x, y, frequencies), features.embeddings(y, x, frequencies)]
 
 
-def _summaries(model: Model, x: Variable, y: Variable) -> list[Floats]:
+def _summaries(model: CauseClassifier, x: Variable, y: Variable) -> list[Floats]:
     forward, backward, score = Evidence.of(x, y), Evidence.of(y, x), model.embedding_score(x, y)
     return [
         features.combined(forward, backward, score),
@@ -52,7 +52,7 @@ def _summaries(model: Model, x: Variable, y: Variable) -> list[Floats]:
     ]
 
 
-def _scores(model: Model, x: Variable, y: Variable) -> dict[str, float]:
+def _scores(model: CauseClassifier, x: Variable, y: Variable) -> dict[str, float]:
     return model.scores(Evidence.of(x, y), Evidence.of(y, x))
 
 

@@ -36,8 +36,8 @@ def command(
     seed: output.Seed = 0,
 ) -> None:
     """Write each row's kernel principal components, and plot the first two."""
-    from gramless.models.embedding import colours, embed
-    from gramless.models.kernel_pca import KernelPCA
+    from gramless.models.components.embedding import colours, embed
+    from gramless.models.components.kernel_pca import KernelPCA
     from gramless.report.models import charts, sheet
 
     plot = plot or (to.with_suffix(".png") if to and to.name else None)

@@ -41,10 +41,10 @@ def command(
     seed: output.Seed = 0,
 ) -> None:
     """Fit a Gaussian process, and say how well it predicts rows that it didn't see."""
-    from gramless.models import storage
-    from gramless.models.distributions import DistributionRegressor
+    from gramless.models.bags.estimators import DistributionRegressor
     from gramless.models.evaluation import evaluate
-    from gramless.models.process import GaussianProcess
+    from gramless.models.processes import storage
+    from gramless.models.processes.estimator import GaussianProcess
     from gramless.report.models import text
     from gramless.tables import files
     from gramless.tables.columns import plain_name

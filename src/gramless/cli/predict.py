@@ -30,11 +30,11 @@ def command(
 ) -> None:
     """Write a prediction and an interval for each row, or each bag, in the table's order."""
     from gramless import _checks
-    from gramless.models import storage
-    from gramless.models.bag_inputs import Grouped
-    from gramless.models.distributions import DistributionRegressor
+    from gramless.models.bags.bag_inputs import Grouped
+    from gramless.models.bags.estimators import DistributionRegressor
     from gramless.models.evaluation import interval
-    from gramless.models.process import GaussianProcess
+    from gramless.models.processes import storage
+    from gramless.models.processes.estimator import GaussianProcess
     from gramless.report.models import sheet
     from gramless.tables.pooling import with_columns
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 
-from gramless._device import INSTALL, OnDevice, is_dense
+from gramless._device import INSTALL, OnDevice, interpreted, is_dense
 from gramless._errors import InputError
 from gramless.engine import cluster
 from gramless.kernels._formula import Formula
@@ -57,11 +57,6 @@ def takes_a_gpu(name: str, formula: Formula, pairs: int) -> bool:
     there = any(isinstance(operand, OnDevice) for operand in operands)
     worth = there or pairs * (columns + 16) >= _WORTH_A_GPU
     return worth and not (interpreted() or _lack_of_triton() or _lack_of_a_gpu())
-
-
-def interpreted() -> bool:
-    """Whether Triton runs its kernels in Python, which is only for tests."""
-    return os.environ.get("TRITON_INTERPRET") == "1"
 
 
 @cache

@@ -64,17 +64,17 @@ class Gram:
         """Σ term(some rows, their entries of K), for when the columns are some thousands.
 
         The entries are a NumPy array or a PyTorch tensor, so `term` keeps to what both have. It
-        combines them only with arrays that went through `beside`.
+        combines them only with arrays that went through `to_device`.
         """
         return finite(self._engine.summed(term))
 
-    def beside(self, array: Floats) -> Any:
+    def to_device(self, array: Floats) -> Any:
         """The array, where `summed` has its entries."""
-        return self._engine.beside(array)
+        return self._engine.to_device(array)
 
-    def fetch(self, array: Any) -> Floats:
-        """The inverse of `beside`."""
-        return self._engine.fetch(array)
+    def to_host(self, array: Any) -> Floats:
+        """The inverse of `to_device`."""
+        return self._engine.to_host(array)
 
     def symmetric_product(self, vectors: Floats) -> Floats:
         """K @ vectors for the one square kernel, which is symmetric: (rows, vectors)."""

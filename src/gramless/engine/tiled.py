@@ -58,10 +58,10 @@ class Tiled:
         vars(self).update(state)
         self._backend = self._new_backend()
 
-    def beside(self, array: Floats) -> Floats:
+    def to_device(self, array: Floats) -> Floats:
         return array
 
-    def fetch(self, array: Floats) -> Floats:
+    def to_host(self, array: Floats) -> Floats:
         return array
 
     def diagonal_bin_sums(self, size: int, bins: int) -> Floats:

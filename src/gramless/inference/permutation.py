@@ -38,7 +38,7 @@ class Labellings:
 
 
 @dataclass(frozen=True, eq=False)
-class Design(Labellings):
+class Layout(Labellings):
     order: Ints
     """The pooled rows (the first sample's, then the second's), bin after bin."""
 
@@ -63,7 +63,7 @@ def check_resolution(n_permutations: object, alpha: float) -> int:
     return count
 
 
-def of_rows(m: int, n: int, bins: int, count: int, rng: np.random.Generator) -> Design:
+def of_rows(m: int, n: int, bins: int, count: int, rng: np.random.Generator) -> Layout:
     """For independent rows. Those left over, or surplus in a far larger sample, never move."""
     size, most = bin_size(m, n, bins)
     sides = [_cut(rng.permutation(m), size, most), _cut(m + rng.permutation(n), size, most)]
@@ -93,13 +93,13 @@ def of_bins(
     return Labellings(edges, design.labels), design.order
 
 
-def of_stretches(m: int, n: int, length: int, count: int, rng: np.random.Generator) -> Design:
+def of_stretches(m: int, n: int, length: int, count: int, rng: np.random.Generator) -> Layout:
     """For rows in time order: a bin is `length` consecutive rows."""
     sides = [_cut(np.arange(m), length), _cut(m + np.arange(n), length)]
     return _lay_out(sides, [], count, rng)
 
 
-def of_groups(first: Ints, second: Ints, bins: int, count: int, rng: np.random.Generator) -> Design:
+def of_groups(first: Ints, second: Ints, bins: int, count: int, rng: np.random.Generator) -> Layout:
     """For rows that belong to groups, numbered from 0.
 
     A group in one sample moves whole. A group in both has its two parts swapped, or not.
@@ -148,7 +148,7 @@ def _lay_out(
     paired: Sequence[tuple[Ints, Ints]],
     count: int,
     rng: np.random.Generator,
-) -> Design:
+) -> Layout:
     """Each side is its bins that move freely, and its rows that stay. Paired bins only swap."""
     moving, fixed = zip(*sides, strict=True)
     pool = [*moving[0], *moving[1]]
@@ -164,4 +164,4 @@ def _lay_out(
     ]
     labels = np.hstack([free, flips, 1 - flips, np.tile([0.0, 1.0], (count + 1, 1))])
     sizes = np.array([len(rows) for rows in bins])
-    return Design(np.r_[0, sizes[sizes > 0].cumsum()], labels[:, sizes > 0], np.concatenate(bins))
+    return Layout(np.r_[0, sizes[sizes > 0].cumsum()], labels[:, sizes > 0], np.concatenate(bins))

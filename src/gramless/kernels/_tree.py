@@ -10,7 +10,7 @@ from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
 
 
-class Setting(NamedTuple):
+class Hyperparameter(NamedTuple):
     """One hyperparameter."""
 
     field: str
@@ -45,15 +45,15 @@ def with_leaves(kernel: Kernel, rows: Rows, change: Callable[[Kernel, Rows], Ker
     return with_fields(kernel, **{k: with_leaves(v, rows, change) for k, v in below.items()})
 
 
-def settings(kernel: Kernel, rows: Rows, path: tuple[str, ...] = ()) -> Iterator[Setting]:
+def settings(kernel: Kernel, rows: Rows, path: tuple[str, ...] = ()) -> Iterator[Hyperparameter]:
     """In the order of the gradient. An offset of 0 stays 0, and isn't one."""
     for field in kernel._tuned:
         length = isinstance(kernel, Stationary) and field == "bandwidth"
         if isinstance(value := getattr(kernel, field), tuple):
             for column, each in zip(rows.names or range(rows.width), value, strict=True):
-                yield Setting(field, each, path, length, column)
+                yield Hyperparameter(field, each, path, length, column)
         elif value:
-            yield Setting(field, value, path, length)
+            yield Hyperparameter(field, value, path, length)
     rows = kernel._inner_rows(rows) if isinstance(kernel, Wrapper) else rows
     for name, child in children(kernel).items():
         yield from settings(child, rows, (*path, name))

@@ -15,7 +15,7 @@ MOST_PASSES = 40
 _MOST_BLOCKS = 4
 
 
-class Spectrum(NamedTuple):
+class Eigenpairs(NamedTuple):
     values: Floats
     """Falling."""
     vectors: Floats
@@ -23,7 +23,7 @@ class Spectrum(NamedTuple):
     """The operator applied to the vectors."""
 
 
-def leading(operator: Operator, start: Floats, count: int, rounding: float) -> Spectrum:
+def leading(operator: Operator, start: Floats, count: int, rounding: float) -> Eigenpairs:
     """By block Lanczos with restarts, from a guess of some more than `count` vectors.
 
     It stops when each ‖Av − λv‖ is below `TOLERANCE` of λ, or is `rounding`. The relative error of
@@ -52,7 +52,7 @@ def leading(operator: Operator, start: Floats, count: int, rounding: float) -> S
             ConvergenceWarning,
             stacklevel=2,
         )
-    return Spectrum(values[:count], vectors[:, :count], applied[:, :count])
+    return Eigenpairs(values[:count], vectors[:, :count], applied[:, :count])
 
 
 def _orthonormal(vectors: Floats) -> Floats:

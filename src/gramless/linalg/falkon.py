@@ -29,10 +29,10 @@ def solve(
     alone for that; a few times as many rows save most of its iterations.
     """
     gram = dense.between(factor.kernel, rows, factor.pivots)
-    weights, targets = gram.beside(weights), gram.beside(targets)
+    weights, targets = gram.to_device(weights), gram.to_device(targets)
 
     def system(beta: Floats) -> Floats:
-        dual = gram.beside(factor.dual(beta))
+        dual = gram.to_device(factor.dual(beta))
         image = gram.summed(lambda run, k: k[0].T @ (weights[run] * (k[0] @ dual)))
         return dense.forward(factor.lower, image) + beta
 

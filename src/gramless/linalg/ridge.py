@@ -15,14 +15,14 @@ _LEAST_FREEDOM = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class RidgePosterior:
     """(XᵀX + diag(1 / variances))⁻¹ = RᵀR, on the features whose prior leaves them any freedom."""
 
     active: Ints
     root: Floats
 
     @classmethod
-    def of(cls, gram: Floats, variances: Floats) -> Posterior:
+    def of(cls, gram: Floats, variances: Floats) -> RidgePosterior:
         freedom = variances * gram.diagonal()
         active = np.flatnonzero(freedom >= min(_LEAST_FREEDOM, freedom.max()))
         system = gram[active][:, active]
@@ -50,7 +50,7 @@ def learn_prior(
     groups, shares = groups / np.where(sizes > 1e-12, sizes, np.inf)[:, None], start
     for _ in range(steps):
         variances = shares @ groups + 1e-12
-        posterior = Posterior.of(gram, variances)
+        posterior = RidgePosterior.of(gram, variances)
         means, active = posterior.coefficients(moments), posterior.active
         noise = np.maximum(1 - (means * moments).sum(axis=0) / rows, _LEAST_NOISE)
         spreads = np.einsum("ij,ij->j", posterior.root, posterior.root) / variances[active]

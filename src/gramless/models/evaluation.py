@@ -14,8 +14,8 @@ from gramless.bags._kernels import OfBags
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
-from gramless.models.bag_inputs import Grouped
-from gramless.models.process import GaussianProcess
+from gramless.models.bags.bag_inputs import Grouped
+from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.scaling import groups
 from gramless.tables.columns import Table
 from gramless.tables.kinds import Reading

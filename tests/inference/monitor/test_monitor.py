@@ -181,8 +181,10 @@ def test_the_wealth_is_fair_over_all_orders_of_the_rows():
             np.zeros((1, 3, 4), "f4"),
         )
         tables = (
-            wealth.Scores(wealth._STAKES, np.zeros(2, "f4"), monitor.totals, *monitor.score_bets),
-            wealth.Cells(
+            wealth.ScoreBets(
+                wealth._STAKES, np.zeros(2, "f4"), monitor.totals, *monitor.score_bets
+            ),
+            wealth.CellBets(
                 wealth._CELL_STAKES,
                 np.zeros(1),
                 wealth._DECAYS,

@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import pad
 
 from gramless._device import to
-from gramless.engine.gpu.source import Method
+from gramless.engine.gpu.source import PairMethod
 from gramless.kernels._pairs import Difference, Metric, Pair
 
 PADDING = 128
@@ -21,7 +21,7 @@ _HEAD, _DEEPEST, _STEP = 16, 128, 64
 
 
 class Operands(NamedTuple):
-    method: Method
+    method: PairMethod
     arguments: tuple[Any, ...]
     """Those of the method's function that come before the tile's place."""
 
@@ -56,7 +56,7 @@ def _by_feature(pair: Pair, dtype: Any, device: Any) -> Operands:
         term = "difference" if isinstance(pair, Difference) else "product"
     down = _feature_after_feature(to(device, left), dtype)
     across = down if right is left else _feature_after_feature(to(device, right), dtype)
-    return Operands(Method("by_feature", len(down), term), (down, across, down.shape[1]))
+    return Operands(PairMethod("by_feature", len(down), term), (down, across, down.shape[1]))
 
 
 def _feature_after_feature(points: Any, dtype: Any) -> Any:
@@ -85,7 +85,7 @@ def _in_halves(points: Any, rounded: bool, deepest: int, step: int) -> Operands:
     down, across = (
         pad(torch.hstack(side), (0, width - used, 0, PADDING)) for side in (left, right)
     )
-    return Operands(Method("on_tensor_cores", width, depth), (down, across))
+    return Operands(PairMethod("on_tensor_cores", width, depth), (down, across))
 
 
 def _halves(values: Any, count: int) -> list[Any]:

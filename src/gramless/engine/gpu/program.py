@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from triton.runtime.errors import OutOfResources
 
-from gramless._device import OnDevice, to
+from gramless._device import OnDevice, interpreted, to
 from gramless._types import Floats, Ints
-from gramless.engine import backends, code_cache, precision
+from gramless.engine import code_cache, precision
 from gramless.engine.gpu.operands import PADDING, lay_out
 from gramless.engine.gpu.source import Shape, print_module
 from gramless.engine.spans import length
@@ -124,4 +124,4 @@ def _device_of(formula: Formula) -> Any:
     for pair in formula.pairs:
         if isinstance(pair.operands[0], OnDevice):
             return pair.operands[0].tensor.device
-    return torch.device("cpu" if backends.interpreted() else f"cuda:{torch.cuda.current_device()}")
+    return torch.device("cpu" if interpreted() else f"cuda:{torch.cuda.current_device()}")

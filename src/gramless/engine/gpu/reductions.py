@@ -37,10 +37,10 @@ class OnGpu:
         self._run = _TILES_A_RUN * self._tile
 
     @room()
-    def beside(self, array: Floats) -> Any:
+    def to_device(self, array: Floats) -> Any:
         return to(self._program.device, array).double()
 
-    def fetch(self, array: Any) -> Floats:
+    def to_host(self, array: Any) -> Floats:
         return np.asarray(array.cpu() if isinstance(array, torch.Tensor) else array)
 
     @room()
@@ -49,7 +49,7 @@ class OnGpu:
         out = np.empty(shape, f"f{self._program.dtype.itemsize}")
         for rows in self._strips(self._rows, shape[0] * shape[2]):
             block = self._program.values(rows, self._columns)
-            out[:, moved(rows, -self._rows.start)] = finite(self.fetch(block))
+            out[:, moved(rows, -self._rows.start)] = finite(self.to_host(block))
         return out
 
     @room()
@@ -58,7 +58,7 @@ class OnGpu:
             term(moved(rows, -self._rows.start), self._program.values(rows, self._columns).double())
             for rows in self._strips(self._rows, self._outputs * length(self._columns))
         )
-        return self.fetch(sum(terms))
+        return self.to_host(sum(terms))
 
     def symmetric_product(self, vectors: Floats) -> Floats:
         """From all entries, as programs that added to each other's rows would round at random."""
@@ -76,16 +76,16 @@ class OnGpu:
         firsts = np.r_[self._columns.start : self._columns.stop : self._run, self._columns.stop]
         for rows in self._strips(self._rows, len(firsts) * self._outputs * len(weights)):
             parts = self._program.products(rows, firsts, weights)
-            yield self.fetch(parts.sum(0, dtype=torch.float64).swapaxes(1, 2))
+            yield self.to_host(parts.sum(0, dtype=torch.float64).swapaxes(1, 2))
 
     def _stored_products(self, matrix: Floats) -> Iterator[Floats]:
-        there, width = self.beside(matrix), min(length(self._columns), self._run)
+        there, width = self.to_device(matrix), min(length(self._columns), self._run)
         for rows in self._strips(self._rows, self._outputs * max(width, matrix.shape[1])):
             parts = (
                 self._program.values(rows, run).double() @ there[moved(run, -self._columns.start)]
                 for run in runs(self._columns, width)
             )
-            yield self.fetch(sum(parts))
+            yield self.to_host(sum(parts))
 
     @room()
     def bin_sums(self, edges: Ints, column_edges: Ints | None) -> Floats:
@@ -95,7 +95,7 @@ class OnGpu:
         sums = (self._fused_sums if waste <= _MOST_WASTE else self._stored_sums)(
             down, across, upper
         )
-        return self.fetch(sums + sums.swapaxes(1, 2) if upper else sums)
+        return self.to_host(sums + sums.swapaxes(1, 2) if upper else sums)
 
     @room()
     def diagonal_bin_sums(self, size: int, bins: int) -> Floats:
@@ -104,7 +104,7 @@ class OnGpu:
         for span in runs(self._rows, whole * max(1, 8 * self._tile // whole)):
             edges, blocks = np.arange(span.start, span.stop + 1, size), length(span) // whole
             sums = self._stored_sums(edges, edges, True).reshape(-1, blocks, bins, blocks, bins)
-            found.append(np.einsum("kibic->kibc", self.fetch(sums)))
+            found.append(np.einsum("kibic->kibc", self.to_host(sums)))
         halves = np.concatenate(found, axis=1)
         return np.asarray(halves + halves.swapaxes(2, 3))
 

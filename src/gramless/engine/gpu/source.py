@@ -7,7 +7,7 @@ from gramless.engine.printing import assignments, block
 from gramless.kernels._formula import Formula
 
 
-class Method(NamedTuple):
+class PairMethod(NamedTuple):
     """How a pair quantity is computed: a function of `pairs`, and its last two arguments."""
 
     name: str
@@ -93,7 +93,7 @@ def sums(out, tops, firsts, count, upper, size, weights, reach, parameters{opera
 
 
 def print_module(
-    formula: Formula, methods: Sequence[Method], bits: int, shape: Shape, vectors: int
+    formula: Formula, methods: Sequence[PairMethod], bits: int, shape: Shape, vectors: int
 ) -> str:
     """Source for two kernels, given the method of each of the formula's pairs.
 

@@ -12,7 +12,7 @@ from gramless._types import Bools, Floats, Ints
 from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import effect, segment
 from gramless.inference.compare.panels import Panel
-from gramless.inference.compare.witness import Witness
+from gramless.inference.compare.witness import Discriminant
 from gramless.tables.columns import Table
 from gramless.tables.encoding import Encoded
 from gramless.tables.pooling import Pooled
@@ -40,9 +40,11 @@ class Explanation:
         return self.order >= self.pooled.sizes[0]
 
     @cached_property
-    def witness(self) -> Witness:
+    def witness(self) -> Discriminant:
         with serial_blas():
-            return Witness.fit(self._take(self.training), self.panels, self.second[self.training])
+            return Discriminant.fit(
+                self._take(self.training), self.panels, self.second[self.training]
+            )
 
     @cached_property
     def held_out_scores(self) -> Floats:

@@ -17,7 +17,7 @@ _UNLIKE_SIZES = 1.25
 
 
 class Sampling(NamedTuple):
-    design: permutation.Design
+    design: permutation.Layout
     """It may leave rows out."""
     units: Ints
     """For each pooled row, the independent unit that it belongs to."""

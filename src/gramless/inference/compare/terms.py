@@ -32,7 +32,7 @@ class Terms(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Residual:
+class Unexplained:
     """What the terms so far leave unexplained of the labels. Its mean is 0."""
 
     values: Floats
@@ -67,19 +67,21 @@ class _Profile:
         return [self.place]
 
 
-def profiles(columns: Sequence[Encoded], _: Sequence[Panel], residual: Residual) -> Sequence[Terms]:
+def profiles(
+    columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained
+) -> Sequence[Terms]:
     found = [_profile(columns, place, residual) for place in range(len(columns))]
     return sorted((p for p in found if p.strength), key=lambda p: -p.strength)[: 4 * _MOST_TERMS]
 
 
 def best_guesses(
-    columns: Sequence[Encoded], panels: Sequence[Panel], residual: Residual
+    columns: Sequence[Encoded], panels: Sequence[Panel], residual: Unexplained
 ) -> Sequence[Terms]:
     """For when nothing is sure: a witness that may be noise says more than a constant one."""
     return profiles(columns, panels, replace(residual, caution=0.4))[:3]
 
 
-def _profile(columns: Sequence[Encoded], place: int, residual: Residual) -> _Profile:
+def _profile(columns: Sequence[Encoded], place: int, residual: Unexplained) -> _Profile:
     """Matching pursuit: two smooth functions first, and then steps and single cells."""
     cells, placed = columns[place].encoder.cells, columns[place].cells
     counts = np.bincount(placed, minlength=len(cells.counts)).astype(float)
@@ -130,7 +132,7 @@ def _wide(column: Encoded) -> Matrix:
 
 
 def coordinates(
-    columns: Sequence[Encoded], _: Sequence[Panel], residual: Residual
+    columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained
 ) -> Iterator[Terms]:
     for place, column in enumerate(columns):
         if (wide := _wide(column)) is not None:
@@ -168,7 +170,7 @@ def _factors(panel: Panel, columns: Sequence[Encoded]) -> tuple[Floats, Ints]:
 
 
 def products(
-    columns: Sequence[Encoded], panels: Sequence[Panel], residual: Residual
+    columns: Sequence[Encoded], panels: Sequence[Panel], residual: Unexplained
 ) -> Iterator[Terms]:
     def search(panel: Panel) -> _Products:
         factors, owners = _factors(panel, columns)
@@ -201,7 +203,7 @@ class _Bumps:
         return _bell(_squared_distances(points_of(columns), self.centres), self.bandwidths)
 
 
-def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Residual) -> Iterator[Terms]:
+def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained) -> Iterator[Terms]:
     if not columns or not (points := points_of(columns)).size:
         return
     centres, bandwidths = _scales.sample(points, 256), Ladder.spanning(points).bandwidths

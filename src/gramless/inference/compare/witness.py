@@ -16,8 +16,8 @@ from gramless._types import Bools, Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.inference.compare.panels import Panel
 from gramless.inference.compare.terms import (
-    Residual,
     Terms,
+    Unexplained,
     best_guesses,
     bumps,
     coordinates,
@@ -31,15 +31,17 @@ _RIDGE = 8.0
 
 
 @dataclass(frozen=True, eq=False)
-class Witness:
+class Discriminant:
     terms: Sequence[Terms]
     weights: Floats
     offset: float
 
     @classmethod
-    def fit(cls, columns: Sequence[Encoded], panels: Sequence[Panel], second: Bools) -> Witness:
+    def fit(
+        cls, columns: Sequence[Encoded], panels: Sequence[Panel], second: Bools
+    ) -> Discriminant:
         target = np.where(second, 1.0, -1.0)
-        left = Residual(target - target.mean())
+        left = Unexplained(target - target.mean())
         terms: list[Terms] = []
         features: Floats = np.zeros((len(second), 0))
         weights: Floats = np.zeros(0)
@@ -51,7 +53,7 @@ class Witness:
                 features = np.hstack([features, *(t(columns) for t in found)])
                 weights = _ridge(features, target)
                 unexplained = target - features @ weights
-                left = Residual(unexplained - unexplained.mean())
+                left = Unexplained(unexplained - unexplained.mean())
         scores = features @ weights
         return cls(terms, weights, (scores[second].mean() + scores[~second].mean()) / 2)
 

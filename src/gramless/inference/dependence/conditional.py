@@ -35,7 +35,7 @@ class Residual(NamedTuple):
     """The share of the variable's variance that is left."""
 
 
-class Given:
+class Conditioning:
     """Columns to condition on. Each must vary."""
 
     def __init__(self, columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:

@@ -13,7 +13,13 @@ from gramless._types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import in_parallel, serial_blas
-from gramless.inference.dependence import replicates, setting, several, spectrum, variables
+from gramless.inference.dependence import (
+    joint_independence,
+    replicates,
+    setting,
+    spectrum,
+    variables,
+)
 from gramless.inference.dependence.hsic import dhsic
 from gramless.inference.dependence.setting import Prepared, Setting
 from gramless.inference.dependence.spectrum import Spectrum
@@ -126,12 +132,12 @@ def test(
     if len(prepared) == 2:
         statistic, p = _hsic(*spectra), pvalue(prepared[0], prepared[1], _BUDGET, count, None)
     elif lancaster:
-        for x, y in several.interactions(spectra):
+        for x, y in joint_independence.interactions(spectra):
             pvalues.append(pvalue(x, y, _BUDGET, count, None))
         statistic, p = _hsic(x, y), max(pvalues)
     else:
         statistic, steps = 0.0, len(spectra) - 1
-        for x, y in several.steps(spectra):
+        for x, y in joint_independence.steps(spectra):
             statistic = statistic * y.means[0] + _hsic(x, y)
             if min(pvalues, default=1) * steps > 1.001 / (count + 1):  # Else p can fall no lower.
                 pvalues.append(pvalue(x, y, _BUDGET, steps * (count + 1) - 1, _ENOUGH))

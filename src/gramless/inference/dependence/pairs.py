@@ -18,7 +18,7 @@ _BUDGET = 256
 _BUDGET_OF_A_WITNESS = 2**15
 
 
-class Size(NamedTuple):
+class PairSize(NamedTuple):
     strength: float
     pearson: float | None
     missing_together: float
@@ -44,10 +44,10 @@ class Pairs:
         pilot = np.random.default_rng([self._seed, pair])
         return Statistic(self.where.replicates(x, y, _BUDGET), pilot)
 
-    def size(self, names: tuple[str, str]) -> Size:
+    def size(self, names: tuple[str, str]) -> PairSize:
         x, y = (self.columns[name].column for name in names)
         missing = float(np.mean(x.missing & y.missing))
-        return Size(self._witness(names)[2].strength, _pearson(x, y), missing)
+        return PairSize(self._witness(names)[2].strength, _pearson(x, y), missing)
 
     def witnesses(self, names: tuple[str, str]) -> tuple[Floats, Floats]:
         """f(x) and g(y) in every row. They are NaN where both columns are missing."""
@@ -56,7 +56,7 @@ class Pairs:
         f, g = (np.where(both, np.nan, v.values(w)) for v, w in ((x, found.f), (y, found.g)))
         return f, g
 
-    def _witness(self, names: tuple[str, str]) -> tuple[Spectrum, Spectrum, strength.Witness]:
+    def _witness(self, names: tuple[str, str]) -> tuple[Spectrum, Spectrum, strength.WitnessPair]:
         """Columns that are missing in the same rows would have a strength of 1, however unrelated
         their values. So those rows are left out.
         """

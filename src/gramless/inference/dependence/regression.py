@@ -149,7 +149,7 @@ class _Model:
         even = np.full(len(basis.groups), 1 / len(basis.groups))
         start, steps = (even, _STEPS) if shares is None else (shares, _WARM_STEPS)
         shares, variances = ridge.learn_prior(gram, moments, len(rows), basis.groups, start, steps)
-        coefficients = ridge.Posterior.of(gram, variances).coefficients(moments)
+        coefficients = ridge.RidgePosterior.of(gram, variances).coefficients(moments)
         return cls(basis, shares, variances, coefficients, means, (rows, features, gram))
 
     def refitted(self, targets: Floats) -> tuple[Floats, Floats]:
@@ -163,7 +163,7 @@ class _Model:
         for rows, features in self._parts(n):
             gram = gram + (self.seen[2] if n == len(self.seen[0]) else features.T @ features)
             moments, sums = moments + features.T @ targets[rows], sums + features.sum(axis=0)
-        posterior = ridge.Posterior.of(
+        posterior = ridge.RidgePosterior.of(
             gram - np.outer(sums, sums / n), _UNDERSMOOTH * self.variances
         )
         active, root = posterior.active, posterior.root

@@ -11,7 +11,7 @@ import numpy as np
 from gramless._errors import InputError
 from gramless.inference import serial
 from gramless.inference.dependence import replicates, spectrum, units, variables
-from gramless.inference.dependence.conditional import Given, Residual
+from gramless.inference.dependence.conditional import Conditioning, Residual
 from gramless.inference.dependence.regression import MAX_COLUMNS
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.tables import pooling
@@ -54,7 +54,7 @@ class Setting:
                 f"A conditional test needs at least {FEWEST_ROWS_IF_GIVEN} rows, but there are "
                 f"{self.rows}."
             )
-        self.given = Given(columns, own, backend) if columns else None
+        self.given = Conditioning(columns, own, backend) if columns else None
         if self.given is not None:
             self.notices.append("The level of a conditional test is approximate.")
             if texts := [column.name for column in columns if column.column.kind == "text"]:

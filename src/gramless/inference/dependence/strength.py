@@ -13,7 +13,7 @@ _DAMPING = np.array([3, 0.1, 0.003])
 """Regularisations of kernel CCA, from nearly COCO to nearly the maximal correlation."""
 
 
-class Witness(NamedTuple):
+class WitnessPair(NamedTuple):
     strength: float
     """The correlation of f(x) with g(y), on rows that f and g were not fitted to."""
     f: Floats
@@ -21,11 +21,11 @@ class Witness(NamedTuple):
     """Coefficients of the features, fitted to all rows."""
 
 
-def witness(x: Spectrum, y: Spectrum, rows: Ints, units: Ints) -> Witness:
+def witness(x: Spectrum, y: Spectrum, rows: Ints, units: Ints) -> WitnessPair:
     """Each fold of the units is held out in turn. The regularisation is the one that does best."""
     folds = [part for k in range(_FOLDS) if len(part := rows[units[rows] % _FOLDS == k])]
     if len(folds) < 2:
-        return Witness(0.0, np.zeros(x.width), np.zeros(y.width))
+        return WitnessPair(0.0, np.zeros(x.width), np.zeros(y.width))
     each = np.array([len(fold) * covariances(x, y, fold) for fold in folds])
     whole = each.sum(axis=0)
     left, right = (np.sqrt(v.worth / (v.worth + _DAMPING[:, None] / 4)) for v in (x, y))
@@ -37,7 +37,7 @@ def witness(x: Spectrum, y: Spectrum, rows: Ints, units: Ints) -> Witness:
     ]
     strengths = correlation(*(np.vstack(parts) for parts in held_out))
     best = int(strengths.argmax())
-    return Witness(max(float(strengths[best]), 0.0), f[-1, best], g[-1, best])
+    return WitnessPair(max(float(strengths[best]), 0.0), f[-1, best], g[-1, best])
 
 
 def correlation(x: Floats, y: Floats) -> Floats:

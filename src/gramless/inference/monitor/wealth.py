@@ -38,7 +38,7 @@ _HALF_SPENT = 2000
 """The row by which half of alpha is spent."""
 
 
-class Scores(NamedTuple):
+class ScoreBets(NamedTuple):
     stakes: Floats
     weights: Floats
     totals: Floats
@@ -49,7 +49,7 @@ class Scores(NamedTuple):
     """The rows since each bet's start."""
 
 
-class Cells(NamedTuple):
+class CellBets(NamedTuple):
     stakes: Floats
     weights: Floats
     decays: Floats
@@ -99,20 +99,20 @@ class Wealth:
         self.counts += np.bincount(cells.ravel(), minlength=len(self.counts))
 
     def play(
-        self, tables: tuple[Scores, Cells], scores: Any, cells: Ints, shares: Floats
+        self, tables: tuple[ScoreBets, CellBets], scores: Any, cells: Ints, shares: Floats
     ) -> int | None:
         """Take in rows up to the first that raises an alarm, if one does, and return its place."""
         row = int(code_cache.compiled(loop.play)(scores, cells, shares, self.seen, *tables, TOP))
         self.seen += len(scores) if row < 0 else row + 1
         return None if row < 0 else row
 
-    def tables(self, bets: Bets) -> tuple[Scores, Cells]:
+    def tables(self, bets: Bets) -> tuple[ScoreBets, CellBets]:
         """Views of this state, with the weights of the bets."""
         of_scores, of_cells = bets.weights
         both_ways = np.tile(of_scores / (2 * len(_STAKES)), 2).astype(np.float32)
         return (
-            Scores(_STAKES, both_ways, self.totals, *self.score_bets),
-            Cells(
+            ScoreBets(_STAKES, both_ways, self.totals, *self.score_bets),
+            CellBets(
                 _CELL_STAKES,
                 (of_cells / len(_CELL_STAKES)).astype(np.float32),
                 _DECAYS,

@@ -15,9 +15,10 @@ from gramless._types import Floats, Seed
 from gramless.kernels import Gaussian, Kernel, Linear
 from gramless.kernels._base import Standardised
 from gramless.kernels._rows import Rows
-from gramless.models import inputs, primal, solvers, tuning
+from gramless.models import inputs, solvers
 from gramless.models.base import Estimator, one_of
-from gramless.models.leave_one_out import Sample
+from gramless.models.ridge import primal, tuning
+from gramless.models.ridge.leave_one_out import TuningSample
 from gramless.models.scaling import Scaling, default_kernel, stretched
 
 
@@ -98,10 +99,10 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         return slopes, self._centre - slopes @ origin
 
     @abstractmethod
-    def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
+    def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
         """The kernel for each factor on the bandwidths that are left to choose."""
 
-    def _sample(self, rows: Rows, values: Floats, sample_weight: Any) -> Sample:
+    def _sample(self, rows: Rows, values: Floats, sample_weight: Any) -> TuningSample:
         weights = inputs.sample_weights(sample_weight, len(rows))
         order = _checks.generator(self.rng).permutation(np.flatnonzero(weights))
         values, weights = values[order], weights[order]
@@ -110,7 +111,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         spread = np.sqrt(shares @ (values - self._centre) ** 2)
         self._scale = np.where(spread > 0, spread, 1.0)
         targets = ((values - self._centre) / self._scale).reshape(len(order), -1)
-        return Sample(rows.take(order), targets, weights, shares * self.fit_intercept)
+        return TuningSample(rows.take(order), targets, weights, shares * self.fit_intercept)
 
 
 def _is_primal(solver: str, features: int, rows: int) -> bool:
@@ -154,7 +155,7 @@ class KernelRidge(Ridge):
         self.solver = solver
         self.rng = rng
 
-    def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
+    def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
         scaling = Scaling(sample.rows, sample.weights, self.normalize)
         kernel = given or default_kernel(sample.rows, Gaussian())
         kernel = scaling.standardised(kernel, centre=self.fit_intercept)

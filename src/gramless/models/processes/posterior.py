@@ -11,9 +11,14 @@ from gramless._types import Floats
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.models import solvers
+from gramless.models.processes.terms import times
+from gramless.models.processes.uncertainty import (
+    ExactUncertainty,
+    LocalUncertainty,
+    LowRankUncertainty,
+    Uncertainty,
+)
 from gramless.models.solvers import Expansion, Problem, Solved
-from gramless.models.terms import times
-from gramless.models.uncertainty import Exact, Local, LowRank, Uncertainty
 
 _MOST_HELD_OUT = 2000
 _LEAST_FACTOR = 0.04
@@ -75,10 +80,10 @@ class Posterior:
         kernel, centres = self.mean.kernel, self.mean.centres
         if self.sample is not None:
             noise = self.noise * len(self.sample) / self.count
-            return LowRank(kernel, centres, self.sample, noise, lower)
+            return LowRankUncertainty(kernel, centres, self.sample, noise, lower)
         if self.solver == "cg":
-            return Local(kernel, centres, self.noise)
-        return Exact(kernel, centres, self.noise, lower)
+            return LocalUncertainty(kernel, centres, self.noise)
+        return ExactUncertainty(kernel, centres, self.noise, lower)
 
 
 def _held_out_variances(problem: Problem, solved: Solved) -> Floats:
@@ -86,9 +91,9 @@ def _held_out_variances(problem: Problem, solved: Solved) -> Floats:
     kernel, rows, _, noises, held_out = problem
     last, noise = slice(-held_out, None), float(noises[0])
     if solved.lower is None:
-        found: Uncertainty = Local(kernel, rows.take(slice(-held_out)), noise)
+        found: Uncertainty = LocalUncertainty(kernel, rows.take(slice(-held_out)), noise)
     elif solved.sample is None:
         return np.asarray((solved.lower[last, last] ** 2).sum(axis=1))
     else:
-        found = LowRank(kernel, solved.mean.centres, solved.sample, noise, solved.lower)
+        found = LowRankUncertainty(kernel, solved.mean.centres, solved.sample, noise, solved.lower)
     return found.variance(rows.take(last)) + noise

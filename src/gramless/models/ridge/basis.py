@@ -16,10 +16,10 @@ from gramless._types import Floats, Seed
 from gramless.kernels import FeatureMap, Gaussian, Kernel
 from gramless.kernels._stationary import Stationary
 from gramless.linalg import dense
-from gramless.models import leave_one_out, primal, tuning
 from gramless.models.base import one_of
-from gramless.models.leave_one_out import Sample
-from gramless.models.ridge import Ridge
+from gramless.models.ridge import leave_one_out, primal, tuning
+from gramless.models.ridge.estimator import Ridge
+from gramless.models.ridge.leave_one_out import TuningSample
 from gramless.models.scaling import Scaling, stretched
 
 _SIZES = {"polynomial": range(1, 11), "fourier": (1, 2, 4, 8, 16, 32), "random_fourier": (256,)}
@@ -71,11 +71,11 @@ class BasisRegression(Ridge):
         self.solver = solver
         self.rng = rng
 
-    def _kernels(self, given: Kernel | None, sample: Sample) -> Callable[[float], Kernel]:
+    def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
         kernel = FeatureMap(self.basis) if callable(self.basis) else self._best_basis(sample)
         return lambda _: kernel
 
-    def _best_basis(self, sample: Sample) -> Kernel:
+    def _best_basis(self, sample: TuningSample) -> Kernel:
         name = one_of("basis", self.basis, _SIZES)
         if sample.rows.values.dtype == object:
             raise InputError(
@@ -96,7 +96,7 @@ class BasisRegression(Ridge):
         self.size_ = sizes[best]
         return kernels[best]
 
-    def _basis(self, name: str, size: int, sample: Sample) -> Kernel:
+    def _basis(self, name: str, size: int, sample: TuningSample) -> Kernel:
         length = None if self.length is None else _checks.positive("length", self.length)
         rows = sample.rows
         points, scaling = rows.dense(), Scaling(rows, sample.weights, self.normalize)
@@ -114,7 +114,7 @@ class BasisRegression(Ridge):
         bandwidths = np.reshape(length or self._bandwidth(scaling, sample), (-1, 1))
         return FeatureMap(Waves(normals / bandwidths, size**-0.5))
 
-    def _bandwidth(self, scaling: Scaling, sample: Sample) -> Any:
+    def _bandwidth(self, scaling: Scaling, sample: TuningSample) -> Any:
         ready = scaling.with_bandwidths(Gaussian())
         kernel, _ = tuning.search(
             lambda factor: stretched(Gaussian(), ready, factor), sample, self.penalty, local=False

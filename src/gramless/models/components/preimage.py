@@ -12,7 +12,7 @@ from gramless._types import Floats
 from gramless.kernels import Kernel, Linear, Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
-from gramless.models.ridge import KernelRidge
+from gramless.models.ridge.estimator import KernelRidge
 from gramless.models.scaling import beside_documents, documents
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gramless import kernels as k
-from gramless.engine.slopes import contractions
+from gramless.engine.gradients import contractions
 from gramless.kernels import _tree
 from gramless.kernels._rows import as_rows
 

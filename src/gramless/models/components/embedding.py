@@ -4,7 +4,7 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats
-from gramless.models.kernel_pca import KernelPCA
+from gramless.models.components.kernel_pca import KernelPCA
 from gramless.tables.columns import Column, Numbers, Table
 from gramless.tables.kinds import Reading, common_kind
 from gramless.tables.pooling import Roles, require_column

@@ -10,7 +10,7 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Floats, Seed
-from gramless.models.oracles import Messages, incoming
+from gramless.models.messages.oracles import Messages, incoming
 
 _INNER, _OUTER = 128, 768
 _BANDWIDTH = 0.7

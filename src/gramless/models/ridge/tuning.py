@@ -8,9 +8,10 @@ import numpy as np
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._base import Scaled
 from gramless.linalg.pivoted import Factor
-from gramless.models import blocks, leave_one_out, primal
-from gramless.models.learning import Search
-from gramless.models.leave_one_out import Choice, Sample
+from gramless.models import blocks
+from gramless.models.processes.learning import Search
+from gramless.models.ridge import leave_one_out, primal
+from gramless.models.ridge.leave_one_out import Choice, TuningSample
 from gramless.models.scaling import Scaling
 
 MOST_WHOLE_ROWS = 2000
@@ -19,7 +20,11 @@ _PIVOTS, _ROWS_A_PIVOT = 768, 32
 
 
 def search(
-    kernel_at: Callable[[float], Kernel], sample: Sample, penalty: float | None, *, local: bool
+    kernel_at: Callable[[float], Kernel],
+    sample: TuningSample,
+    penalty: float | None,
+    *,
+    local: bool,
 ) -> tuple[Kernel, float]:
     """`kernel_at` takes a factor for the bandwidths, which moves in steps of √2.
 
@@ -53,7 +58,7 @@ def search(
     return kernel_at(2 ** (step / 2)), at(step).penalty if penalty is None else penalty
 
 
-def with_relevances(kernel: Kernel, sample: Sample) -> Kernel:
+def with_relevances(kernel: Kernel, sample: TuningSample) -> Kernel:
     """A Gaussian kernel, with each column's bandwidth from a Gaussian process on some of the rows.
 
     A large table can then spend its resolution on the columns that matter.
@@ -69,7 +74,7 @@ def with_relevances(kernel: Kernel, sample: Sample) -> Kernel:
     return Gaussian(tuple(kernel.bandwidth * stretches.clip(max=20 * stretches.min())))
 
 
-def _of_features(kernel: Kernel, sample: Sample, penalty: float | None) -> Choice:
+def _of_features(kernel: Kernel, sample: TuningSample, penalty: float | None) -> Choice:
     some = sample.take(slice(_PIVOTS * _ROWS_A_PIVOT))
     factor = Factor.among(kernel, some.rows.take(slice(_PIVOTS)), _PIVOTS, tolerance=1e-10)
     explicit = primal.Explicit(primal.Projected(factor), np.zeros(len(factor.pivots)))

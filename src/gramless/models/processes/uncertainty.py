@@ -38,7 +38,7 @@ class Uncertainty(ABC):
         return np.asarray(dense.within(self.kernel, points).entries()[0])
 
 
-class Exact(Uncertainty):
+class ExactUncertainty(Uncertainty):
     def __init__(
         self, kernel: Kernel, rows: Rows, noise: float, lower: Floats | None = None
     ) -> None:
@@ -59,7 +59,7 @@ class Exact(Uncertainty):
         return dense.forward(self._lower, across.T)
 
 
-class Local(Uncertainty):
+class LocalUncertainty(Uncertainty):
     """Each point is conditioned on the rows round it alone, which can only raise its variance.
 
     Those are the neighbours of the group of its nearest row, so other points don't affect them.
@@ -103,12 +103,12 @@ class Local(Uncertainty):
         known, new = np.split(both - both[0], [len(self._rows)])
         return np.asarray(pairwise_distances_argmin(new, known))
 
-    def _around(self, members: Ints, count: int) -> Exact:
+    def _around(self, members: Ints, count: int) -> ExactUncertainty:
         near = neighbours.nearest_to_any(self._points[members], self._points, count)
-        return Exact(self.kernel, self._rows.take(near), self._noise)
+        return ExactUncertainty(self.kernel, self._rows.take(near), self._noise)
 
 
-class LowRank(Uncertainty):
+class LowRankUncertainty(Uncertainty):
     """The uncertainty of the Nyström features' weights, plus all the prior that they leave out."""
 
     def __init__(

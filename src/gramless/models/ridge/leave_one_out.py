@@ -29,7 +29,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TuningSample:
     """Rows in random order, with centred targets (rows, outputs)."""
 
     rows: Rows
@@ -38,8 +38,8 @@ class Sample:
     shares: Floats
     """Each row's share in the intercept, or 0 without one."""
 
-    def take(self, some: Ints | slice) -> Sample:
-        return Sample(
+    def take(self, some: Ints | slice) -> TuningSample:
+        return TuningSample(
             self.rows.take(some), *(v[some] for v in (self.targets, self.weights, self.shares))
         )
 
@@ -69,7 +69,7 @@ def first_best(errors: Floats | Sequence[float]) -> int:
     return int(np.argmax(errors <= np.min(errors) * (1 + 1e-4)))
 
 
-def of_blocks(kernel: Kernel, parts: Sequence[Sample], penalty: float | None) -> Choice:
+def of_blocks(kernel: Kernel, parts: Sequence[TuningSample], penalty: float | None) -> Choice:
     """The error of this penalty, or of the best, in the dual form."""
     grid, total = None, np.zeros(())
     for part in parts:

@@ -14,8 +14,8 @@ from gramless.kernels._pairs import Dot
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
 from gramless.linalg.pivoted import Factor
-from gramless.models import leave_one_out
-from gramless.models.leave_one_out import Choice, Sample
+from gramless.models.ridge import leave_one_out
+from gramless.models.ridge.leave_one_out import Choice, TuningSample
 
 MOST_FEATURES = 4096
 _ROWS_AT_ONCE = 4096
@@ -30,7 +30,7 @@ class Explicit(Kernel):
     centre: Floats
 
     @classmethod
-    def of(cls, kernel: Kernel, sample: Sample) -> Explicit | None:
+    def of(cls, kernel: Kernel, sample: TuningSample) -> Explicit | None:
         """None if the kernel has no explicit features, or very many sparse ones."""
         probe = kernel._features(sample.rows.take(slice(1)))
         if probe is None or (not isinstance(probe, np.ndarray) and probe.shape[1] > MOST_FEATURES):
@@ -82,7 +82,7 @@ class Primal:
 class Decomposition:
     """The features' SVD, from a running QR: normal equations would square the condition number."""
 
-    def __init__(self, kernel: Explicit, sample: Sample) -> None:
+    def __init__(self, kernel: Explicit, sample: TuningSample) -> None:
         width = len(kernel.centre)
         upper = np.zeros((0, width + sample.targets.shape[1]))
         for run, part in sample.rows.runs(max(_ROWS_AT_ONCE, 2 * width)):

@@ -13,7 +13,7 @@ from gramless.bags._kernels import BalancedGaussian
 from gramless.kernels import _base, _parse
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
-from gramless.models.posterior import Posterior
+from gramless.models.processes.posterior import Posterior
 from gramless.models.solvers import SOLVERS, Expansion
 from gramless.tables.design import Design, Field
 from gramless.tables.kinds import Style

@@ -14,8 +14,8 @@ from gramless.engine.gram import Gram
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense, eigen
-from gramless.models.pca import Components
-from gramless.models.preimage import Decoder
+from gramless.models.components.pca import Components
+from gramless.models.components.preimage import Decoder
 from gramless.models.scaling import Scaling, default_kernel
 from gramless.models.solvers import Expansion
 
@@ -126,7 +126,7 @@ class KernelPCA(Components):
         return found[:, :-1] - self._offsets, found[:, -1]
 
 
-def _spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spectrum, Floats]:
+def _spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Eigenpairs, Floats]:
     """Of the centred Gram matrix, with the means of the rows of the plain one."""
     count, width = len(rows), wanted + max(_SPARE_VECTORS, wanted // 4)
     remedy = "Ask for fewer components."
@@ -152,7 +152,7 @@ def _spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spectrum, 
     return eigen.leading(centred, guess - guess.mean(axis=0), wanted, rounding), means
 
 
-def _dense_spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spectrum, Floats]:
+def _dense_spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Eigenpairs, Floats]:
     (gram,) = dense.within(kernel, rows).entries()
     means = gram.mean(axis=0)
     gram -= means
@@ -160,4 +160,4 @@ def _dense_spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Spec
     # All of them: asked for a few of many equal eigenvalues, LAPACK may return none.
     values, vectors = linalg.eigh(gram, overwrite_a=True, driver="evd")
     values, vectors = values[::-1][:wanted], vectors[:, ::-1][:, :wanted].copy()
-    return eigen.Spectrum(values, vectors, vectors * values), means
+    return eigen.Eigenpairs(values, vectors, vectors * values), means

@@ -20,9 +20,10 @@ from gramless.bags._kernels import BalancedGaussian
 from gramless.bags._products import pooled
 from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
 from gramless.kernels._rows import Rows
-from gramless.models import bag_inputs, inputs
+from gramless.models import inputs
+from gramless.models.bags import bag_inputs
 from gramless.models.base import KernelParameters
-from gramless.models.process import GaussianProcess
+from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.scaling import Scaling, beside_documents, documents, stretched
 
 MOST_EXACT_ROWS = 20_000

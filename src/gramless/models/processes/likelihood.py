@@ -18,8 +18,8 @@ from scipy.linalg import lapack
 
 from gramless._errors import InputError
 from gramless._types import Bools, Floats, Ints
+from gramless.engine.gradients import contractions
 from gramless.engine.schedule import Result, Task, in_parallel
-from gramless.engine.slopes import contractions
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
@@ -32,12 +32,12 @@ _MOST_DAMPING = 1e5
 _OUTPUTS_FOR_CURVATURE = 4
 
 
-class Block(NamedTuple):
+class LikelihoodBlock(NamedTuple):
     rows: Rows
     targets: Floats
 
-    def take(self, some: Ints) -> Block:
-        return Block(self.rows.take(some), self.targets[some])
+    def take(self, some: Ints) -> LikelihoodBlock:
+        return LikelihoodBlock(self.rows.take(some), self.targets[some])
 
 
 class Prior(NamedTuple):
@@ -97,10 +97,10 @@ class Point:
         return replace(self, moves=np.clip(self.moves + step, _LOWEST, _HIGHEST))
 
 
-class Height:
+class NegativeLogLikelihood:
     """The loss at a point, over blocks of rows that are taken as independent."""
 
-    def __init__(self, point: Point, blocks: Sequence[Block]) -> None:
+    def __init__(self, point: Point, blocks: Sequence[LikelihoodBlock]) -> None:
         self.point, self._blocks, self._kernel = point, blocks, point.kernel
         self._factors = _each(self._factor, blocks)
         self.loss = 0.5 * float(point.moves @ point.prior @ point.moves)
@@ -120,7 +120,7 @@ class Height:
         errors = [dense.left_out(*factor) for factor in self._factors]
         return np.asarray(np.mean(np.concatenate(errors) ** 2, axis=1))
 
-    def _factor(self, block: Block) -> tuple[Floats, Floats]:
+    def _factor(self, block: LikelihoodBlock) -> tuple[Floats, Floats]:
         lower = dense.cholesky(dense.within(self._kernel, block.rows), self.point.noise)
         return lower, dense.forward(lower, block.targets)
 
@@ -144,29 +144,31 @@ class Height:
         return sums / 2, spread.T @ spread * (outputs / some.shape[1] / 2)
 
 
-def climb(point: Point, blocks: Sequence[Block], tolerance: float) -> Height:
+def climb(
+    point: Point, blocks: Sequence[LikelihoodBlock], tolerance: float
+) -> NegativeLogLikelihood:
     """Damped Newton steps, until less than `tolerance` of log likelihood is left to gain."""
-    height, damping = Height(point, blocks), 1.0
+    current, damping = NegativeLogLikelihood(point, blocks), 1.0
     for _ in range(_MOST_STEPS):
-        gradient, curvature = height.derivatives()
+        gradient, curvature = current.derivatives()
         gradient[-1] *= point.learns_noise
         # A term that has faded away is flat in its logarithm, but may be worth bringing back.
-        returning = gradient * height.point.moves > 0
+        returning = gradient * current.point.moves > 0
         stranded = (returning * gradient**2 > 2 * tolerance * curvature.diagonal() + 1e-14).any()
         while True:
-            step = _step(height.point, gradient, curvature, damping)
+            step = _step(current.point, gradient, curvature, damping)
             promised = -float(gradient @ step + step @ curvature @ step / 2)
             if damping > _MOST_DAMPING or not (stranded or promised > tolerance / 4):
-                return height
-            trial = _tried(height.point.moved(step), blocks)
-            if trial and (gain := height.loss - trial.loss) > 0:
+                return current
+            trial = _tried(current.point.moved(step), blocks)
+            if trial and (gain := current.loss - trial.loss) > 0:
                 break
             damping *= 4
-        height = trial
+        current = trial
         damping = max(damping / 2, 0.5) if gain > promised / 2 else damping * 2
         if max(gain, promised) < tolerance and not stranded:
             break
-    return height
+    return current
 
 
 def _step(point: Point, gradient: Floats, curvature: Floats, damping: float) -> Floats:
@@ -184,9 +186,9 @@ def _each(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Res
     return list(in_parallel(function, tasks) if len(tasks) > 1 else map(function, tasks))
 
 
-def _tried(point: Point, blocks: Sequence[Block]) -> Height | None:
+def _tried(point: Point, blocks: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood | None:
     """None if the kernel overflows there."""
     try:
-        return Height(point, blocks)
+        return NegativeLogLikelihood(point, blocks)
     except InputError:
         return None

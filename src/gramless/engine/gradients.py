@@ -22,7 +22,7 @@ def contractions(
         return np.zeros(0), np.zeros((0, count, width))
     gram = Gram([slope.factor for slope in slopes], slice(0, count), backend=backend)
     readers = [_Reader(gram, slope.columns, vectors) for slope in slopes]
-    total, there = sum(reader.size for reader in readers), gram.beside(weights)
+    total, there = sum(reader.size for reader in readers), gram.to_device(weights)
     products = np.empty((total, count, width))
 
     def term(rows: slice, factors: Any) -> Floats:
@@ -30,8 +30,8 @@ def contractions(
         sums, parts = zip(
             *(found for r, f in read for found in r(rows, f, f * there[rows])), strict=True
         )
-        products[:, rows] = np.concatenate(list(map(gram.fetch, parts)))
-        return np.concatenate(list(map(gram.fetch, sums)))
+        products[:, rows] = np.concatenate(list(map(gram.to_host, parts)))
+        return np.concatenate(list(map(gram.to_host, sums)))
 
     return gram.summed(term), products
 
@@ -40,13 +40,13 @@ class _Reader:
     """Reductions of one factor, or of factorᵢⱼ |uᵢ − uⱼ|^power for each column u of a metric."""
 
     def __init__(self, gram: Gram, metric: Metric | None, vectors: Floats) -> None:
-        self._power, self._vectors, self.size = metric and metric.power, gram.beside(vectors), 1
+        self._power, self._vectors, self.size = metric and metric.power, gram.to_device(vectors), 1
         if metric is None:
             return
         points = metric.points if isinstance(metric.points, np.ndarray) else metric.points.toarray()
-        self._points, self.size = gram.beside(points), points.shape[1]
+        self._points, self.size = gram.to_device(points), points.shape[1]
         # (uᵢ − uⱼ)² is uᵢ² − 2uᵢuⱼ + uⱼ², so sums over j need only these powers of uⱼ.
-        self._powers = gram.beside(np.hstack([np.ones((len(points), 1)), points, points**2]))
+        self._powers = gram.to_device(np.hstack([np.ones((len(points), 1)), points, points**2]))
         self._moments = (self._powers[:, :, None] * self._vectors[:, None]).reshape(len(points), -1)
 
     def __call__(self, rows: slice, factor: Any, weighted: Any) -> list[tuple[Any, Any]]:

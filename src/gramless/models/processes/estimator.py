@@ -16,11 +16,12 @@ from gramless._types import Floats, Seed
 from gramless.kernels import Kernel, Matern
 from gramless.kernels._rows import Bag, Rows, as_rows
 from gramless.linalg import dense
-from gramless.models import inputs, learning, solvers, storage
+from gramless.models import inputs, solvers
 from gramless.models.base import Estimator, one_of
-from gramless.models.likelihood import MOST_BANDWIDTHS
-from gramless.models.posterior import Posterior
-from gramless.models.relevance import relevance
+from gramless.models.processes import learning, storage
+from gramless.models.processes.likelihood import MOST_BANDWIDTHS
+from gramless.models.processes.posterior import Posterior
+from gramless.models.processes.relevance import relevance
 from gramless.models.scaling import Scaling, groups
 
 _NOISE_WITHOUT_A_SEARCH = 0.1

@@ -11,11 +11,18 @@ import numpy as np
 from gramless._types import Floats, Ints
 from gramless.kernels import Gaussian, Kernel, Matern
 from gramless.linalg import dense
-from gramless.models import blocks, terms
-from gramless.models.likelihood import Block, Height, Point, Prior, climb
+from gramless.models import blocks
+from gramless.models.processes import terms
+from gramless.models.processes.likelihood import (
+    LikelihoodBlock,
+    NegativeLogLikelihood,
+    Point,
+    Prior,
+    climb,
+)
+from gramless.models.processes.uncertainty import ExactUncertainty
 from gramless.models.scaling import Scaling, default_kernel, groups
 from gramless.models.solvers import Expansion
-from gramless.models.uncertainty import Exact
 
 MOST_WHOLE_ROWS = 3000
 """Up to here, the search ends on the exact likelihood of all rows."""
@@ -67,12 +74,12 @@ class Search:
     def _variance(self) -> float:
         return float(np.mean(self.targets**2)) or 1e-12
 
-    def _blocks(self, chosen: Sequence[Ints]) -> list[Block]:
+    def _blocks(self, chosen: Sequence[Ints]) -> list[LikelihoodBlock]:
         """Copies of a row are left out where the noise is to be learnt."""
         rows, targets = self.scaling.rows, self.targets
         if self.noise is None:
             chosen = [c[np.unique(blocks.originals(rows.take(c), targets[c]))] for c in chosen]
-        return [Block(rows.take(some), targets[some]) for some in chosen]
+        return [LikelihoodBlock(rows.take(some), targets[some]) for some in chosen]
 
     def _ready(self) -> tuple[Kernel, Kernel]:
         """The kernel with weights: as given, and with all its bandwidths from the data."""
@@ -87,7 +94,7 @@ class Search:
         prior = Prior(bandwidths=1 / 4 + 8 * crowding, noise=1 / 9) if self.guarded else Prior()
         return Point.at(kernel, rows, noise, learns_noise, prior)
 
-    def _starts(self, parts: Sequence[Block]) -> Iterator[Point]:
+    def _starts(self, parts: Sequence[LikelihoodBlock]) -> Iterator[Point]:
         """For much noise and for little: the kernel as given, and the likeliest of a ladder."""
         noise = self._variance / 10 if self.noise is None else self.noise
         given, anew = (self._point(k, noise, self.noise is None) for k in self._ready())
@@ -98,12 +105,12 @@ class Search:
             if given.start != anew.start:
                 yield given.moved(quieter)
             ladder = (anew.moved(quieter - rung * anew.lengths) for rung in range(rungs))
-            yield min((Height(point, parts) for point in ladder), key=_loss).point
+            yield min((NegativeLogLikelihood(point, parts) for point in ladder), key=_loss).point
 
-    def _from_scratch(self, parts: Sequence[Block]) -> Height:
+    def _from_scratch(self, parts: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood:
         return min((climb(start, parts, 0.1) for start in self._starts(parts)), key=_loss)
 
-    def _on_blocks(self, point: Point) -> tuple[Height, list[Block]]:
+    def _on_blocks(self, point: Point) -> tuple[NegativeLogLikelihood, list[LikelihoodBlock]]:
         chosen = blocks.choose(point.kernel, self.scaling.rows, _BLOCKS, local=self.local)
         parts, starts = self._blocks(chosen), [point]
         if self.local and self.scaling.rows.width <= blocks.FEW_COLUMNS:
@@ -111,7 +118,9 @@ class Search:
             starts.append(self._from_scratch(parts[1:2]).point)
         return min((climb(start, parts, 1.0) for start in starts), key=_loss), parts
 
-    def _best_shape(self, best: Height, parts: Sequence[Block]) -> Height:
+    def _best_shape(
+        self, best: NegativeLogLikelihood, parts: Sequence[LikelihoodBlock]
+    ) -> NegativeLogLikelihood:
         """Goes on to rougher kernels while they are more likely, or else to a smoother one."""
         first = best
         # Blocks can't vouch for the Gaussian's endless smoothness at the size of the whole table.
@@ -130,7 +139,7 @@ class Search:
                 break
         return best
 
-    def _optimism(self, point: Point, whole: Block) -> float:
+    def _optimism(self, point: Point, whole: LikelihoodBlock) -> float:
         """By what factor variances are too small, when the search too is cross-validated."""
         # Every fold starts from the fit's overall length, and not from each column's own.
         length = point.moves[point.lengths].mean() if point.lengths.any() else 0.0
@@ -144,6 +153,8 @@ class Search:
             lower = dense.cholesky(dense.within(found.kernel, known.rows), found.noise)
             weights = dense.backward(lower, dense.forward(lower, known.targets))
             errors = new.targets - Expansion(found.kernel, known.rows, weights)(new.rows)
-            variances = Exact(found.kernel, known.rows, found.noise, lower).variance(new.rows)
+            variances = ExactUncertainty(found.kernel, known.rows, found.noise, lower).variance(
+                new.rows
+            )
             squares += list((errors**2 / (variances[:, None] + found.noise)).flat)
         return max(float(np.mean(squares or [1])), 1)

@@ -1,0 +1,1 @@
+"""Regression and classification in which each input is a bag of rows."""

@@ -1,0 +1,1 @@
+"""Principal components, linear or in a kernel's feature space."""

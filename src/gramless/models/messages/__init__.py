@@ -1,0 +1,1 @@
+"""Learnt messages for expectation propagation."""

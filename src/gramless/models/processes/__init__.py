@@ -1,0 +1,1 @@
+"""Gaussian processes: their likelihood, hyperparameters, posterior and files."""

@@ -1,0 +1,1 @@
+"""Ridge regression, on a kernel or on explicit features, tuned by leave-one-out."""
