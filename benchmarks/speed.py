@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 import gramless as gl
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import thread_count
-from gramless.inference.compare import joint
+from gramless.inference.compare.families import whole_rows
 from gramless.kernels import Gaussian
 from gramless.kernels._ladder import Ladder
 
@@ -142,10 +142,10 @@ def whole_processes(python, folder):
 
 
 def scaling():
-    def explained(x, y, most_exact=joint.MOST_EXACT_ROWS):
-        usual, joint.MOST_EXACT_ROWS = joint.MOST_EXACT_ROWS, most_exact
+    def explained(x, y, most_exact=whole_rows.MOST_EXACT_ROWS):
+        usual, whole_rows.MOST_EXACT_ROWS = whole_rows.MOST_EXACT_ROWS, most_exact
         gl.compare(dict(enumerate(x.T)), dict(enumerate(y.T + 0.01)), rng=0).to_dict()
-        joint.MOST_EXACT_ROWS = usual
+        whole_rows.MOST_EXACT_ROWS = usual
 
     for rows in 5000, 10_000, 20_000:
         both = (partial(explained, *samples(rows), most) for most in (np.inf, 0))

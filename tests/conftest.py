@@ -1,7 +1,31 @@
 import os
+import sys
 
+import numpy as np
+import pytest
 from hypothesis import settings
+from support import customers
+
+from gramless import cli
 
 os.environ.pop("GRAMLESS_PROGRESS", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs the command in a folder with before.csv, same.csv and older.csv."""
+    rng = np.random.default_rng(1)
+    for name, years in ("before", 0), ("same", 0), ("older", 8):
+        table = customers(rng, 400)
+        table.assign(age=table.age + years).to_csv(tmp_path / f"{name}.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["gramless", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call

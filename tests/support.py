@@ -7,7 +7,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import gramless as gl
+from gramless.columns.schema import Roles, Schema
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
+PASSWORD = "s3cr@t/w#rd%z"
 HOSTILE = '<img src=x $\\a$ [red]\x1b[2J\u202e数 onerror="document.title=1"> {{7*7}}'
 SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
 
@@ -25,6 +29,19 @@ def assert_level(pvalues, alpha=0.05, exact=True):
     alarms = sum(p <= alpha for p in pvalues)
     low, high = stats.binom.interval(0.998, len(pvalues), alpha)
     assert (low if exact else 0) <= alarms <= high, f"{alarms} alarms in {len(pvalues)} runs"
+
+
+def assert_alike(before, after, **options):
+    """No change is found, and the tables have the same columns of the same types."""
+    found = gl.compare(before, after, rng=0, **options)
+    assert found.pvalue > 0.9, str(found)
+    assert (found.added_columns, found.removed_columns, found.retyped_columns) == ([], [], {})
+    return found
+
+
+def columns_of(table):
+    """Every column of a table as its kind, with none set aside."""
+    return Schema.fit([table], Roles(include=table.columns)).apply(table)
 
 
 def customers(rng, rows):

@@ -4,8 +4,8 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +24,18 @@ class Format:
     version: int
     holds: str
     """What such a file is, for messages."""
-    classes: Collection[type]
-    """The only ones that are written, or built from a file. Their names are part of the format."""
+    tags: Mapping[str, type]
+    """The only classes that are written or built, by tags that stay when code is renamed."""
+    upgrades: Mapping[int, Mapping[str, Callable[..., Any]]] = field(default_factory=dict)
+    """For each earlier version, what builds today's object from the fields under a tag."""
 
     def save(self, state: Any, path: Path) -> None:
-        arrays: dict[str, Any] = {}
+        arrays, tag_of = dict[str, Any](), {kind: tag for tag, kind in self.tags.items()}
 
         def plain(value: Any) -> Any:
-            if type(value) in self.classes:
+            if type(value) in tag_of:
                 named = {part.name: getattr(value, part.name) for part in fields(value)}
-                return {"$class": type(value).__name__, **named}
+                return {"$class": tag_of[type(value)], **named}
             if isinstance(value, np.generic):
                 return value.item()
             if hasattr(value, "indptr"):
@@ -58,7 +60,11 @@ class Format:
                 if header["format"] != self.name:
                     raise ValueError
                 if header["version"] <= self.version:
-                    whole = json.loads(text, object_hook=lambda part: self._built(part, arrays))
+                    makers: dict[str, Any] = {
+                        **self.tags,
+                        **self.upgrades.get(header["version"], {}),
+                    }
+                    whole = json.loads(text, object_hook=lambda part: _built(part, arrays, makers))
                     check(whole["state"])
                     return whole["state"]
         except OSError as error:
@@ -70,16 +76,17 @@ class Format:
             f"{self.version}. Upgrade gramless."
         )
 
-    def _built(self, part: dict[str, Any], arrays: Any) -> Any:
-        if "$array" in part:
-            return arrays[part["$array"]]
-        if "$objects" in part:
-            return np.array(part["$objects"], object)
-        if "$sparse" in part:
-            from scipy.sparse import csr_array
 
-            (found := csr_array(tuple(part["$sparse"][:3]), part["$sparse"][3])).check_format()
-            return found
-        if "$class" in part:
-            return {known.__name__: known for known in self.classes}[part.pop("$class")](**part)
-        return part
+def _built(part: dict[str, Any], arrays: Any, makers: Mapping[str, Callable[..., Any]]) -> Any:
+    if "$array" in part:
+        return arrays[part["$array"]]
+    if "$objects" in part:
+        return np.array(part["$objects"], object)
+    if "$sparse" in part:
+        from scipy.sparse import csr_array
+
+        (found := csr_array(tuple(part["$sparse"][:3]), part["$sparse"][3])).check_format()
+        return found
+    if "$class" in part:
+        return makers[part.pop("$class")](**part)
+    return part

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -97,10 +98,10 @@ def is_dense(matrix: Any) -> bool:
 
 def resident(data: Any, name: str) -> Any:
     """An `OnDevice`, if `data` is a vector or a matrix on a GPU. Other data there is copied."""
-    if isinstance(data, list | tuple) and data and _lies_on_a_gpu(data[0]):
+    if isinstance(data, list | tuple) and data and (_lies_on_a_gpu(data[0]) or _is_tensor(data[0])):
         return [on_host(item, name) for item in data]
     if not _lies_on_a_gpu(data):
-        return data
+        return _as_numpy(data)
     if find_spec("torch") is None:
         raise InputError(f"{name} lies on a GPU, and reading it needs PyTorch. {INSTALL}")
     with room():
@@ -150,6 +151,18 @@ def _as_tensor(data: Any) -> Any:
         data = data.copy()  # PyTorch would end the process.
     managed = data.__dlpack_device__()[0] == _MANAGED  # Its DLPack reader refuses that.
     return torch.as_tensor(data, device="cuda") if managed else torch.from_dlpack(data)
+
+
+def _is_tensor(data: Any) -> bool:
+    return isinstance(data, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _as_numpy(data: Any) -> Any:
+    """NumPy refuses a tensor that records gradients, and has no bfloat16 or float8 of its own."""
+    if _is_tensor(data) and not data.is_sparse:
+        narrow = data.is_floating_point() and data.element_size() < 4
+        return (data.float() if narrow else data).numpy(force=True)
+    return np.asarray(data, np.float32) if str(getattr(data, "dtype", "")) == "bfloat16" else data
 
 
 def _lies_on_a_gpu(data: Any) -> bool:

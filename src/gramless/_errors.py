@@ -1,17 +1,57 @@
-"""What gramless raises and warns with."""
+"""What gramless raises and warns with.
+
+A message names an argument in backticks, as in "Name the encoding with `encoding`". The command
+line prints the flag in its place.
+"""
+
+from importlib import import_module
+from types import ModuleType
 
 
 class InputError(ValueError):
-    """The data or an argument can't be used. The message names the cause and the remedy."""
+    """The data or an argument can't be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> gl.compare([1, 2, 3], [1, 2, 3], alpha=5)
+    Traceback (most recent call last):
+    gramless._errors.InputError: alpha must lie between 0 and 1 (0.05 means 5%), but is 5.
+    """
 
 
 class ConvergenceWarning(UserWarning):
-    """An iterative solver stopped short of its tolerance."""
+    """An iterative solver stopped short of its tolerance, so its result may be inexact.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings():  # Within this block, such a fit fails.
+    ...     warnings.simplefilter("error", ConvergenceWarning)
+    """
 
 
 class NotCharacteristicWarning(UserWarning):
-    """A test was given a kernel under which some different distributions look the same."""
+    """A test was given a kernel under which some different distributions look the same.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings():  # A linear kernel is fine if only the means matter.
+    ...     warnings.simplefilter("ignore", NotCharacteristicWarning)
+    """
 
 
 class GpuMemoryError(InputError):
     """The job doesn't fit in what is free of the GPU's memory."""
+
+
+def import_extra(module: str, extra: str, needed_by: str) -> ModuleType:
+    """Import an optional dependency, or say which extra installs it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{needed_by} needs the {extra!r} extra. In a clone of gramless, run: "
+            f"pip install '.[{extra}]'"
+        ) from None

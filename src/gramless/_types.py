@@ -10,4 +10,6 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any
 """A 2-D NumPy array or a SciPy CSR array."""
+Array: TypeAlias = Any
+"""An Arrow array, in one chunk or several."""
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None

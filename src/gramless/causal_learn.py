@@ -8,10 +8,10 @@ import numpy as np
 from causallearn.utils.cit import CIT_Base, register_ci_test
 
 from gramless import _checks
+from gramless.columns.number import Numbers
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import independence, setting, variables
 from gramless.inference.dependence.setting import Prepared, Setting
-from gramless.tables.columns import Numbers
 
 __all__ = ["register"]
 

@@ -50,7 +50,7 @@ def test_trouble_is_one_line_and_exit_code_2(run, arguments, message):
 
 
 def test_a_fault_is_never_taken_for_a_difference(run, monkeypatch):
-    monkeypatch.setattr("gramless.inference.evidence.pvalue", lambda _: 1 / 0)
+    monkeypatch.setattr("gramless.resampling.evidence.pvalue", lambda _: 1 / 0)
     assert run("compare", "before.csv", "same.csv")[0] == 2
 
 

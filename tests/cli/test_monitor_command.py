@@ -194,3 +194,13 @@ def test_a_repeated_header_is_no_row_and_a_stray_word_gets_one_notice(run, lines
     code, out, err = run("monitor", "before.csv", "a.csv")
     assert (code, out, err.count("\n")) == (0, "No alarm in 6 rows.\n", 1)
     assert "Line 7 has 'old' in column 'age'" in err
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("n,size; cm", "{0},{0}"), ("n;said;remark", "{0};x"), ("n,said", '{0},"say \\"hi\\" ok"')],
+)
+def test_a_stream_is_read_as_its_reference_is(run, header, row):
+    rows = [row.format(k) for k in np.random.default_rng(0).integers(9, size=200)]
+    Path("t.csv").write_text("\n".join([header, *rows, ""]))
+    assert run("monitor", "t.csv", "t.csv")[:2] == (0, "No alarm in 200 rows.\n")

@@ -96,7 +96,9 @@ def test_frames_stay_on_the_workers_even_if_one_is_killed(workers, folders, tmp_
         assert os.getpid() != driver
         with log.open("a") as file:
             file.write(".")
-        if len(log.read_text()) > 18 and not (tmp_path / "killed").exists():  # In the last pass.
+        if (
+            len(log.read_text()) >= 8 and not (tmp_path / "killed").exists()
+        ):  # It holds some by now.
             (tmp_path / "killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return part

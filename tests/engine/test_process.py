@@ -24,12 +24,18 @@ def run(code, **environment):
     return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
 
 
-def test_another_process_and_another_bandwidth_compile_nothing(tmp_path):
+def test_another_process_and_another_bandwidth_compile_nothing_unless_the_cache_is_cut_short(
+    tmp_path,
+):
     environment = {"GRAMLESS_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
     assert "data saved" in run(SETUP.format(rows=600, bandwidth=1), **environment)
     second = run(SETUP.format(rows=600, bandwidth=2), **environment)
     assert "data loaded" in second
     assert "saved" not in second
+    for pattern in "*.nbc", "*.nbi":
+        for path in tmp_path.rglob(pattern):
+            path.write_bytes(path.read_bytes()[:100])
+        assert "data saved" in run(SETUP.format(rows=600, bandwidth=1), **environment)
 
 
 def test_runs_without_a_writable_cache_folder(tmp_path):
@@ -71,6 +77,6 @@ def test_progress_is_silent_for_short_runs_and_when_switched_off(monkeypatch, ca
         return capsys.readouterr().err
 
     assert lines_after(1) == ""
-    assert lines_after(10) == "gramless: 50% of this step, about 20 s left\n"
+    assert lines_after(10) == "gramless: 50% of this step\n"
     monkeypatch.setenv("GRAMLESS_PROGRESS", "0")
     assert lines_after(10) == ""

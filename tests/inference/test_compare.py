@@ -13,7 +13,7 @@ from hypothesis.extra import numpy as arrays
 from support import customers, shared
 
 import gramless as gl
-from gramless.inference.compare import joint
+from gramless.inference.compare.families import whole_rows
 from gramless.testing import assert_same_distribution
 
 
@@ -77,7 +77,7 @@ def test_finds_a_shift_beside_a_far_larger_column(rng):
 
 @pytest.mark.parametrize("most_exact_rows", [10**6, 0], ids=["exact", "approximate"])
 def test_finds_what_no_column_or_pair_shows(rng, monkeypatch, most_exact_rows):
-    monkeypatch.setattr(joint, "MOST_EXACT_ROWS", most_exact_rows)
+    monkeypatch.setattr(whole_rows, "MOST_EXACT_ROWS", most_exact_rows)
     x, y = rng.normal(size=(2, 400, 4))
     y[:, 2] = np.abs(y[:, 2]) * np.sign(y[:, 0] * y[:, 1])
     result = gl.compare(x, y, rng=0)

@@ -7,7 +7,7 @@ from scipy import signal
 from support import assert_level, customers, shared
 
 import gramless as gl
-from gramless.inference.compare import joint
+from gramless.inference.compare.families import whole_rows
 
 # Level 0.2 shows a fault in fewer runs than 0.05 does, and both are checked.
 RUNS = 150
@@ -46,7 +46,7 @@ def test_documents():
 
 
 def test_the_approximation(monkeypatch):
-    monkeypatch.setattr(joint, "MOST_EXACT_ROWS", 0)
+    monkeypatch.setattr(whole_rows, "MOST_EXACT_ROWS", 0)
     assert_levels(simulate(lambda rng: rng.normal(size=(2, 150, 2))))
 
 
@@ -114,7 +114,7 @@ def test_dependent_rows_raise_false_alarms_without_the_options_and_the_result_sa
 ):
     assert np.mean(np.array(simulate(draw, 20, **options)) <= 0.05) > 0.5
     (notice,) = gl.compare(*draw(np.random.default_rng(0)), rng=0, **options).notices
-    assert "--ordered or --groups" in notice
+    assert "`ordered` or `groups`" in notice
 
 
 def test_the_options_still_find_a_real_change():

@@ -64,7 +64,7 @@ def test_each_file_can_have_its_own_encoding(tmp_path):
     ids=["commas", "commas and a slip", "points"],
 )
 def test_thousands_are_never_quietly_read_as_decimals(spelt, decimal):
-    with pytest.raises(gl.InputError, match="--decimal"):
+    with pytest.raises(gl.InputError, match="`decimal`"):
         gl.compare({"n": AMOUNTS}, {"n": spelt})
     assert_same({"n": AMOUNTS}, {"n": spelt}, decimal=decimal)
 
@@ -89,12 +89,6 @@ def test_wide_arrays_with_holes():
     assert not gl.compare(x, y, rng=0).reject
     assert gl.compare(x, y + 0.3, rng=0).reject
     assert gl.compare(x * np.nan, y * np.nan, rng=0).pvalue == 1
-
-
-def test_one_ragged_vector_is_named():
-    vectors = RNG.normal(size=(50, 8)).tolist()
-    with pytest.raises(gl.InputError, match="lists of 8, but row 51 has 1"):
-        gl.compare({"v": vectors}, {"v": [*vectors, [1.0]]})
 
 
 @pytest.mark.parametrize(

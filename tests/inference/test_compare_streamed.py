@@ -8,21 +8,23 @@ from hypothesis import strategies as st
 from support import assert_level, customers
 
 import gramless as gl
-from gramless.inference.compare import streamed
-from gramless.inference.compare.bins import Bins
-from gramless.inference.compare.families import Battery
-from gramless.inference.compare.tested import fitted
-from gramless.tables import datasets, files, pieces, pooling
-from gramless.tables.dialect import Dialect
+from gramless.columns.schema import Roles
+from gramless.features.bins import Bins
+from gramless.inference.compare import pooling, streamed
+from gramless.inference.compare.families.base import Context
+from gramless.inference.compare.families.battery import Battery
+from gramless.inference.compare.in_memory import fitted
+from gramless.sources import delimited, entrance, partitions
+from gramless.sources.options import ReadOptions
 
 
 @pytest.fixture(autouse=True)
 def _small_limits(monkeypatch):
     monkeypatch.setattr(streamed, "_MOST_SAMPLED_ROWS", 2000)
     monkeypatch.setattr(streamed, "_FEWEST_SAMPLED_ROWS", 2000)
-    monkeypatch.setattr(datasets, "_FEWEST_ROWS", 4000)
-    monkeypatch.setattr(pieces, "_MOST_ROWS", 3000)
-    monkeypatch.setattr(pieces, "_CHARACTERS", 100_000)
+    monkeypatch.setattr(partitions, "FEWEST_ROWS", 4000)
+    monkeypatch.setattr(partitions, "_MOST_ROWS_A_BATCH", 3000)
+    monkeypatch.setattr(delimited, "_CHARACTERS_A_BATCH", 100_000)
 
 
 def folder(path, table, count=3, suffix="parquet"):
@@ -41,7 +43,7 @@ def mixed(rng, rows):
 @given(st.integers(2, 5000), st.integers(2, 5000), st.integers(0, 99))
 def test_a_deal_fills_each_bin_and_samples_those_that_move_alike(m, n, seed):
     sampled = set()
-    for deal in streamed.Deal.each(m, n, 500, False, np.random.default_rng(seed)):
+    for deal in streamed.BinAssigner.each(m, n, 500, False, np.random.default_rng(seed)):
         bins, turns = deal.place(rows := np.arange(deal.rows))
         assert sorted(bins * deal.size + turns) == rows.tolist()
         sampled |= {*np.bincount(bins, deal.is_sampled(rows))[: deal.moving]}
@@ -51,10 +53,12 @@ def test_a_deal_fills_each_bin_and_samples_those_that_move_alike(m, n, seed):
 def test_tallies_of_batches_add_up_to_that_of_all_rows():
     rng = np.random.default_rng(0)
     pooled = pooling.pool(
-        *(files.load(mixed(rng, 300), "t", Dialect()) for _ in "ab"), pooling.Roles()
+        *(entrance.read(mixed(rng, 300), "t", ReadOptions()) for _ in "ab"), Roles()
     )
     columns, panels = fitted(pooled, np.arange(600))
-    probes = Battery(columns, panels, 600, whole=False, exact=False, backend="numpy").probes
+    probes = Battery(
+        Context(columns, panels, 600, whole=False, exact=False, backend="numpy")
+    ).probes
 
     def tallies(rows):
         bins = Bins(np.searchsorted(rows, [0, 100, 350, 600]))
@@ -109,7 +113,9 @@ def test_the_level_holds_on_sorted_rows(m, n):
         tables = (
             customers(rng, rows)[["income", "spend"]].sort_values("income") for rows in (m, n)
         )
-        sides = (datasets.Dataset.of(files.load(table, "t", Dialect())) for table in tables)
+        sides = (
+            partitions.Dataset.of(entrance.read(table, "t", ReadOptions())) for table in tables
+        )
         return gl.compare(*sides, rng=rng).pvalue
 
     assert_level([pvalue(rng) for rng in np.random.default_rng(0).spawn(60)], alpha=0.3)
@@ -118,7 +124,7 @@ def test_the_level_holds_on_sorted_rows(m, n):
 def test_ordered_rows_are_kept_in_stretches():
     def pvalue(rng, ordered):
         series = np.convolve(rng.normal(size=40_000), np.ones(20), "same").reshape(2, -1)
-        sides = (datasets.Dataset.of(files.load(side, "t", Dialect())) for side in series)
+        sides = (partitions.Dataset.of(entrance.read(side, "t", ReadOptions())) for side in series)
         return gl.compare(*sides, rng=rng, ordered=ordered).pvalue
 
     streams = np.random.default_rng(0).spawn(40)
@@ -166,7 +172,8 @@ def test_trouble_names_its_file_and_line(tmp_path):
 
 def test_a_file_that_changes_between_passes_is_refused(tmp_path):
     table = customers(np.random.default_rng(0), 3000)
-    counted = datasets.load(folder(tmp_path / "a", table, 1, "csv"), "a", Dialect())
+    counted = entrance.open_source(folder(tmp_path / "a", table, 1, "csv"), "a", ReadOptions())
+    assert len(counted) == 3000
     pd.concat([table, table]).to_csv(tmp_path / "a" / "part-000.csv", index=False)
     with pytest.raises(gl.InputError, match="changed while it was being read"):
         gl.compare(counted, table)

@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 from support import assert_level, customers
 
 import gramless as gl
-from gramless.inference.compare import effect, wording
+from gramless import _wording as wording
+from gramless.inference.compare.explain import effect
 
 
 @pytest.fixture
@@ -54,8 +55,11 @@ def test_no_share_is_rounded_to_none_or_all(share, text):
 
 
 def test_close_numbers_get_the_digits_that_part_them():
-    assert wording.values([1.7e9 + 1, 1.7e9 + 2]) == ["1,700,000,001", "1,700,000,002"]
-    assert wording.values([0.99675, 0.99374]) == ["0.9968", "0.9937"]
+    def written(*numbers):
+        return [wording.value(number, wording.digits_for(numbers)) for number in numbers]
+
+    assert written(1.7e9 + 1, 1.7e9 + 2) == ["1,700,000,001", "1,700,000,002"]
+    assert written(0.99675, 0.99374) == ["0.9968", "0.9937"]
 
 
 def test_the_auc_is_scikit_learns(rng):

@@ -58,7 +58,7 @@ def test_a_damaged_foreign_or_newer_file_is_refused(tmp_path, monkeypatch):
         with pytest.raises(gl.InputError, match="damaged, or is not a gramless model"):
             gl.GaussianProcess.load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "VERSION", 2)
+        patch.setattr(storage, "VERSION", 3)
         model.save(path)
-    with pytest.raises(gl.InputError, match=r"version 2.*Upgrade"):
+    with pytest.raises(gl.InputError, match=r"version 3.*Upgrade"):
         gl.GaussianProcess.load(path)

@@ -5,7 +5,7 @@ import pytest
 from support import HOSTILE
 
 from gramless.causal.api import of_columns
-from gramless.tables.frames import from_memory
+from gramless.sources.memory import from_memory
 
 
 @pytest.mark.parametrize("width", [360, 1280])

@@ -5,10 +5,10 @@ import pytest
 from support import HOSTILE, customers
 
 import gramless as gl
+from gramless.columns.schema import Roles
 from gramless.models.evaluation import evaluate
 from gramless.report.models import html
-from gramless.tables.frames import from_memory
-from gramless.tables.pooling import Roles
+from gramless.sources.memory import from_memory
 
 
 @pytest.mark.parametrize("width", [360, 1280])

@@ -15,11 +15,11 @@ from gramless.causal import model
 from gramless.causal.features import Evidence
 from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
 from gramless.causal.variable import Variable
+from gramless.columns.parser import ColumnParser
 from gramless.inference.dependence.independence import independence_test
-from gramless.tables.columns import Table
-from gramless.tables.frames import from_memory, index_notices
-from gramless.tables.kinds import Reading
-from gramless.tables.pooling import require_column
+from gramless.sources.memory import from_memory, index_notices
+from gramless.sources.names import require
+from gramless.sources.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -156,10 +156,10 @@ def _lone_column(data: Any, name: str) -> Any:
 
 def _points(table: Table, x: str, y: str, notices: list[str]) -> Floats:
     for option, name in ("X", x), ("Y", y):
-        require_column(name, table.columns, option, table.name)
+        require(name, table.columns, option, table.name)
     if x == y:
         raise InputError(f"X and Y both name {x!r}. Name two columns.")
-    points = np.column_stack([Reading(name, table).measurements() for name in (x, y)])
+    points = np.column_stack([ColumnParser.of(table, name).measurements() for name in (x, y)])
     if not (whole := ~np.isnan(points).any(axis=1)).all():
         notices.append(f"Left out {(~whole).sum():,} row(s) that lack a number in {x!r} or {y!r}.")
     if whole.sum() < FEWEST_ROWS:

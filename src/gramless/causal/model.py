@@ -69,7 +69,10 @@ class CauseClassifier:
 
 
 FORMAT = Format(
-    "gramless cause and effect", 1, "the model of cause and effect", (CauseClassifier, Network)
+    "gramless cause and effect",
+    1,
+    "the model of cause and effect",
+    {"Model": CauseClassifier, "Network": Network},
 )
 
 

@@ -2,22 +2,32 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import gramless
-from gramless.cli import cause, compare, demo, depend, embed, fit, monitor, output, predict
+from gramless._secrets import redacted
+from gramless.cli import cause, compare, demo, depend, embed, fit, monitor, options, output, predict
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command("compare")(compare.command)
-app.command("monitor")(monitor.command)
-app.command("depend")(depend.command)
-app.command("cause")(cause.command)
-app.command("fit")(fit.command)
-app.command("predict")(predict.command)
-app.command("embed")(embed.command)
-app.command("demo")(demo.command)
+
+class _Commands(TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        """A usage error repeats the arguments, which may hold a password."""
+        try:
+            return super().invoke(context)
+        except Exception as error:
+            if isinstance(message := getattr(error, "message", None), str):
+                error.message = redacted(message)  # type: ignore[attr-defined]
+            raise
+
+
+app = typer.Typer(
+    cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
+for _module in compare, monitor, depend, cause, fit, predict, embed, demo:
+    app.command(_module.__name__.rpartition(".")[2])(options.with_reading(_module.command))
 
 
 def _show_version(asked: bool) -> None:
@@ -40,12 +50,17 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="gramless")
+        # On Windows, Click would expand a glob that was quoted to keep it whole.
+        app(prog_name="gramless", windows_expand_args=False)
+    except output.Verdict as verdict:
+        sys.exit(*verdict.args)
+    except SystemExit as stop:  # Click and Rich exit with 1 when a pipe breaks.
+        sys.exit(2 if stop.code == 1 else stop.code)
     except gramless.InputError as error:
         output.fail(str(error))
     except MemoryError:
         output.fail("There isn't enough memory for these tables. Use fewer rows or columns.")
     except OSError as error:
-        output.fail(str(error))
+        output.fail(redacted(str(error)))
     except Exception as error:
-        output.fail(f"This is a fault in gramless, and not in your data: {error!r}")
+        output.fail(f"This is a fault in gramless, and not in your data: {redacted(repr(error))}")

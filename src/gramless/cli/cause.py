@@ -20,9 +20,7 @@ def command(
     confidence: Annotated[
         float, option("SHARE", _VERDICT, "Stay undecided below this probability.")
     ] = 0.7,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skip: options.Skip = None,
+    reading: options.Reading = options.DEFAULTS,
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -33,10 +31,12 @@ def command(
     """
     from gramless.causal.api import of_columns
     from gramless.report.cause import lines
-    from gramless.tables.columns import plain_name
+    from gramless.sources.names import plain_name
 
     output.check_report(report, [table])
-    loaded = options.read(table, decimal, encoding, skip)
-    result = of_columns(loaded, plain_name(x), plain_name(y), seed, method, confidence)
+    loaded = reading.table(table)
+    result = output.flagged(
+        of_columns(loaded, plain_name(x), plain_name(y), seed, method, confidence)
+    )
     outcome = result.to_dict() if as_json else lines(result)
     output.show(result.notices, outcome, report, result.to_html)

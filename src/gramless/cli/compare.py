@@ -1,6 +1,5 @@
 """gramless compare"""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -14,11 +13,9 @@ _VERDICT = "The verdict"
 
 def command(
     context: typer.Context,
-    before: Annotated[
-        Path, typer.Argument(metavar="BEFORE", help="A file, a folder, or a glob in quotes.")
-    ],
+    before: Annotated[str, typer.Argument(metavar="BEFORE", help=options.SOURCE)],
     after: Annotated[
-        Path | None, typer.Argument(metavar="AFTER", help="Leave it out with --by.")
+        str | None, typer.Argument(metavar="AFTER", help="Leave it out with --by.")
     ] = None,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Compare the groups of one file.")
@@ -38,9 +35,7 @@ def command(
     ] = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
-    decimal: options.Decimals = None,
-    encoding: options.Encodings = None,
-    skip: options.Skips = None,
+    reading: options.Reading = options.DEFAULTS,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
@@ -56,22 +51,23 @@ def command(
     from gramless.engine import cluster
     from gramless.inference.compare import by_column
     from gramless.inference.compare.api import compare
-    from gramless.tables import datasets
-    from gramless.tables.dialect import Dialect
+    from gramless.sources import entrance
 
     if (after is None) == (by is None):
         raise InputError("Give two files, or one file and --by COLUMN.")
     paths = [before] if after is None else [before, after]
     options.use(context, backend)
     output.check_report(report, paths)
-    dialects = Dialect.each(len(paths), decimal=decimal, encoding=encoding, skip=skip)
+    each_reading = reading.each(len(paths))
     if scheduler is not None:
         if backend != "auto":
             raise InputError("Use --backend or --scheduler, not both.")
         context.with_resource(cluster.connect(scheduler))
         backend = "dask"
-    tables = [datasets.load(p, str(p), d, backend) for p, d in zip(paths, dialects, strict=True)]
-    known = {name for table in tables for name in table.columns}
+    tables = [
+        entrance.open_source(path, path, how, backend)
+        for path, how in zip(paths, each_reading, strict=True)
+    ]
     settings: dict[str, Any] = {
         "rng": seed,
         "groups": groups,
@@ -79,16 +75,14 @@ def command(
         "tolerance": tolerance,
         "exact": exact,
         "backend": backend,
-        "include": options.names(include, known),
-        "exclude": options.names(exclude, known),
-        "categorical": options.names(categorical, known),
+        **options.roles(tables, include=include, exclude=exclude, categorical=categorical),
     }
     if by is None:
-        results = [compare(tables[0], tables[1], alpha, **settings)]
+        results = [output.flagged(compare(tables[0], tables[1], alpha, **settings))]
         summary = results[0].to_dict() if as_json else None
     else:
-        each = by_column.compare_by(datasets.whole(tables[0]), by.strip(), alpha, **settings)
-        results = list(each.values())
+        each = by_column.compare_by(entrance.read(tables[0], before), by.strip(), alpha, **settings)
+        results = list(map(output.flagged, each.values()))
         summary = by_column.to_dict(by, each) if as_json else None
     output.show_comparisons(results, summary, report)
-    raise typer.Exit(int(any(result.reject for result in results)))
+    raise output.Verdict(int(any(result.reject for result in results)))

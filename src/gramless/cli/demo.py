@@ -12,7 +12,7 @@ def command(
     from sklearn.datasets import load_diabetes
 
     from gramless.inference.compare.api import compare
-    from gramless.tables.frames import from_memory
+    from gramless.sources.memory import from_memory
 
     output.check_report(report, [])
     print(

@@ -31,9 +31,7 @@ def command(
     include: options.Include = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skip: options.Skip = None,
+    reading: options.Reading = options.DEFAULTS,
     backend: options.Backend = "auto",
     report: output.Report = None,
     as_json: output.Json = False,
@@ -48,20 +46,18 @@ def command(
 
     options.use(context, backend)
     output.check_report(report, [table])
-    loaded = options.read(table, decimal, encoding, skip)
-    result = dependence(
+    loaded = reading.table(table)
+    listed = options.roles(
         loaded,
-        target,
-        seed,
-        given=options.names(given, loaded.columns),
-        joint=joint,
-        alpha=alpha,
-        groups=groups,
-        ordered=ordered,
-        columns=options.names(columns, loaded.columns),
-        include=options.names(include, loaded.columns),
-        exclude=options.names(exclude, loaded.columns),
-        categorical=options.names(categorical, loaded.columns),
+        given=given,
+        columns=columns,
+        include=include,
+        exclude=exclude,
+        categorical=categorical,
     )
+    result = dependence(
+        loaded, target, seed, joint=joint, alpha=alpha, groups=groups, ordered=ordered, **listed
+    )
+    output.flagged(result)
     outcome = result.to_dict() if as_json else lines(result)
     output.show(result.notices, outcome, report, result.to_html)

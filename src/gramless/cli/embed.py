@@ -28,14 +28,13 @@ def command(
     include: options.Include = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skip: options.Skip = None,
+    reading: options.Reading = options.DEFAULTS,
     backend: options.Backend = "auto",
     as_json: output.Json = False,
     seed: output.Seed = 0,
 ) -> None:
     """Write each row's kernel principal components, and plot the first two."""
+    from gramless.columns.schema import Roles
     from gramless.models.components.embedding import colours, embed
     from gramless.models.components.kernel_pca import KernelPCA
     from gramless.report.models import charts, sheet
@@ -46,16 +45,17 @@ def command(
     options.use(context, backend)
     output.check_sheet(to, [table])
     output.check_output("--plot", plot, [table, to])
-    loaded = options.read(table, decimal, encoding, skip, keep or ())
+    loaded = reading.table(table)
     colour = None if color is None else (color, colours(loaded, color))
-    roles = options.roles(
-        loaded, include, [*(exclude or []), *([color] if color else [])], categorical
+    exclude = [*(exclude or []), *([color] if color else [])]
+    roles = Roles(
+        **options.roles(loaded, include=include, exclude=exclude, categorical=categorical)
     )
     model = KernelPCA(kernel, components, rng=seed)
     with output.warnings_as_notices():
         scores = embed(model, loaded, roles)
     results = {f"component_{k}": values for k, values in enumerate(scores.T, 1)}
-    kept = sheet.kept(loaded, options.names(keep, loaded.columns), list(results))
+    kept = sheet.kept(loaded, options.names(keep, loaded), list(results))
     shares = model.explained_variance_ratio_
     about = {"explained_variance_ratio": shares.tolist()} if as_json else None
     output.show_sheet(model.notices_, sheet.beside(kept, results), to, about)

@@ -1,6 +1,5 @@
 """gramless fit"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,22 +31,22 @@ def command(
     include: options.Include = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skip: options.Skip = None,
+    reading: options.Reading = options.DEFAULTS,
     backend: options.Backend = "auto",
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
 ) -> None:
     """Fit a Gaussian process, and say how well it predicts rows that it didn't see."""
+    from gramless.columns.schema import Roles
     from gramless.models.bags.estimators import DistributionRegressor
     from gramless.models.evaluation import evaluate
     from gramless.models.processes import storage
     from gramless.models.processes.estimator import GaussianProcess
     from gramless.report.models import text
-    from gramless.tables import files
-    from gramless.tables.columns import plain_name
+    from gramless.sources import formats
+    from gramless.sources.locations import Location
+    from gramless.sources.names import plain_name
 
     def page() -> str:
         from gramless.report.models import html
@@ -59,15 +58,18 @@ def command(
     options.use(context, backend)
     output.check_report(report, [table])
     output.check_output("--output", to, [table, report])
-    if to and to.exists() and files.format_of(to):
+    if to and to.exists() and formats.named_format(Location(to.as_posix())):
         raise InputError(f"--output would overwrite {to}, which is a table.")
-    loaded = options.read(table, decimal, encoding, skip, [bag])
-    roles = options.roles(loaded, include, exclude, categorical)
-    roles = replace(roles, groups=None if bag is None else plain_name(bag))
+    loaded = reading.table(table)
+    roles = Roles.of(
+        **options.roles(loaded, include=include, exclude=exclude, categorical=categorical),
+        groups=bag,
+    )
     estimator = GaussianProcess if bag is None else DistributionRegressor
     model = estimator(kernel, solver=solver, rng=seed)
     with output.warnings_as_notices():
         result = evaluate(model, loaded, plain_name(target), roles, ordered=ordered)
+    output.flagged(result)
     if to is not None:
         storage.save(model._stored(result.target, roles.groups), to)
     output.show(result.notices, result.to_dict() if as_json else text.lines(result), report, page)

@@ -1,12 +1,10 @@
 """gramless monitor"""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,19 +12,19 @@ from gramless._errors import InputError
 from gramless.cli import options, output
 from gramless.cli.options import option
 
-if TYPE_CHECKING:
-    from gramless.inference.monitor.job import Event
-
 _ALARMS = "False alarms"
 
 
 def command(
     reference: Annotated[
-        Path, typer.Argument(metavar="REFERENCE", help="A table of rows as they should be.")
+        str, typer.Argument(metavar="REFERENCE", help="A table of rows as they should be.")
     ],
     stream: Annotated[
-        Path, typer.Argument(metavar="[STREAM]", help="CSV or JSON Lines; - is standard input.")
-    ] = Path("-"),
+        str,
+        typer.Argument(
+            metavar="[STREAM]", help="Any table, or - for CSV or JSON Lines on standard input."
+        ),
+    ] = "-",
     run_length: Annotated[
         int | None, option("ROWS", _ALARMS, "The least mean wait for one. The default is 10000.")
     ] = None,
@@ -41,9 +39,7 @@ def command(
     ] = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
-    decimal: options.Decimals = None,
-    encoding: options.Encodings = None,
-    skip: options.Skips = None,
+    reading: options.Reading = options.DEFAULTS,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON an event.")] = False,
     seed: output.Seed = 0,
 ) -> None:
@@ -53,16 +49,15 @@ def command(
     """
     from gramless.inference.monitor import job
     from gramless.report.monitor import ending
-    from gramless.tables.dialect import Dialect
 
-    dialects = Dialect.each(2, decimal=decimal, encoding=encoding, skip=skip)
+    of_reference, of_stream = reading.each(2)
     named = {"include": include, "exclude": exclude, "categorical": categorical}
     with _alone(state):
         started, resumed = job.start(
             reference,
             state,
-            dialects[0],
-            lambda known: {role: options.names(given, known) for role, given in named.items()},
+            of_reference,
+            lambda table: options.roles(table, **named),
             run_length=run_length,
             alpha=alpha,
             rng=seed,
@@ -70,18 +65,21 @@ def command(
         monitor, before, counts = started.monitor, started.monitor.rows, Counter[str]()
         for opening in [job.Saved(before)] if resumed else monitor.notices:
             _show(opening, as_json)
-        for event in started.run(None if str(stream) == "-" else stream, dialects[1]):
-            counts[_show(event, as_json)] += 1
+        for event in started.run(None if stream == "-" else stream, of_stream):
+            if event is not None:
+                counts[_show(event, as_json)] += 1
+            if output.reader_is_gone():  # No save may cover an alarm that nobody saw.
+                break
     alarms, malformed = counts["alarm"], counts["malformed"]
     if as_json:
         totals = {"alarms": alarms, "malformed": malformed, "rows": monitor.rows}
         output.show_event({"event": "end", "alarm": alarms > 0, **totals})
     else:
         output.show_lines(ending(alarms, monitor.rows - before, monitor.rows))
-    raise typer.Exit(1 if alarms else 2 if malformed else 0)
+    raise output.Verdict(1 if alarms else 2 if malformed else 0)
 
 
-def _show(event: Event, as_json: bool) -> str:
+def _show(event: Any, as_json: bool) -> str:
     """Returns the kind of event."""
     from gramless.inference.monitor.alarm import Alarm
     from gramless.inference.monitor.job import Saved
@@ -93,6 +91,7 @@ def _show(event: Event, as_json: bool) -> str:
     kind = type(event).__name__.lower()
     if as_json:
         fields = event.to_dict() if isinstance(event, Alarm) else event._asdict()
+        fields |= {"problem": output.with_flags(fields["problem"])} if "problem" in fields else {}
         output.show_event({"event": kind, **fields})
     if not isinstance(event, Alarm):
         if not (as_json and isinstance(event, Saved)):

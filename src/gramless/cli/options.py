@@ -2,55 +2,107 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
 if TYPE_CHECKING:
-    from gramless.tables import columns, pooling
+    from gramless.sources.options import ReadOptions
 
+SOURCE = "A file, a folder, a glob in quotes, a database, or an s3:// URL."
 COLUMNS = "Rows and columns"
-_FILES = "Reading files (once, or once for each file)"
-_FILE = "Reading the file"
+_READING = "Reading (once for all tables, or once for each)"
 
 
-def option(metavar: str, panel: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, rich_help_panel=panel, help=text)
+def option(metavar: str, panel: str, text: str, *name: str) -> Any:
+    return typer.Option(*name, metavar=metavar, rich_help_panel=panel, help=text)
 
 
 def flag(name: str, panel: str, text: str) -> Any:
     return typer.Option(name, rich_help_panel=panel, help=text)
 
 
-def names(given: list[str] | None, known: Collection[str]) -> list[str]:
+def names(given: list[str] | None, table: Any = None) -> list[str]:
     """An option may be repeated, or list names with commas. A name may have a comma too."""
-    return [name for text in given or [] for name in ([text] if text in known else text.split(","))]
+    from gramless.sources.names import plain_names
+
+    def split(text: str) -> list[str]:
+        tables = table if isinstance(table, list) else [table] * (table is not None)
+        return [text] if "," in text and any(text in t.columns for t in tables) else text.split(",")
+
+    return plain_names([name for text in given or [] for name in split(text)])
 
 
-def read(
-    path: Path,
-    decimal: str | None,
-    encoding: str | None,
-    skip: int | None,
-    verbatim: Iterable[str | None] = (),
-) -> columns.Table:
-    """`verbatim` names columns of labels, as an option gives them."""
-    from gramless.tables import files
-    from gramless.tables.dialect import Dialect
-
-    given = list(filter(None, verbatim))
-    return files.read(path, Dialect(decimal, encoding, skip, (*given, *names(given, ()))))
+def roles(table: Any, **given: list[str] | None) -> dict[str, Any]:
+    """Return the arguments for options such as --include, each of which lists columns."""
+    return {role: names(texts, table) for role, texts in given.items()}
 
 
-def roles(table: columns.Table, *lists: list[str] | None) -> pooling.Roles:
-    """From --include, --exclude and --categorical."""
-    from gramless.tables.columns import plain_names
-    from gramless.tables.pooling import Roles
+@dataclass(frozen=True)
+class Reading:
+    """The flags that say how to read tables. `with_reading` gives them to a command."""
 
-    include, exclude, categorical = (plain_names(names(given, table.columns)) for given in lists)
-    return Roles(include, exclude, categorical)
+    decimal: Annotated[
+        list[str] | None, option(".|,", _READING, "The decimal mark, where a file leaves it open.")
+    ] = None
+    encoding: Annotated[
+        list[str] | None, option("NAME", _READING, "The encoding, if not UTF-8.")
+    ] = None
+    skip: Annotated[
+        list[int] | None, option("N", _READING, "The number of lines above the header.")
+    ] = None
+    sheet: Annotated[
+        list[str] | None, option("NAME", _READING, "A workbook's sheet, by name or number.")
+    ] = None
+    table_name: Annotated[
+        list[str] | None, option("NAME", _READING, "A database's table.", "--table")
+    ] = None
+    query: Annotated[
+        list[str] | None, option("SQL", _READING, "A SELECT, in place of --table.")
+    ] = None
+    na: Annotated[
+        list[str] | None,
+        option("WORDS", _READING, "What means missing in all text files. '' is only empty cells."),
+    ] = None
+
+    def each(self, tables: int) -> list[ReadOptions]:
+        from gramless.sources.options import ReadOptions
+
+        given = {
+            key: value[-1] if value and tables == 1 else value or None
+            for key, value in vars(self).items()
+        }
+        return ReadOptions.each(tables, **given | {"na": names(self.na) if self.na else None})
+
+    def table(self, source: str) -> Any:
+        from gramless.sources import entrance
+
+        return entrance.read(source, source, self.each(1)[0])
+
+
+def with_reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the flags of `Reading` in the place of a command's parameter `reading`."""
+    flags, own = (inspect.signature(one, eval_str=True).parameters for one in (Reading, command))
+    if "reading" not in own:
+        return command
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        reading = Reading(**{name: given.pop(name) for name in flags})
+        command(**given, reading=reading)
+
+    hints = get_type_hints(Reading, include_extras=True)
+    added = [flags[name].replace(annotation=hints[name]) for name in flags]
+    parameters = [
+        new for name, old in own.items() for new in (added if name == "reading" else [old])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def use(context: typer.Context, backend: str) -> None:
@@ -63,9 +115,7 @@ def use(context: typer.Context, backend: str) -> None:
 Backend = Annotated[
     str, typer.Option(metavar="NAME", help="auto, numba or numpy, or triton for the GPU.")
 ]
-Table = Annotated[
-    Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON Lines, Excel or .npy.")
-]
+Table = Annotated[str, typer.Argument(metavar="TABLE", help=SOURCE)]
 Kernel = Annotated[
     str | None,
     option("TEXT", "The model", 'Such as "gaussian * periodic(period=1) + linear.on(price)".'),
@@ -78,13 +128,4 @@ Groups = Annotated[
 Ordered = Annotated[bool, flag("--ordered", COLUMNS, "The rows are a time series.")]
 Exclude = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Leave these out.")]
 Categorical = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Read these as categories.")]
-Decimal = Annotated[
-    str | None, option(".|,", _FILE, "The decimal mark, where the file leaves it open.")
-]
-Encoding = Annotated[str | None, option("NAME", _FILE, "The encoding, if not UTF-8.")]
-Skip = Annotated[int | None, option("N", _FILE, "The number of lines above the header.")]
-Decimals = Annotated[
-    list[str] | None, option(".|,", _FILES, "The decimal mark, where a file leaves it open.")
-]
-Encodings = Annotated[list[str] | None, option("NAME", _FILES, "The encoding, if not UTF-8.")]
-Skips = Annotated[list[int] | None, option("N", _FILES, "The number of lines above the header.")]
+DEFAULTS = Reading()

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
+import re
+import select
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -28,16 +31,67 @@ Sheet = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here, and don't print it."),
 ]
 
+_FLAGS = {"table_name": "table", "n_components": "components"}
+_CHECKED = (
+    "alpha|backend|confidence|decimal|encoding|level|method|n_components|run_length|skip|solver"
+    "|tolerance"
+)
+_ARGUMENT = re.compile(
+    rf"""(?<!\w)(['"]).*?\1(?!\w)|`(?P<ticked>[a-z_]+)`"""
+    rf"|(?:^|(?<=^error: ))(?P<leading>{_CHECKED})(?= must | can be )"
+)
+_broken: set[int] = set()
+
+
+class Verdict(Exception):
+    """Ends a command with its own exit code. Nothing else may end it with 1."""
+
+
+def with_flags(message: str) -> str:
+    """Put flags in place of the arguments that a message names. Users' quoted text stays."""
+
+    def flag(match: re.Match[str]) -> str:
+        name = match["ticked"] or match["leading"]
+        return "--" + _FLAGS.get(name, name).replace("_", "-") if name else match[0]
+
+    return _ARGUMENT.sub(flag, message)
+
+
+def flagged(result: Any) -> Any:
+    """Rewrite a result's notices with flags, for its JSON and its page."""
+    result.notices[:] = map(with_flags, result.notices)
+    return result
+
 
 def notify(message: str) -> None:
+    """A standard error that is closed or full changes neither the result nor the exit code."""
     from gramless.report.lines import printable
 
-    print(f"gramless: {printable(message)}", file=sys.stderr, flush=True)
+    try:
+        if sys.stderr:
+            print(f"gramless: {printable(with_flags(message))}", file=sys.stderr, flush=True)
+    except OSError:
+        silence(sys.stderr)
 
 
 def fail(message: str) -> NoReturn:
     notify(f"error: {message}")
     sys.exit(2)
+
+
+def silence(stream: Any) -> None:
+    """Send a broken stream to nowhere, so that flushing it at exit can't fail."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    _broken.add(stream.fileno())
+
+
+def reader_is_gone() -> bool:
+    """Return whether standard output is a pipe whose reader, such as `head`, has left."""
+    with suppress(AttributeError, OSError):  # Windows can't poll, and finds out by writing.
+        (poller := select.poll()).register(sys.stdout, select.POLLERR)
+        if poller.poll(0):
+            return True
+    return 1 in _broken
 
 
 @contextmanager
@@ -48,28 +102,27 @@ def warnings_as_notices() -> Iterator[None]:
         yield
 
 
-def check_output(flag: str, path: Path | None, others: Sequence[Path | None]) -> None:
+def check_output(flag: str, path: Path | None, others: Sequence[Path | str | None]) -> None:
     """Before the work, so that a slip of the keyboard costs neither time nor data."""
     if path is None:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{flag} needs a file in a folder that exists, but is {path}.")
-    for other in filter(None, others):
-        if path.resolve() == other.resolve() or (
-            path.exists() and other.exists() and path.samefile(other)
-        ):
+    for other in (Path(other) for other in others if other):
+        same = path.exists() and other.exists() and path.samefile(other)
+        if same or path.resolve() == other.resolve():
             raise InputError(f"{flag} would overwrite {path}, which is being read or written.")
 
 
-def check_sheet(path: Path | None, inputs: Sequence[Path]) -> None:
+def check_sheet(path: Path | None, inputs: Sequence[Path | str]) -> None:
     check_output("--output", path, inputs)
     if path and path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".npy", ".gz", ".tsv"):
         raise InputError(f"--output is written as CSV, or with --json as JSON, but is {path}.")
 
 
-def check_report(report: Path | None, inputs: Sequence[Path]) -> None:
+def check_report(report: Path | None, inputs: Sequence[Path | str]) -> None:
     check_output("--report", report, inputs)
-    if report and report.exists() and report.suffix.lower() not in (".html", ".htm"):
+    if report and report.is_file() and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report would overwrite {report}, which is not an .html file.")
 
 
@@ -100,9 +153,13 @@ def show_sheet(
     for notice in notices:
         notify(notice)
     text = (
-        json.dumps(about | {"columns": sheet}, allow_nan=False) + "\n" if about else as_csv(sheet)
+        json.dumps(about | {"columns": sheet}, allow_nan=False) + "\n"
+        if about
+        else as_csv(sheet, to is None and sys.stdout.isatty())
     )
     if to is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Data is UTF-8, whatever the terminal is.
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         _print(text)
     else:
         _atomic.write(to, text.encode())
@@ -142,5 +199,7 @@ def _print(text: str) -> None:
     """A reader that stops early, such as `head`, changes neither the exit code nor the report."""
     try:
         print(text, end="", flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        silence(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"The output can't be written: {error.strerror}.") from None

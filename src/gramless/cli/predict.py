@@ -21,9 +21,7 @@ def command(
         float, typer.Option(metavar="SHARE", help="The share of rows that intervals should cover.")
     ] = 0.95,
     keep: options.Keep = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skip: options.Skip = None,
+    reading: options.Reading = options.DEFAULTS,
     backend: options.Backend = "auto",
     as_json: output.Json = False,
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
@@ -36,9 +34,8 @@ def command(
     from gramless.models.processes import storage
     from gramless.models.processes.estimator import GaussianProcess
     from gramless.report.models import sheet
-    from gramless.tables.pooling import with_columns
 
-    _checks.share("--level", level)
+    _checks.share("level", level)
     options.use(context, backend)
     output.check_sheet(to, [model, table])
     stored = storage.load(model)
@@ -46,13 +43,13 @@ def command(
         raise InputError(
             f"{model} was fitted on arrays, bags or several targets. Use it in Python."
         )
-    loaded = options.read(table, decimal, encoding, skip, [stored.bag, *(keep or ())])
-    names = options.names(keep, loaded.columns)
+    loaded = reading.table(table)
+    names = options.names(keep, loaded)
     if stored.bag is None:
         predict = partial(GaussianProcess._from_stored(stored).predict, loaded)
         kept = sheet.kept(loaded, names, _COLUMNS)
     else:
-        bags = Grouped.by(with_columns(loaded, [stored.bag]), stored.bag)
+        bags = Grouped.by(loaded.with_columns([stored.bag]), stored.bag)
         predict = partial(DistributionRegressor._from_stored(stored).predict, bags)
         firsts = bags.table.take(bags.edges[:-1])
         kept = {"bag" if stored.bag in _COLUMNS else stored.bag: bags.labels} | sheet.kept(

@@ -36,7 +36,7 @@ def check_backend(name: str) -> str:
 def as_default(name: str) -> Iterator[None]:
     """Within this, "auto" stands for `name`, on every thread."""
     if name not in LOCAL:
-        raise InputError(f"--backend must be one of {', '.join(LOCAL)}, but is {name!r}.")
+        raise InputError(f"backend must be one of {', '.join(LOCAL)}, but is {name!r}.")
     before, os.environ[VARIABLE] = os.environ.get(VARIABLE, ""), check_backend(name)
     try:
         yield

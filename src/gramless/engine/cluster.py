@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
+from gramless._errors import InputError, import_extra
 from gramless.engine import schedule
 from gramless.engine.progress import Progress
 from gramless.engine.schedule import Result, Task
 
-_NO_DASK = "A cluster needs the 'dask' extra: pip install 'dask[dataframe,distributed]'"
 _SECONDS_TO_CONNECT = 10
 
 
@@ -90,8 +89,4 @@ def _threads(current: Any) -> int:
 
 
 def _distributed() -> Any:
-    try:
-        import distributed
-    except ImportError:
-        raise InputError(_NO_DASK) from None
-    return distributed
+    return import_extra("distributed", "dask", "A cluster")

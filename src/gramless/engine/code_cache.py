@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from types import ModuleType
 from typing import Any
 
@@ -41,11 +42,25 @@ def load(source: str) -> ModuleType:
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function of a module that stands alone, compiled by Numba once for all runs."""
+    module = load(inspect.getsource(sys.modules[function.__module__]))
+    return jit(getattr(module, function.__name__))
+
+
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function on first use and cache it. A damaged cache is compiled again."""
     from numba import njit
 
-    copy = getattr(load(inspect.getsource(sys.modules[function.__module__])), function.__name__)
-    found: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy")(copy)
-    return found
+    dispatcher = njit(cache=True, nogil=True, error_model="numpy")(function)
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return dispatcher(*arguments)
+        except (EOFError, UnpicklingError):  # As after a full disk, or a power cut.
+            with _lock:
+                dispatcher.recompile()  # It empties the cache's index first.
+            return dispatcher(*arguments)
+
+    return call
 
 
 @cache

@@ -1,57 +1,53 @@
-"""A line of progress on standard error, for runs long enough to need one."""
+"""Progress on standard error, for runs long enough to need it. Rich draws it."""
 
 import os
 import sys
+from contextlib import suppress
 from contextvars import ContextVar
 from time import monotonic
-from typing import Self
+from typing import Any, Self
 
 _QUIET_SECONDS = 2.0
-_SECONDS_BETWEEN_REDRAWS = 0.25
 _SECONDS_BETWEEN_LOG_LINES = 15.0
 _within_a_whole = ContextVar("within_a_whole", default=False)
 
 
 class Progress:
-    """Redraws one line in a terminal or notebook, and adds an occasional line to a log.
+    """Shows a bar in a terminal, and adds an occasional line to a log or a notebook.
 
-    With `whole`, it stands for all the steps within it, and they show no line of their own.
+    With `whole`, it stands for all the steps within it, and they show nothing of their own.
     """
 
     def __init__(self, total: int, *, whole: bool = False) -> None:
-        self._total, self._done, self._drawn = total, 0, 0
-        self._first: tuple[float, int] | None = None
-        self._silent = sys.stderr is None or os.environ.get("GRAMLESS_PROGRESS") == "0"
-        self._whole, self._within = whole, _within_a_whole.get()
-        self._silent |= self._within
-        self._live = not self._silent and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._due = monotonic() + _QUIET_SECONDS
+        self._total, self._done, self._due = total, 0, monotonic() + _QUIET_SECONDS
+        self._within, self._whole = _within_a_whole.get(), whole
+        self._silent = self._within or not sys.stderr or os.environ.get("GRAMLESS_PROGRESS") == "0"
+        self._bar: Any = None
 
     def __enter__(self) -> Self:
-        if self._whole:
-            _within_a_whole.set(True)
+        _within_a_whole.set(self._within or self._whole)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._whole:
-            _within_a_whole.set(self._within)
-        if self._drawn:
-            print("\r" + " " * self._drawn, end="\r", file=sys.stderr, flush=True)
+        _within_a_whole.set(self._within)
+        if self._bar:
+            self._bar.stop()
 
     def advance(self, amount: int) -> None:
         self._done += amount
-        now = monotonic()
-        if (
-            self._first is None
-        ):  # The first task may include compiling, so the pace is taken after it.
-            self._first, self._due = (now, self._done), max(self._due, now + _QUIET_SECONDS / 2)
-        if self._silent or now < self._due or self._done == self._total:
+        if self._silent or monotonic() < self._due or self._done == self._total:
             return
-        left = (now - self._first[0]) * (self._total - self._done) / (self._done - self._first[1])
-        line = f"gramless: {self._done / self._total:.0%} of this step, about {left:,.0f} s left"
-        if self._live:
-            self._drawn = max(self._drawn, len(line))
-            print("\r" + line.ljust(self._drawn), end="", file=sys.stderr, flush=True)
-        else:
-            print(line, file=sys.stderr, flush=True)
-        self._due = now + (_SECONDS_BETWEEN_REDRAWS if self._live else _SECONDS_BETWEEN_LOG_LINES)
+        if not sys.stderr.isatty():
+            self._due = monotonic() + _SECONDS_BETWEEN_LOG_LINES
+            with suppress(OSError):  # A full log is no reason to lose the work.
+                print(f"gramless: {self._done / self._total:.0%} of this step", file=sys.stderr)
+            return
+        if not self._bar:
+            from rich import console, progress
+
+            self._bar = progress.Progress(
+                console=console.Console(stderr=True), transient=True, redirect_stdout=False
+            )
+            self._bar.add_task("gramless", total=self._total, completed=self._done)
+            self._bar.start()
+        self._bar.update(0, completed=self._done)

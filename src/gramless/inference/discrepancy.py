@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless._types import Floats, Ints
-from gramless.inference import evidence
 from gramless.inference.mmd_result import MMDResult, Witness
-from gramless.inference.permutation import Labellings
 from gramless.linalg.factors import nystrom_features
+from gramless.resampling import evidence
+from gramless.resampling.permutation import Labellings
 
 _OVERLAP = 0.82
 """How much of the rung above is taken out of each rung. What is left keeps it consistent."""

@@ -12,13 +12,14 @@ from gramless._types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
-from gramless.inference import candidates, permutation
+from gramless.inference import candidates
 from gramless.inference.discrepancy import conclude
 from gramless.inference.mmd_result import MMDResult, Witness
 from gramless.inference.one_pass import nystrom
 from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import Rows, as_rows, pool
+from gramless.resampling import permutation
 
 METHODS = ("permutation", "nystrom", "block", "linear")
 _BINS = 128

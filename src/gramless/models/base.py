@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from gramless._errors import InputError
+from gramless.columns.schema import Roles
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._parse import parse
 from gramless.kernels._rows import Rows
 from gramless.models import inputs
-from gramless.tables.pooling import Roles
 
 
 class KernelParameters(BaseEstimator):  # type: ignore[misc]

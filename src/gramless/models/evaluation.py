@@ -11,15 +11,16 @@ from scipy import stats
 from gramless._errors import InputError
 from gramless._types import Floats
 from gramless.bags._kernels import OfBags
+from gramless.columns.parser import ColumnParser
+from gramless.columns.schema import Roles
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
 from gramless.models.bags.bag_inputs import Grouped
 from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.scaling import groups
-from gramless.tables.columns import Table
-from gramless.tables.kinds import Reading
-from gramless.tables.pooling import Roles, require_column
+from gramless.sources.names import require
+from gramless.sources.table import Table
 
 LEVEL = 0.95
 _LEAST_ROWS = 10
@@ -109,13 +110,17 @@ def evaluate(
 
     If the roles have `groups`, that column names bags, which then take the place of rows.
     """
-    require_column(target, table.columns, "--target", table.name)
+    require(target, table.columns, "`target`", table.name)
     roles.check(table.columns, table.name)
     if target == roles.groups:
-        raise InputError(f"--bag and --target both name {target!r}.")
+        raise InputError(f"`bag` and `target` both name {target!r}.")
     data: Table | Grouped
     if roles.groups is None:
-        unit, data, values = "row", _without(table, target), Reading(target, table).measurements()
+        unit, data, values = (
+            "row",
+            _without(table, target),
+            ColumnParser.of(table, target).measurements(),
+        )
     else:
         grouped = Grouped.by(table, roles.groups)
         unit, values = "bag", grouped.one_each(target)
@@ -141,9 +146,9 @@ def evaluate(
 
 
 def _without(table: Table, target: str) -> Table:
-    if not (others := {name: column for name, column in table.columns.items() if name != target}):
+    if not (others := table.without(target)).columns:
         raise InputError(f"{table.name} has no column to predict {target!r} from.")
-    return replace(table, columns=others)
+    return others
 
 
 def interval(mean: Floats, spreads: Floats, level: float) -> tuple[Floats, Floats]:

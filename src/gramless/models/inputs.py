@@ -8,24 +8,26 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
 from gramless._device import on_host
 from gramless._errors import InputError
 from gramless._types import Floats
+from gramless.columns.schema import Roles
 from gramless.kernels import FeatureMap, Kernel, _tree
 from gramless.kernels._base import Mapped, OnColumns
 from gramless.kernels._custom import Supplied
 from gramless.kernels._documents import Ngrams
 from gramless.kernels._rows import LARGEST, Rows, are_bags, as_rows
-from gramless.tables import pooling
-from gramless.tables.columns import Table, plain_name
-from gramless.tables.design import Design
-from gramless.tables.frames import from_memory
+from gramless.models.design import Design
+from gramless.sources.memory import from_memory
+from gramless.sources.names import plain_name, require
+from gramless.sources.table import Table
 
 
 def first_rows(
-    model: Any, data: Any, kernel: Kernel | None, roles: pooling.Roles, least: int = 1
+    model: Any, data: Any, kernel: Kernel | None, roles: Roles, least: int = 1
 ) -> tuple[Rows, Design | None, Kernel | None]:
     """The rows to fit, how to read more, and the kernel with a table's columns by name."""
     if not is_table(data := on_host(data, "X")):
@@ -91,7 +93,7 @@ def sample_weights(weights: Any, count: int) -> Floats:
 
 
 def is_table(data: Any) -> bool:
-    if are_bags(data):
+    if are_bags(data) or issparse(data):
         return False
     if isinstance(data, list | tuple) or getattr(data, "dtype", "") == "object":
         return any(isinstance(cell, str | Mapping) for cell in np.asarray(data, object)[:64].flat)
@@ -146,7 +148,7 @@ def _by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
     if isinstance(kernel, OnColumns):
         given = [c if isinstance(c, int) else plain_name(c) for c in kernel.columns]
         for name in (c for c in given if isinstance(c, str)):
-            pooling.require_column(name, names, "The kernel", table)
+            require(name, names, "The kernel", table)
         names = Rows(np.zeros((0, len(names))), tuple(names)).select(given).names or ()
         kernel = replace(kernel, columns=tuple(names))
     below = {} if isinstance(kernel, Mapped) else _tree.children(kernel)

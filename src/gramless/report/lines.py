@@ -1,13 +1,15 @@
 """Lines of text for a terminal, in which users' text stays text."""
 
+import io
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
-from gramless.inference.compare import wording
+from gramless import _wording
 
 Line: TypeAlias = tuple[str, str]
 """Its text, and its style."""
@@ -44,8 +46,9 @@ def section(title: str, rows: Sequence[Sequence[str]], most: int | None) -> Iter
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[Line]:
-    cells = [[printable(c) for c in (wording.name(row[0], 60), *row[1:])] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (c + " " * (width - cell_len(c)) for c, width in zip(row, widths, strict=True))
-        yield ("  " + "  ".join(padded)).rstrip(), ""
+    """Lay out rows in columns. Rich knows how wide each character is."""
+    grid = Table.grid(padding=(0, 2))
+    for first, *others in rows:
+        grid.add_row(*(Text(printable(cell)) for cell in (_wording.name(first, 60), *others)))
+    for line in Console(width=10**6, file=io.StringIO()).render_lines(grid, pad=False):
+        yield ("  " + "".join(segment.text for segment in line)).rstrip(), ""

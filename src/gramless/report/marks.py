@@ -7,12 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
+from gramless import _wording
 from gramless._types import Floats
-from gramless.inference.compare import wording
+from gramless.columns.base import Encoded
+from gramless.columns.number import Numbers
 from gramless.report.lines import printable
-from gramless.tables.cells import Categories
-from gramless.tables.columns import Numbers
-from gramless.tables.encoding import Encoded
 
 Mark: TypeAlias = Callable[[Axes, str], None]
 """Sets the scale and the ticks of the "x" or the "y" axis."""
@@ -24,7 +23,7 @@ _MOST_POINTS = 1200
 
 def label(text: str, longest: int = 24) -> str:
     """Users' text, which Matplotlib must not read as a formula."""
-    return printable(wording.name(text, longest)).replace("$", r"\$")
+    return printable(_wording.name(text, longest)).replace("$", r"\$")
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, colour: str, name: str = "") -> None:
@@ -43,25 +42,24 @@ def extent(present: Floats) -> tuple[float, float, bool]:
     return low, high, bool(low > 0 and high > 50 * low and high - middle > 6 * (middle - low))
 
 
-def scale(axes: Axes, which: str, logarithmic: bool, kind: str) -> None:
+def scale(axes: Axes, which: str, logarithmic: bool, kind: type[Numbers] = Numbers) -> None:
+    dates = kind.kind == "time"
     axis = getattr(axes, f"{which}axis")
     if logarithmic:
         axes.set(**{f"{which}scale": "log"})
         axis.set_minor_formatter(NullFormatter())
     else:
         narrow = axes.get_position().width < 0.5 and which == "x"
-        axis.set_major_locator(
-            MaxNLocator(2 if kind == "time" else 3 if narrow else 5, steps=[1, 2, 5, 10])
-        )
-    digits = slice(10 if kind == "time" else None)
-    axis.set_major_formatter(FuncFormatter(lambda v, _: wording.value(v, kind, 10)[digits]))
+        axis.set_major_locator(MaxNLocator(2 if dates else 3 if narrow else 5, steps=[1, 2, 5, 10]))
+    digits = slice(10 if dates else None)
+    axis.set_major_formatter(FuncFormatter(lambda v, _: kind.write(v, 10)[digits]))
 
 
 def positions(encoded: Encoded, longest: int) -> tuple[Floats, Mark]:
     """A number for each row, and how to mark an axis of them. Ties are jittered apart."""
     column, cells = encoded.column, encoded.encoder.cells
     jitter = np.random.default_rng(longest).uniform(-0.35, 0.35, len(column))
-    if isinstance(cells, Categories):
+    if not cells.ordered:
         names = [label(name, longest) for name in cells.names[:MOST_CATEGORIES]]
 
         def mark(axes: Axes, which: str) -> None:
@@ -73,11 +71,14 @@ def positions(encoded: Encoded, longest: int) -> tuple[Floats, Mark]:
         return np.where(
             (encoded.cells > 0) & (encoded.cells <= len(names)), encoded.cells + jitter, np.nan
         ), mark
-    values = column.values if isinstance(column, Numbers) else encoded.features()[:, 0]
-    return spread(values, "time" if column.kind == "time" else "number", jitter)
+    if not isinstance(column, Numbers):
+        return spread(encoded.features()[:, 0], jitter)
+    return spread(column.values, jitter, Numbers if column.kind == "boolean" else type(column))
 
 
-def spread(values: Floats, kind: str, jitter: Floats | float) -> tuple[Floats, Mark]:
+def spread(
+    values: Floats, jitter: Floats | float = 0, kind: type[Numbers] = Numbers
+) -> tuple[Floats, Mark]:
     """Numbers without their outliers. If they have few values, those are jittered apart."""
     values = values.astype(float)
     low, high, logarithmic = extent(values[~np.isnan(values)])

@@ -145,13 +145,13 @@ def test_adult_has_a_duplicated_column_and_a_random_split():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target": "Age"}, "--target names 'Age'.*Did you mean 'age'"),
-        ({"given": ["nothing"]}, "--given names 'nothing'"),
-        ({"target": "age", "given": "age"}, "--target names 'age', and so does --given"),
-        ({"target": "age", "exclude": "age"}, "and so does --exclude"),
+        ({"target": "Age"}, "`target` names 'Age'.*Did you mean 'age'"),
+        ({"given": ["nothing"]}, "`given` names 'nothing'"),
+        ({"target": "age", "given": "age"}, "`target` names 'age', and so does `given`"),
+        ({"target": "age", "exclude": "age"}, "and so does `exclude`"),
         ({"target": "one"}, "is constant"),
         ({"columns": ["age", "one"]}, "1 column.*constant"),
-        ({"given": "age", "joint": True}, "needs a --target"),
+        ({"given": "age", "joint": True}, "needs a `target`"),
         ({"alpha": 1e-9}, "alpha"),
     ],
 )

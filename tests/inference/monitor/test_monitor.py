@@ -12,7 +12,7 @@ from support import assert_level, customers
 import gramless as gl
 from gramless.engine import code_cache
 from gramless.inference.monitor import loop, state, wealth
-from gramless.tables.frames import from_memory
+from gramless.sources.memory import from_memory
 
 
 def table(rng, rows):
@@ -293,9 +293,9 @@ def test_a_damaged_foreign_or_newer_file_is_refused(fresh, tmp_path, monkeypatch
     with pytest.raises(gl.InputError, match="damaged"):
         gl.Monitor.load(tmp_path / "pickled.npz")
     with monkeypatch.context() as patch:
-        patch.setattr(state, "VERSION", 2)
+        patch.setattr(state, "VERSION", 3)
         fresh.save(path)
-    with pytest.raises(gl.InputError, match="version 2"):
+    with pytest.raises(gl.InputError, match="version 3"):
         gl.Monitor.load(path)
 
 
@@ -313,3 +313,11 @@ def test_a_version_1_file_carries_on_as_it_did_when_written():
     assert monitor.update(rows[60:]).rows == 170
     assert not monitor.alarm
     assert monitor.update(rows.assign(age=rows.age + 40)).alarms[0].columns[0] == "age"
+
+
+def test_every_value_of_an_update_is_used_or_the_shape_is_refused():
+    monitor = gl.Monitor(np.random.default_rng(0).normal(size=300), rng=0)
+    assert [monitor.update(np.zeros(shape)).rows for shape in ((), (5,), (5, 1))] == [1, 6, 11]
+    for shape in (1, 5), (5, 2):
+        with pytest.raises(gl.InputError, match=f"{shape[1]} columns, and the monitor 1"):
+            monitor.update(np.zeros(shape))

@@ -1,7 +1,6 @@
 """`compare`: did this table change, where, and by how much?"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -10,22 +9,24 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
+from gramless.columns.schema import Roles
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
-from gramless.inference import evidence
-from gramless.inference.compare import describe, streamed, tested
-from gramless.inference.compare.explanation import Explanation
+from gramless.inference.compare import in_memory, streamed
+from gramless.inference.compare.explain import describe
+from gramless.inference.compare.explain.explanation import Explanation
+from gramless.inference.compare.in_memory import Tested
+from gramless.inference.compare.pooling import pool
 from gramless.inference.compare.result import Comparison
-from gramless.inference.compare.tested import Tested
-from gramless.inference.permutation import Labellings
-from gramless.tables import datasets, frames, pooling
-from gramless.tables.columns import Table, plain_name, plain_names
-from gramless.tables.datasets import Dataset
-from gramless.tables.dialect import Dialect
+from gramless.resampling import evidence, units
+from gramless.resampling.permutation import Labellings
+from gramless.sources import entrance
+from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Dataset
+from gramless.sources.table import Table
 
 LEAST_ALPHA = 1e-4
 TOO_FEW = "There are too few independent rows or groups"
-_GROUPS = "the groups"
 
 
 def compare(
@@ -44,6 +45,10 @@ def compare(
     decimal: str | Sequence[str] | None = None,
     encoding: str | Sequence[str] | None = None,
     skip: int | Sequence[int] | None = None,
+    sheet: str | int | Sequence[str | int] | None = None,
+    table_name: str | Sequence[str] | None = None,
+    query: str | Sequence[str] | None = None,
+    na: Iterable[str] | None = None,
     backend: str = "auto",
 ) -> Comparison:
     """Test whether two tables come from one distribution, and explain how they differ.
@@ -76,31 +81,34 @@ def compare(
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     if tolerance is not None:
         tolerance = _checks.share("tolerance", tolerance, or_zero=True)
-    if ordered and groups is not None:
-        raise InputError("Use --groups or --ordered, not both. A group's rows may be in any order.")
+    units.check_choice(groups, ordered)
     check_backend(backend)
 
-    dialects = Dialect.each(2, decimal=decimal, encoding=encoding, skip=skip)
+    reading = ReadOptions.each(
+        2,
+        na,
+        decimal=decimal,
+        encoding=encoding,
+        skip=skip,
+        sheet=sheet,
+        table_name=table_name,
+        query=query,
+    )
     sides = [
-        datasets.load(data, name, dialect, backend)
-        for data, name, dialect in zip((before, after), ("before", "after"), dialects, strict=True)
+        entrance.open_source(data, name, options, backend)
+        for data, name, options in zip((before, after), ("before", "after"), reading, strict=True)
     ]
     by_arrays = groups is not None and not isinstance(groups, str | int)
-    roles = pooling.Roles(
-        plain_names(include),
-        plain_names(exclude),
-        plain_names(categorical),
-        _GROUPS if by_arrays else _name(groups),
-    )
+    roles = Roles.of(include, exclude, categorical, units.GROUPS if by_arrays else groups)
     count = min(max(999, ceil(5 / alpha) - 1), 9999)
     with serial_blas():
         if groups is None and not exact and (large := _if_large(sides)):
             found = streamed.test(large, roles, ordered, count, generator, backend)
         else:
-            tables = list(map(datasets.whole, sides))
+            tables = [entrance.read(side, "") for side in sides]
             first, second = _with_groups(tables, groups) if by_arrays else tables
-            pooled = pooling.pool(first, second, roles)
-            found = tested.in_memory(pooled, ordered, exact, count, generator, backend)
+            pooled = pool(first, second, roles)
+            found = in_memory.test(pooled, ordered, exact, count, generator, backend)
     return _explained(found, alpha, tolerance, int(generator.integers(2**63)))
 
 
@@ -112,13 +120,15 @@ def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
 
 
 def _explained(found: Tested, alpha: float, tolerance: float | None, seed: int) -> Comparison:
-    pooled, design, order, units, columns, panels, findings, exact, notices = found
+    pooled, design, order, unit_of_row, columns, panels, findings, exact, notices = found
     pvalue = evidence.pvalue(findings.statistics)
-    explanation = Explanation(pooled, order, columns, panels, units[order], alpha, seed)
+    explanation = Explanation(pooled, order, columns, panels, unit_of_row[order], alpha, seed)
     level = alpha * (pvalue <= alpha)  # Nothing is named unless the whole test finds a change.
     named = zip(columns, findings.column_pvalues.tolist(), strict=True)
     with serial_blas():
-        changes = describe.columns([(c, p) for c, p in named if p <= level], explanation.second)
+        changes = describe.columns(
+            [(c, p) for c, p in named if p <= level], explanation.second, pooled.owners
+        )
         links = [link for link in findings.links if link.pvalue <= level]
         pairs = describe.pairs(links, columns, explanation.second, [c.column for c in changes])
     tolerated = bool(tolerance and level and explanation.effect.total_variation <= tolerance)
@@ -134,8 +144,8 @@ def _explained(found: Tested, alpha: float, tolerance: float | None, seed: int) 
         added_columns=pooled.added,
         removed_columns=pooled.removed,
         retyped_columns=pooled.retyped,
-        set_aside_columns=list(pooled.set_aside),
-        notices=[*pooled.notices, *notices, *_too_few(design, alpha)],
+        set_aside_columns=list(pooled.schema.set_aside),
+        notices=[*pooled.schema.notices, *notices, *_too_few(design, alpha)],
         null_distribution=findings.statistics[1:],
         _explanation=explanation,
     )
@@ -154,14 +164,4 @@ def _with_groups(tables: list[Table], groups: Any) -> list[Table]:
         raise InputError(
             "groups must be one column's name, or a pair of arrays: one for each table."
         )
-    grouped = []
-    for table, labels in zip(tables, groups, strict=True):
-        column = frames.as_column(labels, "groups")
-        if len(column) != len(table):
-            raise InputError(f"{table.name} has {len(table):,} rows, and {len(column):,} groups.")
-        grouped.append(replace(table, columns={**table.columns, _GROUPS: column}))
-    return grouped
-
-
-def _name(column: object) -> str | None:
-    return None if column is None else plain_name(column)
+    return [units.with_groups(t, own, len(t)) for t, own in zip(tables, groups, strict=True)]

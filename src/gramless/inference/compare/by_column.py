@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from gramless._errors import InputError
+from gramless._wording import listed
+from gramless.columns.category import Categories
+from gramless.columns.parser import ColumnParser
+from gramless.columns.schema import Field, na_notices
 from gramless.inference.compare.api import LEAST_ALPHA, compare
 from gramless.inference.compare.result import Comparison
-from gramless.tables.columns import Strings, Table, listed
-from gramless.tables.kinds import Reading
-from gramless.tables.pooling import require_column
+from gramless.sources.names import require
+from gramless.sources.table import Table
 
 MAX_GROUPS = 50
 
@@ -20,28 +23,28 @@ def compare_by(table: Table, by: str, alpha: float, **options: Any) -> dict[str,
 
     Of two groups only the second is compared. More share `alpha` equally (Bonferroni).
     """
-    require_column(by, table.columns, "--by", table.name)
-    column = Reading(by, table).convert("category")
-    assert isinstance(column, Strings)
+    require(by, table.columns, "`by`", table.name)
+    sides = [ColumnParser.of(table, by)]
+    column: Any = (field := Field.fit(Categories, sides)).read(table)
     codes, first = np.unique(column.codes, return_index=True)
     groups = {
         column.levels[code] if code >= 0 else "(missing)": code for code in codes[first.argsort()]
     }
     if not 2 <= len(groups) <= MAX_GROUPS:
         raise InputError(
-            f"--by needs a column with 2 to {MAX_GROUPS} different values, but {by!r} has "
+            f"`by` needs a column with 2 to {MAX_GROUPS} different values, but {by!r} has "
             f"{len(groups):,}."
         )
-    rest = replace(table, columns={name: c for name, c in table.columns.items() if name != by})
+    rest = table.without(by)
     if not rest.columns:
         raise InputError(f"{table.name} has no column to compare besides {by!r}.")
     options["exclude"] = [name for name in options.get("exclude", ()) if name != by]
-    notices = list(table.notices)
+    notices = [*table.notices, *na_notices(table, [field])]
     if lone := [name for name, code in groups.items() if np.sum(column.codes == code) < 2]:
         groups = {name: code for name, code in groups.items() if name not in lone}
         notices.append(f"Left out, for having a single row: {by} = {listed(lone)}.")
         if len(groups) < 2:
-            raise InputError(f"--by needs two groups of at least 2 rows. {notices[-1]}")
+            raise InputError(f"`by` needs two groups of at least 2 rows. {notices[-1]}")
     tested = list(groups)[1:] if len(groups) == 2 else list(groups)
     if alpha / len(tested) < LEAST_ALPHA <= alpha:
         raise InputError(
@@ -50,7 +53,12 @@ def compare_by(table: Table, by: str, alpha: float, **options: Any) -> dict[str,
 
     def part(names: list[str], label: str) -> Table:
         rows = np.isin(column.codes, [groups[name] for name in names])
-        return replace(rest.take(rows), name=label, notices=notices, positions=np.flatnonzero(rows))
+        return replace(
+            rest.take(np.flatnonzero(rows)),
+            name=label,
+            notices=notices,
+            positions=np.flatnonzero(rows),
+        )
 
     results = {}
     for name in tested:

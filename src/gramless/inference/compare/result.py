@@ -6,12 +6,11 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from gramless._types import Floats
-from gramless.inference.compare.describe import ColumnChange, PairChange
-from gramless.inference.compare.effect import Effect
-from gramless.inference.compare.explanation import Explanation
-from gramless.inference.compare.segment import Segment
-from gramless.tables.dialect import Dialect
-from gramless.tables.files import load
+from gramless.inference.compare.explain.describe import ColumnChange, PairChange
+from gramless.inference.compare.explain.effect import Effect
+from gramless.inference.compare.explain.explanation import Explanation
+from gramless.inference.compare.explain.segment import Segment
+from gramless.sources import entrance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,7 +70,7 @@ class Comparison:
 
     def witness(self, rows: Any) -> Floats:
         """A score for each row of any table: above 0 if it is more like `after` than `before`."""
-        return self._explanation.score(load(rows, "rows", Dialect()))
+        return self._explanation.score(entrance.read(rows, "rows"))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
@@ -91,7 +90,7 @@ class Comparison:
             "changed_pairs": list(map(asdict, self.changed_pairs)),
             "segment": asdict(self.segment) if self.segment else None,
             "typical_rows": dict(zip(sides, self.typical_rows, strict=True)),
-            "compared_columns": list(pooled.columns),
+            "compared_columns": pooled.compared,
             "added_columns": self.added_columns,
             "removed_columns": self.removed_columns,
             "retyped_columns": self.retyped_columns,

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import interpolate, linalg, special
+from scipy import interpolate, linalg
 
 from gramless._types import Floats, Ints
+from gramless.features.scores import at_knots
 
 _REACH = 4.0
 """Curves are cosine series on normal scores of up to this size."""
@@ -30,14 +31,10 @@ def normal_scores(values: Floats) -> Floats:
     """
     positions = _in_units_of_spread(values)
     ordered = np.sort(positions[np.isfinite(values)])
-    places = special.ndtr(np.linspace(-2, 2, 7)) * (len(ordered) - 1)
-    knots = ordered[np.r_[0, places.round(), -1].astype(int)] if len(ordered) else ordered
-    knots = knots[np.diff(knots, prepend=-np.inf) > _ROUNDING]
-    if len(knots) < 2:
+    if len(ordered) < 2 or len((knots := at_knots(ordered, 7, 2, _ROUNDING))[0]) < 2:
         return np.zeros(len(values))
-    below, up_to = ordered.searchsorted(knots), ordered.searchsorted(knots + _ROUNDING, "right")
-    curve = interpolate.PchipInterpolator(knots, special.ndtri((below + up_to) / 2 / len(ordered)))
-    scores = curve(positions.clip(knots[0], knots[-1]))
+    curve = interpolate.PchipInterpolator(*knots)
+    scores = curve(positions.clip(knots[0][0], knots[0][-1]))
     return np.asarray(np.nan_to_num(scores).clip(-_REACH, _REACH))
 
 

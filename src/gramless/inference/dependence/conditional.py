@@ -13,14 +13,14 @@ import numpy as np
 from scipy import linalg
 
 from gramless._types import Floats
+from gramless.columns.base import Encoded
+from gramless.columns.number import Numbers
 from gramless.inference.dependence import spectrum, variables
 from gramless.inference.dependence.bases import normal_scores, standardised
 from gramless.inference.dependence.regression import Fit, Regression
 from gramless.inference.dependence.replicates import Flipped
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.inference.dependence.units import Units
-from gramless.tables.columns import Numbers
-from gramless.tables.encoding import Encoded
+from gramless.resampling.grid import Units
 
 _OF_A_NUMBER = 6
 _OF_ANYTHING_ELSE = 16
@@ -74,8 +74,7 @@ class Conditioning:
 
         A second regression takes out what they still owe it, as when the noise grows with z.
         """
-        assert isinstance(column.column, Numbers)
-        values = column.column.values
+        values = column.column.identities()
         targets = [standardised(normal_scores(values))[:, None], standardised(values)[:, None]]
         fits = [self._regression.fit(targets[0])]
         fits.append(self._regression.fit(targets[1], fits[0]))
@@ -94,7 +93,7 @@ class Conditioning:
 
 def _is_continuous(column: Encoded) -> bool:
     counts = column.encoder.cells.counts
-    return isinstance(column.column, Numbers) and not counts[0] and counts.max() < counts.sum() / 8
+    return column.column.form == "scalar" and not counts[0] and counts.max() < counts.sum() / 8
 
 
 def _residual(whole: Spectrum, fit: Fit, leverage: float, unexplained: Floats | float) -> Residual:

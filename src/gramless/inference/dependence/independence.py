@@ -10,6 +10,8 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError, NotCharacteristicWarning
 from gramless._types import Seed
+from gramless.columns.base import Column
+from gramless.columns.number import Numbers
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import in_parallel, serial_blas
@@ -24,11 +26,10 @@ from gramless.inference.dependence.hsic import dhsic
 from gramless.inference.dependence.setting import Prepared, Setting
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import Statistic
-from gramless.inference.permutation import check_resolution
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import pool
-from gramless.tables.columns import Column, Numbers
-from gramless.tables.frames import index_notices
+from gramless.resampling.permutation import check_resolution
+from gramless.sources.memory import index_notices
 
 MAX_VARIABLES = 100
 _BUDGET = 2048
@@ -90,7 +91,9 @@ def independence_test(
     chosen = _check_kernels(kernels, len(variables))
     check_request(len(variables), given is not None, lancaster)
     if given is not None and kernels is not None:
-        raise InputError("A conditional test chooses its own kernels. Leave out kernels or given.")
+        raise InputError(
+            "A conditional test chooses its own kernels. Leave out `kernels` or `given`."
+        )
     names = "xyz"[: len(variables)] if len(variables) < 4 else None
     named = dict(
         zip(names or (f"variable {k + 1}" for k in range(len(variables))), variables, strict=True)
@@ -181,19 +184,18 @@ def _prepare(
     samples, columns, notices = {}, {}, []
     for (name, data), kernel in zip(named.items(), kernels, strict=True):
         if kernel is None:
-            table = variables.read(data, name)
-            columns[name] = table.columns
-            notices += table.notices
+            schema, columns[name] = variables.read(data, name)
+            notices += schema.notices
         else:
             samples[name] = variables.Sample.of(data, kernel, name, streams[name])
             columns[name] = {name: _stand_in(samples[name])}
     lengths = {name: len(next(iter(found.values()))) for name, found in columns.items()}
-    z = {}
+    z: dict[str, Column] = {}
     if given is not None:
-        table = variables.read(given, "given")
-        z, lengths["given"], notices = table.columns, len(table), notices + table.notices
+        schema, z = variables.read(given, "given")
+        lengths["given"], notices = len(next(iter(z.values()))), notices + schema.notices
     rows = variables.check_rows(lengths, setting.FEWEST_ROWS)
-    labels = setting.group_column(groups, rows)
+    labels = setting.group_codes(groups, rows)
     tested = {name: list(found.values()) for name, found in columns.items()}
     where = Setting(tested, z, labels, ordered, rng, backend)
     where.notices[:0] = [*notices, *index_notices({**named, "given": given})]

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless._types import Floats
+from gramless.columns.base import Column, Encoded
 from gramless.engine.schedule import in_parallel
 from gramless.inference.dependence import replicates, setting, strength
 from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import Statistic
-from gramless.tables.columns import Column, Numbers
-from gramless.tables.encoding import Encoded
 
 _BUDGET = 256
 _BUDGET_OF_A_WITNESS = 2**15
@@ -68,10 +67,10 @@ class Pairs:
 
 def _pearson(x: Column, y: Column) -> float | None:
     """Over the rows where both are finite, if both are numbers that vary there."""
-    if not (isinstance(x, Numbers) and isinstance(y, Numbers)):
+    if x.scalars is None or y.scalars is None:
         return None
-    present = np.isfinite(x.values) & np.isfinite(y.values)
-    first, second = (column.values[present].astype(float) for column in (x, y))
+    present = np.isfinite(x.scalars) & np.isfinite(y.scalars)
+    first, second = (values[present].astype(float) for values in (x.scalars, y.scalars))
     if not present.any() or any(v.min() == v.max() for v in (first, second)):
         return None
     return float(strength.correlation(*(v / np.abs(v).max() for v in (first, second))))

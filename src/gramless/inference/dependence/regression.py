@@ -18,6 +18,7 @@ from scipy import linalg
 
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
+from gramless.columns.base import Encoded
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence import bases
 from gramless.inference.dependence.bases import Basis, normal_scores, standardised
@@ -25,8 +26,6 @@ from gramless.kernels import Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import ridge
 from gramless.linalg.pivoted import Factor
-from gramless.tables.columns import Numbers, Strings
-from gramless.tables.encoding import Encoded
 
 MAX_COLUMNS = 100
 MAX_CATEGORIES = 1000
@@ -61,9 +60,9 @@ class Regression:
         _check_size(given)
         self._rows, self._backend = len(given[0].column), backend
         self._tuning = rng.permutation(self._rows)[:_TUNING_ROWS]
-        numbers = [c.column.values for c in given if isinstance(c.column, Numbers)]
+        numbers = [c.column.scalars for c in given if c.column.scalars is not None]
         scores = [normal_scores(values) for values in numbers]
-        others = [c for c in given if not isinstance(c.column, Numbers)]
+        others = [c for c in given if c.column.scalars is None]
         self.points = np.column_stack(
             scores
             + [np.isnan(values) for values in numbers if np.isnan(values).any()]
@@ -74,7 +73,7 @@ class Regression:
         self._pivots = int(np.clip(4 * np.sqrt(self._rows), 60, 500))
         self._fixed = [
             *(bases.line(standardised(values)) for values in numbers),
-            *(bases.levels(c.column.codes) for c in others if c.column.kind == "category"),
+            *(bases.levels(c.column.identities()) for c in others if c.column.form == "label"),
             *map(bases.levels, _possible_codes(numbers)),
         ]
 
@@ -196,9 +195,9 @@ def _possible_codes(numbers: Sequence[Floats]) -> list[Floats]:
 
 def _check_size(given: Sequence[Encoded]) -> None:
     levels = {
-        c.name: np.count_nonzero(c.column.counts)
+        c.name: len(np.unique(c.column.identities()[c.cells > 0]))
         for c in given
-        if isinstance(c.column, Strings) and c.column.kind == "category"
+        if c.column.form == "label"
     }
     if sum(levels.values()) > MAX_CATEGORIES:
         raise InputError(

@@ -13,7 +13,7 @@ from scipy import sparse
 from gramless._types import Floats, Ints
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.inference.dependence.units import Units
+from gramless.resampling.grid import Units
 
 _ENTRIES_AT_ONCE = 2**22
 _FLIPPED_BINS = 256

@@ -9,16 +9,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gramless._errors import InputError
-from gramless.inference import serial
-from gramless.inference.dependence import replicates, spectrum, units, variables
+from gramless._types import Ints
+from gramless._wording import listed
+from gramless.columns.base import Column, Encoded
+from gramless.inference.dependence import replicates, spectrum, variables
 from gramless.inference.dependence.conditional import Conditioning, Residual
 from gramless.inference.dependence.regression import MAX_COLUMNS
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.tables import pooling
-from gramless.tables.columns import Column, Table, Vectors, listed
-from gramless.tables.encoding import Encoded
-from gramless.tables.frames import as_column
-from gramless.tables.kinds import Reading
+from gramless.resampling import grid, serial, units
+from gramless.sources.table import Table
 
 Prepared: TypeAlias = Spectrum | Residual
 
@@ -31,16 +30,13 @@ class Setting:
         self,
         tested: Mapping[str, Sequence[Column]],
         given: Mapping[str, Column],
-        groups: Reading | None,
+        groups: Ints | None,
         ordered: bool,
         rng: np.random.Generator,
         backend: str,
     ) -> None:
         """`tested` has the columns of each variable, which show how rows follow each other."""
-        if ordered and groups is not None:
-            raise InputError(
-                "Use --groups or --ordered, not both. A group's rows may be in any order."
-            )
+        units.check_choice(groups, ordered)
         self.notices: list[str] = []
         self.backend = backend
         self.rows = len(next(iter(tested.values()))[0])
@@ -57,7 +53,7 @@ class Setting:
         self.given = Conditioning(columns, own, backend) if columns else None
         if self.given is not None:
             self.notices.append("The level of a conditional test is approximate.")
-            if texts := [column.name for column in columns if column.column.kind == "text"]:
+            if texts := [column.name for column in columns if column.column.form == "document"]:
                 self.notices.append(
                     f"Only the leading components of the text in {listed(texts)} are given. "
                     "Whatever else it accounts for shows as a dependence."
@@ -101,27 +97,22 @@ class Setting:
     def _units(
         self,
         tested: Mapping[str, Sequence[Column]],
-        groups: Reading | None,
+        groups: Ints | None,
         ordered: bool,
         rng: np.random.Generator,
-    ) -> units.Units:
+    ) -> grid.Units:
         if groups is not None:
-            return units.of_groups(pooling.group_labels([groups]).codes, rng)
+            return grid.of_groups(groups, rng)
         if not ordered:
             # One variable may follow itself as it likes, if the others' rows are independent.
             following = [name for name, cs in tested.items() if any(map(serial.follows, cs))]
-            self.notices += serial.notices(following if len(following) > 1 else [])
-            return units.of_rows(self.rows, rng)
+            self.notices += units.neighbour_notices(following if len(following) > 1 else [])
+            return grid.of_rows(self.rows, rng)
         memories = {name: max(map(serial.memory, columns)) for name, columns in tested.items()}
         slowest = sorted(memories, key=memories.__getitem__)[-2:]
         memory = memories[slowest[0]]
-        found = units.of_stretches(self.rows, memory, rng)
-        self.notices.append(f"Stretches of {len(found.grid):,} consecutive rows are kept whole.")
-        if len(found.grid) < serial.MEMORIES_A_STRETCH * memory / 2 and memory > 3:
-            self.notices.append(
-                f"{listed(slowest)} wander too slowly for stretches that short, so the p-value "
-                "may be too small."
-            )
+        found = grid.of_stretches(self.rows, memory, rng)
+        self.notices += units.stretch_notices(len(found.grid), slowest, memory)
         return found
 
 
@@ -129,7 +120,7 @@ def _with_coordinates(given: Mapping[str, Column]) -> dict[str, Column]:
     """A vector's leading components would leave the rest of it to raise false alarms."""
     columns: dict[str, Column] = {}
     for name, column in given.items():
-        columns |= column.coordinates(f"{name} ") if isinstance(column, Vectors) else {name: column}
+        columns |= variables.coordinates(column, f"{name} ") or {name: column}
     if len(columns) > MAX_COLUMNS:
         raise InputError(
             f"{len(columns):,} columns or coordinates are given, and the limit is {MAX_COLUMNS}."
@@ -141,11 +132,8 @@ def of(prepared: Prepared) -> Spectrum:
     return prepared.spectrum if isinstance(prepared, Residual) else prepared
 
 
-def group_column(groups: Any, rows: int) -> Reading | None:
-    """From an array with a label for each row, if there is one."""
+def group_codes(groups: Any, rows: int) -> Ints | None:
+    """Number the groups in an array with a label for each row, if there is one."""
     if groups is None:
         return None
-    column = as_column(groups, "groups")
-    if len(column) != rows:
-        raise InputError(f"There are {rows:,} rows, but groups has {len(column):,} labels.")
-    return Reading("groups", Table("the test", {"groups": column}))
+    return units.group_codes(units.GROUPS, units.with_groups(Table("The test", {}), groups, rows))

@@ -13,19 +13,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
 from gramless._types import Floats, Ints, Matrix
+from gramless.columns.base import Encoded, Role
+from gramless.columns.cells import Intervals
+from gramless.columns.number import Numbers
 from gramless.engine.gram import Gram
 from gramless.inference.dependence import variables
 from gramless.kernels._expression import total
 from gramless.kernels._ladder import Ladder
 from gramless.linalg.pivoted import Factor
-from gramless.tables.cells import Intervals
-from gramless.tables.columns import Numbers, Strings, Vectors
-from gramless.tables.encoding import Encoded, Role, VectorEncoder
 
 _LANDMARKS = 384
 _OF_ONE_COLUMN = 48
@@ -110,7 +111,7 @@ def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str)
     )
     if len(each) > 1:
         fair = int(np.clip(_OF_EACH_COLUMN // len(each), 1, _MOST_OF_EACH))
-        shares = (fair if isinstance(c.column, Numbers) else _OF_EACH_COLUMN for c in varying)
+        shares = (fair if c.column.form == "scalar" else _OF_EACH_COLUMN for c in varying)
         each = [part.leading(share) for part, share in zip(each, shares, strict=True)]
     # Each column's widest kernel and its narrowest, each with a variance of 1.
     weights = np.hstack([_unit(part.weights[[0, -1]]) for part in each]) / len(each)
@@ -160,18 +161,20 @@ def ranked(features: Floats, weights: Floats, means: Floats) -> Spectrum:
 
 
 def _has_cells(column: Encoded) -> bool:
-    return column.column.kind not in ("vector", "text")
+    return column.column.form in ("scalar", "label")
 
 
 def _on_its_own(column: Encoded, backend: str) -> Spectrum:
     values, encoder = column.column, column.encoder
-    if isinstance(values, Numbers) and isinstance(encoder.cells, Intervals):
-        return of_number(encoder.cells, column.cells, backend)
-    if isinstance(values, Strings) and _has_cells(column):
-        return _of_category(values)
+    if _has_cells(column):
+        cells = encoder.cells
+        return of_number(cells, column.cells, backend) if cells.ordered else _of_category(values)
     features = column.features()
-    if isinstance(encoder, VectorEncoder) and isinstance(values, Vectors):
-        features = encoder.matrix(values) if values.values.shape[1] <= _COORDINATES else features
+    if (
+        values.form == "vector"
+        and (points := np.asarray(encoder.points(values))).shape[1] <= _COORDINATES
+    ):
+        features = points
     spreads = features.std(axis=0)
     weights = np.array([spreads**2, spreads > 0], float)
     return ranked(features / np.where(spreads > 0, spreads, 1), weights, np.ones(2))
@@ -201,7 +204,7 @@ def _of_radius(points: Floats, rng: np.random.Generator, backend: str) -> Spectr
     return _on_its_own(variables.encode("radius", radii, rng), backend).leading(_OF_THE_RADIUS)
 
 
-def _of_category(column: Strings) -> Spectrum:
+def _of_category(column: Any) -> Spectrum:
     """The delta kernel, and one that gives all but the rarest categories an equal say."""
     _, index, counts = np.unique(column.codes, return_inverse=True, return_counts=True)
     common = np.argsort(-counts, kind="stable")[:_CATEGORIES]

@@ -7,8 +7,8 @@ import numpy as np
 
 from gramless._types import Floats
 from gramless.engine.schedule import stop_if_cancelled
-from gramless.inference import evidence
 from gramless.inference.dependence.replicates import Replicates
+from gramless.resampling import evidence
 
 _PILOT = 256
 _ENTRIES_AT_ONCE = 2**20

@@ -10,6 +10,10 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
+from gramless._wording import listed
+from gramless.columns.base import Column, Encoded
+from gramless.columns.parser import ColumnParser
+from gramless.columns.schema import Roles, Schema
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import discovery, independence, setting, variables
@@ -17,12 +21,12 @@ from gramless.inference.dependence.independence import IndependenceResult
 from gramless.inference.dependence.pairs import Pairs
 from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.survey_result import Dependence, Pair
-from gramless.tables import files, pooling
-from gramless.tables.columns import Table, Vectors, column_names, listed, plain_name, plain_names
-from gramless.tables.dialect import Dialect
-from gramless.tables.encoding import Encoded
-from gramless.tables.kinds import Reading
-from gramless.tables.settled import Settled, settle
+from gramless.resampling import units
+from gramless.sources import entrance
+from gramless.sources.memory import from_memory
+from gramless.sources.names import plain_name, plain_names, require
+from gramless.sources.options import ReadOptions
+from gramless.sources.table import Table
 
 MAX_PAIRS = 50_000
 LEAST_ALPHA = 1e-3
@@ -45,6 +49,10 @@ def dependence(
     decimal: str | None = None,
     encoding: str | None = None,
     skip: int | None = None,
+    sheet: str | int | None = None,
+    table_name: str | None = None,
+    query: str | None = None,
+    na: Iterable[str] | None = None,
     backend: str = "auto",
 ) -> Dependence:
     """Test every pair of columns, or every column against `target`, and rank them by strength.
@@ -72,26 +80,37 @@ def dependence(
     if alpha < LEAST_ALPHA:
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     check_backend(backend)
-    (dialect,) = Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip)
-    loaded = _unpacked(files.load(table, "the table", dialect))
-    variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
-    grouping = plain_name(groups) if isinstance(groups, str | int) else None
-    roles = pooling.Roles(
-        plain_names(include), plain_names(exclude), plain_names(categorical), grouping
+    (reading,) = ReadOptions.each(
+        1,
+        na,
+        decimal=decimal,
+        encoding=encoding,
+        skip=skip,
+        sheet=sheet,
+        table_name=table_name,
+        query=query,
     )
+    loaded = _unpacked(entrance.read(table, "the table", reading))
+    variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
+    roles = Roles.of(include, exclude, categorical, groups)
     target, given = None if target is None else plain_name(target), plain_names(given)
-    settled = _settle(loaded, roles, plain_names(target), given, plain_names(columns))
-    labels = Reading(grouping, loaded) if grouping else setting.group_column(groups, len(loaded))
+    schema = _schema(loaded, roles, plain_names(target), given, plain_names(columns))
+    read, notices = schema.apply(loaded), schema.notices
+    labels = (
+        units.group_codes(roles.groups, loaded)
+        if roles.groups
+        else setting.group_codes(groups, len(loaded))
+    )
 
     with serial_blas():
-        tested = _encode(settled, given, target, generator)
+        tested = _encode(read, notices, given, target, generator)
         named = _pairs(list(tested), target)
         if joint and target is None:
             if given and len(tested) > 2:
-                raise InputError("With --given, --joint needs a --target, or just two columns.")
+                raise InputError("With `given`, `joint` needs a `target`, or just two columns.")
             independence.check_request(len(tested), bool(given), lancaster=False)
         sides = {name: [column.column] for name, column in tested.items()}
-        z = {name: settled.columns[name] for name in given}
+        z = {name: read[name] for name in given}
         where = Setting(sides, z, labels, ordered, generator, backend)
         pairs = Pairs(tested, named, where, generator)
         pvalues = discovery.pvalues(pairs.statistic, len(named), alpha, generator)
@@ -110,7 +129,7 @@ def dependence(
         target=target,
         given=given,
         columns=list(tested),
-        notices=[*settled.notices, *where.notices, *where.too_few(alpha / len(named))],
+        notices=[*notices, *where.notices, *where.too_few(alpha / len(named))],
         _name=loaded.name,
         _pairs=pairs,
     )
@@ -118,49 +137,52 @@ def dependence(
 
 def _unpacked(table: Table) -> Table:
     """A wide array is read as one column of vectors, which would have nothing to depend on."""
-    match list(table.columns.values()):
-        case [Vectors() as lone]:
-            table = replace(table, columns=lone.coordinates())
-            column_names(list(table.columns), table.name)  # It checks the limit.
-    return table
+    if len(table.columns) > 1:
+        return table
+    parts = variables.coordinates(ColumnParser.of(table, next(iter(table.columns))).stored)
+    named = {name: part.scalars for name, part in parts.items()}
+    return from_memory(named, table.name).noting(*table.notices) if named else table
 
 
-def _settle(
-    table: Table, roles: pooling.Roles, target: list[str], given: list[str], chosen: list[str]
-) -> Settled:
+def _schema(
+    table: Table, roles: Roles, target: list[str], given: list[str], chosen: list[str]
+) -> Schema:
     """A column that is asked for by name is never set aside."""
     roles.check(table.columns, table.name)
-    asked = {"--target": target, "--given": given, "--groups": plain_names(roles.groups)}
+    asked = {"`target`": target, "`given`": given, "`groups`": plain_names(roles.groups)}
     for option, names in [*asked.items(), ("The list of columns", chosen)]:
         for name in names:
-            pooling.require_column(name, table.columns, option, table.name)
+            require(name, table.columns, option, table.name)
     for (one, first), (other, second) in combinations(
-        [*asked.items(), ("--exclude", list(roles.exclude))], 2
+        [*asked.items(), ("`exclude`", list(roles.exclude))], 2
     ):
         if both := sorted({*first} & {*second}):
             raise InputError(f"{one} names {listed(both)}, and so does {other}.")
     wanted = {*target, *given, *chosen}
     others = [name for name in table.columns if chosen and name not in wanted]
-    return settle(
-        table, replace(roles, include={*roles.include, *wanted}, exclude={*roles.exclude, *others})
-    )
+    roles = replace(roles, include={*roles.include, *wanted}, exclude={*roles.exclude, *others})
+    return Schema.fit([table], roles, times=True)
 
 
 def _encode(
-    table: Settled, given: Sequence[str], target: str | None, rng: np.random.Generator
+    columns: Mapping[str, Column],
+    notices: list[str],
+    given: Sequence[str],
+    target: str | None,
+    rng: np.random.Generator,
 ) -> dict[str, Encoded]:
     """The columns to test, in the table's order. Constant ones get a notice."""
-    names = [name for name in table.columns if name not in given]
+    names = [name for name in columns if name not in given]
     streams = dict(zip(sorted(names), rng.spawn(len(names)), strict=True))
-    encoded = in_parallel(lambda n: variables.encode(n, table.columns[n], streams[n]), names)
+    encoded = in_parallel(lambda n: variables.encode(n, columns[n], streams[n]), names)
     tested = {column.name: column for column in encoded if column.encoder.varies}
     if target is not None and target not in tested:
         raise InputError(f"The target, {target!r}, is constant, so nothing can depend on it.")
     if constant := [name for name in names if name not in tested]:
-        table.notices.append(f"Set aside as constant: {listed(constant)}.")
+        notices.append(f"Set aside as constant: {listed(constant)}.")
     if len(tested) < 2:
         raise InputError(
-            " ".join([f"{len(tested)} column(s) are left to test, and it takes 2.", *table.notices])
+            " ".join([f"{len(tested)} column(s) are left to test, and it takes 2.", *notices])
         )
     return tested
 
@@ -172,7 +194,7 @@ def _pairs(names: Sequence[str], target: str | None) -> list[tuple[str, str]]:
     if (count := len(names) * (len(names) - 1) // 2) > MAX_PAIRS:
         raise InputError(
             f"{len(names):,} columns make {count:,} pairs, and the limit is {MAX_PAIRS:,}. Use "
-            "--target, or fewer columns."
+            "`target`, or fewer columns."
         )
     return list(combinations(sorted(names), 2))
 

@@ -10,25 +10,24 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats
+from gramless.columns.base import Column, Encoded, Role
+from gramless.columns.number import Numbers
+from gramless.columns.schema import Roles, Schema
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import Rows, as_rows
-from gramless.tables import encoding
-from gramless.tables.columns import Column, Vectors
-from gramless.tables.encoding import Encoded, Role, VectorEncoder
-from gramless.tables.frames import from_memory
-from gramless.tables.pooling import Roles
-from gramless.tables.settled import Settled, settle
+from gramless.sources.memory import from_memory
 
 VALUES = {Role.RANK: 0.0, Role.VALUE: 1.0, Role.FLAG: 1.0, Role.AXIS: 1.0}
 """How much each sort of feature counts in a distance that keeps the shape of the data."""
 
 
-def read(data: Any, name: str) -> Settled:
+def read(data: Any, name: str) -> tuple[Schema, dict[str, Column]]:
     table = from_memory(data, name)
     if not table.columns:
         raise InputError(f"{name} has no columns.")
-    return settle(table, Roles(include=table.columns))
+    schema = Schema.fit([table], Roles(include=table.columns))
+    return schema, schema.apply(table)
 
 
 def check_rows(lengths: Mapping[str, int], least: int) -> int:
@@ -50,10 +49,16 @@ def encode(name: str, column: Column, rng: np.random.Generator) -> Encoded:
     be encoded a little differently there, and that is a dependence. So each gets its own shuffle.
     """
     shuffle = rng.permutation(len(column))
-    fitted = encoding.fit(name, column.take(shuffle))
+    fitted = column.take(shuffle).encoded(name)
     cells = np.empty_like(fitted.cells)
     cells[shuffle] = fitted.cells
     return Encoded(name, column, fitted.encoder, cells)
+
+
+def coordinates(column: Any, prefix: str = "") -> dict[str, Column]:
+    """Return each coordinate of a column of vectors as a column, and nothing for other kinds."""
+    parts = column.values.T if column.form == "vector" else ()
+    return {f"{prefix}{place}": Numbers(values) for place, values in enumerate(parts)}
 
 
 def points(columns: Sequence[Encoded], scales: Mapping[Role, float]) -> Floats:
@@ -62,9 +67,9 @@ def points(columns: Sequence[Encoded], scales: Mapping[Role, float]) -> Floats:
     for column in columns:
         features, roles = column.features(), column.encoder.roles
         weights = np.array([scales[role] for role in roles], np.float32)
-        if isinstance(column.encoder, VectorEncoder) and isinstance(column.column, Vectors):
+        if column.column.form == "vector":
             weights[np.equal(roles, Role.AXIS)] = 0  # They would leave out most directions.
-            parts.append(2 * column.encoder.matrix(column.column))
+            parts.append(2 * np.asarray(column.encoder.points(column.column)))
         parts.append(features[:, weights > 0] * weights[weights > 0])
     return np.hstack(parts)
 
@@ -76,29 +81,29 @@ class Sample:
     name: str
     rows: Rows
     kernel: Kernel
-    table: Settled | None = None
+    schema: Schema | None = None
     columns: Sequence[Encoded] = ()
 
     @classmethod
     def of(cls, data: Any, kernel: Any, name: str, rng: np.random.Generator) -> Sample:
         """Without a kernel, `data` may be any table, and gets a Gaussian on its encoded columns."""
-        table, columns = None, []
+        schema, columns = None, []
         if kernel is None:
-            table = read(data, name)
-            check_rows({name: len(table)}, 2)
-            columns = [encode(label, column, rng) for label, column in table.columns.items()]
+            schema, found = read(data, name)
+            check_rows({name: len(next(iter(found.values())))}, 2)
+            columns = [encode(label, column, rng) for label, column in found.items()]
             data, kernel = points(columns, VALUES), Gaussian()
         rows = as_rows(data, name, stay=True)
         shuffled = rows.take(rng.permutation(len(rows)))  # For the reason given in `encode`.
         kernel = as_kernel(kernel)._fitted(shuffled)._centred(shuffled)
-        return cls(name, rows, kernel, table, columns)
+        return cls(name, rows, kernel, schema, columns)
 
     def like(self, data: Any) -> Rows:
         """Other rows of the same variable."""
         data = [data] if np.isscalar(data) else data
-        if self.table is None:
+        if self.schema is None:
             return as_rows(data, "points")
-        found = self.table.conform(from_memory(data, "points"))
+        found = self.schema.apply(from_memory(data, "points"))
         columns = [Encoded.of(c.name, found[c.name], c.encoder) for c in self.columns]
         return as_rows(points(columns, VALUES), "points")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from gramless.columns.base import Column
 from gramless.inference.monitor.bets import Bets, Meaning
 from gramless.inference.monitor.wealth import Standing
-from gramless.tables.columns import Column, Numbers, Strings
 
 _LIKELY, _PLAIN = 3.0, 20.0
 """The odds at which a column is named in place of a relation, and beside another column."""
@@ -57,23 +57,17 @@ def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> Meaning:
     if meaning.scope != "column":
         return meaning
     (column,), by_key = meaning.columns, place < len(sources)  # The first partitions are by keys.
-    value = _shown(last[column]) if last else None
+    value = sources[column].show(last[column]) if last and not last[column].missing[0] else None
     if by_key and cell == bets.first_cells[place]:
         value = "missing"
     elif not by_key:
-        value = f"near {value}" if value and sources[column].kind == "number" else None
+        value = (
+            f"near {value}"
+            if value and sources[column].reader.kind in ("number", "duration")
+            else None
+        )
     return (
         meaning._replace(rises=f"{sources[column].name} is more often {value}")
         if value
         else meaning
     )
-
-
-def _shown(column: Column) -> str | None:
-    if column.missing[0]:
-        return None
-    if isinstance(column, Strings):
-        return repr(column.levels[column.codes[0]][:60])
-    if isinstance(column, Numbers) and column.kind == "boolean":
-        return "true" if column.values[0] else "false"
-    return f"{column.values[0]:.7g}" if column.kind == "number" else None

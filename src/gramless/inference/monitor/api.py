@@ -7,27 +7,31 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gramless import _checks
+from gramless._device import on_host
 from gramless._errors import InputError
 from gramless._types import Ints, Seed
+from gramless._wording import listed
+from gramless.columns.base import Column
+from gramless.columns.kinds import KINDS
+from gramless.columns.parser import ColumnParser
+from gramless.columns.schema import Roles, Schema
 from gramless.engine.schedule import in_parallel, serial_blas
-from gramless.inference import serial
 from gramless.inference.monitor import alarm, state, wealth
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import Margins
 from gramless.inference.monitor.relations import Relations
-from gramless.inference.monitor.sources import Source, Stray
+from gramless.inference.monitor.watched import FORMS
 from gramless.inference.monitor.wealth import Wealth
-from gramless.tables import files, pooling
-from gramless.tables.columns import Column, Table, listed, plain_names
-from gramless.tables.dialect import Dialect
-from gramless.tables.kinds import Reading
-from gramless.tables.settled import settle
+from gramless.resampling import serial
+from gramless.sources import entrance
+from gramless.sources.options import ReadOptions
+from gramless.sources.table import Table
 
 RUN_LENGTH = 10_000
 FEWEST_ROWS = 30
@@ -35,6 +39,20 @@ MAX_COLUMNS = 1000
 _MOST_TRAINING_ROWS = 4096
 _ROWS_AT_ONCE = 2048
 _KEPT_ALARMS = 1000
+
+
+class Stray(NamedTuple):
+    """The first word in a column of numbers that had to count as missing."""
+
+    row: int
+    column: str
+    text: str
+
+    def notice(self, where: str) -> str:
+        return (
+            f"{where} has {self.text!r} in column {self.column!r}, which is not of the reference's "
+            "kind. Such cells count as missing."
+        )
 
 
 @dataclass(frozen=True)
@@ -85,21 +103,34 @@ class Monitor:
         decimal: str | None = None,
         encoding: str | None = None,
         skip: int | None = None,
+        sheet: str | int | None = None,
+        table_name: str | None = None,
+        query: str | None = None,
+        na: Iterable[str] | None = None,
     ) -> None:
         if alpha is None:
             given: object = RUN_LENGTH if run_length is None else run_length
             given = int(given) if isinstance(given, float) and given.is_integer() else given
             run_length = _checks.whole("run_length", given, most=10**15)
         elif run_length is not None:
-            raise InputError("Give run_length or alpha, not both.")
+            raise InputError("Give `run_length` or `alpha`, not both.")
         elif (alpha := _checks.share("alpha", alpha)) < 1e-9:
             raise InputError(f"alpha must be at least 1e-9, but is {alpha:g}.")
         generator = _checks.generator(rng)
-        (dialect,) = Dialect.each(1, decimal=decimal, encoding=encoding, skip=skip)
-        roles = pooling.Roles(plain_names(include), plain_names(exclude), plain_names(categorical))
+        (reading,) = ReadOptions.each(
+            1,
+            na,
+            decimal=decimal,
+            encoding=encoding,
+            skip=skip,
+            sheet=sheet,
+            table_name=table_name,
+            query=query,
+        )
+        table = entrance.read(reference, "the reference", reading)
         with serial_blas():
-            found = _learn(files.load(reference, "the reference", dialect), roles, generator)
-        self._hold(state.State(run_length, alpha, *found))
+            found = _learn(table, Roles.of(include, exclude, categorical), generator)
+        self._hold(state.State(run_length, alpha, *found, columns=list(table.columns)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -136,10 +167,11 @@ class Monitor:
 
         How the rows are cut into updates changes no alarm. If they are refused, nothing changes.
         """
-        sources = self._state.bets.margins.sources
-        table = files.load(_as_table(rows, sources), "rows", Dialect())
+        schema = self._state.schema
+        table = entrance.read(_as_table(rows, schema), "rows")
         columns, strays = self._read(table) if len(table) else ([], [])
-        notices = [stray.notice(f"Row {self.rows + stray.row + 1:,}") for stray in strays]
+        notices = [*table.notices, *_width_notices(table, schema)]
+        notices += [stray.notice(f"Row {self.rows + stray.row + 1:,}") for stray in strays]
         alarms = self._watch(columns)
         return MonitorUpdate(bool(alarms), alarms, self.rows, notices)
 
@@ -150,13 +182,14 @@ class Monitor:
         self._state, self._tables = held, held.wealth.tables(held.bets)
 
     def _read(self, table: Table) -> tuple[list[Column], list[Stray]]:
-        sources = self._state.bets.margins.sources
-        table = pooling.with_columns(table, [source.name for source in sources])
-        columns = [source.read(table) for source in sources]
-        strays = (
-            source.stray(table, column) for source, column in zip(sources, columns, strict=True)
-        )
-        return columns, [stray for stray in strays if stray]
+        sources, strays = self._state.bets.margins.sources, []
+        table = table.with_columns([source.name for source in sources])
+        columns = self._state.schema.apply(table)
+        for source, (name, column) in zip(sources, columns.items(), strict=True):
+            source.check(column, (side := ColumnParser.of(table, name)).where)
+            if (lost := side.lost_in(column)).any():
+                strays.append(Stray(row := int(lost.argmax()), name, side.strings.show(row)[:60]))
+        return list(columns.values()), strays
 
     def _watch(self, columns: Sequence[Column]) -> list[Alarm]:
         parts, alarms = list(_parts(columns)), list[Alarm]()
@@ -184,40 +217,33 @@ class Monitor:
             yield raised
 
 
-def _learn(
-    table: Table, roles: pooling.Roles, rng: np.random.Generator
-) -> tuple[Bets, Wealth, list[str]]:
+def _learn(table: Table, roles: Roles, rng: np.random.Generator) -> tuple[Bets, Wealth, list[str]]:
     """A third of the rows choose what to bet on. The rest are what the stream is compared with."""
     if len(table) < FEWEST_ROWS:
         raise InputError(f"{table.name} has {len(table)} row(s), and needs at least {FEWEST_ROWS}.")
     roles.check(table.columns, table.name)
-    settled = settle(table, roles, times=False)
-    if not settled.columns:
-        raise InputError(" ".join(["No column is left to watch.", *settled.notices]))
-    if len(settled.columns) > MAX_COLUMNS:
+    schema = Schema.fit([table], roles)
+    if not (columns := schema.apply(table)):
+        raise InputError(" ".join(["No column is left to watch.", *schema.notices]))
+    if len(columns) > MAX_COLUMNS:
         raise InputError(
-            f"{table.name} has {len(settled.columns):,} columns, and a monitor's limit is "
-            f"{MAX_COLUMNS:,}."
+            f"{table.name} has {len(columns):,} columns, and a monitor's limit is {MAX_COLUMNS:,}."
         )
     order, cut = rng.permutation(len(table)), min(len(table) // 3, _MOST_TRAINING_ROWS)
-    training, others = (
-        [c.take(rows) for c in settled.columns.values()] for rows in np.split(order, [cut])
-    )
-    sources = [
-        Source.fit(Reading(name, table), settled.kinds[name], column)
-        for name, column in zip(settled.columns, training, strict=True)
-    ]
+    training, others = ([c.take(rows) for c in columns.values()] for rows in np.split(order, [cut]))
+    pairs = zip(schema.fields, training, strict=True)
+    sources = [FORMS[field.form].fit(field, column) for field, column in pairs]
     margins = Margins.fit(sources, training)
     bets = Bets(margins, Relations.fit(margins, margins.apply(training), rng))
     start = Wealth.empty(bets)
     for part in _parts(others):
         start.learn(*bets.evaluate(part))
-    if following := [name for name, column in settled.columns.items() if serial.follows(column)]:
-        settled.notices.append(
+    if following := [name for name, column in columns.items() if serial.follows(column)]:
+        schema.notices.append(
             f"Neighbouring rows of the reference are correlated in {listed(following, 3)}. If they "
             "are only sorted, that is harmless. A stream that wanders so will keep raising alarms."
         )
-    return bets, start, settled.notices
+    return bets, start, schema.notices
 
 
 def _parts(columns: Sequence[Column]) -> Iterator[list[Column]]:
@@ -225,24 +251,39 @@ def _parts(columns: Sequence[Column]) -> Iterator[list[Column]]:
         yield [column.take(slice(start, start + _ROWS_AT_ONCE)) for column in columns]
 
 
-def _as_table(rows: Any, sources: Sequence[Source]) -> Any:
-    """One row as a table of one row. Anything else is left as it is."""
-    vectors = {source.name for source in sources if source.kind == "vector"}
-    if hasattr(rows, "index") and hasattr(rows, "to_dict") and rows.ndim == 1 and len(sources) > 1:
+def _as_table(rows: Any, schema: Schema) -> Any:
+    """Turn one row into a table of one row, and leave anything else as it is."""
+    lists = {field.name for field in schema.fields if KINDS[field.kind].nested}
+    rows, several = on_host(rows, "rows"), len(schema.fields) > 1
+    if hasattr(rows, "index") and hasattr(rows, "to_dict") and rows.ndim == 1 and several:
         rows = rows.to_dict()
     if isinstance(rows, Mapping):
-        lone = all(_depth(cell) <= (name in vectors) for name, cell in rows.items())
+        lone = all(_depth(cell) <= (name in lists) for name, cell in rows.items())
         return [rows] if lone and rows else rows
-    if isinstance(rows, Real):
-        return [rows]
+    if isinstance(rows, Real | np.generic) or getattr(rows, "shape", None) == ():
+        return np.reshape(rows, 1)
     if isinstance(rows, list | tuple | np.ndarray) and len(rows) and _depth(rows) == 1:
-        several = bool(vectors) or len(sources) > 1
-        return [rows] if several and not isinstance(rows[0], Mapping) else rows
+        return [rows] if (lists or several) and not isinstance(rows[0], Mapping) else rows
     return rows
+
+
+def _width_notices(table: Table, schema: Schema) -> list[str]:
+    """Columns without names can only be matched if there are as many as the reference had."""
+    known = schema.columns or [field.name for field in schema.fields]
+    if not all(map(str.isdecimal, table.columns)) or not (extra := table.columns.keys() - known):
+        return []
+    found = f"These rows have {len(table.columns)} columns, and the monitor {len(known)}."
+    if schema.columns:
+        raise InputError(f"{found} Give one observation a row, as the reference has.")
+    return [f"{found} Columns {listed(sorted(extra))} are not watched."]
 
 
 def _depth(cell: Any) -> int:
     """0 for a value, 1 for a list of values, and 2 for anything deeper."""
-    if isinstance(cell, str | bytes | Mapping) or not hasattr(cell, "__len__"):
+    if (
+        isinstance(cell, str | bytes | Mapping)
+        or not hasattr(cell, "__len__")
+        or getattr(cell, "shape", 0) == ()
+    ):
         return 0
     return 1 + min(1, _depth(next(iter(cell), 0)))

@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramless._types import Bools, Floats, Ints
+from gramless.columns.base import Column
 from gramless.inference.monitor import exact, relations
 from gramless.inference.monitor.margins import OUTSIDE, Margins, Scored
 from gramless.inference.monitor.relations import Related, Relations
-from gramless.tables.columns import Column
 
 TOP = 255
 _KEY_BITS, _HASH_BITS = 9, 10

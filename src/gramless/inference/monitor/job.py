@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from gramless._errors import InputError
+from gramless._secrets import redacted
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.api import Monitor
-from gramless.tables import feed, files
-from gramless.tables.dialect import Dialect
-from gramless.tables.feed import Bookmark, Trail
-from gramless.tables.records import Record, Records
+from gramless.sources import entrance, feed, formats
+from gramless.sources.feed import Bookmark, Trail
+from gramless.sources.locations import Location, readable
+from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Dataset
+from gramless.sources.stream import Record, Records
+from gramless.sources.table import Table
 
 _CELLS_AT_ONCE = 2**18
 
@@ -33,82 +37,91 @@ class Saved(NamedTuple):
     rows: int
 
 
-Event: TypeAlias = Alarm | Malformed | Unfinished | Saved | str
-"""A string is a notice. An alarm comes before the save that covers it, so no kill can hide it."""
+Event: TypeAlias = Alarm | Malformed | Unfinished | Saved | str | None
+"""A string is a notice, and None ends a batch. An alarm precedes its save, so no kill hides it."""
 
 
 @dataclass(frozen=True)
 class Job:
     monitor: Monitor
     state: Path | None
-    _strayed: set[str] = field(default_factory=set)
-    """The columns whose stray words have had their notice."""
+    _said: set[str] = field(default_factory=set)
+    """The notices that have been given, and the columns whose stray words have had theirs."""
 
-    def run(self, stream: Path | None, dialect: Dialect) -> Iterator[Event]:
-        """Without a `stream`, it reads standard input."""
-        with files.readable(stream or "standard input", dialect):
-            if stream is not None and not _has_records(stream, dialect):
-                yield from self._of_whole_file(stream, dialect)
+    def run(self, stream: str | None, options: ReadOptions) -> Iterator[Event]:
+        """Watch any source, or standard input if `stream` is None."""
+        file = None if stream is None else entrance.file_at(stream)
+        with readable(file or redacted(stream or "standard input"), options):
+            if stream is None or (file and _has_records(file, options)):
+                yield from self._of_lines(file, options)
             else:
-                yield from self._of_lines(stream, dialect)
+                yield from self._of_source(stream, options)
 
-    def _of_whole_file(self, path: Path, dialect: Dialect) -> Iterator[Event]:
-        mark = Bookmark(0, digest(path))
-        if mark == self._bookmark:
-            yield f"{path} has been watched already."
+    def _of_source(self, address: str, options: ReadOptions) -> Iterator[Event]:
+        source = Dataset.of(entrance.open_source(address, "", options))
+        mark = Bookmark(0, digest(address, source) if self.state else "")
+        if self.state and mark == self._bookmark:
+            yield f"{source.name} has been watched already."
             return
-        update = self.monitor.update(files.read(path, dialect))
-        yield from update.notices
-        yield from update.alarms
+        yield from source.notices
+        names = [field.name for field in self.monitor._state.schema.fields]
+        Table(source.name, dict.fromkeys(source.columns, ())).with_columns(names)
+        for batch in source.batches():
+            update = self.monitor.update(batch.with_columns(names, fill=True))
+            yield from self._new(update.notices)
+            yield from [*update.alarms, None]
         yield from self._save(mark)
 
-    def _of_lines(self, path: Path | None, dialect: Dialect) -> Iterator[Event]:
-        regular, done = path is not None and path.is_file(), 0
-        if path is not None and regular and self._bookmark.characters:
-            with dialect.open(path, "surrogateescape") as file:
-                done = self._bookmark.characters * self._bookmark.is_in(file)
-        file = dialect.open(path, "surrogateescape")
-        # Closing a pipe would wait for the thread that is reading it.
-        with file if regular else nullcontext():
-            sources, trail = self.monitor._state.bets.margins.sources, Trail()
-            name, wanted = str(path or "standard input"), [source.name for source in sources]
-            growing = regular and self.state is not None
-            records = Records(feed.lines(file), name, wanted, dialect.skip or 0, growing)
+    def _of_lines(self, file: Location | None, options: ReadOptions) -> Iterator[Event]:
+        regular, done, how = bool(file and file.is_regular), 0, {"errors": "surrogateescape"}
+        if file and regular and self._bookmark.characters:
+            with file.open_text(options, **how) as text:
+                done = self._bookmark.characters * self._bookmark.is_in(text)
+        with ExitStack() as closing:
+            if file and regular:
+                text = closing.enter_context(file.open_text(options, **how))
+            else:  # Closing a pipe would wait for the thread that is reading it.
+                text = feed.open_pipe(file.path if file else None, options)
+            margins, trail = self.monitor._state.bets.margins, Trail()
+            wanted = [source.name for source in margins.sources]
+            required = [name for place, name in enumerate(wanted) if place not in margins.holed]
+            name, growing = str(file or "standard input"), regular and self.state is not None
+            records = Records(feed.lines(text), name, options, wanted, required, growing)
             trail.add("".join(records.head))
-            size = max(64, _CELLS_AT_ONCE // sum(1 + len(source.centre) for source in sources))
+            size = max(64, _CELLS_AT_ONCE // sum(1 + len(one.centre) for one in margins.sources))
             for batch in (feed.in_batches if regular else feed.as_they_come)(records, size):
                 if fresh := list(_after(done, batch, trail)):
-                    yield from self._watch(records, fresh, dialect)
+                    yield from (Malformed(one.line, one.problem) for one in fresh if one.problem)
+                    yield from self._watch(records, [record for record in fresh if record.is_row])
+                    yield None
                     yield from self._save(trail.bookmark if regular else self._bookmark)
         if records.unfinished:
             yield Unfinished(records.unfinished)
 
-    def _watch(
-        self, records: Records, batch: Sequence[Record], dialect: Dialect
-    ) -> Iterator[Event]:
-        yield from (Malformed(record.line, record.problem) for record in batch if record.problem)
-        if not (rows := [record for record in batch if record.cells is not None]):
+    def _watch(self, records: Records, rows: Sequence[Record]) -> Iterator[Event]:
+        """Rows that are refused together are halved, until the ones at fault are alone."""
+        if not rows:
             return
-        numbers = [
-            source.name
-            for source in self.monitor._state.bets.margins.sources
-            if source.kind == "number" and (dialect.decimal or source.style.decimal) != ","
-        ]
         try:
-            table = files.load(records.table(rows, numbers), records.name, dialect)
-            columns, strays = self.monitor._read(table)
+            columns, strays = self.monitor._read(table := records.table(rows))
+            if len(rows) > 1 and any(stray.text.startswith("[") for stray in strays):
+                raise InputError  # Beside numbers, a list would pass for a word.
         except InputError as error:
             if len(rows) == 1:
                 yield Malformed(rows[0].line, str(error).removesuffix("."))
             else:
                 for half in rows[: len(rows) // 2], rows[len(rows) // 2 :]:
-                    yield from self._watch(records, half, dialect)
-        else:
-            for stray in strays:
-                if stray.column not in self._strayed:
-                    self._strayed.add(stray.column)
-                    yield stray.notice(f"Line {rows[stray.row].line:,}")
-            yield from self.monitor._watch(columns)
+                    yield from self._watch(records, half)
+            return
+        yield from self._new(table.notices)
+        for stray in strays:
+            if self._new([stray.column]):
+                yield stray.notice(f"Line {rows[stray.row].line:,}")
+        yield from self.monitor._watch(columns)
+
+    def _new(self, notices: Iterable[str]) -> list[str]:
+        self._said.update(new := [notice for notice in notices if notice not in self._said])
+        return new
 
     @property
     def _bookmark(self) -> Bookmark:
@@ -122,13 +135,13 @@ class Job:
 
 
 def start(
-    reference: Path,
+    reference: str,
     state: Path | None,
-    dialect: Dialect,
-    roles: Callable[[Collection[str]], dict[str, Any]],
+    reading: ReadOptions,
+    roles: Callable[[Table | None], dict[str, Any]],
     **options: Any,
 ) -> tuple[Job, bool]:
-    """The job, and whether it carries on from `state`. `roles` takes the reference's columns."""
+    """Return the job, and whether it resumes `state`. `roles` gets the reference, if it's read."""
     if state is not None and state.exists():
         monitor = Monitor.load(state)
         held = monitor._state
@@ -136,32 +149,52 @@ def start(
             "run_length": held.run_length,
             "alpha": held.alpha,
         }
-        asked = {"reference": digest(reference), **roles(()), **options}
+        asked = {"reference": digest(reference, None, reading), **roles(None), **options}
         if odd := [name for name, value in stored.items() if asked[name] and asked[name] != value]:
-            what = odd[0] if odd[0] == "reference" else "--" + odd[0].replace("_", "-")
+            what = odd[0] if odd[0] == "reference" else f"`{odd[0]}`"
             raise InputError(
                 f"{state} was made with another {what}. To start afresh, name a new one."
             )
         return Job(monitor, state), True
-    table = files.read(reference, dialect)
-    monitor = Monitor(table, **roles(table.columns), **options)
+    table = entrance.read(reference, "", reading)
+    monitor = Monitor(table, **roles(table), **options)
     if state is not None:
-        monitor._state.bookmarks["origin"] = {"reference": digest(reference), **roles(())}
+        monitor._state.bookmarks["origin"] = {
+            "reference": digest(reference, table, reading),
+            **roles(None),
+        }
         monitor.save(state)
     return Job(monitor, state), False
 
 
-def digest(path: Path) -> str:
-    with files.readable(path, Dialect()), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def digest(
+    address: str, source: Table | Dataset | None = None, options: ReadOptions | None = None
+) -> str:
+    """Return a digest of a file's bytes, or of the rows of any other source."""
+    options = options or ReadOptions()
+    file = entrance.file_at(address)
+    if file and file.is_regular and (formats.format_of(file) or formats.DELIMITED).portable:
+        with readable(file), file.open() as raw:
+            found = hashlib.sha256()
+            for block in iter(lambda: raw.read(2**20), b""):
+                found.update(block)
+            return found.hexdigest()
+    source = entrance.open_source(address, "", options) if source is None else source
+    # A database gives its rows in any order, so theirs are added up.
+    rows = (
+        row
+        for batch in Dataset.of(source).batches()
+        for row in zip(*(a.to_pylist() for a in batch.columns.values()), strict=True)
+    )
+    return f"{sum(int.from_bytes(hashlib.sha256(repr(row).encode()).digest()) for row in rows):x}"
 
 
-def _has_records(path: Path, dialect: Dialect) -> bool:
-    """Whether it can be read a line at a time. One JSON array can't."""
-    if files.format_of(path) == "json" and path.is_file():
-        with dialect.open(path, "replace") as file:
-            return not file.read(100).lstrip().startswith("[")
-    return files.format_of(path) in ("delimited", "json", None)
+def _has_records(file: Location, options: ReadOptions) -> bool:
+    """Return whether the file can be read a line at a time. One JSON array can't."""
+    if (found := formats.format_of(file)) is formats.JSON and file.is_regular:
+        with file.open_text(options, errors="replace") as text:
+            return not text.read(100).lstrip().startswith("[")
+    return found in (formats.DELIMITED, formats.JSON, None)
 
 
 def _after(done: int, batch: Iterable[Record], trail: Trail) -> Iterator[Record]:

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from gramless._types import Bools, Floats, Ints
+from gramless.columns.base import Column
 from gramless.engine import code_cache
-from gramless.inference.monitor import exact, loop, sources
-from gramless.inference.monitor.sources import Source
-from gramless.tables.columns import Column
+from gramless.features.scores import at_knots
+from gramless.inference.monitor import exact, loop
+from gramless.inference.monitor.watched import Watched
 
 OUTSIDE = 4.0
 """The score of a number beyond all that the training rows have."""
@@ -42,7 +42,7 @@ class Flag(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    sources: list[Source]
+    sources: list[Watched]
     holed: list[int]
     """The columns that are missing in some of the training rows."""
     knots: Floats
@@ -53,7 +53,7 @@ class Margins:
     spreads: Floats
 
     @classmethod
-    def fit(cls, fitted: list[Source], columns: Sequence[Column]) -> Margins:
+    def fit(cls, fitted: list[Watched], columns: Sequence[Column]) -> Margins:
         numbers = np.hstack([s.numbers(c) for s, c in zip(fitted, columns, strict=True)])
         knots, scores = np.zeros((2, numbers.shape[1], KNOTS))
         centres, spreads = np.zeros(len(knots)), np.ones(len(knots))
@@ -61,11 +61,8 @@ class Margins:
             ordered = (
                 np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
             )
-            places = special.ndtr(np.linspace(-2.6, 2.6, KNOTS - 2)) * (len(ordered) - 1)
-            some = np.unique(ordered[np.r_[0, places.round(), -1].astype(int)])
-            knots[k] = np.pad(some, (0, KNOTS - len(some)), "edge")
-            ranks = ordered.searchsorted(knots[k]) + ordered.searchsorted(knots[k], "right")
-            scores[k] = special.ndtri(ranks / 2 / len(ordered))
+            found = at_knots(ordered, KNOTS - 2, 2.6)
+            knots[k], scores[k] = (np.pad(part, (0, KNOTS - len(part)), "edge") for part in found)
             low, centres[k], high = np.quantile(ordered, [0.025, 0.5, 0.975])
             spreads[k] = (high - low) / 4 or np.ptp(ordered) or 1
         holed = [place for place, column in enumerate(columns) if column.missing.any()]
@@ -83,7 +80,9 @@ class Margins:
 
     def apply(self, columns: Sequence[Column]) -> Scored:
         each = [s.numbers(c) for s, c in zip(self.sources, columns, strict=True)]
-        keys = np.array(list(map(Source.keys, self.sources, columns, each))).T
+        keys = np.array(
+            [s.keys(c, n) for s, c, n in zip(self.sources, columns, each, strict=True)]
+        ).T
         numbers = np.ascontiguousarray(
             np.vstack([part.T for part in each]).clip(-_LARGEST, _LARGEST)
         )
@@ -97,5 +96,8 @@ class Margins:
 
     @cached_property
     def _flag_keys(self) -> tuple[Ints, Ints]:
-        keys = [0 if flag.category is None else sources.key(flag.category) for flag in self.flags]
+        keys = [
+            0 if flag.category is None else self.sources[flag.column].key(flag.category)
+            for flag in self.flags
+        ]
         return np.array([flag.column for flag in self.flags], int), np.array(keys, int)

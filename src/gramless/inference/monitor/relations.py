@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless._types import Bools, Floats, Ints
+from gramless.features import regression
 from gramless.inference.monitor import exact
 from gramless.inference.monitor.margins import Margins, Scored
-from gramless.linalg.factors import left_out_residuals
 
 _CHANNELS = 48
 _FLAGS = 64
@@ -65,14 +65,13 @@ class Relations:
         owners, flags = owners[chosen], flags - width
 
         basis, count = _basis(rows, channels, flags), len(channels)
-        targets = 2 * count + len(flags)
-        blocks = np.r_[owners[:count], owners, owners[:count], owners[:count]]
-        to_residuals = _regressions(basis, blocks)[:, :targets]
+        blocks = np.r_[owners[:count], owners]
+        to_residuals = exact.weight(regression.to_residuals(basis, blocks, owners[:count]))
         residuals = basis @ to_residuals
         offsets = np.median(residuals, axis=0)
         deviations = np.abs(residuals - offsets)
         scales = np.sqrt((deviations**2).mean(axis=0)) + 1e-2
-        to_misfits = 1.0 * (blocks[:targets, None] == np.unique(owners))
+        to_misfits = 1.0 * (blocks[:, None] == np.unique(owners))
         levels = np.quantile((deviations / scales) ** 2 @ to_misfits, [0.5, 0.85, 0.99], axis=0)
         levels = np.r_[levels[:1] + 0.02, (levels[1:] + 0.02) / (levels[:1] + 0.02)]
 
@@ -115,19 +114,9 @@ def _points(rows: Scored, channels: Ints, flags: Ints) -> Floats:
 
 
 def _basis(rows: Scored, channels: Ints, flags: Ints) -> Floats:
-    """What is regressed, and then a square and a kink of each score, for relations that bend."""
-    scores = rows.scores.take(channels, axis=1)
-    bends = exact.value(scores * scores / 2), np.abs(scores)
-    return np.hstack(
-        [scores, rows.values.take(channels, axis=1), 2.0 * rows.flags.take(flags, axis=1), *bends]
-    )
-
-
-def _regressions(basis: Floats, blocks: Ints) -> Floats:
-    rows, width = basis.shape
-    centred = basis - basis.mean(axis=0)
-    ridge = 1e-4 + 0.3 * (width / rows) ** 2
-    return exact.weight(left_out_residuals(centred.T @ centred / rows, blocks, ridge))
+    scores, values = (part.take(channels, axis=1) for part in (rows.scores, rows.values))
+    features = np.hstack([scores, values, 2.0 * rows.flags.take(flags, axis=1)])
+    return exact.value(regression.with_bends(features, scores))
 
 
 def _likeness(features: Floats, owners: Ints) -> Floats:

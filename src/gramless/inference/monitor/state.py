@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from gramless._archive import Format
+from gramless.columns.schema import Field, Schema, style_of_version_1
+from gramless.inference.monitor import watched
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import KNOTS, Margins
 from gramless.inference.monitor.relations import Relations
-from gramless.inference.monitor.sources import Source
 from gramless.inference.monitor.wealth import Wealth
-from gramless.tables.kinds import Style
 
-FORMAT, VERSION = "gramless monitor", 1
+FORMAT, VERSION = "gramless monitor", 2
 """The version covers the fields of the classes below, and what `bets` computes from them."""
 
 
@@ -30,9 +30,19 @@ class State:
     alarms: list[Alarm] = field(default_factory=list)
     bookmarks: dict[str, Any] = field(default_factory=dict)
     """What the command line must remember of its files."""
+    columns: list[str] = field(default_factory=list)
+    """All the columns of the reference. Version 1 didn't keep them."""
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.columns, [source.reader for source in self.bets.margins.sources])
 
 
-_CLASSES = State, Bets, Margins, Relations, Source, Style, Wealth, Alarm
+_TAGS = {
+    "State": State, "Bets": Bets, "Margins": Margins, "Relations": Relations, "Wealth": Wealth,
+    "Alarm": Alarm, "Field": Field, **{f"Watched {form}": c for form, c in watched.FORMS.items()},
+}  # fmt: skip
+_VERSION_1: dict[str, Any] = {"Style": style_of_version_1, "Source": watched.of_version_1}
 
 
 def save(state: State, path: Path) -> None:
@@ -45,7 +55,7 @@ def load(path: Path) -> State:
 
 
 def _format() -> Format:
-    return Format(FORMAT, VERSION, "the state of a monitor", _CLASSES)
+    return Format(FORMAT, VERSION, "the state of a monitor", _TAGS, {1: _VERSION_1})
 
 
 def _check_sizes(state: State) -> None:

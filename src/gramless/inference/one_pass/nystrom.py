@@ -7,12 +7,13 @@ import numpy as np
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
 from gramless.engine.gram import Gram
-from gramless.inference import candidates, permutation
+from gramless.inference import candidates
 from gramless.inference.candidates import Candidates
 from gramless.inference.discrepancy import conclude, from_landmarks
 from gramless.inference.mmd_result import MMDResult, Witness
 from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._rows import Rows, pool
+from gramless.resampling import permutation
 
 FEWEST_ROWS = 16
 _LANDMARKS_A_SIDE = 256

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
+from gramless._wording import listed
+from gramless.columns.category import Categories
+from gramless.columns.parser import ColumnParser, read_as
+from gramless.columns.schema import Roles
 from gramless.kernels._rows import Rows, as_bags
 from gramless.models import inputs
-from gramless.tables import joining
-from gramless.tables.columns import Strings, Table, listed
-from gramless.tables.design import Design
-from gramless.tables.frames import from_memory
-from gramless.tables.kinds import Reading
-from gramless.tables.pooling import Roles, require_column
+from gramless.models.design import Design
+from gramless.sources.memory import from_memory
+from gramless.sources.names import require
+from gramless.sources.table import Table, concat
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +33,8 @@ class Grouped:
     @classmethod
     def by(cls, table: Table, name: str) -> Grouped:
         """Bags are in the order of their first rows. The column that names them is dropped."""
-        require_column(name, table.columns, "--bag", table.name)
-        column = (reading := Reading(name, table)).convert("category")
-        assert isinstance(column, Strings)
+        require(name, table.columns, "`bag`", table.name)
+        column = read_as(Categories, [reading := ColumnParser.of(table, name)])
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
         if column.missing.any():
@@ -42,8 +43,7 @@ class Grouped:
             )
         _, firsts, bags = np.unique(column.codes, return_index=True, return_inverse=True)
         starts, sizes = np.unique(firsts[bags], return_counts=True)
-        others = {key: values for key, values in table.columns.items() if key != name}
-        table = replace(table, columns=others).take(np.argsort(firsts[bags], kind="stable"))
+        table = table.without(name).take(np.argsort(firsts[bags], kind="stable"))
         return cls(table, np.r_[0, sizes.cumsum()], list(column.levels[column.codes[starts]]))
 
     def take(self, bags: Ints) -> Grouped:
@@ -53,7 +53,7 @@ class Grouped:
 
     def one_each(self, name: str) -> Floats:
         """The number that a column has for each bag. Some of a bag's rows may leave it out."""
-        values = (reading := Reading(name, self.table)).measurements()
+        values = (reading := ColumnParser.of(self.table, name)).measurements()
         low, high = (ufunc.reduceat(values, self.edges[:-1]) for ufunc in (np.fmin, np.fmax))
         if len(varied := np.flatnonzero(low < high)):
             raise InputError(
@@ -109,4 +109,4 @@ def _grouped(data: Grouped | list[Any]) -> Grouped | None:
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
     labels = list(map(str, range(len(tables))))
-    return Grouped(joining.join("X", tables), np.cumsum([0, *map(len, tables)]), labels)
+    return Grouped(concat("X", tables), np.cumsum([0, *map(len, tables)]), labels)

@@ -4,10 +4,14 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats
+from gramless.columns.base import Column
+from gramless.columns.category import Categories
+from gramless.columns.kinds import kind_of
+from gramless.columns.parser import ColumnParser, read_as
+from gramless.columns.schema import Roles
 from gramless.models.components.kernel_pca import KernelPCA
-from gramless.tables.columns import Column, Numbers, Table
-from gramless.tables.kinds import Reading, common_kind
-from gramless.tables.pooling import Roles, require_column
+from gramless.sources.names import require
+from gramless.sources.table import Table
 
 _MOST_FITTED_ROWS = 20_000
 
@@ -26,10 +30,11 @@ def embed(model: KernelPCA, table: Table, roles: Roles) -> Floats:
 
 def colours(table: Table, name: str) -> Column:
     """Numbers if it has many, and otherwise categories."""
-    require_column(name, table.columns, "--color", table.name)
-    reading = Reading(name, table)
-    if (kind := common_kind([reading])) == "vector":
-        raise InputError(f"{reading.where} holds vectors, which can't be colours.")
-    column = reading.convert(kind)
-    many = isinstance(column, Numbers) and len(np.unique(column.values)) > 10
-    return column if many else reading.convert("category")
+    require(name, table.columns, "`color`", table.name)
+    sides = [ColumnParser.of(table, name)]
+    if (kind := kind_of(sides)).form == "vector":
+        raise InputError(f"{sides[0].where} holds {kind.kind}s, which can't be colours.")
+    column: Column = read_as(
+        kind if kind.form == "scalar" and sides[0].distinct > 10 else Categories, sides
+    )
+    return column

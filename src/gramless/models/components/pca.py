@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Floats, Seed
+from gramless._wording import listed
 from gramless.kernels._rows import Rows
 from gramless.models.base import Estimator
 from gramless.models.scaling import Scaling, documents
-from gramless.tables.columns import listed
 
 
 class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]

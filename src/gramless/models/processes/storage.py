@@ -10,16 +10,17 @@ from gramless import bags
 from gramless._archive import Format
 from gramless._types import Floats
 from gramless.bags._kernels import BalancedGaussian
+from gramless.columns.schema import Field, style_of_version_1
 from gramless.kernels import _base, _parse
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
+from gramless.models import design
+from gramless.models.design import Design
 from gramless.models.processes.posterior import Posterior
 from gramless.models.solvers import SOLVERS, Expansion
-from gramless.tables.design import Design, Field
-from gramless.tables.kinds import Style
 
-VERSION = 1
-"""It covers the fields of the classes below, and how a `Field` encodes its column."""
+VERSION = 2
+"""It covers the fields of the classes below, and how each input of a design encodes its column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +41,22 @@ class Model:
         return self.estimator == "DistributionRegressor"
 
 
-_ALGEBRA = _base.Sum, _base.Product, _base.Scaled, _base.Power, _base.OnColumns, _base.Standardised
-_CLASSES = (
-    Model,
-    Design,
-    Field,
-    Style,
-    Posterior,
-    Expansion,
-    Rows,
-    Bag,
-    Factor,
-    BalancedGaussian,
-    *_ALGEBRA,
-    *(getattr(bags, name) for name in bags.__all__ if name != "MeanEmbedding"),
-    *_parse.NAMES.values(),
-)
+_TAGS = {
+    "Model": Model, "Design": design.Design, "Field": Field, "NumberInput": design.NumberInput,
+    "LabelInput": design.LabelInput, "DocumentInput": design.DocumentInput, "Posterior": Posterior,
+    "Expansion": Expansion, "Rows": Rows, "Bag": Bag, "Factor": Factor, "Sum": _base.Sum,
+    "Product": _base.Product, "Scaled": _base.Scaled, "Power": _base.Power,
+    "OnColumns": _base.OnColumns, "Standardised": _base.Standardised,
+    "BalancedGaussian": BalancedGaussian,
+    # A public name never changes, so it serves as its own tag.
+    **{name: getattr(bags, name) for name in bags.__all__ if name != "MeanEmbedding"},
+    **{kernel.__name__: kernel for kernel in _parse.NAMES.values()},
+}  # fmt: skip
+_VERSION_1: dict[str, Any] = {
+    "Style": style_of_version_1,
+    "Field": design.input_of_version_1,
+    "Design": lambda columns, fields, notices: design.Design(columns, fields, notices),
+}
 
 
 def save(model: Model, path: Path) -> None:
@@ -68,12 +69,12 @@ def load(path: Path) -> Model:
 
 
 def _format() -> Format:
-    return Format("gramless model", VERSION, "a gramless model", _CLASSES)
+    return Format("gramless model", VERSION, "a gramless model", _TAGS, {1: _VERSION_1})
 
 
 def _check(model: Model) -> None:
     posterior, mean = model.posterior, model.posterior.mean
-    width = sum(part.width for part in model.design.fields) if model.design else model.width
+    width = sum(part.width for part in model.design.inputs) if model.design else model.width
     rows = mean.centres.bags()[0].rows if model.of_bags else mean.centres
     sizes = rows.width, mean.weights.shape, model.centre.shape
     if sizes != (width, (len(mean.centres), model.scale.size), model.scale.shape):

@@ -1,13 +1,20 @@
 """Before and after, drawn on given axes."""
 
 from collections.abc import Sequence
+from functools import singledispatch
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from gramless._types import Bools, Floats
-from gramless.inference.compare import wording
+from gramless.columns.base import Encoded, Role
+from gramless.columns.category import Categories
+from gramless.columns.lists import SUMMARIES, NumberLists
+from gramless.columns.number import Numbers
+from gramless.columns.text import Texts
+from gramless.columns.vector import Vectors
 from gramless.report.marks import (
     BLUE,
     MOST_CATEGORIES,
@@ -18,45 +25,57 @@ from gramless.report.marks import (
     scale,
     scatter,
 )
-from gramless.tables.cells import Categories
-from gramless.tables.columns import Numbers, Strings
-from gramless.tables.encoding import Encoded, Role, TextEncoder
 
 BEFORE, AFTER = BLUE, ORANGE
 SIDES = ("before", BEFORE), ("after", AFTER)
 
 
-def column(axes: Axes, encoded: Encoded, second: Bools) -> None:
-    values, encoder, sides = encoded.column, encoded.encoder, (~second, second)
-    cells = encoder.cells
-    shares = np.array(
-        [np.bincount(encoded.cells[s], minlength=len(cells.counts)) / s.sum() for s in sides]
+@singledispatch
+def column(values: Any, axes: Axes, encoded: Encoded, second: Bools) -> None:
+    """Draw one column. A kind without a chart of its own gets that of the kind it extends."""
+    raise NotImplementedError
+
+
+@column.register
+def _(values: Categories, axes: Axes, encoded: Any, second: Bools) -> None:
+    _bars(
+        axes, ["(missing)", *encoded.encoder.cells.names, "(others)"], encoded.split(second).shares
     )
-    if isinstance(cells, Categories):
-        _bars(axes, ["(missing)", *cells.names, "(others)"], shares)
-    elif isinstance(encoder, TextEncoder) and isinstance(values, Strings):
-        rates = np.array([side / side.sum() for side in sides]) @ encoder.mentions(values)
-        _bars(
-            axes,
-            ["(missing)", *(f"“{word}”" for word in encoder.words)],
-            np.c_[shares[:, 0], rates],
-        )
-    elif isinstance(values, Numbers) and len(cells.lows) <= 2:
-        _bars(
-            axes, ["(missing)", *(wording.value(float(v), values.kind) for v in cells.lows)], shares
-        )
-    elif isinstance(values, Numbers):
-        histograms(axes, values.values, second, values.kind)
-    elif encoder.roles.count(Role.AXIS) > 1:
-        features = encoded.features()
-        for side, (name, colour) in zip(sides, SIDES, strict=True):
-            scatter(axes, features[side, 0], features[side, 1], colour, name)
-        axes.set(xlabel="component 1", ylabel="component 2", xticks=[], yticks=[])
+
+
+@column.register
+def _(values: Texts, axes: Axes, encoded: Any, second: Bools) -> None:
+    shares = np.c_[encoded.split(second).shares[:, 0], encoded.encoder.rates(values, second)]
+    _bars(axes, ["(missing)", *(f"“{word}”" for word in encoded.encoder.words)], shares)
+
+
+@column.register
+def _(values: Numbers, axes: Axes, encoded: Any, second: Bools) -> None:
+    if len(lows := encoded.encoder.cells.lows) <= 2:
+        _bars(axes, ["(missing)", *map(values.write, lows.tolist())], encoded.split(second).shares)
     else:
-        histograms(axes, encoded.features()[:, 0], second)
+        histograms(axes, values.values, second, type(values))
 
 
-def histograms(axes: Axes, values: Floats, second: Bools, kind: str = "number") -> None:
+@column.register
+def _(values: Vectors, axes: Axes, encoded: Any, second: Bools) -> None:
+    features = encoded.features()
+    if encoded.encoder.roles.count(Role.AXIS) == 1:
+        return histograms(axes, features[:, 0], second)
+    for side, (name, colour) in zip((~second, second), SIDES, strict=True):
+        scatter(axes, features[side, 0], features[side, 1], colour, name)
+    axes.set(xlabel="component 1", ylabel="component 2", xticks=[], yticks=[])
+    return None
+
+
+@column.register
+def _(values: NumberLists, axes: Axes, encoded: Any, second: Bools) -> None:
+    place = int(values.change_in_summaries(second).argmax())
+    histograms(axes, values.values[:, place], second)
+    axes.set_xlabel(SUMMARIES[place])
+
+
+def histograms(axes: Axes, values: Floats, second: Bools, kind: type[Numbers] = Numbers) -> None:
     """Shares of all rows. The end bars take in the outliers, and missing values get their own."""
     values = values.astype(float).clip(-1e300, 1e300)
     edges, logarithmic = _edges(values[~np.isnan(values)], min(second.sum(), (~second).sum()))

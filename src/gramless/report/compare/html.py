@@ -6,12 +6,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from gramless.inference.compare import wording
+from gramless import _wording
+from gramless.columns.parser import ColumnParser
 from gramless.inference.compare.result import Comparison
 from gramless.report import pages
 from gramless.report.compare import plots, summary
 from gramless.report.figures import Drawing, as_image
-from gramless.tables.columns import Column, Numbers, Strings
+from gramless.sources.table import Table
 
 _MOST_COLUMNS_OF_A_ROW = 12
 
@@ -39,7 +40,7 @@ def _view(result: Comparison) -> dict[str, Any]:
         "say": summary,
         "state": "changed" if result.reject else "tolerated" if summary.found(result) else "same",
         "tables": pooled.tables,
-        "compared": len(pooled.columns),
+        "compared": len(pooled.compared),
         "columns": cards(result.changed_columns, result.column_changes, drawn.columns),
         "pairs": cards(pair_names, result.changed_pairs, drawn.pairs),
         "witness": drawn.witness and Markup(as_image(drawn.witness)),
@@ -53,27 +54,24 @@ def _examples(result: Comparison) -> dict[str, Any]:
     pooled = result._explanation.pooled
     related = [name for change in result.changed_pairs for name in change.columns]
     wanted = [*result.set_aside_columns[:2], *result.changed_columns, *related, *pooled.columns]
-    names = list(dict.fromkeys(wanted))
+    names = list(dict.fromkeys(pooled.owners.get(name, name) for name in wanted))
     shown = names[:_MOST_COLUMNS_OF_A_ROW]
     rows = [
-        (side, row + 1, [_cell(table.row(row).columns[name]) for name in shown])
+        (side, row + 1, [_cell(table, row, name) for name in shown])
         for side, table, some in zip(
             ("before", "after"), pooled.tables, result.typical_rows, strict=True
         )
         for row in some
     ]
     return {
-        "names": [wording.name(name) for name in shown],
+        "names": [_wording.name(name) for name in shown],
         "rows": rows,
         "hidden": len(names) - len(shown),
     }
 
 
-def _cell(column: Column) -> str | None:
-    if column.missing[0]:
-        return None
-    if isinstance(column, Strings):
-        return wording.name(column.levels[column.codes[0]], 200)
-    if isinstance(column, Numbers):
-        return wording.value(float(column.values[0]), column.kind)
-    return "[" + ", ".join(wording.value(float(v), digits=3) for v in column.values[0, :3]) + ", …]"
+def _cell(table: Table, position: int, name: str) -> str | None:
+    row = table.row_at(position)
+    column = ColumnParser.of(table.take(slice(row, row + 1)), name).stored
+    blank = column.missing[0] or (name in table.untyped and column.show(0) == "")
+    return None if blank else _wording.name(column.show(0), 200)

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
@@ -29,7 +30,10 @@ def drawings(result: Comparison) -> Drawings:
     named = {column.name: column for column in about.columns}
 
     def column(name: str, on: Figure | SubFigure) -> None:
-        charts.column(on.subplots(), named[name], about.second)
+        # A column's units are drawn in its place if they are what changed most.
+        own = (c for c in about.columns if about.pooled.owners[c.name] == name)
+        drawn = max(own, key=lambda c: np.abs(np.diff(c.split(about.second).shares, axis=0)).max())
+        charts.column(drawn.column, on.subplots(), drawn, about.second)
 
     def pair(names: tuple[str, str], on: Figure | SubFigure) -> None:
         both = list(on.subplots(1, 2, sharex=True, sharey=True))

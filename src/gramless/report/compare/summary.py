@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gramless.inference.compare import wording
-from gramless.inference.compare.joint import LANDMARKS
+from gramless import _wording
+from gramless.features.landmarks import LANDMARKS
 from gramless.inference.compare.result import Comparison
 
 
@@ -69,7 +69,7 @@ def auc(result: Comparison) -> str:
 def segment(result: Comparison) -> str | None:
     if (where := result.segment) is None:
         return None
-    return f"{where.rule}: {wording.shares(where.before, where.after)} of rows"
+    return f"{where.rule}: {_wording.shares(where.before, where.after)} of rows"
 
 
 def unlocated(result: Comparison) -> str | None:
@@ -91,5 +91,5 @@ def approximation(result: Comparison) -> str | None:
         return None
     return (
         f"The kernel on whole rows is approximated from {LANDMARKS} of them. The p-value stays "
-        "valid, and --exact visits every pair."
+        "valid, and the exact option visits every pair."
     )

@@ -30,7 +30,7 @@ def lines(result: Comparison) -> Iterator[Line]:
     )
 
     changes = [(c.column, f"p {c.pvalue:.3g}", c.summary) for c in result.column_changes]
-    title = f"Changed columns ({len(changes):,} of {len(pooled.columns):,})"
+    title = f"Changed columns ({len(changes):,} of {len(pooled.compared):,})"
     yield from section(title, changes, _MOST_COLUMNS)
     pairs = [
         (" and ".join(c.columns), f"p {c.pvalue:.3g}", c.summary) for c in result.changed_pairs

@@ -75,8 +75,8 @@ def _side(sample: Sample, witness: Floats) -> charts.Side:
     values = sample.rows.values
     if isinstance(values, np.ndarray) and values.dtype != object:
         name = sample.name + ", first column" * (values.shape[1] > 1)
-        return charts.Side(name, *marks.spread(values[:, 0], "number", 0), witness)
-    return charts.Side(f"witness of {sample.name}", *marks.spread(witness, "number", 0), witness)
+        return charts.Side(name, *marks.spread(values[:, 0]), witness)
+    return charts.Side(f"witness of {sample.name}", *marks.spread(witness), witness)
 
 
 def _panels(on: Figure | SubFigure, x: charts.Side, y: charts.Side) -> None:

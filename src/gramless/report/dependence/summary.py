@@ -1,7 +1,7 @@
 """The sentences about dependence that the terminal and the page share."""
 
+from gramless._wording import listed
 from gramless.inference.dependence.survey_result import Dependence, Pair
-from gramless.tables.columns import listed
 
 _LEAST_GAP = 0.1
 

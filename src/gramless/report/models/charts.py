@@ -11,10 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from gramless._types import Floats
+from gramless.columns.base import Column
+from gramless.columns.category import Categories
+from gramless.columns.number import Numbers
 from gramless.models.evaluation import LEVEL, Evaluation, interval
 from gramless.report import figures, marks
 from gramless.report.marks import BLUE, INK, ORANGE, label
-from gramless.tables.columns import Column, Numbers, Strings
 
 MOST_BARS = 12
 _GREY = "#c5cad3"
@@ -26,7 +28,7 @@ def agreement(axes: Axes, result: Evaluation) -> None:
     axes.axline((result.predicted[0],) * 2, slope=1, color=INK, linewidth=0.8)
     axes.set(xlabel="predicted", ylabel=label(result.target))
     for which in "xy":
-        marks.scale(axes, which, False, "number")
+        marks.scale(axes, which, False)
 
 
 def intervals(axes: Axes, result: Evaluation) -> None:
@@ -40,7 +42,7 @@ def intervals(axes: Axes, result: Evaluation) -> None:
     )
     order = "in order" if result.ordered else "by prediction"
     axes.set(xlabel=f"held-out {result.unit}s, {order}", ylabel=label(result.target), xticks=[])
-    marks.scale(axes, "y", False, "number")
+    marks.scale(axes, "y", False)
 
 
 def calibration(axes: Axes, result: Evaluation) -> None:
@@ -85,9 +87,9 @@ def _colour(axes: Axes, dots: Any, name: str, column: Column) -> None:
         dots.set(array=column.values, cmap=colormaps["viridis"].with_extremes(bad=_GREY))
         dots.set_clim(*marks.extent(finite)[:2])
         bar = axes.figure.colorbar(dots, label=label(name))
-        marks.scale(bar.ax, "y", False, column.kind)
+        marks.scale(bar.ax, "y", False, type(column))
         return
-    assert isinstance(column, Strings)
+    assert isinstance(column, Categories)
     common = np.argsort(-column.counts, kind="stable")[: min(10, np.count_nonzero(column.counts))]
     common = common[np.argsort([level.rjust(20) for level in column.levels[common]])]
     palette = np.full(len(column.levels) + 1, _GREY, object)

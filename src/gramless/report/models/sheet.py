@@ -1,8 +1,10 @@
 """Results with a row for each of a table's, beside some of that table's columns."""
 
 import csv
-import io
+import re
 from collections.abc import Mapping, Sequence
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,24 +12,27 @@ import numpy as np
 from gramless._errors import InputError
 from gramless._types import Floats
 from gramless.report.lines import printable
-from gramless.tables import spelling
-from gramless.tables.columns import Strings, Table
-from gramless.tables.kinds import Reading
-from gramless.tables.pooling import require_column
+from gramless.sources import arrow
+from gramless.sources.names import require
+from gramless.sources.parse_numbers import both_ways
+from gramless.sources.table import Table
 
 Sheet: TypeAlias = dict[str, list[Any]]
+_CONTROLS = re.compile(r"(?:(?!\r\n)[^\n\t -~])+")
 
 
 def kept(table: Table, names: Sequence[str], taken: Sequence[str]) -> Sheet:
-    """The columns as text, with None where they are missing."""
+    """Return the columns as they were written, with None where a cell is empty."""
     found = {}
     for name in names:
-        require_column(name, table.columns, "--keep", table.name)
+        require(name, table.columns, "`keep`", table.name)
         if name in taken:
-            raise InputError(f"--keep names {name!r}, and so is a column of the output. Rename it.")
-        column = Reading(name, table).convert("category")
-        assert isinstance(column, Strings)
-        found[name] = np.array([*column.levels, None], object)[column.codes].tolist()
+            raise InputError(f"`keep` names {name!r}, and so is a column of the output. Rename it.")
+        array = arrow.undictionaried(table.columns[name])
+        cells = (
+            array.cast(arrow.TEXT) if array.type == "bool" else arrow.as_text(array)
+        ).to_pylist()
+        found[name] = [cell or None for cell in cells]
     return found
 
 
@@ -35,16 +40,23 @@ def beside(own: Sheet, results: Mapping[str, Floats]) -> Sheet:
     return own | {name: values.tolist() for name, values in results.items()}
 
 
-def as_csv(sheet: Sheet) -> str:
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(map(_cell, sheet))
-    writer.writerows(map(_cell, row) for row in zip(*sheet.values(), strict=True))
-    return text.getvalue()
+def as_csv(sheet: Sheet, to_terminal: bool) -> str:
+    """Write CSV. For a terminal, all control characters but line breaks and tabs are spelt out."""
+    cell = partial(_cell, to_terminal=to_terminal)
+    lines: list[str] = []
+    # With \r\n as its line end, the writer quotes a cell that holds either character.
+    writer = csv.writer(SimpleNamespace(write=lines.append))
+    writer.writerows(map(cell, row) for row in (sheet, *zip(*sheet.values(), strict=True)))
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any, to_terminal: bool) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     if not isinstance(value, str):
         return value
-    formula = value.startswith(("=", "+", "-", "@")) and np.isnan(spelling.numbers([value])).all()
-    return "'" * bool(formula) + printable(value)
+    formula = (
+        value.startswith(("=", "+", "-", "@", "\t", "\r")) and np.isnan(both_ways([value])).all()
+    )
+    return "'" * bool(formula) + (
+        _CONTROLS.sub(lambda match: printable(match[0]), value) if to_terminal else value
+    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gramless.inference.compare.wording import name, percent, value
+from gramless._wording import name, percent, value
 from gramless.models.evaluation import LEVEL, Evaluation
 from gramless.report.lines import Line, section
 

@@ -1,0 +1,233 @@
+"""Categories: labels with no order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramless import _wording
+from gramless._errors import InputError
+from gramless._types import Bools, Floats, Ints
+from gramless.columns.base import (
+    DIRT,
+    FEW_VALUES,
+    Column,
+    Condition,
+    Encoder,
+    Role,
+    Rows,
+    Sides,
+    Style,
+    census,
+)
+from gramless.columns.cells import Levels
+from gramless.columns.clauses import Clause, Split
+from gramless.sources.options import NA_SPELLINGS
+from gramless.sources.parse_numbers import numeral
+
+if TYPE_CHECKING:
+    from gramless.columns.parser import ColumnParser
+
+MAX_CATEGORIES = 100_000
+MOST_FLAGS = 12
+"""The commonest categories get a feature each. More would crowd other columns out of a panel."""
+_EMPTY = '""'
+
+
+@dataclass(frozen=True, eq=False)
+class Categories(Column):
+    codes: Ints
+    """Each row's place in `levels`, or −1 where it is missing."""
+    levels: NDArray[np.object_]
+
+    kind: ClassVar[str] = "category"
+    form: ClassVar[Any] = "label"
+    noun: ClassVar[str] = "category"
+
+    @classmethod
+    def coded(cls, codes: Ints, names: Iterable[str | None]) -> Self:
+        """Make a column from codes into `names`, where a name may repeat or be None for missing."""
+        places: dict[str, int] = {}
+        merged = [-1 if name is None else places.setdefault(name, len(places)) for name in names]
+        return cls(np.array([*merged, -1], np.int32)[codes], np.array(list(places), object))
+
+    @classmethod
+    def fit_styles(cls, sides: Sides) -> list[Style]:
+        """Settle which spellings of NA are labels, and which labels are the same number.
+
+        A spelling is a label if a side with types has it. Only text can't tell "" from nothing.
+        """
+        untyped = any(side.untyped for side in sides)
+        missing: dict[str, bool] = {}
+        for side in sides:
+            for text in side.strings.levels[side.blank]:
+                label = not (untyped if text == "" else side.is_na(text))
+                missing[text] = missing.get(text, True) and not label
+        spellings, distinct = _spellings_of_numbers(sides) if cls.form == "label" else ({}, [])
+        return [{"missing": missing, "spellings": spellings, "distinct": distinct}] * len(sides)
+
+    @classmethod
+    def convert(cls, side: ColumnParser, style: Style) -> Self:
+        if not side.declared and side.stored.kind == "vector" and side.kind:
+            raise InputError(f"{side.where} holds vectors, which can't be read as categories.")
+        known, spellings = style.get("missing", {}), style.get("spellings")
+        names = side.strings.levels.tolist()
+        for place in np.flatnonzero(side.blank).tolist():
+            text = names[place]
+            usual = side.is_na(text) or (style.get("always_na") and text.lower() in NA_SPELLINGS)
+            names[place] = None if known.get(text, usual) else text or _EMPTY
+        if spellings:
+            names = [text and spellings.get(numeral(text), text) for text in names]
+        return cls.coded(side.strings.codes, names)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def missing(self) -> Bools:
+        return self.codes < 0
+
+    @property
+    def type_name(self) -> str:
+        return "string"
+
+    @property
+    def counts(self) -> Ints:
+        """The number of rows that have each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    def followed_by(self, other: Self) -> Self:
+        shifted = np.where(other.missing, -1, other.codes + len(self.levels))
+        return self.coded(np.r_[self.codes, shifted], [*self.levels, *other.levels])
+
+    def spread(self, per_level: Sequence[float] | Floats) -> Floats:
+        """Turn a number for each level into one for each row, with NaN where it is missing."""
+        return np.append(np.asarray(per_level, float), np.nan)[self.codes]
+
+    def identities(self) -> Floats:
+        return self.spread(np.random.default_rng(0).random(len(self.levels)))
+
+    def fit_encoder(self) -> Encoder:
+        cells = Levels.fit(self.codes, self.levels)
+        common = np.count_nonzero(cells.counts[1:-1] >= max(2, len(self) // 200))
+        return CategoryEncoder(cells, min(int(common) or 1, MOST_FLAGS))
+
+    def show(self, row: int) -> str:
+        return str(self.levels[self.codes[row]])
+
+
+class Types(Categories):
+    """The type of each value, which is all that can be compared of, say, numbers with words."""
+
+    kind = "type"
+
+    @classmethod
+    def recognises(cls, sides: Sides) -> bool:
+        if any(side.stored.nested and side.kind for side in sides):
+            return True
+        kinds = {"number" if s.kind == "boolean" else s.kind for s in sides if s.kind}
+        pure = all(
+            max(s.census.values(), default=0) >= (1 - DIRT) * s.census.total() for s in sides
+        )
+        return len(kinds) > 1 and pure and sum(side.distinct for side in sides) > FEW_VALUES
+
+    @classmethod
+    def fit_styles(cls, sides: Sides) -> list[Style]:
+        return [{} for _ in sides]
+
+    @classmethod
+    def convert(cls, side: ColumnParser, style: Style) -> Self:
+        if side.is_decoded:
+            return cls.coded(-side.stored.missing.astype(int), [f"<{side.stored.type_name}>"])
+        names = (kind and f"<{kind}>".replace("category", "string") for kind in side.level_kinds)
+        return cls.coded(side.strings.codes, names)
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryEncoder(Encoder):
+    cells: Levels
+    flags: int
+
+    def place(self, column: Categories) -> Ints:
+        return self.cells.place(column.codes, column.levels)
+
+    def describe(self, feature: int, name: str) -> str:
+        named = feature < min(self.flags, len(self.cells.names))
+        return f"{name} = {self.cells.names[feature]}" if named else f"{name} being missing"
+
+    def clauses(self, column: Categories, split: Split) -> Iterator[Clause]:
+        # Of two categories, the one that grew says it all.
+        two, single = np.count_nonzero(self.cells.counts[1:]) == 2, self.cells.single
+        for cell in np.argsort(-split.z)[:1] if two else np.argsort(-np.abs(split.z * single))[:3]:
+            if single[cell]:
+                name, (before, after) = (
+                    _wording.name(self.cells.names[cell - 1]),
+                    split.shares[:, cell],
+                )
+                text = f"{name} {_wording.shares(before, after)}"
+                if not before:
+                    text = f"new {column.noun} {name}, {_wording.percent(after)}"
+                elif not after:
+                    text = f"{column.noun} {name} is gone (was {_wording.percent(before)})"
+                yield Clause(split.z[cell], text)
+
+    def conditions(self, column: Categories, name: str, target: Floats) -> Iterator[Condition]:
+        for turn, level in enumerate(self.cells.names[:FEW_VALUES]):
+            yield Condition(f"{name} = {_wording.name(level)}", partial(_has, np.equal, level))
+            if turn < 3 < len(self.cells.names):
+                yield Condition(
+                    f"{name} ≠ {_wording.name(level)}", partial(_has, np.not_equal, level)
+                )
+
+    @property
+    def _roles(self) -> list[Role]:
+        return [Role.FLAG] * self.flags
+
+    def _features(self, column: Categories, cells: Ints) -> Floats:
+        return np.take(np.eye(len(self.cells.counts), self.flags, -1, np.float32), cells, axis=0)
+
+
+def key_of(label: str, style: Style) -> str:
+    """Return what a saved model or monitor knows a label by. 007 is 7, unless it has seen both."""
+    return label if label in style.get("distinct", ()) else numeral(label)
+
+
+def mixture_notices(name: str, sides: Sides) -> list[str]:
+    """Say why a column that is mostly numbers is read as categories."""
+    counts = census(sides)
+    words = [text for side in sides for text in side.texts_other_than("number", "boolean")]
+    if not words or 2 * counts["number"] < counts.total():
+        return []
+    return [
+        f"Column {name!r} is read as categories, as {1 - counts['number'] / counts.total():.0%} of "
+        f"its values aren't numbers: {_wording.listed(dict.fromkeys(words), 3)}."
+    ]
+
+
+def _spellings_of_numbers(sides: Sides) -> tuple[dict[str, str], list[str]]:
+    """Return the spelling that each number takes, and the labels that are told apart by spelling.
+
+    A side that holds just numbers may have lost the zeros of 007, and takes the other's spelling.
+    """
+    each = [
+        {text: numeral(text) for text in side.strings.levels[:MAX_CATEGORIES]} for side in sides
+    ]
+    shared = {key for own in each for key, count in Counter(own.values()).items() if count > 1}
+    pairs = sorted(((t, key) for own in each for t, key in own.items()), key=lambda p: len(p[0]))
+    distinct = [text for text, key in pairs if key in shared]
+    if len(sides) == 1 or not any(side.stored.kind in ("number", "boolean") for side in sides):
+        return {}, distinct
+    return {key: text for text, key in pairs if key not in shared}, distinct
+
+
+def _has(relation: np.ufunc, level: str, column: Categories) -> Bools:
+    return np.asarray(np.append(relation(column.levels, level), False)[column.codes])

@@ -1,0 +1,82 @@
+"""Lengths of time, in seconds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from gramless._types import Floats, Ints
+from gramless.columns.base import DIRT, Column, Sides, Style, census, is_mostly
+from gramless.columns.time import InSeconds, in_seconds
+
+if TYPE_CHECKING:
+    from gramless.columns.parser import ColumnParser
+
+_DAY = 86_400
+_SECONDS = r"(?P<seconds>\d+(?:\.\d+)?)"
+_FORMS = [
+    # Python and pandas write -1 days +23:00:00 for minus one hour.
+    re.compile(
+        r"(?:(?P<days>-?\d+) days?,? \+?|(?P<minus>-))?"
+        rf"(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::{_SECONDS})?"
+    ),
+    re.compile(r"(?P<minutes>\d+):(?P<seconds>[0-5]\d\.\d+)"),
+    re.compile(
+        rf"(?P<minus>-)?P(?:(?P<days>-?\d+)D|(?=T))(?:T(?=\d)(?:(?P<hours>\d+)H)?(?:(?P<minutes>\d+)M)?(?:{_SECONDS}S)?)?"
+    ),
+    re.compile(r"(?P<days>-?\d+) days?"),
+]
+_ANY_FORM = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", form.pattern) for form in _FORMS))
+_COULD_BE_OTHER = re.compile(r"([01]?\d|2[0-4]):\d\d(:.*)?|P\d+D|-?\d+ days?")
+"""Alone, these are a time of day, a code or a number with a unit."""
+
+
+class Durations(InSeconds):
+    kind = "duration"
+
+    @classmethod
+    def decode(cls, side: ColumnParser) -> Column | None:
+        if pa.types.is_duration(side.array.type):
+            return cls(in_seconds(side.array))
+        if not pa.types.is_interval(side.array.type):
+            return None
+        parts = np.array([cell or (np.nan,) * 3 for cell in side.array.to_pylist()], float)
+        months, days, nanoseconds = parts.reshape(-1, 3).T  # As in SQL, a month is 30 days.
+        return cls((30 * months + days) * _DAY + nanoseconds / 1e9)
+
+    @classmethod
+    def spells(cls, side: ColumnParser, places: Ints) -> Sequence[bool]:
+        texts = side.strings.levels[places]
+        return [bool(_ANY_FORM.fullmatch(t)) and not _COULD_BE_OTHER.fullmatch(t) for t in texts]
+
+    @classmethod
+    def recognises(cls, sides: Sides) -> bool:
+        plain = any(side.kind == cls.kind for side in sides)
+        plain |= census(sides)[cls.kind] > DIRT * census(sides).total()
+        return plain and is_mostly({cls.kind, "time", "number"}, sides)
+
+    @classmethod
+    def _parse(cls, side: ColumnParser, style: Style) -> Floats:
+        return np.array(list(map(_seconds, side.strings.levels)), float)
+
+    @classmethod
+    def write(cls, number: float, digits: int = 6) -> str:
+        if not 60 <= abs(number) < 1e12:
+            return f"{super().write(number, digits)} s"
+        return ("-" if number < 0 else "") + str(timedelta(seconds=round(abs(number))))
+
+    def as_printed(self, number: float, digits: int) -> float:
+        return round(number) if abs(number) >= 60 else float(f"{number:.{digits}g}")
+
+
+def _seconds(text: str) -> float:
+    if not (match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)):
+        return np.nan
+    parts, sizes = match.groupdict(), {"days": _DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+    total = sum(size * float(parts.get(name) or 0) for name, size in sizes.items())
+    return -total if parts.get("minus") else total

@@ -1,0 +1,89 @@
+"""Row keys, whose values differ between any two exports of a table and so say nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from gramless._types import Ints
+from gramless.columns.base import Column, Sides, Style
+from gramless.columns.category import MAX_CATEGORIES, Categories
+
+if TYPE_CHECKING:
+    from gramless.columns.parser import ColumnParser
+
+_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|idx|pk|rowid|rownum)$|^(id[\W_]|unnamed: 0$)"
+    r"|^(index|row(.?(number|no|num))?)$)|[a-z]I[Dd]$"
+)
+_FEWEST_ROWS = 40
+"""Fewer values may well be all different by chance."""
+_REPEATS, _REPEATS_IF_NAMED = 0.05, 0.1
+"""The share of rows that may repeat a key, as they do after a load that was retried."""
+
+
+class Presence(Categories):
+    """Whether each row has a value, which is all that is compared of keys and dates."""
+
+    kind = "presence"
+
+    @classmethod
+    def fit_styles(cls, sides: Sides) -> list[Style]:
+        return [{} for _ in sides]
+
+    @classmethod
+    def convert(cls, side: ColumnParser, style: Style) -> Self:
+        return cls.coded(-side.missing.astype(int), ["present"])
+
+
+def is_unnamed_index(name: str) -> bool:
+    """Return whether pandas made the column up when it saved a frame to Parquet."""
+    return name.startswith("__index_level_")
+
+
+def is_named_as_key(name: str) -> bool:
+    return _NAME.search(name) is not None
+
+
+def is_key(name: str, parts: Sequence[Column]) -> bool:
+    """Return whether the values name rows, and so hardly ever repeat."""
+    numbers = [
+        part.scalars[np.isfinite(part.scalars)] for part in parts if part.scalars is not None
+    ]
+    if any((values != values.round()).any() for values in numbers):
+        return False
+    if name == "Unnamed: 0" and numbers:  # The index of a frame repeats after pd.concat.
+        return True
+    counts = [own for own in map(_counts, parts) if len(own)]
+    rows, repeats = sum(own.sum() for own in counts), sum(own.sum() - len(own) for own in counts)
+    # One value that takes over many rows is a finding, whatever the column is called.
+    ruled = any(own.max() >= max(10, _REPEATS * own.sum()) for own in counts)
+    if ruled and rows - repeats <= MAX_CATEGORIES:
+        return False
+    if is_named_as_key(name):
+        plain = [own for own in counts if own.sum() >= _FEWEST_ROWS] or counts
+        unique = any(len(own) >= (1 - _REPEATS_IF_NAMED) * own.sum() for own in plain)
+        return bool(unique or rows - repeats > MAX_CATEGORIES)
+    if not numbers:
+        return bool(rows >= _FEWEST_ROWS and repeats <= _REPEATS * rows)
+    # Whole numbers that were measured would repeat about this often, given their range.
+    spans = [(len(v), np.ptp(v.astype(float).clip(-1e300, 1e300)) + 1) for v in numbers if len(v)]
+    expected = sum(count + span * np.expm1(-count / span) for count, span in spans)
+    return bool(expected >= 10 and repeats <= min(expected, rows) / 50)
+
+
+def repeat_notices(name: str, parts: Sequence[Column]) -> list[str]:
+    """A key that starts to repeat is the sign of a join that multiplied rows."""
+    shares = [1 - len(own) / own.sum() if len(own) else 0 for own in map(_counts, parts)]
+    if min(shares) > 0.001 or max(shares) < 0.01:
+        return []
+    return [
+        f"Key {name!r} repeats in {shares[0]:.0%} of rows before, and in {shares[1]:.0%} after."
+    ]
+
+
+def _counts(column: Column) -> Ints:
+    return np.unique(column.identities()[~column.missing], return_counts=True)[1]

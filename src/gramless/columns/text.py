@@ -1,0 +1,116 @@
+"""Free text."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gramless import _wording
+from gramless._types import Bools, Floats, Matrix
+from gramless.columns import clauses
+from gramless.columns.base import SAMPLE, Condition, Encoder, Sides, census
+from gramless.columns.category import Categories
+from gramless.columns.clauses import Clause, Split
+from gramless.columns.components import ComponentEncoder
+from gramless.kernels import WordNgrams, _scales
+from gramless.kernels._documents import WORD
+
+_VOCABULARY = 2000
+"""The commonest words are counted one by one. Rarer ones are too rare to tell much alone."""
+_WORD = re.compile(WORD)
+_SPACED_OR_NOT = re.compile(
+    r"[\u0e00-\u0e7f\u3040-\u9fff]{1,3}|\S+"
+)  # Some scripts have no spaces.
+
+
+class Texts(Categories):
+    kind = "text"
+    form = "document"
+    noun = "word"
+
+    @classmethod
+    def recognises(cls, sides: Sides) -> bool:
+        """Prose is mostly distinct, and has three or more words a value."""
+        levels = [side.strings.levels[~side.blank] for side in sides if not side.is_decoded]
+        texts = [text for own in levels for text in own[:: len(own) // 1000 + 1]]
+        wordy = sum(len(_SPACED_OR_NOT.findall(text)) for text in texts) >= 3 * len(texts) > 0
+        return wordy and sum(side.distinct for side in sides) > min(census(sides).total() / 2, 400)
+
+    @staticmethod
+    def words(text: str) -> set[str]:
+        return set(_WORD.findall(text.lower()))
+
+    def lengths(self) -> Floats:
+        return self.spread([len(text) for text in self.levels])
+
+    def documents(self) -> Any:
+        """Return what a kernel on documents is to read of each row."""
+        return np.append(self.levels, "")[self.codes]
+
+    def vocabulary(self, most: int) -> list[str]:
+        """Return the words that are in the most rows. There is always at least one."""
+        texts = self.levels[self.codes[~self.missing]]
+        counts = Counter(word for text in texts for word in sorted(self.words(text)))
+        return [word for word, _ in counts.most_common(most)] or [""]
+
+    def mentions(self, words: Sequence[str]) -> Matrix:
+        """Return a sparse array (rows, words), with 1 where a row has the word."""
+        from scipy.sparse import csr_array
+
+        places, (used, rows) = (
+            dict(zip(words, range(len(words)), strict=True)),
+            np.unique(self.codes, return_inverse=True),
+        )
+        texts = np.append(self.levels, "")[used]
+        found = [
+            sorted(places[word] for word in self.words(text) if word in places) for text in texts
+        ]
+        starts = np.cumsum([0, *map(len, found)])
+        entries = np.ones(starts[-1]), [place for own in found for place in own], starts
+        return csr_array(entries, shape=(len(used), len(words)))[rows]
+
+    def fit_encoder(self) -> Encoder:
+        some = self.take(_scales.sample(np.arange(len(self)), 5 * SAMPLE))
+        return TextEncoder(words=sorted(some.vocabulary(_VOCABULARY))).fitted(self)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TextEncoder(ComponentEncoder):
+    words: list[str]
+
+    def lengths(self, column: Texts) -> Floats:
+        return column.lengths()
+
+    def points(self, column: Texts) -> Matrix:
+        return WordNgrams().features(column.documents())
+
+    def coordinates(self, column: Texts) -> Matrix:
+        return column.mentions(self.words)
+
+    def rates(self, column: Texts, second: Bools) -> Floats:
+        """Return the share of each sample's rows that have each word."""
+        return np.asarray(
+            [side / side.sum() for side in (~second, second)] @ self.coordinates(column)
+        )
+
+    def clauses(self, column: Texts, split: Split) -> Iterator[Clause]:
+        yield from clauses.of_quantiles(column.lengths(), self.cells, split, "length")
+        z = clauses.z_of_shares(rates := self.rates(column, split.second), split.sizes)
+        for k in np.argsort(-np.abs(z))[:3]:
+            yield Clause(z[k], f"{column.noun} “{self.words[k]}” {_wording.shares(*rates[:, k])}")
+
+    def conditions(self, column: Texts, name: str, target: Floats) -> Iterator[Condition]:
+        mentions = self.coordinates(column)
+        telling = (target @ mentions) ** 2 / (np.ones(len(target)) @ mentions + 1)
+        for word in (self.words[k] for k in np.argsort(-telling, kind="stable")[:4]):
+            yield Condition(f"{name} has the {column.noun} “{word}”", partial(_mentions, word))
+
+
+def _mentions(word: str, column: Texts) -> Bools:
+    return np.asarray(column.mentions([word]).toarray()[:, 0] > 0)

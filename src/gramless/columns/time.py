@@ -1,0 +1,228 @@
+"""Dates and times, as seconds since 1970."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from gramless._errors import InputError
+from gramless._types import Array, Floats, Ints
+from gramless.columns.base import Column, Sides, Style, is_mostly
+from gramless.columns.number import Numbers, has_long_integers
+from gramless.sources import arrow
+from gramless.sources.parse_numbers import without_na
+
+if TYPE_CHECKING:
+    from gramless.columns.parser import ColumnParser
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_YEAR, _DAY = r"(?:1[6-9]|2[0-2])\d\d", r"[0-3]?\d(?:st|nd|rd|th)?"
+_ZONE = r"(?:\s?(?:z|utc|[a-z]{2,3}t))?(?:\s?[-+]\d\d:?\d{0,2})?"
+_CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?{_ZONE}"
+_NUMERIC_DATE = re.compile(rf"([0-3]?\d)([-/.])([0-3]?\d)\2(?:{_YEAR}|\d\d)\b")
+_CALENDAR_FORMS = (
+    rf"{_YEAR}[-/.][01]?\d[-/.][0-3]?\d",
+    rf"{_YEAR}[-/][01]\d|[01]\d/{_YEAR}|{_YEAR}[01]\d[0-3]\d(?=[ t])",
+    rf"[0-3]?\d[-/.] ?[0-3]?\d[-/.] ?{_YEAR}",
+    r"[0-3]?\d[-/][0-3]?\d[-/]\d\d|[0-3]\d\.[01]\d\.\d\d",  # But 2.1.10 is a version.
+    rf"(?:{_DAY}\.?[-/ ]?)?{_MONTH}[-/, ]{{0,2}}(?:{_YEAR}|\d\d)",
+    rf"{_MONTH} +{_DAY},? (?:{_CLOCK} )?{_YEAR}",
+)
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+    rf"(?:{'|'.join(_CALENDAR_FORMS)})(?:,?[ t]{_CLOCK})?|{_CLOCK}",
+    re.IGNORECASE,
+)
+_ISO = re.compile(rf"{_YEAR}-\d\d-\d\d")
+_NAME = re.compile(
+    r"(?i)date|time|month|week|period|epoch|created|updated|(^|[\W_])(ts|at|on|day)$"
+)
+_STARTS_WITH_A_YEAR = re.compile(r"(19|20)\d\d\D")
+_SECONDS_IN_1990_AND_2100 = 6.3e8, 4.1e9
+_SPREADSHEET_DAYS_IN_1950_AND_2100 = 18_264.0, 73_051.0
+_END_OF_9999 = 253_402_300_799
+_SECONDS_IN = {
+    "seconds": 1,
+    "milliseconds": 1e-3,
+    "microseconds": 1e-6,
+    "nanoseconds": 1e-9,
+    "days": 86_400,
+}
+
+
+class InSeconds(Numbers):
+    """A kind that JSON and spreadsheets store as a plain count of a unit that they don't name."""
+
+    days_start: ClassVar[float] = 0
+    """The value in seconds from which a spreadsheet counts its days."""
+
+    @classmethod
+    def _notations(cls, sides: Sides) -> list[Style]:
+        """A side of plain numbers is read in the unit that brings it nearest to the other."""
+        styles = [dict(style) for style in super()._notations(sides)]
+        spelt = [side for side in sides if side.kind not in (None, "number")]
+        for side, style in zip(sides, styles, strict=True):
+            if spelt and side.kind == "number":
+                counts = Numbers._as_written(side, style)
+                typical = _size(cls._as_written(spelt[0], cls._order(sides)))
+                misfit = {u: abs(_size(cls._seconds(counts, u)) - typical) for u in _SECONDS_IN}
+                style["counts"] = unit = min(misfit, key=misfit.__getitem__)
+                if unit == "milliseconds" and not (counts % 1 > 0).any():
+                    styles[sides.index(spelt[0])]["to_milliseconds"] = True
+        return [
+            {**style, **cls._order([side, *sides])}
+            for side, style in zip(sides, styles, strict=True)
+        ]
+
+    @classmethod
+    def _as_written(cls, side: ColumnParser, style: Style) -> Floats:
+        if unit := style.get("counts"):
+            return cls._seconds(Numbers._as_written(side, style), unit)
+        values = super()._as_written(side, style)
+        return np.trunc(np.round(values * 1e3, 3)) / 1e3 if style.get("to_milliseconds") else values
+
+    @classmethod
+    def notices(cls, side: ColumnParser, style: Style) -> Iterator[str]:
+        if unit := style.get("counts"):
+            yield f"{side.where} holds plain numbers, which are read as {cls.kind}s in {unit}."
+
+    @classmethod
+    def _order(cls, sides: Sides) -> Style:
+        return {}
+
+    @classmethod
+    def _seconds(cls, counts: Floats, unit: str) -> Floats:
+        if unit == "days":
+            return np.round(counts * _SECONDS_IN[unit] + cls.days_start, 6)
+        return counts / round(1 / _SECONDS_IN[unit])
+
+    def as_printed(self, number: float, digits: int) -> float:
+        return number
+
+
+class Times(InSeconds):
+    kind = "time"
+    days_start = -25_569 * 86_400
+
+    @classmethod
+    def decode(cls, side: ColumnParser) -> Column | None:
+        array = side.array
+        if arrow.is_text(array) and any(map(_ISO.match, array[:20].drop_null().to_pylist())):
+            cells = without_na(array, side.table.options.na)
+            for zone in None, "UTC":
+                with suppress(pa.ArrowInvalid):
+                    cells[:200].cast(kind := pa.timestamp("us", zone))  # A failure is slow.
+                    return cls(in_seconds(cells.cast(kind)))
+        if pa.types.is_date(array.type):
+            return cls(in_seconds(array.cast(pa.timestamp("ms"))))
+        plain = pa.types.is_timestamp(array.type) or pa.types.is_time(array.type)
+        return cls(in_seconds(array)) if plain else None
+
+    @classmethod
+    def spells(cls, side: ColumnParser, places: Ints) -> Sequence[bool]:
+        return [_DATE.fullmatch(text) is not None for text in side.strings.levels[places]]
+
+    @classmethod
+    def recognises(cls, sides: Sides) -> bool:
+        """Numbers that stand against dates are dates too, in a spreadsheet's or some other code."""
+        return is_mostly({"time"}, sides) or {side.kind for side in sides} == {"time", "number"}
+
+    @classmethod
+    def _order(cls, sides: Sides) -> Style:
+        """Learn whether the day comes first in 01/02/2024, from the first side that shows it."""
+        for side in (side for side in sides if not side.is_decoded):
+            numeric = [match for match in map(_NUMERIC_DATE.match, side.strings.levels) if match]
+            day, month = (any(int(match[part]) > 12 for match in numeric) for part in (1, 3))
+            if day != month:
+                return {"day_first": day}
+        return {}
+
+    @classmethod
+    def _parse(cls, side: ColumnParser, style: Style) -> Floats:
+        texts, day_first = side.strings.levels, style.get("day_first")
+        day_first = cls._order([side]).get("day_first") if day_first is None else day_first
+        numeric = filter(None, map(_NUMERIC_DATE.match, texts))
+        if day_first is None and (unclear := [m for m in numeric if m[1] != m[3]]):
+            raise InputError(
+                f"{side.where} has dates such as {unclear[0].string!r}, and doesn't show whether "
+                "the day or the month comes first. Write them as YYYY-MM-DD, or compare them with "
+                "`categorical`."
+            )
+        return np.array([_seconds_of(text, bool(day_first)) for text in texts], float)
+
+    @classmethod
+    def write(cls, number: float, digits: int = 6) -> str:
+        if not -6e10 < number < _END_OF_9999:
+            return super().write(number, digits)
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(number))
+        return f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+
+    @classmethod
+    def label(cls, number: Any) -> str:
+        if not np.isfinite(number):
+            return str(number)
+        unit: Any = "us" if number % 1 else "s"
+        text = str(np.datetime64(round(number * (1e6 if number % 1 else 1)), unit))
+        return text.replace("T", " ").removesuffix(" 00:00:00")
+
+
+def in_seconds(array: Array) -> Floats:
+    """Convert timestamps, times of day or durations, with one rounding whatever their unit."""
+    ticks = array.cast(pa.int32() if array.type.bit_width == 32 else pa.int64())
+    per_second = 1000 ** ("s", "ms", "us", "ns").index(array.type.unit)
+    whole, part = np.divmod(arrow.to_numpy(ticks.fill_null(0)), per_second)
+    return np.where(arrow.to_numpy(array.is_null()), np.nan, whole + part / per_second)
+
+
+def is_coded_time(name: str, sides: Sides, parts: Sequence[Column]) -> bool:
+    """Return whether values are dates in some code: 20240131, 2024-W05, or days or seconds."""
+    named = _NAME.search(name) is not None
+    if any(map(has_long_integers, sides)):
+        parts = [Numbers.convert(side, {}) for side in sides]
+    if not (numbers := [part.scalars for part in parts if part.scalars is not None]):
+        texts = [text for s in sides for text in s.strings.levels[:200][~s.blank[:200]]]
+        return named and bool(texts) and all(map(_STARTS_WITH_A_YEAR.match, texts))
+    if not len(
+        values := np.concatenate([part[np.isfinite(part)] for part in numbers], dtype=float)
+    ):
+        return False
+    low, high = values.min(), values.max()
+    if low > 1900_00_00 and high < 2200_00_00 and not (values % 1).any():
+        month, day = np.divmod(values % 10_000, 100)
+        return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+    if named and any(1900_01 * k <= low <= high < 2100_00 * k for k in (1, 10**6, 10**8)):
+        months = values // 10 ** (len(str(int(low))) - 6) % 100
+        return bool(((months >= 1) & (months <= 12)).all())
+    first, last = _SPREADSHEET_DAYS_IN_1950_AND_2100
+    if re.search(r"(?i)(^|[\W_])date($|[\W_])", name) and first < low <= high < last:
+        return True
+    first, last = _SECONDS_IN_1990_AND_2100
+    return named and any(first * unit < low <= high < last * unit for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _seconds_of(text: str, day_first: bool) -> float:
+    """Only ISO dates keep their zone."""
+    from dateutil import parser
+
+    if not _DATE.fullmatch(text):
+        return np.nan
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        leading, start = day_first and bool(_NUMERIC_DATE.match(text)), datetime(1970, 1, 1)
+        try:
+            moment = parser.parse(text, dayfirst=leading, ignoretz=True, default=start)
+        except ValueError:
+            return np.nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _size(values: Floats) -> float:
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.log(np.median(sizes))) if len(sizes) else 0.0

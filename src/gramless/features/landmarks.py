@@ -1,0 +1,63 @@
+"""Gaussian kernels on whole rows: between each row and some landmark rows, or between all rows."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.columns.base import Encoded, Role
+from gramless.engine.gram import Gram
+from gramless.features.bins import Bins, Tally
+from gramless.kernels import _scales
+from gramless.kernels._ladder import Ladder
+
+LANDMARKS = 512
+"""With this many, a cluster of 1% of the rows holds a landmark in 99% of draws."""
+_MOST_DIMENSIONS = 128
+"""A random projection to this many keeps distances to about 6%."""
+
+
+def points_of(columns: Sequence[Encoded]) -> Floats:
+    """Return rows as points: standardised numbers and flags. Too many are projected at random."""
+    kept = [np.array(column.encoder.roles) != Role.RANK for column in columns]
+    parts = (column.features()[:, some] for column, some in zip(columns, kept, strict=True))
+    if sum(map(np.count_nonzero, kept)) <= _MOST_DIMENSIONS:
+        return np.hstack(list(parts))
+    rng, points = (
+        np.random.default_rng(0),
+        np.zeros((len(columns[0].cells), _MOST_DIMENSIONS), "f4"),
+    )
+    while batch := list(islice(parts, 32)):
+        features = np.hstack(batch)
+        points += features @ rng.standard_normal((features.shape[1], _MOST_DIMENSIONS), np.float32)
+    return points
+
+
+def chosen(rows: int) -> Ints:
+    return np.asarray(_scales.sample(np.arange(rows), LANDMARKS))
+
+
+class LandmarkProbe:
+    """If `exact`, it visits every pair of rows, and otherwise each row with the landmarks."""
+
+    def __init__(self, landmarks: Floats, rows: int, exact: bool, backend: str) -> None:
+        self._landmarks, self._ladder = landmarks, Ladder.spanning(landmarks, rows)
+        self.exact, self._gram = exact, partial(Gram, backend=backend, rough=True)
+        self._each = np.arange(len(landmarks) + 1)
+
+    def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
+        return self.of_points(points_of(columns), bins)
+
+    def of_points(self, points: Floats, bins: Bins) -> Tally:
+        rows, marks = slice(0, len(points)), slice(len(points), len(points) + len(self._landmarks))
+        kernels = self._ladder.express(np.concatenate([points, self._landmarks]))
+        found = {"near": self._gram(kernels, rows, marks).bin_sums(bins.edges, self._each)}
+        if self.exact:
+            found["pairs"] = self._gram(kernels, rows, rounded=True).bin_sums(bins.edges)
+        return found
+
+    def between_landmarks(self) -> Floats:
+        gram = self._gram(self._ladder.express(self._landmarks), slice(0, len(self._landmarks)))
+        return gram.bin_sums(self._each, self._each)

@@ -1,0 +1,124 @@
+"""Features of related columns side by side, and what each column's relatives predict of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.columns.base import Encoded, Role
+from gramless.features import regression
+from gramless.kernels import _scales
+
+_WIDEST = 160
+"""Features in a panel. Pairs within one take time in its square."""
+_SAMPLE = 8192
+
+
+def related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
+    """The places of the columns, in runs that fit a panel and keep relatives together."""
+    widths = np.array([len(column.encoder.roles) for column in columns])
+    if widths.sum() <= _WIDEST:
+        return [list(range(len(columns)))] if columns else []
+    order, links = _nearest_first(columns)
+    runs, start = [], 0
+    while start < len(order):
+        fitting = start + int(np.searchsorted(widths[order[start:]].cumsum(), _WIDEST, "right"))
+        earliest = (start + fitting + 1) // 2
+        stop = (
+            fitting
+            if fitting == len(order)
+            else earliest + int(links[earliest : fitting + 1].argmin())
+        )
+        runs.append(sorted(order[start:stop].tolist()))
+        start = stop
+    return runs
+
+
+def _nearest_first(columns: Sequence[Encoded]) -> tuple[Ints, Floats]:
+    """The order in which Prim's algorithm joins the columns, and the strength of each link."""
+    rows = _scales.sample(np.arange(len(columns[0].cells)), _SAMPLE // 4)
+    leading = np.column_stack([column.features(rows)[:, 0] for column in columns])
+    likeness = np.zeros((len(columns), len(columns)), np.float32)
+    # Opposite correlations in the two samples cancel when pooled, but those of the squares don't.
+    for features in leading, leading**2:
+        unit = _standardised(features)
+        np.maximum(likeness, np.abs(unit.T @ unit), out=likeness)
+    order, links = np.zeros(len(columns), int), np.zeros(len(columns))
+    nearest, free = np.zeros(len(columns)), np.ones(len(columns), bool)
+    for step in range(len(columns)):
+        order[step] = place = np.where(free, nearest, -1).argmax()
+        links[step], free[place] = nearest[place], False
+        nearest = np.maximum(nearest, likeness[place])
+    return order, links
+
+
+def _standardised(features: Floats) -> Floats:
+    return np.asarray((features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-3))
+
+
+@dataclass(frozen=True, eq=False)
+class Misfit:
+    """How each row departs from what its other columns predict."""
+
+    signed: Floats
+    """(rows, ranks and values): above or below the prediction, with outliers pulled in."""
+    sizes: Floats
+    """(rows, columns): the log of how far off it is."""
+
+
+class Panel:
+    """Some columns' features. The regressions among them are fitted without labels."""
+
+    def __init__(self, columns: Sequence[Encoded], places: Sequence[int]) -> None:
+        self.places = places
+        roles = [columns[place].encoder.roles for place in places]
+        self.roles = np.concatenate(roles)
+        self.owners = np.repeat(places, list(map(len, roles)))
+        """The place of each feature's column."""
+        self._ranks = np.flatnonzero(self.roles == Role.RANK)
+        self._numeric = np.flatnonzero(self.roles <= Role.VALUE)
+
+        some = self.features(columns, _scales.sample(np.arange(len(columns[0].cells)), _SAMPLE))
+        self.centre, self.spread = some.mean(axis=0), np.maximum(some.std(axis=0), 0.05)
+        basis = self._basis(some).astype(np.float64)
+        self._basis_centre = basis.mean(axis=0).astype(np.float32)
+        basis -= self._basis_centre
+        self._fit_regressions(basis)
+
+    def features(self, columns: Sequence[Encoded], rows: Ints | slice = slice(None)) -> Floats:
+        return np.hstack([columns[place].features(rows) for place in self.places])
+
+    def source(self, feature: int) -> tuple[int, int]:
+        """The place of a feature's column, and its place among that column's features."""
+        owner = self.owners[feature]
+        return int(owner), int(feature - np.searchsorted(self.owners, owner))
+
+    def misfit(self, features: Floats) -> Misfit:
+        residuals = (self._basis(features) - self._basis_centre) @ self._to_residuals - self._offset
+        scaled = residuals[:, self._numeric] / self._scales[self._numeric]
+        squares = (residuals * residuals) @ self._by_column
+        return Misfit(scaled / np.sqrt(1 + scaled * scaled / 4), np.log(squares + self._floor))
+
+    def _basis(self, features: Floats) -> Floats:
+        return regression.with_bends(
+            (features - self.centre) / self.spread, features[:, self._ranks]
+        )
+
+    def _fit_regressions(self, basis: Floats) -> None:
+        to_residuals = regression.to_residuals(basis, self.owners, self.owners[self._ranks])
+        residuals = basis @ to_residuals
+        self._to_residuals = to_residuals.astype(np.float32)
+        self._offset = np.median(residuals, axis=0).astype(np.float32)
+        self._offset[self.roles == Role.FLAG] = 0
+        deviations = np.abs(residuals - self._offset)
+        self._scales = (np.quantile(deviations, 0.68, axis=0) + 1e-3).astype(np.float32)
+        # Of a column's features, the best predicted count most in the size of its misfit.
+        precision = 1 / ((deviations**2).mean(axis=0) + 1e-4)
+        self._by_column = (precision[:, None] * (self.owners[:, None] == self.places)).astype(
+            np.float32
+        )
+        typical = np.median(deviations**2 @ self._by_column, axis=0)
+        self._floor = (2 * typical + 1e-3).astype(np.float32)

@@ -1,0 +1,22 @@
+"""The regression of each column on all the others, whose residuals show a broken relation."""
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.linalg.factors import left_out_residuals
+
+
+def with_bends(features: Floats, scores: Floats) -> Floats:
+    """Append a square and a kink of each normal score, for relations that bend."""
+    return np.hstack([features, scores * scores / 2, np.abs(scores)])
+
+
+def to_residuals(basis: Floats, owners: Ints, owners_of_scores: Ints) -> Floats:
+    """Return the matrix that takes a `with_bends` basis to each feature's residual.
+
+    The owners are the columns that the features and the scores come from. The ridge penalty grows
+    as features approach the rows in number, which keeps a small table from fitting its own noise.
+    """
+    (rows, width), centred = basis.shape, basis - basis.mean(axis=0)
+    blocks, ridge = np.r_[owners, owners_of_scores, owners_of_scores], 1e-4 + (width / rows) ** 2
+    return left_out_residuals(centred.T @ centred / rows, blocks, ridge)[:, : len(owners)]

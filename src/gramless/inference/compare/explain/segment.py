@@ -1,0 +1,91 @@
+"""A short rule for the rows in whose share the samples differ most."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from gramless import _wording
+from gramless._types import Bools, Floats
+from gramless.columns.base import Condition, Encoded
+
+_MOST_CONDITIONS = 3
+_COARSE = 8
+"""Of each column's conditions, how many of the first are tried in every pair."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A rule, and the share of each sample's held-out rows that it holds for."""
+
+    rule: str
+    before: float
+    after: float
+
+
+def find(
+    places: Sequence[int],
+    training: tuple[Sequence[Encoded], Bools],
+    held_out: tuple[Sequence[Encoded], Bools],
+) -> Segment | None:
+    """The best rule on the training rows, if the held-out rows bear it out."""
+    columns, second = training
+    target = (second - second.mean()).astype(np.float32) / np.float32(second.std())
+    menus = [[(place, c) for c in _conditions(columns[place], target)] for place in places]
+    conditions = [condition for menu in menus for condition in menu]
+    if not conditions:
+        return None
+    coarse = np.flatnonzero([turn < _COARSE for menu in menus for turn in range(len(menu))])
+    table = np.array([c.holds(columns[place].column) for place, c in conditions], np.float32)
+    rule = [conditions[k] for k in sorted(_search(table, coarse, target))]
+
+    def excess(columns: Sequence[Encoded], second: Bools) -> tuple[float, float, float]:
+        inside = np.all([c.holds(columns[place].column) for place, c in rule], axis=0)
+        before, after = float(inside[~second].mean()), float(inside[second].mean())
+        spread = inside.std() / second.std() / np.sqrt(len(second))
+        return before, after, (after - before) / (spread or np.inf)
+
+    before, after, z = excess(*held_out)
+    if z * np.sign(excess(*training)[2]) < 2:
+        return None
+    return Segment(" and ".join(condition.text for _, condition in rule), before, after)
+
+
+def _search(table: Floats, coarse: Sequence[int] | np.ndarray, target: Floats) -> list[int]:
+    """Rows of `table` whose product best parts the samples. A longer rule must earn its length."""
+
+    def chi2(moments: Floats, counts: Floats) -> Floats:
+        return moments**2 / np.maximum(counts * (1 - counts / len(target)), 1)
+
+    def best_with(others: list[int]) -> tuple[float, int]:
+        inside = table[others].prod(axis=0)
+        found = chi2(table @ (inside * target), table @ inside)
+        return float(found.max()), int(found.argmax())
+
+    def polished(rule: list[int]) -> tuple[float, list[int]]:
+        for _ in range(2 * len(rule)):
+            score, newest = best_with(rule[1:])
+            rule = [*rule[1:], newest]
+        return score, rule
+
+    best, rule = polished([0])
+    # A broken relation shows in no condition alone, so pairs are searched in full.
+    some = table[coarse]
+    pairs = chi2((some * target) @ some.T, some @ some.T)
+    starts = [[0, *rule], [int(coarse[k]) for k in divmod(int(pairs.argmax()), len(pairs))]]
+    for _ in range(_MOST_CONDITIONS - 1):
+        score, longer = max(map(polished, starts))
+        if score < 1.1 * best + 2 * np.log(len(table)):
+            break
+        best, rule, starts = score, longer, [[0, *longer]]
+    return rule
+
+
+def _conditions(encoded: Encoded, target: Floats) -> Iterator[Condition]:
+    name = _wording.name(encoded.name)
+    if encoded.column.missing.any():
+        yield Condition(f"{name} is missing", attrgetter("missing"))
+    yield from encoded.encoder.conditions(encoded.column, name, target)

@@ -1,0 +1,80 @@
+"""A score for any row: how much more like the second sample it is than like the first.
+
+It is a least-squares discriminant on a few of the test's features, chosen in stages. Each stage
+looks at what the ones before it leave unexplained. It sees labels, so it is fitted to training
+rows and judged on others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramless._types import Bools, Floats, Ints
+from gramless.columns.base import Encoded
+from gramless.engine.schedule import in_parallel
+from gramless.features.panels import Panel
+from gramless.inference.compare.explain.terms import (
+    Terms,
+    Unexplained,
+    best_guesses,
+    bumps,
+    coordinates,
+    products,
+    profiles,
+)
+
+_CHUNK = 8192
+_RIDGE = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Discriminant:
+    terms: Sequence[Terms]
+    weights: Floats
+    offset: float
+
+    @classmethod
+    def fit(
+        cls, columns: Sequence[Encoded], panels: Sequence[Panel], second: Bools
+    ) -> Discriminant:
+        target = np.where(second, 1.0, -1.0)
+        left = Unexplained(target - target.mean())
+        terms: list[Terms] = []
+        features: Floats = np.zeros((len(second), 0))
+        weights: Floats = np.zeros(0)
+        for stage in profiles, coordinates, products, bumps, best_guesses:
+            if not (stage is best_guesses and terms) and (
+                found := list(stage(columns, panels, left))
+            ):
+                terms += found
+                features = np.hstack([features, *(t(columns) for t in found)])
+                weights = _ridge(features, target)
+                unexplained = target - features @ weights
+                left = Unexplained(unexplained - unexplained.mean())
+        scores = features @ weights
+        return cls(terms, weights, (scores[second].mean() + scores[~second].mean()) / 2)
+
+    def __call__(self, columns: Sequence[Encoded], rows: Ints) -> Floats:
+        def score(some: Ints) -> Floats:
+            part = [column.take(some) for column in columns]
+            return np.hstack([terms(part) for terms in self.terms]) @ self.weights - self.offset
+
+        if not self.terms or not len(rows):
+            return np.zeros(len(rows))
+        return np.concatenate(
+            list(in_parallel(score, np.split(rows, range(_CHUNK, len(rows), _CHUNK))))
+        )
+
+    @property
+    def places(self) -> list[int]:
+        return list(dict.fromkeys(place for terms in self.terms for place in terms.places))
+
+
+def _ridge(features: Floats, target: Floats) -> Floats:
+    spread = np.maximum(features.std(axis=0), 1e-9)
+    unit = (features - features.mean(axis=0)) / spread
+    normal = unit.T @ unit + (_RIDGE + len(spread) / 4) * np.eye(len(spread))
+    return np.asarray(np.linalg.solve(normal, unit.T @ target) / spread)

@@ -1,0 +1,84 @@
+"""The interface of a family of statistics. To add one, subclass it and list it in `battery`."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.columns.base import Encoded
+from gramless.features.bins import Probe, Tally
+from gramless.features.panels import Panel
+from gramless.resampling import evidence
+from gramless.resampling.contrast import Contrast
+
+Tallies: TypeAlias = Callable[[Probe], Tally]
+Signals: TypeAlias = Mapping[str, Floats]
+"""For each way to change, a statistic under every labelling."""
+
+
+class Context(NamedTuple):
+    """What a family is fitted to, which says nothing of the labels."""
+
+    columns: Sequence[Encoded]
+    panels: Sequence[Panel]
+    rows: int
+    """The number that will be tested, of which `columns` may be a sample."""
+    whole: bool
+    """Whether those rows will be tallied at once."""
+    exact: bool
+    """Whether kernels are to visit every pair of rows."""
+    backend: str
+
+
+class Link(NamedTuple):
+    """Two features whose correlation may have changed, each as (column, feature of it)."""
+
+    first: tuple[int, int]
+    second: tuple[int, int]
+    pvalue: float
+    """It is adjusted for all the pairs that were looked at."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    of_table: Signals = field(default_factory=dict)
+    of_columns: Mapping[int, Signals] = field(default_factory=dict)
+    """Surprises that can be blamed on one column, by that column's place."""
+    links: Sequence[Link] = ()
+
+
+class Family(ABC):
+    weights: Mapping[str, float]
+    """The prior weight of each way to change. Any weights keep the level.
+
+    Each family's were tuned on `benchmarks/power.py`, where power is flat near them.
+    """
+    probes: Sequence[Probe]
+    """What must be added up by bins. A family without any has nothing to say of this table."""
+
+    @abstractmethod
+    def __init__(self, context: Context) -> None: ...
+
+    @abstractmethod
+    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence: ...
+
+
+def by_way(parts: Iterable[Signals]) -> dict[str, Floats]:
+    """Return, for each way, an array (labellings, the parts that have it)."""
+    gathered = defaultdict(list)
+    for part in parts:
+        for way, signal in part.items():
+            gathered[way].append(signal)
+    return {way: np.column_stack(signals) for way, signals in gathered.items()}
+
+
+def weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
+    return evidence.mixture(np.column_stack(list(signals.values())), [weights[w] for w in signals])
+
+
+def surprises(statistics: Signals) -> Signals:
+    return {way: evidence.surprise(statistic) for way, statistic in statistics.items()}

@@ -1,0 +1,70 @@
+"""The default test: many families of statistics, on one set of permutations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.inference.compare.families.base import (
+    Context,
+    Family,
+    Link,
+    Tallies,
+    by_way,
+    weighted,
+)
+from gramless.inference.compare.families.documents import DocumentFamily
+from gramless.inference.compare.families.margins import MarginFamily
+from gramless.inference.compare.families.relations import RelationFamily
+from gramless.inference.compare.families.vectors import VectorFamily
+from gramless.inference.compare.families.whole_rows import WholeRowFamily
+from gramless.resampling import evidence
+from gramless.resampling.contrast import Contrast
+
+FAMILIES: Sequence[type[Family]] = (
+    MarginFamily,
+    VectorFamily,
+    DocumentFamily,
+    RelationFamily,
+    WholeRowFamily,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    statistics: Floats
+    """The statistic of the whole test, under each labelling."""
+    column_pvalues: Floats
+    """The p-value of each column alone, adjusted for all columns."""
+    links: Sequence[Link]
+    """The strongest come first."""
+
+
+class Battery:
+    """Every family that has something to say of a table."""
+
+    def __init__(self, context: Context) -> None:
+        fitted = (family(context) for family in FAMILIES if context.columns)
+        self.families, self._width = [f for f in fitted if f.probes], len(context.columns)
+        self.probes = [probe for family in self.families for probe in family.probes]
+
+    def examine(self, tally: Tallies, contrast: Contrast) -> Findings:
+        """Each way's statistic becomes a p-value. Their weighted harmonic mean is the test's."""
+        if not self.families:
+            return Findings(np.zeros(len(contrast.design.labels)), np.ones(0), [])
+        found = [family.examine(tally, contrast) for family in self.families]
+        weights = {way: w for family in self.families for way, w in family.weights.items()}
+        alone = [
+            {way: s for one in found for way, s in one.of_columns.get(place, {}).items()}
+            for place in range(self._width)
+        ]
+        ways = {way: evidence.mixture(signals) for way, signals in by_way(alone).items()}
+        ways |= {way: statistic for one in found for way, statistic in one.of_table.items()}
+        surprises = evidence.surprise(np.column_stack(list(ways.values())))
+        by_column = np.column_stack([weighted(signals, weights) for signals in alone])
+        return Findings(
+            evidence.mixture(surprises, [weights[way] for way in ways]),
+            evidence.adjusted_pvalues(evidence.surprise(by_column)),
+            [link for one in found for link in one.links],
+        )

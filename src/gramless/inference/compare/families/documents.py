@@ -1,0 +1,41 @@
+"""Evidence from a column of documents."""
+
+import numpy as np
+
+from gramless.features.components import DocumentProbe
+from gramless.inference.compare.families.base import (
+    Context,
+    Evidence,
+    Family,
+    Signals,
+    Tallies,
+    surprises,
+)
+from gramless.inference.discrepancy import permuted_mmd
+from gramless.resampling import evidence
+from gramless.resampling.contrast import Contrast, log_odds
+
+
+class DocumentFamily(Family):
+    """Finds a change in one word, in the topics, or in the documents as a whole."""
+
+    def __init__(self, context: Context) -> None:
+        self.weights = {"word": 2, "documents": 2, "components": 2}
+        places = (k for k, column in enumerate(context.columns) if column.column.form == "document")
+        self.probes: list[DocumentProbe] = [DocumentProbe(place, context.whole) for place in places]
+
+    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence:
+        def signals(probe: DocumentProbe) -> Signals:
+            sums = tally(probe)
+            # The kernel is a dot product of features, so the exact MMD takes linear time.
+            mentions, between = sums["mentions"], sums["points"] @ sums["points"].T
+            between = (between.toarray() if probe.whole else between) - np.diag(sums["own"])
+            odds = log_odds(contrast.z_of_counts(mentions))
+            found = {
+                "word": evidence.mixture(odds, np.sqrt(mentions.sum(axis=0)) + 1e-9),
+                "documents": permuted_mmd(between[None], contrast.design)[:, 0],
+                "components": (contrast.z(sums["components"]) ** 2).sum(axis=1),
+            }
+            return surprises(found)
+
+        return Evidence(of_columns={probe.place: signals(probe) for probe in self.probes})

@@ -1,0 +1,101 @@
+"""Two tables as one, with their columns matched by name and read by one schema."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from gramless._errors import InputError
+from gramless._types import Ints
+from gramless._wording import listed
+from gramless.columns import key
+from gramless.columns.base import Column
+from gramless.columns.number import has_long_integers
+from gramless.columns.parser import ColumnParser
+from gramless.columns.schema import Field, Roles, Schema
+from gramless.resampling import units
+from gramless.sources.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    tables: tuple[Table, Table]
+    schema: Schema
+    columns: dict[str, Column]
+    """The columns to compare. Each has the first table's rows, and then the second's."""
+    groups: Ints | None
+    added: list[str]
+    removed: list[str]
+    retyped: dict[str, tuple[str, str]]
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return len(self.tables[0]), len(self.tables[1])
+
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """The user's column that each of `columns` comes from."""
+        return {field.label: field.name for field in self.schema.fields}
+
+    @property
+    def compared(self) -> list[str]:
+        return list(dict.fromkeys(self.owners.values()))
+
+
+def pool(before: Table, after: Table, roles: Roles) -> Pooled:
+    tables = before, (after := after.spelt_as(before.columns))
+    _check(before, after, roles)
+    groups = None if roles.groups is None else units.group_codes(roles.groups, *tables)
+    schema = Schema.fit(tables, roles)
+    places = {name: place for place, name in enumerate(schema.columns)}
+    # The values of a key or a date say nothing, but their absence does.
+    for name in schema.set_aside:
+        if any(ColumnParser.of(table, name).missing.any() for table in tables):
+            schema.fields.append(Field(name, key.Presence.kind, [{}, {}]))
+    schema.fields.sort(key=lambda field: places[field.name])
+    if not schema.fields:
+        raise InputError(" ".join(["No column is left to compare.", *schema.notices]))
+    first, second = (schema.apply(table, side) for side, table in enumerate(tables))
+    read = sorted(
+        {*(field.name for field in schema.fields), *schema.set_aside}, key=places.__getitem__
+    )
+    types = {name: [_stored_as(ColumnParser.of(table, name)) for table in tables] for name in read}
+    counted = {f.name for f in schema.fields if f.kind == "duration"}  # Few formats can say so.
+    retyped = {n: (a, b) for n, (a, b) in types.items() if a and b and a != b and n not in counted}
+    added, removed = _lone(after, before, roles, schema), _lone(before, after, roles, schema)
+    for table in tables:
+        table.memo.clear()
+    columns = {name: first[name].followed_by(second[name]) for name in first}
+    return Pooled(tables, schema, columns, groups, added, removed, retyped)
+
+
+def _stored_as(side: ColumnParser) -> str | None:
+    """Return the type that the user would say that the column has."""
+    if side.kind is None or side.is_decoded:
+        return side.kind and side.stored.type_name
+    quoted = not side.untyped and side.kind == "number" and not has_long_integers(side)
+    return "string" if quoted or side.kind == "category" else side.kind
+
+
+def _lone(table: Table, other: Table, roles: Roles, schema: Schema) -> list[str]:
+    """Return the columns that only this table has. A saved index isn't one of them."""
+    lone = [
+        name for name in table.columns if name not in other.columns and name not in roles.exclude
+    ]
+    lone = [name for name in lone if not key.is_unnamed_index(name) and name != "Unnamed: 0"]
+    if index := [name for name in lone if name in table.index]:
+        schema.notices.append(f"The index of {table.name}, {listed(index)}, is not compared.")
+    return [name for name in lone if name not in index]
+
+
+def _check(before: Table, after: Table, roles: Roles) -> None:
+    for table in before, after:
+        if len(table) < 2:
+            raise InputError(
+                f"{table.name} has {len(table)} row(s). A comparison needs at least 2."
+            )
+    if not before.columns.keys() & after.columns.keys():
+        raise InputError(
+            f"Columns are matched by name, and none is in both tables: {before.name} has "
+            f"{listed(before.columns)}, and {after.name} has {listed(after.columns)}. If a file's "
+            "header is on another line, use `skip`."
+        )
+    roles.check({**before.columns, **after.columns}, "either table")

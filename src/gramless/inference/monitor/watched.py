@@ -1,0 +1,166 @@
+"""Each monitored column as a key for every distinct value, and as some numbers to rank."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+from zlib import crc32
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints
+from gramless.columns.base import Column
+from gramless.columns.category import MOST_FLAGS, Categories, key_of
+from gramless.columns.schema import Field
+from gramless.columns.text import Texts
+from gramless.inference.monitor import exact
+from gramless.linalg.factors import principal_axes
+
+_WORDS, _AXES = 512, 12
+"""Few enough for a document's products with the axes to stay exact and quick."""
+
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    """A column of numbers. Subclasses watch the other forms of column."""
+
+    reader: Field
+    names: list[str] = field(default_factory=list)
+    """The commonest categories, or words."""
+    centre: Floats = field(default_factory=lambda: np.zeros(0))
+    scale: Floats = field(default_factory=lambda: np.zeros(0))
+    axes: Floats = field(default_factory=lambda: np.zeros(0))
+    """The principal axes of vectors or of counts of words, which are centred and scaled first."""
+
+    @classmethod
+    def fit(cls, reader: Field, training: Any) -> Self:
+        return cls(reader)
+
+    @property
+    def name(self) -> str:
+        return self.reader.name
+
+    @property
+    def channels(self) -> list[str]:
+        """What each of the `numbers` is."""
+        return [self.name]
+
+    @property
+    def flags(self) -> list[str]:
+        """The categories that get features of their own."""
+        return []
+
+    def check(self, column: Any, where: str) -> None:
+        """Refuse a column that can't be watched."""
+
+    def numbers(self, column: Any) -> Floats:
+        """Return an array (rows, channels), with NaN where the column is missing."""
+        return np.asarray(column.values[:, None], float)
+
+    def keys(self, column: Any, numbers: Floats) -> Ints:
+        """Return keys that are equal for equal values, to about 7 digits, and 0 only if missing."""
+        with np.errstate(over="ignore"):
+            bits = (numbers[:, 0].astype(np.float32) + np.float32(0)).view(np.uint32)
+        return np.where(column.missing, 0, bits.astype(np.int64) + 1)
+
+    def key(self, label: str) -> int:
+        return crc32(key_of(label, self.reader.styles[0]).encode(errors="surrogatepass")) + 1
+
+    def show(self, column: Any) -> str | None:
+        """Write the value of a column of one row, if that says anything."""
+        return str(column.write(float(column.values[0]), 7))
+
+
+class WatchedLabel(Watched):
+    @classmethod
+    def fit(cls, reader: Field, training: Categories) -> Self:
+        common = np.argsort(-training.counts, kind="stable")[:MOST_FLAGS]
+        return cls(reader, list(training.levels[common[training.counts[common] > 1]]))
+
+    @property
+    def channels(self) -> list[str]:
+        return []
+
+    @property
+    def flags(self) -> list[str]:
+        return self.names
+
+    def numbers(self, column: Column) -> Floats:
+        return np.zeros((len(column), 0))
+
+    def keys(self, column: Categories, numbers: Floats) -> Ints:
+        return np.array([*map(self.key, column.levels), 0])[column.codes]
+
+    def show(self, column: Column) -> str | None:
+        return repr(column.show(0)[:60])
+
+
+class WatchedVector(Watched):
+    size_name = "the distance from the centre"
+
+    @classmethod
+    def fit(cls, reader: Field, training: Any) -> Self:
+        return cls(reader, [], *training.middle_and_spreads())._with_axes(training)
+
+    @property
+    def channels(self) -> list[str]:
+        components = (f"component {k + 1}" for k in range(self.axes.shape[1]))
+        return [f"{part} of {self.name}" for part in (self.size_name, "the novelty", *components)]
+
+    def check(self, column: Any, where: str) -> None:
+        if len(self.centre) != (length := column.values.shape[1]) and not column.missing.all():
+            raise InputError(
+                f"{where} has vectors of length {length}, and the reference {len(self.centre)}."
+            )
+
+    def numbers(self, column: Any) -> Floats:
+        points = self._points(column)
+        squares, components = (points * points).sum(axis=1), points @ self.axes
+        parts = *self._size_and_novelty(column, squares, components), components
+        return np.where(column.missing[:, None], np.nan, np.column_stack(parts))
+
+    def show(self, column: Any) -> str | None:
+        return None
+
+    def _with_axes(self, training: Any) -> Self:
+        return replace(self, axes=exact.weight(principal_axes(self._points(training), _AXES)[0]))
+
+    def _points(self, column: Any) -> Floats:
+        with np.errstate(over="ignore"):
+            return exact.value(np.nan_to_num((column.values - self.centre) / self.scale))
+
+    def _size_and_novelty(self, column: Any, squares: Floats, components: Floats) -> list[Floats]:
+        return [squares, squares - sum(part * part for part in components.T)]
+
+
+class WatchedDocument(WatchedVector):
+    """A document is a vector of the words that it has, and also a label."""
+
+    size_name = "the length"
+    check, keys, show = Watched.check, WatchedLabel.keys, WatchedLabel.show
+
+    @classmethod
+    def fit(cls, reader: Field, training: Texts) -> Self:
+        words = training.vocabulary(_WORDS)
+        return cls(reader, words, np.zeros(len(words)), np.ones(len(words)))._with_axes(training)
+
+    def _points(self, column: Texts) -> Floats:
+        return np.asarray(column.mentions(self.names).toarray())
+
+    def _size_and_novelty(self, column: Texts, squares: Floats, components: Floats) -> list[Floats]:
+        words = column.spread([len(column.words(text)) or 1 for text in column.levels])
+        return [column.lengths(), 1 - squares / words]
+
+
+FORMS: dict[str, type[Watched]] = {
+    "scalar": Watched,
+    "label": WatchedLabel,
+    "vector": WatchedVector,
+    "document": WatchedDocument,
+}
+
+
+def of_version_1(name: str, kind: str, style: Any, **fitted: Any) -> Watched:
+    reader = Field(name, kind, [style])
+    return FORMS[reader.form](reader, **fitted)

@@ -1,0 +1,1 @@
+"""Sampling units, their permutations, and the evidence that comes of them."""

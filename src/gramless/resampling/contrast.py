@@ -1,0 +1,66 @@
+"""How far apart the two samples are in some features, under every labelling."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.resampling.permutation import Labellings
+
+_PRIOR_VARIANCE = 9.0
+"""Of a real change's z-score. Larger ones are found anyway, and much smaller ones can't be."""
+
+
+class Contrast:
+    """Methods take sums by bins, (bins, features), and return (labellings, features)."""
+
+    def __init__(self, design: Labellings) -> None:
+        self.design = design
+        self.bin_sizes = np.diff(design.edges)
+        self.rows = int(design.edges[-1])
+        self._labels = design.labels.astype(np.float32)
+        self._share = (design.sizes[1] / self.rows).astype(np.float32)[:, None]
+        self.root_size = np.sqrt(self._share * (1 - self._share) * self.rows)
+        """√(mn / (m + n)), which differs between labellings if groups differ in size."""
+        self._weights = (self._labels - self._share) / self.root_size
+
+    def means(self, sums: Floats) -> tuple[Floats, Floats]:
+        """Each sample's mean."""
+        sums = sums.astype(np.float32, copy=False)
+        sizes = self._share * self.rows
+        return (1 - self._labels) @ sums / (self.rows - sizes), self._labels @ sums / sizes
+
+    def z(self, sums: Floats) -> Floats:
+        """The difference of means, for features of size about 1, over its permutation spread."""
+        centred = sums - np.outer(self.bin_sizes, sums.sum(axis=0, dtype=float) / self.rows)
+        return standardised(self._weights @ centred.astype(np.float32), 1e-5)
+
+    def z_of_counts(self, counts: Floats) -> Floats:
+        """The same for the number of rows of some sort, and close to normal even if they are few.
+
+        It is the signed root of the likelihood ratio, shrunk if rows within a bin are alike.
+        """
+        # A rare sort of row and its common complement give the same evidence.
+        common = 2 * counts.sum(axis=0, dtype=float) > self.rows
+        counts = np.where(common, self.bin_sizes[:, None] - counts, counts).astype(np.float32)
+        rare = counts.sum(axis=0, dtype=float).astype(np.float32)
+        signed = self._labels @ counts - self._share * rare
+        ratio = _deviance(signed, self._share * rare) + _deviance(-signed, (1 - self._share) * rare)
+        root = np.sqrt(np.maximum(ratio, 0) * (1 + 0.7 * rare / (self.rows - rare)))
+        return standardised(np.copysign(root, np.where(common, -signed, signed)), 1.0)
+
+
+def standardised(differences: Floats, least: float) -> Floats:
+    spread = np.sqrt(np.einsum("pk,pk->k", differences, differences) / len(differences))
+    return np.asarray(differences / np.maximum(spread, np.float32(least)))
+
+
+def log_odds(z: Floats) -> Floats:
+    """The log Bayes factor for "this changed", up to a constant."""
+    return np.asarray(z * z * np.float32(_PRIOR_VARIANCE / (2 + 2 * _PRIOR_VARIANCE)))
+
+
+def _deviance(excess: Floats, expected: Floats) -> Floats:
+    """2 (o log(o/e) − (o − e)), in a form that single precision can hold."""
+    relative = np.maximum(excess / np.maximum(expected, np.float32(1e-9)), np.float32(-0.999999))
+    return np.asarray(2 * ((expected + excess) * np.log1p(relative) - excess))

@@ -1,0 +1,130 @@
+"""The sampling units of two samples, dealt into bins that can change sides."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Ints
+from gramless.columns.base import Column
+from gramless.resampling import permutation, serial, units
+
+BINS = 128
+"""Permuting s bins keeps 1 − 1/s of the information in their rows, so more would add under 1%."""
+_FEWEST_STRETCHES = 6
+"""In the smaller sample. With fewer, hardly any p-value could be small."""
+_UNLIKE_SIZES = 1.25
+
+
+class Sampling(NamedTuple):
+    design: permutation.Layout
+    """It may leave rows out."""
+    units: Ints
+    """For each pooled row, the independent unit that it belongs to."""
+    notices: list[str]
+
+
+def plan(
+    columns: Mapping[str, Column],
+    sizes: tuple[int, int],
+    groups: Ints | None,
+    ordered: bool,
+    count: int,
+    rng: np.random.Generator,
+) -> Sampling:
+    """Draw `count` relabellings. The `columns` hold the first sample's rows, then the second's."""
+    m, n = sizes
+    if groups is not None:
+        return _of_groups(groups, m, count, rng)
+    if ordered:
+        return _of_stretches(columns, m, n, count, rng)
+    design = permutation.of_rows(m, n, BINS, count, rng)
+    return Sampling(design, np.arange(m + n), order_notices(columns, m, None))
+
+
+def order_notices(
+    columns: Mapping[str, Column], split: int, length: int | None, stride: int = 1
+) -> list[str]:
+    """Say what the order of the rows means for a test on stretches of this `length`, or on rows."""
+    if length is None:
+        sides = ((name, _sides(column, split)) for name, column in columns.items())
+        return units.neighbour_notices([n for n, both in sides if any(map(serial.follows, both))])
+    slowest, memory = _longest_memory(columns, split)
+    return units.stretch_notices(length, [slowest], memory, stride)
+
+
+def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -> Sampling:
+    sides = groups[:split], groups[split:]
+    sizes = np.array([np.bincount(side, minlength=groups.max() + 1) for side in sides])
+    quotas = _matched_sizes(_with_peers(sizes, rng))
+    first, second = (_draw(side, quota, rng) for side, quota in zip(sides, quotas, strict=True))
+    design = permutation.of_groups(sides[0][first], sides[1][second], BINS, count, rng)
+    kept = np.r_[first, split + second]
+    notice = (
+        f"The test uses {len(first):,} and {len(second):,} of the rows, chosen at random, so that "
+        "the groups that it permutes are alike in size and in being new or not."
+    )
+    notices = [notice] if len(kept) < 0.95 * len(groups) else []
+    return Sampling(replace(design, order=kept[design.order]), groups, notices)
+
+
+def _with_peers(sizes: Ints, rng: np.random.Generator) -> Ints:
+    """New groups can only change places with departed ones, and so are given some if there are few.
+
+    Those are groups of both tables, whose rows in one of them are left out.
+    """
+    shared = rng.permutation(np.flatnonzero(sizes.all(axis=0)))
+    lone = np.count_nonzero(sizes, axis=1) - len(shared)
+    quotas = sizes.copy()
+    quotas[lone.argmax(), shared[: min(max(lone.max() // 2 - lone.min(), 0), len(shared) // 2)]] = 0
+    return quotas
+
+
+def _matched_sizes(sizes: Ints) -> Ints:
+    """The rows to keep of each group on each side, as when a year is compared with a month."""
+    quotas, shared = sizes.copy(), sizes.all(axis=0)
+
+    def unlike(first: Ints, second: Ints) -> bool:
+        means = [side.mean() for side in (first, second) if len(side)]
+        return len(means) == 2 and bool(max(means) > _UNLIKE_SIZES * min(means))
+
+    if unlike(*sizes[:, shared]):
+        quotas[:, shared] = sizes[:, shared].min(axis=0)
+    lone = [np.flatnonzero((side > 0) & ~shared) for side in sizes]
+    if unlike(sizes[0, lone[0]], sizes[1, lone[1]]):
+        for side, other in (0, 1), (1, 0):
+            rising = lone[side][np.argsort(sizes[side, lone[side]], kind="stable")]
+            places = (np.arange(len(rising)) + 0.5) / len(rising) * len(lone[other])
+            peers = np.sort(sizes[other, lone[other]])[places.astype(int)]
+            quotas[side, rising] = np.minimum(sizes[side, rising], peers)
+    return quotas
+
+
+def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
+    """The positions of `quotas[g]` random rows of each group g."""
+    order = np.lexsort((rng.random(len(groups)), groups))
+    turn = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return np.sort(order[turn < quotas[groups[order]]])
+
+
+def _of_stretches(
+    columns: Mapping[str, Column], m: int, n: int, count: int, rng: np.random.Generator
+) -> Sampling:
+    slowest, memory = _longest_memory(columns, m)
+    wanted = int(np.ceil(max(serial.MEMORIES_A_STRETCH * memory, (m + n) / (2 * BINS))))
+    length = min(wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * BINS), 1), m, n)
+    stretches = np.r_[np.arange(m) // length, m + np.arange(n) // length]
+    design = permutation.of_stretches(m, n, length, count, rng)
+    return Sampling(design, stretches, units.stretch_notices(length, [slowest], memory))
+
+
+def _longest_memory(columns: Mapping[str, Column], split: int) -> tuple[str, float]:
+    by_side = {name: sorted(map(serial.memory, _sides(c, split))) for name, c in columns.items()}
+    # A step within one table looks like a long memory, which the other table then belies.
+    memories = {name: min(longer, 3 * shorter) for name, (shorter, longer) in by_side.items()}
+    return max(memories.items(), key=lambda entry: entry[1])
+
+
+def _sides(column: Column, split: int) -> tuple[Column, Column]:
+    return column.take(slice(split)), column.take(slice(split, None))

@@ -1,0 +1,207 @@
+"""Text with commas, semicolons, tabs or bars between its fields."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from statistics import mode
+from typing import IO, Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from gramless._errors import InputError
+from gramless._wording import listed
+from gramless.sources import arrow, duck, grids
+from gramless.sources.locations import Location, readable
+from gramless.sources.options import ReadOptions
+from gramless.sources.parse_numbers import are_numbers
+from gramless.sources.partitions import Partition
+from gramless.sources.table import Table
+
+LONGEST_LINE = 2**23
+DELIMITERS = "\t;,|"
+NO_DELIMITER = "\x1f"
+_CHARACTERS_A_BATCH = 2**23
+_USUAL_SHORT_SHARE = 0.05
+"""If more lines than this lack their last fields, the file is written so, and isn't damaged."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How the lines of one file are cut into fields."""
+
+    delimiter: str
+
+    @cached_property
+    def quoted(self) -> re.Pattern[str]:
+        """A quoted field. Within it, a quotation mark is doubled or has a backslash before it."""
+        return re.compile(rf'{self._opening}(?:[^"]++|(?<=\\)"(?![{self._ends}])|"")*+"')
+
+    def open_quote(self, text: str) -> int | None:
+        """Return the position of a quotation mark that opens a field and is never closed."""
+        if '"' not in text:
+            return None
+        closed = re.match(rf'(?:[^"]++|{self.quoted.pattern}|(?!{self._opening})")*+', text)
+        return closed.end() if closed and closed.end() < len(text) else None
+
+    def split(self, lines: Sequence[str]) -> Any:
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+
+    def with_plain_line_ends(self, text: str) -> str:
+        """DuckDB needs one sort of line end. Line breaks within cells stay as they are."""
+        if "\r" not in text:
+            return text
+        if '"' not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+        records = re.findall(rf'(?!\Z)((?:[^"\r]++|{self.quoted.pattern}|")*+)(?:\r\n?|\Z)', text)
+        return "\n".join(records).removesuffix("\n") + "\n"
+
+    def parse(self, text: str, width: int, source: object) -> tuple[Any, tuple[int, str] | None]:
+        """Return the cells as strings, and the number and the fault of the first bad line.
+
+        A cell is null only where its line has too few fields.
+        """
+        cells, fault = self._parse(text, width, source, '"')
+        if not fault and (opened := self.open_quote(text)) is not None:  # DuckDB lets it pass.
+            fault = (
+                self.quoted.sub("", text[:opened]).count("\n") + 1,
+                "a quotation mark is never closed",
+            )
+        if fault and '\\"' in text:  # Spark and MySQL escape with a backslash.
+            other, its_fault = self._parse(text, width, source, "\\")
+            if not its_fault or its_fault > fault:
+                return other, its_fault
+        return cells, fault
+
+    def _parse(
+        self, text: str, width: int, source: object, escape: str
+    ) -> tuple[Any, tuple[int, str] | None]:
+        columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
+        with duck.with_text([text], source) as (connection, path):
+            cells = duck.fetch(
+                connection,
+                f"""FROM read_csv({path}, columns = {{{columns}}}, delim = '{self.delimiter}',
+                    header = false, auto_detect = false, quote = '"', escape = '{escape}',
+                    new_line = '\\n', nullstr = {"chr(30)" if width > 1 else duck.literal("")},
+                    allow_quoted_nulls = false, null_padding = {width > 1}, parallel = false,
+                    max_line_size = {LONGEST_LINE}, buffer_size = {2 * LONGEST_LINE},
+                    store_rejects = true)""",
+            )
+            rejected = connection.execute(
+                f"""SELECT line, lower(error_type::VARCHAR) FROM reject_errors
+                WHERE trim(csv_line, '{self.delimiter} \t\n') != '' ORDER BY line LIMIT 1"""
+            ).fetchall()
+        return cells, next(iter(rejected), None)
+
+    @property
+    def _ends(self) -> str:
+        return re.escape(self.delimiter) + r"\r\n"
+
+    @property
+    def _opening(self) -> str:
+        return rf'(?:(?<![^{self._ends}])|(?<=[{self._ends}] ))"'
+
+
+def partitions(file: Location, options: ReadOptions) -> list[Partition]:
+    return [Partition(partial(_batches, file, options))]
+
+
+def _batches(file: Location, options: ReadOptions) -> Iterator[Table]:
+    skip, padded = options.skip or 0, False
+    with readable(file, options), file.open_text(options, newline="") as stream:
+        lines = list(islice(stream, skip, skip + grids.HEAD))
+        if "\0" in "".join(lines):
+            raise UnicodeError
+        dialect = Dialect(_delimiter(lines))
+        header = grids.find_header(list(dialect.split(lines)), file, titles=options.skip is None)
+        list(islice(reader := dialect.split(lines), header.length))  # A name may span lines.
+        above, width = skip + reader.line_num, len(header.names)
+        for text in _parts("".join(lines[reader.line_num :]), stream, dialect):
+            cells, fault = dialect.parse(text, width, file)
+            table = grids.as_table(str(file), header, cells.columns, options)
+            if not fault and (short := _short_rows(cells)):
+                if not (padded := padded or _is_a_habit(short, cells)):
+                    fault = _first_short_record(text, dialect, width), "missing columns"
+                table = table.noting(short_notice(file, header.names[-1]))
+            if fault:
+                raise InputError(
+                    f"Line {above + _line_of(fault[0], text, dialect):,} of {file} doesn't fit its "
+                    f"header of {width} column(s): {fault[1]}. Mend the line, or if the header is "
+                    "further down, say how many lines lie above it with `skip`."
+                )
+            above += text.count("\n")
+            yield replace(table, point_is_usual=dialect.delimiter != ";")
+
+
+def short_notice(source: object, last: str) -> str:
+    return f"Some lines of {source} end before {listed([last])}. Those cells count as missing."
+
+
+def _delimiter(lines: Sequence[str]) -> str:
+    """Return the character that cuts the most lines into no more fields than the header has.
+
+    DuckDB's sniffer can't stand in for this. It cuts ``1,5;2,5`` at the commas, and it reads a
+    file with one bad line as a single column.
+    """
+    scores: dict[str, Any] = {NO_DELIMITER: (0.0, 0.0, 0)}
+    for rank, candidate in enumerate(DELIMITERS):
+        with suppress(csv.Error, InputError):
+            rows = [row for row in Dialect(candidate).split(lines) if "".join(row).strip()]
+            width = len(grids.find_header(rows, "").names)
+            widths = np.array([len(row) for row in rows])
+            usual = mode(widths[len(widths) // 2 :])
+            # One column of decimal commas also cuts in two, everywhere but in its header.
+            if widths[0] == 1 < usual and are_numbers(rows[int(np.argmax(widths == usual))]):
+                continue
+            if width > 1 and (usual > 1 or np.sum(widths == width) > 1):
+                fitting = np.mean((widths > 1) & (widths <= max(width, usual)))
+                scores[candidate] = fitting, np.mean(widths == usual), -rank
+    return max(scores, key=scores.__getitem__)
+
+
+def _parts(first: str, stream: IO[str], dialect: Dialect) -> Iterator[str]:
+    """Yield the rest of the file in parts of whole records."""
+    text = first + stream.read(_CHARACTERS_A_BATCH)
+    while True:
+        text += stream.readline()
+        while (opened := dialect.open_quote(text)) is not None and len(
+            text
+        ) - opened < LONGEST_LINE:
+            if not (more := stream.read(LONGEST_LINE // 64) + stream.readline()):
+                break
+            text += more
+        yield dialect.with_plain_line_ends(text)
+        if not (text := stream.read(_CHARACTERS_A_BATCH)):
+            return
+
+
+def _short_rows(cells: Any) -> int:
+    """Count the rows that lack their last field, and aren't blank."""
+    if cells.num_columns == 1 or not cells.columns[-1].null_count:
+        return 0
+    short = cells.filter(pc.is_null(cells.columns[-1]))
+    filled = (pc.utf8_length(pc.utf8_trim_whitespace(column)) for column in short.columns)
+    return int(np.any([arrow.to_numpy(lengths) > 0 for lengths in filled], axis=0).sum())
+
+
+def _is_a_habit(short: int, cells: Any) -> bool:
+    if short == len(cells):  # The header may be a title, and the first row the real header.
+        return any(text and are_numbers([text]) for text in cells.to_pylist()[0].values())
+    return short > max(2, _USUAL_SHORT_SHARE * len(cells)) or 2 * short > len(cells)
+
+
+def _first_short_record(text: str, dialect: Dialect, width: int) -> int:
+    records = enumerate(dialect.quoted.sub("x", text).split("\n"), 1)
+    blank, fields = dialect.delimiter + " \t", dialect.delimiter
+    return next((k for k, r in records if r.strip(blank) and r.count(fields) < width - 1), 1)
+
+
+def _line_of(record: int, text: str, dialect: Dialect) -> int:
+    """Return the line on which a record starts. Both are counted from 1."""
+    joined = dialect.quoted.sub(lambda match: "\0" * match[0].count("\n"), text)
+    return record + sum(line.count("\0") for line in joined.split("\n")[: record - 1])

@@ -1,0 +1,87 @@
+"""The one way in. Every command and function reads its tables through `open_source` or `read`."""
+
+import glob
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gramless import _secrets
+from gramless._errors import InputError
+from gramless.engine import cluster
+from gramless.sources import databases, folders, formats, grids
+from gramless.sources.locations import Location, unreadable
+from gramless.sources.memory import from_memory
+from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Dataset, Partition, Spool
+from gramless.sources.table import Table
+
+_OTHER_URL = re.compile(r"(?!s3a?:)[\w+]{2,}://")
+_LARGEST_FILE = 200_000_000
+"""A file of more bytes is streamed. Reading and testing it whole would take over a gigabyte."""
+
+
+def read(data: Any, name: str, options: ReadOptions | None = None) -> Table:
+    """Read all the rows of any source. Messages call data in memory by its argument's `name`."""
+    source = open_source(data, name, options or ReadOptions())
+    return source if isinstance(source, Table) else source.read()
+
+
+def open_source(
+    data: Any, name: str, options: ReadOptions, backend: str = "auto"
+) -> Table | Dataset:
+    """Read what is sure to fit in memory, and return anything else as a dataset of partitions."""
+    if isinstance(data, Table | Dataset):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return _at(os.fspath(data), options, on_cluster=backend == "dask")
+    if hasattr(type(data), "__dask_graph__") and hasattr(data, "columns"):
+        return _of_dask(data, name, options, backend)
+    return from_memory(data, name, options)
+
+
+def file_at(address: str) -> Location | None:
+    """Return the one file at an address, or None if it names anything else."""
+    found = None if _OTHER_URL.match(address) else Location.parse(address).found()
+    return None if found is None or found.is_folder else found
+
+
+def _at(address: str, options: ReadOptions, on_cluster: bool) -> Table | Dataset:
+    if databases.POSTGRES_URL.match(address):
+        name = databases.label(_secrets.redacted(address), options)
+        return Dataset(name, databases.postgres(address, options))
+    if _OTHER_URL.match(address):
+        raise InputError(
+            f"{_secrets.redacted(address)} can't be read. A URL must start with s3:// or "
+            "postgresql://, and a SQLite or DuckDB file is named by its path."
+        )
+    asked = Location.parse(address)
+    if on_cluster and asked.s3 is None:  # Workers have working folders of their own.
+        asked = replace(asked, path=Path(address).absolute().as_posix())
+    if (found := asked.found()) is None and not glob.has_magic(asked.path):
+        raise unreadable(asked, "No such file or directory")
+    if found is None or found.is_folder:
+        dataset, portable = folders.dataset(found or asked, options)
+        return replace(dataset, on_cluster=on_cluster and portable)
+    its = formats.format_of(found) or formats.DELIMITED
+    parts = list(its.partitions(found, options))
+    if not its.portable:
+        return Dataset(databases.label(found, options), parts)
+    name = f"{found} ({options.sheet})" if options.sheet and its is formats.SHEET else str(found)
+    if found.size > _LARGEST_FILE:
+        return Dataset(name, parts, on_cluster)
+    return grids.noting_totals(Dataset(name, parts).read())
+
+
+def _of_dask(frame: Any, name: str, options: ReadOptions, backend: str) -> Dataset:
+    """Compute the frame once. Each partition alone would repeat any shuffle that it rests on."""
+    import dask
+
+    if cluster.is_connected():
+        hold = dask.delayed(lambda rows: Partition.holding(from_memory(rows, name, options)))
+        parts = list(map(hold, frame.persist().to_delayed()))
+        return Dataset(name, parts, on_cluster=backend in ("auto", "dask"))
+    spool = Spool()
+    keep = dask.delayed(lambda rows: spool.keep(from_memory(rows, name, options)))
+    return Dataset(name, dask.compute(*map(keep, frame.to_delayed()), scheduler="threads"))

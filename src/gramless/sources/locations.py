@@ -1,0 +1,145 @@
+"""Files on this machine or in S3: how to name, list and open them."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import csv
+import gzip
+import io
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import pyarrow as pa
+
+from gramless import _secrets
+from gramless._errors import InputError
+from gramless.sources.options import ReadOptions
+
+COMPRESSIONS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".gzip": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda raw: pa.CompressedInputStream(raw, "zstd"),
+}
+_FAILURES = OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error, pa.ArrowException
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file, a folder or a glob."""
+
+    path: str
+    """It has forward slashes. In S3 it starts with the bucket."""
+    s3: dict[str, str] | None = field(default=None, repr=False)
+    """The arguments of pyarrow's S3 file system, or None on this machine."""
+    filesystem: Any = field(default=None, repr=False)
+    size: int = 0
+    is_folder: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Location:
+        """Read a path, or a URL such as s3://key:secret@bucket/path?endpoint_override=host."""
+        if not re.match(r"s3a?://", text):
+            return cls(Path(text).as_posix())
+        from pyarrow.fs import S3FileSystem
+
+        address, *query = re.split(r"\?(?=\w+=)", _secrets.escaped(text), maxsplit=1)
+        url, settings = urlsplit(address, allow_fragments=False), dict(parse_qsl("".join(query)))
+        if url.password:
+            settings |= {"access_key": url.username or "", "secret_key": unquote(url.password)}
+        # pyarrow reads these variables only in a URL's constructor, which takes no globs.
+        if endpoint := os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"):
+            settings.setdefault("endpoint_override", endpoint)
+        path = address.partition("://")[2].removeprefix(url.netloc)
+        try:
+            filesystem = S3FileSystem(**settings)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{_secrets.redacted(text)} has a bad setting: {error}.") from None
+        return cls((url.netloc.rpartition("@")[2] + path).rstrip("/"), settings, filesystem)
+
+    def __str__(self) -> str:
+        return _secrets.redacted(str(Path(self.path))) if self.s3 is None else f"s3://{self.path}"
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether this is a file that can be read twice, as a pipe can't."""
+        return self.s3 is not None or Path(self.path).is_file()
+
+    def found(self) -> Location | None:
+        """Return this location with its size and its type, or None if nothing is there."""
+        if self.s3 is not None:
+            with readable(self):
+                info = self.filesystem.get_file_info(self.path)
+            return self._of(info) if info.type.name != "NotFound" else None
+        if not (path := Path(self.path)).exists():
+            return None
+        return replace(self, size=path.stat().st_size, is_folder=path.is_dir())
+
+    def children(self) -> list[Location]:
+        """List a folder. A broken link is listed as a file, so that reading it names the cause."""
+        with readable(self):
+            if self.s3 is None:
+                inside = (replace(self, path=p.as_posix()) for p in Path(self.path).iterdir())
+                return [one.found() or replace(one, size=1, is_folder=False) for one in inside]
+            from pyarrow.fs import FileSelector
+
+            return list(map(self._of, self.filesystem.get_file_info(FileSelector(self.path))))
+
+    def open(self) -> IO[bytes]:
+        opened: IO[bytes] = (
+            Path(self.path).open("rb")  # noqa: SIM115, the caller closes it.
+            if self.s3 is None
+            else self.filesystem.open_input_file(self.path)
+        )
+        return opened
+
+    @contextmanager
+    def open_text(self, options: ReadOptions, **how: Any) -> Iterator[IO[str]]:
+        """Open the file as text, through any compression that its extension names."""
+        unpack = COMPRESSIONS.get(PurePosixPath(self.path).suffix.lower(), lambda raw: raw)
+        with self.open() as raw, io.TextIOWrapper(unpack(raw), codec(options), **how) as text:
+            yield text
+
+    def _of(self, info: Any) -> Location:
+        folder = info.type.name == "Directory"
+        return replace(self, path=info.path, size=info.size or 0, is_folder=folder)
+
+
+def codec(options: ReadOptions) -> str:
+    name = codecs.lookup(options.encoding or "utf-8").name
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+@contextmanager
+def readable(source: object, options: ReadOptions | None = None) -> Iterator[None]:
+    """Turn a failure to read into an error that names the source and the cause."""
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(
+            f"{source} is not {(options and options.encoding) or 'UTF-8'} text. Name its encoding, "
+            "such as cp1252 or utf-16, with `encoding`, which takes one value for each table if "
+            "they differ. Spreadsheets, .npy and compressed files need their extension."
+        ) from None
+    except _FAILURES as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise unreadable(source, getattr(error, "strerror", None) or error) from None
+
+
+def unreadable(source: object, reason: object) -> InputError:
+    return InputError(f"{source} can't be read: {' '.join(str(reason).split()).rstrip('.')}.")

@@ -1,0 +1,90 @@
+"""Numbers and missing values as people and spreadsheets spell them."""
+
+import re
+from collections.abc import Collection, Iterable
+from math import nan
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gramless._types import Array, Floats
+from gramless.sources import arrow
+
+MARKS = (".", ",")
+CURRENCY = re.compile(r"[A-Z]{0,2}[$¢-¥₠-₿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR")
+_NUMBER = re.compile(
+    rf"(?P<bracket>\()?(?P<sign>[-+−]?)\s?(?:(?:{CURRENCY.pattern})\s?)?(?P<inner>[-−]?)"
+    r"(?P<digits>[\d.,](?:[\d.,'’\s]{0,40}[\d.,])?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    rf"\s?(?P<unit>%|{CURRENCY.pattern})?(?(bracket)\)|(?P<trailing>-?))"
+)
+# With one mark for decimals, the other may group thousands, in the Western or the Indian way.
+_DIGITS = [
+    re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+|[1-9]\d?([{other}]\d\d)+[{other}]\d{{3}})"
+        rf"(?:[{mark}](?P<fraction>\d*))?"
+    )
+    for mark, other in (MARKS, MARKS[::-1])
+]
+_SURE_POINT = r"\.(\d{0,2}|\d{4,})$|\d{4}\.|^[-+]?0*\.|\..*[eE]"
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+
+
+def without_na(text: Array, spellings: Collection[str]) -> Array:
+    """Trim the cells, and make those null that are one of the `spellings` in any case."""
+    trimmed = pc.utf8_trim_whitespace(text)
+    absent = pc.is_in(pc.ascii_lower(trimmed), pa.array(sorted(spellings), trimmed.type))
+    return pc.if_else(absent, None, trimmed)
+
+
+def plain_numbers(text: Array, na: Collection[str]) -> Floats | None:
+    """Parse a column at Arrow's speed, if every cell is a plain number or is missing.
+
+    A column that has only the likes of 1.234 isn't plain, as its points may part thousands.
+    """
+    try:
+        without_na(text[:200], na).cast(pa.float64())  # To fail on every row would be slow.
+        values: Floats = arrow.to_numpy((cells := without_na(text, na)).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    sure = (pc.match_substring_regex(some, _SURE_POINT) for some in (cells[:200], cells))
+    plain = not pc.any(pc.match_substring(cells, ".")).as_py() or any(
+        pc.any(s).as_py() for s in sure
+    )
+    return values if plain else None
+
+
+def both_ways(texts: Iterable[str]) -> Floats:
+    """Read each text with a decimal point, and with a decimal comma, as an array (2, texts).
+
+    It holds NaN where a text can't be read that way. "12%" is 0.12, "(5)" is −5, and "$3" is 3.
+    """
+    return np.array([_both_ways(text) for text in texts], float).reshape(-1, 2).T
+
+
+def are_numbers(texts: Iterable[str]) -> bool:
+    """Return whether every text that isn't blank is a number, with either decimal mark."""
+    readings = both_ways(text.strip() for text in texts if text.strip())
+    return bool((~np.isnan(readings)).any(axis=0).all())
+
+
+def numeral(text: str) -> str:
+    """Return one spelling for labels that stand for the same number, such as 007, 7 and 7,0."""
+    if re.fullmatch(r"-?\d{1,15}([.,]\d+)?", text):
+        return repr(float(text.replace(",", ".")))
+    return {"true": "1.0", "false": "0.0"}.get(text, text)
+
+
+def _both_ways(text: str) -> tuple[float, ...]:
+    if not (match := _NUMBER.fullmatch(text)):
+        return (float(text),) * 2 if _INFINITY.fullmatch(text) else (nan, nan)
+    negative = match["bracket"] or match["inner"] or match["trailing"] or match["sign"].strip("+")
+    exponent = int((match["exponent"] or "e0")[1:]) - 2 * (match["unit"] == "%")
+
+    def value(parts: re.Match[str] | None) -> float:
+        if parts is None or not (parts[1] or parts["fraction"]):
+            return nan
+        whole = re.sub(r"\D", "", parts[1])
+        return float(f"{'-' * bool(negative)}{whole}.{parts['fraction'] or ''}e{exponent}")
+
+    return tuple(value(pattern.fullmatch(match["digits"])) for pattern in _DIGITS)

@@ -1,0 +1,180 @@
+"""A table that may not fit in memory, as parts that can each be read by any thread or worker."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import uuid
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from gramless._errors import InputError
+from gramless.engine import cluster, schedule
+from gramless.engine.schedule import Result
+from gramless.sources.table import Table, concat
+
+FEWEST_ROWS, _MOST_ROWS = 2**18, 2**22
+"""The rows in a task: enough to be worth its megabytes of sums, and few enough to share out."""
+_CELLS_A_BATCH, _MOST_ROWS_A_BATCH = 2**19, 2**17
+"""With its features, such a batch takes some tens of megabytes."""
+_THREADS = 4
+"""Each thread holds a batch, so more would make memory grow with the machine."""
+_UNSPOOLED_BYTES = 2**26
+"""A result smaller than a few batches isn't worth writing to disk."""
+
+
+class Shape(NamedTuple):
+    rows: int
+    width: int
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    batches: Callable[[], Iterable[Table]]
+    """It gives at least one batch, and the same rows each time."""
+    shape: Shape | None = None
+    """It is None if only reading the rows can tell."""
+
+    @classmethod
+    def holding(cls, table: Table) -> Partition:
+        return cls([table].copy, Shape(len(table), table.width, tuple(table.columns)))
+
+    def measure(self) -> Shape:
+        return self.shape or _total([Partition.holding(b).measure() for b in self.batches()])
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    partitions: Sequence[Any]
+    """Each is a `Partition`, or a Dask delayed value that gives one."""
+    on_cluster: bool = False
+    notices: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, table: Table | Dataset) -> Dataset:
+        return table if isinstance(table, Dataset) else cls(table.name, [Partition.holding(table)])
+
+    def __len__(self) -> int:
+        return self.shape.rows
+
+    @cached_property
+    def shape(self) -> Shape:
+        return _total(self._shapes)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.shape.names
+
+    def batches(self) -> Iterator[Table]:
+        """Yield every batch in order, on this thread."""
+        return _of_a_useful_size(self.name, (b for one in self.partitions for b in one.batches()))
+
+    def read(self) -> Table:
+        parts = self._run(lambda run: list(run[0].batches()), [[p] for p in self.partitions])
+        return concat(self.name, [batch for part in parts for batch in part]).noting(*self.notices)
+
+    def map(self, function: Callable[[Iterator[tuple[int, Table]]], Result]) -> Iterator[Result]:
+        """Apply `function` to runs of batches, which come with the position of their first row.
+
+        The runs are the same on a cluster, and so are any sums over them.
+        """
+        edges = [0, *accumulate(shape.rows for shape in self._shapes)]
+        wanted, cuts = min(max(len(self) // 32, FEWEST_ROWS), _MOST_ROWS), [0]
+        for stop in range(1, len(edges)):
+            if edges[stop] - edges[cuts[-1]] >= wanted or stop == len(edges) - 1:
+                cuts.append(stop)
+        spans = list(pairwise(cuts))
+        tasks = [[edges[a], edges[b], *self.partitions[a:b]] for a, b in spans]
+        name, costs = self.name, [edges[b] - edges[a] + 1 for a, b in spans]
+        return self._run(lambda task: function(_located(name, *task)), tasks, costs)
+
+    @cached_property
+    def _shapes(self) -> list[Shape]:
+        if all(isinstance(one, Partition) and one.shape for one in self.partitions):
+            return [one.shape for one in self.partitions]
+        return list(self._run(lambda run: run[0].measure(), [[p] for p in self.partitions]))
+
+    def _run(
+        self,
+        function: Callable[[Any], Result],
+        tasks: Sequence[Any],
+        costs: Sequence[int] | None = None,
+    ) -> Iterator[Result]:
+        if lazy := not isinstance(self.partitions[0], Partition):
+            from dask.delayed import delayed
+
+            tasks = list(map(delayed, tasks))
+        if self.on_cluster:
+            return cluster.in_parallel(function, tasks, costs)
+        return schedule.in_parallel(
+            lambda task: function(task.compute() if lazy else task), tasks, costs, _THREADS
+        )
+
+
+class Spool:
+    """Keeps batches that can be read only once, or in no fixed order, for several passes.
+
+    Past the first few, they go to a private temporary folder, which is deleted with the spool.
+    """
+
+    def __init__(self) -> None:
+        self._held, self._folder = 0, Path(tempfile.mkdtemp(prefix="gramless-"))
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    def keep(self, batch: Table) -> Partition:
+        self._held += sum(array.nbytes for array in batch.columns.values())
+        held = Partition.holding(batch)
+        if self._held <= _UNSPOOLED_BYTES:
+            return held
+        path, rows = str(self._folder / uuid.uuid4().hex), pa.table(dict(batch.columns))
+        packed = pa.ipc.IpcWriteOptions(compression="lz4")
+        with pa.ipc.new_stream(path, rows.schema, options=packed) as writer:
+            writer.write_table(rows)
+        return Partition(partial(self._read, path, replace(batch, columns={})), held.shape)
+
+    def _read(self, path: str, like: Table) -> Iterator[Table]:
+        with pa.OSFile(path) as file:
+            rows = pa.ipc.open_stream(file).read_all()
+        yield replace(like, columns=dict(zip(rows.column_names, rows.columns, strict=True)))
+
+
+def rows_at_once(width: int) -> int:
+    return max(2048, min(_MOST_ROWS_A_BATCH, _CELLS_A_BATCH // max(width, 1)))
+
+
+def _total(shapes: Sequence[Shape]) -> Shape:
+    names = tuple({name: None for shape in shapes for name in shape.names})
+    return Shape(sum(shape.rows for shape in shapes), max(shape.width for shape in shapes), names)
+
+
+def _located(name: str, start: int, stop: int, *run: Partition) -> Iterator[tuple[int, Table]]:
+    for batch in _of_a_useful_size(name, (batch for one in run for batch in one.batches())):
+        schedule.stop_if_cancelled()
+        if start + len(batch) <= stop:
+            yield start, batch
+        start += len(batch)
+    if start != stop:
+        raise InputError(f"{name} changed while it was being read.")
+
+
+def _of_a_useful_size(name: str, batches: Iterable[Table]) -> Iterator[Table]:
+    """Join small batches, and cut large ones."""
+    held: list[Table] = []
+    for batch in batches:
+        step = rows_at_once(batch.width)
+        for start in range(0, max(len(batch), 1), step):
+            held.append(batch.take(slice(start, start + step)))
+            if 2 * sum(map(len, held)) >= step or len(held) == 256:
+                yield concat(name, held)
+                held = []
+    if held:
+        yield concat(name, held)

@@ -1,0 +1,182 @@
+"""CSV or JSON Lines as they arrive, gathered into records so that a bad one spoils only itself.
+
+The records are then parsed by the same readers as files are.
+"""
+
+import csv
+import json
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from gramless._errors import InputError
+from gramless._wording import listed
+from gramless.sources import delimited, grids, json_lines
+from gramless.sources.delimited import LONGEST_LINE, Dialect
+from gramless.sources.names import column_names, loose, plain_name
+from gramless.sources.options import ReadOptions
+from gramless.sources.table import Table
+
+_MOST_LINES_A_RECORD = 200
+"""Past this many lines, a quotation mark is taken never to close, and the stream goes on."""
+
+
+class Record(NamedTuple):
+    line: int
+    """The number of its first line, from 1."""
+    text: str
+    """Its lines as they were read."""
+    problem: str | None = None
+    is_row: bool = False
+
+
+class Records:
+    """The records below the header, which is the first line that names most `wanted` columns.
+
+    A line may end before columns that aren't `required`. If the file is `growing`, a last record
+    that may be half written is left `unfinished`.
+    """
+
+    def __init__(
+        self,
+        lines: Iterable[str],
+        name: str,
+        options: ReadOptions,
+        wanted: Collection[str],
+        required: Collection[str],
+        growing: bool,
+    ) -> None:
+        self.name, self._options, self._growing = name, options, growing
+        self._wanted, self._names, self._header = wanted, list(wanted), ""
+        self._loose = set(map(loose, wanted))
+        self._dialect: Dialect | None = None
+        self.unfinished: int | None = None
+        self._lines, self._put_back = self._numbered(lines), deque[tuple[int, str]]()
+        self.head = [text for _, text in islice(self._lines, options.skip or 0)]
+        """The lines above the first record."""
+        self._find_header()
+        needed = set(map(loose, required))
+        self._fewest = max(
+            (k for k, n in enumerate(self._names, 1) if loose(n) in needed), default=1
+        )
+
+    def __iter__(self) -> Iterator[Record]:
+        blank = " \t\n" + (self._dialect.delimiter if self._dialect else "")
+        while found := self._next():
+            number, text = found
+            if len(text) >= LONGEST_LINE:
+                yield Record(number, text, f"it is longer than {LONGEST_LINE:,} characters")
+            elif text == self._header:  # As when files are joined.
+                yield Record(number, text)
+            elif not text.strip(blank):
+                yield Record(number, text, is_row=bool(self._dialect) and len(self._names) == 1)
+            elif not _is_decoded(text):
+                yield Record(number, text, "it is in another encoding, which `encoding` can name")
+            elif self._dialect is None:
+                yield self._of_json(number, text)
+            elif record := self._of_csv(number, text, self._dialect):
+                yield record
+
+    def table(self, rows: Sequence[Record]) -> Table:
+        """Parse records that are rows."""
+        text = "".join(row.text.removesuffix("\n") + "\n" for row in rows)
+        if self._dialect is None:
+            found = json_lines.parse([text], self.name, self._options)
+            return found.with_columns(self._wanted, fill=True)
+        cells, fault = self._dialect.parse(text, len(self._names), self.name)
+        if fault or len(cells) != len(rows):
+            raise InputError("its quotation marks are out of place")
+        short = len(self._names) > 1 and cells.columns[-1].null_count
+        notices = [delimited.short_notice(self.name, self._names[-1])] if short else []
+        columns = dict(zip(self._names, cells.columns, strict=True))
+        return Table(self.name, columns, self._options, set(columns), notices=notices)
+
+    def _numbered(self, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+        for number, text in enumerate(lines, 1):
+            if self._growing and not text.endswith("\n"):
+                self.unfinished = number
+            else:
+                yield number, text
+
+    def _next(self) -> tuple[int, str] | None:
+        return self._put_back.popleft() if self._put_back else next(self._lines, None)
+
+    def _find_header(self) -> None:
+        """A pipe can't be read ahead, so the delimiter is the one that gives the known names."""
+        first = None
+        for number, text in islice(self._lines, grids.HEAD):
+            if text.lstrip().startswith("{"):
+                return self._put_back.append((number, text))
+            if text.strip():
+                first, unnamed = first or number, all(map(str.isdecimal, self._loose))
+                with suppress(csv.Error):
+                    dialects = map(Dialect, delimited.NO_DELIMITER + delimited.DELIMITERS)
+                    cuts = {dialect: next(dialect.split([text])) for dialect in dialects}
+                    named = {d: len(self._loose & set(map(_key, row))) for d, row in cuts.items()}
+                    best = max(cuts, key=lambda d: (named[d], unnamed and len(cuts[d]) > 1))
+                    if 2 * named[best] > len(self._loose) or (unnamed and number == first):
+                        return self._take_header(number, text, best, cuts[best])
+            self.head.append(text)
+        if first:
+            raise InputError(f"{self.name} has no header that names {listed(self._wanted)}.")
+        return None
+
+    def _take_header(self, number: int, text: str, dialect: Dialect, cells: list[str]) -> None:
+        header = grids.find_header([cells], self.name, titles=False)
+        self._names, self._dialect = column_names(header.names, self.name), dialect
+        if header.length:
+            self.head.append(text)
+            self._header = text
+        else:
+            self._put_back.append((number, text))
+        present = set(map(loose, self._names))
+        if absent := [name for name in self._wanted if loose(name) not in present]:
+            raise InputError(f"{self.name} lacks column(s): {listed(absent)}.")
+
+    def _of_csv(self, number: int, first: str, dialect: Dialect) -> Record | None:
+        text, more, problem = first, list[tuple[int, str]](), "a quotation mark is never closed"
+        while (is_open := dialect.open_quote(text) is not None) and len(
+            more
+        ) < _MOST_LINES_A_RECORD:
+            if (found := self._next()) is None:
+                if self._growing:
+                    self.unfinished = number
+                    return None
+                break
+            more.append(found)
+            text += found[1]
+        if not is_open:
+            bare = dialect.quoted.sub("", text) if '"' in text else text
+            fields = bare.count(dialect.delimiter) + 1
+            closed_well = not more or ('"' not in bare and bare.count("\n") <= 1)
+            if closed_well and self._fewest <= fields <= len(self._names):
+                return Record(number, text, is_row=True)
+            if not more:
+                problem = f"it has {fields} field(s), and the header has {len(self._names)}"
+        self._put_back.extendleft(reversed(more))
+        return Record(number, first, problem)
+
+    def _of_json(self, number: int, text: str) -> Record:
+        with suppress(ValueError, RecursionError):
+            if isinstance(found := json.loads(text), dict):
+                if self._loose.isdisjoint(_paths(found, "")):
+                    return Record(number, text, "it has none of the reference's columns")
+                return Record(number, text, is_row=True)
+        return Record(number, text, "it is not one JSON object")
+
+
+def _key(name: str) -> str:
+    return loose(plain_name(name))
+
+
+def _paths(record: dict[str, Any], prefix: str) -> Iterator[str]:
+    for name, value in record.items():
+        nested = isinstance(value, dict)
+        yield from _paths(value, f"{prefix}{name}.") if nested else [_key(prefix + name)]
+
+
+def _is_decoded(text: str) -> bool:
+    """Bytes that couldn't be decoded come as lone surrogates."""
+    return text.isascii() or text.encode(errors="replace").decode() == text

@@ -1,1 +1,0 @@
-"""Files and data frames to typed columns, and columns to numbers. Internal."""
