@@ -24,6 +24,7 @@ _METHODS = {
     "embedding": "kernel embeddings",
 }
 _SIZE = 4.4, 4.6
+"""The width and height of one direction's plot in inches, chosen by eye."""
 
 
 def verdict(result: CauseEffect) -> str:
@@ -38,6 +39,7 @@ def verdict(result: CauseEffect) -> str:
 
 
 def methods(result: CauseEffect) -> tuple[str, list[tuple[str, str]]]:
+    """Return a title, and a row with each method's probability if the pair is dependent."""
     x, y = map(name, result._names)
     rows = [(_METHODS[method], f"{p:4.0%}") for method, p in result.probabilities.items()]
     return f"The chance that {x} causes {y}", rows * result.dependent
@@ -72,7 +74,7 @@ def page(result: CauseEffect) -> str:
 
 
 def _draw(result: CauseEffect, cause: int, target: Figure | SubFigure) -> None:
-    """The location-scale fit, with a band of twice its noise, and below it what it leaves."""
+    """Draw the location-scale fit with a band of twice its noise, and its residuals below."""
     fit, effect = result._evidence[cause].scaled, result._evidence[1 - cause].cause
     x, y = result._sample[:, cause], result._sample[:, 1 - cause]
     above, below = target.subplots(2, sharex=True, height_ratios=[3, 2])

@@ -16,6 +16,7 @@ from gramless.report import marks
 Drawing: TypeAlias = Callable[[Figure | SubFigure], None]
 
 WIDTH, HEIGHT = 3.7, 2.4
+"""The size of one chart in inches, chosen by eye."""
 
 
 def null_figure(statistics: Floats, observed: float, name: str) -> Figure:
@@ -26,7 +27,10 @@ def null_figure(statistics: Floats, observed: float, name: str) -> Figure:
 
 
 def as_image(draw: Drawing, size: tuple[float, float] = (WIDTH, HEIGHT)) -> str:
-    """A data URL of an SVG. As an image it can run no script, and the browser sets its text."""
+    """Draw a figure, and return it as the data URL of an SVG.
+
+    As an image it can run no script, and the browser sets its text.
+    """
     with drawing():
         figure, svg = Figure(size, layout="constrained"), io.BytesIO()
         draw(figure)
@@ -36,7 +40,10 @@ def as_image(draw: Drawing, size: tuple[float, float] = (WIDTH, HEIGHT)) -> str:
 
 @contextmanager
 def drawing() -> Iterator[None]:
-    """For a figure that is saved at once. Users' text may have letters that the font lacks."""
+    """Apply the style, and silence warnings about letters of users' text that the font lacks.
+
+    It only helps a figure that is also saved within the block.
+    """
     with style(), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from|Matplotlib currently does not support"

@@ -1,4 +1,4 @@
-"""Lines of text for a terminal, in which users' text stays text."""
+"""Lines of text for a terminal, in which users' data can't act as markup or control codes."""
 
 import io
 import unicodedata
@@ -12,13 +12,13 @@ from rich.text import Text
 from gramless import _wording
 
 Line: TypeAlias = tuple[str, str]
-"""Its text, and its style."""
+"""The text of a line, and the name of its style in Rich."""
 
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
 def printable(text: str) -> str:
-    """Users' text, with anything that would steer a terminal or reorder a line spelled out."""
+    """Escape any character that would control a terminal or reorder a line."""
     return "".join(
         c.encode("unicode_escape").decode()
         if c in _DIRECTION_MARKS or unicodedata.category(c) in ("Cc", "Cs", "Cn", "Zl", "Zp")
@@ -28,7 +28,7 @@ def printable(text: str) -> str:
 
 
 def styled(lines: Iterable[Line]) -> Text:
-    """Built from parts, so that nothing in a name or a value is read as markup."""
+    """Join the lines as Rich text, without reading anything in a name or a value as markup."""
     return Text("\n").join(Text(printable(line), style) for line, style in lines)
 
 

@@ -13,16 +13,19 @@ from gramless.columns.base import Encoded
 from gramless.columns.number import Numbers
 from gramless.report.lines import printable
 
-Mark: TypeAlias = Callable[[Axes, str], None]
-"""Sets the scale and the ticks of the "x" or the "y" axis."""
+AxisFormatter: TypeAlias = Callable[[Axes, str], None]
+"""A function that sets the scale and the ticks of the "x" or the "y" axis."""
 
 BLUE, ORANGE, INK = "#2f6db3", "#e0701a", "#3d4450"
 MOST_CATEGORIES = 8
 _MOST_POINTS = 1200
+"""The most categories on an axis, and points in a scatter plot. Both are round figures, chosen by
+judgement to keep a small chart legible.
+"""
 
 
 def label(text: str, longest: int = 24) -> str:
-    """Users' text, which Matplotlib must not read as a formula."""
+    """Shorten and escape users' text, so that Matplotlib doesn't read it as a formula."""
     return printable(_wording.name(text, longest)).replace("$", r"\$")
 
 
@@ -32,7 +35,7 @@ def scatter(axes: Axes, x: Floats, y: Floats, colour: str, name: str = "") -> No
 
 
 def extent(present: Floats) -> tuple[float, float, bool]:
-    """Where all but the outliers lie, and whether they are so skewed as to need a log scale."""
+    """Return the range of all but the outliers, and whether it needs a log scale."""
     low, middle, high = np.quantile(present, [0.003, 0.5, 0.997], method="nearest")
     if low == high or max(-low, high) >= 1e300:
         finite = present[np.abs(present) < 1e300]
@@ -55,8 +58,11 @@ def scale(axes: Axes, which: str, logarithmic: bool, kind: type[Numbers] = Numbe
     axis.set_major_formatter(FuncFormatter(lambda v, _: kind.write(v, 10)[digits]))
 
 
-def positions(encoded: Encoded, longest: int) -> tuple[Floats, Mark]:
-    """A number for each row, and how to mark an axis of them. Ties are jittered apart."""
+def positions(encoded: Encoded, longest: int) -> tuple[Floats, AxisFormatter]:
+    """Return a position on an axis for each row, and a function that formats that axis.
+
+    Ties are jittered apart.
+    """
     column, cells = encoded.column, encoded.encoder.cells
     jitter = np.random.default_rng(longest).uniform(-0.35, 0.35, len(column))
     if not cells.ordered:
@@ -78,8 +84,11 @@ def positions(encoded: Encoded, longest: int) -> tuple[Floats, Mark]:
 
 def spread(
     values: Floats, jitter: Floats | float = 0, kind: type[Numbers] = Numbers
-) -> tuple[Floats, Mark]:
-    """Numbers without their outliers. If they have few values, those are jittered apart."""
+) -> tuple[Floats, AxisFormatter]:
+    """Return numbers as positions, with NaN for outliers, and a function that formats the axis.
+
+    If there are few distinct values, they are jittered apart.
+    """
     values = values.astype(float)
     low, high, logarithmic = extent(values[~np.isnan(values)])
     values = np.where((values >= low) & (values <= high), values, np.nan)
@@ -89,6 +98,7 @@ def spread(
 
 
 def null(axes: Axes, statistics: Floats, observed: float, name: str) -> None:
+    """Draw a histogram of the null distribution, with a line at the observed statistic."""
     axes.hist(statistics, 40, color="#aab2bf")
     low, high = float(statistics.min()), float(statistics.max())
     shown = min(observed, high + 0.5 * (high - low))

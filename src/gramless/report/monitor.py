@@ -26,6 +26,7 @@ def notice(event: Malformed | Unfinished | Saved) -> str:
 
 
 def ending(alarms: int, watched: int, total: int) -> list[Line]:
+    """Return the last line of a run, which counts its alarms and rows."""
     count = f"{alarms:,} alarm{'s' * (alarms > 1)}" if alarms else "No alarm"
     before = f" That makes {total:,} rows in all." if total > watched else ""
     return [(f"{count} in {watched:,} row{'s' * (watched != 1)}.{before}", "bold")]

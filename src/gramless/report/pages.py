@@ -16,7 +16,7 @@ def page(template: str, title: str, **values: Any) -> str:
 
 
 def fragment(template: str, **values: Any) -> str:
-    """Its styles apply to nothing outside it."""
+    """Render a template for a notebook, with styles that apply to nothing outside it."""
     return _templates().get_template("fragment.html").render(content=template, **values)
 
 

@@ -15,7 +15,7 @@ from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import in_memory, streamed
 from gramless.inference.compare.explain import describe
 from gramless.inference.compare.explain.explanation import Explanation
-from gramless.inference.compare.in_memory import Tested
+from gramless.inference.compare.in_memory import TestedTables
 from gramless.inference.compare.pooling import pool
 from gramless.inference.compare.result import Comparison
 from gramless.resampling import evidence, units
@@ -26,6 +26,7 @@ from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
 LEAST_ALPHA = 1e-4
+"""The smallest p-value that 9,999 permutations give, which is the most that `compare` draws."""
 TOO_FEW = "There are too few independent rows or groups"
 
 
@@ -53,24 +54,75 @@ def compare(
 ) -> Comparison:
     """Test whether two tables come from one distribution, and explain how they differ.
 
-    Each table is a pandas, Polars or Arrow frame, an array, a dict of columns or a file's path.
-    A folder, a glob or a Dask data frame is streamed, and need not fit in memory.
     Columns are matched by name. Numbers, categories, text, embeddings and missing values need no
     preparation. If nothing changed, the chance of `reject` is at most `alpha`, at any sizes.
 
-    Args:
-        groups: For rows that come in groups, the column that names the group, or a pair of arrays.
-        ordered: The rows are in time order, and neighbours may be alike.
-        tolerance: Reject only if more than this share of rows surely differs.
-        include: Row keys, dates or times to compare, which are otherwise set aside.
-        exclude: Columns to leave out.
-        categorical: Columns to compare as categories, whatever they hold.
-        exact: Visit every pair of rows even in large tables, in quadratic time.
-        decimal, encoding, skip: A file's decimal mark, encoding, and lines above its header.
-            Each is one value, or a pair with one for each table.
+    Parameters
+    ----------
+    before, after : table
+        Each is a pandas, Polars, Arrow or Dask frame, an array, a dict of columns, or an address: a
+        file (CSV, JSON Lines, Parquet, a spreadsheet, .npy, SQLite or DuckDB), a folder, a Delta
+        table, a glob, or an s3:// or postgresql:// URL.
+    alpha : float, default 0.05
+        The chance of a false alarm, from 0.0001 up.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness. With None, each call differs.
+    groups : str or pair of arrays, optional
+        For rows that come in groups, the column that names each row's group, or an array of labels
+        for each table. Whole groups are then permuted.
+    ordered : bool, default False
+        Whether the rows are in time order, so that neighbours may be alike. Stretches of rows are
+        then permuted, and the level is approximate. It can't be combined with `groups`.
+    tolerance : float, optional
+        Reject only if more than this share of rows surely differs. 0.02 means 2%.
+    include : list of str, optional
+        Row keys, dates or times to compare, which are otherwise set aside.
+    exclude : list of str, optional
+        Columns to leave out.
+    categorical : list of str, optional
+        Columns to compare as categories, whatever they hold.
+    exact : bool, default False
+        Whether to visit every pair of rows even past 20,000 rows in all, in quadratic time. The
+        p-value is valid either way.
+    decimal, encoding : str, optional
+        A file's decimal mark ("." or ",") and its encoding. Both are detected by default.
+    skip : int, optional
+        The number of lines above a file's header, which is detected by default.
+    sheet : str or int, optional
+        The sheet of a spreadsheet, by name or by number from 1. The default is the first visible
+        one that isn't a small cover sheet.
+    table_name, query : str, optional
+        The table to read from a database, or else a SELECT statement. A database with a single
+        table needs neither.
+    na : list of str, optional
+        The spellings of a missing value in a text file or a sheet, in any case. They replace the
+        usual ones, such as NA and null. An empty cell is always missing.
+    backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
+        Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
+        current Dask cluster. "auto" chooses among the first three by the size of the job.
 
-    Time and memory are linear in the number of cells, past 20,000 rows.
+    Returns
+    -------
+    Comparison
+        The verdict, what changed, and by how much. Print it for a summary.
 
+    Raises
+    ------
+    InputError
+        If a table can't be read or has under 2 rows, no column is left to compare, or an argument
+        is invalid.
+
+    Notes
+    -----
+    Each of `decimal`, `encoding`, `skip`, `sheet`, `table_name` and `query` is one value for both
+    tables, or a pair with one for each.
+
+    Time and memory are linear in the number of cells, past 20,000 rows. Folders, globs, databases,
+    Dask frames and files over 200 MB are streamed, and need not fit in memory, unless `groups` or
+    `exact` is set.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> age, pay = np.random.default_rng(0).normal(size=(2, 2, 300))
     >>> compare({"age": age[0], "pay": pay[0]}, {"age": age[1], "pay": pay[1] + 1}, rng=0)
@@ -113,13 +165,14 @@ def compare(
 
 
 def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
+    """Return both sides as datasets if they should be streamed, and otherwise None."""
     if all(isinstance(side, Table) for side in sides) or min(map(len, sides)) < 2:
         return None
     both = list(map(Dataset.of, sides))
     return both if sum(map(len, both)) > streamed.sample_size(both) else None
 
 
-def _explained(found: Tested, alpha: float, tolerance: float | None, seed: int) -> Comparison:
+def _explained(found: TestedTables, alpha: float, tolerance: float | None, seed: int) -> Comparison:
     pooled, design, order, unit_of_row, columns, panels, findings, exact, notices = found
     pvalue = evidence.pvalue(findings.statistics)
     explanation = Explanation(pooled, order, columns, panels, unit_of_row[order], alpha, seed)
@@ -152,7 +205,10 @@ def _explained(found: Tested, alpha: float, tolerance: float | None, seed: int) 
 
 
 def _too_few(design: Labellings, alpha: float) -> list[str]:
-    """Swapping the two samples changes no statistic, so it counts as the observed labelling."""
+    """Return a notice if there are so few distinct labellings that no p-value can reach `alpha`.
+
+    Swapping the two samples changes no statistic, so it counts as the observed labelling.
+    """
     agreeing = (design.labels == design.labels[0]).mean(axis=1)
     if np.mean((agreeing == 1) | (agreeing == 0)) <= alpha:
         return []

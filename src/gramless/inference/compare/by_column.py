@@ -1,4 +1,4 @@
-"""One table cut into groups by a column, and the groups compared."""
+"""Comparisons between the groups into which one column divides a table."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,12 +16,13 @@ from gramless.sources.names import require
 from gramless.sources.table import Table
 
 MAX_GROUPS = 50
+"""A round limit, chosen by judgement: each group costs a comparison of the whole table."""
 
 
 def compare_by(table: Table, by: str, alpha: float, **options: Any) -> dict[str, Comparison]:
-    """A comparison for each group, as `after`, with the rest of the table, as `before`.
+    """Compare each group, as `after`, with the rest of the table, as `before`.
 
-    Of two groups only the second is compared. More share `alpha` equally (Bonferroni).
+    Of two groups only the second is compared. More groups share `alpha` equally (Bonferroni).
     """
     require(by, table.columns, "`by`", table.name)
     sides = [ColumnParser.of(table, by)]
@@ -71,7 +72,7 @@ def compare_by(table: Table, by: str, alpha: float, **options: Any) -> dict[str,
 
 
 def to_dict(by: str, results: dict[str, Comparison]) -> dict[str, Any]:
-    """The keys of the group that stands out most, with a verdict that is for all the groups."""
+    """Return the JSON of the group that stands out most, with a verdict for all the groups."""
     each = {name: result.to_dict() for name, result in results.items()}
     first = min(each, key=lambda name: (each[name]["pvalue"], -each[name]["effect"]["auc"]))
     named = (name for group in (first, *each) for name in each[group]["changed_columns"])

@@ -19,11 +19,13 @@ from gramless.resampling.contrast import Contrast
 from gramless.resampling.permutation import Labellings
 
 
-class Tested(NamedTuple):
+class TestedTables(NamedTuple):
+    """All that a test, streamed or in memory, hands on to the explanation."""
+
     pooled: Pooled
     design: Labellings
     order: Ints
-    """Every pooled row, as `columns` has them."""
+    """The numbers of the pooled rows, in the order in which `columns` holds them."""
     units: Ints
     """For each pooled row, the independent unit that it belongs to."""
     columns: Sequence[Encoded]
@@ -35,7 +37,8 @@ class Tested(NamedTuple):
 
 def test(
     pooled: Pooled, ordered: bool, exact: bool, count: int, rng: np.random.Generator, backend: str
-) -> Tested:
+) -> TestedTables:
+    """Test tables that are in memory, with `count` permutations."""
     design, units, notices = two_samples.plan(
         pooled.columns, pooled.sizes, pooled.groups, ordered, count, rng
     )
@@ -51,13 +54,16 @@ def test(
         columns = [
             Encoded.of(c.name, pooled.columns[c.name].take(order), c.encoder) for c in columns
         ]
-    return Tested(pooled, design, order, units, columns, panels, findings, exact, notices)
+    return TestedTables(pooled, design, order, units, columns, panels, findings, exact, notices)
 
 
 def fitted(
     pooled: Pooled, order: Ints, constant_too: bool = False
 ) -> tuple[list[Encoded], list[Panel]]:
-    """In the order of their names, so that the order of the columns changes nothing."""
+    """Encode the pooled columns, and group related ones into panels.
+
+    Columns are sorted by name, so that their order in the table changes nothing.
+    """
     encoded = in_parallel(
         lambda name: pooled.columns[name].take(order).encoded(name), sorted(pooled.columns)
     )

@@ -17,6 +17,8 @@ from gramless.sources.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
+    """The rows of two tables joined end to end, and the differences between their schemas."""
+
     tables: tuple[Table, Table]
     schema: Schema
     columns: dict[str, Column]
@@ -41,6 +43,7 @@ class Pooled:
 
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:
+    """Match the columns of two tables by name, and read them with one schema."""
     tables = before, (after := after.spelt_as(before.columns))
     _check(before, after, roles)
     groups = None if roles.groups is None else units.group_codes(roles.groups, *tables)

@@ -16,33 +16,79 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _TYPICAL_ROWS = 5
+"""The rows shown of each table. It is a round figure, few enough to read."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The outcome of `compare`. Print it for a summary.
 
-    `effect`, `segment`, `typical_rows` and `witness` share a model that is fitted on first use.
+    Changed columns and pairs, the segment and typical rows are given only if `pvalue` is at most
+    `alpha`. `effect`, `segment`, `typical_rows` and `witness` share a model that is fitted on first
+    use.
+
+    Attributes
+    ----------
+    statistic : float
+        The combined evidence, on a log scale. It has meaning only beside `null_distribution`.
+    pvalue : float
+        The p-value for the hypothesis that both tables come from one distribution.
+    reject : bool
+        Whether `pvalue` is at most `alpha`, and the effect passes any `tolerance`.
+    alpha, tolerance : float
+        The arguments of `compare`. `tolerance` may be None.
+    exact : bool
+        False if the kernel on whole rows was approximated. The p-value is valid either way.
+    changed_columns : list of str
+        The columns whose own distribution changed, the clearest first.
+    column_changes : list of ColumnChange
+        The same columns, each with its `column`, a `summary` in words and an adjusted `pvalue`.
+    changed_pairs : list of PairChange
+        Up to 20 pairs whose correlation changed, the largest change first. Each has its two
+        `columns`, a `summary` and an adjusted `pvalue`.
+    effect : Effect
+        The size of the difference: `auc` and its `auc_interval`, `total_variation` (a lower bound
+        on the share of rows that differ), and `size` as a word.
+    segment : Segment or None
+        A `rule` for where the tables differ most, and the share of rows that it holds for, `before`
+        and `after`.
+    typical_rows : pair of lists of int
+        The positions, from 0, of up to five rows of each table that are least like the other.
+    added_columns, removed_columns : list of str
+        The columns that only `after` has, and only `before`. They don't affect the verdict.
+    retyped_columns : dict
+        The old and the new type of each column whose type changed.
+    set_aside_columns : list of str
+        Row keys, dates and times, whose values were not compared.
+    notices : list of str
+        Anything else that you should know about how the tables were read and tested.
+    null_distribution : ndarray
+        The statistic under each permutation.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gramless as gl
+    >>> old, new = np.random.default_rng(0).normal(size=(2, 300))
+    >>> result = gl.compare({"pay": old}, {"pay": new + 2}, rng=0)
+    >>> result.changed_columns, result.effect.size
+    (['pay'], 'large')
+    >>> (result.witness({"pay": [0, 2]}) > 0).tolist()
+    [False, True]
     """
 
     statistic: float
-    """The combined evidence, on a log scale. It has meaning only beside `null_distribution`."""
     pvalue: float
     reject: bool
-    """Whether the p-value is at most `alpha`, and the effect passes any `tolerance`."""
     alpha: float
     tolerance: float | None
     exact: bool
-    """False if the kernel on whole rows was approximated. The level is exact either way."""
     column_changes: list[ColumnChange]
-    """The columns whose own distribution changed, ranked."""
     changed_pairs: list[PairChange]
-    """The pairs of columns whose relation changed, ranked."""
     added_columns: list[str]
     removed_columns: list[str]
     retyped_columns: dict[str, tuple[str, str]]
     set_aside_columns: list[str]
-    """Row keys, dates and times, which were not compared."""
     notices: list[str]
     null_distribution: Floats
     _explanation: Explanation = field(repr=False)
@@ -54,6 +100,7 @@ class Comparison:
 
     @property
     def effect(self) -> Effect:
+        """The size of the difference, measured on held-out rows."""
         return self._explanation.effect
 
     @property
@@ -69,11 +116,22 @@ class Comparison:
         )
 
     def witness(self, rows: Any) -> Floats:
-        """A score for each row of any table: above 0 if it is more like `after` than `before`."""
+        """Score rows by how much more they are like `after` than like `before`.
+
+        Parameters
+        ----------
+        rows : table
+            Any table with the compared columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            A score for each row, which is above 0 if the row is more like `after`.
+        """
         return self._explanation.score(entrance.read(rows, "rows"))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, ready for JSON."""
+        """Return the result as a dict of plain values for JSON, without `null_distribution`."""
         pooled, sides = self._explanation.pooled, ("before", "after")
         return {
             "pvalue": self.pvalue,
@@ -99,13 +157,13 @@ class Comparison:
         }
 
     def plot(self) -> Figure:
-        """Before and after, for each changed column and pair, and the null distribution."""
+        """Return a Matplotlib figure of what changed, and of the null distribution."""
         from gramless.report.compare.plots import comparison_figure
 
         return comparison_figure(self)
 
     def to_html(self) -> str:
-        """A page that needs no other file and no network. It shows some rows of the data."""
+        """Return the report as the text of one offline page. It shows some rows of the data."""
         from gramless.report.compare.html import page
 
         return page([self])

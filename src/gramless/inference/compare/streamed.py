@@ -18,7 +18,7 @@ from gramless.columns.schema import Roles, Schema
 from gramless.features.bins import Bins, Probe, Tally
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery
-from gramless.inference.compare.in_memory import Tested, fitted
+from gramless.inference.compare.in_memory import TestedTables, fitted
 from gramless.inference.compare.pooling import pool
 from gramless.resampling import permutation, two_samples
 from gramless.resampling.bin_assigner import BinAssigner
@@ -27,11 +27,13 @@ from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table, concat
 
 _MOST_SAMPLED_ROWS, _FEWEST_SAMPLED_ROWS, _SAMPLED_CELLS = 2**17, 2**13, 2**23
-"""The sample takes at most about 64 MB, and has enough rows for the witness to learn from."""
+"""Bounds on the sample. 2²³ cells of 8 bytes are a budget of 64 MB. The bounds on its rows are
+round figures, the lower of which leaves the witness enough to learn from.
+"""
 
 
 def sample_size(sides: Sequence[Dataset]) -> int:
-    """Tables that have no more rows than this, together, are simply read."""
+    """Return how many rows to sample. Tables with no more than this in all are read whole."""
     width = max(side.shape.width for side in sides)
     return int(np.clip(_SAMPLED_CELLS // max(width, 1), _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS))
 
@@ -43,7 +45,8 @@ def test(
     count: int,
     rng: np.random.Generator,
     backend: str,
-) -> Tested:
+) -> TestedTables:
+    """Test two datasets in two passes over their rows, with `count` permutations."""
     m, n = map(len, sides)
     assigners = BinAssigner.each(m, n, sample_size(sides), ordered, rng)
     design, numbers = permutation.of_bins([assigner.sizes for assigner in assigners], count, rng)
@@ -78,7 +81,7 @@ def test(
     ]
     units = bins if ordered else np.arange(len(order))
     findings = battery.examine(tallies.__getitem__, Contrast(design))
-    return Tested(pooled, design, order, units, columns, panels, findings, False, notices)
+    return TestedTables(pooled, design, order, units, columns, panels, findings, False, notices)
 
 
 def _sample(side: Dataset, assigner: BinAssigner) -> tuple[Table, Ints]:
@@ -126,7 +129,7 @@ class _BatchCounter:
 
 
 def _added(parts: Iterable[Iterable[Tally]]) -> list[Tally]:
-    """Each part has a tally for each probe, or none."""
+    """Add up the tallies of all parts. Each part has a tally for each probe, or none at all."""
     totals: list[Tally] = []
     for part in parts:
         for place, tally in enumerate(part):

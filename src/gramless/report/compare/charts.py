@@ -1,4 +1,4 @@
-"""Before and after, drawn on given axes."""
+"""Charts that show a column, or a pair of columns, before and after."""
 
 from collections.abc import Sequence
 from functools import singledispatch
@@ -76,7 +76,10 @@ def _(values: NumberLists, axes: Axes, encoded: Any, second: Bools) -> None:
 
 
 def histograms(axes: Axes, values: Floats, second: Bools, kind: type[Numbers] = Numbers) -> None:
-    """Shares of all rows. The end bars take in the outliers, and missing values get their own."""
+    """Draw each sample's histogram, in shares of all its rows.
+
+    The end bars take in the outliers, and missing values get bars of their own.
+    """
     values = values.astype(float).clip(-1e300, 1e300)
     edges, logarithmic = _edges(values[~np.isnan(values)], min(second.sum(), (~second).sum()))
     for side, (name, colour) in zip((~second, second), SIDES, strict=True):
@@ -98,7 +101,7 @@ def histograms(axes: Axes, values: Floats, second: Bools, kind: type[Numbers] = 
 
 
 def pair(both: Sequence[Axes], first: Encoded, other: Encoded, second: Bools) -> None:
-    """The two columns against each other: before on one pair of axes, and after on the other."""
+    """Plot two columns against each other: before on the first axes, and after on the second."""
     (x, mark_x), (y, mark_y) = positions(first, 8), positions(other, 14)
     for axes, side, (name, colour) in zip(both, (~second, second), SIDES, strict=True):
         scatter(axes, x[side], y[side], colour, name)
@@ -115,7 +118,7 @@ def _percent(share: float, _: object) -> str:
 
 
 def _bars(axes: Axes, names: Sequence[str], shares: Floats) -> None:
-    """The rows of the chart are the names whose share moved most."""
+    """Draw a pair of bars for each of the names whose share moved most."""
     moved = np.abs(np.sqrt(shares[1]) - np.sqrt(shares[0])) * shares.max(axis=0) ** 0.25
     shown = [k for k in np.argsort(-moved, kind="stable")[:MOST_CATEGORIES] if shares[:, k].any()]
     places = np.arange(len(shown))

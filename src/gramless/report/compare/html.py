@@ -15,6 +15,7 @@ from gramless.report.figures import Drawing, as_image
 from gramless.sources.table import Table
 
 _MOST_COLUMNS_OF_A_ROW = 12
+"""The columns shown of an example row, chosen by judgement to suit the width of a page."""
 
 
 def page(results: Sequence[Comparison]) -> str:
@@ -50,7 +51,7 @@ def _view(result: Comparison) -> dict[str, Any]:
 
 
 def _examples(result: Comparison) -> dict[str, Any]:
-    """The typical rows, with a key or a date to find them by, and then what changed."""
+    """Return the typical rows as a table: first a key or a date, and then the changed columns."""
     pooled = result._explanation.pooled
     related = [name for change in result.changed_pairs for name in change.columns]
     wanted = [*result.set_aside_columns[:2], *result.changed_columns, *related, *pooled.columns]

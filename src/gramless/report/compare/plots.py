@@ -1,4 +1,4 @@
-"""What there is to draw of a comparison, and all of it as one figure."""
+"""The plots of a comparison, one by one for the page or together as one figure."""
 
 from functools import partial
 from typing import NamedTuple
@@ -14,10 +14,11 @@ from gramless.report.figures import HEIGHT, WIDTH, Drawing, style
 
 _MOST_COLUMNS = 12
 _MOST_PAIRS = 6
+"""The most columns and pairs that get a plot. They are round figures that bound drawing time."""
 
 
 class Drawings(NamedTuple):
-    """What there is to draw of a comparison, in the order of its changes."""
+    """The functions that draw each plot of a comparison, in the order of its changes."""
 
     columns: list[Drawing]
     pairs: list[Drawing]

@@ -9,7 +9,7 @@ from gramless.inference.compare.result import Comparison
 
 
 def found(result: Comparison) -> bool:
-    """Whether there is a difference to explain, tolerated or not."""
+    """Return whether there is a difference to explain, tolerated or not."""
     return result.pvalue <= result.alpha
 
 
@@ -24,7 +24,7 @@ def verdict(result: Comparison) -> str:
 
 
 def overall(results: Sequence[Comparison]) -> str:
-    """The verdict of one comparison, or of each group against the rest."""
+    """Return the verdict of one comparison, or of all groups, each against the rest."""
     if len(results) == 1:
         return verdict(results[0])
     if differing := sum(result.reject for result in results):
@@ -53,7 +53,7 @@ def size(result: Comparison) -> str:
 
 
 def least_share(result: Comparison) -> str:
-    """A lower bound is rounded down."""
+    """Write the share of rows that surely differ. It is a lower bound, so it is rounded down."""
     share = result.effect.total_variation
     return f"{math.floor(100 * share) if share >= 0.1 else math.floor(1000 * share) / 10:g}%"
 
@@ -73,13 +73,14 @@ def segment(result: Comparison) -> str | None:
 
 
 def unlocated(result: Comparison) -> str | None:
+    """Return a remark if the tables differ, but no column or pair can be named."""
     if found(result) and not result.column_changes and not result.changed_pairs:
         return "No single column or pair can be blamed: the change shows only in several together."
     return None
 
 
 def schema(result: Comparison) -> Iterator[tuple[str, str]]:
-    """Each column that came, went or changed its type."""
+    """Yield each column that was added, removed or retyped, with what happened to it."""
     yield from ((name, "added, so not compared") for name in result.added_columns)
     yield from ((name, "removed, so not compared") for name in result.removed_columns)
     for name, (before, after) in result.retyped_columns.items():

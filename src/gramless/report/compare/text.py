@@ -8,10 +8,11 @@ from gramless.report.lines import Line, aligned, section
 
 _MOST_COLUMNS = 20
 _MOST_PAIRS = 5
+"""The most columns and pairs that are listed, chosen by judgement to keep the text short."""
 
 
 def of_all(results: Sequence[Comparison]) -> Iterator[Line]:
-    """One comparison, or that of each group against the rest."""
+    """Yield the lines of one comparison, or of each group against the rest."""
     if len(results) > 1:
         yield f"{summary.overall(results)}.", "bold"
     for result in results:

@@ -1,4 +1,4 @@
-"""Dependence, drawn on given axes."""
+"""Charts of dependence, each drawn on axes that the caller supplies."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,24 +13,27 @@ from scipy.spatial.distance import squareform
 from gramless._types import Floats
 from gramless.inference.dependence.survey_result import Dependence, Pair
 from gramless.report import marks
-from gramless.report.marks import BLUE, INK, ORANGE, Mark, label
+from gramless.report.marks import BLUE, INK, ORANGE, AxisFormatter, label
 
 MOST_IN_A_MAP = 40
 MOST_BARS = 25
 _MOST_WITH_NUMBERS = 16
+"""The most columns in a heat map, in a bar chart, and in a heat map with a number in each cell.
+They are round figures, chosen by judgement so that labels stay legible.
+"""
 
 
-class Side(NamedTuple):
+class PlottedVariable(NamedTuple):
     """One variable of a pair."""
 
     name: str
     positions: Floats
-    mark: Mark
+    mark: AxisFormatter
     witness: Floats
 
 
-def witnesses(panels: Sequence[Axes], x: Side, y: Side) -> None:
-    """The data, g beside it, f below it, and f(x) against g(y)."""
+def witnesses(panels: Sequence[Axes], x: PlottedVariable, y: PlottedVariable) -> None:
+    """Draw the data, with the witness g beside it and f below it, and f(x) against g(y)."""
     data, beside, below, both = panels
     marks.scatter(data, x.positions, y.positions, INK)
     marks.scatter(below, x.positions, x.witness, BLUE)
@@ -49,7 +52,7 @@ def witnesses(panels: Sequence[Axes], x: Side, y: Side) -> None:
 
 
 def heat_map(axes: Axes, result: Dependence) -> None:
-    """Strength below the diagonal, and the size of the correlation above it."""
+    """Draw each pair's strength below the diagonal, and the size of its correlation above it."""
     names, strengths, correlations = _matrices(result)
     below = np.tri(len(names), k=-1, dtype=bool)
     for values, half, colours in (strengths, below, "Blues"), (correlations, below.T, "Oranges"):
@@ -69,7 +72,7 @@ def heat_map(axes: Axes, result: Dependence) -> None:
 
 
 def bars(axes: Axes, pairs: Sequence[Pair]) -> None:
-    """Each column's strength with the target, beside the size of its correlation."""
+    """Draw each column's strength with the target, beside the size of its correlation."""
     places = np.arange(len(pairs))
     axes.barh(places - 0.2, [p.strength * p.reject for p in pairs], 0.38, color=BLUE)
     axes.barh(places + 0.2, [abs(p.pearson or 0) for p in pairs], 0.38, color=ORANGE)
@@ -79,7 +82,10 @@ def bars(axes: Axes, pairs: Sequence[Pair]) -> None:
 
 
 def _matrices(result: Dependence) -> tuple[list[str], Floats, Floats]:
-    """Of the columns in the strongest pairs, with those that go together side by side."""
+    """Return the names, strengths and correlations of the columns in the strongest pairs.
+
+    The columns are clustered, so that those that depend on each other lie side by side.
+    """
     names = list(dict.fromkeys(n for pair in result.pairs for n in (pair.x, pair.y)))[
         :MOST_IN_A_MAP
     ]
@@ -97,7 +103,7 @@ def _matrices(result: Dependence) -> tuple[list[str], Floats, Floats]:
 
 
 def _jittered(values: Floats, seed: int) -> Floats:
-    """A function of a few categories would put every row on a few points."""
+    """Add noise to values that have few levels, whose points would otherwise coincide."""
     distinct = np.unique(values[~np.isnan(values)])
     reach = np.ptp(distinct) / 3 / len(distinct) if 1 < len(distinct) <= 30 else 0
     return values + np.random.default_rng(seed).uniform(-reach, reach, len(values))

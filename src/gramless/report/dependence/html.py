@@ -13,6 +13,7 @@ from gramless.report.figures import as_image
 
 _MOST_CARDS = 6
 _MOST_ROWS = 2000
+"""The most plots in a section, and rows in the table. These round figures bound a page's size."""
 
 
 def page(result: Dependence) -> str:

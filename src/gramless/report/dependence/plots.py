@@ -13,7 +13,9 @@ from gramless.report.dependence import charts, summary
 from gramless.report.figures import WIDTH, style
 
 PAIR_SIZE = WIDTH, 3.4
+"""The width and height of one pair's plot in inches, chosen by eye."""
 _MOST_COMPONENTS = 6
+"""The most pairs of witnesses that are drawn, which fill two rows of three."""
 
 
 def overview(result: Dependence, on: Figure | SubFigure) -> None:
@@ -45,7 +47,7 @@ def overview_figure(result: Dependence) -> Figure:
 def pair(result: Dependence, which: Pair, on: Figure | SubFigure) -> None:
     names, columns = (which.x, which.y), result._pairs.columns
     x, y = (
-        charts.Side(name, *marks.positions(columns[name], longest), values)
+        charts.PlottedVariable(name, *marks.positions(columns[name], longest), values)
         for name, longest, values in zip(
             names, (12, 14), result._pairs.witnesses(names), strict=True
         )
@@ -66,20 +68,20 @@ def witnesses_figure(found: Witnesses) -> Figure:
     return figure
 
 
-def _side(sample: Sample, witness: Floats) -> charts.Side:
+def _side(sample: Sample, witness: Floats) -> charts.PlottedVariable:
     """A variable is shown by its first column or, if that is no number, by its witness."""
     if sample.columns:
         first = sample.columns[0]
         name = sample.name if len(sample.columns) == 1 else f"{sample.name}: {first.name}"
-        return charts.Side(name, *marks.positions(first, 12), witness)
+        return charts.PlottedVariable(name, *marks.positions(first, 12), witness)
     values = sample.rows.values
     if isinstance(values, np.ndarray) and values.dtype != object:
         name = sample.name + ", first column" * (values.shape[1] > 1)
-        return charts.Side(name, *marks.spread(values[:, 0]), witness)
-    return charts.Side(f"witness of {sample.name}", *marks.spread(witness), witness)
+        return charts.PlottedVariable(name, *marks.spread(values[:, 0]), witness)
+    return charts.PlottedVariable(f"witness of {sample.name}", *marks.spread(witness), witness)
 
 
-def _panels(on: Figure | SubFigure, x: charts.Side, y: charts.Side) -> None:
+def _panels(on: Figure | SubFigure, x: charts.PlottedVariable, y: charts.PlottedVariable) -> None:
     panels = on.subplots(2, 2, width_ratios=[5, 3], height_ratios=[5, 3]).ravel()
     panels[1].sharey(panels[0])
     panels[2].sharex(panels[0])

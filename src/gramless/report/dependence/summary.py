@@ -4,6 +4,9 @@ from gramless._wording import listed
 from gramless.inference.dependence.survey_result import Dependence, Pair
 
 _LEAST_GAP = 0.1
+"""Correlation has missed a pair only if its strength exceeds |r| by this much. It is a round
+figure, chosen by judgement to keep slight gaps off the list.
+"""
 
 
 def verdict(result: Dependence) -> str:
@@ -28,7 +31,7 @@ def joint(result: Dependence) -> str | None:
 
 
 def missed(result: Dependence) -> list[Pair]:
-    """The dependent pairs that correlation makes too little of, the widest gap first."""
+    """Return the dependent pairs whose correlation understates them, the widest gap first."""
     gaps = {
         pair: pair.strength - abs(pair.pearson)
         for pair in result.dependent_pairs

@@ -8,6 +8,7 @@ from gramless.report.lines import Line, aligned
 
 _MOST_PAIRS = 20
 _MOST_MISSED = 8
+"""The most pairs in each of the two lists, chosen by judgement to keep the text short."""
 
 
 def lines(result: Dependence) -> Iterator[Line]:

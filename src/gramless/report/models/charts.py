@@ -19,8 +19,10 @@ from gramless.report import figures, marks
 from gramless.report.marks import BLUE, INK, ORANGE, label
 
 MOST_BARS = 12
+"""The most columns in the chart of relevance, chosen by judgement so that labels stay legible."""
 _GREY = "#c5cad3"
 _MOST_POINTS = 10_000
+"""The most rows in a plot of components. It is a round figure that bounds drawing time."""
 
 
 def agreement(axes: Axes, result: Evaluation) -> None:
@@ -65,7 +67,7 @@ def relevance(axes: Axes, result: Evaluation) -> None:
 def components(
     scores: Floats, shares: Floats, colour: tuple[str, Column] | None, form: str
 ) -> bytes:
-    """The first two components, or a lone one against the row's number, as an image file."""
+    """Return an image of the first two components, or of a lone one against the row number."""
     some = np.random.default_rng(0).permutation(len(scores))[:_MOST_POINTS]
     titles = [f"component {k}, {share:.0%} of the variance" for k, share in enumerate(shares, 1)]
     x, y = scores[some, 0], scores[some, 1] if len(shares) > 1 else some + 1

@@ -1,4 +1,4 @@
-"""Results with a row for each of a table's, beside some of that table's columns."""
+"""Tables of output, such as predictions, beside the input columns that the user keeps."""
 
 import csv
 import re
@@ -51,7 +51,7 @@ def as_csv(sheet: Sheet, to_terminal: bool) -> str:
 
 
 def _cell(value: Any, to_terminal: bool) -> Any:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
     formula = (

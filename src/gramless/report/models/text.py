@@ -8,6 +8,7 @@ from gramless.models.evaluation import LEVEL, Evaluation
 from gramless.report.lines import Line, section
 
 _MOST_COLUMNS = 12
+"""The most columns that are listed, chosen by judgement to keep the text short."""
 
 
 def lines(result: Evaluation) -> Iterator[Line]:
@@ -52,7 +53,7 @@ def model(result: Evaluation) -> list[tuple[str, str]]:
 
 
 def _abridged(listing: re.Match[str]) -> str:
-    """A long list, of bandwidths or of names, would bury the form of the kernel."""
+    """Shorten a long list of bandwidths or names, which would hide the form of the kernel."""
     items = listing[1].split(", ")
     if len(items) <= _MOST_COLUMNS:
         return listing[0]

@@ -15,23 +15,29 @@ from gramless.inference.compare.families.base import Link
 
 _MOST_CLAUSES = 3
 _MOST_PAIRS = 20
+"""The most clauses about one column, and the most pairs. Both were chosen to stay readable."""
 _ROWS_FOR_A_PAIR = 30_000
+"""The rows a side for a correlation. It is a round figure, with a standard error under 0.006."""
 
 
 @dataclass(frozen=True)
 class ColumnChange:
+    """A column whose own distribution changed, with a summary of the change in words."""
+
     column: str
     summary: str
     pvalue: float
-    """Adjusted for the number of columns."""
+    """The p-value, adjusted for the number of columns."""
 
 
 @dataclass(frozen=True)
 class PairChange:
+    """Two columns whose correlation changed, with a summary of the change in words."""
+
     columns: tuple[str, str]
     summary: str
     pvalue: float
-    """Adjusted for the number of pairs."""
+    """The p-value, adjusted for the number of pairs."""
 
 
 def columns(
@@ -61,7 +67,10 @@ def columns(
 def pairs(
     links: Sequence[Link], encoded: Sequence[Encoded], second: Bools, changed: Sequence[str]
 ) -> list[PairChange]:
-    """The largest first. Left out are the nudges that a changed column gives its correlations."""
+    """Describe the pairs whose correlation changed, the largest change first.
+
+    A column that changed also shifts its correlations a little, so its pairs must move by 0.1.
+    """
     rng = np.random.default_rng(0)
     sides = [rng.permutation(np.flatnonzero(side))[:_ROWS_FOR_A_PAIR] for side in (~second, second)]
 
@@ -91,13 +100,13 @@ def pairs(
 
 
 def _known_features(column: Encoded) -> Floats:
-    """(features, rows), with NaN where a number was made up for a missing value."""
+    """Return an array (features, rows), with NaN where a missing value was filled in."""
     flags = np.array(column.encoder.roles)[:, None] == Role.FLAG
     return np.where(flags | (column.cells > 0), column.features().T, np.float32("nan")).copy("C")
 
 
 def _correlation(u: Floats, v: Floats) -> float:
-    """NaN if either is constant."""
+    """Return Pearson's r over the rows that have both values, or NaN if it can't be told."""
     known = ~np.isnan(u + v)
     u, v = u[known], v[known]
     return float(np.corrcoef(u, v)[0, 1]) if len(u) > 3 and np.ptp(u) and np.ptp(v) else np.nan

@@ -8,7 +8,9 @@ import numpy as np
 from gramless._types import Bools, Floats, Ints
 
 _ROWS_TO_CALL_IT_TINY = 2500
-"""With fewer, a witness that tells nothing apart may only have had too little to learn from."""
+"""The held-out rows a side that the size "tiny" needs, a round figure chosen by judgement. With
+fewer, a witness that tells nothing apart may only have had too little to learn from.
+"""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Effect:
     auc: float
     """The chance that a row of `after` gets a higher witness score than a row of `before`."""
     auc_interval: tuple[float, float]
-    """At confidence 1 − alpha."""
+    """An interval for `auc`, at confidence 1 − alpha."""
     total_variation: float
     """At least this share of rows must differ, at confidence 1 − alpha."""
     size: str
@@ -26,7 +28,7 @@ class Effect:
 
 
 def threshold(scores: Floats, second: Bools) -> float:
-    """Where the samples' shares of higher scores part most surely. Give it training rows."""
+    """Return the score that separates the two samples most surely. Pass it training rows only."""
     cuts = np.unique(scores)
     sides = np.sort(scores[~second]), np.sort(scores[second])
     low, high = (1 - np.searchsorted(side, cuts, "right") / len(side) for side in sides)
@@ -36,7 +38,7 @@ def threshold(scores: Floats, second: Bools) -> float:
 
 
 def measure(scores: Floats, second: Bools, units: Ints, cut: float, alpha: float) -> Effect:
-    """Rows of one unit may be correlated, and then count for less.
+    """Measure the effect from held-out scores. Correlated rows of one unit count for less.
 
     The interval is DeLong's, in Obuchowski's form for clusters. The total variation is at least the
     difference in the share of any set, and those shares get Clopper and Pearson's bounds.
@@ -74,7 +76,10 @@ def _share_below(others: Floats, scores: Floats) -> Floats:
 
 
 def _least_share(inside: Bools, units: Ints, alpha: float) -> float:
-    """A lower confidence bound, with Korn and Graubard's effective sample size for clusters."""
+    """Return a lower confidence bound on the share of rows that are `inside`.
+
+    Rows in clusters get Korn and Graubard's effective sample size.
+    """
     from scipy.special import betaincinv, stdtrit
 
     share, rows, count = float(inside.mean()), float(len(inside)), len(np.unique(units))

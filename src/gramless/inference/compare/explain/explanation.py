@@ -19,13 +19,19 @@ from gramless.sources.table import Table
 
 _MOST_TRAINING_ROWS = 8192
 _MOST_HELD_OUT_ROWS = 65_536
-"""Both are for each side."""
+"""The most rows a side that train the witness, and that judge it. Both are round figures, which
+trade time against a sharper witness and narrower intervals.
+"""
 _MOST_COLUMNS_IN_A_RULE = 16
+"""The columns searched for a segment's rule. It is a round figure, as the cost is quadratic."""
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """Rows are numbered by their place in `order`."""
+    """The witness of a comparison, and the effect, segment and typical rows that come from it.
+
+    Rows are numbered by their place in `order`.
+    """
 
     pooled: Pooled
     order: Ints
@@ -37,6 +43,7 @@ class Explanation:
 
     @cached_property
     def second(self) -> Bools:
+        """Whether each row belongs to the second table."""
         return self.order >= self.pooled.sizes[0]
 
     @cached_property
@@ -72,7 +79,7 @@ class Explanation:
             return segment.find(places[:_MOST_COLUMNS_IN_A_RULE], training, held_out)
 
     def typical_rows(self, count: int) -> tuple[list[int], list[int]]:
-        """Of each table, the positions of the held-out rows that are least like the other."""
+        """Return the positions of each table's held-out rows that are least like the other."""
         if not self.witness.terms:
             return [], []
         rising = self.held_out[np.argsort(self.held_out_scores, kind="stable")]
@@ -96,7 +103,10 @@ class Explanation:
 
     @cached_property
     def _split(self) -> tuple[Ints, Ints]:
-        """Whole units go one way or the other: half of a side's train, or fewer if it is large."""
+        """Split the rows into training and held-out ones, keeping each sampling unit whole.
+
+        Half of each side goes to training, or less if that side is large.
+        """
         rng = np.random.default_rng(self.seed)
         units = np.unique(self.units, return_inverse=True)[1]
         sides = (np.bincount(units, ~self.second) > 0) + 2 * (np.bincount(units, self.second) > 0)

@@ -1,4 +1,4 @@
-"""A short rule for the rows in whose share the samples differ most."""
+"""The search for a short rule that picks out rows whose share differs between the samples."""
 
 from __future__ import annotations
 
@@ -13,8 +13,11 @@ from gramless._types import Bools, Floats
 from gramless.columns.base import Condition, Encoded
 
 _MOST_CONDITIONS = 3
-_COARSE = 8
-"""Of each column's conditions, how many of the first are tried in every pair."""
+"""The most conditions in a rule, chosen by judgement so that the rule stays readable."""
+_CONDITIONS_TO_PAIR = 8
+"""The first so many conditions of each column are tried in every pair of conditions. It is a round
+figure, as the cost is quadratic in it.
+"""
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,16 @@ def find(
     training: tuple[Sequence[Encoded], Bools],
     held_out: tuple[Sequence[Encoded], Bools],
 ) -> Segment | None:
-    """The best rule on the training rows, if the held-out rows bear it out."""
+    """Return the best rule on the training rows, or None unless the held-out rows confirm it."""
     columns, second = training
     target = (second - second.mean()).astype(np.float32) / np.float32(second.std())
     menus = [[(place, c) for c in _conditions(columns[place], target)] for place in places]
     conditions = [condition for menu in menus for condition in menu]
     if not conditions:
         return None
-    coarse = np.flatnonzero([turn < _COARSE for menu in menus for turn in range(len(menu))])
+    coarse = np.flatnonzero(
+        [turn < _CONDITIONS_TO_PAIR for menu in menus for turn in range(len(menu))]
+    )
     table = np.array([c.holds(columns[place].column) for place, c in conditions], np.float32)
     rule = [conditions[k] for k in sorted(_search(table, coarse, target))]
 
@@ -55,7 +60,10 @@ def find(
 
 
 def _search(table: Floats, coarse: Sequence[int] | np.ndarray, target: Floats) -> list[int]:
-    """Rows of `table` whose product best parts the samples. A longer rule must earn its length."""
+    """Return the conditions, as rows of `table`, that together separate the samples best.
+
+    A longer rule is taken only if its χ² is clearly higher.
+    """
 
     def chi2(moments: Floats, counts: Floats) -> Floats:
         return moments**2 / np.maximum(counts * (1 - counts / len(target)), 1)

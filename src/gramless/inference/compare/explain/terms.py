@@ -1,4 +1,4 @@
-"""The features from which a witness is built, and the search for the few that tell."""
+"""The features from which a witness is built, and the search for the few that are useful."""
 
 from __future__ import annotations
 
@@ -18,11 +18,14 @@ from gramless.kernels._ladder import Ladder
 from gramless.kernels._pairs import row_dots
 
 _MOST_TERMS = 48
+"""The budget of terms for one search. It is a round figure that trades detail against noise."""
 
 
 class Terms(Protocol):
+    """Some features of the rows, which the witness weighs and adds up."""
+
     def __call__(self, columns: Sequence[Encoded]) -> Floats:
-        """(rows, terms)"""
+        """Return the features as an array (rows, terms)."""
 
     @property
     def places(self) -> Sequence[int]:
@@ -39,7 +42,7 @@ class Unexplained:
     def strongest(
         self, moments: Floats, totals: Floats, squares: Floats, rivals: int, most: int
     ) -> Ints:
-        """The candidates that go with it more than the best of `rivals` would by chance.
+        """Pick the candidates that fit the residual better than the best of `rivals` by chance.
 
         Each candidate f is given by Σ residual·f, Σ f and Σ f².
         """
@@ -68,6 +71,7 @@ class _Profile:
 def profiles(
     columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained
 ) -> Sequence[Terms]:
+    """Find functions of single columns that explain some of the residual, the strongest first."""
     found = [_profile(columns, place, residual) for place in range(len(columns))]
     return sorted((p for p in found if p.strength), key=lambda p: -p.strength)[: 4 * _MOST_TERMS]
 
@@ -75,12 +79,15 @@ def profiles(
 def best_guesses(
     columns: Sequence[Encoded], panels: Sequence[Panel], residual: Unexplained
 ) -> Sequence[Terms]:
-    """For when nothing is sure: a witness that may be noise says more than a constant one."""
+    """Find up to three profiles at a lower bar, for when no other search found anything.
+
+    A witness that may be noise says more than a constant one.
+    """
     return profiles(columns, panels, replace(residual, caution=0.4))[:3]
 
 
 def _profile(columns: Sequence[Encoded], place: int, residual: Unexplained) -> _Profile:
-    """Matching pursuit: two smooth functions first, and then steps and single cells."""
+    """Fit a function of one column by matching pursuit: smooth terms, then steps and cells."""
     cells, placed = columns[place].encoder.cells, columns[place].cells
     counts = np.bincount(placed, minlength=len(cells.counts)).astype(float)
     left = np.bincount(placed, residual.values, len(counts))
@@ -128,6 +135,7 @@ def _wide(column: Encoded) -> Matrix:
 def coordinates(
     columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained
 ) -> Iterator[Terms]:
+    """Find the coordinates of vectors, and the words of documents, that explain the residual."""
     for place, column in enumerate(columns):
         if (wide := _wide(column)) is not None:
             ones = np.ones(len(residual.values))
@@ -154,7 +162,10 @@ class _Products:
 
 
 def _factors(panel: Panel, columns: Sequence[Encoded]) -> tuple[Floats, Ints]:
-    """1, the features, the ranks' signs and the misfits. With them, the place of their columns."""
+    """Return the factors that products are made of, and the place of each one's column.
+
+    The factors are a constant, the panel's features, the signs of its ranks, and its misfits.
+    """
     features = panel.features(columns)
     plain, ranks = panel.roles != Role.VALUE, panel.roles == Role.RANK
     unit, misfit = (features - panel.centre) / panel.spread, panel.misfit(features)
@@ -166,6 +177,8 @@ def _factors(panel: Panel, columns: Sequence[Encoded]) -> tuple[Floats, Ints]:
 def products(
     columns: Sequence[Encoded], panels: Sequence[Panel], residual: Unexplained
 ) -> Iterator[Terms]:
+    """Find products of two features that explain the residual, as after a changed relation."""
+
     def search(panel: Panel) -> _Products:
         factors, owners = _factors(panel, columns)
         weighted, squared = factors * residual.values[:, None].astype(np.float32), factors * factors
@@ -198,6 +211,7 @@ class _Bumps:
 
 
 def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained) -> Iterator[Terms]:
+    """Find Gaussian kernels centred on single rows that explain the residual."""
     if not columns or not (points := points_of(columns)).size:
         return
     centres, bandwidths = _scales.sample(points, 256), Ladder.spanning(points).bandwidths

@@ -26,12 +26,18 @@ from gramless.inference.compare.explain.terms import (
     profiles,
 )
 
-_CHUNK = 8192
+_ROWS_AT_ONCE = 8192
+"""The rows that one thread scores at once. It is a round figure that bounds memory."""
 _RIDGE = 8.0
+"""The fixed part of the ridge penalty on standardised terms. It is a round figure, chosen by
+judgement to steady a fit to few rows without biasing one to many.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Discriminant:
+    """The witness: a weighted sum of terms, which is 0 midway between the two samples' means."""
+
     terms: Sequence[Terms]
     weights: Floats
     offset: float
@@ -65,7 +71,7 @@ class Discriminant:
         if not self.terms or not len(rows):
             return np.zeros(len(rows))
         return np.concatenate(
-            list(in_parallel(score, np.split(rows, range(_CHUNK, len(rows), _CHUNK))))
+            list(in_parallel(score, np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))))
         )
 
     @property

@@ -17,7 +17,7 @@ from gramless.resampling.contrast import Contrast
 
 Tallies: TypeAlias = Callable[[Probe], Tally]
 Signals: TypeAlias = Mapping[str, Floats]
-"""For each way to change, a statistic under every labelling."""
+"""A statistic under every labelling, for each way in which the data could change."""
 
 
 class Context(NamedTuple):
@@ -26,7 +26,7 @@ class Context(NamedTuple):
     columns: Sequence[Encoded]
     panels: Sequence[Panel]
     rows: int
-    """The number that will be tested, of which `columns` may be a sample."""
+    """The number of rows that will be tested, of which `columns` may be a sample."""
     whole: bool
     """Whether those rows will be tallied at once."""
     exact: bool
@@ -44,27 +44,32 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class FamilyEvidence:
+    """What one family found, about the whole table, single columns and pairs of features."""
+
     of_table: Signals = field(default_factory=dict)
     of_columns: Mapping[int, Signals] = field(default_factory=dict)
-    """Surprises that can be blamed on one column, by that column's place."""
+    """The surprises (−log p) that can be blamed on one column, by that column's place."""
     links: Sequence[Link] = ()
 
 
 class Family(ABC):
+    """A set of related statistics, each of which looks for one way in which data can change."""
+
     weights: Mapping[str, float]
     """The prior weight of each way to change. Any weights keep the level.
 
     Each family's were tuned on `benchmarks/power.py`, where power is flat near them.
     """
     probes: Sequence[Probe]
-    """What must be added up by bins. A family without any has nothing to say of this table."""
+    """The sums by bins that the family needs. It has none if it doesn't apply to the table."""
 
     @abstractmethod
     def __init__(self, context: Context) -> None: ...
 
     @abstractmethod
-    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence: ...
+    def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
+        """Compute the family's statistics under every labelling, from the sums of its probes."""
 
 
 def by_way(parts: Iterable[Signals]) -> dict[str, Floats]:
@@ -77,6 +82,7 @@ def by_way(parts: Iterable[Signals]) -> dict[str, Floats]:
 
 
 def weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
+    """Mix the signals into one statistic for each labelling, by the weights of their ways."""
     return evidence.mixture(np.column_stack(list(signals.values())), [weights[w] for w in signals])
 
 

@@ -38,11 +38,11 @@ class Findings:
     column_pvalues: Floats
     """The p-value of each column alone, adjusted for all columns."""
     links: Sequence[Link]
-    """The strongest come first."""
+    """The pairs of features whose correlation may have changed, the strongest first."""
 
 
 class Battery:
-    """Every family that has something to say of a table."""
+    """All the families that apply to a table, combined into one test."""
 
     def __init__(self, context: Context) -> None:
         fitted = (family(context) for family in FAMILIES if context.columns)
@@ -50,7 +50,7 @@ class Battery:
         self.probes = [probe for family in self.families for probe in family.probes]
 
     def examine(self, tally: Tallies, contrast: Contrast) -> Findings:
-        """Each way's statistic becomes a p-value. Their weighted harmonic mean is the test's."""
+        """Turn each statistic into a p-value, and combine them by a weighted harmonic mean."""
         if not self.families:
             return Findings(np.zeros(len(contrast.design.labels)), np.ones(0), [])
         found = [family.examine(tally, contrast) for family in self.families]

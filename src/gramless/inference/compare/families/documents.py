@@ -5,8 +5,8 @@ import numpy as np
 from gramless.features.components import DocumentProbe
 from gramless.inference.compare.families.base import (
     Context,
-    Evidence,
     Family,
+    FamilyEvidence,
     Signals,
     Tallies,
     surprises,
@@ -24,7 +24,7 @@ class DocumentFamily(Family):
         places = (k for k, column in enumerate(context.columns) if column.column.form == "document")
         self.probes: list[DocumentProbe] = [DocumentProbe(place, context.whole) for place in places]
 
-    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence:
+    def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
         def signals(probe: DocumentProbe) -> Signals:
             sums = tally(probe)
             # The kernel is a dot product of features, so the exact MMD takes linear time.
@@ -38,4 +38,4 @@ class DocumentFamily(Family):
             }
             return surprises(found)
 
-        return Evidence(of_columns={probe.place: signals(probe) for probe in self.probes})
+        return FamilyEvidence(of_columns={probe.place: signals(probe) for probe in self.probes})

@@ -12,8 +12,8 @@ from gramless.engine.schedule import in_parallel
 from gramless.features.bins import CellCounts
 from gramless.inference.compare.families.base import (
     Context,
-    Evidence,
     Family,
+    FamilyEvidence,
     Tallies,
     by_way,
     weighted,
@@ -22,11 +22,13 @@ from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
 
 _WAVES = 16
+"""The highest order of Neyman's smooth tests, a round figure. More see finer detail, and noise."""
 _WEIGHTS = {
     "missing": 4, "outliers": 3, "value": 2, "location": 1, "tails": 0.7, "waves": 0.7,
     "spread": 0.5, "histogram": 0.5, "heaping": 0.3, "length": 1,
     "all location": 1.5, "all spread": 0.3, "all histogram": 0.3,
 }  # fmt: skip
+"""The prior weight of each way in which a column can change, tuned on `benchmarks/power.py`."""
 
 
 class Marginal(NamedTuple):
@@ -46,7 +48,7 @@ class MarginFamily(Family):
         # With few columns, fine structure can be resolved.
         self.weights = _WEIGHTS | {"waves": max(_WEIGHTS["waves"], 5 / len(self._cells) ** 2)}
 
-    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence:
+    def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
         def of_column(probe: CellCounts) -> Marginal:
             counts = tally(probe)["counts"]
             # Cells that were fitted to a sample may have missed what is rare.
@@ -62,7 +64,7 @@ class MarginFamily(Family):
             # Columns may move either way, but noise or a new source widens them all alike.
             total = (z * z if way == "location" else z).sum(axis=1)
             together[f"all {way}"] = total**2 if way == "spread" else total
-        return Evidence(together, dict(enumerate(margin.signals for margin in margins)))
+        return FamilyEvidence(together, dict(enumerate(margin.signals for margin in margins)))
 
 
 def _of_cells(cells: Cells, counts: Floats, contrast: Contrast) -> Marginal:
@@ -81,7 +83,7 @@ def _of_cells(cells: Cells, counts: Floats, contrast: Contrast) -> Marginal:
 def _frequencies(
     cells: Cells, counts: Floats, contrast: Contrast, trends: dict[str, Floats]
 ) -> Iterator[tuple[str, Floats]]:
-    """Changes in how often single values or categories occur."""
+    """Yield statistics for changes in how often single values or categories occur."""
     used = np.flatnonzero(cells.counts[1:] > 2) + 1
     if not len(used):
         return
@@ -96,7 +98,10 @@ def _frequencies(
 
 
 def _prominence(cells: Cells) -> Floats:
-    """A value that fills in for others stands out from its neighbours, whichever side has it."""
+    """Return each cell's prior weight of being a fill-in value.
+
+    Such a value is more common than its neighbours, whichever side has it.
+    """
     counts: Floats = cells.counts.astype(float)
     if not cells.ordered:
         return np.sqrt(counts)
@@ -108,7 +113,7 @@ def _prominence(cells: Cells) -> Floats:
 def _shape(
     cells: Intervals, counts: Floats, contrast: Contrast, trends: dict[str, Floats]
 ) -> Iterator[tuple[str, Floats]]:
-    """Changes in a smooth function of the rank, or in the share beyond some threshold."""
+    """Yield statistics for changes in smooth functions of the rank, and in the tails."""
     waves = np.cos(np.pi * np.outer(cells.ranks, np.arange(1, _WAVES + 1)))
     moments = np.column_stack([cells.scores, cells.scores**2])
     z = contrast.z(counts @ _among_present(np.hstack([moments, waves]), cells))
@@ -131,7 +136,7 @@ def _shape(
 
 
 def _among_present(functions: Floats, cells: Cells) -> Floats:
-    """Functions of the cell, centred so that a change in the missing rate doesn't move them."""
+    """Centre functions of the cell, so that a change in the missing rate doesn't move them."""
     centred = functions - np.average(functions[1:], axis=0, weights=cells.counts[1:])
     centred[0] = 0
     return np.asarray(centred)

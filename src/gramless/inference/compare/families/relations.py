@@ -10,8 +10,8 @@ from gramless.features.bins import Tally
 from gramless.features.pairs import PairProbe
 from gramless.inference.compare.families.base import (
     Context,
-    Evidence,
     Family,
+    FamilyEvidence,
     Link,
     Tallies,
     by_way,
@@ -20,7 +20,7 @@ from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds, standardised
 
 _MOST_LINKS = 200
-"""Ten times the pairs that are shown, as many links are of the same two columns."""
+"""The links kept: ten times the pairs that are shown, since many join the same two columns."""
 
 
 class RelationFamily(Family):
@@ -39,7 +39,7 @@ class RelationFamily(Family):
         panels = (panel for panel in context.panels if len(panel.places) > 1)
         self.probes: list[PairProbe] = [PairProbe(panel, context.columns) for panel in panels]
 
-    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence:
+    def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
         found = list(in_parallel(lambda p: _of_panel(p, tally(p), contrast), self.probes))
         ways = {way: evidence.mixture(s) for way, s in by_way(one.odds for one in found).items()}
         ways["all misfit"] = np.abs(np.sum([one.misfit for one in found], axis=0))
@@ -56,7 +56,7 @@ class RelationFamily(Family):
             Link(first, second, float(np.mean(largest >= z - 1e-3)))
             for z, (first, second) in sorted(strongest, reverse=True)[:_MOST_LINKS]
         ]
-        return Evidence(of_table=ways, links=links)
+        return FamilyEvidence(of_table=ways, links=links)
 
 
 class _PanelEvidence(NamedTuple):
@@ -87,7 +87,10 @@ def _of_panel(probe: PairProbe, tally: Tally, contrast: Contrast) -> _PanelEvide
 
 
 def _correlations(sums: Floats, products: Floats, pairs: Ints, contrast: Contrast) -> list[Floats]:
-    """Within each sample, so that a change in one column's mean or spread doesn't show."""
+    """Return the correlation of each pair within each sample, under every labelling.
+
+    Each sample is standardised alone, so a change in one column's mean or spread doesn't show.
+    """
     (first, second), width = pairs, sums.shape[1]
     own = np.arange(width)
     moments = np.hstack([sums, products[:, own, own], products[:, first, second]])
@@ -102,7 +105,7 @@ def _correlations(sums: Floats, products: Floats, pairs: Ints, contrast: Contras
 
 
 def _quadrants(together: Floats, pairs: Ints, prior: Floats, contrast: Contrast) -> Floats:
-    """A segment that grew or shrank: rows that are high or low in each of two features."""
+    """Return the evidence that more or fewer rows are high or low in each of two features."""
     first, second = pairs
     both, one, other = (
         together[:, first, second],

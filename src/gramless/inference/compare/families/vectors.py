@@ -7,8 +7,8 @@ from gramless.features.components import VectorProbe
 from gramless.inference.compare.families import whole_rows
 from gramless.inference.compare.families.base import (
     Context,
-    Evidence,
     Family,
+    FamilyEvidence,
     Signals,
     Tallies,
     surprises,
@@ -39,7 +39,7 @@ class VectorFamily(Family):
                 )
                 self.probes.append(VectorProbe(place, kernels))
 
-    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence:
+    def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
         def signals(probe: VectorProbe) -> Signals:
             z = contrast.z((sums := tally(probe))["points"])
             found = {"coordinate": evidence.mixture(log_odds(z)), "mean": (z**2).sum(axis=1)}
@@ -50,4 +50,4 @@ class VectorFamily(Family):
                 found | {"components": (contrast.z(sums["components"]) ** 2).sum(axis=1)}
             )
 
-        return Evidence(of_columns={probe.place: signals(probe) for probe in self.probes})
+        return FamilyEvidence(of_columns={probe.place: signals(probe) for probe in self.probes})

@@ -6,7 +6,7 @@ from gramless._types import Floats
 from gramless.features import landmarks
 from gramless.features.bins import Tally
 from gramless.features.landmarks import LandmarkProbe
-from gramless.inference.compare.families.base import Context, Evidence, Family, Tallies
+from gramless.inference.compare.families.base import Context, Family, FamilyEvidence, Tallies
 from gramless.inference.discrepancy import from_landmarks, over_ladder
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
@@ -14,6 +14,7 @@ from gramless.resampling.contrast import Contrast, log_odds
 MOST_EXACT_ROWS = 20_000
 """Past this many rows, landmarks are faster than all pairs (`benchmarks/speed.py`)."""
 _MOST_NEIGHBOURHOODS = 1024
+"""The most neighbourhoods that are scanned. It is a round figure that bounds the time taken."""
 
 
 class WholeRowFamily(Family):
@@ -29,9 +30,9 @@ class WholeRowFamily(Family):
             points = landmarks.points_of([column.take(some) for column in columns])
             self.probes.append(LandmarkProbe(points, context.rows, context.exact, context.backend))
 
-    def examine(self, tally: Tallies, contrast: Contrast) -> Evidence:
+    def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
         (probe,) = self.probes
-        return Evidence(of_table=statistics(probe, tally(probe), contrast))
+        return FamilyEvidence(of_table=statistics(probe, tally(probe), contrast))
 
 
 def statistics(probe: LandmarkProbe, tally: Tally, contrast: Contrast) -> dict[str, Floats]:
