@@ -15,8 +15,25 @@ from gramless.linalg import dense
 
 
 class MeanEmbedding:
-    """μ(·) = mean of k(xᵢ, ·) over the sample's rows. Each operation takes time for every pair.
+    """The kernel mean embedding of a sample: μ(·) is the mean of k(xᵢ, ·) over its rows.
 
+    Each operation takes time for every pair of rows.
+
+    Parameters
+    ----------
+    sample : array-like
+        One observation a row.
+    kernel : Kernel or callable
+        The kernel k. A bandwidth that it leaves open is set from the sample.
+
+    Attributes
+    ----------
+    kernel : Kernel
+        The kernel with its bandwidths set. Give it to any embedding that you compare with this one.
+
+    Examples
+    --------
+    >>> from gramless.bags import MeanEmbedding
     >>> from gramless.kernels import Linear
     >>> first, second = MeanEmbedding([1, 3], Linear()), MeanEmbedding([5], Linear())
     >>> first([10]), first.inner(second), first.distance(second)
@@ -28,11 +45,35 @@ class MeanEmbedding:
         self.kernel = as_kernel(kernel)._fitted(self._bag.rows)
 
     def __call__(self, points: Any) -> Floats:
+        """Evaluate the embedding.
+
+        Parameters
+        ----------
+        points : array-like
+            Rows with the sample's columns.
+
+        Returns
+        -------
+        ndarray of shape (points,)
+            μ at each point.
+        """
         count = len(self._bag.rows)
         gram = dense.between(self.kernel, as_rows(points, "points"), self._bag.rows)
         return np.asarray(gram.product(np.full(count, 1 / count))[0])
 
     def inner(self, other: MeanEmbedding) -> float:
+        """Return the inner product with another embedding.
+
+        Parameters
+        ----------
+        other : MeanEmbedding
+            An embedding ν with an equal kernel.
+
+        Returns
+        -------
+        float
+            ⟨μ, ν⟩, the mean of the kernel over all pairs with one row from each sample.
+        """
         if not isinstance(other, MeanEmbedding):
             raise InputError(f"other must be a MeanEmbedding, but is a {type(other).__name__}.")
         if other.kernel != self.kernel:
@@ -43,7 +84,18 @@ class MeanEmbedding:
         return float(Exact(self.kernel).between([self._bag], [other._bag])[0, 0])
 
     def distance(self, other: MeanEmbedding) -> float:
-        """‖μ − ν‖, whose square is the biased estimate of the squared MMD."""
+        """Return the distance from another embedding.
+
+        Parameters
+        ----------
+        other : MeanEmbedding
+            An embedding ν with an equal kernel.
+
+        Returns
+        -------
+        float
+            ‖μ − ν‖, whose square is the biased estimate of the squared MMD.
+        """
         return float(
             np.sqrt(max(-2 * self.inner(other) + self.inner(self) + other.inner(other), 0))
         )

@@ -30,15 +30,12 @@ from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
 
 _MOST_FEATURES = 4096
+"""A memory budget: the Gram matrix of this many pivots takes 134 MB."""
 
 
 @dataclass(frozen=True)
 class OfBags(Kernel):
-    """`base` is the kernel on the bags' rows.
-
-    With `features`, embeddings are that many Nyström features, and time is linear in the rows.
-    With `normalize`, each embedding is scaled to length 1.
-    """
+    """The base of kernels on bags. `SetKernel` describes its fields."""
 
     base: Kernel = field(default_factory=Gaussian)
     features: int | None = field(default=None, kw_only=True)
@@ -90,7 +87,25 @@ class OfBags(Kernel):
 
 @dataclass(frozen=True)
 class SetKernel(OfBags):
-    """⟨μ_P, μ_Q⟩: the mean of `base` over all pairs of rows from the two bags."""
+    """The set kernel ⟨μ_P, μ_Q⟩: the mean of `base` over all pairs of rows from two bags.
+
+    Parameters
+    ----------
+    base : Kernel, default Gaussian()
+        The kernel on the bags' rows, which defines their mean embeddings μ.
+    features : int, optional
+        Use up to this many Nyström features (at most 4,096), in time linear in the rows. By default
+        the values are exact, and take time for every pair of rows.
+    normalize : bool, default False
+        Scale each embedding to length 1.
+
+    Examples
+    --------
+    >>> from gramless.bags import SetKernel
+    >>> from gramless.kernels import Linear
+    >>> SetKernel(Linear())([[[1], [3]]], [[[5]]])
+    array([[10.]])
+    """
 
     def _express(self, rows: Rows) -> Expr:
         if self.features is None:
@@ -100,7 +115,7 @@ class SetKernel(OfBags):
 
 @dataclass(frozen=True)
 class OfDistance(OfBags):
-    """A profile of D = ‖μ_P − μ_Q‖. Without `theta`, it is set by the median D between bags."""
+    """The base of kernels of D = ‖μ_P − μ_Q‖. An open `theta` is set from the median D."""
 
     theta: float | None = None
     _tuned: ClassVar[tuple[str, ...]] = ("theta",)
@@ -142,7 +157,27 @@ class OfDistance(OfBags):
 
 @dataclass(frozen=True)
 class BagGaussian(OfDistance):
-    """exp(−D² / 2θ²)."""
+    """The Gaussian kernel on bags, exp(−D² / 2θ²), where D = ‖μ_P − μ_Q‖.
+
+    Parameters
+    ----------
+    base : Kernel, default Gaussian()
+        The kernel on the bags' rows, which defines their mean embeddings μ.
+    theta : float, optional
+        The width θ. By default, the median of D between distinct bags.
+    features : int, optional
+        Use up to this many Nyström features (at most 4,096), in time linear in the rows. By default
+        the values are exact, and take time for every pair of rows.
+    normalize : bool, default False
+        Scale each embedding to length 1.
+
+    Examples
+    --------
+    >>> from gramless.bags import BagGaussian
+    >>> from gramless.kernels import Linear
+    >>> BagGaussian(Linear(), 3.0)([[[1], [3]]], [[[5]]]).round(3)
+    array([[0.607]])
+    """
 
     def _profile(self, d2: Expr, theta: Expr) -> Expr:
         return exp(d2 * (-0.5 / (theta * theta)))
@@ -150,9 +185,10 @@ class BagGaussian(OfDistance):
 
 @dataclass(frozen=True)
 class BalancedGaussian(BagGaussian):
-    """The same, exactly, where a clump of like rows in a bag counts about as much as a lone row.
+    """A `BagGaussian` in which a clump of similar rows counts about as much as a lone row.
 
-    This is a smooth form of the weights of miGraph (Zhou, Sun and Li, 2009). `base` is Gaussian.
+    This is a smooth form of the weights of miGraph (Zhou, Sun and Li, 2009). `base` must be
+    Gaussian, and the weights apply only without `features`.
     """
 
     _balanced: ClassVar[bool] = True
@@ -160,7 +196,27 @@ class BalancedGaussian(BagGaussian):
 
 @dataclass(frozen=True)
 class BagExponential(OfDistance):
-    """exp(−D / 2θ²)."""
+    """The exponential kernel on bags, exp(−D / 2θ²), where D = ‖μ_P − μ_Q‖.
+
+    Parameters
+    ----------
+    base : Kernel, default Gaussian()
+        The kernel on the bags' rows, which defines their mean embeddings μ.
+    theta : float, optional
+        The width θ. By default, θ² is the median of D between distinct bags.
+    features : int, optional
+        Use up to this many Nyström features (at most 4,096), in time linear in the rows. By default
+        the values are exact, and take time for every pair of rows.
+    normalize : bool, default False
+        Scale each embedding to length 1.
+
+    Examples
+    --------
+    >>> from gramless.bags import BagExponential
+    >>> from gramless.kernels import Linear
+    >>> BagExponential(Linear(), 1.0)([[[1], [3]]], [[[5]]]).round(3)
+    array([[0.223]])
+    """
 
     _order: ClassVar[float] = 0.5
 
@@ -170,7 +226,27 @@ class BagExponential(OfDistance):
 
 @dataclass(frozen=True)
 class BagCauchy(OfDistance):
-    """1 / (1 + D² / θ²)."""
+    """The Cauchy kernel on bags, 1 / (1 + D² / θ²), where D = ‖μ_P − μ_Q‖.
+
+    Parameters
+    ----------
+    base : Kernel, default Gaussian()
+        The kernel on the bags' rows, which defines their mean embeddings μ.
+    theta : float, optional
+        The width θ. By default, the median of D between distinct bags.
+    features : int, optional
+        Use up to this many Nyström features (at most 4,096), in time linear in the rows. By default
+        the values are exact, and take time for every pair of rows.
+    normalize : bool, default False
+        Scale each embedding to length 1.
+
+    Examples
+    --------
+    >>> from gramless.bags import BagCauchy
+    >>> from gramless.kernels import Linear
+    >>> BagCauchy(Linear(), 1.0)([[[1], [3]]], [[[5]]])
+    array([[0.1]])
+    """
 
     def _profile(self, d2: Expr, theta: Expr) -> Expr:
         return 1 / (1 + d2 / (theta * theta))
@@ -178,7 +254,27 @@ class BagCauchy(OfDistance):
 
 @dataclass(frozen=True)
 class BagInverseMultiquadric(OfDistance):
-    """1 / √(D² + θ²)."""
+    """The inverse multiquadric kernel on bags, 1 / √(D² + θ²), where D = ‖μ_P − μ_Q‖.
+
+    Parameters
+    ----------
+    base : Kernel, default Gaussian()
+        The kernel on the bags' rows, which defines their mean embeddings μ.
+    theta : float, optional
+        The width θ. By default, the median of D between distinct bags.
+    features : int, optional
+        Use up to this many Nyström features (at most 4,096), in time linear in the rows. By default
+        the values are exact, and take time for every pair of rows.
+    normalize : bool, default False
+        Scale each embedding to length 1.
+
+    Examples
+    --------
+    >>> from gramless.bags import BagInverseMultiquadric
+    >>> from gramless.kernels import Linear
+    >>> BagInverseMultiquadric(Linear(), 4.0)([[[1], [3]]], [[[5]]])
+    array([[0.2]])
+    """
 
     def _profile(self, d2: Expr, theta: Expr) -> Expr:
         return 1 / sqrt(d2 + theta * theta)
@@ -186,7 +282,27 @@ class BagInverseMultiquadric(OfDistance):
 
 @dataclass(frozen=True)
 class BagStudent(OfDistance):
-    """The generalised t kernel, 1 / (1 + D^θ), for θ up to 2. A fit leaves θ as it is."""
+    """The generalised t kernel on bags, 1 / (1 + D^θ), where D = ‖μ_P − μ_Q‖.
+
+    Parameters
+    ----------
+    base : Kernel, default Gaussian()
+        The kernel on the bags' rows, which defines their mean embeddings μ.
+    theta : float, default 1
+        The exponent θ, in (0, 2]. A fit leaves it as it is.
+    features : int, optional
+        Use up to this many Nyström features (at most 4,096), in time linear in the rows. By default
+        the values are exact, and take time for every pair of rows.
+    normalize : bool, default False
+        Scale each embedding to length 1.
+
+    Examples
+    --------
+    >>> from gramless.bags import BagStudent
+    >>> from gramless.kernels import Linear
+    >>> BagStudent(Linear())([[[1], [3]]], [[[5]]])
+    array([[0.25]])
+    """
 
     theta: float = 1.0
     _tuned: ClassVar[tuple[str, ...]] = ()

@@ -17,10 +17,11 @@ from gramless.linalg import dense
 from gramless.linalg.pivoted import Factor
 
 _MOST_REMEMBERED = 4096
+"""A memory budget: the inner products of this many bags take 134 MB."""
 
 
 def pooled(bags: Sequence[Bag]) -> tuple[Rows, Ints]:
-    """All their rows, and where each bag's start and end."""
+    """Return the rows of all the bags together, and the edges between the bags."""
     first = bags[0].rows
     parts = [aligned(first, bag.rows, ("the first bag", "another")) for bag in bags]
     return stack(parts), np.cumsum([0, *map(len, parts)])
@@ -28,9 +29,9 @@ def pooled(bags: Sequence[Bag]) -> tuple[Rows, Ints]:
 
 @dataclass(frozen=True)
 class Exact:
-    """⟨μᵢ, μⱼ⟩ is the mean of the kernel over the pairs of rows from bags i and j.
+    """Computes ⟨μᵢ, μⱼ⟩, the mean of the kernel over the pairs of rows from bags i and j.
 
-    A model asks for the same ones many times, so up to some thousands of bags remember theirs.
+    A model asks for the same products many times, so `remember` caches them on the bags.
     """
 
     kernel: Kernel
@@ -59,7 +60,7 @@ class Exact:
         return np.asarray(sums / np.outer(np.diff(down), np.diff(across)))
 
     def squares(self, bags: Sequence[Bag]) -> Floats:
-        """‖μᵢ‖²."""
+        """Return each bag's ‖μᵢ‖²."""
         if new := [bag for bag in bags if self not in bag.memo]:
             expression, edges = self._express(new)
             for bag, start, stop in zip(new, edges, edges[1:], strict=False):

@@ -1,4 +1,4 @@
-"""Which back end does a job."""
+"""Chooses the back end that runs a job."""
 
 import ctypes
 import os
@@ -13,14 +13,15 @@ from gramless.engine import cluster
 from gramless.kernels._formula import Formula
 
 VARIABLE = "GRAMLESS_BACKEND"
-"""In the environment, the back end that "auto" stands for."""
+"""The environment variable that names the back end that "auto" stands for."""
 LOCAL = ("auto", "numba", "numpy", "triton")
 _WORTH_A_GPU = 2**35
-"""Pairs × (columns + 16): about half a second on two cores."""
+"""The least work, in pairs × (columns + 16), for which "auto" takes a GPU. It is about half a
+second on two cores."""
 
 
 def check_backend(name: str) -> str:
-    """The back end that `name` stands for, if it can run here."""
+    """Return the back end that `name` stands for, or raise if it can't run here."""
     if name not in (known := (*LOCAL, "dask")):
         raise InputError(f"backend must be one of {', '.join(known)}, but is {name!r}.")
     if name == "auto" and (name := os.environ.get(VARIABLE) or name) not in LOCAL:
@@ -34,7 +35,7 @@ def check_backend(name: str) -> str:
 
 @contextmanager
 def as_default(name: str) -> Iterator[None]:
-    """Within this, "auto" stands for `name`, on every thread."""
+    """Make "auto" stand for `name` within this context, on every thread."""
     if name not in LOCAL:
         raise InputError(f"backend must be one of {', '.join(LOCAL)}, but is {name!r}.")
     before, os.environ[VARIABLE] = os.environ.get(VARIABLE, ""), check_backend(name)
@@ -45,7 +46,7 @@ def as_default(name: str) -> Iterator[None]:
 
 
 def takes_a_gpu(name: str, formula: Formula, pairs: int) -> bool:
-    """Sparse rows and Python functions stay on the host, whatever was asked."""
+    """Return whether a job runs on the GPU. Sparse rows and Python functions never do."""
     if name not in ("auto", "triton") or not all(pair.operands for pair in formula.pairs):
         return False
     operands = [operand for pair in formula.pairs for operand in pair.operands]
@@ -61,11 +62,13 @@ def takes_a_gpu(name: str, formula: Formula, pairs: int) -> bool:
 
 @cache
 def _lack_of_triton() -> str:
+    """Return a sentence that names the missing packages, or "" if none is missing."""
     missing = [name for name in ("torch", "triton") if find_spec(name) is None]
     return f"It also needs {' and '.join(missing)}. {INSTALL}" if missing else ""
 
 
 def _lack_of_a_gpu() -> str:
+    """Return a sentence on why no GPU can be used, or "" if one can."""
     return _lack_in_process(os.getpid())  # A forked process can't use the GPU of its parent.
 
 

@@ -13,10 +13,11 @@ from gramless.engine.progress import Progress
 from gramless.engine.schedule import Result, Task
 
 _SECONDS_TO_CONNECT = 10
+"""A round figure: time for a busy scheduler to answer, but a wrong address fails soon."""
 
 
 def connect(address: str) -> Any:
-    """A client, which is the current one until it is closed."""
+    """Connect to a scheduler. The client is the current one until it is closed."""
     try:
         return _distributed().Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
@@ -42,10 +43,11 @@ def is_connected() -> bool:
 def in_parallel(
     function: Callable[[Task], Result], tasks: Sequence[Task], costs: Sequence[int] | None = None
 ) -> Iterator[Result]:
-    """As `schedule.in_parallel`. A task may be a Dask delayed value, which stays on the cluster.
+    """Yield `function` of each task in order, as `schedule.in_parallel` does, on the cluster.
 
-    The function, with all that it refers to, is sent once. The scheduler keeps that copy, so it can
-    redo whatever a dead worker held.
+    A task may be a Dask delayed value, which stays on the cluster. The function, with all that it
+    refers to, is sent once. The scheduler keeps that copy, so it can redo whatever a dead worker
+    held.
     """
     import cloudpickle
     import dask
@@ -71,7 +73,7 @@ def in_parallel(
 def in_runs(
     function: Callable[[Task], Result], tasks: Sequence[Task], costs: Sequence[int], worth: int
 ) -> Iterator[Result]:
-    """For tasks that are too small to send alone: they go in runs that cost about `worth`."""
+    """Run tasks that are too small to send alone, in batches that cost about `worth`."""
     total = sum(costs)
     count = max(total // worth, 2 * _threads(client()))
     cuts = np.searchsorted(np.cumsum(costs), np.linspace(0, total, count + 1)[1:-1])

@@ -41,7 +41,7 @@ def load(source: str) -> ModuleType:
 
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function of a module that stands alone, compiled by Numba once for all runs."""
+    """Compile a function with Numba, once for all runs. Its module must stand alone."""
     module = load(inspect.getsource(sys.modules[function.__module__]))
     return jit(getattr(module, function.__name__))
 

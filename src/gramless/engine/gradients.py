@@ -50,7 +50,7 @@ class _Reader:
         self._moments = (self._powers[:, :, None] * self._vectors[:, None]).reshape(len(points), -1)
 
     def __call__(self, rows: slice, factor: Any, weighted: Any) -> list[tuple[Any, Any]]:
-        """The sums and the products, for one θ after another or for many at once."""
+        """Return these rows' weighted sums and products, as pairs that each cover some θ."""
         if self._power is None:
             return [(weighted.sum()[None], (factor @ self._vectors)[None])]
         if self._power == 2:

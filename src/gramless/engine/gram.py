@@ -61,7 +61,7 @@ class Gram:
         return self._engine.entries()
 
     def summed(self, term: Callable[[slice, Any], Any]) -> Floats:
-        """Σ term(some rows, their entries of K), for when the columns are some thousands.
+        """Return Σ term(a strip of rows, its entries of K). It suits some thousands of columns.
 
         The entries are a NumPy array or a PyTorch tensor, so `term` keeps to what both have. It
         combines them only with arrays that went through `to_device`.
@@ -69,11 +69,11 @@ class Gram:
         return finite(self._engine.summed(term))
 
     def to_device(self, array: Floats) -> Any:
-        """The array, where `summed` has its entries."""
+        """Move an array to the device on which `summed` has its entries."""
         return self._engine.to_device(array)
 
     def to_host(self, array: Any) -> Floats:
-        """The inverse of `to_device`."""
+        """Bring an array back from that device, as a NumPy array."""
         return self._engine.to_host(array)
 
     def symmetric_product(self, vectors: Floats) -> Floats:

@@ -13,7 +13,10 @@ from gramless.kernels._pairs import Difference, Dot, Metric, Pair, row_dots
 
 _PADDING = BYTES // 4  # The most lanes in a vector.
 _WIDEST_WITHOUT_A_TILE = 16
-_WORK_A_BLOCK = 2**20  # Columns × features: some milliseconds, between checks for Ctrl-C.
+"""Dot products of more features go several rows at a time, through a tile. It is a round figure
+that trades the tile's extra stores against reuse of the panel."""
+_WORK_A_BLOCK = 2**20
+"""A block's columns × features: some milliseconds of work, between checks for Ctrl-C."""
 
 
 class NumbaBackend:

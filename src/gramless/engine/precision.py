@@ -1,4 +1,4 @@
-"""When single precision leaves about three digits of every entry."""
+"""Decides whether single precision leaves about three digits of every kernel value."""
 
 import numpy as np
 
@@ -6,7 +6,9 @@ from gramless._device import is_dense
 from gramless.kernels._formula import Formula
 from gramless.kernels._pairs import Metric
 
-WIDEST_FOR_DIFFERENCES = 16  # They take twice the instructions of a dot product.
+WIDEST_FOR_DIFFERENCES = 16
+"""With more columns, a float64 distance comes from a dot product. It is a round figure: differences
+keep more digits, but take twice the instructions."""
 # The reach at which float32 still resolves about a thousandth of a bandwidth. Differences lose
 # digits in proportion to the reach, and ‖u‖² + ‖v‖² − 2⟨u, v⟩ in proportion to its square.
 REACH, EXPANDED_REACH = 2.0**14, 2.0**7.5

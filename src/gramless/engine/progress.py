@@ -8,7 +8,9 @@ from time import monotonic
 from typing import Any, Self
 
 _QUIET_SECONDS = 2.0
+"""A step shows no progress before this: a round figure, so that short runs stay silent."""
 _SECONDS_BETWEEN_LOG_LINES = 15.0
+"""A round figure that trades signs of life against the length of a log."""
 _within_a_whole = ContextVar("within_a_whole", default=False)
 
 

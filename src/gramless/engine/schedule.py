@@ -19,7 +19,7 @@ _worker = threading.local()
 
 
 def thread_count() -> int:
-    """NUMBA_NUM_THREADS, which joblib also sets in its workers, or every core that we may use."""
+    """Return NUMBA_NUM_THREADS, which joblib also sets, or else the number of usable cores."""
     asked = os.environ.get("NUMBA_NUM_THREADS", "")
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
@@ -32,7 +32,7 @@ def in_parallel(
     costs: Sequence[int] | None = None,
     most_threads: int | None = None,
 ) -> Iterator[Result]:
-    """`function` of each task, in the order of the tasks whichever finishes first.
+    """Yield `function` of each task, in the order of the tasks whichever finishes first.
 
     Few results wait in memory at once. On Ctrl-C or an error, running tasks end at their next
     `stop_if_cancelled`. Called from within a task, it runs on that task's thread.
@@ -69,7 +69,7 @@ def in_parallel(
 
 @contextmanager
 def on_this_thread() -> Iterator[None]:
-    """For a thread that something else schedules: work within it starts no threads of its own."""
+    """Keep all work in this context on the calling thread, which something else schedules."""
     _worker.cancelled = threading.Event()
     try:
         with serial_blas():
@@ -79,13 +79,13 @@ def on_this_thread() -> Iterator[None]:
 
 
 def stop_if_cancelled() -> None:
-    """Long tasks call this between steps."""
+    """Raise if this thread's job was cancelled. Long tasks call this between steps."""
     if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
         raise CancelledError
 
 
 class _SerialBlas:
-    """BLAS's thread count is the process's: the first caller in sets it, the last out resets."""
+    """Counts callers, as BLAS's thread limit is global: the first sets it, the last resets it."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()

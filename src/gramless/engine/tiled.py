@@ -13,10 +13,17 @@ from gramless.engine.spans import bin_of_each, length, moved, runs
 from gramless.kernels._formula import Formula, finite
 
 TILE = 256
-_NOT_WORTH_COMPILING = 2**15  # pairs
+"""The rows in a tile. It is a round figure: a square tile of float64 takes 512 kB."""
+_NOT_WORTH_COMPILING = 2**15
+"""Up to this many pairs, NumPy does the job. It is a round figure that spares small inputs the time
+to load Numba and compile."""
 _NOT_WORTH_SENDING = 2**25
+"""Below this many pairs, a job for a cluster stays local. It is a round figure that weighs the work
+against the cost of sending the rows."""
 _PAIRS_A_TASK = 2**32
+"""The size of a cluster's task: a round figure that trades scheduling costs against balance."""
 _ENTRIES_A_STRIP = 2**17
+"""A cache budget for the entries that `summed` holds at once: 1 MB in float64."""
 
 
 class Backend(Protocol):
@@ -40,7 +47,7 @@ class Backend(Protocol):
 
 
 class Tiled:
-    """The methods are those of `Gram`."""
+    """Computes the reductions of `Gram` on processors. That class describes the methods."""
 
     def __init__(
         self, formula: Formula, rows: slice, columns: slice, backend: str, rough: bool, tile: int
@@ -51,7 +58,7 @@ class Tiled:
         self._backend = self._new_backend()
 
     def __getstate__(self) -> dict[str, Any]:
-        """What a worker needs. It lays out the operands and compiles for its own processor."""
+        """Leave out the back end, which each worker builds and compiles for its own processor."""
         return {name: value for name, value in vars(self).items() if name != "_backend"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -180,7 +187,7 @@ class Tiled:
         strips: Sequence[slice],
         costs: Sequence[int] | None = None,
     ) -> Iterator[Result]:
-        """Strips are the same on a cluster, and come back in the same order."""
+        """Yield the work of each strip in order, from threads or from the cluster alike."""
         pairs, costs = self.shape[0] * self.shape[1], costs or [1] * len(strips)
         if self._backend_name != "dask" or pairs < _NOT_WORTH_SENDING:
             return in_parallel(work, strips, costs)

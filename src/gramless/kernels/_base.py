@@ -18,6 +18,7 @@ from gramless.kernels._formula import Formula, finite
 from gramless.kernels._rows import Rows, as_rows, pool
 
 MAX_DENSE_ENTRIES = 2**30
+"""The memory budget of any one dense matrix: 8.6 GB in float64."""
 _NO_DIFFERENCE = (
     "A difference of kernels need not be positive definite, so a squared MMD or a variance could "
     "come out negative. Add or multiply kernels instead."
@@ -31,8 +32,21 @@ _NO_NEGATIVE_WEIGHT = (
 class Kernel(ABC):
     """A symmetric, positive semi-definite function of two rows. Kernels are immutable.
 
-    Combine them with ``+``, ``*``, ``**``, `on` and `after`. For a kernel of your own, pass a
-    function to `Custom`: the underscored methods of this class are not a stable interface.
+    This is the base class of all kernels. Combine them with ``+``, ``*``, ``**``, `on` and `after`.
+    For a kernel of your own, pass a function to `Custom`: the underscored methods of this class are
+    not a stable interface.
+
+    Attributes
+    ----------
+    characteristic : bool
+        Whether the MMD is known to be 0 only for equal distributions of the columns it reads.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Linear
+    >>> kernel = (2 * Linear() + 1) ** 2
+    >>> kernel([[1, 2]], [[1, 0], [0, 1]])
+    array([[ 9., 25.]])
     """
 
     __array_ufunc__ = None  # Makes `np.float64(2) * kernel` reach `__rmul__`.
@@ -45,9 +59,26 @@ class Kernel(ABC):
         return False
 
     def __call__(self, x: Any, y: Any = None) -> Floats:
-        """The dense matrix k(xᵢ, yⱼ) in float64, or k(xᵢ, xⱼ) without `y`.
+        """Return the dense matrix of kernel values.
 
         This is for looking at a kernel, and takes memory for every pair. Tests never call it.
+
+        Parameters
+        ----------
+        x : array-like
+            One observation a row. A 1-D input is one column.
+        y : array-like, optional
+            Other rows with the same columns. A bandwidth that was left open is set from both.
+
+        Returns
+        -------
+        ndarray
+            k(xᵢ, yⱼ) in float64, or k(xᵢ, xⱼ) without `y`.
+
+        Raises
+        ------
+        InputError
+            If a value is missing, the kernel overflows, or the matrix would exceed 8.6 GB.
         """
         rows = as_rows(x, "x")
         down = across = slice(0, len(rows))
@@ -69,7 +100,18 @@ class Kernel(ABC):
         return finite(matrix)
 
     def on(self, *columns: int | str | Iterable[int | str]) -> Kernel:
-        """This kernel on some columns, by position or name. Multiply two for a tensor product."""
+        """Restrict this kernel to some columns.
+
+        Parameters
+        ----------
+        *columns : int, str or iterable of them
+            The positions or names of the columns.
+
+        Returns
+        -------
+        Kernel
+            A kernel that reads only those columns. Multiply two for a tensor product.
+        """
         flat: list[Any] = []
         for item in columns:
             flat += item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
@@ -82,7 +124,18 @@ class Kernel(ABC):
         return OnColumns(self, tuple(c if isinstance(c, str) else int(c) for c in flat))
 
     def after(self, function: Callable[[Any], Any]) -> Kernel:
-        """k(f(x), f(y)). The function maps a 2-D array to one with as many rows, row by row."""
+        """Apply this kernel to transformed rows.
+
+        Parameters
+        ----------
+        function : callable
+            A function f that maps a 2-D array, row by row, to one with as many rows.
+
+        Returns
+        -------
+        Kernel
+            The kernel k(f(x), f(y)).
+        """
         if not callable(function):
             raise InputError(f"after() takes a function of the rows, but got {function!r}.")
         return Mapped(self, function)
@@ -124,22 +177,22 @@ class Kernel(ABC):
 
     @abstractmethod
     def _express(self, rows: Rows) -> Expr:
-        """The kernel between any two of `rows`. Call it on the result of `_fitted`."""
+        """Return the formula for any two of `rows`. Call it on the result of `_fitted`."""
 
     def _fitted(self, rows: Rows) -> Kernel:
-        """A copy in which whatever was left to the data, such as a bandwidth, is set."""
+        """Return a copy in which whatever was left to the data, such as a bandwidth, is set."""
         return self
 
     def _centred(self, rows: Rows) -> Kernel:
-        """A kernel with the same MMD, which loses no digits to an origin far from `rows`."""
+        """Return a kernel with the same MMD that keeps its digits if `rows` lie far from 0."""
         return self
 
     def _features(self, rows: Rows) -> Matrix | None:
-        """φ(rows), if the kernel is known as a dot product ⟨φ(x), φ(y)⟩ of finite length."""
+        """Return φ(rows) if the kernel is a finite dot product ⟨φ(x), φ(y)⟩, or else None."""
         return None
 
     def _scope(self) -> frozenset[int | str] | None:
-        """The columns that the kernel reads, or None for all."""
+        """Return the columns that the kernel reads, or None if it reads all."""
         return None
 
 
@@ -153,7 +206,19 @@ def _atom(kernel: Kernel) -> str:
 
 @dataclass(frozen=True)
 class Constant(Kernel):
-    """k(x, y) = value."""
+    """The constant kernel, k(x, y) = value.
+
+    Parameters
+    ----------
+    value : float, default 1
+        A positive number. Adding a number to a kernel adds this kernel.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Constant
+    >>> Constant(2.0)([0], [1, 5])
+    array([[2., 2.]])
+    """
 
     value: float = 1.0
     _tuned: ClassVar[tuple[str, ...]] = ("value",)
@@ -173,6 +238,8 @@ class Constant(Kernel):
 
 @dataclass(frozen=True, repr=False)
 class Combination(Kernel):
+    """The base of kernels that are made of two others."""
+
     left: Kernel
     right: Kernel
 
@@ -222,6 +289,8 @@ class Product(Combination):
 
 @dataclass(frozen=True, repr=False)
 class Wrapper(Kernel):
+    """The base of kernels that change one other kernel, or the rows that it sees."""
+
     kernel: Kernel
 
     @property
@@ -327,7 +396,7 @@ class Standardised(Wrapper):
 
 @dataclass(frozen=True, repr=False)
 class Mapped(Wrapper):
-    """Characteristic, as reported, for the distribution of the mapped rows."""
+    """The result of `Kernel.after`. Its `characteristic` speaks of the mapped rows."""
 
     function: Callable[[Any], Any]
 

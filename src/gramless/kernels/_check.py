@@ -12,14 +12,31 @@ from gramless.kernels._custom import ROUNDING, as_kernel
 from gramless.kernels._rows import Rows, as_rows
 
 _ROWS = 200
+"""The most rows of x to try. It is a round figure, as shrinking a counterexample takes O(rows⁴)."""
 
 
 @dataclass(frozen=True, eq=False)
 class KernelCheck:
-    """What `check_kernel` found. True if it found nothing wrong.
+    """The result of `check_kernel`. It is true if nothing was found wrong.
 
-    After a failure, `points` are the rows of the counterexample. If the kernel is indefinite,
-    ``weights @ kernel(points) @ weights`` is negative.
+    Attributes
+    ----------
+    symmetric : bool
+        Whether k(x, y) equalled k(y, x) on all the points tried.
+    positive_definite : bool
+        Whether every Gram matrix was symmetric and had no negative eigenvalue, beyond rounding.
+    message : str
+        The finding in words, which is also what `print` shows.
+    points : array or None
+        After a failure, the rows of the counterexample.
+    weights : ndarray or None
+        For an indefinite kernel, weights with ``weights @ kernel(points) @ weights < 0``.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Gaussian, check_kernel
+    >>> print(check_kernel(Gaussian()))
+    Symmetric and positive semi-definite on all points tried.
     """
 
     symmetric: bool
@@ -36,12 +53,29 @@ class KernelCheck:
 
 
 def check_kernel(kernel: Any, x: Any = None, *, rng: Seed = 0) -> KernelCheck:
-    """Test a kernel, or a function of two arrays, for symmetry and positive semi-definiteness.
+    """Test a kernel for symmetry and positive semi-definiteness.
 
-    It tries up to 200 rows of `x`, or without `x`, random points at several scales in 1, 2 and 5
-    dimensions. A failure is a proof, and comes with few rows. A pass is only evidence.
+    A failure is a proof, and comes with few rows. A pass is only evidence.
 
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        A kernel, or a function from two 2-D arrays of rows to the matrix of values between them.
+    x : array-like, optional
+        Rows, of which up to 200 are tried. By default, random points at several scales in 1, 2 and
+        5 dimensions.
+    rng : int, Generator or None, default 0
+        Seeds the points, or the choice of rows.
+
+    Returns
+    -------
+    KernelCheck
+        The verdict, with a counterexample after a failure.
+
+    Examples
+    --------
     >>> import numpy as np
+    >>> from gramless.kernels import check_kernel
     >>> check_kernel(lambda x, y: np.tanh(x @ y.T - 1)).positive_definite
     False
     """

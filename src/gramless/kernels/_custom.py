@@ -17,6 +17,8 @@ ROUNDING = 1e-6
 
 
 class Supplied(Kernel):
+    """The base of kernels whose values come from the user."""
+
     def __init__(self, characteristic: bool) -> None:
         self._characteristic = bool(characteristic)
 
@@ -26,9 +28,23 @@ class Supplied(Kernel):
 
 
 class Custom(Supplied):
-    """A function from two 2-D arrays of rows to the matrix of kernel values between them.
+    """A kernel that a function of your own computes. `check_kernel` can test it.
 
-    It is called on tiles, perhaps from several threads at once. `check_kernel` tests it.
+    Parameters
+    ----------
+    function : callable
+        Takes two 2-D arrays, of m and n rows, and returns the m × n kernel values. It is called on
+        parts of the data, perhaps from several threads at once.
+    characteristic : bool, default False
+        Whether you know the kernel to be characteristic. If not, `mmd_test` warns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gramless.kernels import Custom
+    >>> Custom(lambda x, y: np.minimum(x, y.T))([1, 2])
+    array([[1., 1.],
+           [1., 2.]])
     """
 
     def __init__(self, function: Callable[[Any, Any], Any], characteristic: bool = False) -> None:
@@ -59,7 +75,23 @@ class Custom(Supplied):
 class Precomputed(Supplied):
     """A Gram matrix that you already have. The samples are then row numbers into it.
 
-    The matrix is checked for symmetry and definiteness, in O(n³) time.
+    Parameters
+    ----------
+    matrix : array-like of shape (n, n)
+        The kernel's values between all the observations. It is copied.
+    characteristic : bool, default False
+        Whether you know the kernel to be characteristic. If not, `mmd_test` warns.
+
+    Raises
+    ------
+    InputError
+        If the matrix isn't square, symmetric and positive semi-definite. The check takes O(n³).
+
+    Examples
+    --------
+    >>> from gramless.kernels import Precomputed
+    >>> Precomputed([[2, 1], [1, 3]])([1], [0, 1])
+    array([[1., 3.]])
     """
 
     def __init__(self, matrix: Any, characteristic: bool = False) -> None:

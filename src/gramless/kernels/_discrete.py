@@ -20,7 +20,16 @@ def _same(codes: Ints) -> Expr:
 
 @dataclass(frozen=True)
 class Delta(Kernel):
-    """1 if two rows are equal in every column, and 0 otherwise: the kernel for categories."""
+    """The kernel for categories: 1 if two rows are equal in every column, and 0 otherwise.
+
+    It takes no arguments, and reads strings as well as numbers.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Delta
+    >>> Delta()(["a"], ["a", "b"])
+    array([[1., 0.]])
+    """
 
     @property
     def characteristic(self) -> bool:
@@ -34,7 +43,20 @@ class Delta(Kernel):
 
 @dataclass(frozen=True)
 class WhiteNoise(Kernel):
-    """`variance` between an observation and itself, and 0 between two, even if they are equal."""
+    """Independent noise: 0 between any two observations, even if their values are equal.
+
+    Parameters
+    ----------
+    variance : float, default 1
+        The positive value between an observation and itself.
+
+    Examples
+    --------
+    >>> from gramless.kernels import WhiteNoise
+    >>> WhiteNoise(0.5)([7, 7])
+    array([[0.5, 0. ],
+           [0. , 0.5]])
+    """
 
     variance: float = 1.0
     _tuned: ClassVar[tuple[str, ...]] = ("variance",)

@@ -26,10 +26,20 @@ class Ngrams(Kernel):
         _checks.whole("longest", self.longest, least=_checks.whole("shortest", self.shortest))
 
     def features(self, documents: Any) -> Matrix:
-        """The sparse unit vector of each document's n-gram counts, ignoring case.
+        """Return each document's n-gram counts as a sparse unit vector, ignoring case.
 
-        N-grams are hashed to 2²⁰ columns, so no vocabulary is kept. Pass this method to `after`
-        for any other kernel on documents: ``Gaussian().after(WordNgrams().features)``.
+        Pass this method to `after` for any other kernel on documents:
+        ``Gaussian().after(WordNgrams().features)``.
+
+        Parameters
+        ----------
+        documents : array-like of str
+            One column of strings.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            A row for each document. N-grams are hashed to 2²⁰ columns, so no vocabulary is kept.
         """
         from scipy.sparse import csr_array
         from sklearn.feature_extraction.text import HashingVectorizer
@@ -54,7 +64,19 @@ class Ngrams(Kernel):
 
 @dataclass(frozen=True)
 class WordNgrams(Ngrams):
-    """The cosine between two documents' counts of runs of `shortest` to `longest` words."""
+    """The cosine between two documents' counts of word n-grams, ignoring case.
+
+    Parameters
+    ----------
+    shortest, longest : int, default 1 and 2
+        The least and the most words in an n-gram.
+
+    Examples
+    --------
+    >>> from gramless.kernels import WordNgrams
+    >>> WordNgrams(1, 1)(["red wine"], ["white wine", "beer"]).round(3)
+    array([[0.5, 0. ]])
+    """
 
     shortest: int = 1
     longest: int = 2
@@ -63,7 +85,19 @@ class WordNgrams(Ngrams):
 
 @dataclass(frozen=True)
 class CharNgrams(Ngrams):
-    """The cosine between two documents' counts of runs of `shortest` to `longest` characters."""
+    """The cosine between two documents' counts of character n-grams, ignoring case.
+
+    Parameters
+    ----------
+    shortest, longest : int, default 2 and 4
+        The least and the most characters in an n-gram.
+
+    Examples
+    --------
+    >>> from gramless.kernels import CharNgrams
+    >>> CharNgrams(2, 2)(["cat"], ["Cap", "dog"]).round(3)
+    array([[0.5, 0. ]])
+    """
 
     shortest: int = 2
     longest: int = 4

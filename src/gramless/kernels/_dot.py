@@ -29,6 +29,8 @@ from gramless.kernels._pairs import Difference, Dot, Metric, row_dots
 from gramless.kernels._rows import Rows
 
 _MOST_MONOMIALS = 4096
+"""A polynomial with more terms gives no explicit features. This is the most that ridge regression's
+primal solver takes."""
 
 
 def _dot(rows: Rows) -> Expr:
@@ -45,7 +47,19 @@ def _about_the_centre(kernel: Kernel, rows: Rows) -> Kernel:
 
 @dataclass(frozen=True)
 class Linear(Kernel):
-    """⟨x, y⟩ + offset. Its MMD is the distance between the means."""
+    """The linear kernel, ⟨x, y⟩ + offset. Its MMD is the distance between the means.
+
+    Parameters
+    ----------
+    offset : float, default 0
+        Zero or a positive number.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Linear
+    >>> Linear()([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
 
     offset: float = 0.0
     _tuned: ClassVar[tuple[str, ...]] = ("offset",)
@@ -69,7 +83,23 @@ class Linear(Kernel):
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """(scale ⟨x, y⟩ + offset)^degree. It compares moments up to that degree."""
+    """The polynomial kernel, (scale ⟨x, y⟩ + offset)^degree.
+
+    Parameters
+    ----------
+    degree : int, default 2
+        The power. The MMD compares moments up to this degree.
+    offset : float, default 1
+        Zero or a positive number. With 0, only moments of exactly that degree count.
+    scale : float, default 1
+        A positive factor on the dot product.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Polynomial
+    >>> Polynomial(2)([[1, 2]], [[3, 4]])
+    array([[144.]])
+    """
 
     degree: int = 2
     offset: float = 1.0
@@ -86,7 +116,7 @@ class Polynomial(Kernel):
         return (offset + scale * _dot(rows)) ** int(self.degree)
 
     def _features(self, rows: Rows) -> Matrix | None:
-        """The monomials of the multinomial theorem."""
+        """Return the monomials of the multinomial theorem, unless they are too many."""
         points, degree = rows.numbers(), int(self.degree)
         too_many = math.comb(rows.width + degree, degree) > _MOST_MONOMIALS
         if too_many or not isinstance(points, np.ndarray):
@@ -101,7 +131,19 @@ class Polynomial(Kernel):
 
 @dataclass(frozen=True)
 class ExpDot(Kernel):
-    """exp(scale ⟨x, y⟩). Characteristic on bounded data."""
+    """The exponential kernel, exp(scale ⟨x, y⟩). It is characteristic on bounded data.
+
+    Parameters
+    ----------
+    scale : float, default 1
+        A positive factor on the dot product. Lower it if the kernel overflows.
+
+    Examples
+    --------
+    >>> from gramless.kernels import ExpDot
+    >>> ExpDot()([1], [0, 1]).round(3)
+    array([[1.   , 2.718]])
+    """
 
     scale: float = 1.0
     _tuned: ClassVar[tuple[str, ...]] = ("scale",)
@@ -119,10 +161,21 @@ class ExpDot(Kernel):
 
 @dataclass(frozen=True)
 class Taylor(Kernel):
-    """Σₙ coefficients[n] ⟨x, y⟩ⁿ: the leading terms of a power series.
+    """The leading terms of a power series in the dot product, Σₙ coefficients[n] ⟨x, y⟩ⁿ.
 
-    `radius` is the series' radius of convergence. Rows with ‖x‖² ≥ radius are refused, since
-    the terms say nothing about the series there.
+    Parameters
+    ----------
+    coefficients : sequence of float
+        From the constant term up. None may be negative, and one must be positive.
+    radius : float, default infinity
+        The series' radius of convergence. Rows with ‖x‖² ≥ radius are refused, since the terms say
+        nothing about the series there.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Taylor
+    >>> Taylor([1, 1, 0.5])([1], [0, 2])
+    array([[1., 5.]])
     """
 
     coefficients: Sequence[float]
@@ -152,7 +205,19 @@ class Taylor(Kernel):
 
 @dataclass(frozen=True)
 class FeatureMap(Kernel):
-    """⟨f(x), f(y)⟩, for a function from a 2-D array of rows to dense or sparse features."""
+    """The dot product of explicit features, ⟨f(x), f(y)⟩.
+
+    Parameters
+    ----------
+    function : callable
+        The map f, from a 2-D array of rows to a dense or sparse row of features for each.
+
+    Examples
+    --------
+    >>> from gramless.kernels import FeatureMap
+    >>> FeatureMap(lambda x: x**2)([2], [1, 3])
+    array([[ 4., 36.]])
+    """
 
     function: Callable[[Any], Any]
 
@@ -168,10 +233,21 @@ class FeatureMap(Kernel):
 
 @dataclass(frozen=True)
 class Distance(Kernel):
-    """(‖x‖^q + ‖y‖^q − ‖x − y‖^q) / 2, for an exponent q in (0, 2].
+    """The distance kernel, (‖x‖^q + ‖y‖^q − ‖x − y‖^q) / 2.
 
     Twice its squared MMD is the energy distance, and four times its HSIC is the squared distance
     covariance (Sejdinovic, Sriperumbudur, Gretton and Fukumizu, 2013).
+
+    Parameters
+    ----------
+    exponent : float, default 1
+        The exponent q, in (0, 2]. The kernel is characteristic below 2.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Distance
+    >>> Distance()([2], [1, 3])
+    array([[1., 2.]])
     """
 
     exponent: float = 1.0

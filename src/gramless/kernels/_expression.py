@@ -76,17 +76,18 @@ def literal(value: float) -> Expr:
 
 
 def parameter(value: float) -> Expr:
-    """A run-time number."""
+    """Return a number that is passed at run time, and has no gradient."""
     return Expr("parameter", value=float(value))
 
 
 def hyperparameter(value: float) -> Expr:
-    """A run-time number that has a gradient, unless it is 0 and so has no logarithm."""
+    """Return a run-time number that has a gradient, unless it is 0 and so has no logarithm."""
     slopes: Slopes = (lambda leaf: [Slope(leaf)]) if value else _flat
     return Expr("parameter", value=float(value), slopes=slopes)
 
 
 def quantity(pair: Pair, slopes: Slopes = _flat) -> Expr:
+    """Return the leaf that reads a pair quantity, such as a distance, from the data."""
     return Expr("pair", pair=pair, slopes=slopes)
 
 
@@ -124,7 +125,7 @@ def _apply(op: str, *args: Operand) -> Expr:
 
 
 def in_order(outputs: Iterable[Expr]) -> list[Expr]:
-    """Every node once, each after its arguments."""
+    """Return every node once, each after its arguments."""
     done: dict[Expr, None] = {}
     stack = list(outputs)[::-1]
     while stack:

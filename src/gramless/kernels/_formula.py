@@ -44,13 +44,13 @@ class Formula:
         self.outputs = [places[expression] for expression in expressions]
 
     def on_host(self) -> Self:
-        """The same, with copies of the rows that lie on a GPU."""
+        """Return a copy in which any rows on a GPU are copied to the host."""
         other = copy(self)
         other.pairs = [pair.on_host() for pair in self.pairs]
         return other
 
     def block(self, rows: slice, columns: slice) -> Floats:
-        """Every output between two runs of rows, in float64: (outputs, rows, columns)."""
+        """Evaluate every output between two runs of rows, in float64: (outputs, rows, columns)."""
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         return self._evaluate(lambda pair: pair.block(rows, columns), shape)
 
@@ -74,7 +74,7 @@ class Formula:
 
 
 def finite(values: Floats) -> Floats:
-    """Stop an overflow before it can become a verdict."""
+    """Return the values, or raise if the kernel overflowed, before that can become a verdict."""
     if not np.isfinite(values).all():
         raise InputError(
             "The kernel overflows on this data. Scale the inputs down, or use a bounded kernel "

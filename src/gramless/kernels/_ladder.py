@@ -13,21 +13,26 @@ from gramless.kernels._pairs import Metric
 from gramless.kernels._stationary import Gaussian, reach
 
 _RUNGS = 8
-"""Squaring doubles the relative error, so each run of this many starts from a fresh `exp`."""
+"""The bandwidths in a run, which starts from a fresh `exp`. Each squaring doubles the relative
+error, so the seven in a run multiply it by 128."""
 _FLOOR = 2.0**-60
-"""Added with each squaring, for free in a fused multiply-add, to stay clear of slow denormals."""
+"""This is added with each squaring, for free in a fused multiply-add. Its square is still a normal
+float32, which keeps clear of slow denormals."""
 
 
 @dataclass(frozen=True)
 class Ladder:
-    """Bandwidths that fall from `widest` by √2 a rung, so that each kernel is the last squared."""
+    """Gaussian bandwidths that fall from `widest` by √2, so each kernel is the last one squared."""
 
     widest: float
     rungs: int
 
     @classmethod
     def spanning(cls, points: Matrix, rows: int | None = None) -> Ladder:
-        """From the median distance down to that between neighbours, among so many `rows`."""
+        """Return a ladder from the median distance down to the distance between neighbours.
+
+        `rows` is the size of the whole table, if `points` are only a sample of it.
+        """
         distances = _scales.distances(points, size=512)
         # The quantile within which a row has a few neighbours, as far as the sample shows it.
         near = min(max(4 * len(distances) // (rows or points.shape[0]), 16), len(distances) // 2)
@@ -42,7 +47,7 @@ class Ladder:
         return self.widest * 0.5 ** (np.arange(self.rungs) / 2)
 
     def express(self, points: Matrix) -> list[Expr]:
-        """The kernel of each rung, widest first."""
+        """Return the kernel of each rung, widest first."""
         points = Gaussian(float(self.bandwidths[-1]))._in_bandwidths(points)
         r2 = quantity(Metric(points, 2, reach(points)))
         kernels: list[Expr] = []

@@ -40,7 +40,7 @@ class Pair(ABC):
         return np.concatenate(parts)
 
     def on_host(self) -> "Pair":
-        """The same, with copies of the rows that lie on a GPU. `block` needs that."""
+        """Return this quantity with any rows on a GPU copied to the host, as `block` needs."""
         away = {k: np.asarray(v) for k, v in vars(self).items() if isinstance(v, OnDevice)}
         return replace(self, **away) if away else self  # type: ignore[type-var]
 
@@ -80,7 +80,7 @@ class Metric(Pair):
 
 @dataclass(eq=False)
 class Dot(Pair):
-    """⟨leftᵢ, rightⱼ⟩."""
+    """The dot product ⟨leftᵢ, rightⱼ⟩."""
 
     left: Matrix
     right: Matrix
@@ -99,7 +99,7 @@ class Dot(Pair):
 
 @dataclass(eq=False)
 class Difference(Pair):
-    """leftᵢ − rightⱼ, for one number a row."""
+    """The difference leftᵢ − rightⱼ, where each row is one number."""
 
     left: Floats
     right: Floats
@@ -118,7 +118,7 @@ class Difference(Pair):
 
 @dataclass(eq=False)
 class Given(Pair):
-    """Whatever a Python function returns for two runs of rows."""
+    """A quantity that a Python function computes for two runs of rows."""
 
     function: Callable[[slice, slice], Floats]
     own: Floats | None = None

@@ -37,6 +37,7 @@ _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Pow: operator.pow,
 }
 _LONGEST = 2000
+"""The most characters in a kernel's text: a round figure that bounds the parser's work."""
 
 
 def parse(text: str) -> Kernel:
@@ -77,7 +78,7 @@ def _value(node: ast.expr) -> Any:
 
 
 def _operand(value: Any) -> Kernel | float:
-    """Floats overflow at once, where a tower of whole powers would fill the memory."""
+    """Turn numbers into floats, which overflow where powers of integers would fill the memory."""
     return value if isinstance(value, Kernel) else float(value)
 
 

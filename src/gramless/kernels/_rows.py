@@ -44,7 +44,7 @@ class Rows:
         return Rows(np.asarray(self.values), self.names) if away else self
 
     def runs(self, most: int) -> Iterator[tuple[slice, Rows]]:
-        """The rows, `most` at a time, and where those are."""
+        """Yield the rows in runs of up to `most`, each after its slice."""
         for start in range(0, len(self), most):
             yield (run := slice(start, start + most)), self.take(run)
 
@@ -78,7 +78,7 @@ class Rows:
         return values  # type: ignore[no-any-return]
 
     def bags(self) -> list[Bag]:
-        """For a kernel on distributions. A row of numbers is a bag of those numbers."""
+        """Return the rows as bags. A plain row of numbers is a bag of those numbers."""
         if self.values.dtype != object:
             return [Bag(Rows(row[:, None])) for row in self.on_host().dense()]
         if self.width > 1 or not isinstance(self.values[0, 0], Bag):
@@ -107,7 +107,7 @@ class Bag:
 
     @cached_property
     def memo(self) -> dict[object, Any]:
-        """What kernels have worked out about it."""
+        """A cache of what kernels have computed for this bag. It isn't pickled."""
         return {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -115,7 +115,7 @@ class Bag:
 
 
 def are_bags(data: Any) -> bool:
-    """Whether the items are tables, or 1-D and of unequal lengths."""
+    """Return whether the items are bags: tables, or 1-D sequences of unequal lengths."""
     if isinstance(data, np.ndarray) and data.dtype != object:
         return data.ndim == 3
     if not isinstance(data, list | tuple | np.ndarray) or not len(data):
@@ -161,12 +161,12 @@ def as_rows(data: Any, name: str, *, least: int = 1, stay: bool = False) -> Rows
 
 
 def pool(x: Rows, y: Rows, names: tuple[str, str] = ("x", "y")) -> Rows:
-    """The rows of x, then those of y."""
+    """Return the rows of x, followed by those of y."""
     return stack([x, aligned(x, y, names)])
 
 
 def aligned(x: Rows, y: Rows, names: tuple[str, str]) -> Rows:
-    """y with the columns of x. They are matched by name where both have names."""
+    """Return y with its columns in the order of x's, matched by name where both have names."""
     if x.names and y.names and x.names != y.names:
         if odd := sorted(map(str, set(x.names) ^ set(y.names))):
             raise InputError(f"Columns {odd} are in only one of {names[0]} and {names[1]}.")
@@ -214,7 +214,7 @@ def _as_matrix(data: Any, name: str) -> Matrix:
 
 
 def _narrow(values: Matrix) -> Matrix:
-    """To float64, if every value is a number."""
+    """Convert to float64, if every value is a number."""
     if not isinstance(values, np.ndarray):
         return values
     kinds = set(map(type, values.flat)) if values.dtype == object else set()

@@ -7,10 +7,12 @@ from gramless._types import Floats, Matrix
 from gramless.kernels._pairs import Metric, row_dots
 
 _SAMPLE = 512
+"""The rows from which a scale is read. It is a round figure that trades the noise of a median
+against the cost of all their pairs."""
 
 
 def sample(points: Matrix, size: int = _SAMPLE) -> Matrix:
-    """At most `size` rows: always the same ones, and spread over a sorted or periodic input."""
+    """Return at most `size` rows, at random with a fixed seed, so sorted input does no harm."""
     count = points.shape[0]
     if count <= size:
         return points
@@ -18,12 +20,15 @@ def sample(points: Matrix, size: int = _SAMPLE) -> Matrix:
 
 
 def centre(points: Floats) -> Floats:
-    """A point amid the bulk of the rows, wherever the outliers are."""
+    """Return a point amid the bulk of the rows, wherever the outliers are."""
     return np.asarray(np.median(sample(points, 65), axis=0))
 
 
 def spreads(points: Floats) -> Floats:
-    """Each column's standard deviation without its outer 1%, or failing that with it, or 1."""
+    """Return each column's standard deviation, with 1% at each end pulled in.
+
+    Where that is 0, it is the plain standard deviation, and for a constant column it is 1.
+    """
     some = sample(points, 2048)
     ordered = np.sort(some, axis=0)
     cut = max(1, len(some) // 100) if len(some) > 4 else 0

@@ -1,4 +1,4 @@
-"""Kernels that are a profile of a distance."""
+"""Kernels that are a function of the distance between two rows."""
 
 import math
 from abc import abstractmethod
@@ -33,7 +33,7 @@ from gramless.kernels._rows import Rows
 
 @dataclass(frozen=True)
 class Stationary(Kernel):
-    """A profile of r, the distance between two rows after each column is divided by its bandwidth.
+    """The base of kernels of r, the distance after each column is divided by its bandwidth.
 
     `bandwidth` is one number, one for each column (ARD), or None for the median distance between
     distinct rows.
@@ -55,7 +55,7 @@ class Stationary(Kernel):
 
     @abstractmethod
     def _profile(self, r: Expr, /) -> Expr:
-        """The kernel from r², or from the L1 distance if `_power` is 1."""
+        """Return the kernel as a function of r², or of the L1 distance if `_power` is 1."""
 
     def _fitted(self, rows: Rows) -> Kernel:
         if self.bandwidth is not None:
@@ -92,12 +92,25 @@ class Stationary(Kernel):
 
 
 def reach(points: Matrix) -> float:
+    """Return the distance of the farthest point from the origin."""
     return math.sqrt(row_dots(points, points).max())
 
 
 @dataclass(frozen=True)
 class Gaussian(Stationary):
-    """exp(−r²/2), where r = ‖x − y‖ / bandwidth."""
+    """The Gaussian (RBF) kernel, exp(−r²/2), where r = ‖x − y‖ / bandwidth.
+
+    Parameters
+    ----------
+    bandwidth : float or sequence of float, optional
+        One length, or one for each column. By default, the median distance between distinct rows.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Gaussian
+    >>> Gaussian(2.0)([0], [0, 2]).round(3)
+    array([[1.   , 0.607]])
+    """
 
     def _profile(self, r2: Expr) -> Expr:
         return exp(-0.5 * r2)
@@ -105,7 +118,22 @@ class Gaussian(Stationary):
 
 @dataclass(frozen=True)
 class Laplace(Stationary):
-    """exp(−‖x − y‖₁ / bandwidth). For the Euclidean distance, use ``Matern(nu=0.5)``."""
+    """The Laplace kernel, exp(−‖x − y‖₁ / bandwidth).
+
+    For the Euclidean distance in place of the L1 distance, use ``Matern(nu=0.5)``.
+
+    Parameters
+    ----------
+    bandwidth : float or sequence of float, optional
+        One length, or one for each column. By default, the median L1 distance between distinct
+        rows.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Laplace
+    >>> Laplace(2.0)([[0, 0]], [[1, 1]]).round(3)
+    array([[0.368]])
+    """
 
     _power: ClassVar[int] = 1
 
@@ -115,7 +143,24 @@ class Laplace(Stationary):
 
 @dataclass(frozen=True)
 class Matern(Stationary):
-    """With s = √(2 nu) r: e⁻ˢ, (1 + s) e⁻ˢ or (1 + s + s²/3) e⁻ˢ, for nu = 0.5, 1.5 or 2.5."""
+    """The Matérn kernel, for functions that are rougher than the Gaussian kernel's.
+
+    With s = √(2 nu) ‖x − y‖ / bandwidth, it is e⁻ˢ, (1 + s) e⁻ˢ or (1 + s + s²/3) e⁻ˢ, for nu =
+    0.5, 1.5 or 2.5.
+
+    Parameters
+    ----------
+    bandwidth : float or sequence of float, optional
+        One length, or one for each column. By default, the median distance between distinct rows.
+    nu : {0.5, 1.5, 2.5}, default 2.5
+        The smoothness.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Matern
+    >>> Matern(1.0, nu=1.5)([0], [0, 1]).round(3)
+    array([[1.   , 0.483]])
+    """
 
     nu: float = 2.5
 
@@ -133,7 +178,21 @@ class Matern(Stationary):
 
 @dataclass(frozen=True)
 class RationalQuadratic(Stationary):
-    """(1 + r²/(2 alpha))^−alpha: a mixture of Gaussians, narrower for a larger `alpha`."""
+    """A mixture of Gaussian kernels, (1 + r²/(2 alpha))^−alpha, where r = ‖x − y‖ / bandwidth.
+
+    Parameters
+    ----------
+    bandwidth : float or sequence of float, optional
+        One length, or one for each column. By default, the median distance between distinct rows.
+    alpha : float, default 1
+        A positive number. As it grows, the kernel approaches a single Gaussian.
+
+    Examples
+    --------
+    >>> from gramless.kernels import RationalQuadratic
+    >>> RationalQuadratic(1.0)([0], [0, 2]).round(3)
+    array([[1.   , 0.333]])
+    """
 
     alpha: float = 1.0
     _tuned: ClassVar[tuple[str, ...]] = ("bandwidth", "alpha")
@@ -149,7 +208,19 @@ class RationalQuadratic(Stationary):
 
 @dataclass(frozen=True)
 class InverseMultiquadric(Stationary):
-    """1 / √(1 + r²)."""
+    """The inverse multiquadric kernel, 1 / √(1 + r²), where r = ‖x − y‖ / bandwidth.
+
+    Parameters
+    ----------
+    bandwidth : float or sequence of float, optional
+        One length, or one for each column. By default, the median distance between distinct rows.
+
+    Examples
+    --------
+    >>> from gramless.kernels import InverseMultiquadric
+    >>> InverseMultiquadric(1.0)([0], [0, 1]).round(3)
+    array([[1.   , 0.707]])
+    """
 
     def _profile(self, r2: Expr) -> Expr:
         return 1 / sqrt(1 + r2)
@@ -157,10 +228,22 @@ class InverseMultiquadric(Stationary):
 
 @dataclass(frozen=True)
 class Periodic(Kernel):
-    """exp(−2 Σ sin²(π (x − y) / period) / bandwidth²), summed over columns.
+    """The periodic kernel, exp(−2 Σ sin²(π (x − y) / period) / bandwidth²), summed over columns.
 
-    This is the Gaussian kernel after each column is wrapped onto the unit circle, so
-    `bandwidth` has no units.
+    This is the Gaussian kernel after each column is wrapped onto the unit circle.
+
+    Parameters
+    ----------
+    period : float, default 1
+        The period of every column, in the data's units.
+    bandwidth : float, default 1
+        The bandwidth on that circle, so it has no units.
+
+    Examples
+    --------
+    >>> from gramless.kernels import Periodic
+    >>> Periodic(period=24)([0], [12, 24]).round(3)
+    array([[0.135, 1.   ]])
     """
 
     period: float = 1.0

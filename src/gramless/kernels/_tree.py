@@ -11,7 +11,7 @@ from gramless.kernels._stationary import Stationary
 
 
 class Hyperparameter(NamedTuple):
-    """One hyperparameter."""
+    """One tunable value of a kernel, and its place in the tree."""
 
     field: str
     value: float
@@ -35,7 +35,7 @@ def with_fields(kernel: Any, /, **changes: Any) -> Kernel:
 
 
 def with_leaves(kernel: Kernel, rows: Rows, change: Callable[[Kernel, Rows], Kernel]) -> Kernel:
-    """Each leaf is replaced by `change` of it and of the rows as it sees them.
+    """Return the kernel with each leaf replaced by ``change(leaf, the rows as it sees them)``.
 
     A kernel that is already standardised counts as a leaf, with its standardisation.
     """
@@ -46,7 +46,7 @@ def with_leaves(kernel: Kernel, rows: Rows, change: Callable[[Kernel, Rows], Ker
 
 
 def settings(kernel: Kernel, rows: Rows, path: tuple[str, ...] = ()) -> Iterator[Hyperparameter]:
-    """In the order of the gradient. An offset of 0 stays 0, and isn't one."""
+    """Yield the hyperparameters in the order of the gradient. An offset of 0 is not one of them."""
     for field in kernel._tuned:
         length = isinstance(kernel, Stationary) and field == "bandwidth"
         if isinstance(value := getattr(kernel, field), tuple):
@@ -60,7 +60,7 @@ def settings(kernel: Kernel, rows: Rows, path: tuple[str, ...] = ()) -> Iterator
 
 
 def with_settings(kernel: Kernel, values: Iterable[float]) -> Kernel:
-    """The kernel with these values in the places of its `settings`."""
+    """Return the kernel with these values in the places of its `settings`."""
     values, changes = iter(values), dict[str, Any]()
     for field in kernel._tuned:
         if isinstance(old := getattr(kernel, field), tuple):

@@ -12,13 +12,17 @@ from gramless.engine.progress import Progress
 
 Operator: TypeAlias = Callable[[Floats], Floats]
 Gauge: TypeAlias = Callable[[Floats, Floats], Floats]
-"""From the residuals and their squared norms, each column's error over the most that it may be."""
+"""A function from the residuals and their squared norms to each column's error, as a multiple of
+the error that it may have."""
 
 _TOLERANCE, _LOOSE_TOLERANCE = 1e-4, 1e-3
+"""The relative residuals at which to stop: round figures that trade accuracy against passes."""
 _MANY_ROWS = 20_000
-"""From here on a pass takes seconds, and the loose tolerance applies."""
+"""From about this many rows a pass takes seconds, so the loose tolerance applies."""
 MOST_ITERATIONS = 300
+"""A round figure that bounds the time of a solve that doesn't converge."""
 _ROUNDING = 1e-10
+"""A relative residual below this round figure is taken for rounding error."""
 
 
 class Iterated(NamedTuple):
@@ -28,11 +32,11 @@ class Iterated(NamedTuple):
 
 
 def solve(system: Operator, inverse: Operator, right: Floats, excess: Gauge) -> Iterated:
-    """x with system(x) = right, for each column, given an approximate `inverse` of the system.
+    """Solve system(x) = right for each column, given an approximate `inverse` of the system.
 
     The residual is measured in the norm of that inverse, where it is close to the error in the
-    system's own norm. It must fall to a tolerance, and on until the `excess` is 1 or only rounding
-    is left.
+    system's own norm. It must fall to a tolerance, and then on until `excess` is at most 1 or only
+    rounding is left.
     """
     tolerance = _TOLERANCE if len(right) < _MANY_ROWS else _LOOSE_TOLERANCE
     solution, residual = np.zeros_like(right), right.copy()
@@ -71,5 +75,5 @@ def _dots(u: Floats, v: Floats) -> Floats:
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
-    """0 for a column that is already solved."""
+    """Divide, but give 0 for a column that is already solved."""
     return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

@@ -11,7 +11,11 @@ from gramless.kernels._base import MAX_DENSE_ENTRIES
 from gramless.kernels._rows import Rows, pool
 
 _PANEL = 2048
+"""The columns in a panel. Up to four panels are factored in one call, which is well below the size
+at which OpenBLAS crashes (see `_factorise`)."""
 _JITTERS = 0.0, 1e-12, 1e-10, 1e-8, 1e-6
+"""Shares of the mean diagonal to add, in turn. The last is the rounding allowed in a user's kernel.
+"""
 
 
 def require_room(height: int, width: int, what: str, remedy: str) -> None:
@@ -23,17 +27,19 @@ def require_room(height: int, width: int, what: str, remedy: str) -> None:
 
 
 def within(kernel: Kernel, rows: Rows, backend: str = "auto") -> Gram:
+    """Return the Gram operator of the rows with themselves."""
     return Gram([kernel._express(rows)], slice(0, len(rows)), backend=backend)
 
 
 def between(kernel: Kernel, new: Rows, known: Rows, backend: str = "auto") -> Gram:
+    """Return the Gram operator with a row for each of `new` and a column for each of `known`."""
     both = pool(known, new, ("the fitted data", "the new data"))
     down, across = slice(len(known), len(both)), slice(0, len(known))
     return Gram([kernel._express(both)], down, across, backend=backend)
 
 
 def cholesky(gram: Gram, noise: Floats | float) -> Floats:
-    """L with L Lᵀ = K + diag(noise). Where rounding makes that singular, a little is added."""
+    """Return L with L Lᵀ = K + diag(noise), with jitter if rounding makes that singular."""
     for jitter in _JITTERS:
         (matrix,) = gram.entries()
         matrix.flat[:: len(matrix) + 1] += noise + jitter * (matrix.diagonal().mean() or 1)
@@ -44,7 +50,7 @@ def cholesky(gram: Gram, noise: Floats | float) -> Floats:
 
 
 def _factorise(matrix: Floats) -> bool:
-    """In place, for a matrix in Fortran's order. False if it isn't positive definite.
+    """Overwrite a Fortran-ordered matrix with its Cholesky factor, and return whether it has one.
 
     A large one goes by panels, as OpenBLAS's threaded routine crashes past some 15,000 rows.
     """
@@ -63,26 +69,26 @@ def _factorise(matrix: Floats) -> bool:
 
 
 def gram_of(columns: Floats) -> Floats:
-    """columnsᵀ columns. The copy keeps NumPy from the routine that `_factorise` avoids."""
+    """Return columnsᵀ columns. The copy keeps NumPy from the routine that `_factorise` avoids."""
     return columns.T @ columns.copy()
 
 
 def forward(lower: Floats, right: Floats) -> Floats:
-    """L⁻¹ right."""
+    """Return L⁻¹ right, by forward substitution."""
     return np.asarray(linalg.solve_triangular(lower, right, lower=True, check_finite=False))
 
 
 def backward(lower: Floats, right: Floats) -> Floats:
-    """L⁻ᵀ right."""
+    """Return L⁻ᵀ right, by back substitution."""
     return np.asarray(linalg.solve_triangular(lower, right, "T", lower=True, check_finite=False))
 
 
 def left_out(lower: Floats, white: Floats) -> Floats:
-    """The error of predicting each row's y from the others', given L⁻¹y: (A⁻¹y)ᵢ / (A⁻¹)ᵢᵢ."""
+    """Return the leave-one-out residuals (A⁻¹y)ᵢ / (A⁻¹)ᵢᵢ, for A = L Lᵀ and `white` = L⁻¹y."""
     inverse = linalg.lapack.dtrtri(lower, lower=True)[0]
     return np.asarray(inverse.T @ white / np.einsum("ij,ij->j", inverse, inverse)[:, None])
 
 
 def log_determinant(lower: Floats) -> float:
-    """Of L Lᵀ."""
+    """Return the log determinant of L Lᵀ."""
     return 2 * float(np.log(lower.diagonal()).sum())

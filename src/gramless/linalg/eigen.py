@@ -11,23 +11,27 @@ from gramless._types import Floats
 from gramless.linalg.conjugate import Operator
 
 TOLERANCE = 1e-3
+"""The relative residual at which to stop: a round figure that gives eigenvalues about six digits.
+"""
 MOST_PASSES = 40
+"""A round figure that bounds the time spent on eigenvalues too close to separate."""
 _MOST_BLOCKS = 4
+"""The basis restarts at this many blocks: a round figure that trades memory against passes."""
 
 
 class Eigenpairs(NamedTuple):
     values: Floats
-    """Falling."""
+    """The eigenvalues, largest first."""
     vectors: Floats
     images: Floats
     """The operator applied to the vectors."""
 
 
 def leading(operator: Operator, start: Floats, count: int, rounding: float) -> Eigenpairs:
-    """By block Lanczos with restarts, from a guess of some more than `count` vectors.
+    """Return the `count` leading eigenpairs, by block Lanczos with restarts.
 
-    It stops when each ‖Av − λv‖ is below `TOLERANCE` of λ, or is `rounding`. The relative error of
-    λ is then about the square of that.
+    `start` is a guess, with some more columns than `count`. It stops when each ‖Av − λv‖ is below
+    `TOLERANCE` × λ + `rounding`. The relative error of λ is then about the tolerance squared.
     """
     width = start.shape[1]
     basis = _orthonormal(start)

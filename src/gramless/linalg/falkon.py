@@ -10,7 +10,7 @@ from gramless.linalg.pivoted import Factor
 
 
 def precision(factor: Factor, sample: Rows, weights: Floats) -> Floats:
-    """The Cholesky factor of Φᵀ diag(weights) Φ + I, over the sample's rows."""
+    """Return the Cholesky factor of Φᵀ diag(weights) Φ + I, for the sample's features Φ."""
     total, start = np.eye(len(factor.pivots), order="F"), 0
     for features in factor.features(sample):
         features *= np.sqrt(weights[start : start + len(features), None])

@@ -9,7 +9,9 @@ from gramless.kernels._pairs import Dot, Metric, row_dots
 from gramless.kernels._rows import Rows
 
 _WIDEST = 64
+"""Wider points are sketched to this many columns: a round figure that trades accuracy for speed."""
 _ROWS_AT_ONCE = 1024
+"""A memory budget: the distances of this many points to a group of 128 take 1 MB."""
 
 
 def coordinates(kernel: Kernel, rows: Rows) -> Floats:
@@ -33,7 +35,7 @@ def _sketched(points: Matrix) -> Floats:
 
 
 def leaves(points: Floats, members: Ints, most: int) -> list[Ints]:
-    """The members in compact groups of `most` or a little fewer, by cuts across the widest axis."""
+    """Split the members into compact groups of up to `most`, by cuts across the widest axis."""
     groups = -(-len(members) // most)
     if groups <= 1:
         return [members] * groups

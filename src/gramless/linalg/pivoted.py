@@ -14,13 +14,16 @@ from gramless.kernels._rows import Rows
 from gramless.linalg import dense
 
 _CANDIDATES = 2048
+"""The rows from which pivots are chosen. As a memory budget, their Gram matrix takes 34 MB."""
 _ROWS_AT_ONCE = 4096
+"""A memory budget: the kernel between this many rows and 4,096 pivots takes 134 MB."""
 _TOLERANCE = 1e-12
+"""What is left of the kernel counts as rounding below this share of its largest value."""
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """φ(x) = L⁻¹ k(pivots, x), so that ⟨φ(x), φ(y)⟩ is k(x, y), short of a residual kernel."""
+    """Nyström features φ(x) = L⁻¹ k(pivots, x), whose dot products approximate the kernel."""
 
     kernel: Kernel
     pivots: Rows
@@ -31,7 +34,7 @@ class Factor:
     def fit(
         cls, kernel: Kernel, rows: Rows, most: int, rng: np.random.Generator, backend: str
     ) -> Factor:
-        """Pivots are taken greedily from a sample of the rows, until only rounding is left."""
+        """Choose up to `most` pivots greedily from a random sample, until only rounding is left."""
         some = rows.take(rng.permutation(len(rows))[:_CANDIDATES])
         return cls.among(kernel, some, most, _TOLERANCE, backend)
 
@@ -39,7 +42,7 @@ class Factor:
     def among(
         cls, kernel: Kernel, some: Rows, most: int, tolerance: float, backend: str = "auto"
     ) -> Factor:
-        """The same, from these rows, until what is left of the kernel is within the tolerance."""
+        """Choose up to `most` pivots from `some`, until the relative residual is `tolerance`."""
         (gram,) = dense.within(kernel, some, backend).entries()
         lower, order, rank, _ = linalg.lapack.dpstrf(gram, tolerance * gram.max(), lower=True)
         rank = min(rank, most)
@@ -67,7 +70,7 @@ class Factor:
         return dense.forward(self.lower, sums.T).T
 
     def dual(self, weights: Floats) -> Floats:
-        """Weights of the features, as weights of the kernels round the pivots."""
+        """Turn weights of the features into weights of the kernels centred on the pivots."""
         return dense.backward(self.lower, weights)
 
     def _to_pivots(self, rows: Rows) -> Iterator[Floats]:

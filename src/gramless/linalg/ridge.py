@@ -10,13 +10,19 @@ from scipy.linalg import lapack
 from gramless._types import Floats, Ints
 
 _LEAST_NOISE = 1e-9
+"""The least share of a target's variance that is noise: a round figure that keeps ratios finite."""
 _LEAST_FREEDOM = 0.02
-"""A feature that could take up less of a degree of freedom than this is left out."""
+"""A feature that could take up less of a degree of freedom than this is left out. It is a round
+figure that trades a slight bias against a smaller system."""
 
 
 @dataclass(frozen=True, eq=False)
 class RidgePosterior:
-    """(XᵀX + diag(1 / variances))⁻¹ = RᵀR, on the features whose prior leaves them any freedom."""
+    """The posterior covariance of the coefficients, (XᵀX + diag(1 / variances))⁻¹ = rootᵀ root.
+
+    It covers only the `active` features. The prior holds the others so near 0 that they are
+    dropped.
+    """
 
     active: Ints
     root: Floats
@@ -31,7 +37,7 @@ class RidgePosterior:
         return cls(active, lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
 
     def coefficients(self, moments: Floats) -> Floats:
-        """From XᵀY."""
+        """Return the posterior mean of the coefficients, given `moments` = XᵀY."""
         found = np.zeros_like(moments)
         found[self.active] = self.root.T @ (self.root @ moments[self.active])
         return found

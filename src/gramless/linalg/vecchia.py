@@ -18,21 +18,24 @@ from gramless.kernels._rows import Rows
 from gramless.linalg import dense, neighbours
 
 _GROUP = 128
+"""The rows that share one set of neighbours, and so one Cholesky factorisation."""
 _NEIGHBOURS = 768
+"""The rows that each group is conditioned on. Both sizes are round figures that trade iterations
+against memory, which is 8 × (768 + 128) bytes, or 7 kB, a row."""
 
 
 class _Block(NamedTuple):
     own: Ints
     reads: Ints
     factor: Floats
-    """(reads, own)"""
+    """The transpose of this group's rows of U, with shape (reads, own)."""
 
 
 class InverseFactor:
-    """U with UᵀU close to the inverse, for rows in random order. It takes 7 kB a row.
+    """A sparse U with UᵀU close to (K + diag(noise))⁻¹, for rows in random order.
 
-    No row before `last` is conditioned on one from there on. So the leading part of U is the
-    factor of the leading rows alone.
+    It takes 7 kB a row. No row before `last` is conditioned on one from there on, so the leading
+    part of U is the factor of the leading rows alone.
     """
 
     def __init__(self, kernel: Kernel, rows: Rows, noise: Floats, last: int) -> None:
@@ -67,14 +70,14 @@ class InverseFactor:
         return out
 
     def log_determinant(self) -> float:
-        """An upper bound on that of K + diag(noise)."""
+        """Return an upper bound on the log determinant of K + diag(noise)."""
         return -2 * sum(
             float(np.log(f[-len(own) :].diagonal()).sum()) for own, _, f in self._blocks
         )
 
 
 def _groups(points: Floats, last: int) -> Iterator[Ints]:
-    """From coarse to fine: the few first rows are far apart, and carry the long range."""
+    """Yield groups of rows from coarse to fine. The first, far apart, carry the long range."""
     edges = [len(points), last]
     while edges[-1] > _NEIGHBOURS:
         edges.append(edges[-1] // 4)

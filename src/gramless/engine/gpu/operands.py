@@ -11,24 +11,32 @@ from gramless.engine.gpu.source import PairMethod
 from gramless.kernels._pairs import Difference, Metric, Pair
 
 PADDING = 128
-"""Rows past the last, which a tile may read."""
+"""The rows of zeros after the last, so that the tallest tile can read past the end."""
 _REACH_OF_HALVES = 2.0**6.5
-"""Up to here, rounding to float16 moves a row by under 1/20 of a bandwidth, and the tensor cores'
-sums leave three digits of every entry. They truncate, so past 128 columns the reach falls."""
+"""The farthest that rows may lie from the centre, in bandwidths, for float16. Up to here, rounding
+moves a row by under 1/20 of a bandwidth, and the tensor cores' sums leave three digits of every
+entry. They truncate, so past 128 columns the limit falls."""
 _WIDEST_FOR_DIFFERENCES = 3
+"""Up to this many columns, unrounded distances come from plain differences, and not from tensor
+cores. It is chosen by judgement, and has not been timed on a GPU."""
 _HEAD, _DEEPEST, _STEP = 16, 128, 64
-"""The depth of the first `tl.dot`, and the most of the second. Wider rows take more, in steps."""
+"""The depth of the first `tl.dot`, which is Triton's least, and the most of the second. Wider rows
+take more, in steps. The last two are round figures that trade steps against shared memory."""
 
 
 class Operands(NamedTuple):
     method: PairMethod
     arguments: tuple[Any, ...]
-    """Those of the method's function that come before the tile's place."""
+    """The arguments of the method's function that come before the tile's position."""
 
 
 def lay_out(
     pairs: Sequence[Pair], dtype: Any, device: Any, *, cores: bool, rounded: bool
 ) -> list[Operands]:
+    """Choose a method for each pair quantity, and copy its operands to the device.
+
+    Tensor cores are used only with `cores`. With `rounded`, rows may be rounded to float16.
+    """
     chosen = [cores and dtype == torch.float32 and _suits_halves(pair, rounded) for pair in pairs]
     # Several distances take short steps, so that they can take turns with the shared memory.
     depths = (_DEEPEST, _STEP) if sum(chosen) == 1 else (_HEAD, _HEAD * 2)
@@ -89,6 +97,6 @@ def _in_halves(points: Any, rounded: bool, deepest: int, step: int) -> Operands:
 
 
 def _halves(values: Any, count: int) -> list[Any]:
-    """Ever smaller arrays in float16, which add up to the values."""
+    """Split the values into `count` ever smaller float16 arrays, which add up to them."""
     first = values.half()
     return [first, *_halves(values - first, count - 1)] if count > 1 else [first]

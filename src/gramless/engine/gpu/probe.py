@@ -8,10 +8,11 @@ from gramless.kernels._formula import Formula
 from gramless.kernels._ladder import Ladder
 
 _ROWS = 300
+"""Enough rows for two whole tiles of 128 and a short one."""
 
 
 def lack() -> str:
-    """What keeps the back end from running, or nothing."""
+    """Return a sentence on what keeps the back end from running, or "" if nothing does."""
     if not torch.cuda.is_available():
         return "PyTorch finds none." if torch.version.cuda else "PyTorch is built without CUDA."
     if torch.cuda.get_device_capability() < (8, 0):

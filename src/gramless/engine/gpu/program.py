@@ -46,7 +46,7 @@ class Program:
 
     @property
     def cost(self) -> int:
-        """Of one pair, roughly in instructions of float32."""
+        """The cost of one pair of rows, roughly in float32 instructions."""
         features = (
             m.features // 16 if m.name == "on_tensor_cores" else 2 * m.features
             for m in self._methods
@@ -56,7 +56,7 @@ class Program:
         )
 
     def values(self, rows: slice, columns: slice) -> Any:
-        """(outputs, rows, columns)."""
+        """Return a block of every output, on the device: (outputs, rows, columns)."""
         height, width = length(rows), length(columns)
         out = torch.empty((self.outputs, height, width), dtype=self.dtype, device=self.device)
 
@@ -68,10 +68,11 @@ class Program:
         return out
 
     def tile_sums(self, tops: Ints, firsts: Ints, upper: bool) -> Any:
-        """From each top and first up to the next: (firsts - 1, tops - 1, outputs), in float64.
+        """Return the sum of each block, in float64: (len(firsts) - 1, len(tops) - 1, outputs).
 
-        No tile of rows may be taller than the shape's. With `upper`, only entries with i < j count,
-        and each tile must lie within one run of columns.
+        `tops` are the edges of the tiles of rows, and `firsts` those of the runs of columns. No
+        tile may be taller than the shape's. With `upper`, only entries with i < j count, and each
+        tile must lie within one run of columns.
         """
         out = self._parameters.new_empty(
             (len(firsts) - 1, len(tops) - 1, self.outputs), dtype=torch.float64
@@ -79,13 +80,13 @@ class Program:
         return self._sums(out, tops, firsts, upper, self._parameters, 0)
 
     def weights(self, vectors: Floats, first: int) -> Any:
-        """`vectors`, whose rows are numbered from `first`, as `products` reads them."""
+        """Lay out `vectors`, whose rows are numbered from `first`, for `products` to read."""
         out = self._parameters.new_zeros((vectors.shape[1], first + len(vectors) + PADDING))
         out[:, first:-PADDING] = to(self.device, vectors).T
         return out
 
     def products(self, rows: slice, firsts: Ints, weights: Any) -> Any:
-        """With each run of columns: (firsts - 1, outputs, vectors, rows)."""
+        """Multiply each run of columns by the weights: (runs, outputs, vectors, rows)."""
         out = weights.new_empty((len(firsts) - 1, self.outputs, len(weights), length(rows)))
         tops = np.r_[rows.start : rows.stop : self.shape.rows, rows.stop]
         return self._sums(out, tops, firsts, False, weights, len(weights))
@@ -120,7 +121,7 @@ class Program:
 
 
 def _device_of(formula: Formula) -> Any:
-    """Where the rows lie, or else PyTorch's current GPU."""
+    """Return the device that holds the rows, or else PyTorch's current GPU."""
     for pair in formula.pairs:
         if isinstance(pair.operands[0], OnDevice):
             return pair.operands[0].tensor.device

@@ -18,14 +18,18 @@ _SCRATCH = 2**25
 _WORK_A_LAUNCH = 2**42
 """Pairs × their cost, between checks for Ctrl-C. By its rated speed, an H100 takes 0.15 s."""
 _TILES_A_RUN = 64
-"""Of the tallest tile, in one run of columns. That bounds the rounding of a sum in float32."""
+"""The length of a run of columns, in heights of a tile. It is a round figure that bounds the
+rounding of a sum in float32."""
 _MOST_FUSED_VECTORS = 4
+"""Products with more vectors store the entries first. It is chosen by judgement, as each fused
+vector takes registers for its sums."""
 _MOST_WASTE = 4
-"""Tiles keep to one bin. Where that multiplies the work by more, entries are stored and added."""
+"""A tile keeps to one bin, so small bins waste part of it. Where that multiplies the work by more
+than this round figure, entries are stored and then added."""
 
 
 class OnGpu:
-    """The methods are those of `Gram`."""
+    """Computes the reductions of `Gram` on a GPU. That class describes the methods."""
 
     @room()
     def __init__(
@@ -61,7 +65,7 @@ class OnGpu:
         return self.to_host(sum(terms))
 
     def symmetric_product(self, vectors: Floats) -> Floats:
-        """From all entries, as programs that added to each other's rows would round at random."""
+        """Ignore the symmetry, as programs that shared rows would add in a random order."""
         return np.asarray(self.product(vectors)[0])
 
     @room()
@@ -99,7 +103,7 @@ class OnGpu:
 
     @room()
     def diagonal_bin_sums(self, size: int, bins: int) -> Floats:
-        """Some blocks at a time, as one larger block."""
+        """Compute several diagonal blocks at a time, as parts of one larger block."""
         whole, found = size * bins, []
         for span in runs(self._rows, whole * max(1, 8 * self._tile // whole)):
             edges, blocks = np.arange(span.start, span.stop + 1, size), length(span) // whole
@@ -142,7 +146,7 @@ class OnGpu:
         return torch.zeros(shape, dtype=torch.float64, device=self._program.device)
 
     def _height(self, numbers_a_row: float) -> int:
-        """The rows of one launch."""
+        """Return how many rows one launch may take, within the budgets of memory and time."""
         work = self._program.cost * length(self._columns)
         height = int(min(_SCRATCH / numbers_a_row, _WORK_A_LAUNCH / work))
         return height // self._tile * self._tile or max(height, 1)
@@ -162,12 +166,12 @@ def _cut(edges: Ints, step: int) -> tuple[Ints, Ints]:
 
 
 def _waste(edges: Ints, step: int) -> float:
-    """The rows in whole tiles, over those in the bins."""
+    """Return the factor by which the rows grow when each bin is padded to whole tiles."""
     return float(step * (-(-np.diff(edges) // step)).sum() / (edges[-1] - edges[0]))
 
 
 def _add_by_bins(out: Any, block: Any, row_bins: Ints, bins: Ints) -> None:
-    """In a fixed order, which `index_add_` lacks. The bins are those of each row and column."""
+    """Add a block to the bins of its rows and columns, in a fixed order, unlike `index_add_`."""
     for each in row_bins, bins:
         lengths = to(out.device, np.bincount(each - each[0]))
         block = torch.segment_reduce(block.movedim(1, 0).contiguous(), "sum", lengths=lengths)

@@ -16,18 +16,19 @@ class PairMethod(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """The tile of one program."""
+    """The size and layout of the tile that one Triton program works on."""
 
     rows: int
     columns: int
     warps: int
     axis: int
-    """That of the columns. Threads share out the last axis first, so with 0 each thread keeps some
-    rows to itself and adds up without the others. Tensor cores fix their own layout, and need 1."""
+    """The axis of the columns. Threads share out the last axis first, so with 0 each thread keeps
+    some rows to itself and adds up without the others. Tensor cores fix their own layout, and need
+    1."""
 
     @property
     def for_storing(self) -> "Shape":
-        """With neighbouring threads on neighbouring columns."""
+        """The layout that puts neighbouring threads on neighbouring columns, for writing."""
         return self if self.axis else Shape(self.columns, self.rows, self.warps, 1)
 
 
