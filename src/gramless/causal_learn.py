@@ -17,14 +17,30 @@ __all__ = ["register"]
 
 _NAME = "gramless"
 _KEPT_VALUES = 2**22
-"""Rows × regressions to keep. A search asks for the same regression many times."""
+"""The cache's budget in rows × regressions, a round figure that trades memory against refitting. A
+search asks for the same regression many times."""
 
 
 def register() -> str:
-    """Make the test known to causal-learn, and return the name to pass as `indep_test`.
+    """Make `gramless.independence_test` known to causal-learn.
 
-    The search may also be given ``seed`` and ``n_permutations``. A p-value is never below
-    1 / (n_permutations + 1), so the search's alpha must be above that.
+    A search, as in ``pc(data, indep_test=register())``, may also be given ``seed`` (by default 0)
+    and ``n_permutations`` (999). A p-value is never below 1 / (n_permutations + 1), so the search's
+    alpha must be above that.
+
+    Returns
+    -------
+    str
+        The name to pass as ``indep_test``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from causallearn.utils.cit import CIT
+    >>> from gramless.causal_learn import register
+    >>> x = np.linspace(-1, 1, 100)
+    >>> CIT(np.c_[x, x**2], register())(0, 1) < 0.01
+    True
     """
     register_ci_test(_NAME, _Test)
     return _NAME
@@ -63,5 +79,5 @@ class _Test(CIT_Base):  # type: ignore[misc]
         return self._setting(given).prepare([variables.encode("x", self._columns[place], rng)], rng)
 
     def _stream(self, *key: int) -> np.random.Generator:
-        """No p-value depends on the order in which the search asks."""
+        """Return the generator for this key, so no p-value depends on the order of the tests."""
         return np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=key))

@@ -13,9 +13,25 @@ def assert_same_distribution(
 ) -> None:
     """Fail, saying what changed, if `compare` rejects or a column was added or removed.
 
-    The seed is fixed, so the same data always gives the same outcome. On fresh data that didn't
-    change, it fails with a chance of at most `alpha`. The `options` are those of `compare`.
+    Parameters
+    ----------
+    before, after : table
+        The two tables, in any form that `gramless.compare` takes.
+    alpha : float, default 0.01
+        The greatest chance of a failure on fresh data that didn't change.
+    rng : int, Generator or None, default 0
+        Seeds the test. With a fixed seed, the same data always gives the same outcome.
+    **options
+        Passed on to `gramless.compare`, such as `groups`, `ordered` or `backend`.
 
+    Raises
+    ------
+    AssertionError
+        If the tables differ, or have so few rows that the check could never fail.
+
+    Examples
+    --------
+    >>> from gramless.testing import assert_same_distribution
     >>> assert_same_distribution({"x": [1, 2, 3] * 20}, {"x": [3, 2, 1] * 30})
     """
     __tracebackhide__ = True  # Keeps pytest's report on the caller's line.

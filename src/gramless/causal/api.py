@@ -28,22 +28,53 @@ Direction: TypeAlias = Literal["x->y", "y->x", "undecided"]
 
 METHODS = ("combined", "anm", "location_scale", "embedding")
 _ALPHA = 0.01
+"""Above this p-value the variables count as independent. It is a conventional strict level."""
 _SUREST = 0.99
+"""No direction is given a greater probability: a round figure, as the answer is never certain."""
 _CAUTION = 0.7
-"""Real pairs are harder than made ones. This factor on the log odds suits both about equally."""
+"""The factor that shrinks the log odds. Real pairs are harder than synthetic ones, and this value
+suits both about equally."""
 _MOST_SAMPLES = 5
+"""The most samples of `MOST_ROWS` rows to average over: a round figure that bounds the time."""
 
 
 @dataclass(frozen=True, eq=False)
 class CauseEffect:
-    """Which of two variables more likely causes the other, supposing that one of them does."""
+    """Which of two variables more likely causes the other, supposing that one of them does.
+
+    Attributes
+    ----------
+    direction : {"x->y", "y->x", "undecided"}
+        It is undecided if the variables look independent, or neither direction reaches
+        `confidence`.
+    probability : float
+        The probability that x causes y, given that one of them causes the other. It lies from 0.01
+        to 0.99, and is 0.5 if they look independent.
+    independence_pvalue : float
+        The p-value of a test that x and y are independent.
+    dependent : bool
+        Whether that p-value is at most 0.01.
+    probabilities : dict of str to float
+        The probability from each method, whether or not the variables look independent.
+    rows : int
+        The number of rows that have both numbers.
+    notices : list of str
+        What was noticed about the data, such as rows that were left out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gramless as gl
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> result = gl.cause_effect(x**2 + noise, x, rng=0)
+    >>> result.direction, result.probability < 0.3, result.dependent
+    ('y->x', True, True)
+    """
 
     direction: Direction
     probability: float
-    """That x causes y, and not y x. It is 0.5 if they look independent."""
     independence_pvalue: float = field(repr=False)
     probabilities: dict[str, float] = field(repr=False)
-    """What each method says, whether or not they look independent."""
     rows: int = field(repr=False)
     notices: list[str] = field(repr=False)
     _names: tuple[str, str] = field(repr=False)
@@ -52,19 +83,22 @@ class CauseEffect:
 
     @property
     def dependent(self) -> bool:
+        """Whether the test of independence rejects at the 1% level."""
         return self.independence_pvalue <= _ALPHA
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the public fields as a dict, with the variables' names under "x" and "y"."""
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         return dict(zip("xy", self._names, strict=True)) | public
 
     def plot(self) -> Figure:
-        """Both fits, and their residuals."""
+        """Return a Matplotlib figure of the fit in each direction, with its residuals."""
         from gramless.report import cause
 
         return cause.figure(self)
 
     def to_html(self) -> str:
+        """Return the report as the text of an HTML page."""
         from gramless.report import cause
 
         return cause.page(self)
@@ -73,21 +107,41 @@ class CauseEffect:
 def cause_effect(
     x: Any, y: Any, rng: Seed = None, *, method: str = "combined", confidence: float = 0.7
 ) -> CauseEffect:
-    """Guess from paired observations of two numbers which is the cause. It takes O(n) time.
+    """Guess which of two numeric variables is the cause of the other.
 
-    Swapping them gives exactly the opposite answer, and their units don't matter. Rows in which
-    either is missing are left out.
+    Swapping them gives exactly the opposite answer, and their units don't matter. A common cause
+    can't be ruled out. It reads the rows in O(n) time, and judges a sample of up to 10,000.
 
-    Args:
-        rng: Seeds the test of independence and, past 2,000 rows, the choice of rows.
-        method: "anm" regresses each way, and prefers the residuals that depend less on the cause,
-            by HSIC. "location_scale" also lets the size of the noise vary. "embedding" classifies
-            the kernel mean embeddings of x, y and (x, y). "combined" weighs all of those.
-        confidence: The answer is "undecided" unless one direction is at least this probable.
+    Parameters
+    ----------
+    x, y : array-like
+        Paired observations, each one column of numbers or dates. Rows in which either is missing
+        are left out.
+    rng : int, Generator or None
+        Seeds the test of independence and, past 2,000 rows, the choice of rows.
+    method : {"combined", "anm", "location_scale", "embedding"}, default "combined"
+        "anm" regresses each way, and prefers the residuals that depend less on the cause, by HSIC.
+        "location_scale" also lets the size of the noise vary. "embedding" classifies the kernel
+        mean embeddings of x, y and (x, y). "combined" weighs all of those.
+    confidence : float, default 0.7
+        The answer is "undecided" unless one direction is at least this probable. From 0.5 to 0.99.
 
+    Returns
+    -------
+    CauseEffect
+        The direction and its probability.
+
+    Raises
+    ------
+    InputError
+        If x and y differ in length, or fewer than 30 rows have both numbers.
+
+    Examples
+    --------
     >>> import numpy as np
+    >>> import gramless as gl
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
-    >>> cause_effect(x, x**2 + noise, rng=0).direction
+    >>> gl.cause_effect(x, x**2 + noise, rng=0).direction
     'x->y'
     """
     named = {"x": x, "y": y}
@@ -101,6 +155,7 @@ def cause_effect(
 def of_columns(
     table: Table, x: str, y: str, rng: Seed, method: str, confidence: float
 ) -> CauseEffect:
+    """Run `cause_effect` on the two columns of a table that `x` and `y` name."""
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
     if not 0.5 <= _checks.share("confidence", confidence) <= _SUREST:
@@ -136,13 +191,13 @@ def of_columns(
 
 
 def _probability(odds: float) -> float:
-    """Those of opposite odds add up to exactly 1, and neither is ever certain."""
+    """Turn log odds into a capped probability. Those of opposite odds add up to exactly 1."""
     larger = min(float(expit(abs(odds))), _SUREST)
     return larger if odds > 0 else 1 - larger
 
 
 def _independence_pvalue(points: Floats, rng: np.random.Generator) -> float:
-    """On ranks, in an order that doesn't depend on which was called x."""
+    """Test independence on the ranks, in an order that doesn't depend on which was called x."""
     ranks = sorted((Variable.of(v).ranks.round(9) for v in points.T), key=lambda v: v.tolist())
     return independence_test(*ranks, rng=rng).pvalue if all(map(np.ptp, ranks)) else 1.0
 

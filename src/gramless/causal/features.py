@@ -11,14 +11,14 @@ from gramless.causal.variable import Variable
 
 
 class Frequencies(NamedTuple):
-    """Of random Fourier features: (1, m) for a variable alone, and (2, m) for the two together."""
+    """Frequencies of Fourier features: (1, m) for one variable, and (2, m) for the two together."""
 
     alone: Floats
     together: Floats
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Frequencies":
-        """A mixture of Gaussian kernels, with bandwidths from 2 down to a third."""
+        """Draw joint frequencies from Gaussian kernels with bandwidths from 2 down to a third."""
         alone = np.geomspace(0.4, 16, 16)[None]
         together = rng.normal(size=(2, 96)) * np.geomspace(0.5, 3, 96)
         return cls(alone.astype(np.float32), together.astype(np.float32))
@@ -34,7 +34,7 @@ def embeddings(x: Variable, y: Variable, frequencies: Frequencies) -> Floats:
 
 
 class Evidence(NamedTuple):
-    """The noise models of one direction."""
+    """The two noise models that were fitted on the hypothesis that `cause` is the cause."""
 
     cause: Variable
     additive: NoiseModel
@@ -46,10 +46,11 @@ class Evidence(NamedTuple):
 
     @property
     def scores(self) -> Floats:
-        """For each noise model, the logarithm of its HSIC."""
+        """The logarithm of 1 + HSIC for each noise model. A lower one favours this direction."""
         return np.log([fit.hsic + 1 for fit in (self.additive, self.scaled)])
 
     def summary(self) -> Floats:
+        """Return the features of this direction that the second classifier reads."""
         count, cause = len(self.cause.values), self.cause
         found = [*self.scores, np.log(cause.distinct / count), *_shape(cause)]
         for fit in self.additive, self.scaled:

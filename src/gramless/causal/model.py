@@ -16,13 +16,14 @@ from gramless.causal.variable import Variable
 
 PATH = Path(__file__).with_name("model.npz")
 _SAY_OF_THE_NOISE = 0.2
-"""The second classifier's share of the combined score, chosen on the real pairs of the benchmarks.
-It is the better one on made pairs, but leans on details of the noise that real pairs lack."""
+"""The second classifier's share of the combined score, chosen on the real pairs of
+benchmarks/causal.py. It is the better one on synthetic pairs, but leans on details of the noise
+that real pairs lack."""
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Layers of rectified linear units."""
+    """A multilayer perceptron with rectified linear units and one output."""
 
     weights: list[Floats]
     biases: list[Floats]
@@ -34,7 +35,7 @@ class Network:
 
 
 def odds(networks: list[Network], forward: Floats, backward: Floats) -> Floats:
-    """Exactly antisymmetric, as both directions go down the same code."""
+    """Return the networks' mean log odds, which swapping the two directions negates exactly."""
     return np.asarray(sum(net(forward) - net(backward) for net in networks) / (2 * len(networks)))
 
 

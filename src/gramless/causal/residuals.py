@@ -15,16 +15,21 @@ from gramless._types import Floats
 from gramless.causal.variable import WAVES, Variable
 
 _KNOTS = np.linspace(0, 1, 20)
+"""The centres of the regression's bumps. Their number is a round figure that trades detail for
+speed."""
 _PENALTIES = np.logspace(-6, 1, 15)
+"""The grid for cross-validation: two penalties a decade, over a range chosen by judgement."""
 _WEIGHTS = 1 / np.arange(1, WAVES + 1) ** 2
 """The eigenvalues of the distance kernel on ranks, whose eigenfunctions are the `waves`."""
 
 
 @dataclass(frozen=True, eq=False)
 class NoiseModel:
+    """A fit of effect = mean + spread × noise, where mean and spread depend on the cause."""
+
     mean: Floats
     spread: Floats
-    """Both at each row, in the effect's standardised units."""
+    """The mean and the spread have a value for each row, in the effect's standardised units."""
     noise: Variable
     dependence: Floats
     """The covariances of the cause's waves with the noise's."""
@@ -37,12 +42,12 @@ class NoiseModel:
 
     @property
     def entropy(self) -> float:
-        """Of the effect given the cause."""
+        """The entropy of the effect given the cause."""
         return self.noise.entropy + float(np.log(abs(self.noise.unit) * self.spread).mean())
 
 
 def fits(cause: Variable, effect: Variable) -> tuple[NoiseModel, NoiseModel]:
-    """With additive noise, and in the location-scale form."""
+    """Return the fit with additive noise, and the fit in the location-scale form."""
     basis, y, ones = _basis(cause), effect.values, np.ones(len(cause.values))
     mean, spread = _smoothed(basis, y, ones), ones
     additive = _fit(cause, y, mean, ones)

@@ -1,8 +1,8 @@
-"""Made pairs in which x causes y: all that the classifiers learn from.
+"""Synthetic pairs in which x causes y. The classifiers learn from nothing else.
 
-Real effects seldom follow one tidy noise model. They have other causes and hidden groups, they
-grow by factors, and they reach floors and ceilings. Whatever happens to measurements, such as
-rounding, may happen to either variable.
+Real effects seldom follow one tidy noise model. They have other causes and hidden groups, they grow
+by factors, and they reach floors and ceilings. Whatever happens to measurements, such as rounding,
+may happen to either variable.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,9 +15,12 @@ from gramless._types import Floats
 
 Choice = TypeVar("Choice")
 FEWEST_ROWS, MOST_ROWS = 30, 2000
+"""The sizes of the training pairs, and so of the samples that the classifiers may be shown. They
+are round figures: larger pairs take longer to train on."""
 
 
 def pair(rng: Generator) -> tuple[Floats, Floats]:
+    """Draw a cause and its effect, with a random size, mechanism and kind of measurement."""
     rows = round(_between(rng, FEWEST_ROWS if rng.random() < 0.3 else 200, MOST_ROWS))
     if rng.random() < 0.04:  # Nothing tells the direction here, and the classifiers must learn so.
         cause = rng.normal(size=rows)
@@ -31,7 +34,7 @@ def pair(rng: Generator) -> tuple[Floats, Floats]:
 
 
 def additive_pair(rng: Generator) -> tuple[Floats, Floats]:
-    """One in which the noise models hold, on which to judge what their own scores are worth."""
+    """Draw a pair with additive noise, on which the noise models' scores are calibrated."""
     x = _cause(rng, rows := round(_between(rng, 100, MOST_ROWS)))
     return x, _curve(rng, x) + _between(rng, 0.1, 2) * _noise(rng, rows)
 
@@ -190,7 +193,7 @@ def _sign(rng: Generator) -> int:
 
 
 def _between(rng: Generator, low: float, high: float) -> float:
-    """Uniform in its logarithm."""
+    """Draw a number between `low` and `high` whose logarithm is uniform."""
     return float(low * (high / low) ** rng.random())
 
 

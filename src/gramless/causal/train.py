@@ -22,11 +22,17 @@ from gramless.causal.variable import Variable
 
 SEED = 0
 _PAIRS_A_TASK = 250
+"""A round figure for one parallel task. Each has its own seed, so a change gives another model."""
 _NETWORKS = 4
+"""The networks that each classifier averages: a round figure that trades variance against file
+size."""
 
 
 def train(pairs: int = 30_000, epochs: int = 14) -> CauseClassifier:
-    """Each stage has pairs of its own, so that none trusts an earlier one's training fit."""
+    """Train the classifiers and calibrate each method, on synthetic pairs.
+
+    Each stage has pairs of its own, so that none trusts an earlier one's training fit.
+    """
     frequencies = Frequencies.draw(np.random.default_rng(SEED))
     found = _of_pairs(partial(_embeddings, frequencies), 2 * pairs, stage=1)
     model = CauseClassifier(*frequencies, _networks(found, (192, 96), epochs), [], {})
@@ -71,7 +77,7 @@ def _of_pairs(
 
 
 def _networks(found: list[Any], layers: tuple[int, ...], epochs: int) -> list[Network]:
-    """From each pair's features in its true direction, and in the other."""
+    """Train networks to tell each pair's features in its true direction from those in the other."""
     inputs = np.reshape(found, (2 * len(found), -1))
     centre, scale = inputs.mean(axis=0), inputs.std(axis=0)
     inputs, labels = (inputs - centre) / scale, np.tile([1, 0], len(found))

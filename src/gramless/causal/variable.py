@@ -10,14 +10,15 @@ import numpy as np
 from gramless._types import Floats
 
 WAVES = 8
+"""The cosines of the ranks that are kept. It is a round figure: HSIC weighs the k-th by 1 / k²."""
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
     values: Floats
-    """Standardised, with outliers pulled in, and with the longer tail on the right."""
+    """The values, standardised, with outliers pulled in and the longer tail on the right."""
     ranks: Floats
-    """In (0, 1). Ties share their mean."""
+    """The ranks, scaled to (0, 1). Ties share their mean."""
     distinct: int
     centre: float
     unit: float
@@ -47,7 +48,7 @@ class Variable:
 
     @cached_property
     def entropy(self) -> float:
-        """Of the standardised values, from spacings (Vasicek, 1976). Ties count as close."""
+        """The entropy of `values`, from spacings (Vasicek, 1976). Ties count as close values."""
         ordered, reach = np.sort(self.values), round(len(self.values) ** 0.5)
         gaps = ordered[reach:] - ordered[:-reach]
         return float(np.log(gaps * len(ordered) / reach + 0.02).mean())

@@ -17,9 +17,23 @@ from gramless.models import inputs
 
 
 class KernelParameters(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose kernel's fields are parameters, such as ``kernel__bandwidth``."""
+
     kernel: Any
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the estimator's parameters.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Also list the kernel's fields, as in ``kernel__left__bandwidth``.
+
+        Returns
+        -------
+        dict
+            The values by name.
+        """
         own: dict[str, Any] = super().get_params(deep)
         nested = {}
         with suppress(InputError):  # Only `fit` judges the arguments.
@@ -27,7 +41,18 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
         return own | {f"kernel__{path}": value for path, value in nested.items()}
 
     def set_params(self, **params: Any) -> Self:
-        """Kernels are immutable, so ``kernel__bandwidth=2`` puts a changed copy in their place."""
+        """Set parameters, including the kernel's fields.
+
+        Parameters
+        ----------
+        **params
+            Values by the names of `get_params`. Kernels are immutable, so ``kernel__bandwidth=2``
+            puts a changed copy in the kernel's place.
+
+        Returns
+        -------
+        self
+        """
         nested = sorted((name for name in params if name.startswith("kernel__")), key=len)
         super().set_params(**{name: params[name] for name in params if name not in nested})
         for name in nested:
@@ -43,7 +68,7 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
 
 class Estimator(KernelParameters):
     _roles = Roles()
-    """What the command line was told of the columns."""
+    """The columns that the user included, excluded or gave a role on the command line."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,8 +11,10 @@ from gramless.linalg import neighbours
 from gramless.models.solvers import MOST_EXACT_ROWS
 
 SIZE = 512
+"""The rows in a block: a round figure that trades what a block can show against its cubic cost."""
 FEW_COLUMNS = 4
-"""Only with so few can rows resolve lengths that are far below the spread of the data."""
+"""Very short bandwidths are tried only up to this many columns, as rows in more dimensions lie too
+far apart to resolve them. It is chosen by judgement."""
 
 
 def choose(kernel: Kernel, rows: Rows, most: int, *, local: bool) -> list[Ints]:
@@ -29,10 +31,10 @@ def choose(kernel: Kernel, rows: Rows, most: int, *, local: bool) -> list[Ints]:
 
 
 def originals(rows: Rows, targets: Floats) -> Ints:
-    """For each row, the first of which it is a copy.
+    """Return, for each row, the index of the first row of which it is a copy, or else its own.
 
-    Copies vouch for each other, and would make any data look free of noise. Equal inputs whose
-    targets vary are separate observations.
+    Copies predict each other perfectly, and would make any data look free of noise. Equal inputs
+    whose targets vary are separate observations.
     """
     keys: Iterable[Hashable]
     if rows.values.dtype == object:

@@ -23,18 +23,19 @@ from gramless.sources.table import Table
 
 _SECONDS_A_YEAR = 365.25 * 86_400
 _BITS = 32
-"""Up to this many categories are one-hot. More get the bits of a hash, of which half differ."""
+"""Up to this many categories are one-hot. More get this many bits of a hash, of which about half
+differ between any two. It is a round figure that trades even distances against columns."""
 
 
 @dataclass(frozen=True, eq=False)
 class NumberInput:
-    """A number or a vector, as it is. Times are in years."""
+    """Encodes a column of numbers or vectors as it is, and one of times in years."""
 
     field: Field
     fill: list[float]
     """What stands for a missing number, or for each missing coordinate of a vector."""
     flag: float
-    """If some rows were missing, the height of one more column, which marks them."""
+    """The value that marks missing rows in one more column, or 0 if the fit had no such rows."""
 
     @classmethod
     def fit(cls, field: Field, column: Any, side: ColumnParser) -> NumberInput:
@@ -79,11 +80,11 @@ class NumberInput:
 
 @dataclass(frozen=True, eq=False)
 class LabelInput:
-    """A category, as one-hot columns or as the bits of a hash."""
+    """Encodes a column of categories as one-hot columns, or as the bits of a hash."""
 
     field: Field
     levels: list[str]
-    """The empty one stands for missing."""
+    """The categories that the fit saw. The empty string stands for missing."""
 
     @classmethod
     def fit(cls, field: Field, column: Categories, side: ColumnParser) -> LabelInput:
@@ -123,7 +124,7 @@ class LabelInput:
 
 @dataclass(frozen=True, eq=False)
 class DocumentInput:
-    """Text, which a kernel on documents reads as it is."""
+    """Passes a column of text on as it is, for a kernel on documents."""
 
     field: Field
     width = 1
@@ -146,6 +147,8 @@ _INPUTS: dict[str, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """The fitted encoding of a table's columns, which reads later tables in the same way."""
+
     columns: list[str]
     """All the columns of the fitted table, including any that no input reads."""
     inputs: Sequence[Any]
@@ -153,7 +156,7 @@ class Design:
 
     @classmethod
     def fit(cls, table: Table, roles: Roles, as_text: Collection[str] = ()) -> Design:
-        """Strings in the columns `as_text` stay strings, even if they would pass as categories."""
+        """Choose each column's encoding. Strings in the columns `as_text` are always documents."""
         # Numbers that never repeat, such as years, are a measurement unless their name says not.
         named = (
             n for n in table.columns if not (key.is_named_as_key(n) or key.is_unnamed_index(n))

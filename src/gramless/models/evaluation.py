@@ -23,14 +23,20 @@ from gramless.sources.names import require
 from gramless.sources.table import Table
 
 LEVEL = 0.95
+"""The conventional coverage of a prediction interval."""
 _LEAST_ROWS = 10
+"""With fewer rows, the held-out fifth would be less than two."""
 _MOST_HELD_OUT = 5000
+"""A round figure, at which a coverage of 95% has a standard error of 0.3 points."""
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """A fitted model, and its predictions for the rows that were held out."""
+
     model: GaussianProcess
-    """Given all the rows, with the hyperparameters that it learnt without the held-out ones."""
+    """The model given all rows, with the hyperparameters that it learnt without the held-out ones.
+    """
     table: str
     target: str
     rows: int
@@ -60,7 +66,7 @@ class Evaluation:
 
     @property
     def relevance(self) -> dict[str, float]:
-        """Of the columns that the model reads, the greatest first."""
+        """The relevance of each column that the model reads, the greatest first."""
         if self.unit == "bag":
             return {}
         design, shares = self.model._design, self.model.relevance_.tolist()
@@ -69,7 +75,7 @@ class Evaluation:
         return dict(sorted(((f.name, by_name[f.name]) for f in design.fields), key=lambda p: -p[1]))
 
     def kernel(self, digits: int) -> str:
-        """To be read: it has one bandwidth for each of the table's columns, however encoded."""
+        """Return the kernel as text, with one bandwidth for each of the table's own columns."""
 
         def leaf(kernel: Kernel, rows: Rows) -> Kernel:
             if isinstance(kernel, OfBags):
@@ -106,7 +112,7 @@ class Evaluation:
 def evaluate(
     model: GaussianProcess, table: Table, target: str, roles: Roles, *, ordered: bool
 ) -> Evaluation:
-    """A fifth of the rows is held out: at random or, if `ordered`, the last.
+    """Fit the model, and judge it on a fifth of the rows: random ones or, if `ordered`, the last.
 
     If the roles have `groups`, that column names bags, which then take the place of rows.
     """

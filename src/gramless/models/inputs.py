@@ -29,7 +29,7 @@ from gramless.sources.table import Table
 def first_rows(
     model: Any, data: Any, kernel: Kernel | None, roles: Roles, least: int = 1
 ) -> tuple[Rows, Design | None, Kernel | None]:
-    """The rows to fit, how to read more, and the kernel with a table's columns by name."""
+    """Read X for `fit`: return its rows, a table's encoding, and the kernel with named columns."""
     if not is_table(data := on_host(data, "X")):
         return _array_rows(model, data, reset=True, least=least), None, kernel
     table = _table(data)
@@ -48,6 +48,7 @@ def first_rows(
 
 
 def more_rows(model: Any, data: Any, design: Design | None) -> Rows:
+    """Read X after `fit`, in the way that the fitted rows were read."""
     data = on_host(data, "X")
     if design is None:
         return _array_rows(model, np.asarray(data) if is_table(data) else data, reset=False)
@@ -67,7 +68,7 @@ def table_rows(table: Table, design: Design) -> Rows:
 
 
 def targets(model: Any, y: Any, count: int) -> Floats:
-    """(rows,) or (rows, outputs)."""
+    """Validate y, and return it with shape (rows,) or (rows, outputs)."""
     if y is None:
         raise InputError(
             f"{type(model).__name__} requires y to be passed, but the target y is None."
@@ -109,7 +110,7 @@ def _has_names(data: Any) -> bool:
 
 
 def _named(data: Any, names: Sequence[str]) -> dict[str, Any]:
-    """Columns without names are taken in the order of the fitted ones."""
+    """Give unnamed columns the names of the fitted ones, in order."""
     values = np.asarray(data, object if isinstance(data, list | tuple) else None)
     values = values[:, None] if values.ndim == 1 else values
     if values.shape[1:] != (len(names),):
@@ -144,7 +145,7 @@ def _require_finite(values: Floats, name: str, remedy: str) -> None:
 
 
 def _by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
-    """A column's position changes as categories are encoded, and its name doesn't."""
+    """Replace the kernel's column positions by names, which survive the encoding of categories."""
     if isinstance(kernel, OnColumns):
         given = [c if isinstance(c, int) else plain_name(c) for c in kernel.columns]
         for name in (c for c in given if isinstance(c, str)):
@@ -156,7 +157,7 @@ def _by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
 
 
 def _chosen(kernel: Kernel, names: Sequence[Any]) -> Iterator[tuple[Kernel, Sequence[Any]]]:
-    """Each choice of columns, and each part that takes strings as they are, with its columns."""
+    """Yield each part that selects columns or reads raw strings, with the columns that it sees."""
     if isinstance(kernel, Mapped | Ngrams | Supplied | FeatureMap):
         yield kernel, names
         return

@@ -1,4 +1,4 @@
-"""Kernels made ready for some rows, by taking on their units. The rows stay as they are."""
+"""Sets a kernel's bandwidths and scales from the data, so that rows can keep their own units."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -13,10 +13,11 @@ from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
 
 _SAMPLE = 16_384
+"""The rows from which spreads are read: a round figure that trades their noise against time."""
 
 
 def default_kernel(rows: Rows, shape: Kernel) -> Kernel:
-    """`shape` on all the numbers together, plus a kernel for each column of documents."""
+    """Return `shape` on all the numbers together, plus a kernel for each column of documents."""
     if not (texts := documents(rows)):
         return shape
     terms = [shape.on(numbers)] if (numbers := beside_documents(rows)) else []
@@ -24,20 +25,24 @@ def default_kernel(rows: Rows, shape: Kernel) -> Kernel:
 
 
 def documents(rows: Rows) -> list[str]:
+    """Return the names of the columns that hold documents."""
     if rows.values.dtype != object:
         return []
     return [n for n, v in zip(rows.names or (), rows.values[0], strict=True) if isinstance(v, str)]
 
 
 def beside_documents(rows: Rows) -> list[str]:
-    """The names of the other columns, each once."""
+    """Return the names of the columns that don't hold documents, each once."""
     texts = documents(rows)
     return [name for name in dict.fromkeys(rows.names or ()) if name not in texts]
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The rows must be in random order. A row of weight 2 counts as two copies of it."""
+    """Adapts kernels to the spreads of some rows, which must be in random order.
+
+    A row of weight 2 counts as two copies of it.
+    """
 
     rows: Rows
     weights: Floats
@@ -45,7 +50,7 @@ class Scaling:
     """Whether columns are taken to be in unlike units."""
 
     def with_bandwidths(self, kernel: Kernel, *, anew: bool = False) -> Kernel:
-        """Open bandwidths, or `anew` all, are set to about the distance between two rows."""
+        """Set open bandwidths, or with `anew` all, to about the distance between two rows."""
 
         def leaf(kernel: Kernel, rows: Rows) -> Kernel:
             if not isinstance(kernel, Stationary) or not (anew or kernel.bandwidth is None):
@@ -61,7 +66,10 @@ class Scaling:
         return self._with_leaves(kernel, leaf)
 
     def standardised(self, kernel: Kernel, *, centre: bool, whole: bool = False) -> Kernel:
-        """If `by_column`, kernels of the dot product, or the `whole` one, get scaled columns."""
+        """Standardise the input of dot-product kernels, or with `whole` of every kernel.
+
+        It does nothing unless `by_column` is set.
+        """
 
         def leaf(kernel: Kernel, rows: Rows) -> Kernel:
             dotted = whole or isinstance(kernel, Linear | Polynomial | ExpDot)
@@ -73,7 +81,10 @@ class Scaling:
         return self._with_leaves(kernel, leaf) if self.by_column else kernel
 
     def spreads(self, rows: Rows, *, trimmed: bool = False) -> Floats:
-        """Each column's standard deviation, or 1. Columns of one name share that of their sum."""
+        """Return each column's standard deviation, or 1 if it is constant.
+
+        Columns of one name share the root of their summed variances.
+        """
         group = groups(rows)
         spreads = np.sqrt(np.bincount(group, self._variances(rows, trimmed)))[group]
         return np.where(spreads > 0, spreads, 1.0)
@@ -86,7 +97,7 @@ class Scaling:
         return np.asarray(weights @ values / weights.sum())
 
     def _variances(self, rows: Rows, trimmed: bool) -> Floats:
-        """If `trimmed`, values far outside the middle 90% are pulled in, if that has any width."""
+        """Return the columns' variances. `trimmed` pulls in values far outside the middle 90%."""
         if not isinstance(values := rows.numbers(), np.ndarray):
             return np.asarray(np.maximum(self._mean(values * values) - self._mean(values) ** 2, 0))
         values = values - values[0]  # Exactly 0 if constant.
@@ -100,13 +111,13 @@ class Scaling:
 
 
 def groups(rows: Rows) -> Ints:
-    """For each column, a number that is shared by those of one name."""
+    """Number the columns, so that those of one name share a number."""
     seen: dict[Hashable, int] = {}
     return np.array([seen.setdefault(name, len(seen)) for name in rows.names or range(rows.width)])
 
 
 def stretched(given: Kernel, ready: Kernel, factor: float) -> Kernel:
-    """`ready`, with the bandwidths that were open in `given` multiplied by the factor."""
+    """Return `ready`, with the bandwidths that were open in `given` multiplied by the factor."""
     if isinstance(ready, Stationary) and getattr(given, "bandwidth", 1) is None:
         return replace(ready, bandwidth=np.multiply(ready.bandwidth or 1, factor).tolist())
     pairs = zip(_tree.children(given).values(), _tree.children(ready).items(), strict=True)

@@ -17,10 +17,16 @@ from gramless.linalg.pivoted import Factor
 from gramless.linalg.vecchia import InverseFactor
 
 MOST_DENSE_ROWS = 8_000
+"""The most rows for which "auto" takes Cholesky. As a memory budget, the matrix takes 512 MB."""
 MOST_EXACT_ROWS = 100_000
+"""The most rows for which "auto" takes "cg". It is a round figure, at which the preconditioner
+takes 700 MB and each iteration covers 10¹⁰ pairs."""
 _MOST_PIVOTS = 4096
+"""A memory budget: each square matrix on this many pivots takes 134 MB."""
 _SAMPLE_A_PIVOT = 4
+"""The rows a pivot in Falkon's preconditioner: a round figure that trades set-up for iterations."""
 _ROWS_AT_ONCE = 65_536
+"""The rows predicted at once: a round figure that bounds the memory for their scaled copies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +44,7 @@ class Expansion:
 
 
 class Problem(NamedTuple):
-    """The rows are in random order, and the targets are (rows, outputs)."""
+    """A system to solve. The rows are in random order, and the targets are (rows, outputs)."""
 
     kernel: Kernel
     rows: Rows
@@ -48,7 +54,10 @@ class Problem(NamedTuple):
     """How many of the last rows to predict from the others too, within the same passes."""
 
     def both_ways(self) -> tuple[Floats, Floats]:
-        """The targets, once more if rows are held out, and 1 for the rows that each may use."""
+        """Return the right-hand sides, and a mask of the rows that each of them may use.
+
+        If rows are held out, the targets come twice, and the second copy masks those rows.
+        """
         targets = np.tile(self.targets, 1 + bool(self.held_out))
         used = np.ones_like(targets)
         used[len(used) - self.held_out :, self.targets.shape[1] :] = 0
@@ -70,7 +79,7 @@ class Solved(NamedTuple):
 
 
 def choose(name: str, count: int) -> str:
-    """The solver for "auto". One that can't fit in memory is refused."""
+    """Return the solver that `name` stands for, or raise if it can't fit in memory."""
     if name == "cholesky":
         dense.require_room(count, count, "The solver 'cholesky'", "Use 'auto', 'cg' or 'nystrom'.")
     if name == "cg":
@@ -83,7 +92,7 @@ def choose(name: str, count: int) -> str:
 
 
 def cholesky(problem: Problem) -> Solved:
-    """O(n³) time and O(n²) memory."""
+    """Solve exactly by a Cholesky factor, in O(n³) time and O(n²) memory."""
     kernel, rows, targets, noise, held_out = problem
     lower = dense.cholesky(dense.within(kernel, rows), noise)
     white, last = dense.forward(lower, targets), slice(len(rows) - held_out, None)
@@ -93,7 +102,7 @@ def cholesky(problem: Problem) -> Solved:
 
 
 def cg(problem: Problem) -> Solved:
-    """O(n²) time an iteration, and O(n) memory."""
+    """Solve by conjugate gradients, in O(n²) time an iteration and O(n) memory."""
     kernel, rows, targets, noise, held_out = problem
     (right, used), kept = problem.both_ways(), len(rows) - held_out
     gram, factor = dense.within(kernel, rows), InverseFactor(kernel, rows, noise, kept)
@@ -112,7 +121,7 @@ def cg(problem: Problem) -> Solved:
 
 
 def nystrom(problem: Problem) -> Solved:
-    """O(nm) time an iteration and O(n + m²) memory, for m pivots. K is taken as its projection."""
+    """Solve with K projected on m pivots, in O(nm) time an iteration and O(n + m²) memory."""
     kernel, rows, _, noise, _ = problem
     most = min(max(4 * isqrt(len(rows)), 2048), _MOST_PIVOTS)
     factor = Factor.among(kernel, rows.take(slice(most)), most, tolerance=1e-10)
@@ -129,7 +138,7 @@ def nystrom(problem: Problem) -> Solved:
 
 
 def _split(problem: Problem, centres: Rows, weights: Floats) -> tuple[Expansion, Floats]:
-    """The function of all rows, and the errors of the one that didn't see the last of them."""
+    """Return the fit to all rows, and the held-out errors of the fit that didn't see them."""
     kernel, rows, targets, _, held_out = problem
     whole, partial = np.split(weights, [targets.shape[1]], axis=1)
     errors = targets[len(rows) - held_out :]

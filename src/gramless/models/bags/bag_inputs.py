@@ -32,7 +32,7 @@ class Grouped:
 
     @classmethod
     def by(cls, table: Table, name: str) -> Grouped:
-        """Bags are in the order of their first rows. The column that names them is dropped."""
+        """Group by the column `name`, and drop it. Bags are in the order of their first rows."""
         require(name, table.columns, "`bag`", table.name)
         column = read_as(Categories, [reading := ColumnParser.of(table, name)])
         if not len(table):
@@ -52,7 +52,7 @@ class Grouped:
         return Grouped(self.table.take(np.concatenate(rows)), edges, labels)
 
     def one_each(self, name: str) -> Floats:
-        """The number that a column has for each bag. Some of a bag's rows may leave it out."""
+        """Return the one number that a column has for each bag. Some rows may leave it out."""
         values = (reading := ColumnParser.of(self.table, name)).measurements()
         low, high = (ufunc.reduceat(values, self.edges[:-1]) for ufunc in (np.fmin, np.fmax))
         if len(varied := np.flatnonzero(low < high)):
@@ -99,7 +99,7 @@ def _listed(data: Any) -> Grouped | list[Any]:
 
 
 def _grouped(data: Grouped | list[Any]) -> Grouped | None:
-    """None if the bags are arrays of numbers."""
+    """Return the bags as one table, or None if they are arrays of numbers."""
     if isinstance(data, Grouped):
         return data
     if not any(map(inputs.is_table, data)):

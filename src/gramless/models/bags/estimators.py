@@ -27,22 +27,49 @@ from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.scaling import Scaling, beside_documents, documents, stretched
 
 MOST_EXACT_ROWS = 20_000
+"""The most rows, over all bags, for an exact default kernel. It is a round figure that trades
+accuracy against a cost in the square of the rows."""
 _MOST_EXACT_BAGS = 1000
+"""The most bags for an exact default kernel, and for calibration: a round figure that bounds time.
+"""
 _FEATURES = 256
+"""The Nyström features past those sizes: a round figure that trades accuracy against time."""
 _RUNGS = 1, 1 / 2, 1 / 4, 1 / 8
+"""The default kernel's bandwidths, in units of the distance between two rows. They are chosen by
+judgement, and each one costs a pass over the rows."""
 
 
 class DistributionRegressor(GaussianProcess):
-    """A Gaussian process on bags. X is a list of arrays or data frames, of any lengths.
+    """Gaussian process regression in which each input is a bag of rows.
 
-    The default kernel is a sum of `BagGaussian` kernels over a ladder of bandwidths, whose weights
-    and widths are learnt. Past 20,000 rows or 1,000 bags it uses Nyström features, in linear time.
-    The arguments and methods are those of `GaussianProcess`.
+    X is a list of arrays or data frames, of any lengths. The methods and fitted attributes are
+    those of `GaussianProcess`, with bags for rows, but there is no `relevance_` or
+    `feature_names_in_`.
 
-    >>> rng = np.random.default_rng(0)
-    >>> spreads = rng.uniform(1, 3, 100)
-    >>> bags = [rng.normal(0, spread, rng.integers(100, 200)) for spread in spreads]
-    >>> DistributionRegressor().fit(bags, spreads).predict([rng.normal(0, 2, 500)]).round()
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        A kernel from `gramless.bags`. The default is a sum of `BagGaussian` kernels over a ladder
+        of bandwidths, whose weights and widths are learnt. Past 20,000 rows or 1,000 bags it uses
+        Nyström features, in linear time.
+    noise : float, optional
+        The variance of the noise, or None to learn it. Without `optimize`, None means 0.1.
+    optimize : bool, default True
+        Choose the hyperparameters by marginal likelihood.
+    normalize : bool, default True
+        Centre and scale each target, and scale the default kernel to each column's spread.
+    solver : {"auto", "cholesky", "cg", "nystrom"}, default "auto"
+        As in `GaussianProcess`, by the number of bags.
+    rng : int, Generator or None, default 0
+        Seeds the choice of bags for the search, pivots and calibration.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gramless as gl
+    >>> rng, means = np.random.default_rng(0), np.linspace(0, 4, 12)
+    >>> model = gl.DistributionRegressor().fit([rng.normal(m, 0.5, 10) for m in means], means)
+    >>> model.predict([rng.normal(2, 0.5, 30)]).round()
     array([2.])
     """
 
@@ -76,16 +103,36 @@ class DistributionRegressor(GaussianProcess):
 
 
 class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore[misc]
-    """`DistributionRegressor` on ±1 for each class. X is a list of arrays or data frames.
+    """Classification in which each input is a bag of rows.
 
-    In the default kernel, like rows within a bag share their weight, so that one telling row is not
-    drowned by many copies of a dull one. Probabilities are a softmax of the outputs, calibrated by
-    leave-one-out.
+    It fits a `DistributionRegressor` to ±1 for each class. Probabilities are a softmax of the
+    outputs, calibrated by leave-one-out.
 
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        A kernel from `gramless.bags`. The default is the regressor's. While that is exact, similar
+        rows within a bag share their weight, so that many copies of one row don't drown a rare one.
+    normalize : bool, default True
+        Centre and scale the ±1 targets, and scale the default kernel to each column's spread.
+    rng : int, Generator or None, default 0
+        Seeds the regressor.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted class labels.
+    regressor_ : DistributionRegressor
+        The fitted regressor, with an output for each class, or a single one for two classes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gramless as gl
     >>> rng = np.random.default_rng(0)
-    >>> bags = [rng.normal(0, spread, (50, 2)) for spread in [1, 2] * 20]
-    >>> model = DistributionClassifier().fit(bags, ["calm", "wild"] * 20)
-    >>> model.predict([rng.normal(0, 2, (30, 2))]).tolist()
+    >>> bags = [rng.normal(0, spread, (12, 2)) for spread in [1, 4] * 6]
+    >>> model = gl.DistributionClassifier().fit(bags, ["calm", "wild"] * 6)
+    >>> model.predict([rng.normal(0, 4, (12, 2))]).tolist()
     ['wild']
     """
 
@@ -97,6 +144,19 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         self.rng = rng
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the regressor, and calibrate its probabilities.
+
+        Parameters
+        ----------
+        X : list of arrays or data frames
+            The bags, of any lengths and with the same columns.
+        y : array-like of shape (bags,)
+            Each bag's class. There must be two or more classes.
+
+        Returns
+        -------
+        self
+        """
         check_classification_targets(labels := column_or_1d(on_host(y, "y")))
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -113,11 +173,34 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """(bags, classes), in the order of `classes_`."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : list of arrays or data frames
+            The bags, with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (bags, classes)
+            The columns are in the order of `classes_`.
+        """
         check_is_fitted(self)
         return np.asarray(softmax(self._sharpness * _margins(self.regressor_.predict(X)), axis=1))
 
     def predict(self, X: Any) -> Any:
+        """Predict each bag's class.
+
+        Parameters
+        ----------
+        X : list of arrays or data frames
+            The bags, with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (bags,)
+            The most probable of `classes_`.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -127,7 +210,7 @@ def _margins(outputs: Floats) -> Floats:
 
 
 def _sharpness(left_out: Floats, codes: Ints) -> float:
-    """The softmax's factor of least log loss. A weak prior keeps it finite if no bag is missed."""
+    """Return the softmax's factor of least log loss, which a weak prior keeps finite."""
 
     def loss(factor: float) -> float:
         logs = log_softmax(factor * _margins(left_out), axis=1)

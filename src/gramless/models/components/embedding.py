@@ -14,10 +14,11 @@ from gramless.sources.names import require
 from gramless.sources.table import Table
 
 _MOST_FITTED_ROWS = 20_000
+"""A round figure that bounds the fit's quadratic time. Further rows are only projected."""
 
 
 def embed(model: KernelPCA, table: Table, roles: Roles) -> Floats:
-    """The model is fitted on a sample, which settles its leading components."""
+    """Fit the model on a sample of the table, and return the components of every row."""
     roles.check(table.columns, table.name)
     model._roles = roles
     rows, kernel = model._first_rows(table, least=max(2, model.n_components))
@@ -29,7 +30,7 @@ def embed(model: KernelPCA, table: Table, roles: Roles) -> Floats:
 
 
 def colours(table: Table, name: str) -> Column:
-    """Numbers if it has many, and otherwise categories."""
+    """Read the column that colours a plot: as numbers if it has many, or else as categories."""
     require(name, table.columns, "`color`", table.name)
     sides = [ColumnParser.of(table, name)]
     if (kind := kind_of(sides)).form == "vector":

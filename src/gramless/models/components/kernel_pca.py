@@ -20,26 +20,56 @@ from gramless.models.scaling import Scaling, default_kernel
 from gramless.models.solvers import Expansion
 
 _MOST_DENSE_ROWS = 1000
+"""Up to this round figure, the matrix (8 MB) is stored and decomposed whole, in cubic time."""
 _MOST_DOUBLE_ROWS = 5000
+"""Past this round figure, single precision may be used, which trades digits for time."""
 _ROWS_FOR_A_GUESS = 600
+"""The sample that gives Lanczos its start: a round figure that trades cubic time for passes."""
 _SPARE_VECTORS = 13
+"""The least number of vectors iterated beyond those wanted. It is chosen by judgement: more take
+fewer passes, but make each one dearer."""
 _ROUNDING = 1e-13
-"""Of an eigenvalue, in units of the trace."""
+"""An eigenvalue below this share of the trace is taken for float64's rounding error."""
 
 
 class KernelPCA(Components):
-    """The leading eigenvectors of the centred Gram matrix, in O(n²) time and O(n) memory.
+    """Principal components in a kernel's feature space.
 
-    X may be an array, a mixed data frame or documents.
+    They are the leading eigenvectors of the centred Gram matrix, found in O(n²) time and O(n)
+    memory.
 
-    Args:
-        kernel: A kernel or its text, by default Gaussian. An open bandwidth is about the distance
-            between two rows.
-        n_components: Those past the rank of the data are 0.
-        normalize: Scale an open bandwidth by each column's spread.
-        rng: Seeds the first guess of the eigenvectors.
+    Parameters
+    ----------
+    kernel : Kernel or str, optional
+        A kernel or its text, by default Gaussian. A bandwidth that it leaves open is set to about
+        the distance between two rows.
+    n_components : int, default 2
+        The number of components. Those past the rank of the data are 0.
+    normalize : bool, default True
+        Scale an open bandwidth by each column's spread.
+    rng : int, Generator or None, default 0
+        Seeds the samples of rows for scales, for the first guess of the eigenvectors and for
+        pre-images.
 
-    >>> KernelPCA("linear", 2).fit_transform([[1, 1], [0, 0]]).round(4) + 0
+    Attributes
+    ----------
+    kernel_ : Kernel
+        The kernel with its bandwidths set.
+    eigenvalues_ : ndarray of shape (components,)
+        Those of the centred Gram matrix, largest first.
+    explained_variance_, explained_variance_ratio_ : ndarray of shape (components,)
+        The variance along each component, and its share of the total.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray
+        Their names, if X was a table.
+    notices_ : list of str
+        What the fit noticed about the data, such as columns that it left out.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> gl.KernelPCA("linear", 2).fit_transform([[1, 1], [0, 0]]).round(4) + 0
     array([[ 0.7071,  0.    ],
            [-0.7071,  0.    ]])
     """
@@ -60,20 +90,64 @@ class KernelPCA(Components):
         self.rng = rng
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the components.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            One observation a row. A table may mix numbers, dates, categories and documents.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Find the components, and return those of the fitted rows without another pass.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows, components)
+        """
         wanted = _checks.whole("n_components", self.n_components)
         return self._decompose(*self._first_rows(X, least=max(2, wanted)))
 
     def transform(self, X: Any) -> Floats:
+        """Project rows on the components.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows, components)
+        """
         return self._project(self._more_rows(X))[0]
 
     def inverse_transform(self, X: Any) -> Any:
-        """Pre-images: an array, or for a mixed table a dict of columns, without the documents.
+        """Return pre-images: rows that have about the given components.
 
-        The first call learns the way back from components to rows.
+        The first call learns the way back, by regression on up to 4,000 of the fitted rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, components)
+            Components, as `transform` returns them.
+
+        Returns
+        -------
+        ndarray or dict
+            An array, or for a mixed table a dict of its columns, without the documents.
         """
         scores = self._scores(X)
         if self._decoder is None:
@@ -82,7 +156,18 @@ class KernelPCA(Components):
         return self._decoded(self._decoder(scores))
 
     def reconstruction_error(self, X: Any) -> Floats:
-        """Each row's squared distance from the subspace, in the kernel's feature space."""
+        """Measure how much of each row the components miss.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Each row's squared distance from the subspace, in the kernel's feature space.
+        """
         scores, similarity = self._project(rows := self._more_rows(X))
         own = dense.within(self._function.kernel, rows).diagonal()[0]
         from_the_mean = own - 2 * similarity + self._grand_mean
@@ -127,7 +212,7 @@ class KernelPCA(Components):
 
 
 def _spectrum(kernel: Kernel, rows: Rows, wanted: int) -> tuple[eigen.Eigenpairs, Floats]:
-    """Of the centred Gram matrix, with the means of the rows of the plain one."""
+    """Return the centred Gram matrix's leading eigenpairs, and the uncentred one's row means."""
     count, width = len(rows), wanted + max(_SPARE_VECTORS, wanted // 4)
     remedy = "Ask for fewer components."
     if count <= max(_MOST_DENSE_ROWS, 10 * width):

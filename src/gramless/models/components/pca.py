@@ -35,7 +35,7 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         return scores
 
     def _decoded(self, encoded: Floats) -> Any:
-        """An array for a table of numbers, and otherwise a dict of columns."""
+        """Turn encoded rows back into an array or, for a mixed table, a dict of columns."""
         if self._design is None:
             return encoded
         columns = dict(self._design.decode(encoded))
@@ -45,16 +45,39 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
 
 
 class PCA(Components):
-    """The subspace that keeps the most variance, which is also the one of least squared error.
+    """Linear principal components of an array or a mixed table.
 
-    X may be an array or a mixed data frame.
+    They span the subspace that keeps the most variance, which is also the one of least squared
+    error.
 
-    Args:
-        n_components: How many, a share of the variance to keep, or None for all.
-        normalize: Scale each column to variance 1 first. Turn it off if all have one unit.
-        rng: Seeds the randomised solver that scikit-learn takes for large tables.
+    Parameters
+    ----------
+    n_components : int or float, optional
+        How many to keep, or a share of the variance to keep. By default, all.
+    normalize : bool, default True
+        Scale each column to variance 1 first. Turn it off if all have one unit.
+    rng : int, Generator or None, default 0
+        Seeds the randomised solver that scikit-learn takes for large tables.
 
-    >>> model = PCA(1, normalize=False).fit([[0, 0], [1, 1], [2, 2]])
+    Attributes
+    ----------
+    components_ : ndarray of shape (components, encoded columns)
+        The principal axes of the scaled rows. A category is encoded as several columns.
+    mean_, scale_ : ndarray of shape (encoded columns,)
+        Rows are scaled as ``(x - mean_) / scale_``.
+    explained_variance_, explained_variance_ratio_ : ndarray of shape (components,)
+        The variance along each component, and its share of the total.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray
+        Their names, if X was a table.
+    notices_ : list of str
+        What the fit noticed about the data, such as columns that it left out.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> model = gl.PCA(1, normalize=False).fit([[0, 0], [1, 1], [2, 2]])
     >>> row = [[3, 1]]
     >>> print(model.inverse_transform(model.transform(row)), model.reconstruction_error(row))
     [[2. 2.]] [2.]
@@ -68,6 +91,18 @@ class PCA(Components):
         self.rng = rng
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the components.
+
+        Parameters
+        ----------
+        X : array-like or table
+            One observation a row. It can't be sparse or hold documents.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         rows, _ = self._first_rows(X, least=2)
         if texts := documents(rows):
             raise InputError(f"{listed(texts)} holds documents. Leave it out, or use KernelPCA.")
@@ -86,14 +121,47 @@ class PCA(Components):
         return self
 
     def transform(self, X: Any) -> Floats:
+        """Project rows on the components.
+
+        Parameters
+        ----------
+        X : array-like or table
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows, components)
+        """
         return np.asarray(self._scaled(self._more_rows(X)) @ self.components_.T)
 
     def inverse_transform(self, X: Any) -> Any:
-        """Rows from their components: an array, or for a mixed table a dict of columns."""
+        """Rebuild rows from their components.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, components)
+            Components, as `transform` returns them.
+
+        Returns
+        -------
+        ndarray or dict
+            An array, or for a mixed table a dict of its columns.
+        """
         return self._decoded(self._scores(X) @ self.components_ * self.scale_ + self.mean_)
 
     def reconstruction_error(self, X: Any) -> Floats:
-        """Each row's squared distance from the subspace, after any scaling."""
+        """Measure how much of each row the components miss.
+
+        Parameters
+        ----------
+        X : array-like or table
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Each row's squared distance from the subspace, after any scaling.
+        """
         points = self._scaled(self._more_rows(X))
         return np.asarray(
             ((points - points @ self.components_.T @ self.components_) ** 2).sum(axis=1)

@@ -18,10 +18,14 @@ from gramless.models.scaling import beside_documents, documents
 
 @dataclass(frozen=True, eq=False)
 class Decoder:
-    """A linear map, which is exact for the linear kernel, and a kernel ridge on the rest."""
+    """Maps components to rows, by a linear regression and a kernel ridge on what that leaves.
+
+    The linear part alone is exact for the linear kernel.
+    """
 
     parts: list[KernelRidge]
     MOST_ROWS: ClassVar[int] = 4000
+    """The rows to learn from: a round figure that keeps the regression's matrix to 128 MB."""
 
     @classmethod
     def fit(cls, kernel: Kernel, rows: Rows, scores: Floats) -> Decoder:

@@ -13,27 +13,48 @@ from gramless._types import Floats, Seed
 from gramless.models.messages.oracles import Messages, incoming
 
 _INNER, _OUTER = 128, 768
+"""The frequencies that embed a message, and the features of that embedding. They are round figures
+that trade accuracy against an update's cost, which is in the square of the second."""
 _BANDWIDTH = 0.7
+"""The bandwidth between embeddings, whose length is at most 1. It is chosen by judgement: a
+narrower kernel follows rougher factors, but asks the oracle more often."""
 _ROUNDING = 1e-5
+"""The least tolerance: a round figure above the rounding of features in single precision."""
 _MESSAGES_AT_ONCE = 2048
+"""A memory budget: the features of this many messages take 13 MB."""
 
 
 class MessageOperator:
-    """Stands in for an oracle: it answers from what it has learnt, and asks when it is unsure.
+    """Learns a factor's messages for expectation propagation, and asks an oracle when unsure.
 
-    The answer is a Bayesian linear regression on random features of a Gaussian kernel between the
-    incoming messages' mean embeddings. Time and memory for a message don't grow with those before.
+    Call it as you would the oracle. The answer is a Bayesian linear regression on random features
+    of a Gaussian kernel between the incoming messages' mean embeddings (Jitkrittum et al., 2015).
+    Time and memory for a message don't grow with those before.
 
-    Args:
-        oracle: `Quadrature`, `ImportanceSampling`, or any function with their arguments and result.
-        scale: Roughly the least change in a variable that the factor notices.
-        tolerance: The standard deviation of a prediction, as a share of the prior's, above which
-            the oracle is asked.
+    Parameters
+    ----------
+    oracle : callable
+        `Quadrature`, `ImportanceSampling`, or any function with their arguments and result.
+    scale : float, default 1
+        Roughly the least change in a variable that the factor notices.
+    tolerance : float, default 0.003
+        The standard deviation of a prediction, as a share of the prior's, above which the oracle is
+        asked.
+    rng : int, Generator or None
+        Seeds the random features.
 
-    `answered` counts all the messages so far, and `asked` those that went to the oracle.
+    Attributes
+    ----------
+    answered : int
+        The number of messages so far.
+    asked : int
+        How many of them went to the oracle.
 
-    >>> from gramless import Quadrature
-    >>> operator = MessageOperator(Quadrature(lambda z: -np.logaddexp(0, -z)), rng=0)
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gramless as gl
+    >>> operator = gl.MessageOperator(gl.Quadrature(lambda z: -np.logaddexp(0, -z)), rng=0)
     >>> messages = operator(np.linspace(-3, 3, 1000), np.ones(1000))
     >>> messages.precision.shape, operator.asked < 30
     ((1000, 1), True)
@@ -56,7 +77,20 @@ class MessageOperator:
         self._regression: _Regression | None = None
 
     def __call__(self, means: Any, variances: Any) -> Messages:
-        """From incoming Gaussians, (messages, variables). An observed variable has variance 0."""
+        """Return the outgoing messages, and learn from any that the oracle had to give.
+
+        Parameters
+        ----------
+        means, variances : array-like of shape (messages, variables)
+            The incoming Gaussians, with a row for each use of the factor. A 1-D input is one
+            variable. An observed variable has variance 0.
+
+        Returns
+        -------
+        precision, shift : ndarray of shape (messages, variables)
+            The outgoing Gaussians exp(shift z − precision z² / 2), as a named tuple. Both are 0 for
+            an observed variable.
+        """
         means, variances = incoming(means, variances)
         self._regression = self._regression or _Regression(means.shape[1], self._rng)
         if means.shape[1] != self._regression.variables:
@@ -69,7 +103,7 @@ class MessageOperator:
         return Messages(*np.concatenate(parts, axis=1))
 
     def _answer(self, regression: _Regression, means: Floats, variances: Floats) -> Messages:
-        """The least sure message is asked first, as its answer may settle others."""
+        """Answer a batch. The least certain message is asked first, as it may settle others."""
         features = regression.features(means / self._scale, variances / self._scale**2)
         doubts = regression.variances(features)
         # In these units the derivatives of log Z are of order 1, however wide the message.
@@ -115,7 +149,7 @@ class _Regression:
         self.weights, self._covariance = np.zeros((_OUTER, 2 * variables)), np.eye(_OUTER)
 
     def features(self, means: Floats, variances: Floats) -> Floats:
-        """The first stage is a Gaussian's characteristic function, which is its mean embedding."""
+        """Return the features of each message's characteristic function, its mean embedding."""
         damping = np.tile(np.exp(-0.5 * variances @ self._inner**2), 2)
         embeddings = damping * _waves(means @ self._inner)
         return np.asarray(_waves(embeddings @ self._outer) / (_OUTER / 2) ** 0.5)
@@ -124,7 +158,7 @@ class _Regression:
         return np.asarray(np.einsum("ij,ij->i", features @ self._covariance, features))
 
     def learn(self, features: Floats, targets: Floats, noise: float) -> Floats:
-        """Returns g, where the covariance of the weights has fallen by g gᵀ."""
+        """Take in one example, and return g such that the weights' covariance fell by g gᵀ."""
         reach = self._covariance @ features
         spread = np.sqrt(features @ reach + noise)
         gain: Floats = reach / spread

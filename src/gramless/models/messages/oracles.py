@@ -15,7 +15,10 @@ from gramless._types import Floats, Seed
 from gramless.kernels._rows import as_rows
 
 _MOST_POINTS = 2**22
+"""A memory budget: this many points take 34 MB for each variable."""
 _MOST_MOVES = 30
+"""The points are moved towards the factor this often at most: a round figure that bounds the time.
+"""
 
 
 class Messages(NamedTuple):
@@ -29,20 +32,43 @@ class Messages(NamedTuple):
 
     @classmethod
     def of(cls, means: Floats, variances: Floats, slopes: Floats, bends: Floats) -> Messages:
-        """From ∂ log Z and −∂² log Z in each incoming mean, where Z is the factor's expectation."""
+        """Build messages from `slopes` = ∂ log Z and `bends` = −∂² log Z in each incoming mean.
+
+        Z is the factor's expectation under the incoming messages.
+        """
         kept = 1 - variances * bends
         latent = variances > 0
         return cls(latent * bends / kept, latent * (slopes + means * bends) / kept)
 
 
 class Oracle(ABC):
+    """The base of methods that compute a factor's messages from a weighted set of points."""
+
     def __init__(self, log_factor: Callable[..., Any]) -> None:
         if not callable(log_factor):
             raise InputError(f"log_factor must be a function, but is {log_factor!r}.")
         self.log_factor = log_factor
 
     def __call__(self, means: Any, variances: Any) -> Messages:
-        """From incoming Gaussians, (messages, variables). An observed variable has variance 0."""
+        """Return the outgoing messages.
+
+        Parameters
+        ----------
+        means, variances : array-like of shape (messages, variables)
+            The incoming Gaussians, with a row for each use of the factor. A 1-D input is one
+            variable. An observed variable has variance 0.
+
+        Returns
+        -------
+        precision, shift : ndarray of shape (messages, variables)
+            The outgoing Gaussians exp(shift z − precision z² / 2), as a named tuple. Both are 0 for
+            an observed variable.
+
+        Raises
+        ------
+        InputError
+            If the factor is NaN, or too narrow or too far off for the points to find.
+        """
         means, variances = incoming(means, variances)
         slopes, bends = np.zeros((2, *means.shape))
         for k, (mean, variance) in enumerate(zip(means, variances, strict=True)):
@@ -53,10 +79,17 @@ class Oracle(ABC):
 
     @abstractmethod
     def _points(self, dimensions: int) -> tuple[Floats, Floats | float, float]:
-        """Of a standard normal: (dimensions, points), log weights, and their effective number."""
+        """Return points of a standard normal, their log weights and their effective number.
+
+        The points have shape (dimensions, points).
+        """
 
     def _derivatives(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        """The points, in units of the incoming spread, move and shrink until enough count."""
+        """Return ∂ log Z and −∂² log Z for one message.
+
+        The points, in units of the incoming spread, move and shrink until enough of them have
+        weight.
+        """
         latent = variance > 0
         spread, dimensions = np.sqrt(variance[latent])[:, None], int(latent.sum())
         standard, log_weights, worth = self._points(dimensions)
@@ -84,9 +117,24 @@ class Oracle(ABC):
 
 
 class Quadrature(Oracle):
-    """The trapezoid rule, with `nodes` a variable, out to 8 standard deviations.
+    """Computes a factor's messages by the trapezoid rule, out to 8 standard deviations.
 
-    `log_factor` takes an array of values for each variable, and returns the factor's logarithms.
+    Call it with the incoming means and variances, or give it to `MessageOperator`.
+
+    Parameters
+    ----------
+    log_factor : callable
+        Takes an array of values for each variable, and returns the factor's logarithm at each
+        point.
+    nodes : int, default 401
+        The nodes for each unobserved variable, at least 17. The grid may have up to 2²² points.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> precision, shift = gl.Quadrature(lambda z: -((z - 3) ** 2))([0.0], [1.0])
+    >>> print(precision.round(3), shift.round(3))
+    [[2.]] [[6.]]
     """
 
     def __init__(self, log_factor: Callable[..., Any], nodes: int = 401) -> None:
@@ -105,7 +153,28 @@ class Quadrature(Oracle):
 
 
 class ImportanceSampling(Oracle):
-    """`draws` from the incoming messages, weighted by the factor, which is as in `Quadrature`."""
+    """Computes a factor's messages from draws of the incoming ones, weighted by the factor.
+
+    Call it with the incoming means and variances, or give it to `MessageOperator`. It suits factors
+    with too many variables for `Quadrature`.
+
+    Parameters
+    ----------
+    log_factor : callable
+        Takes an array of values for each variable, and returns the factor's logarithm at each
+        point.
+    draws : int, default 10,000
+        The draws for each message, from 100 to 2²².
+    rng : int, Generator or None
+        Seeds the draws.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> precision, shift = gl.ImportanceSampling(lambda z: -((z - 1) ** 2), rng=0)([0.0], [1.0])
+    >>> print(precision.round(), shift.round())
+    [[2.]] [[2.]]
+    """
 
     def __init__(
         self, log_factor: Callable[..., Any], draws: int = 10_000, rng: Seed = None

@@ -25,25 +25,58 @@ from gramless.models.processes.relevance import relevance
 from gramless.models.scaling import Scaling, groups
 
 _NOISE_WITHOUT_A_SEARCH = 0.1
+"""The noise if it is neither given nor learnt: a round tenth of a normalised target's variance."""
 
 
 class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
-    """y = f(x) + noise, where f is drawn from a Gaussian process with covariance `kernel`.
+    """Gaussian process regression: y = f(x) + noise, where f has the covariance `kernel`.
 
-    Its mean is k(x, X) (K + noise I)⁻¹ y. X may be an array, a mixed data frame or documents.
+    Its mean is k(x, X) (K + noise I)⁻¹ y.
 
-    Args:
-        kernel: A kernel or its text. By default, the most likely of Matérn 1/2, 3/2, 5/2 and
-            Gaussian, with a bandwidth for each column. Lengths are in the data's own units.
-        noise: The variance of the noise, or None to learn it. Without `optimize`, None means 0.1.
-        optimize: Maximise the marginal likelihood over all the kernel's hyperparameters and a
-            weight for each of its terms. Values that you give are a start.
-        normalize: Centre and scale each target, so that `noise` and the kernel's weights are shares
-            of its variance, and give each column a scale of its own.
-        solver: "cholesky", "cg", "nystrom", or "auto" to choose by the number of rows.
-        rng: Seeds the choice of rows for blocks, pivots and calibration.
+    Parameters
+    ----------
+    kernel : Kernel or str, optional
+        A kernel or its text. By default, the most likely of Matérn 1/2, 3/2, 5/2 and Gaussian, with
+        a bandwidth for each column. Lengths are in the data's own units.
+    noise : float, optional
+        The variance of the noise, or None to learn it. Without `optimize`, None means 0.1.
+    optimize : bool, default True
+        Maximise the marginal likelihood over all the kernel's hyperparameters and a weight for each
+        of its terms. The kernel's values are a start, and a given `noise` stays fixed.
+    normalize : bool, default True
+        Centre and scale each target, so that `noise` and the kernel's weights are shares of its
+        variance, and give each column a scale of its own.
+    solver : {"auto", "cholesky", "cg", "nystrom"}, default "auto"
+        "auto" takes "cholesky" (O(n³) time) up to 8,000 rows, "cg" (O(n²)) up to 100,000, and past
+        that "nystrom" (O(n)), which is approximate.
+    rng : int, Generator or None, default 0
+        Seeds the choice of rows for the search, pivots and calibration.
 
-    >>> model = GaussianProcess("gaussian(1)", noise=0.1, optimize=False, normalize=False)
+    Attributes
+    ----------
+    kernel_ : Kernel
+        The fitted kernel.
+    noise_ : float
+        The variance of the noise. With `normalize`, it is a share of the target's.
+    log_marginal_likelihood_ : float
+        That of the targets in their own units. The iterative solvers approximate it.
+    relevance_ : ndarray of shape (columns,)
+        Each column's share of how much the prediction moves when one column is shuffled.
+    solver_ : str
+        The solver that ran.
+    converged_ : bool
+        False if an iterative solver stopped short, which also gives a `ConvergenceWarning`.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray
+        Their names, if X was a table.
+    notices_ : list of str
+        What the fit noticed about the data, such as columns that it left out.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> model = gl.GaussianProcess("gaussian(1)", noise=0.1, optimize=False, normalize=False)
     >>> mean, std = model.fit([[0], [1]], [1, 3]).predict([[0.5]], return_std=True, noisy=False)
     >>> print(mean.round(6), (std**2).round(6))
     [2.068517] [0.08727]
@@ -72,17 +105,44 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         self.rng = rng
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Several targets share the hyperparameters."""
+        """Learn the hyperparameters, and condition on the data.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            One observation a row. A table may mix numbers, dates, categories and documents.
+        y : array-like of shape (rows,) or (rows, targets)
+            The targets. Several share the hyperparameters.
+
+        Returns
+        -------
+        self
+        """
         rows, given = self._first_rows(X)
         return self._learn(rows, inputs.targets(self, y, len(rows)), given)
 
     def predict(
         self, X: Any, return_std: bool = False, return_cov: bool = False, *, noisy: bool = True
     ) -> Any:
-        """The mean and, if asked, the standard deviation or the covariance.
+        """Predict the mean and, if asked, its standard deviation or covariance.
 
-        Those are of a new observation y if `noisy`, and otherwise of the function f. With several
-        targets, each result has a last axis for them.
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Rows with the fitted columns.
+        return_std, return_cov : bool, default False
+            Also return the standard deviation or the covariance, but not both.
+        noisy : bool, default True
+            Whether those are of a new observation y, or else of the function f.
+
+        Returns
+        -------
+        mean : ndarray of shape (rows,)
+            With several targets, this and the other results have a last axis for them.
+        std : ndarray of shape (rows,)
+            Only with `return_std`.
+        cov : ndarray of shape (rows, rows)
+            Only with `return_cov`.
         """
         if return_std and return_cov:
             raise InputError("Ask for return_std or return_cov, but not for both.")
@@ -99,9 +159,22 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     def sample_y(
         self, X: Any, n_samples: int = 1, rng: Seed = None, *, noisy: bool = False
     ) -> Floats:
-        """Joint draws at the rows, along a last axis. Before `fit`, they are from the prior.
+        """Draw jointly at the rows from the posterior, or before `fit` from the prior.
 
-        They are of the function f, or if `noisy` of observations y. It takes O(rows³) time.
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Where to draw. It takes O(rows³) time.
+        n_samples : int, default 1
+            The number of draws.
+        rng : int, Generator or None
+            Seeds the draws.
+        noisy : bool, default False
+            Whether the draws are of observations y, or else of the function f.
+
+        Returns
+        -------
+        ndarray of shape (rows, n_samples) or (rows, targets, n_samples)
         """
         draws, generator = _checks.whole("n_samples", n_samples), _checks.generator(rng)
         if self.__sklearn_is_fitted__():
@@ -129,13 +202,40 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         return self._relevance
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model atomically, to a versioned file that holds no code."""
+        """Write the fitted model atomically, to a versioned file that holds no code.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. It will hold rows of the fitted data.
+
+        Raises
+        ------
+        InputError
+            If the kernel contains a function of your own.
+        """
         check_is_fitted(self)
         storage.save(self._stored(), Path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """A model that `save` or ``gramless fit`` wrote."""
+        """Read a model that `save` or ``gramless fit`` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+            The model's file.
+
+        Returns
+        -------
+        GaussianProcess
+            The fitted model.
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, or holds a model of another class.
+        """
         if (stored := storage.load(Path(path))).estimator != cls._STORED_AS:
             raise InputError(f"{path} holds a {stored.estimator}. Open it with that class's load.")
         return cls._from_stored(stored)
@@ -153,7 +253,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         return self._mean(rows), np.multiply.outer(spreads, self._scale)
 
     def _left_out(self, rows: Rows, values: Floats) -> Floats:
-        """Each row's prediction from the other ones of these, for (rows, outputs) of values."""
+        """Predict each of these rows from the others. `values` is (rows, outputs)."""
         lower = dense.cholesky(dense.within(self.kernel_, rows), self.noise_)
         return values - dense.left_out(lower, dense.forward(lower, values - self._centre))
 
@@ -193,7 +293,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         return self._adopt(Posterior.fit(kernel, noise, rows, targets, solver, calibrate))
 
     def _condition(self, rows: Rows, values: Floats) -> Self:
-        """On other rows, with the hyperparameters and the scales as they are."""
+        """Condition on these rows instead, and keep the hyperparameters and the scales."""
         shuffled = self._shuffled(rows, values)
         return self._adopt(Posterior.fit(self.kernel_, self.noise_, *shuffled, calibrate=False))
 

@@ -25,11 +25,15 @@ from gramless.models.scaling import Scaling, default_kernel, groups
 from gramless.models.solvers import Expansion
 
 MOST_WHOLE_ROWS = 3000
-"""Up to here, the search ends on the exact likelihood of all rows."""
+"""Up to here, the search ends on the exact likelihood of all rows. It is a round figure that trades
+accuracy against the cubic cost of each step."""
 _ROUGHER, _FIRST_SHAPE, _SMOOTHER = [Matern(nu=1.5), Matern(nu=0.5)], Matern(nu=2.5), [Gaussian()]
 _BLOCKS = 12
+"""The blocks that stand for a large table: a round figure that trades noise against time."""
 _ROWS_A_HYPERPARAMETER = 20
+"""With fewer rows for each, a rule of thumb, the search may overfit and is cross-validated."""
 _FOLDS = 5
+"""The conventional number of folds. Each one repeats the optimisation."""
 _loss = attrgetter("loss")
 
 
@@ -40,6 +44,11 @@ def starting_kernel(given: Kernel | None, scaling: Scaling) -> Kernel:
 
 @dataclass(frozen=True, eq=False)
 class Search:
+    """A search for the kernel and the noise of greatest marginal likelihood.
+
+    `given` and `noise` are the user's, or None for the default kernel and a learnt noise.
+    """
+
     given: Kernel | None
     noise: float | None
     scaling: Scaling
@@ -75,14 +84,14 @@ class Search:
         return float(np.mean(self.targets**2)) or 1e-12
 
     def _blocks(self, chosen: Sequence[Ints]) -> list[LikelihoodBlock]:
-        """Copies of a row are left out where the noise is to be learnt."""
+        """Return a block for each set of rows, without copies if the noise is to be learnt."""
         rows, targets = self.scaling.rows, self.targets
         if self.noise is None:
             chosen = [c[np.unique(blocks.originals(rows.take(c), targets[c]))] for c in chosen]
         return [LikelihoodBlock(rows.take(some), targets[some]) for some in chosen]
 
     def _ready(self) -> tuple[Kernel, Kernel]:
-        """The kernel with weights: as given, and with all its bandwidths from the data."""
+        """Return the weighted kernel twice: as given, and with all bandwidths from the data."""
         some = self.scaling.rows.take(slice(blocks.SIZE))
         given = terms.weighted(starting_kernel(self.given, self.scaling), some, self._variance)
         anew = self.scaling.with_bandwidths(given, anew=True)
@@ -95,7 +104,10 @@ class Search:
         return Point.at(kernel, rows, noise, learns_noise, prior)
 
     def _starts(self, parts: Sequence[LikelihoodBlock]) -> Iterator[Point]:
-        """For much noise and for little: the kernel as given, and the likeliest of a ladder."""
+        """Yield starting points for the optimiser.
+
+        They are the given kernel and the best bandwidth on a grid, each at high and low noise.
+        """
         noise = self._variance / 10 if self.noise is None else self.noise
         given, anew = (self._point(k, noise, self.noise is None) for k in self._ready())
         few = self.scaling.rows.width <= blocks.FEW_COLUMNS
@@ -121,7 +133,7 @@ class Search:
     def _best_shape(
         self, best: NegativeLogLikelihood, parts: Sequence[LikelihoodBlock]
     ) -> NegativeLogLikelihood:
-        """Goes on to rougher kernels while they are more likely, or else to a smoother one."""
+        """Try rougher kernels while they are more likely, and if none is, a smoother one."""
         first = best
         # Blocks can't vouch for the Gaussian's endless smoothness at the size of the whole table.
         # Where it is wrong, it predicts worse and takes several times the iterations.
@@ -140,7 +152,7 @@ class Search:
         return best
 
     def _optimism(self, point: Point, whole: LikelihoodBlock) -> float:
-        """By what factor variances are too small, when the search too is cross-validated."""
+        """Return the factor by which variances are too small, by cross-validating the search."""
         # Every fold starts from the fit's overall length, and not from each column's own.
         length = point.moves[point.lengths].mean() if point.lengths.any() else 0.0
         start, squares = replace(point, moves=np.where(point.lengths, length, 0.0)), []

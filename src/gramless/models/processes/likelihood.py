@@ -25,11 +25,17 @@ from gramless.kernels._rows import Rows
 from gramless.linalg import dense
 
 MOST_BANDWIDTHS = 64
-"""With more columns than this, a kernel's bandwidths move together."""
+"""With more columns than this, a kernel's bandwidths move together. It is a round figure that
+bounds the cost of the curvature, which has a row for each."""
 _LOWEST, _HIGHEST = -16.0, 9.0
+"""The logarithm of a hyperparameter may move this far from its start. The bounds are chosen by
+judgement: they let a term vanish or a column be ignored, and keep values finite."""
 _MOST_STEPS = 60
+"""A round figure that bounds the time, far above the usual number of Newton steps."""
 _MOST_DAMPING = 1e5
+"""Past this round figure, steps are too short to matter, and the search stops."""
 _OUTPUTS_FOR_CURVATURE = 4
+"""The curvature is estimated from this many targets at most: a round figure, as each adds work."""
 
 
 class LikelihoodBlock(NamedTuple):
@@ -44,23 +50,23 @@ class Prior(NamedTuple):
     """Precisions of Gaussian priors on logarithms."""
 
     bandwidths: float = 0.0
-    """It draws those of a kernel's columns towards their common move."""
+    """This prior draws the bandwidths of a kernel's columns towards their common change."""
     noise: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A kernel and a noise, as a start and the logarithms of the factors by which it has moved."""
+    """A point of the search: a starting kernel and noise, and the log factors `moves` on them."""
 
     start: Kernel
     values: Floats
-    """The start's settings, and then its noise."""
+    """The starting kernel's hyperparameters, followed by the starting noise."""
     ties: Ints
-    """The factor that moves each of those."""
+    """For each value, the index of the move that scales it. Several may share one."""
     prior: Floats
     """The precision of a Gaussian prior on the moves."""
     lengths: Bools
-    """Which moves are of lengths that the data sets."""
+    """Which of the moves scale a bandwidth."""
     learns_noise: bool
     moves: Floats
 
@@ -147,7 +153,7 @@ class NegativeLogLikelihood:
 def climb(
     point: Point, blocks: Sequence[LikelihoodBlock], tolerance: float
 ) -> NegativeLogLikelihood:
-    """Damped Newton steps, until less than `tolerance` of log likelihood is left to gain."""
+    """Take damped Newton steps, until less than `tolerance` of log likelihood is left to gain."""
     current, damping = NegativeLogLikelihood(point, blocks), 1.0
     for _ in range(_MOST_STEPS):
         gradient, curvature = current.derivatives()
@@ -172,7 +178,7 @@ def climb(
 
 
 def _step(point: Point, gradient: Floats, curvature: Floats, damping: float) -> Floats:
-    """Where the curvature vanishes, the gradient's own size keeps a move to 1 / `damping`."""
+    """Return a damped Newton step. Where the curvature vanishes, a move is up to 1 / `damping`."""
     free = np.where(gradient > 0, point.moves > _LOWEST, point.moves < _HIGHEST)
     free[-1] &= point.learns_noise
     ridge = damping * np.abs(gradient) + damping**2 * (1e-7 + 1e-6 * curvature.diagonal())
@@ -182,12 +188,12 @@ def _step(point: Point, gradient: Floats, curvature: Floats, damping: float) -> 
 
 
 def _each(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """Several blocks take a thread each, and a single one takes all."""
+    """Map the function over the tasks. Several take a thread each, and a single one takes all."""
     return list(in_parallel(function, tasks) if len(tasks) > 1 else map(function, tasks))
 
 
 def _tried(point: Point, blocks: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood | None:
-    """None if the kernel overflows there."""
+    """Evaluate the loss at a point, or return None if the kernel overflows or is indefinite."""
     try:
         return NegativeLogLikelihood(point, blocks)
     except InputError:

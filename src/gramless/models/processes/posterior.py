@@ -21,14 +21,17 @@ from gramless.models.processes.uncertainty import (
 from gramless.models.solvers import Expansion, Problem, Solved
 
 _MOST_HELD_OUT = 2000
+"""The rows that calibrate: a round figure, at which 95% coverage has a standard error of 0.5
+points."""
 _LEAST_FACTOR = 0.04
-"""Spreads that shrank further would be smaller than an iterative solver's own error."""
+"""Calibration shrinks spreads to a fifth at most, or they would fall below an iterative solver's
+own error."""
 _COVERAGE, _NORMAL_QUANTILE = 0.95, 1.959963984540054
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """All that a model file keeps of it. The factors for variances are made when first needed."""
+    """The posterior, as a model file keeps it. Factors for variances are made when first needed."""
 
     mean: Expansion
     noise: float
@@ -43,8 +46,10 @@ class Posterior:
     def fit(
         cls, kernel: Kernel, noise: float, rows: Rows, targets: Floats, solver: str, calibrate: bool
     ) -> Posterior:
-        """With `calibrate`, kernel and noise are multiplied by one factor, which leaves the mean as
-        it is, so that 95% intervals cover 95% of rows that were held out.
+        """Condition on the rows with the named solver.
+
+        With `calibrate`, kernel and noise are multiplied by one factor, which leaves the mean as it
+        is, so that 95% intervals cover 95% of rows that were held out.
         """
         (count, outputs), factor = targets.shape, 1.0
         held_out = min(_MOST_HELD_OUT, count // 10) * calibrate
@@ -87,7 +92,7 @@ class Posterior:
 
 
 def _held_out_variances(problem: Problem, solved: Solved) -> Floats:
-    """Of the last rows' targets, given the others, as this solver's `Uncertainty` has them."""
+    """Return the held-out targets' variances given the other rows, as this solver has them."""
     kernel, rows, _, noises, held_out = problem
     last, noise = slice(-held_out, None), float(noises[0])
     if solved.lower is None:

@@ -9,6 +9,7 @@ from gramless.kernels._rows import Rows, stack
 from gramless.models.solvers import Expansion
 
 _ROWS = 256
+"""The predictions for each column: a round figure that trades the shares' noise against time."""
 
 
 def relevance(function: Expansion, columns: Sequence[str] | None) -> Floats:

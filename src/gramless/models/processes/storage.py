@@ -20,7 +20,8 @@ from gramless.models.processes.posterior import Posterior
 from gramless.models.solvers import SOLVERS, Expansion
 
 VERSION = 2
-"""It covers the fields of the classes below, and how each input of a design encodes its column."""
+"""The file format's version. It covers the fields of the classes below, and how each input of a
+design encodes its column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Model:
     posterior: Posterior
     target: str | None
     bag: str | None
-    """The names of those two columns, if the command line fitted the model."""
+    """`target` and `bag` name those two columns, if the command line fitted the model."""
 
     @property
     def of_bags(self) -> bool:

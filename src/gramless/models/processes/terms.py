@@ -12,7 +12,7 @@ from gramless.linalg import dense
 
 
 def times(kernel: Kernel, factor: float) -> Kernel:
-    """The factor goes into the weights that the kernel already has."""
+    """Multiply a kernel by a factor, which goes into the weights that it already has."""
     if isinstance(kernel, Sum):
         return times(kernel.left, factor) + times(kernel.right, factor)
     if isinstance(kernel, Scaled):
@@ -23,7 +23,7 @@ def times(kernel: Kernel, factor: float) -> Kernel:
 
 
 def weighted(kernel: Kernel, rows: Rows, variance: float) -> Kernel:
-    """Each term of a sum gets a weight to learn, which starts as an equal share of the variance."""
+    """Give each term of a sum a weight to learn, which starts at an equal share of `variance`."""
     if isinstance(kernel, Sum):
         shares = np.array([_terms(kernel.left), _terms(kernel.right)]) * variance / _terms(kernel)
         return weighted(kernel.left, rows, shares[0]) + weighted(kernel.right, rows, shares[1])
@@ -44,6 +44,7 @@ def _terms(kernel: Kernel) -> int:
 
 
 def with_shape(kernel: Kernel, shape: Stationary) -> Kernel:
+    """Replace each stationary kernel by one of the kind of `shape`, with the same bandwidth."""
     if isinstance(kernel, Stationary):
         return replace(shape, bandwidth=kernel.bandwidth)
     below = _tree.children(kernel).items()
@@ -51,7 +52,7 @@ def with_shape(kernel: Kernel, shape: Stationary) -> Kernel:
 
 
 def widened(given: Kernel, anew: Kernel) -> Kernel:
-    """The given bandwidths, with one for each column wherever the data's own have that."""
+    """Repeat each single bandwidth of `given` for every column, wherever `anew` has one each."""
     if isinstance(given, Stationary) and isinstance(anew, Stationary):
         if isinstance(anew.bandwidth, tuple) and isinstance(given.bandwidth, float):
             return replace(given, bandwidth=(given.bandwidth,) * len(anew.bandwidth))

@@ -15,9 +15,13 @@ from gramless.linalg import dense, falkon, neighbours
 from gramless.linalg.pivoted import Factor
 
 _ROWS_AT_ONCE = 2048
+"""A memory budget: the kernel between this many points and 8,000 rows takes 131 MB."""
 _GROUP = 256
+"""The fitted rows that share one neighbourhood, and so one Cholesky factorisation."""
 _NEIGHBOURS = 1024
+"""The rows in that neighbourhood. Both are round figures that trade tighter variances for time."""
 _SHARED_NEIGHBOURS = 4096
+"""The rows that a covariance is conditioned on. As a memory budget, their matrix takes 134 MB."""
 
 
 class Uncertainty(ABC):
@@ -70,7 +74,7 @@ class LocalUncertainty(Uncertainty):
         self._points = neighbours.coordinates(kernel, rows)
 
     def covariance(self, points: Rows) -> Floats:
-        """Correlations given the rows round all the points, with each point's own variance."""
+        """Combine correlations given the rows near all the points with each point's variance."""
         around = self._around(self._nearest(points), _SHARED_NEIGHBOURS)
         shared = around.covariance(points)
         ratios = np.sqrt(self.variance(points) / np.maximum(shared.diagonal(), 1e-300))
@@ -114,7 +118,7 @@ class LowRankUncertainty(Uncertainty):
     def __init__(
         self, kernel: Kernel, pivots: Rows, sample: Rows, noise: float, lower: Floats | None = None
     ) -> None:
-        """`noise` is that at which the sample weighs as much as all the rows."""
+        """Prepare the factors. `noise` is scaled so that the sample weighs as much as all rows."""
         self.kernel = kernel
         root = dense.cholesky(dense.within(kernel, pivots), 0.0)
         self._factor = Factor(kernel, pivots, root, "auto")

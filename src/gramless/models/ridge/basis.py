@@ -23,28 +23,54 @@ from gramless.models.ridge.leave_one_out import TuningSample
 from gramless.models.scaling import Scaling, stretched
 
 _SIZES = {"polynomial": range(1, 11), "fourier": (1, 2, 4, 8, 16, 32), "random_fourier": (256,)}
+"""The sizes that are tried for each basis: round figures, as each one costs a fit."""
 _MOST_CHOSEN = 512
-"""Features, in a basis whose size is left to the data."""
+"""A basis isn't grown past this many features: a round figure, as a fit costs their square."""
 _ROWS_TO_CHOOSE = 4096
+"""The rows on which sizes are compared: a round figure that trades noise against time."""
 
 
 class BasisRegression(Ridge):
-    """y = intercept + Σ coefⱼ φⱼ(x), with the penalty ‖coef‖².
+    """Ridge regression on a fixed basis: y = intercept + Σ coefⱼ φⱼ(x), with the penalty ‖coef‖².
 
-    Args:
-        basis: "polynomial" for all monomials up to degree `size`. "fourier" for `size`
-            sines and cosines of each column. "random_fourier" for `size` of each in random
-            directions, which approach the Gaussian kernel (Rahimi and Recht, 2007). Or a function
-            from a 2-D array of rows to their features.
-        size: None chooses it by leave-one-out, or takes 256 random directions. See `size_`.
-        penalty: None chooses it by leave-one-out. 0 is least squares.
-        length: In the data's units. For "fourier" it is the period, by default twice each column's
-            range. For "random_fourier" it is the bandwidth, by default from leave-one-out.
-        normalize: Standardise the columns of a polynomial, and scale a bandwidth to each column.
+    Parameters
+    ----------
+    basis : {"polynomial", "fourier", "random_fourier"} or callable, default "polynomial"
+        "polynomial" is all monomials up to degree `size`. "fourier" is `size` sines and cosines of
+        each column. "random_fourier" is `size` of each in random directions, which approach the
+        Gaussian kernel (Rahimi and Recht, 2007). A function maps a 2-D array of rows to their
+        features.
+    size : int, optional
+        By default it is chosen by leave-one-out, or is 256 for "random_fourier".
+    penalty : float, optional
+        By default it is chosen by leave-one-out. 0 is least squares.
+    length : float, optional
+        In the data's units. For "fourier" it is the period, by default twice each column's range.
+        For "random_fourier" it is the bandwidth, by default from leave-one-out.
+    fit_intercept : bool, default True
+        Fit an intercept, which is not penalised.
+    normalize : bool, default True
+        Standardise the columns of a polynomial, and scale a bandwidth to each column.
+    solver : {"auto", "primal", "cholesky", "cg", "nystrom"}, default "auto"
+        As in `KernelRidge`.
+    rng : int, Generator or None, default 0
+        Seeds the random directions, and the choice of rows for tuning and pivots.
 
-    The other arguments are those of `KernelRidge`.
+    Attributes
+    ----------
+    size_ : int
+        The size that was used, unless `basis` is a function.
+    coef_ : ndarray of shape (features,) or (targets, features)
+        The coefficients. With `normalize`, those of a polynomial are of the standardised columns.
+    intercept_ : float or ndarray
+        The prediction where all features are 0.
+    kernel_, penalty_, solver_, converged_, n_features_in_, feature_names_in_, notices_
+        As in `KernelRidge`.
 
-    >>> model = BasisRegression("polynomial", 2, penalty=0, normalize=False)
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> model = gl.BasisRegression("polynomial", 2, penalty=0, normalize=False)
     >>> model = model.fit([[0], [1], [2], [3]], [1, 6, 17, 34])
     >>> print(model.intercept_.round(6), model.coef_.round(6))
     1.0 [2. 3.]
@@ -136,8 +162,10 @@ def _count(name: str, size: int, columns: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Waves:
+    """Fourier features: the cosine and sine of each frequency's angle, times `height`."""
+
     frequencies: Floats
-    """(columns, waves)"""
+    """The angular frequencies, with shape (columns, waves)."""
     height: float
 
     def __call__(self, points: Floats) -> Floats:

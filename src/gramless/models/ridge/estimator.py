@@ -23,7 +23,7 @@ from gramless.models.scaling import Scaling, default_kernel, stretched
 
 
 class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[misc]
-    """Minimises Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖²."""
+    """The base of estimators that minimise Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖²."""
 
     penalty: float | None
     fit_intercept: bool
@@ -32,7 +32,22 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
     rng: Seed
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Several targets share the hyperparameters, and count alike whatever their units."""
+        """Choose whatever was left open by leave-one-out, and fit the model.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            One observation a row. `BasisRegression` takes no documents, and sparse rows only with a
+            basis of your own.
+        y : array-like of shape (rows,) or (rows, targets)
+            The targets. Several share the hyperparameters, and count alike whatever their units.
+        sample_weight : float or array-like of shape (rows,), optional
+            The weights w, which can't be negative. Rows of weight 0 are left out.
+
+        Returns
+        -------
+        self
+        """
         penalty = self.penalty
         penalty = None if penalty is None else _checks.positive("penalty", penalty, or_zero=True)
         solver = one_of("solver", self.solver, ["auto", "primal", *solvers.SOLVERS])
@@ -63,6 +78,17 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         return self
 
     def predict(self, X: Any) -> Floats:
+        """Predict the targets.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, targets)
+        """
         rows = self._more_rows(X)
         values = self._function(rows).reshape(-1, *self._scale.shape)
         return np.asarray(values * self._scale + self._centre)
@@ -100,7 +126,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
 
     @abstractmethod
     def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
-        """The kernel for each factor on the bandwidths that are left to choose."""
+        """Return a function from a factor on the open bandwidths to the kernel."""
 
     def _sample(self, rows: Rows, values: Floats, sample_weight: Any) -> TuningSample:
         weights = inputs.sample_weights(sample_weight, len(rows))
@@ -120,20 +146,53 @@ def _is_primal(solver: str, features: int, rows: int) -> bool:
 
 
 class KernelRidge(Ridge):
-    """The f that minimises Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖², in the kernel's norm.
+    """Kernel ridge regression, tuned by leave-one-out in closed form.
 
-    X may be an array, a mixed data frame or documents.
+    It finds the f that minimises Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖², in the kernel's
+    norm.
 
-    Args:
-        kernel: A kernel or its text, by default Gaussian. Bandwidths that it leaves open are chosen
-            by leave-one-out. Lengths are in the data's own units.
-        penalty: None chooses it by leave-one-out.
-        fit_intercept: Centre the targets, and any explicit features.
-        normalize: Scale open bandwidths, and the columns of dot products, by each column's spread.
-        solver: "primal", "cholesky", "cg", "nystrom", or "auto" for the cheapest.
-        rng: Seeds the choice of rows for blocks and pivots.
+    Parameters
+    ----------
+    kernel : Kernel or str, optional
+        A kernel or its text, by default Gaussian. Bandwidths that it leaves open are chosen by
+        leave-one-out. Lengths are in the data's own units.
+    penalty : float, optional
+        Zero or a positive number. By default it is chosen by leave-one-out.
+    fit_intercept : bool, default True
+        Centre the targets, and any explicit features.
+    normalize : bool, default True
+        Scale open bandwidths, and the columns of dot products, by each column's spread.
+    solver : {"auto", "primal", "cholesky", "cg", "nystrom"}, default "auto"
+        "auto" takes "primal" for up to 4,096 explicit features, if they are no more than the rows,
+        and otherwise chooses as `GaussianProcess` does.
+    rng : int, Generator or None, default 0
+        Seeds the choice of rows for tuning and pivots.
 
-    >>> model = KernelRidge("linear", penalty=0).fit([[0], [1], [2]], [1, 3, 5])
+    Attributes
+    ----------
+    kernel_ : Kernel
+        The kernel with its bandwidths set.
+    penalty_ : float
+        The penalty that was used.
+    coef_ : ndarray of shape (features,) or (targets, features)
+        Only for a kernel with explicit features. Those of `Linear` are in the data's units.
+    intercept_ : float or ndarray
+        The targets' weighted mean or, with explicit features, the value where those are 0.
+    solver_ : str
+        The solver that ran.
+    converged_ : bool
+        False if an iterative solver stopped short, which also gives a `ConvergenceWarning`.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray
+        Their names, if X was a table.
+    notices_ : list of str
+        What the fit noticed about the data, such as columns that it left out.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> model = gl.KernelRidge("linear", penalty=0).fit([[0], [1], [2]], [1, 3, 5])
     >>> print(model.predict([[10]]).round(6), model.solver_)
     [21.] primal
     """

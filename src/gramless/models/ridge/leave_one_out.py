@@ -20,7 +20,8 @@ from gramless.linalg import dense
 from gramless.models import blocks
 
 _PENALTIES = np.logspace(1, -11, 49)
-"""In units of the weighted trace of K."""
+"""The penalties to try, in units of the weighted trace of K. There are four a decade, over a range
+chosen by judgement: from a nearly constant fit to near interpolation."""
 
 
 class Choice(NamedTuple):
@@ -65,12 +66,12 @@ def best(errors: Floats, grid: Floats) -> Choice:
 
 
 def first_best(errors: Floats | Sequence[float]) -> int:
-    """Candidates come simplest first, and one that is as good as any, within rounding, wins."""
+    """Return the place of the first error within 0.01% of the least. The simplest come first."""
     return int(np.argmax(errors <= np.min(errors) * (1 + 1e-4)))
 
 
 def of_blocks(kernel: Kernel, parts: Sequence[TuningSample], penalty: float | None) -> Choice:
-    """The error of this penalty, or of the best, in the dual form."""
+    """Return the leave-one-out error of this penalty, or of the best, summed over the blocks."""
     grid, total = None, np.zeros(())
     for part in parts:
         roots = np.sqrt(part.weights)[:, None]

@@ -18,20 +18,26 @@ from gramless.models.ridge import leave_one_out
 from gramless.models.ridge.leave_one_out import Choice, TuningSample
 
 MOST_FEATURES = 4096
+"""A memory budget: the triangular factor of this many features takes 134 MB."""
 _ROWS_AT_ONCE = 4096
+"""A memory budget: the features of this many rows take up to 134 MB in the primal form."""
 _MOST_LEFT_OUT = 16_384
+"""The rows on which penalties are compared: a round figure that trades noise against memory."""
 
 
 @dataclass(frozen=True, eq=False)
 class Explicit(Kernel):
-    """⟨φ(x) − centre, φ(y) − centre⟩. At the features' mean, the intercept goes unpenalised."""
+    """The kernel ⟨φ(x) − centre, φ(y) − centre⟩, for another kernel's explicit features φ.
+
+    With the features' mean as the centre, the intercept goes unpenalised.
+    """
 
     kernel: Kernel
     centre: Floats
 
     @classmethod
     def of(cls, kernel: Kernel, sample: TuningSample) -> Explicit | None:
-        """None if the kernel has no explicit features, or very many sparse ones."""
+        """Centre the kernel's features, or return None if it has none or very many sparse ones."""
         probe = kernel._features(sample.rows.take(slice(1)))
         if probe is None or (not isinstance(probe, np.ndarray) and probe.shape[1] > MOST_FEATURES):
             return None

@@ -15,8 +15,13 @@ from gramless.models.ridge.leave_one_out import Choice, TuningSample
 from gramless.models.scaling import Scaling
 
 MOST_WHOLE_ROWS = 2000
+"""Up to here, leave-one-out uses all rows. It is a round figure that trades accuracy against a
+cubic eigendecomposition for each bandwidth."""
 _BLOCKS = 12
+"""The blocks that stand for a large table: a round figure that trades noise against time."""
 _PIVOTS, _ROWS_A_PIVOT = 768, 32
+"""The size of the small Nyström model on which a very large table is tuned. They are round figures
+that trade its likeness to the full model against time."""
 
 
 def search(
@@ -26,10 +31,11 @@ def search(
     *,
     local: bool,
 ) -> tuple[Kernel, float]:
-    """`kernel_at` takes a factor for the bandwidths, which moves in steps of √2.
+    """Return the kernel and the penalty of least leave-one-out error.
 
-    A large table is judged on neighbourhoods of its rows if the solver is `local`, and otherwise by
-    a smaller model of Nyström features.
+    `kernel_at` takes a factor for the bandwidths, which moves in steps of √2. A large table is
+    judged on neighbourhoods of its rows if the solver is `local`, and otherwise by a smaller model
+    of Nyström features.
     """
     fixed, step, large = kernel_at(1) == kernel_at(2), 0, len(sample.rows) > MOST_WHOLE_ROWS
     if fixed and penalty is not None:
