@@ -42,11 +42,11 @@ def register() -> str:
     >>> CIT(np.c_[x, x**2], register())(0, 1) < 0.01
     True
     """
-    register_ci_test(_NAME, _Test)
+    register_ci_test(_NAME, _IndependenceTest)
     return _NAME
 
 
-class _Test(CIT_Base):  # type: ignore[misc]
+class _IndependenceTest(CIT_Base):  # type: ignore[misc]
     def __init__(self, data: Any, seed: int = 0, n_permutations: int = 999, **options: Any) -> None:
         super().__init__(data, **options)
         self._seed = _checks.whole("seed", seed, least=0)

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from gramless import InputError
 from gramless import kernels as k
-from gramless.engine.gpu.source import PairMethod, Shape, print_module
+from gramless.engine.gpu.source import PairMethod, TileShape, print_module
 from gramless.engine.gradients import contractions
 from gramless.engine.gram import Gram
 from gramless.engine.tiled import Tiled
@@ -183,7 +183,7 @@ def test_rows_past_the_first_2_to_the_31_numbers_are_read(torch):
     out = to(program.device, np.zeros((16, 16), np.float32))
     formula = Formula([kernel._express(as_rows(x, "x"))])
     source = print_module(
-        formula, [PairMethod("on_tensor_cores", 16, 16)], 32, Shape(16, 16, 4, 1), 0
+        formula, [PairMethod("on_tensor_cores", 16, 16)], 32, TileShape(16, 16, 4, 1), 0
     )
     values = code_cache.load(source).values[(1,)]
     values(

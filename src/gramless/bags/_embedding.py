@@ -8,7 +8,7 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats
-from gramless.bags._products import Exact
+from gramless.bags._products import ExactProducts
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import Bag, as_rows
 from gramless.linalg import dense
@@ -81,7 +81,7 @@ class MeanEmbedding:
                 f"Embeddings must share one kernel, but these have {self.kernel!r} and "
                 f"{other.kernel!r}. Give the second the first one's .kernel."
             )
-        return float(Exact(self.kernel).between([self._bag], [other._bag])[0, 0])
+        return float(ExactProducts(self.kernel).between([self._bag], [other._bag])[0, 0])
 
     def distance(self, other: MeanEmbedding) -> float:
         """Return the distance from another embedding.

@@ -12,7 +12,7 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Floats
-from gramless.bags._products import Exact, mean_features, pooled
+from gramless.bags._products import ExactProducts, mean_features, pooled
 from gramless.kernels import Gaussian, Kernel, _scales
 from gramless.kernels._expression import (
     Expr,
@@ -25,7 +25,7 @@ from gramless.kernels._expression import (
     quantity,
     sqrt,
 )
-from gramless.kernels._pairs import Dot, Given, Metric, row_dots
+from gramless.kernels._pairs import Dot, FromFunction, Metric, row_dots
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
 
@@ -34,7 +34,7 @@ _MOST_FEATURES = 4096
 
 
 @dataclass(frozen=True)
-class OfBags(Kernel):
+class BagKernel(Kernel):
     """The base of kernels on bags. `SetKernel` describes its fields."""
 
     base: Kernel = field(default_factory=Gaussian)
@@ -49,12 +49,12 @@ class OfBags(Kernel):
         if self.features is not None:
             _checks.whole("features", self.features, most=_MOST_FEATURES)
 
-    def _fitted(self, rows: Rows) -> OfBags:
+    def _fitted(self, rows: Rows) -> BagKernel:
         bags = rows.bags()
         points = pooled(bags)[0]
         base = self.base._fitted(points)
         if self.features is None:
-            Exact(base, self._balanced).remember(bags)
+            ExactProducts(base, self._balanced).remember(bags)
             return replace(self, base=base, _factor=None)
         if self._factor is not None and self._factor.kernel == base:
             return self
@@ -66,8 +66,8 @@ class OfBags(Kernel):
         points = mean_features(self._factor, rows.bags())
         return points * self._scales(row_dots(points, points))[:, None]
 
-    def _exact(self, bags: Sequence[Bag], distances: bool) -> Given:
-        products = Exact(self.base, self._balanced)
+    def _exact(self, bags: Sequence[Bag], distances: bool) -> FromFunction:
+        products = ExactProducts(self.base, self._balanced)
         squares = products.squares(bags)
         scales = self._scales(squares)
         squares = squares * scales**2
@@ -79,14 +79,14 @@ class OfBags(Kernel):
             sizes = squares[down, None] + squares[across]
             return np.where(sizes - 2 * inner > 1e-13 * sizes, sizes - 2 * inner, 0.0)
 
-        return Given(block, np.zeros(len(bags)) if distances else squares)
+        return FromFunction(block, np.zeros(len(bags)) if distances else squares)
 
     def _scales(self, squares: Floats) -> Floats:
         return np.where(self.normalize & (squares > 0), squares, 1.0) ** -0.5
 
 
 @dataclass(frozen=True)
-class SetKernel(OfBags):
+class SetKernel(BagKernel):
     """The set kernel ⟨μ_P, μ_Q⟩: the mean of `base` over all pairs of rows from two bags.
 
     Parameters
@@ -114,7 +114,7 @@ class SetKernel(OfBags):
 
 
 @dataclass(frozen=True)
-class OfDistance(OfBags):
+class BagDistanceKernel(BagKernel):
     """The base of kernels of D = ‖μ_P − μ_Q‖. An open `theta` is set from the median D."""
 
     theta: float | None = None
@@ -134,11 +134,11 @@ class OfDistance(OfBags):
     @abstractmethod
     def _profile(self, d2: Expr, theta: Expr) -> Expr: ...
 
-    def _fitted(self, rows: Rows) -> OfBags:
+    def _fitted(self, rows: Rows) -> BagKernel:
         found = super()._fitted(rows)
         if self.theta is not None:
             return found
-        assert isinstance(found, OfDistance)
+        assert isinstance(found, BagDistanceKernel)
         some = rows.take(_scales.sample(np.arange(len(rows)), 128))
         squares = found._squared(some).block(*[slice(0, len(some))] * 2)
         median = np.median(squares[squares > 0]) if squares.any() else 1.0
@@ -148,7 +148,7 @@ class OfDistance(OfBags):
         assert self.theta is not None
         return self._profile(quantity(self._squared(rows)), hyperparameter(self.theta))
 
-    def _squared(self, rows: Rows) -> Given | Metric:
+    def _squared(self, rows: Rows) -> FromFunction | Metric:
         if self.features is None:
             return self._exact(rows.bags(), distances=True)
         points = self._points(rows)
@@ -156,7 +156,7 @@ class OfDistance(OfBags):
 
 
 @dataclass(frozen=True)
-class BagGaussian(OfDistance):
+class BagGaussian(BagDistanceKernel):
     """The Gaussian kernel on bags, exp(−D² / 2θ²), where D = ‖μ_P − μ_Q‖.
 
     Parameters
@@ -195,7 +195,7 @@ class BalancedGaussian(BagGaussian):
 
 
 @dataclass(frozen=True)
-class BagExponential(OfDistance):
+class BagExponential(BagDistanceKernel):
     """The exponential kernel on bags, exp(−D / 2θ²), where D = ‖μ_P − μ_Q‖.
 
     Parameters
@@ -225,7 +225,7 @@ class BagExponential(OfDistance):
 
 
 @dataclass(frozen=True)
-class BagCauchy(OfDistance):
+class BagCauchy(BagDistanceKernel):
     """The Cauchy kernel on bags, 1 / (1 + D² / θ²), where D = ‖μ_P − μ_Q‖.
 
     Parameters
@@ -253,7 +253,7 @@ class BagCauchy(OfDistance):
 
 
 @dataclass(frozen=True)
-class BagInverseMultiquadric(OfDistance):
+class BagInverseMultiquadric(BagDistanceKernel):
     """The inverse multiquadric kernel on bags, 1 / √(D² + θ²), where D = ‖μ_P − μ_Q‖.
 
     Parameters
@@ -281,7 +281,7 @@ class BagInverseMultiquadric(OfDistance):
 
 
 @dataclass(frozen=True)
-class BagStudent(OfDistance):
+class BagStudent(BagDistanceKernel):
     """The generalised t kernel on bags, 1 / (1 + D^θ), where D = ‖μ_P − μ_Q‖.
 
     Parameters

@@ -28,7 +28,7 @@ def pooled(bags: Sequence[Bag]) -> tuple[Rows, Ints]:
 
 
 @dataclass(frozen=True)
-class Exact:
+class ExactProducts:
     """Computes ⟨μᵢ, μⱼ⟩, the mean of the kernel over the pairs of rows from bags i and j.
 
     A model asks for the same products many times, so `remember` caches them on the bags.

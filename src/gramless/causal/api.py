@@ -12,7 +12,7 @@ from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Floats, Seed
 from gramless.causal import model
-from gramless.causal.features import Evidence
+from gramless.causal.features import DirectionEvidence
 from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
 from gramless.causal.variable import Variable
 from gramless.columns.parser import ColumnParser
@@ -29,9 +29,9 @@ Direction: TypeAlias = Literal["x->y", "y->x", "undecided"]
 METHODS = ("combined", "anm", "location_scale", "embedding")
 _ALPHA = 0.01
 """Above this p-value the variables count as independent. It is a conventional strict level."""
-_SUREST = 0.99
+_MAX_PROBABILITY = 0.99
 """No direction is given a greater probability: a round figure, as the answer is never certain."""
-_CAUTION = 0.7
+_ODDS_SHRINKAGE = 0.7
 """The factor that shrinks the log odds. Real pairs are harder than synthetic ones, and this value
 suits both about equally."""
 _MOST_SAMPLES = 5
@@ -79,7 +79,7 @@ class CauseEffect:
     notices: list[str] = field(repr=False)
     _names: tuple[str, str] = field(repr=False)
     _sample: Floats = field(repr=False)
-    _evidence: tuple[Evidence, Evidence] = field(repr=False)
+    _evidence: tuple[DirectionEvidence, DirectionEvidence] = field(repr=False)
 
     @property
     def dependent(self) -> bool:
@@ -158,21 +158,23 @@ def of_columns(
     """Run `cause_effect` on the two columns of a table that `x` and `y` name."""
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
-    if not 0.5 <= _checks.share("confidence", confidence) <= _SUREST:
-        raise InputError(f"confidence must be from 0.5 to {_SUREST}, but is {confidence!r}.")
+    if not 0.5 <= _checks.share("confidence", confidence) <= _MAX_PROBABILITY:
+        raise InputError(
+            f"confidence must be from 0.5 to {_MAX_PROBABILITY}, but is {confidence!r}."
+        )
     generator, notices = _checks.generator(rng), list(table.notices)
     points = _points(table, x, y, notices)
     count = min(-(-len(points) // MOST_ROWS), _MOST_SAMPLES)
     chosen = generator.permutation(len(points)) if count > 1 else np.arange(len(points))
     samples = np.array_split(points[chosen[: count * MOST_ROWS]], count)
     variables = [tuple(map(Variable.of, sample.T)) for sample in samples]
-    evidence = [(Evidence.of(u, v), Evidence.of(v, u)) for u, v in variables]
+    evidence = [(DirectionEvidence.of(u, v), DirectionEvidence.of(v, u)) for u, v in variables]
     trained = model.shipped()
     scores = [trained.scores(*both) for both in evidence]
     # A constant, or a variable beside its own double, gives the classifiers nothing that they know.
     tells = all(np.ptp(u.values) and np.ptp(v.values) for u, v in variables)
     tells &= not all(abs(np.mean(u.values * v.values)) > 1 - 1e-12 for u, v in variables)
-    factor = tells * _CAUTION / count
+    factor = tells * _ODDS_SHRINKAGE / count
     odds = {m: factor * trained.slopes[m] * sum(s[m] for s in scores) for m in METHODS}
     pvalue = _independence_pvalue(np.concatenate(samples), generator)
     final = odds[method] * (pvalue <= _ALPHA)
@@ -192,7 +194,7 @@ def of_columns(
 
 def _probability(odds: float) -> float:
     """Turn log odds into a capped probability. Those of opposite odds add up to exactly 1."""
-    larger = min(float(expit(abs(odds))), _SUREST)
+    larger = min(float(expit(abs(odds))), _MAX_PROBABILITY)
     return larger if odds > 0 else 1 - larger
 
 

@@ -33,7 +33,7 @@ def embeddings(x: Variable, y: Variable, frequencies: Frequencies) -> Floats:
     return np.concatenate([*margins, joint, copula, [np.log(len(points))]], dtype=np.float32)
 
 
-class Evidence(NamedTuple):
+class DirectionEvidence(NamedTuple):
     """The two noise models that were fitted on the hypothesis that `cause` is the cause."""
 
     cause: Variable
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
     scaled: NoiseModel
 
     @classmethod
-    def of(cls, cause: Variable, effect: Variable) -> "Evidence":
+    def of(cls, cause: Variable, effect: Variable) -> "DirectionEvidence":
         return cls(cause, *residuals.fits(cause, effect))
 
     @property
@@ -61,7 +61,9 @@ class Evidence(NamedTuple):
         return np.array([*found, np.log(bend.std() + 1e-2), spread.std(), np.mean(spread * mean)])
 
 
-def combined(forward: Evidence, backward: Evidence, embedding_score: float) -> Floats:
+def combined(
+    forward: DirectionEvidence, backward: DirectionEvidence, embedding_score: float
+) -> Floats:
     both = [embedding_score, np.log(len(forward.cause.values))]
     return np.concatenate([forward.summary(), backward.summary(), both], dtype=np.float32)
 

@@ -11,11 +11,11 @@ import numpy as np
 from gramless._archive import Format
 from gramless._types import Floats
 from gramless.causal import features
-from gramless.causal.features import Evidence, Frequencies
+from gramless.causal.features import DirectionEvidence, Frequencies
 from gramless.causal.variable import Variable
 
 PATH = Path(__file__).with_name("model.npz")
-_SAY_OF_THE_NOISE = 0.2
+_NOISE_MODEL_WEIGHT = 0.2
 """The second classifier's share of the combined score, chosen on the real pairs of
 benchmarks/causal.py. It is the better one on synthetic pairs, but leans on details of the noise
 that real pairs lack."""
@@ -53,7 +53,7 @@ class CauseClassifier:
         both = (features.embeddings(*pair, frequencies) for pair in ((x, y), (y, x)))
         return float(odds(self.embedding, *both))
 
-    def scores(self, forward: Evidence, backward: Evidence) -> dict[str, float]:
+    def scores(self, forward: DirectionEvidence, backward: DirectionEvidence) -> dict[str, float]:
         embedding = self.embedding_score(forward.cause, backward.cause)
         both = (
             features.combined(forward, backward, embedding),
@@ -62,7 +62,7 @@ class CauseClassifier:
         additive, scaled = (backward.scores - forward.scores).tolist()
         second = float(odds(self.combination, *both))
         return {
-            "combined": embedding + _SAY_OF_THE_NOISE * (second - embedding),
+            "combined": embedding + _NOISE_MODEL_WEIGHT * (second - embedding),
             "anm": additive,
             "location_scale": scaled,
             "embedding": embedding,

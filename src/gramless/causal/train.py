@@ -16,7 +16,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from gramless._types import Floats
 from gramless.causal import features, synthetic
-from gramless.causal.features import Evidence, Frequencies
+from gramless.causal.features import DirectionEvidence, Frequencies
 from gramless.causal.model import FORMAT, PATH, CauseClassifier, Network
 from gramless.causal.variable import Variable
 
@@ -51,7 +51,11 @@ def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floa
 
 
 def _summaries(model: CauseClassifier, x: Variable, y: Variable) -> list[Floats]:
-    forward, backward, score = Evidence.of(x, y), Evidence.of(y, x), model.embedding_score(x, y)
+    forward, backward, score = (
+        DirectionEvidence.of(x, y),
+        DirectionEvidence.of(y, x),
+        model.embedding_score(x, y),
+    )
     return [
         features.combined(forward, backward, score),
         features.combined(backward, forward, -score),
@@ -59,7 +63,7 @@ def _summaries(model: CauseClassifier, x: Variable, y: Variable) -> list[Floats]
 
 
 def _scores(model: CauseClassifier, x: Variable, y: Variable) -> dict[str, float]:
-    return model.scores(Evidence.of(x, y), Evidence.of(y, x))
+    return model.scores(DirectionEvidence.of(x, y), DirectionEvidence.of(y, x))
 
 
 def _of_pairs(

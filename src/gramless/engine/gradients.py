@@ -21,7 +21,7 @@ def contractions(
     if not slopes:
         return np.zeros(0), np.zeros((0, count, width))
     gram = Gram([slope.factor for slope in slopes], slice(0, count), backend=backend)
-    readers = [_Reader(gram, slope.columns, vectors) for slope in slopes]
+    readers = [_DerivativeReducer(gram, slope.columns, vectors) for slope in slopes]
     total, there = sum(reader.size for reader in readers), gram.to_device(weights)
     products = np.empty((total, count, width))
 
@@ -36,7 +36,7 @@ def contractions(
     return gram.summed(term), products
 
 
-class _Reader:
+class _DerivativeReducer:
     """Reductions of one factor, or of factorᵢⱼ |uᵢ − uⱼ|^power for each column u of a metric."""
 
     def __init__(self, gram: Gram, metric: Metric | None, vectors: Floats) -> None:

@@ -9,7 +9,7 @@ from gramless.engine import code_cache, precision
 from gramless.engine.numba_lanes import BYTES
 from gramless.engine.numba_source import Method, print_module
 from gramless.kernels._formula import Formula
-from gramless.kernels._pairs import Difference, Dot, Metric, Pair, row_dots
+from gramless.kernels._pairs import Difference, Dot, Metric, PairQuantity, row_dots
 
 _PADDING = BYTES // 4  # The most lanes in a vector.
 _WIDEST_WITHOUT_A_TILE = 16
@@ -57,7 +57,7 @@ class NumbaBackend:
         return self._parameters, tuple(operands), *bounds
 
 
-def _lay_out(pair: Pair, dtype: Any) -> tuple[Method, tuple[Floats, ...]]:
+def _lay_out(pair: PairQuantity, dtype: Any) -> tuple[Method, tuple[Floats, ...]]:
     """How to compute the pair, and its operands: none if Python must supply its values."""
     if isinstance(pair, Difference):
         method, left, right = Method("difference"), *pair.operands

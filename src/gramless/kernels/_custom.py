@@ -9,14 +9,14 @@ from gramless._errors import InputError
 from gramless._types import Floats
 from gramless.kernels._base import Kernel
 from gramless.kernels._expression import Expr, quantity
-from gramless.kernels._pairs import Given
+from gramless.kernels._pairs import FromFunction
 from gramless.kernels._rows import Rows, as_rows
 
 ROUNDING = 1e-6
 """Relative error allowed in a user's kernel values, which may have been computed in float32."""
 
 
-class Supplied(Kernel):
+class UserKernel(Kernel):
     """The base of kernels whose values come from the user."""
 
     def __init__(self, characteristic: bool) -> None:
@@ -27,7 +27,7 @@ class Supplied(Kernel):
         return self._characteristic
 
 
-class Custom(Supplied):
+class Custom(UserKernel):
     """A kernel that a function of your own computes. `check_kernel` can test it.
 
     Parameters
@@ -66,13 +66,13 @@ class Custom(Supplied):
                 raise InputError(f"{self!r} returned NaN or infinity.")
             return values
 
-        return quantity(Given(block))
+        return quantity(FromFunction(block))
 
     def __repr__(self) -> str:
         return f"Custom({getattr(self.function, '__name__', self.function)})"
 
 
-class Precomputed(Supplied):
+class Precomputed(UserKernel):
     """A Gram matrix that you already have. The samples are then row numbers into it.
 
     Parameters
@@ -117,7 +117,7 @@ class Precomputed(Supplied):
                 f"With a precomputed kernel, a sample lists row numbers from 0 to {size - 1}."
             )
         places = numbers[:, 0].astype(np.intp)
-        return quantity(Given(lambda i, j: self.matrix[np.ix_(places[i], places[j])]))
+        return quantity(FromFunction(lambda i, j: self.matrix[np.ix_(places[i], places[j])]))
 
     def __repr__(self) -> str:
         return f"Precomputed(<{len(self.matrix)} × {len(self.matrix)} matrix>)"

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
-from gramless.kernels._pairs import Metric, Pair
+from gramless.kernels._pairs import Metric, PairQuantity
 
 Operand: TypeAlias = "Expr | float"
-Slopes: TypeAlias = "Callable[[Expr], Iterable[Slope]]"
+Derivatives: TypeAlias = "Callable[[Expr], Iterable[Derivative]]"
 """For each hyperparameter θ that a leaf depends on, ∂leaf/∂log θ.
 
 It is passed the leaf. A closure over that would be a cycle, which keeps the rows in memory.
 """
 
 
-class Slope(NamedTuple):
+class Derivative(NamedTuple):
     """The derivative in the logarithm of a hyperparameter, or of one for each column."""
 
     factor: Expr
@@ -40,8 +40,8 @@ class Expr:
     op: str
     args: tuple[Expr, ...] = ()
     value: float = 0.0
-    pair: Pair | None = None
-    slopes: Slopes = _flat
+    pair: PairQuantity | None = None
+    slopes: Derivatives = _flat
 
     def __add__(self, other: Operand) -> Expr:
         return _apply("add", self, other)
@@ -82,11 +82,11 @@ def parameter(value: float) -> Expr:
 
 def hyperparameter(value: float) -> Expr:
     """Return a run-time number that has a gradient, unless it is 0 and so has no logarithm."""
-    slopes: Slopes = (lambda leaf: [Slope(leaf)]) if value else _flat
+    slopes: Derivatives = (lambda leaf: [Derivative(leaf)]) if value else _flat
     return Expr("parameter", value=float(value), slopes=slopes)
 
 
-def quantity(pair: Pair, slopes: Slopes = _flat) -> Expr:
+def quantity(pair: PairQuantity, slopes: Derivatives = _flat) -> Expr:
     """Return the leaf that reads a pair quantity, such as a distance, from the data."""
     return Expr("pair", pair=pair, slopes=slopes)
 
@@ -154,7 +154,7 @@ _PARTIALS: dict[str, Callable[..., tuple[Operand, ...]]] = {
 }
 
 
-def log_gradient(output: Expr) -> list[Slope]:
+def log_gradient(output: Expr) -> list[Derivative]:
     """∂output/∂log θ for each hyperparameter θ, from left to right, by reverse accumulation."""
     nodes = in_order([output])
     adjoints = {output: literal(1.0)}
@@ -164,4 +164,4 @@ def log_gradient(output: Expr) -> list[Slope]:
                 term = adjoints[node] * partial
                 adjoints[arg] = adjoints[arg] + term if arg in adjoints else term
     slopes = ((adjoints[node], slope) for node in nodes for slope in node.slopes(node))
-    return [Slope(adjoint * slope.factor, slope.columns) for adjoint, slope in slopes]
+    return [Derivative(adjoint * slope.factor, slope.columns) for adjoint, slope in slopes]

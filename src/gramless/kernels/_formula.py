@@ -9,7 +9,7 @@ import numpy as np
 from gramless._errors import InputError
 from gramless._types import Floats
 from gramless.kernels._expression import Expr, in_order
-from gramless.kernels._pairs import Pair
+from gramless.kernels._pairs import PairQuantity
 
 
 class Step(NamedTuple):
@@ -28,7 +28,7 @@ class Formula:
 
     def __init__(self, expressions: Sequence[Expr]) -> None:
         self.steps: list[Step] = []
-        self.pairs: list[Pair] = []
+        self.pairs: list[PairQuantity] = []
         self.parameters: list[float] = []
         places: dict[Expr, int] = {}
         for node in in_order(expressions):
@@ -58,7 +58,7 @@ class Formula:
         """The diagonal of `block`, for runs of one length: (outputs, rows)."""
         return self._evaluate(lambda pair: pair.diagonal(rows, columns), (rows.stop - rows.start,))
 
-    def _evaluate(self, read: Callable[[Pair], Floats], shape: tuple[int, ...]) -> Floats:
+    def _evaluate(self, read: Callable[[PairQuantity], Floats], shape: tuple[int, ...]) -> Floats:
         values: list[Any] = []
         with np.errstate(over="ignore", invalid="ignore"):  # reported by `finite`
             for op, args, literal in self.steps:

@@ -11,7 +11,7 @@ from gramless._device import OnDevice, is_dense
 from gramless._types import Floats, Matrix
 
 
-class Pair(ABC):
+class PairQuantity(ABC):
     """A number for each pair (i, j) of rows, with its float64 reference implementation."""
 
     reach: float = math.inf
@@ -39,14 +39,14 @@ class Pair(ABC):
             parts.append(self.block(*runs).diagonal().copy())
         return np.concatenate(parts)
 
-    def on_host(self) -> "Pair":
+    def on_host(self) -> "PairQuantity":
         """Return this quantity with any rows on a GPU copied to the host, as `block` needs."""
         away = {k: np.asarray(v) for k, v in vars(self).items() if isinstance(v, OnDevice)}
         return replace(self, **away) if away else self  # type: ignore[type-var]
 
 
 @dataclass(eq=False)
-class Metric(Pair):
+class Metric(PairQuantity):
     """Σ |uᵢ − uⱼ|^power over the columns of `points`: the L1 or the squared distance."""
 
     points: Matrix
@@ -79,7 +79,7 @@ class Metric(Pair):
 
 
 @dataclass(eq=False)
-class Dot(Pair):
+class Dot(PairQuantity):
     """The dot product ⟨leftᵢ, rightⱼ⟩."""
 
     left: Matrix
@@ -98,7 +98,7 @@ class Dot(Pair):
 
 
 @dataclass(eq=False)
-class Difference(Pair):
+class Difference(PairQuantity):
     """The difference leftᵢ − rightⱼ, where each row is one number."""
 
     left: Floats
@@ -117,7 +117,7 @@ class Difference(Pair):
 
 
 @dataclass(eq=False)
-class Given(Pair):
+class FromFunction(PairQuantity):
     """A quantity that a Python function computes for two runs of rows."""
 
     function: Callable[[slice, slice], Floats]

@@ -15,8 +15,8 @@ from gramless._types import Floats, Matrix
 from gramless.kernels import _scales
 from gramless.kernels._base import Kernel
 from gramless.kernels._expression import (
+    Derivative,
     Expr,
-    Slope,
     equal,
     exp,
     hyperparameter,
@@ -67,12 +67,12 @@ class Stationary(Kernel):
         points = self._in_bandwidths(rows.numbers())
         metric = Metric(points, self._power, reach(points))
 
-        def slopes(r: Expr) -> Iterator[Slope]:
+        def slopes(r: Expr) -> Iterator[Derivative]:
             if isinstance(self.bandwidth, tuple):
                 # Every term is 0 where their sum is, and the profile's slope may be infinite there.
-                yield Slope((equal(r, 0.0) - 1.0) * metric.power, metric)
+                yield Derivative((equal(r, 0.0) - 1.0) * metric.power, metric)
             else:
-                yield Slope(-metric.power * r)
+                yield Derivative(-metric.power * r)
 
         return self._profile(quantity(metric, slopes))
 
@@ -259,10 +259,10 @@ class Periodic(Kernel):
         angles: Floats = (points - _scales.centre(points)) * (2 * np.pi / self.period)
         circle = np.hstack([np.cos(angles), np.sin(angles)]) / self.bandwidth
 
-        def slopes(r2: Expr) -> Iterator[Slope]:
+        def slopes(r2: Expr) -> Iterator[Derivative]:
             turns = (quantity(Difference(angle, angle)) for angle in angles.T)
-            yield Slope(parameter(-2 / self.bandwidth**2) * total(t * sin(t) for t in turns))
-            yield Slope(-2 * r2)
+            yield Derivative(parameter(-2 / self.bandwidth**2) * total(t * sin(t) for t in turns))
+            yield Derivative(-2 * r2)
 
         r2 = quantity(Metric(circle, 2, reach(circle)), slopes)
         return Gaussian()._profile(r2)

@@ -11,7 +11,7 @@ from gramless._types import Floats
 from gramless.engine.progress import Progress
 
 Operator: TypeAlias = Callable[[Floats], Floats]
-Gauge: TypeAlias = Callable[[Floats, Floats], Floats]
+ErrorMeasure: TypeAlias = Callable[[Floats, Floats], Floats]
 """A function from the residuals and their squared norms to each column's error, as a multiple of
 the error that it may have."""
 
@@ -25,13 +25,15 @@ _ROUNDING = 1e-10
 """A relative residual below this round figure is taken for rounding error."""
 
 
-class Iterated(NamedTuple):
+class IterativeSolution(NamedTuple):
     solution: Floats
     iterations: int
     converged: bool
 
 
-def solve(system: Operator, inverse: Operator, right: Floats, excess: Gauge) -> Iterated:
+def solve(
+    system: Operator, inverse: Operator, right: Floats, excess: ErrorMeasure
+) -> IterativeSolution:
     """Solve system(x) = right for each column, given an approximate `inverse` of the system.
 
     The residual is measured in the norm of that inverse, where it is close to the error in the
@@ -67,7 +69,7 @@ def solve(system: Operator, inverse: Operator, right: Floats, excess: Gauge) -> 
             ConvergenceWarning,
             stacklevel=2,
         )
-    return Iterated(solution, iterations, converged)
+    return IterativeSolution(solution, iterations, converged)
 
 
 def _dots(u: Floats, v: Floats) -> Floats:

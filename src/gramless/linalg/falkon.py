@@ -22,7 +22,7 @@ def precision(factor: Factor, sample: Rows, weights: Floats) -> Floats:
 
 def solve(
     factor: Factor, lower: Floats, rows: Rows, targets: Floats, weights: Floats
-) -> conjugate.Iterated:
+) -> conjugate.IterativeSolution:
     """β = (ΦᵀWΦ + I)⁻¹ ΦᵀWy for each column of the targets, with that column's weights.
 
     `lower` is the `precision` of a sample that stands for the rows. Falkon itself takes the pivots

@@ -30,7 +30,7 @@ def choose(kernel: Kernel, rows: Rows, most: int, *, local: bool) -> list[Ints]:
     return [np.arange(SIZE), *(SIZE + b for b in neighbours.balls(points[SIZE:], SIZE, most - 1))]
 
 
-def originals(rows: Rows, targets: Floats) -> Ints:
+def first_copies(rows: Rows, targets: Floats) -> Ints:
     """Return, for each row, the index of the first row of which it is a copy, or else its own.
 
     Copies predict each other perfectly, and would make any data look free of noise. Equal inputs

@@ -10,7 +10,7 @@ from scipy import stats
 
 from gramless._errors import InputError
 from gramless._types import Floats
-from gramless.bags._kernels import OfBags
+from gramless.bags._kernels import BagKernel
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
 from gramless.kernels import Kernel, _tree
@@ -78,7 +78,7 @@ class Evaluation:
         """Return the kernel as text, with one bandwidth for each of the table's own columns."""
 
         def leaf(kernel: Kernel, rows: Rows) -> Kernel:
-            if isinstance(kernel, OfBags):
+            if isinstance(kernel, BagKernel):
                 return replace(kernel, base=short(kernel.base, rows.bags()[0].rows))
             if isinstance(kernel, Stationary) and isinstance(kernel.bandwidth, tuple):
                 firsts = np.unique(groups(rows), return_index=True)[1]

@@ -17,7 +17,7 @@ from gramless._types import Floats
 from gramless.columns.schema import Roles
 from gramless.kernels import FeatureMap, Kernel, _tree
 from gramless.kernels._base import Mapped, OnColumns
-from gramless.kernels._custom import Supplied
+from gramless.kernels._custom import UserKernel
 from gramless.kernels._documents import Ngrams
 from gramless.kernels._rows import LARGEST, Rows, are_bags, as_rows
 from gramless.models.design import Design
@@ -158,7 +158,7 @@ def _by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
 
 def _chosen(kernel: Kernel, names: Sequence[Any]) -> Iterator[tuple[Kernel, Sequence[Any]]]:
     """Yield each part that selects columns or reads raw strings, with the columns that it sees."""
-    if isinstance(kernel, Mapped | Ngrams | Supplied | FeatureMap):
+    if isinstance(kernel, Mapped | Ngrams | UserKernel | FeatureMap):
         yield kernel, names
         return
     if isinstance(kernel, OnColumns):

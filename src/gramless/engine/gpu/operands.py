@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from gramless._device import to
 from gramless.engine.gpu.source import PairMethod
-from gramless.kernels._pairs import Difference, Metric, Pair
+from gramless.kernels._pairs import Difference, Metric, PairQuantity
 
 PADDING = 128
 """The rows of zeros after the last, so that the tallest tile can read past the end."""
@@ -31,7 +31,7 @@ class Operands(NamedTuple):
 
 
 def lay_out(
-    pairs: Sequence[Pair], dtype: Any, device: Any, *, cores: bool, rounded: bool
+    pairs: Sequence[PairQuantity], dtype: Any, device: Any, *, cores: bool, rounded: bool
 ) -> list[Operands]:
     """Choose a method for each pair quantity, and copy its operands to the device.
 
@@ -48,7 +48,7 @@ def lay_out(
     ]
 
 
-def _suits_halves(pair: Pair, rounded: bool) -> bool:
+def _suits_halves(pair: PairQuantity, rounded: bool) -> bool:
     if not isinstance(pair, Metric) or pair.power != 2:
         return False
     features = pair.points.shape[1]
@@ -56,7 +56,7 @@ def _suits_halves(pair: Pair, rounded: bool) -> bool:
     return bool(gains and pair.reach**2 * max(features / 128, 1) <= _REACH_OF_HALVES**2)
 
 
-def _by_feature(pair: Pair, dtype: Any, device: Any) -> Operands:
+def _by_feature(pair: PairQuantity, dtype: Any, device: Any) -> Operands:
     left, right = pair.operands
     if isinstance(pair, Metric):
         term = "squared" if pair.power == 2 else "absolute"

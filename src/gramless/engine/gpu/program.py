@@ -14,13 +14,16 @@ from gramless._device import OnDevice, interpreted, to
 from gramless._types import Floats, Ints
 from gramless.engine import code_cache, precision
 from gramless.engine.gpu.operands import PADDING, lay_out
-from gramless.engine.gpu.source import Shape, print_module
+from gramless.engine.gpu.source import TileShape, print_module
 from gramless.engine.spans import length
 from gramless.kernels._formula import Formula
 
 # These are as large as the registers allow, and leave room for two programs on a multiprocessor.
-_ON_TENSOR_CORES = Shape(rows=128, columns=64, warps=4, axis=1)
-_BY_FEATURE = {torch.float32: Shape(128, 16, 1, axis=0), torch.float64: Shape(128, 8, 2, axis=0)}
+_ON_TENSOR_CORES = TileShape(rows=128, columns=64, warps=4, axis=1)
+_BY_FEATURE = {
+    torch.float32: TileShape(128, 16, 1, axis=0),
+    torch.float64: TileShape(128, 8, 2, axis=0),
+}
 _launching = threading.Lock()  # Triton compiles at the first launch, which threads can't share.
 
 
@@ -41,8 +44,8 @@ class Program:
         self._operands = [operand for _, operands in laid for operand in operands]
         self._on_cores = any(method.name == "on_tensor_cores" for method in self._methods)
         rows, columns, *rest = _ON_TENSOR_CORES if self._on_cores else _BY_FEATURE[self.dtype]
-        self.shape = Shape(min(rows, self._tile), min(columns, self._tile), *rest)
-        self._modules: dict[tuple[Shape, int], ModuleType] = {}
+        self.shape = TileShape(min(rows, self._tile), min(columns, self._tile), *rest)
+        self._modules: dict[tuple[TileShape, int], ModuleType] = {}
 
     @property
     def cost(self) -> int:
@@ -60,7 +63,7 @@ class Program:
         height, width = length(rows), length(columns)
         out = torch.empty((self.outputs, height, width), dtype=self.dtype, device=self.device)
 
-        def programs(shape: Shape) -> int:
+        def programs(shape: TileShape) -> int:
             return -(-height // shape.rows) * -(-width // shape.columns)
 
         bounds = map(int, (rows.start, rows.stop, columns.start, columns.stop))
@@ -100,7 +103,7 @@ class Program:
         return out
 
     def _launch(
-        self, name: str, vectors: int, programs: Callable[[Shape], int], *arguments: Any
+        self, name: str, vectors: int, programs: Callable[[TileShape], int], *arguments: Any
     ) -> None:
         shape = self.shape.for_storing if name == "values" else self.shape
         if (shape, vectors) not in self._modules:

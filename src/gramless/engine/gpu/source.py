@@ -15,7 +15,7 @@ class PairMethod(NamedTuple):
     option: str | int
 
 
-class Shape(NamedTuple):
+class TileShape(NamedTuple):
     """The size and layout of the tile that one Triton program works on."""
 
     rows: int
@@ -27,9 +27,9 @@ class Shape(NamedTuple):
     1."""
 
     @property
-    def for_storing(self) -> "Shape":
+    def for_storing(self) -> "TileShape":
         """The layout that puts neighbouring threads on neighbouring columns, for writing."""
-        return self if self.axis else Shape(self.columns, self.rows, self.warps, 1)
+        return self if self.axis else TileShape(self.columns, self.rows, self.warps, 1)
 
 
 _OPERANDS = {"by_feature": "left{n}, right{n}, stride{n}", "on_tensor_cores": "left{n}, right{n}"}
@@ -94,7 +94,7 @@ def sums(out, tops, firsts, count, upper, size, weights, reach, parameters{opera
 
 
 def print_module(
-    formula: Formula, methods: Sequence[PairMethod], bits: int, shape: Shape, vectors: int
+    formula: Formula, methods: Sequence[PairMethod], bits: int, shape: TileShape, vectors: int
 ) -> str:
     """Source for two kernels, given the method of each of the formula's pairs.
 

@@ -284,7 +284,9 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
         if self.optimize:
             local, guarded = solver != "nystrom", self.kernel is None
-            kernel, noise = learning.Search(given, noise, scaling, targets, local, guarded).run()
+            kernel, noise = learning.HyperparameterSearch(
+                given, noise, scaling, targets, local, guarded
+            ).run()
         else:
             kernel = learning.starting_kernel(given, scaling)
         noise = _NOISE_WITHOUT_A_SEARCH if noise is None else noise

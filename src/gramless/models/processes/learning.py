@@ -16,9 +16,9 @@ from gramless.models.processes import terms
 from gramless.models.processes.likelihood import (
     LikelihoodBlock,
     NegativeLogLikelihood,
-    Point,
     Prior,
-    climb,
+    SearchPoint,
+    maximise_likelihood,
 )
 from gramless.models.processes.uncertainty import ExactUncertainty
 from gramless.models.scaling import Scaling, default_kernel, groups
@@ -43,7 +43,7 @@ def starting_kernel(given: Kernel | None, scaling: Scaling) -> Kernel:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class HyperparameterSearch:
     """A search for the kernel and the noise of greatest marginal likelihood.
 
     `given` and `noise` are the user's, or None for the default kernel and a learnt noise.
@@ -67,16 +67,18 @@ class Search:
             best = self._best_shape(best, parts)
         if count <= MOST_WHOLE_ROWS:
             parts = self._blocks([np.arange(count)])
-            best = climb(best.point, parts, tolerance=max(1e-3, (count / 2000) ** 3))
+            best = maximise_likelihood(best.point, parts, tolerance=max(1e-3, (count / 2000) ** 3))
         if not (self.guarded and best.point.learns_noise):
             return best.point.kernel, best.point.noise
         errors = best.left_out_errors()
         if len(errors) >= 50 and errors.max() > len(errors) * self._variance / 5:
             # It may have bent round one wild value, which has to count as noise instead.
             noise = min(float(errors.mean()), self._variance)
-            best = climb(self._point(self._ready()[1], noise, learns_noise=False), parts, 0.1)
+            best = maximise_likelihood(
+                self._point(self._ready()[1], noise, learns_noise=False), parts, 0.1
+            )
         few = _FOLDS <= count < min(_ROWS_A_HYPERPARAMETER * len(best.point.moves), blocks.SIZE * 2)
-        factor = self._optimism(best.point, *parts) if few else 1
+        factor = self._variance_inflation(best.point, *parts) if few else 1
         return terms.times(best.point.kernel, factor), best.point.noise * factor
 
     @property
@@ -87,7 +89,7 @@ class Search:
         """Return a block for each set of rows, without copies if the noise is to be learnt."""
         rows, targets = self.scaling.rows, self.targets
         if self.noise is None:
-            chosen = [c[np.unique(blocks.originals(rows.take(c), targets[c]))] for c in chosen]
+            chosen = [c[np.unique(blocks.first_copies(rows.take(c), targets[c]))] for c in chosen]
         return [LikelihoodBlock(rows.take(some), targets[some]) for some in chosen]
 
     def _ready(self) -> tuple[Kernel, Kernel]:
@@ -97,13 +99,13 @@ class Search:
         anew = self.scaling.with_bandwidths(given, anew=True)
         return terms.widened(given, anew), anew
 
-    def _point(self, kernel: Kernel, noise: float, learns_noise: bool) -> Point:
+    def _point(self, kernel: Kernel, noise: float, learns_noise: bool) -> SearchPoint:
         rows = self.scaling.rows
         crowding = groups(rows).max() / len(rows)
         prior = Prior(bandwidths=1 / 4 + 8 * crowding, noise=1 / 9) if self.guarded else Prior()
-        return Point.at(kernel, rows, noise, learns_noise, prior)
+        return SearchPoint.at(kernel, rows, noise, learns_noise, prior)
 
-    def _starts(self, parts: Sequence[LikelihoodBlock]) -> Iterator[Point]:
+    def _starts(self, parts: Sequence[LikelihoodBlock]) -> Iterator[SearchPoint]:
         """Yield starting points for the optimiser.
 
         They are the given kernel and the best bandwidth on a grid, each at high and low noise.
@@ -120,15 +122,17 @@ class Search:
             yield min((NegativeLogLikelihood(point, parts) for point in ladder), key=_loss).point
 
     def _from_scratch(self, parts: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood:
-        return min((climb(start, parts, 0.1) for start in self._starts(parts)), key=_loss)
+        return min(
+            (maximise_likelihood(start, parts, 0.1) for start in self._starts(parts)), key=_loss
+        )
 
-    def _on_blocks(self, point: Point) -> tuple[NegativeLogLikelihood, list[LikelihoodBlock]]:
+    def _on_blocks(self, point: SearchPoint) -> tuple[NegativeLogLikelihood, list[LikelihoodBlock]]:
         chosen = blocks.choose(point.kernel, self.scaling.rows, _BLOCKS, local=self.local)
         parts, starts = self._blocks(chosen), [point]
         if self.local and self.scaling.rows.width <= blocks.FEW_COLUMNS:
             # A random sample takes fine detail for noise.
             starts.append(self._from_scratch(parts[1:2]).point)
-        return min((climb(start, parts, 1.0) for start in starts), key=_loss), parts
+        return min((maximise_likelihood(start, parts, 1.0) for start in starts), key=_loss), parts
 
     def _best_shape(
         self, best: NegativeLogLikelihood, parts: Sequence[LikelihoodBlock]
@@ -143,7 +147,9 @@ class Search:
                 start = terms.with_shape(best.point.start, shape)
                 if start == best.point.start:
                     return best
-                tried = climb(replace(best.point, start=start), parts, 0.1 * len(parts))
+                tried = maximise_likelihood(
+                    replace(best.point, start=start), parts, 0.1 * len(parts)
+                )
                 if tried.loss >= best.loss:
                     break
                 best = tried
@@ -151,7 +157,7 @@ class Search:
                 break
         return best
 
-    def _optimism(self, point: Point, whole: LikelihoodBlock) -> float:
+    def _variance_inflation(self, point: SearchPoint, whole: LikelihoodBlock) -> float:
         """Return the factor by which variances are too small, by cross-validating the search."""
         # Every fold starts from the fit's overall length, and not from each column's own.
         length = point.moves[point.lengths].mean() if point.lengths.any() else 0.0
@@ -161,7 +167,7 @@ class Search:
             known, new = (
                 whole.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold)
             )
-            found = climb(start, [known], 0.1).point
+            found = maximise_likelihood(start, [known], 0.1).point
             lower = dense.cholesky(dense.within(found.kernel, known.rows), found.noise)
             weights = dense.backward(lower, dense.forward(lower, known.targets))
             errors = new.targets - Expansion(found.kernel, known.rows, weights)(new.rows)

@@ -1,4 +1,4 @@
-"""The marginal likelihood of a Gaussian process, and a climb to its maximum.
+"""The marginal likelihood of a Gaussian process, and its maximisation.
 
 With A = K + noise and α = A⁻¹y, the loss is ½ yᵀα + ½ log det A, and its gradient is
 ½ Σᵢⱼ (A⁻¹ − ααᵀ)ᵢⱼ ∂Aᵢⱼ. The curvature is taken as the average information ½ (∂A α)ᵀ A⁻¹ (∂A α)
@@ -55,7 +55,7 @@ class Prior(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class SearchPoint:
     """A point of the search: a starting kernel and noise, and the log factors `moves` on them."""
 
     start: Kernel
@@ -73,7 +73,7 @@ class Point:
     @classmethod
     def at(
         cls, kernel: Kernel, rows: Rows, noise: float, learns_noise: bool, priors: Prior
-    ) -> Point:
+    ) -> SearchPoint:
         settings = list(_tree.settings(kernel, rows.take(slice(2))))
         widths = Counter(owner for owner, _ in {(s.owner, s.column) for s in settings})
         factors: dict[tuple[Hashable, ...], int] = {}
@@ -99,14 +99,14 @@ class Point:
     def noise(self) -> float:
         return float(self.values[-1] * np.exp(self.moves[-1]))
 
-    def moved(self, step: Floats) -> Point:
+    def moved(self, step: Floats) -> SearchPoint:
         return replace(self, moves=np.clip(self.moves + step, _LOWEST, _HIGHEST))
 
 
 class NegativeLogLikelihood:
     """The loss at a point, over blocks of rows that are taken as independent."""
 
-    def __init__(self, point: Point, blocks: Sequence[LikelihoodBlock]) -> None:
+    def __init__(self, point: SearchPoint, blocks: Sequence[LikelihoodBlock]) -> None:
         self.point, self._blocks, self._kernel = point, blocks, point.kernel
         self._factors = _each(self._factor, blocks)
         self.loss = 0.5 * float(point.moves @ point.prior @ point.moves)
@@ -150,8 +150,8 @@ class NegativeLogLikelihood:
         return sums / 2, spread.T @ spread * (outputs / some.shape[1] / 2)
 
 
-def climb(
-    point: Point, blocks: Sequence[LikelihoodBlock], tolerance: float
+def maximise_likelihood(
+    point: SearchPoint, blocks: Sequence[LikelihoodBlock], tolerance: float
 ) -> NegativeLogLikelihood:
     """Take damped Newton steps, until less than `tolerance` of log likelihood is left to gain."""
     current, damping = NegativeLogLikelihood(point, blocks), 1.0
@@ -177,7 +177,7 @@ def climb(
     return current
 
 
-def _step(point: Point, gradient: Floats, curvature: Floats, damping: float) -> Floats:
+def _step(point: SearchPoint, gradient: Floats, curvature: Floats, damping: float) -> Floats:
     """Return a damped Newton step. Where the curvature vanishes, a move is up to 1 / `damping`."""
     free = np.where(gradient > 0, point.moves > _LOWEST, point.moves < _HIGHEST)
     free[-1] &= point.learns_noise
@@ -192,7 +192,7 @@ def _each(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Res
     return list(in_parallel(function, tasks) if len(tasks) > 1 else map(function, tasks))
 
 
-def _tried(point: Point, blocks: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood | None:
+def _tried(point: SearchPoint, blocks: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood | None:
     """Evaluate the loss at a point, or return None if the kernel overflows or is indefinite."""
     try:
         return NegativeLogLikelihood(point, blocks)

@@ -115,7 +115,7 @@ class BasisRegression(Ridge):
         for kernel in kernels * (len(sizes) > 1):
             some = sample.take(slice(_ROWS_TO_CHOOSE))
             some = replace(some, shares=some.shares / (some.shares.sum() or 1))
-            explicit = primal.Explicit.of(kernel, some)
+            explicit = primal.ExplicitKernel.of(kernel, some)
             assert explicit is not None
             errors.append(primal.Decomposition(explicit, some).choice(self.penalty).error)
         best = leave_one_out.first_best(errors or [0])

@@ -56,7 +56,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         dual = solvers.choose("auto" if solver == "primal" else solver, len(sample.rows))
         kernel_at = self._kernels(given, sample)
         self.kernel_, self.converged_ = kernel_at(1), True
-        explicit = primal.Explicit.of(self.kernel_, sample)
+        explicit = primal.ExplicitKernel.of(self.kernel_, sample)
         self._function: primal.Primal | solvers.Expansion
         if explicit and _is_primal(solver, len(explicit.centre), len(sample.rows)):
             decomposed = primal.Decomposition(explicit, sample)
@@ -97,7 +97,9 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
     def intercept_(self) -> Any:
         """The targets' weighted mean or, with explicit features, the value where those are 0."""
         return (
-            self._line()[1] if isinstance(self._function.kernel, primal.Explicit) else self._centre
+            self._line()[1]
+            if isinstance(self._function.kernel, primal.ExplicitKernel)
+            else self._centre
         )
 
     @property
@@ -110,7 +112,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
 
     def _line(self) -> tuple[Floats, Any]:
         found, kernel = self._function, self.kernel_
-        if not isinstance(found.kernel, primal.Explicit):
+        if not isinstance(found.kernel, primal.ExplicitKernel):
             raise AttributeError("Only a kernel with explicit features has coef_.")
         if isinstance(found, primal.Primal):
             slopes = found.coefficients

@@ -46,7 +46,7 @@ class TuningSample:
 
     def errors(self, residuals: Floats, leverages: Floats) -> Floats:
         """Σ wᵢ (left-out residual)², from (rows, outputs, penalties) and (rows, penalties)."""
-        copies, together = blocks.originals(self.rows, self.targets), np.zeros_like(leverages)
+        copies, together = blocks.first_copies(self.rows, self.targets), np.zeros_like(leverages)
         np.add.at(together, copies, leverages)
         left_out = residuals / np.maximum(1 - together[copies], 1e-9)[:, None]
         return np.asarray(self.weights @ (left_out**2).sum(axis=1))

@@ -26,7 +26,7 @@ _MOST_LEFT_OUT = 16_384
 
 
 @dataclass(frozen=True, eq=False)
-class Explicit(Kernel):
+class ExplicitKernel(Kernel):
     """The kernel ⟨φ(x) − centre, φ(y) − centre⟩, for another kernel's explicit features φ.
 
     With the features' mean as the centre, the intercept goes unpenalised.
@@ -36,7 +36,7 @@ class Explicit(Kernel):
     centre: Floats
 
     @classmethod
-    def of(cls, kernel: Kernel, sample: TuningSample) -> Explicit | None:
+    def of(cls, kernel: Kernel, sample: TuningSample) -> ExplicitKernel | None:
         """Centre the kernel's features, or return None if it has none or very many sparse ones."""
         probe = kernel._features(sample.rows.take(slice(1)))
         if probe is None or (not isinstance(probe, np.ndarray) and probe.shape[1] > MOST_FEATURES):
@@ -61,7 +61,7 @@ class Explicit(Kernel):
 
 
 @dataclass(frozen=True, eq=False)
-class Projected(Kernel):
+class NystromKernel(Kernel):
     """The part of a kernel that its Nyström features hold."""
 
     factor: Factor
@@ -70,14 +70,14 @@ class Projected(Kernel):
         return np.concatenate(list(self.factor.features(rows)))
 
     def _express(self, rows: Rows) -> Expr:
-        return Explicit(self, np.zeros(1))._express(rows)
+        return ExplicitKernel(self, np.zeros(1))._express(rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Primal:
     """The functions ⟨φ(·), coefficients⟩."""
 
-    kernel: Explicit
+    kernel: ExplicitKernel
     coefficients: Floats
 
     def __call__(self, rows: Rows) -> Floats:
@@ -88,7 +88,7 @@ class Primal:
 class Decomposition:
     """The features' SVD, from a running QR: normal equations would square the condition number."""
 
-    def __init__(self, kernel: Explicit, sample: TuningSample) -> None:
+    def __init__(self, kernel: ExplicitKernel, sample: TuningSample) -> None:
         width = len(kernel.centre)
         upper = np.zeros((0, width + sample.targets.shape[1]))
         for run, part in sample.rows.runs(max(_ROWS_AT_ONCE, 2 * width)):

@@ -9,7 +9,7 @@ from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._base import Scaled
 from gramless.linalg.pivoted import Factor
 from gramless.models import blocks
-from gramless.models.processes.learning import Search
+from gramless.models.processes.learning import HyperparameterSearch
 from gramless.models.ridge import leave_one_out, primal
 from gramless.models.ridge.leave_one_out import Choice, TuningSample
 from gramless.models.scaling import Scaling
@@ -73,7 +73,9 @@ def with_relevances(kernel: Kernel, sample: TuningSample) -> Kernel:
         return kernel
     some = sample.take(slice(2 * blocks.SIZE))
     scaling = Scaling(some.rows, some.weights, by_column=True)
-    found, _ = Search(Gaussian(), None, scaling, some.targets, local=False, guarded=True).run()
+    found, _ = HyperparameterSearch(
+        Gaussian(), None, scaling, some.targets, local=False, guarded=True
+    ).run()
     assert isinstance(found, Scaled)
     # A few rows can't rule out a slight effect, so no column is dropped altogether.
     stretches = np.divide(found.kernel.bandwidth, kernel.bandwidth)  # type: ignore[attr-defined]
@@ -83,5 +85,5 @@ def with_relevances(kernel: Kernel, sample: TuningSample) -> Kernel:
 def _of_features(kernel: Kernel, sample: TuningSample, penalty: float | None) -> Choice:
     some = sample.take(slice(_PIVOTS * _ROWS_A_PIVOT))
     factor = Factor.among(kernel, some.rows.take(slice(_PIVOTS)), _PIVOTS, tolerance=1e-10)
-    explicit = primal.Explicit(primal.Projected(factor), np.zeros(len(factor.pivots)))
+    explicit = primal.ExplicitKernel(primal.NystromKernel(factor), np.zeros(len(factor.pivots)))
     return primal.Decomposition(explicit, some).choice(penalty)
