@@ -7,46 +7,73 @@ from typing import Any
 import numpy as np
 
 from gramless.columns.base import Column
-from gramless.inference.monitor.bets import Bets, Meaning
+from gramless.inference.monitor.bets import BetDescription, Bets
 from gramless.inference.monitor.wealth import Standing
 
-_LIKELY, _PLAIN = 3.0, 20.0
-"""The odds at which a column is named in place of a relation, and beside another column."""
+_ODDS_OVER_A_RELATION, _ODDS_BESIDE_A_COLUMN = 3.0, 20.0
+"""The odds at which a column is named in place of a relation, and beside another column. They are
+round figures, which trade naming an unchanged column against missing a changed one.
+"""
 
 
 @dataclass(frozen=True)
 class Alarm:
-    """Rows are numbered from 1, through all that the monitor has been given since it was made."""
+    """A change that a `Monitor` found.
+
+    Rows are numbered from 1, through all that the monitor has watched since it was made.
+
+    Attributes
+    ----------
+    row : int
+        The row that raised the alarm.
+    began : int
+        The row at which the change probably began.
+    columns : list of str
+        The columns that changed, the clearest first. It is empty if rows changed only as a whole.
+    reason : str
+        The clearest change, in words.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> ages = np.random.default_rng(0).normal(40, 10, 1100)
+    >>> monitor = gl.Monitor({"age": ages[:1000]}, rng=0)
+    >>> alarm = monitor.update({"age": ages[1000:] + 15}).alarms[0]
+    >>> alarm.columns, alarm.began <= alarm.row <= 100
+    (['age'], True)
+    """
 
     row: int
     began: int
-    """The row at which the change probably began."""
     columns: list[str]
-    """Those that moved, the clearest first. There may be none, if rows changed as a whole."""
     reason: str
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the fields as a dict of plain values."""
         return asdict(self)
 
 
 def explain(bets: Bets, standing: Standing, row: int, last: Sequence[Column]) -> Alarm:
-    """`last` is the row that raised the alarm."""
+    """Build an alarm from the bets that are winning. `last` holds the row that raised it."""
     winner = int(standing.areas.argmax())
-    others = np.flatnonzero(standing.odds >= _LIKELY)
+    others = np.flatnonzero(standing.odds >= _ODDS_OVER_A_RELATION)
     ranked = [winner, *others[np.argsort(-standing.odds[others], kind="stable")].tolist()]
     found = {
         bet: _meaning(bets, bet, last if bet == winner else None) for bet in dict.fromkeys(ranked)
     }
     # A column that moves also changes its relations, which would name its innocent relatives.
     first, *rest = [bet for bet in found if found[bet].scope == "column"] or [winner]
-    blamed = [found[first], *(found[bet] for bet in rest if standing.odds[bet] >= _PLAIN)]
+    blamed = [
+        found[first],
+        *(found[bet] for bet in rest if standing.odds[bet] >= _ODDS_BESIDE_A_COLUMN),
+    ]
     places = dict.fromkeys(place for meaning in blamed for place in meaning.columns)
     names = [bets.margins.sources[place].name for place in places]
     return Alarm(row, row - int(standing.ages[winner]) + 1, names, blamed[0].rises)
 
 
-def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> Meaning:
-    """That of a rise, a fall or a cell. In each case `rises` says what happened."""
+def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> BetDescription:
+    """Describe a bet on a rise, a fall or a cell. In each case, `rises` says what happened."""
     scores, partitions = bets.meanings
     if bet < 2 * len(scores):
         meaning = scores[bet % len(scores)]

@@ -34,15 +34,22 @@ from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
 
 RUN_LENGTH = 10_000
+"""The default run length, a round figure. `benchmarks/monitor.py` measures its delays."""
 FEWEST_ROWS = 30
 MAX_COLUMNS = 1000
+"""Round limits on the reference. A third of its rows must be enough to choose the bets, and the
+time for each row grows with the columns.
+"""
 _MOST_TRAINING_ROWS = 4096
+"""The most rows that choose the bets. It is a round figure that bounds the time to start."""
 _ROWS_AT_ONCE = 2048
+"""The rows whose features are computed together. It is a round figure that bounds memory."""
 _KEPT_ALARMS = 1000
+"""A round limit, which keeps the state from growing with the stream."""
 
 
-class Stray(NamedTuple):
-    """The first word in a column of numbers that had to count as missing."""
+class UnreadableCell(NamedTuple):
+    """The first cell of a column that wasn't of the reference's kind, and counts as missing."""
 
     row: int
     column: str
@@ -57,31 +64,78 @@ class Stray(NamedTuple):
 
 @dataclass(frozen=True)
 class MonitorUpdate:
-    """The outcome of `Monitor.update`."""
+    """The outcome of `Monitor.update`.
+
+    Attributes
+    ----------
+    alarm : bool
+        Whether these rows raised an alarm.
+    alarms : list of Alarm
+        The alarms that these rows raised, in order.
+    rows : int
+        The number of rows that the monitor has watched so far, these included.
+    notices : list of str
+        Anything that you should know about how these rows were read.
+
+    Examples
+    --------
+    >>> ages = np.random.default_rng(0).normal(40, 10, 300)
+    >>> Monitor({"age": ages}, rng=0).update({"age": 35})
+    MonitorUpdate(alarm=False, alarms=[], rows=1, notices=[])
+    """
 
     alarm: bool
-    """Whether these rows raised any."""
     alarms: list[Alarm]
     rows: int
-    """All that the monitor has watched."""
     notices: list[str]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the fields as a dict of plain values, ready for JSON."""
         alarms = [one.to_dict() for one in self.alarms]
         return {"alarm": self.alarm, "alarms": alarms, "rows": self.rows, "notices": self.notices}
 
 
 class Monitor:
-    """Watches rows as they arrive, and raises an alarm when they stop being like the `reference`.
+    """Watch rows as they arrive, and raise an alarm when they stop being like a reference.
 
-    It takes the tables that `compare` takes. If all rows are independent and alike, the mean number
-    before a false alarm is at least `run_length`, which is 10,000 by default. With `alpha` instead,
-    the chance of ever raising one is at most that. After an alarm, it starts afresh, and compares
-    rows with those since the alarm. Time for a row and memory don't grow with the stream.
+    After an alarm, the monitor starts afresh, and compares rows with those since the alarm. Its
+    memory and its time for a row don't grow with the stream. The bounds on false alarms hold only
+    for independent rows.
 
-    Args:
-        include, exclude, categorical, decimal, encoding, skip: As for `compare`.
+    Parameters
+    ----------
+    reference : table
+        Rows from before any change, from any source that `compare` takes. It is read whole, and
+        needs at least 30 rows and at most 1,000 columns.
+    run_length : int, default 10,000
+        If nothing changes, the mean number of rows before a false alarm is at least this.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness for learning from the reference. With None, each monitor differs.
+    alpha : float, optional
+        In place of `run_length`, a bound on the chance of ever raising a false alarm.
+    include, exclude, categorical : list of str, optional
+        Row keys, dates or times to watch, columns to leave out, and columns to read as categories.
+    decimal, encoding, skip, sheet, table_name, query, na : optional
+        How to read the reference from a file or a database, as for `compare`.
 
+    Attributes
+    ----------
+    alarm : bool
+        Whether an alarm has ever been raised.
+    alarms : list of Alarm
+        The last 1,000 alarms, the oldest first.
+    rows : int
+        The number of rows watched so far, without those of the reference.
+    notices : list of str
+        Anything that you should know about how the reference was read.
+
+    Raises
+    ------
+    InputError
+        If the reference can't be used, or both `run_length` and `alpha` are given.
+
+    Examples
+    --------
     >>> ages = np.random.default_rng(0).normal(40, 10, 1500)
     >>> monitor = Monitor({"age": ages[:1000]}, rng=0)
     >>> monitor.update({"age": ages[1000:1400]}).alarm
@@ -134,27 +188,45 @@ class Monitor:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """A monitor that carries on exactly as the saved one would have."""
+        """Open a saved monitor.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that `save` wrote.
+
+        Returns
+        -------
+        Monitor
+            A monitor that carries on exactly as the saved one would have.
+        """
         monitor = cls.__new__(cls)
         monitor._hold(state.load(Path(path)))
         return monitor
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state, atomically. It holds some values and words of the reference."""
+        """Write the whole state, atomically. It holds some values and words of the reference.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write or replace.
+        """
         state.save(self._state, Path(path))
 
     @property
     def alarm(self) -> bool:
-        """Whether one has ever been raised."""
+        """Whether an alarm has ever been raised."""
         return bool(self._state.alarms)
 
     @property
     def alarms(self) -> list[Alarm]:
-        """The last 1,000."""
+        """The last 1,000 alarms, the oldest first."""
         return list(self._state.alarms)
 
     @property
     def rows(self) -> int:
+        """The number of rows watched so far."""
         return self._state.rows
 
     @property
@@ -163,9 +235,23 @@ class Monitor:
         return list(self._state.notices)
 
     def update(self, rows: Any) -> MonitorUpdate:
-        """Watch the next rows: a table, or a dict that is one row. Other columns are ignored.
+        """Watch the next rows. How the stream is cut into updates changes no alarm.
 
-        How the rows are cut into updates changes no alarm. If they are refused, nothing changes.
+        Parameters
+        ----------
+        rows : table or dict
+            A table with the watched columns, or a dict that is one row. Other columns are ignored.
+            Batches are far faster than single rows.
+
+        Returns
+        -------
+        MonitorUpdate
+            The alarms and notices that these rows gave.
+
+        Raises
+        ------
+        InputError
+            If the rows can't be read like the reference. The monitor is then unchanged.
         """
         schema = self._state.schema
         table = entrance.read(_as_table(rows, schema), "rows")
@@ -181,14 +267,16 @@ class Monitor:
     def _hold(self, held: state.State) -> None:
         self._state, self._tables = held, held.wealth.tables(held.bets)
 
-    def _read(self, table: Table) -> tuple[list[Column], list[Stray]]:
+    def _read(self, table: Table) -> tuple[list[Column], list[UnreadableCell]]:
         sources, strays = self._state.bets.margins.sources, []
         table = table.with_columns([source.name for source in sources])
         columns = self._state.schema.apply(table)
         for source, (name, column) in zip(sources, columns.items(), strict=True):
             source.check(column, (side := ColumnParser.of(table, name)).where)
             if (lost := side.lost_in(column)).any():
-                strays.append(Stray(row := int(lost.argmax()), name, side.strings.show(row)[:60]))
+                strays.append(
+                    UnreadableCell(row := int(lost.argmax()), name, side.strings.show(row)[:60])
+                )
         return list(columns.values()), strays
 
     def _watch(self, columns: Sequence[Column]) -> list[Alarm]:
@@ -218,7 +306,7 @@ class Monitor:
 
 
 def _learn(table: Table, roles: Roles, rng: np.random.Generator) -> tuple[Bets, Wealth, list[str]]:
-    """A third of the rows choose what to bet on. The rest are what the stream is compared with."""
+    """Choose the bets on a third of the reference, and keep the rest to compare new rows with."""
     if len(table) < FEWEST_ROWS:
         raise InputError(f"{table.name} has {len(table)} row(s), and needs at least {FEWEST_ROWS}.")
     roles.check(table.columns, table.name)
@@ -268,7 +356,7 @@ def _as_table(rows: Any, schema: Schema) -> Any:
 
 
 def _width_notices(table: Table, schema: Schema) -> list[str]:
-    """Columns without names can only be matched if there are as many as the reference had."""
+    """Check that rows whose columns have no names are no wider than the reference."""
     known = schema.columns or [field.name for field in schema.fields]
     if not all(map(str.isdecimal, table.columns)) or not (extra := table.columns.keys() - known):
         return []
@@ -279,7 +367,7 @@ def _width_notices(table: Table, schema: Schema) -> list[str]:
 
 
 def _depth(cell: Any) -> int:
-    """0 for a value, 1 for a list of values, and 2 for anything deeper."""
+    """Return 0 for a value, 1 for a list of values, and 2 for anything deeper."""
     if (
         isinstance(cell, str | bytes | Mapping)
         or not hasattr(cell, "__len__")

@@ -1,4 +1,4 @@
-"""What the monitor bets on. Any function of one row is fair, if other rows taught it.
+"""What the monitor bets on. A bet on any function of a row is fair, if other rows chose it.
 
 A *score* runs from 0 to 255, and is bet to rise and to fall. A *partition* puts each row in one of
 many cells, and each cell is bet to grow.
@@ -18,71 +18,82 @@ from numpy.typing import NDArray
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Column
 from gramless.inference.monitor import exact, relations
-from gramless.inference.monitor.margins import OUTSIDE, Margins, Scored
-from gramless.inference.monitor.relations import Related, Relations
+from gramless.inference.monitor.margins import OUTSIDE, MarginFeatures, Margins
+from gramless.inference.monitor.relations import RelationFeatures, Relations
 
 TOP = 255
+"""The highest score, so that a score fits in a byte."""
 _KEY_BITS, _HASH_BITS = 9, 10
+"""The bits of a cell's number, for a column's values and for whole rows. They are round figures:
+more cells mean fewer collisions, but less prior weight for each.
+"""
 _BANDS = int(4 * OUTSIDE) + 1
+"""The number of ranges, half a unit wide, that cover the normal scores."""
 _MISSING_SHARE = 0.2
-"""Of the weight on a column's keys."""
+"""The share of the weight on a column's values that goes to being missing, chosen by judgement."""
 
 Scope = Literal["column", "relation", "rows"]
 
 
-class Meaning(NamedTuple):
+class BetDescription(NamedTuple):
+    """The columns that a bet is about, and the words for a rise and for a fall."""
+
     scope: Scope
     columns: tuple[int, ...]
     rises: str
     falls: str = ""
 
 
-class Family(NamedTuple):
+class BetFamily(NamedTuple):
+    """Bets of one sort, such as on every column's spread, that share a part of the prior weight."""
+
     share: float
-    """Of the prior weight. Any shares keep the guarantee, and delays vary with their logarithms."""
-    meanings: list[Meaning]
-    of: Callable[[Scored, Related], NDArray[Any]]
-    """Scores from 0 to 1, or cells."""
+    """Its prior weight. Any shares keep the guarantee, and delays vary with their logarithms."""
+    meanings: list[BetDescription]
+    of: Callable[[MarginFeatures, RelationFeatures], NDArray[Any]]
+    """A function from the rows' features to their scores from 0 to 1, or to their cells."""
     cells: Floats = np.ones(1)
     """The weight of each cell of a partition."""
 
 
 @dataclass(frozen=True, eq=False)
 class Bets:
+    """All the scores and partitions that a monitor bets on, with their prior weights."""
+
     margins: Margins
     relations: Relations
 
     @cached_property
-    def scores(self) -> list[Family]:
+    def scores(self) -> list[BetFamily]:
         families = [*self._of_columns(), *(self._of_relations() if self._joint else ())]
         return [family for family in families if family.meanings]
 
     @cached_property
-    def partitions(self) -> list[Family]:
+    def partitions(self) -> list[BetFamily]:
         names = [source.name for source in self.margins.sources]
         by_key = np.r_[_MISSING_SHARE, _even(2**_KEY_BITS) * (1 - _MISSING_SHARE)]
         families = [
-            Family(
+            BetFamily(
                 0.22,
                 [
-                    Meaning("column", (k,), f"one value of {n} is more common")
+                    BetDescription("column", (k,), f"one value of {n} is more common")
                     for k, n in enumerate(names)
                 ],
                 lambda rows, _: (rows.keys != 0) * (1 + _mixed(rows.keys, _KEY_BITS)),
                 by_key,
             ),
-            Family(
+            BetFamily(
                 0.05,
                 [
-                    Meaning("column", (k,), f"{n} is more often in one range")
+                    BetDescription("column", (k,), f"{n} is more often in one range")
                     for k, n in self.margins.channels
                 ],
                 lambda rows, _: np.rint(2 * (rows.scores + OUTSIDE)).astype(int),
                 _even(_BANDS),
             ),
-            Family(
+            BetFamily(
                 0.1,
-                [Meaning("rows", (), "many rows are nearly alike")]
+                [BetDescription("rows", (), "many rows are nearly alike")]
                 * relations.HASHES
                 * self._joint,
                 lambda _, related: _mixed(related.hashes, _HASH_BITS),
@@ -92,8 +103,8 @@ class Bets:
         return [family for family in families if family.meanings]
 
     @cached_property
-    def meanings(self) -> tuple[list[Meaning], list[Meaning]]:
-        """Of each score, and of each partition."""
+    def meanings(self) -> tuple[list[BetDescription], list[BetDescription]]:
+        """The description of each score, and of each partition."""
         scores, partitions = (
             [meaning for family in kind for meaning in family.meanings]
             for kind in (self.scores, self.partitions)
@@ -102,10 +113,10 @@ class Bets:
 
     @cached_property
     def weights(self) -> tuple[Floats, Floats]:
-        """Of each score and of each cell. Together they sum to 1."""
+        """The prior weight of each score and of each cell. Together they sum to 1."""
         total = sum(family.share for family in (*self.scores, *self.partitions))
 
-        def spread(families: Sequence[Family]) -> Floats:
+        def spread(families: Sequence[BetFamily]) -> Floats:
             parts = (np.kron(_even(len(f.meanings)), f.cells) * f.share for f in families)
             return np.concatenate([np.zeros(0), *(part / total for part in parts)])
 
@@ -113,11 +124,11 @@ class Bets:
 
     @cached_property
     def first_cells(self) -> Ints:
-        """The cells are numbered through all partitions. This ends with their number."""
+        """The number of each partition's first cell, and then the number of all cells."""
         return np.cumsum([0, *(len(f.cells) for f in self.partitions for _ in f.meanings)])
 
     def evaluate(self, columns: Sequence[Column]) -> tuple[NDArray[np.uint8], Ints]:
-        """(rows, scores) and (rows, partitions)."""
+        """Return the rows' scores as (rows, scores), and their cells as (rows, partitions)."""
         rows = self.margins.apply(columns)
         related = self.relations.apply(rows)
         scores = [np.zeros((len(rows.keys), 0), np.uint8)]
@@ -134,14 +145,16 @@ class Bets:
     def _joint(self) -> bool:
         return len(self.relations.owners) > 1
 
-    def _of_columns(self) -> Iterator[Family]:
-        def numbers(rises: str, falls: str) -> list[Meaning]:
+    def _of_columns(self) -> Iterator[BetFamily]:
+        def numbers(rises: str, falls: str) -> list[BetDescription]:
             channels = self.margins.channels
-            return [Meaning("column", (k,), f"{n} {rises}", f"{n} {falls}") for k, n in channels]
+            return [
+                BetDescription("column", (k,), f"{n} {rises}", f"{n} {falls}") for k, n in channels
+            ]
 
-        yield Family(0.08, numbers("is higher", "is lower"), lambda r, _: 0.5 + r.scores / 4)
-        yield Family(0.04, numbers("varies more", "varies less"), lambda r, _: r.scores**2 / 5)
-        yield Family(
+        yield BetFamily(0.08, numbers("is higher", "is lower"), lambda r, _: 0.5 + r.scores / 4)
+        yield BetFamily(0.04, numbers("varies more", "varies less"), lambda r, _: r.scores**2 / 5)
+        yield BetFamily(
             0.04,
             numbers("is more often high", "is less often high")
             + numbers("is more often low", "is less often low"),
@@ -154,23 +167,24 @@ class Bets:
                 repr(category) if category else "missing",
             )
             rises, falls = (f"{name} is {word} often {value}" for word in ("more", "less"))
-            flags.append(Meaning("column", (place,), rises, falls))
-        yield Family(0.06, flags, lambda r, _: r.flags)
+            flags.append(BetDescription("column", (place,), rises, falls))
+        yield BetFamily(0.06, flags, lambda r, _: r.flags)
 
-    def _of_relations(self) -> Iterator[Family]:
+    def _of_relations(self) -> Iterator[BetFamily]:
         names, fitted = [source.name for source in self.margins.sources], self.relations
-        yield Family(
+        yield BetFamily(
             0.04,
-            [Meaning("rows", (), *["rows lie in other regions"] * 2)] * len(fitted.landmarks),
+            [BetDescription("rows", (), *["rows lie in other regions"] * 2)]
+            * len(fitted.landmarks),
             lambda _, r: 2 / (1 + r.distances) ** 2,
         )
         if len(regressed := np.unique(fitted.owners).tolist()) < 2:
             return
         channels = (self.margins.channels[k] for k in fitted.channels)
-        yield Family(
+        yield BetFamily(
             0.05,
             [
-                Meaning(
+                BetDescription(
                     "relation",
                     (k,),
                     *(f"{n} is {w} than the other columns suggest" for w in ("higher", "lower")),
@@ -180,7 +194,7 @@ class Bets:
             lambda _, r: 0.5 + r.residuals / 3,
         )
         fits = [
-            Meaning(
+            BetDescription(
                 "relation",
                 (k,),
                 *(f"{names[k]} fits the other columns {w}" for w in ("worse", "better")),
@@ -188,15 +202,15 @@ class Bets:
             for k in regressed
         ]
         _, usual, rare = fitted.misfit_levels
-        yield Family(
+        yield BetFamily(
             0.15,
             fits * 2,
             lambda _, r: np.hstack([_ramp(r.misfits, usual), _ramp(r.misfits, 2 * rare)]),
         )
-        yield Family(
+        yield BetFamily(
             0.04,
             [
-                Meaning(
+                BetDescription(
                     "rows",
                     (),
                     "the columns fit each other worse",
@@ -207,10 +221,12 @@ class Bets:
             lambda _, r: _overall(r.misfits),
         )
         pairs = [
-            Meaning("relation", (a, b), *[f"{names[a]} and {names[b]} relate differently"] * 2)
+            BetDescription(
+                "relation", (a, b), *[f"{names[a]} and {names[b]} relate differently"] * 2
+            )
             for a, b in fitted.owners[fitted.pairs].T.tolist()
         ]
-        yield Family(0.13, pairs * 4, lambda _, r: _quadrants(r.high, fitted.pairs))
+        yield BetFamily(0.13, pairs * 4, lambda _, r: _quadrants(r.high, fitted.pairs))
 
 
 def _quadrants(high: Bools, pairs: Ints) -> Bools:
@@ -229,7 +245,7 @@ def _overall(misfits: Floats) -> Floats:
 
 
 def _mixed(keys: Ints, bits: int) -> Ints:
-    """Knuth's multiplicative hash."""
+    """Hash the keys to so many bits, by Knuth's multiplicative method."""
     mixed = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed >> np.uint64(64 - bits)).astype(np.int64)
 

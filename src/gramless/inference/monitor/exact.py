@@ -10,7 +10,7 @@ from gramless._types import Floats
 
 
 def value(array: Floats, most: float = 8) -> Floats:
-    """At most 8 in size, in steps of 2⁻¹⁰."""
+    """Clip features to ±`most`, and round them to steps of 2⁻¹⁰."""
     found: Floats = array.clip(-most, most).astype(float, copy=False)
     # Beside this number, float64 has no finer digits.
     found += 1.5 * 2**42
@@ -19,5 +19,8 @@ def value(array: Floats, most: float = 8) -> Floats:
 
 
 def weight(array: Floats) -> Floats:
-    """At most 1,024 in size, in steps of 2⁻¹⁴. Then 2¹⁴ products with values add up exactly."""
+    """Clip weights to ±1,024, and round them to steps of 2⁻¹⁴.
+
+    Up to 2¹⁴ products of a weight and a value then add up exactly.
+    """
     return np.asarray(np.rint(array.clip(-1024, 1024).astype(float) * 2**14) / 2**14)

@@ -22,27 +22,38 @@ from gramless.sources.stream import Record, Records
 from gramless.sources.table import Table
 
 _CELLS_AT_ONCE = 2**18
+"""The cells in a batch of lines. It is a round figure that trades memory against overhead."""
 
 
 class Malformed(NamedTuple):
+    """The event that a line couldn't be read, and was skipped."""
+
     line: int
     problem: str
 
 
 class Unfinished(NamedTuple):
+    """The event that a line may be half written, and was left for the next run."""
+
     line: int
 
 
 class Saved(NamedTuple):
+    """The event that the state file now covers this many rows."""
+
     rows: int
 
 
 Event: TypeAlias = Alarm | Malformed | Unfinished | Saved | str | None
-"""A string is a notice, and None ends a batch. An alarm precedes its save, so no kill hides it."""
+"""What a job yields as it runs. A string is a notice, and None ends a batch. An alarm comes before
+the save that covers it, so killing the process can't hide it.
+"""
 
 
 @dataclass(frozen=True)
 class Job:
+    """A monitor, and the file, if any, to which its state is saved as the stream is read."""
+
     monitor: Monitor
     state: Path | None
     _said: set[str] = field(default_factory=set)
@@ -99,7 +110,7 @@ class Job:
             yield Unfinished(records.unfinished)
 
     def _watch(self, records: Records, rows: Sequence[Record]) -> Iterator[Event]:
-        """Rows that are refused together are halved, until the ones at fault are alone."""
+        """Watch the rows. If they are refused, halve them until the faulty ones are found."""
         if not rows:
             return
         try:
@@ -198,7 +209,7 @@ def _has_records(file: Location, options: ReadOptions) -> bool:
 
 
 def _after(done: int, batch: Iterable[Record], trail: Trail) -> Iterator[Record]:
-    """The records past the first `done` characters. All of them go on the trail."""
+    """Yield the records past the first `done` characters, and add all of them to the trail."""
     for record in batch:
         trail.add(record.text)
         if trail.characters > done:

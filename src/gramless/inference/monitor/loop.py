@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 CELL_STAKES = 4
-"""A constant, so that the loop over them is unrolled."""
+"""The number of stakes on each cell. It is a constant so that the loop over them is unrolled."""
 
 
 def interpolate(numbers: Any, knots: Any, scores: Any, outside: float) -> Any:
-    """As `np.interp` for each channel: (channels, rows) to (rows, channels). NaN goes to 0.
+    """Interpolate each channel like `np.interp`, from (channels, rows) to (rows, channels).
 
-    The number of knots is a power of 2, which lets the search go without branches.
+    NaN goes to 0. The number of knots is a power of 2, which lets the search go without branches.
     """
     found, last = np.empty(numbers.shape[::-1]), knots.shape[1] - 1
     for k in range(len(numbers)):

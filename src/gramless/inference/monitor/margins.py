@@ -17,31 +17,42 @@ from gramless.inference.monitor import exact, loop
 from gramless.inference.monitor.watched import Watched
 
 OUTSIDE = 4.0
-"""The score of a number beyond all that the training rows have."""
+"""The normal score of a number outside the training rows' range. It is a round figure, just beyond
+the score of the most extreme of 4,096 rows.
+"""
 KNOTS = 64
+"""The knots of the map to normal scores. The search needs a power of 2, and this is a round one."""
 _LARGEST = 1e300
+"""Numbers are clipped to this size, so that their differences can't overflow."""
 
 
-class Scored(NamedTuple):
-    """Some rows. Scores and values are 0 where missing."""
+class MarginFeatures(NamedTuple):
+    """The features of some rows, column by column. Scores and values are 0 where missing."""
 
     keys: Ints
-    """(rows, columns)."""
+    """An integer for each cell's value, as (rows, columns)."""
     scores: Floats
-    """(rows, channels)."""
+    """The normal score of each channel, as (rows, channels)."""
     values: Floats
-    """The same numbers, standardised and not bent to be normal."""
+    """The same channels, only centred and scaled."""
     flags: Bools
 
 
 class Flag(NamedTuple):
+    """A yes-or-no feature: whether a column has one category, or is missing."""
+
     column: int
     category: str | None
-    """None for being missing."""
+    """The category, or None for being missing."""
 
 
 @dataclass(frozen=True, eq=False)
 class Margins:
+    """The fitted map from each column to its features.
+
+    A *channel* is one number of a row, such as a numeric column or a component of a vector.
+    """
+
     sources: list[Watched]
     holed: list[int]
     """The columns that are missing in some of the training rows."""
@@ -70,7 +81,7 @@ class Margins:
 
     @cached_property
     def channels(self) -> list[tuple[int, str]]:
-        """The column of each, and what it is."""
+        """The column of each channel, and the channel's name."""
         return [(place, name) for place, s in enumerate(self.sources) for name in s.channels]
 
     @cached_property
@@ -78,7 +89,7 @@ class Margins:
         named = [Flag(place, name) for place, s in enumerate(self.sources) for name in s.flags]
         return named + [Flag(place, None) for place in self.holed]
 
-    def apply(self, columns: Sequence[Column]) -> Scored:
+    def apply(self, columns: Sequence[Column]) -> MarginFeatures:
         each = [s.numbers(c) for s, c in zip(self.sources, columns, strict=True)]
         keys = np.array(
             [s.keys(c, n) for s, c, n in zip(self.sources, columns, each, strict=True)]
@@ -92,7 +103,7 @@ class Margins:
         values[np.isnan(values)] = 0
         scores, values = exact.value(scores), exact.value(values, OUTSIDE)
         places, wanted = self._flag_keys
-        return Scored(keys, scores, values, np.equal(keys[:, places], wanted, order="C"))
+        return MarginFeatures(keys, scores, values, np.equal(keys[:, places], wanted, order="C"))
 
     @cached_property
     def _flag_keys(self) -> tuple[Ints, Ints]:

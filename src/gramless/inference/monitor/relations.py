@@ -10,36 +10,44 @@ import numpy as np
 from gramless._types import Bools, Floats, Ints
 from gramless.features import regression
 from gramless.inference.monitor import exact
-from gramless.inference.monitor.margins import Margins, Scored
+from gramless.inference.monitor.margins import MarginFeatures, Margins
 
 _CHANNELS = 48
 _FLAGS = 64
 _PAIRS = 120
 _LANDMARKS = 32
+"""The most channels, flags, pairs and landmark rows that take part. They are round figures, which
+trade the relations that are covered against the time for each row.
+"""
 HASHES = 8
 _PLANES = 14
+"""The number of hashes of a row, and of random hyperplanes in each. They are chosen by judgement:
+more planes make smaller cells, and more hashes give a cluster more chances to fit in one.
+"""
 
 
-class Related(NamedTuple):
-    """Some rows."""
+class RelationFeatures(NamedTuple):
+    """The features of some rows that involve several columns at once."""
 
     residuals: Floats
-    """Of each chosen channel's score, given the other columns, in units of their spread."""
+    """Each chosen channel's residual given the other columns, in units of its spread."""
     misfits: Floats
     """Each regressed column's squared residuals, in units of their median."""
     high: Bools
     """For each chosen channel and flag, whether it is above the median, or set."""
     distances: Floats
-    """Squared, to each landmark, in units of the size of its neighbourhood."""
+    """The squared distance to each landmark, in units of the size of its neighbourhood."""
     hashes: Ints
-    """Rows that are near each other tend to have equal ones."""
+    """Hashes that tend to be equal for rows that are near each other."""
 
 
 @dataclass(frozen=True, eq=False)
 class Relations:
+    """The fitted map from the columns' own features to those that involve several columns."""
+
     channels: Ints
     flags: Ints
-    """Those that take part. In a wide table, they are the ones most related to some other."""
+    """The channels and flags that take part: in a wide table, those most related to another."""
     owners: Ints
     """The column of each of those channels and flags."""
     pairs: Ints
@@ -55,7 +63,7 @@ class Relations:
     planes: Floats
 
     @classmethod
-    def fit(cls, margins: Margins, rows: Scored, rng: np.random.Generator) -> Relations:
+    def fit(cls, margins: Margins, rows: MarginFeatures, rng: np.random.Generator) -> Relations:
         width = rows.scores.shape[1]
         owners = np.array([place for place, _ in (*margins.channels, *margins.flags)], int)
         likeness = _likeness(np.hstack([rows.scores, rows.flags]), owners)
@@ -91,7 +99,7 @@ class Relations:
         )
         return replace(found, radii=np.quantile(found.apply(rows).distances, 0.05, axis=0) + 0.1)
 
-    def apply(self, rows: Scored) -> Related:
+    def apply(self, rows: MarginFeatures) -> RelationFeatures:
         basis = _basis(rows, self.channels, self.flags)
         residuals = exact.value((basis @ self.to_residuals - self.offsets) / self.scales)
         misfits = (residuals * residuals) @ self.to_misfits / self.misfit_levels[0]
@@ -100,7 +108,7 @@ class Relations:
         distances = squares[0][:, None] + squares[1] - 2 * points @ self.landmarks.T
         sides = (points @ self.planes[:-1] > -self.planes[-1]).reshape(-1, _PLANES)
         hashes = (sides.astype(np.float32) @ 2 ** np.arange(_PLANES, dtype=np.float32)).astype(int)
-        return Related(
+        return RelationFeatures(
             residuals[:, : len(self.channels)],
             misfits,
             points > 0,
@@ -109,24 +117,27 @@ class Relations:
         )
 
 
-def _points(rows: Scored, channels: Ints, flags: Ints) -> Floats:
+def _points(rows: MarginFeatures, channels: Ints, flags: Ints) -> Floats:
     return np.hstack([rows.scores.take(channels, axis=1), rows.flags.take(flags, axis=1)])
 
 
-def _basis(rows: Scored, channels: Ints, flags: Ints) -> Floats:
+def _basis(rows: MarginFeatures, channels: Ints, flags: Ints) -> Floats:
     scores, values = (part.take(channels, axis=1) for part in (rows.scores, rows.values))
     features = np.hstack([scores, values, 2.0 * rows.flags.take(flags, axis=1)])
     return exact.value(regression.with_bends(features, scores))
 
 
 def _likeness(features: Floats, owners: Ints) -> Floats:
-    """The size of the correlation between features of different columns."""
+    """Return the size of the correlation between features, or 0 within one column."""
     unit = ((features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)).astype(np.float32)
     return np.asarray(np.abs(unit.T @ unit) / len(unit) * (owners[:, None] != owners))
 
 
 def _pairs(owners: Ints, channels: int, likeness: Floats, rng: np.random.Generator) -> Ints:
-    """Of channels and of each column's first flag. Numbers come first, and then related ones."""
+    """Choose pairs among the channels and each column's first flag.
+
+    Pairs of two numbers come first, and then the most correlated.
+    """
     firsts = channels + np.unique(owners[channels:], return_index=True)[1]
     pairs = np.r_[:channels, firsts][np.array(np.triu_indices(channels + len(firsts), 1))]
     pairs = pairs[:, owners[pairs[0]] != owners[pairs[1]]]

@@ -21,6 +21,8 @@ FORMAT, VERSION = "gramless monitor", 2
 
 @dataclass(eq=False)
 class State:
+    """Everything that a monitor needs to carry on. Its fields are those of the stored file."""
+
     run_length: int | None
     alpha: float | None
     bets: Bets
@@ -59,7 +61,7 @@ def _format() -> Format:
 
 
 def _check_sizes(state: State) -> None:
-    """Compiled code trusts them."""
+    """Check a loaded state's arrays, as the compiled loop doesn't check its indices."""
     found, expected, margins = state.wealth, Wealth.empty(state.bets), state.bets.margins
     if not margins.knots.shape == margins.scores.shape == (len(margins.channels), KNOTS):
         raise ValueError

@@ -18,7 +18,9 @@ from gramless.inference.monitor import exact
 from gramless.linalg.factors import principal_axes
 
 _WORDS, _AXES = 512, 12
-"""Few enough for a document's products with the axes to stay exact and quick."""
+"""The most words of a document, and principal axes of a vector or a document. They are round
+figures, few enough for the products with the axes to stay exact and quick.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Watched:
 
     @property
     def channels(self) -> list[str]:
-        """What each of the `numbers` is."""
+        """The name of each column that `numbers` returns."""
         return [self.name]
 
     @property
@@ -162,5 +164,6 @@ FORMS: dict[str, type[Watched]] = {
 
 
 def of_version_1(name: str, kind: str, style: Any, **fitted: Any) -> Watched:
+    """Build a watched column from the fields that version 1 of the state file stored."""
     reader = Field(name, kind, [style])
     return FORMS[reader.form](reader, **fitted)

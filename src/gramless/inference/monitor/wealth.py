@@ -31,14 +31,19 @@ from gramless.inference.monitor.bets import TOP, Bets
 
 _STAKES = np.array([0.05, 0.15, 0.4, 0.85], np.float32)
 _CELL_STAKES = np.array([0.015, 0.05, 0.2, 0.7], np.float32)
+"""The stakes of the bets on scores, and on cells. They are roughly geometric grids, chosen by
+judgement: small stakes win on slight changes, and large ones win fast on large changes.
+"""
 _DECAYS = (1 - _CELL_STAKES.astype(float)) ** np.arange(2048)[:, None]
 _DECAYS = np.where(_DECAYS > 1e-13, _DECAYS, 0).astype(np.float32)
 """What is left of a cell's wealth after so many idle rows. It ends with 0, and has no denormals."""
 _HALF_SPENT = 2000
-"""The row by which half of alpha is spent."""
+"""The row by which half of alpha is spent, a round figure that trades early power for late."""
 
 
 class ScoreBets(NamedTuple):
+    """The arrays of the bets on scores, as the compiled loop takes them."""
+
     stakes: Floats
     weights: Floats
     totals: Floats
@@ -50,6 +55,8 @@ class ScoreBets(NamedTuple):
 
 
 class CellBets(NamedTuple):
+    """The arrays of the bets on cells, as the compiled loop takes them."""
+
     stakes: Floats
     weights: Floats
     decays: Floats
@@ -61,10 +68,10 @@ class CellBets(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """For each rise, fall and cell, under its best stake."""
+    """How each bet on a rise, a fall or a cell stands, under its best stake."""
 
     areas: Floats
-    """Weighted, so that 1 is an alarm."""
+    """Each bet's area times its weight, so that 1 is an alarm."""
     odds: Floats
     """Weighted wealth: the evidence that this has changed."""
     ages: Ints
@@ -72,8 +79,10 @@ class Standing(NamedTuple):
 
 @dataclass(eq=False)
 class Wealth:
+    """The running state of all bets: the totals of the rows so far, and each bet's winnings."""
+
     seen: int
-    """The rows that new ones are compared with."""
+    """The number of rows that new ones are compared with."""
     totals: Floats
     score_bets: Floats
     counts: Ints
@@ -107,7 +116,7 @@ class Wealth:
         return None if row < 0 else row
 
     def tables(self, bets: Bets) -> tuple[ScoreBets, CellBets]:
-        """Views of this state, with the weights of the bets."""
+        """Return views of this state for the compiled loop, with the weights of the bets."""
         of_scores, of_cells = bets.weights
         both_ways = np.tile(of_scores / (2 * len(_STAKES)), 2).astype(np.float32)
         return (
@@ -134,7 +143,7 @@ class Wealth:
 
 
 def shares(first: int, count: int, run_length: int | None, alpha: float | None) -> Floats:
-    """π for `count` rows, after the `first` that have been watched."""
+    """Return π, each row's share of the false alarms, for `count` rows after the `first`."""
     if alpha is None:
         assert run_length is not None
         return np.full(count, 0.5 / run_length)
