@@ -1,1 +1,1 @@
-"""Sampling units, their permutations, and the evidence that comes of them."""
+"""Sampling units, their permutations, and the p-values that come from them."""

@@ -1,4 +1,4 @@
-"""Bins for rows that are never held at once."""
+"""The assignment of streamed rows to bins, by their positions alone."""
 
 from __future__ import annotations
 
@@ -22,13 +22,14 @@ class BinAssigner:
     rounds: Ints
     """The tables of a Feistel network, which shuffles positions without storing them."""
     stride: int
-    """Every so many rows of a moving bin are sampled."""
+    """One row in this many of each moving bin is sampled."""
     last_stride: int
 
     @classmethod
     def each(
         cls, m: int, n: int, sampled: int, ordered: bool, rng: np.random.Generator
     ) -> list[BinAssigner]:
+        """Return an assigner for each of two samples of m and n rows, to sample about `sampled`."""
         size, most = permutation.bin_size(m, n, BINS)
         moving = [min(rows // size, most) for rows in (m, n)]
         stride, found = -(-size * sum(moving) // sampled), []
@@ -44,7 +45,7 @@ class BinAssigner:
         return np.append(np.full(self.moving, self.size), self.rows - self.moving * self.size)
 
     def place(self, positions: Ints) -> tuple[Ints, Ints]:
-        """Return the bin of each row, and its turn within that."""
+        """Return the bin of each row, and the row's position within that bin."""
         places = self._shuffled(positions)
         while (outside := places >= self.rows).any():
             places[outside] = self._shuffled(places[outside])

@@ -8,11 +8,16 @@ from gramless._types import Floats
 from gramless.resampling.permutation import Labellings
 
 _PRIOR_VARIANCE = 9.0
-"""Of a real change's z-score. Larger ones are found anyway, and much smaller ones can't be."""
+"""The prior variance of a real change's z-score. A spread of 3 is chosen by judgement: larger
+changes are found anyway, and much smaller ones can't be.
+"""
 
 
 class Contrast:
-    """Methods take sums by bins, (bins, features), and return (labellings, features)."""
+    """The differences between two samples in any features, under every labelling.
+
+    Its methods take sums by bins, (bins, features), and return arrays (labellings, features).
+    """
 
     def __init__(self, design: Labellings) -> None:
         self.design = design
@@ -25,20 +30,20 @@ class Contrast:
         self._weights = (self._labels - self._share) / self.root_size
 
     def means(self, sums: Floats) -> tuple[Floats, Floats]:
-        """Each sample's mean."""
+        """Return the mean of each feature in the first sample, and in the second."""
         sums = sums.astype(np.float32, copy=False)
         sizes = self._share * self.rows
         return (1 - self._labels) @ sums / (self.rows - sizes), self._labels @ sums / sizes
 
     def z(self, sums: Floats) -> Floats:
-        """The difference of means, for features of size about 1, over its permutation spread."""
+        """Return z-scores of the difference of means, for features whose size is about 1."""
         centred = sums - np.outer(self.bin_sizes, sums.sum(axis=0, dtype=float) / self.rows)
         return standardised(self._weights @ centred.astype(np.float32), 1e-5)
 
     def z_of_counts(self, counts: Floats) -> Floats:
-        """The same for the number of rows of some sort, and close to normal even if they are few.
+        """Return z-scores for counts of rows, which are close to normal even for small counts.
 
-        It is the signed root of the likelihood ratio, shrunk if rows within a bin are alike.
+        Each is the signed root of the likelihood ratio, shrunk if rows within a bin are alike.
         """
         # A rare sort of row and its common complement give the same evidence.
         common = 2 * counts.sum(axis=0, dtype=float) > self.rows
@@ -51,16 +56,17 @@ class Contrast:
 
 
 def standardised(differences: Floats, least: float) -> Floats:
+    """Divide each column by its root mean square over the labellings, or by `least` if more."""
     spread = np.sqrt(np.einsum("pk,pk->k", differences, differences) / len(differences))
     return np.asarray(differences / np.maximum(spread, np.float32(least)))
 
 
 def log_odds(z: Floats) -> Floats:
-    """The log Bayes factor for "this changed", up to a constant."""
+    """Return the log Bayes factor for a change, given its z-score, up to a constant."""
     return np.asarray(z * z * np.float32(_PRIOR_VARIANCE / (2 + 2 * _PRIOR_VARIANCE)))
 
 
 def _deviance(excess: Floats, expected: Floats) -> Floats:
-    """2 (o log(o/e) − (o − e)), in a form that single precision can hold."""
+    """Return 2 (o log(o/e) − (o − e)), in a form that stays accurate in single precision."""
     relative = np.maximum(excess / np.maximum(expected, np.float32(1e-9)), np.float32(-0.999999))
     return np.asarray(2 * ((expected + excess) * np.log1p(relative) - excess))

@@ -11,18 +11,20 @@ import numpy as np
 from gramless._types import Floats
 
 _TIE = 1e-4
-"""Statistics closer than this many standard deviations are tied: rounding must not part them."""
+"""Statistics closer than this many standard deviations are tied, so that rounding can't part them.
+It is a round figure, far above single precision's 1e-7. Ties only raise a p-value.
+"""
 
 
 def pvalue(statistics: Floats) -> float:
-    """The share of labellings, the observed one included, that are at least as extreme."""
+    """Return the share of labellings, the observed one included, that are at least as extreme."""
     if not np.isfinite(statistics).all():
         raise FloatingPointError("A test statistic is not finite. This is a fault in gramless.")
     return float(np.mean(statistics >= statistics[0] - _TIE * statistics.std()))
 
 
 def surprise(statistics: Floats) -> Floats:
-    """−log p of each labelling, within each column: one scale for unlike statistics.
+    """Return −log p of each labelling within each column, a common scale for all statistics.
 
     Past the top 1% the ranks are too coarse, so the tail is carried on as an exponential. Very
     strong evidence in one statistic can then outweigh the top rank of all the others.
@@ -46,7 +48,7 @@ def surprise(statistics: Floats) -> Floats:
 
 
 def mixture(log_evidence: Floats, weights: Sequence[float] | Floats | None = None) -> Floats:
-    """log Σ wₖ exp(evidenceₖ) along each row, with the weights scaled to sum to 1.
+    """Return log Σ wₖ exp(evidenceₖ) along each row, with the weights scaled to sum to 1.
 
     Of surprises, this is the harmonic mean of the p-values. Of z²/2, it is close to the Bayes
     factor for "one of these changed".
@@ -58,7 +60,7 @@ def mixture(log_evidence: Floats, weights: Sequence[float] | Floats | None = Non
 
 
 def adjusted_pvalues(surprises: Floats) -> Floats:
-    """A p-value for each column, such that any false claim has at most that chance.
+    """Return a p-value for each column, adjusted to control the family-wise error rate.
 
     This is Westfall and Young's step-down procedure, which gains from correlated statistics.
     """

@@ -10,30 +10,37 @@ from gramless._types import Ints
 from gramless.resampling import serial
 
 _BINS = range(16, 37)
+"""The numbers of bins to choose from. Permuting s bins keeps 1 − 1/s of the information, here 94%
+to 97%, and the sums between them take memory in s².
+"""
 _FEWEST_BINS = 8
-"""With fewer, there are too few permutations for a small p-value."""
+"""Eight bins have 8! = 40,320 permutations. Fewer have too few for a small p-value."""
 _MANY_ROWS = 50_000
-"""From here on, the fewest bins will do: the last few percent of power cost twice the time."""
+"""From this many rows on, a round figure, 16 bins are used: the last few percent of power would
+cost twice the time.
+"""
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class SamplingUnits:
+    """The independent units that a table's rows belong to, and the bins that are permuted."""
+
     labels: Ints
     """Each row's unit. Units are numbered from 0, in random order."""
     grid: Ints
-    """Rows in bins of one size, a bin to a column. Rows that are side by side change places."""
+    """Row numbers, with one bin in each column. A permutation reorders the columns."""
 
     @property
     def count(self) -> int:
         return int(self.labels.max()) + 1
 
 
-def of_rows(rows: int, rng: np.random.Generator) -> Units:
+def of_rows(rows: int, rng: np.random.Generator) -> SamplingUnits:
     return of_groups(np.arange(rows), rng)
 
 
-def of_groups(groups: Ints, rng: np.random.Generator) -> Units:
-    """Groups of like size go side by side, one to a bin, and are cut to the smallest of them."""
+def of_groups(groups: Ints, rng: np.random.Generator) -> SamplingUnits:
+    """Deal whole groups into bins. Groups that can change places are cut to the same size."""
     _, groups = np.unique(groups, return_inverse=True)
     labels = rng.permutation(groups.max() + 1)[groups]
     sizes = np.bincount(labels)
@@ -53,13 +60,13 @@ def of_groups(groups: Ints, rng: np.random.Generator) -> Units:
     by_unit = shuffle[np.argsort(labels[shuffle], kind="stable")]
     turns = np.arange(depth.sum()) - np.repeat(depth.cumsum() - depth, depth)
     starts = (sizes.cumsum() - sizes)[np.repeat(layers, depth, axis=0)]
-    return Units(labels, by_unit[starts + turns[:, None]])
+    return SamplingUnits(labels, by_unit[starts + turns[:, None]])
 
 
-def of_stretches(rows: int, memory: float, rng: np.random.Generator) -> Units:
-    """For rows in time order: a bin is one stretch, which is long beside the `memory`."""
+def of_stretches(rows: int, memory: float, rng: np.random.Generator) -> SamplingUnits:
+    """Cut rows in time order into bins of consecutive rows, each far longer than `memory`."""
     room = int(rows / (serial.MEMORIES_A_STRETCH * memory))
     bins = min(int(np.clip(room, _FEWEST_BINS, _BINS.start if rows >= _MANY_ROWS else 32)), rows)
     grid = np.arange(rows // bins * bins).reshape(bins, -1).T
     count = max(bins, room)
-    return Units(rng.permutation(count)[np.arange(rows) * count // rows], grid)
+    return SamplingUnits(rng.permutation(count)[np.arange(rows) * count // rows], grid)

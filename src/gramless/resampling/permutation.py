@@ -20,11 +20,17 @@ from gramless._errors import InputError
 from gramless._types import Bools, Floats, Ints
 
 MAX_PERMUTATIONS = 100_000
+"""A round limit that bounds memory: that many labellings of 128 bins take about 100 MB."""
 _FEWEST_BINS_A_SIDE = 32
+"""The smaller sample gets at least this many bins, if it has the rows. It is a round figure that
+keeps 1 − 1/32 of that sample's information.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Labellings:
+    """The sizes of the bins, and the sample that each bin is in under each permutation."""
+
     edges: Ints
     """Bin b has ``edges[b + 1] - edges[b]`` rows."""
     labels: Floats
@@ -32,13 +38,15 @@ class Labellings:
 
     @cached_property
     def sizes(self) -> tuple[Floats, Floats]:
-        """The rows in each sample, under each labelling."""
+        """The number of rows in each sample, under each labelling."""
         second = self.labels @ np.diff(self.edges)
         return self.edges[-1] - second, second
 
 
 @dataclass(frozen=True, eq=False)
 class Layout(Labellings):
+    """Labellings of rows that are in memory, with the order that puts those rows into bins."""
+
     order: Ints
     """The pooled rows (the first sample's, then the second's), bin after bin."""
 
@@ -54,24 +62,28 @@ class Layout(Labellings):
 
 
 def check_resolution(n_permutations: object, alpha: float) -> int:
+    """Return the number of permutations, if it allows a p-value as small as `alpha`."""
     count = _checks.whole("n_permutations", n_permutations, most=MAX_PERMUTATIONS)
     if 1 / (count + 1) > alpha:
         raise InputError(
             f"With {count:,} permutations the smallest p-value is {1 / (count + 1):.3g}, so the "
-            f"test could never reject at alpha = {alpha:g}. Raise n_permutations or alpha."
+            f"test could never reject at alpha = {alpha:g}. Raise `n_permutations` or `alpha`."
         )
     return count
 
 
 def of_rows(m: int, n: int, bins: int, count: int, rng: np.random.Generator) -> Layout:
-    """For independent rows. Those left over, or surplus in a far larger sample, never move."""
+    """Draw `count` permutations of two samples of m and n independent rows.
+
+    Rows that are left over, or surplus in a far larger sample, never change sides.
+    """
     size, most = bin_size(m, n, bins)
     sides = [_cut(rng.permutation(m), size, most), _cut(m + rng.permutation(n), size, most)]
     return _lay_out(sides, [], count, rng)
 
 
 def bin_size(m: int, n: int, bins: int) -> tuple[int, int]:
-    """The rows in a bin, and the most bins that either side may have."""
+    """Return the number of rows in a bin, and the most bins that either side may have."""
     size = max(1, min(-(-(m + n) // bins), min(m, n) // _FEWEST_BINS_A_SIDE))
     return size, bins - min(min(m, n) // size, bins // 2)
 
@@ -79,7 +91,7 @@ def bin_size(m: int, n: int, bins: int) -> tuple[int, int]:
 def of_bins(
     sizes: Sequence[Ints] | Ints, count: int, rng: np.random.Generator
 ) -> tuple[Labellings, Ints]:
-    """For rows that are never held at once. Of each side's bins, the last never moves.
+    """Draw `count` permutations of bins of these `sizes`. Each side's last bin never moves.
 
     The bins are numbered through both sides. This also returns the number of each laid-out bin.
     """
@@ -94,13 +106,13 @@ def of_bins(
 
 
 def of_stretches(m: int, n: int, length: int, count: int, rng: np.random.Generator) -> Layout:
-    """For rows in time order: a bin is `length` consecutive rows."""
+    """Draw `count` permutations of rows in time order, in bins of `length` consecutive rows."""
     sides = [_cut(np.arange(m), length), _cut(m + np.arange(n), length)]
     return _lay_out(sides, [], count, rng)
 
 
 def of_groups(first: Ints, second: Ints, bins: int, count: int, rng: np.random.Generator) -> Layout:
-    """For rows that belong to groups, numbered from 0.
+    """Draw `count` permutations of rows that belong to groups, which are numbered from 0.
 
     A group in one sample moves whole. A group in both has its two parts swapped, or not.
     """
@@ -138,7 +150,7 @@ def of_groups(first: Ints, second: Ints, bins: int, count: int, rng: np.random.G
 
 
 def _cut(items: Ints, size: int, most: int | None = None) -> tuple[list[Ints], Ints]:
-    """Bins of exactly `size` items, and the rest."""
+    """Cut the items into bins of exactly `size`, and return those and the items left over."""
     count = len(items) // size if most is None else min(len(items) // size, most)
     return list(items[: count * size].reshape(count, size)), items[count * size :]
 
@@ -149,7 +161,11 @@ def _lay_out(
     count: int,
     rng: np.random.Generator,
 ) -> Layout:
-    """Each side is its bins that move freely, and its rows that stay. Paired bins only swap."""
+    """Put the bins in random order, and draw `count` relabellings of them.
+
+    Each of `sides` has its bins that move freely, and its rows that stay. The two bins of each of
+    `paired` only swap with each other.
+    """
     moving, fixed = zip(*sides, strict=True)
     pool = [*moving[0], *moving[1]]
     shuffle = rng.permutation(len(pool))

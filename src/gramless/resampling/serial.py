@@ -6,9 +6,13 @@ from gramless._types import Floats
 from gramless.columns.base import Column
 
 MEMORIES_A_STRETCH = 8
-"""Stretches this many memories long are as good as independent."""
+"""Stretches this many autocorrelation times long count as independent. It is a round figure that
+trades level against power, and `benchmarks/level.py` measures the false alarms.
+"""
 _PLAIN_CORRELATION = 0.3
-"""From here on, a test that takes the rows to be independent about triples its false alarms."""
+"""The correlation between neighbours that earns a notice. In an AR(1) series it raises the variance
+of a mean by 1.3 / 0.7, which about triples the false alarms of a test at 5%.
+"""
 
 
 def follows(column: Column) -> bool:

@@ -13,13 +13,20 @@ from gramless.resampling import permutation, serial, units
 BINS = 128
 """Permuting s bins keeps 1 − 1/s of the information in their rows, so more would add under 1%."""
 _FEWEST_STRETCHES = 6
-"""In the smaller sample. With fewer, hardly any p-value could be small."""
+"""The fewest stretches in the smaller sample. Six a side have 924 labellings, and with fewer hardly
+any p-value could be small.
+"""
 _UNLIKE_SIZES = 1.25
+"""Groups are cut to matching sizes if the two sides' mean sizes differ by more than this ratio. It
+is a round figure, which trades rows that are lost against an error in the level.
+"""
 
 
 class Sampling(NamedTuple):
+    """The permutations of a two-sample test, and the sampling units that they keep whole."""
+
     design: permutation.Layout
-    """It may leave rows out."""
+    """The bins and their labellings, which may leave some rows out."""
     units: Ints
     """For each pooled row, the independent unit that it belongs to."""
     notices: list[str]
@@ -70,9 +77,10 @@ def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -
 
 
 def _with_peers(sizes: Ints, rng: np.random.Generator) -> Ints:
-    """New groups can only change places with departed ones, and so are given some if there are few.
+    """Return how many rows to keep of each group on each side, so that new groups can move.
 
-    Those are groups of both tables, whose rows in one of them are left out.
+    A new group can only change places with a departed one. If those are scarce, some groups that
+    are in both tables lose their rows in one of them, and so stand in.
     """
     shared = rng.permutation(np.flatnonzero(sizes.all(axis=0)))
     lone = np.count_nonzero(sizes, axis=1) - len(shared)
@@ -82,7 +90,10 @@ def _with_peers(sizes: Ints, rng: np.random.Generator) -> Ints:
 
 
 def _matched_sizes(sizes: Ints) -> Ints:
-    """The rows to keep of each group on each side, as when a year is compared with a month."""
+    """Return how many rows to keep of each group, so that the sides' groups are alike in size.
+
+    They are unlike when, say, a year is compared with a month.
+    """
     quotas, shared = sizes.copy(), sizes.all(axis=0)
 
     def unlike(first: Ints, second: Ints) -> bool:
@@ -102,7 +113,7 @@ def _matched_sizes(sizes: Ints) -> Ints:
 
 
 def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
-    """The positions of `quotas[g]` random rows of each group g."""
+    """Return the positions of `quotas[g]` random rows of each group g."""
     order = np.lexsort((rng.random(len(groups)), groups))
     turn = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return np.sort(order[turn < quotas[groups[order]]])
@@ -120,6 +131,7 @@ def _of_stretches(
 
 
 def _longest_memory(columns: Mapping[str, Column], split: int) -> tuple[str, float]:
+    """Return the column with the longest autocorrelation time, and that time in rows."""
     by_side = {name: sorted(map(serial.memory, _sides(c, split))) for name, c in columns.items()}
     # A step within one table looks like a long memory, which the other table then belies.
     memories = {name: min(longer, 3 * shorter) for name, (shorter, longer) in by_side.items()}

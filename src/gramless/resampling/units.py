@@ -26,7 +26,7 @@ def check_choice(groups: object, ordered: bool) -> None:
 
 
 def with_groups(table: Table, labels: Any, rows: int) -> Table:
-    """Add an array that names the group of each of so many `rows`."""
+    """Add a column of group labels to the table, after checking that there are `rows` of them."""
     if len(array := memory.as_array(labels, "groups")) != rows:
         raise InputError(f"{table.name} has {rows:,} rows, but `groups` has {len(array):,} labels.")
     return replace(table, columns={**table.columns, GROUPS: array})

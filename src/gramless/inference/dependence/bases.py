@@ -10,10 +10,13 @@ from gramless._types import Floats, Ints
 from gramless.features.scores import at_knots
 
 _REACH = 4.0
-"""Curves are cosine series on normal scores of up to this size."""
+"""Curves are cosine series on normal scores of up to this size, a round figure that under one row
+in 10,000 passes.
+"""
 _LENGTHS = np.array([1.2, 0.5, 0.15])
+"""The length scales of curves in normal scores, chosen by judgement to go from smooth to rough."""
 _ROUNDING = 1e-12
-"""Values that are closer than this, in units of their spread, are one value."""
+"""Values closer than this many spreads count as one. It is a round figure above float64's error."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class Basis:
 
 
 def normal_scores(values: Floats) -> Floats:
-    """A smooth, rising map of the values to about standard normal ones. Missing values go to 0.
+    """Map values to about standard normal ones by a smooth, rising curve. Missing ones go to 0.
 
     Ranks would not do: their steps are an error that every regression on them shares.
     """
@@ -39,7 +42,7 @@ def normal_scores(values: Floats) -> Floats:
 
 
 def _in_units_of_spread(values: Floats) -> Floats:
-    """From the median, and bounded, so that no outlier overflows or squeezes the rest together."""
+    """Centre values on their median and scale them, so that no outlier overflows or dominates."""
     quarters = values.astype(float) / 4
     if not (present := np.isfinite(quarters)).any():
         return np.zeros(len(values))
@@ -50,7 +53,7 @@ def _in_units_of_spread(values: Floats) -> Floats:
 
 
 def standardised(values: Floats) -> Floats:
-    """With mean 0 and variance 1. Values that are missing or infinite go to 0."""
+    """Scale values to mean 0 and variance 1. Those that are missing or infinite go to 0."""
     present = np.isfinite(values)
     result = np.zeros(len(values))
     if present.any():
@@ -67,7 +70,7 @@ def cosines(scores: Floats, terms: int) -> Floats:
 
 
 def decays(terms: int) -> Floats:
-    """The spectra of Gaussian kernels of a few lengths."""
+    """Return the spectrum of a Gaussian kernel of each of `_LENGTHS`, at each cosine."""
     frequencies = np.arange(1, terms + 1) * (np.pi / 2 / _REACH)
     return np.asarray(np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2))
 
@@ -81,7 +84,7 @@ def line(values: Floats) -> Basis:
 
 
 def jump(scores: Floats, target: Floats, rows: Ints) -> Basis:
-    """The one threshold that adds most to lines. Smooth curves would all blur it alike."""
+    """Find the step in one column that adds most to a linear fit. Curves would blur it."""
     some, n = scores[rows] - scores[rows].mean(axis=0), len(rows)
     lines = linalg.orth(np.c_[np.ones(n), some])
     residuals, order = target[rows] - lines @ (lines.T @ target[rows]), some.argsort(axis=0)

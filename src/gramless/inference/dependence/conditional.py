@@ -1,4 +1,4 @@
-"""Independence given z: the covariances between what regression on z leaves of each side.
+"""The test of independence given z, from the covariances of both sides' residuals on z.
 
 This is the generalised covariance measure of Shah and Peters (2020), on the eigenfunctions of
 kernels. They also prove that no such test can hold its level for every distribution. This one
@@ -17,17 +17,23 @@ from gramless.columns.base import Encoded
 from gramless.columns.number import Numbers
 from gramless.inference.dependence import spectrum, variables
 from gramless.inference.dependence.bases import normal_scores, standardised
-from gramless.inference.dependence.regression import Fit, Regression
+from gramless.inference.dependence.regression import Regression, RegressionFit
 from gramless.inference.dependence.replicates import Flipped
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.resampling.grid import Units
+from gramless.resampling.grid import SamplingUnits
 
-_OF_A_NUMBER = 6
-_OF_ANYTHING_ELSE = 16
+_NUMBER_FEATURES = 6
+_OTHER_FEATURES = 16
+"""The features kept of one continuous number, and of any other variable. They are round figures,
+and few, as rough features of residuals are mostly the errors of the regressions.
+"""
 _MODIFIERS = 6
+"""The functions of z that multiply x's features. It is a round figure: each adds time and noise."""
 
 
 class Residual(NamedTuple):
+    """A variable's features, less what regression on the given columns explains."""
+
     spectrum: Spectrum
     leverage: float
     """The share of the rows' degrees of freedom that the regressions used up."""
@@ -36,7 +42,7 @@ class Residual(NamedTuple):
 
 
 class Conditioning:
-    """Columns to condition on. Each must vary."""
+    """The regression on the columns that are given, each of which must vary."""
 
     def __init__(self, columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:
         self._regression, self._backend = Regression(columns, rng, backend), backend
@@ -49,7 +55,7 @@ class Conditioning:
     def remove_from(self, columns: Sequence[Encoded], rng: np.random.Generator) -> Residual:
         if len(columns) == 1 and _is_continuous(columns[0]):
             return self._from_number(columns[0], rng)
-        whole = spectrum.of_table(columns, rng, self._backend).leading(_OF_ANYTHING_ELSE)
+        whole = spectrum.of_table(columns, rng, self._backend).leading(_OTHER_FEATURES)
         features = whole.dense().astype(float)
         first = self._regression.fit(features[:, :3])
         fit = self._regression.fit(features, first, (features[:, :3] - first.residuals).T)
@@ -57,8 +63,11 @@ class Conditioning:
             whole, fit, fit.leverages.mean(), fit.residuals.var() / (features.var() or 1)
         )
 
-    def replicates(self, x: Residual, y: Residual, units: Units) -> Flipped:
-        """x's features also come multiplied by z's, for a dependence whose sign turns with z."""
+    def replicates(self, x: Residual, y: Residual, units: SamplingUnits) -> Flipped:
+        """Return a wild bootstrap of the covariances between two residuals.
+
+        x's features also come multiplied by z's, to find a dependence whose sign turns with z.
+        """
         features = x.spectrum.dense()
         modified = (self._modifiers[:, :, None] * features[:, None]).reshape(len(features), -1)
         weights = linalg.block_diag(
@@ -70,7 +79,7 @@ class Conditioning:
         return Flipped(both, y.spectrum, units, spread)
 
     def _from_number(self, column: Encoded, rng: np.random.Generator) -> Residual:
-        """Features of x's own residual, which owe far less to z than features of x would.
+        """Take features of the residual of x, which depend far less on z than those of x would.
 
         A second regression takes out what they still owe it, as when the noise grows with z.
         """
@@ -84,7 +93,7 @@ class Conditioning:
         first, fitted = fits[best], (targets[best] - fits[best].residuals)[:, 0]
         noise = first.residuals[:, 0] / np.sqrt(1 - first.leverages)
         encoded = variables.encode(column.name, Numbers(noise), rng)
-        whole = spectrum.of_table([encoded], rng, self._backend).leading(_OF_A_NUMBER)
+        whole = spectrum.of_table([encoded], rng, self._backend).leading(_NUMBER_FEATURES)
         fit = self._regression.fit(whole.dense().astype(float), first, [fitted])
         return _residual(
             whole, fit, max(first.leverages.mean(), fit.leverages.mean()), errors[best]
@@ -96,6 +105,8 @@ def _is_continuous(column: Encoded) -> bool:
     return column.column.form == "scalar" and not counts[0] and counts.max() < counts.sum() / 8
 
 
-def _residual(whole: Spectrum, fit: Fit, leverage: float, unexplained: Floats | float) -> Residual:
+def _residual(
+    whole: Spectrum, fit: RegressionFit, leverage: float, unexplained: Floats | float
+) -> Residual:
     table, index = fit.residuals.astype(np.float32), np.arange(len(whole))
     return Residual(replace(whole, table=table, index=index), float(leverage), float(unexplained))

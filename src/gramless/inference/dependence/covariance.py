@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_RANK = 1024
+"""The largest rank r of a kernel's factor. It is a round limit, as time grows with r²."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,10 +34,11 @@ class Functions:
     means: Floats
 
     def __call__(self, points: Any) -> Floats:
-        """(points, functions)."""
+        """Evaluate the functions at the points, as an array (points, functions)."""
         return self.factor.evaluate(self.sample.like(points), self.weights) - self.means
 
     def on_data(self) -> Floats:
+        """Evaluate the functions at the rows that they were fitted to."""
         return self.factor.evaluate(self.sample.rows, self.weights) - self.means
 
     def __repr__(self) -> str:
@@ -45,23 +47,36 @@ class Functions:
 
 @dataclass(frozen=True, eq=False)
 class Witnesses:
-    """Pairs of functions that show a dependence, the strongest first.
+    """Pairs of functions that show a dependence, the strongest first. `coco` returns them.
 
-    ``f(points)`` and ``g(points)`` have a row for each point and a column for each pair.
+    Attributes
+    ----------
+    values : ndarray of shape (n_components,)
+        The singular values: covariances for COCO, and regularised correlations for kernel CCA.
+    correlations : ndarray of shape (n_components,)
+        The correlation of f(x) with g(y), on the rows that they were fitted to.
+    f, g : callable
+        The functions of x and of y. Each takes points like its variable's rows, and returns an
+        array (points, n_components).
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 100)
+    >>> coco(x, x**2, n_components=2).f([-1, 0, 1]).shape
+    (3, 2)
     """
 
     values: Floats
-    """The singular values: covariances for COCO, and regularised correlations for kernel CCA."""
     correlations: Floats
-    """Of f(x) with g(y), on the rows that they were fitted to."""
     f: Functions = field(repr=False)
     g: Functions = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return `values` and `correlations` as a dict of lists."""
         return {"values": self.values.tolist(), "correlations": self.correlations.tolist()}
 
     def plot(self) -> Figure:
-        """For each pair: the data, f, g, and f(x) against g(y)."""
+        """Return a Matplotlib figure of up to six pairs: the data, f, g, and f(x) against g(y)."""
         from gramless.report.dependence.plots import witnesses_figure
 
         return witnesses_figure(self)
@@ -71,8 +86,26 @@ class CovarianceOperator:
     """The empirical operator C for which ⟨f, C g⟩ is the covariance of f(x) and g(y).
 
     Each kernel is replaced by a factor of rank r ≤ 1,024, which is exact to rounding for that many
-    rows, and for smooth kernels on a few columns. Otherwise singular values err low. It takes
-    O(n r²) time, and O(r²) memory beside the data. Kernels are as for `hsic`.
+    rows, and for smooth kernels on a few columns. Otherwise singular values err low. It takes O(n
+    r²) time, and O(r²) memory beside the data.
+
+    Parameters
+    ----------
+    x, y : array_like or table
+        The two variables, with a row for each of the same n observations.
+    kernel_x, kernel_y : Kernel or callable, optional
+        The kernel of each variable. The default is as for `hsic`.
+    backend : str, default "auto"
+        Where kernel sums run, as for `hsic`.
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 100)
+    >>> operator = CovarianceOperator(x, x**2)
+    >>> round(float(operator.inner(np.abs, np.sqrt)), 3)  # The variance of |x|
+    0.085
+    >>> operator.cca().correlations.round(1)
+    array([1.])
     """
 
     def __init__(
@@ -90,26 +123,70 @@ class CovarianceOperator:
         self._means, self._covariance = self._moments()
 
     def inner(self, f: Callable[[Any], Any], g: Callable[[Any], Any]) -> Floats:
-        """⟨f, C g⟩ for functions of x and of y, as a matrix if they return several columns."""
+        """Compute ⟨f, C g⟩, the covariance of f(x) and g(y).
+
+        Parameters
+        ----------
+        f, g : callable
+            Functions that take all of x, and all of y, and return one or more values a row.
+
+        Returns
+        -------
+        float or ndarray
+            The covariance, with an axis for each function that returns several columns.
+        """
         first, second = self._centred(f, 0), self._centred(g, 1)
         return np.asarray(first.T @ second / len(first)).squeeze()[()]
 
     def apply(self, g: Callable[[Any], Any]) -> Functions:
-        """C g, a function of x: the covariance of k(x, ·) with g(y), less its mean."""
+        """Compute C g, the function of x that is the covariance of k(x, ·) with g(y).
+
+        Parameters
+        ----------
+        g : callable
+            A function that takes all of y, and returns one or more values a row.
+
+        Returns
+        -------
+        callable
+            C g less its mean over x. It takes points, and returns (points, columns of g).
+        """
         values, weights, done = self._centred(g, 1), np.zeros(()), 0
         for features in self._factors[0].features(self._samples[0].rows):
             weights = weights + features.T @ values[done : (done := done + len(features))]
         return self._functions(0, weights / len(values))
 
     def coco(self, n_components: int = 1) -> Witnesses:
-        """See `gramless.coco`."""
+        """Find the functions of norm 1 with the largest covariance, as `gramless.coco` does.
+
+        Parameters
+        ----------
+        n_components : int, default 1
+            The number of pairs of functions, up to 1,024.
+
+        Returns
+        -------
+        Witnesses
+            The pairs, with their covariances as `values`.
+        """
         return self._witnesses(n_components, [np.eye(len(f.lower)) for f in self._factors])
 
     def cca(self, n_components: int = 1, regularization: float = 0.01) -> Witnesses:
-        """Kernel canonical correlation analysis (Bach and Jordan, 2002).
+        """Run kernel canonical correlation analysis (Bach and Jordan, 2002).
 
-        It maximises cov(f, g) subject to var f + λ‖f‖² = 1, and the same for g. Each variable's λ
-        is `regularization` times the trace of its own covariance operator.
+        It maximises cov(f, g) subject to var f + λ‖f‖² = 1, and the same for g.
+
+        Parameters
+        ----------
+        n_components : int, default 1
+            The number of pairs of functions, up to 1,024.
+        regularization : float, default 0.01
+            Each variable's λ is this times the trace of its own covariance operator.
+
+        Returns
+        -------
+        Witnesses
+            The pairs, with their regularised correlations as `values`.
         """
         share, whitening = _checks.positive("regularization", regularization), []
         for side in self._sides:
@@ -119,7 +196,7 @@ class CovarianceOperator:
         return self._witnesses(n_components, whitening)
 
     def _moments(self) -> tuple[Floats, Floats]:
-        """The mean and the covariance of both variables' features, side by side."""
+        """Return the mean and the covariance of both variables' features, side by side."""
         parts = (f.features(s.rows) for f, s in zip(self._factors, self._samples, strict=True))
         first = next(runs := map(np.hstack, zip(*parts, strict=True)))
         n, sums, products = len(self._samples[0].rows), np.zeros(()), np.zeros(())
@@ -169,12 +246,31 @@ def coco(
     *,
     backend: str = "auto",
 ) -> Witnesses:
-    """The constrained covariance (Gretton, Herbrich, Smola, Bousquet and Schölkopf, 2005).
+    """Compute the constrained covariance, and the functions that attain it.
 
-    It is the largest covariance of f(x) and g(y), over functions of norm 1 in the kernels' spaces.
-    Further components are the next singular values of the `CovarianceOperator`, which has the
-    costs. The squares of all of them sum to `hsic`.
+    COCO is the largest covariance of f(x) and g(y), over functions of norm 1 in the kernels' spaces
+    (Gretton, Herbrich, Smola, Bousquet and Schölkopf, 2005). Further components are the next
+    singular values of the `CovarianceOperator`, which has the costs. The squares of all of them sum
+    to `hsic`.
 
+    Parameters
+    ----------
+    x, y : array_like or table
+        The two variables, with a row for each of the same observations.
+    kernel_x, kernel_y : Kernel or callable, optional
+        The kernel of each variable. The default is as for `hsic`.
+    n_components : int, default 1
+        The number of pairs of functions, up to 1,024.
+    backend : str, default "auto"
+        Where kernel sums run, as for `hsic`.
+
+    Returns
+    -------
+    Witnesses
+        The pairs of functions. COCO itself is ``values[0]``.
+
+    Examples
+    --------
     >>> angle = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     >>> coco(np.cos(angle), np.sin(angle)).correlations.round(1)
     array([1.])

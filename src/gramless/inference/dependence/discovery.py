@@ -10,17 +10,23 @@ from gramless._types import Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.inference.dependence.statistic import Count, Statistic
 
-_FIRST = 999
-_ENOUGH = 20
-"""A test stops once this many replicates are as extreme: its p-value is then plain enough."""
+_FIRST_REPLICATES = 999
+"""The replicates in every test's first round, as many as a single test draws by default."""
+_ENOUGH_EXTREMES = 20
+"""A test stops once this many replicates are as extreme. It is a round figure, which leaves the
+p-value with a relative error of about 1/√20.
+"""
 _MARGIN = 5
-"""How many times below alpha the adjusted p-values are followed."""
+"""Adjusted p-values are resolved down to alpha over this. It is a round figure that costs draws."""
 
 
 def pvalues(
     statistic: Callable[[int], Statistic], tests: int, alpha: float, rng: np.random.Generator
 ) -> Floats:
-    """`statistic(k)` must give the same function each time, as they are too large to keep.
+    """Return a p-value for each of the tests, drawing more replicates only where they matter.
+
+    `statistic(k)` builds the statistic of test k. They are too large to keep, so it must build the
+    same one each time.
 
     A test that none of its first replicates matched goes on until one does, at draw t. Then 1/t is
     an exact p-value, and until then it is bounded. So the drawing can end as soon as the bounds
@@ -33,8 +39,12 @@ def pvalues(
         stream = np.random.default_rng([seed, test, drawn])
         return statistic(test).count(most - drawn, enough, stream)
 
-    first = list(in_parallel(partial(count, drawn=0, most=_FIRST, enough=_ENOUGH), range(tests)))
-    found, drawn = np.array([counted.pvalue for counted in first]), _FIRST
+    first = list(
+        in_parallel(
+            partial(count, drawn=0, most=_FIRST_REPLICATES, enough=_ENOUGH_EXTREMES), range(tests)
+        )
+    )
+    found, drawn = np.array([counted.pvalue for counted in first]), _FIRST_REPLICATES
     unmatched = [test for test, counted in enumerate(first) if not counted.as_extreme]
     while unmatched and drawn < (needed := ceil(_MARGIN * tests / alpha / len(unmatched))):
         most = max(needed, 2 * drawn)
@@ -46,7 +56,7 @@ def pvalues(
 
 
 def adjusted(pvalues: Floats) -> Floats:
-    """Benjamini and Hochberg's: the least false discovery rate at which each test is rejected."""
+    """Return the least false discovery rate that rejects each test (Benjamini and Hochberg)."""
     order: Ints = np.argsort(pvalues, kind="stable")
     scaled = pvalues[order] * len(order) / np.arange(1, len(order) + 1)
     result = np.empty(len(order))

@@ -23,15 +23,40 @@ def hsic(
     normalize: bool = False,
     backend: str = "auto",
 ) -> float:
-    """HSIC in float64: the sum of HKH ∘ HLH over n², where H centres the Gram matrices K and L.
+    """Estimate the Hilbert–Schmidt independence criterion, in float64.
 
-    The unbiased estimate (Song et al., 2012) leaves out each row's pair with itself, and can be
-    negative. With `normalize`, it is divided by √(HSIC(x, x) HSIC(y, y)). That is centred kernel
-    alignment (CKA), which is at most 1, and 0 if a variable is constant.
+    It is the sum of HKH ∘ HLH over n², where H centres the Gram matrices K and L. It takes O(n²)
+    time and O(n) memory. For a p-value, use `independence_test`.
 
-    Without its kernel, a variable may be any table, and gets a Gaussian kernel of its own on its
-    standardised columns. It takes O(n²) time and O(n) memory.
+    Parameters
+    ----------
+    x, y : array_like or table
+        The two variables, with a row for each of the same n observations.
+    kernel_x, kernel_y : Kernel or callable, optional
+        The kernel of each variable. Without one, a variable may be any table in memory, even with
+        missing values, and gets a Gaussian kernel on its standardised columns.
+    unbiased : bool, default False
+        Whether to leave out each row's pair with itself (Song et al., 2012). The estimate then
+        needs 4 rows, and can be negative.
+    normalize : bool, default False
+        Whether to divide by √(HSIC(x, x) HSIC(y, y)). That is centred kernel alignment (CKA), which
+        is at most 1, and 0 if a variable is constant.
+    backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
+        Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
+        current Dask cluster. "auto" chooses among the first three by the size of the job.
 
+    Returns
+    -------
+    float
+        HSIC, or CKA with `normalize`.
+
+    Raises
+    ------
+    InputError
+        If the variables differ in length or are too short, or one with a kernel has missing values.
+
+    Examples
+    --------
     >>> from gramless.kernels import Linear
     >>> round(hsic([1, 2, 3, 4], [1, 3, 2, 4], Linear(), Linear(), normalize=True), 6)  # r²
     0.64
@@ -50,7 +75,7 @@ def hsic(
 
 
 def dhsic(samples: Sequence[variables.Sample], backend: str) -> float:
-    """The squared MMD from the joint distribution to the product of all its marginals.
+    """Return the squared MMD from the joint distribution to the product of all its marginals.
 
     That is Pfister, Bühlmann, Schölkopf and Peters's (2018) statistic, in O(n²) time.
     """
@@ -62,7 +87,7 @@ def dhsic(samples: Sequence[variables.Sample], backend: str) -> float:
 
 
 def _centred(kernel: Expr, n: int, unbiased: bool, backend: str) -> Expr | None:
-    """kᵢⱼ − aᵢ − aⱼ, with each row's sum 0, or None if nothing but rounding would be left.
+    """Return kᵢⱼ − aᵢ − aⱼ, whose rows sum to 0, or None if only rounding would be left.
 
     Centring each entry, rather than expanding the product, loses no digits to cancellation.
     """

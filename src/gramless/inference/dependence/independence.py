@@ -32,24 +32,50 @@ from gramless.resampling.permutation import check_resolution
 from gramless.sources.memory import index_notices
 
 MAX_VARIABLES = 100
-_BUDGET = 2048
+"""A round limit, chosen by judgement: each further variable adds one more test of two."""
+_MOST_FEATURE_PAIRS = 2048
+"""The most pairs of features in a test. It is a round figure that trades detail against time."""
 _MOST_EXACT_ROWS = 20_000
-_ENOUGH = 30
-"""A step stops once this many replicates are as extreme: its p-value is then plain enough."""
+"""The most rows for an exact statistic. It is a round limit, as that takes quadratic time."""
+_ENOUGH_EXTREMES = 30
+"""A step stops once this many replicates are as extreme. It is a round figure, which leaves the
+p-value with a relative error of about 1/√30.
+"""
 
 
 @dataclass(frozen=True)
 class IndependenceResult:
-    """The outcome of `independence_test`."""
+    """The outcome of `independence_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        HSIC, dHSIC or Lancaster's statistic, under the chosen kernels or the ladder's widest.
+    pvalue : float
+        The p-value, which draws on the whole ladder of bandwidths.
+    reject : bool
+        Whether `pvalue` is at most `alpha`, so that the variables are called dependent.
+    alpha : float
+        The level of the test.
+    notices : list of str
+        Anything that you should know about how the variables were read and tested.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=100)
+    >>> result = independence_test(x, x**2, rng=0)
+    >>> result.pvalue, result.reject
+    (0.001, True)
+    """
 
     statistic: float
-    """HSIC, dHSIC or Lancaster's statistic, under the chosen kernels or the ladder's widest."""
     pvalue: float
     reject: bool
     alpha: float
     notices: list[str] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the fields as a dict of plain values, ready for JSON."""
         return asdict(self)
 
 
@@ -67,20 +93,60 @@ def independence_test(
 ) -> IndependenceResult:
     """Test whether two or more variables are independent, with HSIC over a ladder of bandwidths.
 
-    A variable is an array, a series or a whole table, with a row for each observation. Numbers,
-    categories, text, embeddings and missing values need no preparation. Three or more are tested
-    for total independence (dHSIC). The level is exact, unless `given` or `ordered` is set.
+    Numbers, categories, text, embeddings and missing values need no preparation. The level is
+    exact, unless `given` or `ordered` is set.
 
-    Args:
-        given: A variable to condition two others on. The level is then approximate.
-        kernels: One for each variable, in place of its ladder, or None to keep that.
-        lancaster: Of three variables, test only for an interaction that needs them all.
-        groups: For rows that come in groups, an array that names each row's group.
-        ordered: The rows are in time order, and neighbours may be alike.
+    Parameters
+    ----------
+    *variables : array_like or table
+        From 2 to 100 variables. Each is an array, a series or a whole table in memory, with a row
+        for each observation. Rows are matched by position. Three or more variables are tested for
+        total independence (dHSIC).
+    given : array_like or table, optional
+        A variable of up to 100 columns to condition two others on.
+    kernels : list of Kernel or None, optional
+        A kernel for each variable, or None for one that keeps its ladder. It can't be combined with
+        `given`.
+    lancaster : bool, default False
+        Whether to test three variables only for an interaction that needs them all.
+    groups : array_like, optional
+        For rows that come in groups, a label for each row's group.
+    ordered : bool, default False
+        Whether the rows are in time order, so that neighbours may be alike. It can't be combined
+        with `groups`.
+    n_permutations : int, default 999
+        The number of replicates, up to 100,000. The smallest p-value is 1 / (n_permutations + 1).
+    alpha : float, default 0.05
+        The chance of a false alarm.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness. With None, each call differs.
+    backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
+        Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
+        current Dask cluster. "auto" chooses among the first three by the size of the job.
 
-    Time and memory are linear in the number of rows. Under chosen kernels, HSIC and dHSIC are
-    exact up to 20,000 rows. Other statistics come from low-rank factors, and err low.
+    Returns
+    -------
+    IndependenceResult
+        The statistic, the p-value and the verdict.
 
+    Raises
+    ------
+    InputError
+        If the variables differ in length, there are under 4 rows (20 with `given`), or the
+        arguments don't go together.
+
+    Warns
+    -----
+    NotCharacteristicWarning
+        If a chosen kernel can't see some dependences.
+
+    Notes
+    -----
+    Time and memory are linear in the number of rows. Under chosen kernels, HSIC and dHSIC are exact
+    up to 20,000 rows. Other statistics come from low-rank factors, and err low.
+
+    Examples
+    --------
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
     >>> independence_test(x, x * noise, rng=0).pvalue
     0.001
@@ -109,6 +175,7 @@ def independence_test(
 
 
 def check_request(count: int, conditional: bool, lancaster: bool) -> None:
+    """Refuse a number of variables that the requested test can't take."""
     if not 2 <= count <= MAX_VARIABLES:
         raise InputError(
             f"A test of independence takes 2 to {MAX_VARIABLES} variables, but got {count:,}."
@@ -128,22 +195,29 @@ def test(
     alpha: float,
     rng: np.random.Generator,
 ) -> IndependenceResult:
+    """Test variables that have been prepared in the setting `where`, with `count` replicates."""
+
     def pvalue(x: Prepared, y: Prepared, budget: int, most: int, enough: int | None) -> float:
         return Statistic(where.replicates(x, y, budget), rng).count(most, enough, rng).pvalue
 
     spectra, pvalues = [setting.of(variable) for variable in prepared], []
     if len(prepared) == 2:
-        statistic, p = _hsic(*spectra), pvalue(prepared[0], prepared[1], _BUDGET, count, None)
+        statistic, p = (
+            _hsic(*spectra),
+            pvalue(prepared[0], prepared[1], _MOST_FEATURE_PAIRS, count, None),
+        )
     elif lancaster:
         for x, y in joint_independence.interactions(spectra):
-            pvalues.append(pvalue(x, y, _BUDGET, count, None))
+            pvalues.append(pvalue(x, y, _MOST_FEATURE_PAIRS, count, None))
         statistic, p = _hsic(x, y), max(pvalues)
     else:
         statistic, steps = 0.0, len(spectra) - 1
         for x, y in joint_independence.steps(spectra):
             statistic = statistic * y.means[0] + _hsic(x, y)
             if min(pvalues, default=1) * steps > 1.001 / (count + 1):  # Else p can fall no lower.
-                pvalues.append(pvalue(x, y, _BUDGET, steps * (count + 1) - 1, _ENOUGH))
+                pvalues.append(
+                    pvalue(x, y, _MOST_FEATURE_PAIRS, steps * (count + 1) - 1, _ENOUGH_EXTREMES)
+                )
         simes = np.sort(pvalues) * steps / np.arange(1, len(pvalues) + 1)
         p = float(np.clip(simes.min(), 1 / (count + 1), 1))
     notices = [*where.notices, *where.too_few(alpha)]
@@ -213,7 +287,7 @@ def _prepare(
 
 
 def _stand_in(sample: variables.Sample) -> Column:
-    """A random function in the kernel's space, which follows its neighbours as the rows do."""
+    """Return a random function in the kernel's space, to check rows for serial correlation."""
     rng, count = np.random.default_rng(0), len(sample.rows)
     both = pool(sample.rows, sample.rows.take(rng.integers(count, size=32)))
     gram = Gram([sample.kernel._express(both)], slice(0, count), slice(count, len(both)))

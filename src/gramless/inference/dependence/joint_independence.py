@@ -1,4 +1,4 @@
-"""Three variables or more, as a few tests of two.
+"""The test of three or more variables, as a few tests of two.
 
 They are jointly independent exactly if each is independent of all those before it, taken together.
 The terms of dHSIC (Pfister, Bühlmann, Schölkopf and Peters, 2018) fall into those same steps, by
@@ -13,12 +13,15 @@ import numpy as np
 from gramless.inference.dependence import spectrum
 from gramless.inference.dependence.spectrum import Spectrum
 
-_OF_A_PRODUCT = 192
-_OF_A_FACTOR = 48
+_PRODUCT_FEATURES = 192
+_FACTOR_FEATURES = 48
+"""The features kept of a product kernel, and of the variable that is multiplied in. They are round
+figures that trade detail against time and memory.
+"""
 
 
 def steps(spectra: Sequence[Spectrum]) -> Iterator[tuple[Spectrum, Spectrum]]:
-    """Each variable after the first, beside the product kernel of those before it."""
+    """Yield the product kernel of the variables so far with the next one, for each in turn."""
     before = spectra[0]
     for place, last in enumerate(spectra[1:], 2):
         yield before, last
@@ -27,7 +30,7 @@ def steps(spectra: Sequence[Spectrum]) -> Iterator[tuple[Spectrum, Spectrum]]:
 
 
 def interactions(spectra: Sequence[Spectrum]) -> Iterator[tuple[Spectrum, Spectrum]]:
-    """Lancaster's interaction, with each of three variables in turn as the one that is permuted.
+    """Yield the three tests of Lancaster's interaction, each of which permutes one variable.
 
     It is 0 if any of them is independent of the other two, so all three tests must reject
     (Sejdinovic, Gretton and Bergsma, 2013).
@@ -38,12 +41,12 @@ def interactions(spectra: Sequence[Spectrum]) -> Iterator[tuple[Spectrum, Spectr
 
 
 def product(x: Spectrum, y: Spectrum, *, alone: bool) -> Spectrum:
-    """The leading features of the product of two kernels, rung by rung.
+    """Return the leading features of the product of two kernels, rung by rung.
 
     They are products of a feature of each and, if `alone`, each one's own features too.
     """
     rungs = np.arange(max(len(x.means), len(y.means)))
-    x, y = (v.leading(_OF_A_PRODUCT if v is x else _OF_A_FACTOR) for v in (x, y))
+    x, y = (v.leading(_PRODUCT_FEATURES if v is x else _FACTOR_FEATURES) for v in (x, y))
     # The constant is feature 0. A variable with fewer kernels repeats its last.
     left, right = (np.c_[v.means, v.weights][np.minimum(rungs, len(v.means) - 1)] for v in (x, y))
     weights = left[:, :, None] * right[:, None]
@@ -52,7 +55,7 @@ def product(x: Spectrum, y: Spectrum, *, alone: bool) -> Spectrum:
     if not alone:
         weights[:, 0] = weights[:, :, 0] = 0
     weights = weights.reshape(len(rungs), -1)
-    kept = np.argsort(-spectrum.worth(weights), kind="stable")[:_OF_A_PRODUCT]
+    kept = np.argsort(-spectrum.worth(weights), kind="stable")[:_PRODUCT_FEATURES]
     kept = kept[: max(1, np.count_nonzero(weights[:, kept].any(axis=0)))]
     i, j = np.divmod(kept, y.width + 1)
     first, second = (np.insert(v.dense(), 0, 1, axis=1) for v in (x, y))

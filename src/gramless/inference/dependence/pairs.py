@@ -13,17 +13,24 @@ from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import Statistic
 
-_BUDGET = 256
-_BUDGET_OF_A_WITNESS = 2**15
+_MOST_FEATURE_PAIRS = 256
+_MOST_WITNESS_FEATURE_PAIRS = 2**15
+"""The most pairs of features in a test, and in a witness. They are round figures that trade detail
+against time. A test gets fewer, as it pays for them in every replicate.
+"""
 
 
 class PairSize(NamedTuple):
+    """The measures of how much two columns depend on each other."""
+
     strength: float
     pearson: float | None
     missing_together: float
 
 
-class Pairs:
+class PreparedPairs:
+    """The prepared columns of a table, from which any pair's statistic and strength are built."""
+
     def __init__(
         self,
         columns: Mapping[str, Encoded],
@@ -41,7 +48,7 @@ class Pairs:
     def statistic(self, pair: int) -> Statistic:
         x, y = (self.prepared[name] for name in self._named[pair])
         pilot = np.random.default_rng([self._seed, pair])
-        return Statistic(self.where.replicates(x, y, _BUDGET), pilot)
+        return Statistic(self.where.replicates(x, y, _MOST_FEATURE_PAIRS), pilot)
 
     def size(self, names: tuple[str, str]) -> PairSize:
         x, y = (self.columns[name].column for name in names)
@@ -49,24 +56,25 @@ class Pairs:
         return PairSize(self._witness(names)[2].strength, _pearson(x, y), missing)
 
     def witnesses(self, names: tuple[str, str]) -> tuple[Floats, Floats]:
-        """f(x) and g(y) in every row. They are NaN where both columns are missing."""
+        """Return f(x) and g(y) in every row, with NaN where both columns are missing."""
         x, y, found = self._witness(names)
         both = self.columns[names[0]].column.missing & self.columns[names[1]].column.missing
         f, g = (np.where(both, np.nan, v.values(w)) for v, w in ((x, found.f), (y, found.g)))
         return f, g
 
     def _witness(self, names: tuple[str, str]) -> tuple[Spectrum, Spectrum, strength.WitnessPair]:
-        """Columns that are missing in the same rows would have a strength of 1, however unrelated
-        their values. So those rows are left out.
+        """Fit the pair's witness functions, without the rows in which both columns are missing.
+
+        Those rows would give a strength of 1, however unrelated the columns' values.
         """
         first, second = (setting.of(self.prepared[name]) for name in names)
-        x, y = replicates.within(first, second, _BUDGET_OF_A_WITNESS)
+        x, y = replicates.within(first, second, _MOST_WITNESS_FEATURE_PAIRS)
         both = self.columns[names[0]].column.missing & self.columns[names[1]].column.missing
         return x, y, strength.witness(x, y, np.flatnonzero(~both), self.where.units.labels)
 
 
 def _pearson(x: Column, y: Column) -> float | None:
-    """Over the rows where both are finite, if both are numbers that vary there."""
+    """Return Pearson's r over the rows where both are finite numbers, or None if undefined."""
     if x.scalars is None or y.scalars is None:
         return None
     present = np.isfinite(x.scalars) & np.isfinite(y.scalars)

@@ -29,21 +29,38 @@ from gramless.linalg.pivoted import Factor
 
 MAX_COLUMNS = 100
 MAX_CATEGORIES = 1000
+"""Round limits on what is given. Each column or category adds features, whose cost is cubic."""
 _TUNING_ROWS = 3000
+"""The most rows that tune the penalties. It is a round figure that bounds the time taken."""
 _ROWS_AT_ONCE = 4096
+"""The rows whose features are held at once. It is a round figure that bounds memory."""
 _BANDWIDTH = 2.0
-"""That of the kernel on whole rows, in units of their spread under the metric."""
+"""The bandwidth of the kernel on whole rows, in units of their spread under the metric. It is a
+round figure, chosen by judgement between smoothness and detail.
+"""
 _ROUNDS = 2
 """How many times the metric is learned, each from a fit to `_METRIC_ROWS` rows."""
 _METRIC_ROWS = 1000
+"""The metric is learned `_ROUNDS` times, each from a fit to this many rows. Both are round figures
+that trade its accuracy against time.
+"""
 _STEPS, _WARM_STEPS = 6, 4
-"""Steps that tune the penalties: from even ones, and from those of the last round."""
+"""The steps that tune the penalties, from even ones and from those of the last round. They are few,
+by judgement, to save time.
+"""
 _FLOOR = 0.1
-"""A group that one metric had no use for starts the next round with this much of an even share."""
+"""Every group of features starts a round with at least this much of an even share, so that one that
+the last metric had no use for can return. It is a round figure.
+"""
 _UNDERSMOOTH = 3.0
+"""The last fit's penalties are divided by this, which trades bias, the cause of false alarms, for
+noise. It is a round figure, and `benchmarks/conditional.py` measures the level that it gives.
+"""
 
 
-class Fit(NamedTuple):
+class RegressionFit(NamedTuple):
+    """The residuals of one regression, and the metric that it learned."""
+
     residuals: Floats
     leverages: Floats
     """How much each row's own targets count in its fitted values."""
@@ -56,6 +73,8 @@ class Fit(NamedTuple):
 
 
 class Regression:
+    """A ridge regression on the given columns, which can be fitted to any targets."""
+
     def __init__(self, given: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:
         _check_size(given)
         self._rows, self._backend = len(given[0].column), backend
@@ -77,8 +96,13 @@ class Regression:
             *map(bases.levels, _possible_codes(numbers)),
         ]
 
-    def fit(self, targets: Floats, after: Fit | None = None, beside: Sequence[Floats] = ()) -> Fit:
-        """Start from the metric of an earlier fit, if any, and add a curve of each of `beside`."""
+    def fit(
+        self, targets: Floats, after: RegressionFit | None = None, beside: Sequence[Floats] = ()
+    ) -> RegressionFit:
+        """Regress the targets on the given columns, and on a curve of each of `beside`.
+
+        With an earlier fit as `after`, its metric is used, and none is learned.
+        """
         targets = targets - targets.mean(axis=0)
         spreads = np.maximum(targets.std(axis=0), 1e-12)
         fixed = [
@@ -93,18 +117,18 @@ class Regression:
             smooth, groups = self._smooth(metric)
             basis = bases.joined([Basis(partial(self._at, smooth), groups), *fixed])
             rows = self._tuning if round_ == rounds else self._tuning[:_METRIC_ROWS]
-            model = _Model.tuned(basis, targets / spreads, rows, shares)
+            model = _TunedRidge.tuned(basis, targets / spreads, rows, shares)
             if round_ < rounds:
                 metric = self._metric(smooth, model.coefficients[: groups.shape[1]])
                 shares = np.maximum(model.shares, _FLOOR / len(model.shares))
         residuals, leverages = model.refitted(targets / spreads)
-        return Fit(residuals * spreads, leverages, metric)
+        return RegressionFit(residuals * spreads, leverages, metric)
 
     def _at(self, features: Callable[[Floats], Floats], rows: Ints) -> Floats:
         return features(self.points[rows])
 
     def _smooth(self, metric: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
-        """The features that are smooth functions of a point, and their groups."""
+        """Return a function from points to their smooth features, and those features' groups."""
         kernel = Matern(_BANDWIDTH * np.sqrt(np.trace(metric.T @ metric)), nu=2.5)
         some = Rows(self.points[self._tuning[: 2 * self._pivots]] @ metric)
         factor = Factor.fit(kernel, some, self._pivots, np.random.default_rng(0), self._backend)
@@ -119,7 +143,10 @@ class Regression:
         return features, linalg.block_diag(whole, *curves, np.ones(len(metric)))
 
     def _metric(self, smooth: Callable[[Floats], Floats], coefficients: Floats) -> Floats:
-        """The root of the mean outer product of gradients: it stretches directions that matter."""
+        """Learn a metric that stretches the directions in which the fit changes.
+
+        It is the square root of the mean outer product of the fit's gradients.
+        """
         width, step = self.points.shape[1], 0.1
         some = self.points[self._tuning[: max(16, 600 // width)]]
         moved = some + step * np.eye(width + 1, width)[:, None]
@@ -130,7 +157,9 @@ class Regression:
 
 
 @dataclass(frozen=True, eq=False)
-class _Model:
+class _TunedRidge:
+    """A ridge regression with a penalty for each group of features, tuned on some rows."""
+
     basis: Basis
     shares: Floats
     variances: Floats
@@ -140,7 +169,7 @@ class _Model:
     """The tuning rows, their centred features, and the products of those."""
 
     @classmethod
-    def tuned(cls, basis: Basis, targets: Floats, rows: Ints, shares: Floats | None) -> _Model:
+    def tuned(cls, basis: Basis, targets: Floats, rows: Ints, shares: Floats | None) -> _TunedRidge:
         features, some = basis.features(rows), targets[rows] - targets[rows].mean(axis=0)
         means = features.mean(axis=0)
         features -= means
@@ -152,7 +181,7 @@ class _Model:
         return cls(basis, shares, variances, coefficients, means, (rows, features, gram))
 
     def refitted(self, targets: Floats) -> tuple[Floats, Floats]:
-        """Residuals and leverages of a fit to all rows.
+        """Fit to all the rows, and return the residuals and the leverages.
 
         It is penalised less than would predict best: noise in a fit does the test no harm, but
         bias does.
@@ -183,7 +212,10 @@ class _Model:
 
 
 def _possible_codes(numbers: Sequence[Floats]) -> list[Floats]:
-    """Numbers that often repeat may name schools or days, and then no curve fits their effect."""
+    """Return the numeric columns with few enough values to be codes, as of schools or days.
+
+    No curve fits the effect of a code, so these are also treated as categories.
+    """
     counts = [len(np.unique(values)) for values in numbers]
     found, room = [], MAX_CATEGORIES
     for count, values in sorted(zip(counts, numbers, strict=True), key=lambda pair: pair[0]):

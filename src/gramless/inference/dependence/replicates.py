@@ -13,14 +13,19 @@ from scipy import sparse
 from gramless._types import Floats, Ints
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.resampling.grid import Units
+from gramless.resampling.grid import SamplingUnits
 
 _ENTRIES_AT_ONCE = 2**22
+"""A memory budget: this many features in single precision take 16 MB."""
 _FLIPPED_BINS = 256
+"""The bins whose signs are flipped. It is a round figure: more cost time in every replicate."""
 
 
 class Replicates(ABC):
-    """Covariances come as (replicates, features of x, features of y), in single precision."""
+    """A way to draw the covariances that two variables' features would have if independent.
+
+    They come as (replicates, features of x, features of y), in single precision.
+    """
 
     x: Spectrum
     y: Spectrum
@@ -44,7 +49,7 @@ class Permuted(Replicates):
 
     focus = 1
 
-    def __init__(self, x: Spectrum, y: Spectrum, units: Units) -> None:
+    def __init__(self, x: Spectrum, y: Spectrum, units: SamplingUnits) -> None:
         self.x, self.y, (depth, bins) = x, y, units.grid.shape
         products = np.zeros((bins * x.width, bins * y.width), np.float32)
         sums: list[Any] = [0, 0]
@@ -80,7 +85,7 @@ class Flipped(Replicates):
 
     focus = 3  # Rough features of residuals are mostly the errors of the regressions.
 
-    def __init__(self, x: Spectrum, y: Spectrum, units: Units, spread: float) -> None:
+    def __init__(self, x: Spectrum, y: Spectrum, units: SamplingUnits, spread: float) -> None:
         self.x, self.y, self._spread = x, y, spread
         bins = units.labels % _FLIPPED_BINS
         members = np.split(np.argsort(bins, kind="stable"), np.bincount(bins).cumsum()[:-1])
@@ -98,7 +103,7 @@ class Flipped(Replicates):
 
 
 def covariances(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
-    """Between the features of x and of y, over the given rows."""
+    """Return the covariances between the features of x and of y, over the given rows."""
     products, sums = np.zeros((x.width, y.width)), [np.zeros(x.width), np.zeros(y.width)]
     for some in _runs(rows, _load(x) + _load(y)):
         left, right = x.features(some), y.features(some)
@@ -108,7 +113,7 @@ def covariances(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
 
 
 def within(x: Spectrum, y: Spectrum, budget: int) -> tuple[Spectrum, Spectrum]:
-    """The leading features of each, with at most `budget` pairs, that leave out the least."""
+    """Keep the leading features of each that lose the least, within `budget` pairs of them."""
     firsts = np.arange(1, min(x.width, budget) + 1)
     seconds = np.minimum(budget // firsts, y.width)
     best = (x.worth.cumsum()[firsts - 1] * y.worth.cumsum()[seconds - 1]).argmax()

@@ -23,9 +23,14 @@ Prepared: TypeAlias = Spectrum | Residual
 
 FEWEST_ROWS = 4
 FEWEST_ROWS_IF_GIVEN = 20
+"""The fewest rows for a test, and for a conditional one. Four rows have 24 orders, the fewest that
+allow a p-value below 0.05. Twenty is a round figure, to leave a regression some rows.
+"""
 
 
 class Setting:
+    """The sampling units and the given columns, which all tests on the same rows share."""
+
     def __init__(
         self,
         tested: Mapping[str, Sequence[Column]],
@@ -65,17 +70,19 @@ class Setting:
             )
 
     def prepare(self, columns: Sequence[Encoded], rng: np.random.Generator) -> Prepared:
+        """Turn a variable's columns into features, less whatever the given columns explain."""
         if self.given is None:
             return spectrum.of_table(columns, rng, self.backend)
         return self.given.remove_from(columns, rng)
 
     def replicates(self, x: Prepared, y: Prepared, budget: int) -> replicates.Replicates:
-        """With at most `budget` pairs of features, which sets the cost of each replicate."""
+        """Return a way to resample x and y. Permutations keep at most `budget` feature pairs."""
         if self.given and isinstance(x, Residual) and isinstance(y, Residual):
             return self.given.replicates(x, y, self.units)
         return replicates.Permuted(*replicates.within(of(x), of(y), budget), self.units)
 
     def note_fits(self, prepared: Mapping[str, Prepared]) -> None:
+        """Add a notice if the given columns all but determine two or more of the variables."""
         fits = {name: fit for name, fit in prepared.items() if isinstance(fit, Residual)}
         if len(fixed := [name for name, fit in fits.items() if fit.unexplained < 1e-3]) > 1:
             self.notices.append(
@@ -84,7 +91,7 @@ class Setting:
             )
 
     def too_few(self, level: float) -> list[str]:
-        """A notice, if there are so few ways to resample that no p-value can be this small."""
+        """Return a notice if there are too few ways to resample for a p-value of `level`."""
         ways = (
             2 ** min(self.units.count - 1, 40)
             if self.given
@@ -100,7 +107,7 @@ class Setting:
         groups: Ints | None,
         ordered: bool,
         rng: np.random.Generator,
-    ) -> grid.Units:
+    ) -> grid.SamplingUnits:
         if groups is not None:
             return grid.of_groups(groups, rng)
         if not ordered:
@@ -117,7 +124,10 @@ class Setting:
 
 
 def _with_coordinates(given: Mapping[str, Column]) -> dict[str, Column]:
-    """A vector's leading components would leave the rest of it to raise false alarms."""
+    """Split each given column of vectors into its coordinates.
+
+    Conditioning only on its leading components would leave the rest to raise false alarms.
+    """
     columns: dict[str, Column] = {}
     for name, column in given.items():
         columns |= variables.coordinates(column, f"{name} ") or {name: column}
@@ -129,6 +139,7 @@ def _with_coordinates(given: Mapping[str, Column]) -> dict[str, Column]:
 
 
 def of(prepared: Prepared) -> Spectrum:
+    """Return the spectrum of a prepared variable, whether or not it is a residual."""
     return prepared.spectrum if isinstance(prepared, Residual) else prepared
 
 

@@ -29,26 +29,48 @@ from gramless.kernels._ladder import Ladder
 from gramless.linalg.pivoted import Factor
 
 _LANDMARKS = 384
-_OF_ONE_COLUMN = 48
-_OF_WHOLE_ROWS = 48
-_OF_EACH_COLUMN = 96
+"""The rows on which eigenfunctions are found. It is a round figure that trades detail for time."""
+_NUMBER_FEATURES = 48
+_WHOLE_ROW_FEATURES = 48
+"""The eigenfunctions kept of one number, and of whole rows: round figures that bound the time."""
+_SHARED_FEATURES = 96
 """Features that a variable's columns share out, for what each shows on its own."""
-_MOST_OF_EACH = 6
+_MOST_FEATURES_A_NUMBER = 6
+"""In a variable of several columns, the numbers share out `_SHARED_FEATURES` features for what each
+shows alone, and none gets more than this. Both are round figures.
+"""
 _CATEGORIES = 4096
 _COORDINATES = 1024
 _GIVEN_RANK = 256
+"""The most categories with a feature of their own, coordinates of a vector that are used as they
+are, and features of a kernel that the user chose. These round limits bound memory.
+"""
 _BLEND = {Role.RANK: 0.7, Role.VALUE: 0.7, Role.FLAG: 1.5, Role.AXIS: 1.0}
-_UNIFORM = 0.5
-"""Positions are this much ranks, and the rest normal scores (to spread the tails)."""
+"""The weight of each sort of feature in distances between whole rows, chosen by judgement. A number
+has both a rank and a value, so each counts for about √½.
+"""
+_RANK_SHARE = 0.5
+"""A number's position is this much its rank, and the rest its normal score, which spreads the
+tails. The even split is chosen by judgement.
+"""
 _WIDEST, _RUNGS = 3.0, 7
-"""The ladder on a number's positions. Each bandwidth is half of the last."""
+"""The widest bandwidth on a number's positions, and the number of rungs, each half as wide as the
+last. They are round figures that reach from most of the data's range to about 1% of it.
+"""
 _EMPHASIS = 4.0
-_OF_THE_RADIUS = 4
+"""Rung k has the weight 1 / k to this power in the kernel whose eigenfunctions are used. It is a
+round figure, large enough for the widest rung to lead.
+"""
+_RADIUS_FEATURES = 4
+"""The features kept of a row's distance from the centre: a few smooth ones, by judgement."""
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Centred, kernel r is Σᵢ weights[r, i] uᵢ(x) uᵢ(x′), where uᵢ is feature i less its mean."""
+    """A variable's features, and the weights with which they make up each of its kernels.
+
+    Centred, kernel r is Σᵢ weights[r, i] uᵢ(x) uᵢ(x′), where uᵢ is feature i less its mean.
+    """
 
     table: Matrix
     """The features of each distinct value, in single precision. Sparse for categories."""
@@ -70,14 +92,14 @@ class Spectrum:
         return self.table[self.index[rows]]
 
     def values(self, coefficients: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        """The functions with these coefficients, at these rows."""
+        """Evaluate the functions that have these coefficients, at these rows."""
         index, coefficients = self.index[rows], coefficients.astype(np.float32)
         if self.table.shape[0] < len(index):
             return np.take(self.table @ coefficients, index, axis=0)
         return np.asarray(self.table[index] @ coefficients)
 
     def dense(self) -> Floats:
-        """Every row's features, less their means."""
+        """Return every row's features, less their means."""
         table = self.table.toarray() if sparse.issparse(self.table) else self.table
         features = table[self.index]
         return np.asarray(features - features.mean(axis=0, dtype=np.float64).astype(np.float32))
@@ -94,9 +116,10 @@ class Spectrum:
 
 
 def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> Spectrum:
-    """A ladder on whole rows, which sees everything, and one on the columns added up.
+    """Return the spectrum of some columns, from kernels on whole rows and on each column.
 
-    Among many columns, the first would need a great many rows to notice what one of them does.
+    Those on whole rows see everything, but among many columns they would need a great many rows to
+    notice what one column does.
     """
     varying = [column for column in columns if column.encoder.varies]
     if not varying:
@@ -106,12 +129,12 @@ def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str)
         return each[0]
     points = variables.points(varying, _BLEND)
     whole, radial = (
-        of_points(points, _OF_WHOLE_ROWS, rng, backend),
+        of_points(points, _WHOLE_ROW_FEATURES, rng, backend),
         _of_radius(points, rng, backend),
     )
     if len(each) > 1:
-        fair = int(np.clip(_OF_EACH_COLUMN // len(each), 1, _MOST_OF_EACH))
-        shares = (fair if c.column.form == "scalar" else _OF_EACH_COLUMN for c in varying)
+        fair = int(np.clip(_SHARED_FEATURES // len(each), 1, _MOST_FEATURES_A_NUMBER))
+        shares = (fair if c.column.form == "scalar" else _SHARED_FEATURES for c in varying)
         each = [part.leading(share) for part, share in zip(each, shares, strict=True)]
     # Each column's widest kernel and its narrowest, each with a variance of 1.
     weights = np.hstack([_unit(part.weights[[0, -1]]) for part in each]) / len(each)
@@ -123,7 +146,7 @@ def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str)
 
 
 def of_points(points: Floats, most: int, rng: np.random.Generator, backend: str) -> Spectrum:
-    """Eigenfunctions on some landmark rows, carried over to the others by Nyström's formula."""
+    """Find eigenfunctions on some landmark rows, and extend them by Nyström's formula."""
     rows, landmarks = len(points), rng.permutation(len(points))[:_LANDMARKS]
     ladder, count = Ladder.spanning(points[landmarks]), len(landmarks)
     kernels = ladder.express(np.vstack([points[landmarks], points]))[:10:2]
@@ -142,7 +165,7 @@ def of_points(points: Floats, most: int, rng: np.random.Generator, backend: str)
 
 
 def of_kernel(sample: variables.Sample, rng: np.random.Generator, backend: str) -> Spectrum:
-    """The one kernel that the user chose, by kernel PCA."""
+    """Return the spectrum of a kernel that the user chose, by kernel PCA."""
     factor = Factor.fit(sample.kernel, sample.rows, _GIVEN_RANK, rng, backend)
     features = np.vstack(list(factor.features(sample.rows)))
     mean = features.mean(axis=0)
@@ -156,6 +179,7 @@ def of_kernel(sample: variables.Sample, rng: np.random.Generator, backend: str) 
 
 
 def ranked(features: Floats, weights: Floats, means: Floats) -> Spectrum:
+    """Return a spectrum of these features, sorted so that those that matter most come first."""
     order = np.argsort(-worth(weights), kind="stable")
     return Spectrum(features[:, order], np.arange(len(features)), weights[:, order], means)
 
@@ -181,9 +205,9 @@ def _on_its_own(column: Encoded, backend: str) -> Spectrum:
 
 
 def of_number(cells: Intervals, places: Ints, backend: str) -> Spectrum:
-    """The ladder on ranks, so that no change of units or rising transform changes anything."""
+    """Return the spectrum of a number's ranks, which no rising transform of it changes."""
     used = np.flatnonzero(cells.counts)
-    positions = _UNIFORM * np.sqrt(12) * (cells.ranks - 0.5) + (1 - _UNIFORM) * cells.scores
+    positions = _RANK_SHARE * np.sqrt(12) * (cells.ranks - 0.5) + (1 - _RANK_SHARE) * cells.scores
     # Missing values are as far from the middle as the tails are, in a direction of their own.
     points = np.c_[positions, 2.0 * (np.arange(len(positions)) == 0)][used]
     kernels = Ladder(_WIDEST, 2 * _RUNGS - 1).express(points)[::2]
@@ -191,21 +215,21 @@ def of_number(cells: Intervals, places: Ints, backend: str) -> Spectrum:
     shares = cells.counts[used] / len(places)
     # Led by the widest kernel, the first functions are nearly a line and a parabola.
     mix = np.arange(1.0, _RUNGS + 1) ** -_EMPHASIS
-    functions, weights, means = _eigenfunctions(grams, mix, shares, _OF_ONE_COLUMN)
+    functions, weights, means = _eigenfunctions(grams, mix, shares, _NUMBER_FEATURES)
     table = np.zeros((len(positions), weights.shape[1]), np.float32)
     table[used] = functions
     return Spectrum(table, places, weights, means)
 
 
 def _of_radius(points: Floats, rng: np.random.Generator, backend: str) -> Spectrum:
-    """Each row's distance from the centre, which shows a spread that changes in all columns."""
+    """Return the spectrum of the distance from the centre, which shows a change of spread."""
     centred = points - points.mean(axis=0)
     radii = Numbers(np.einsum("ij,ij->i", centred, centred).astype(float))
-    return _on_its_own(variables.encode("radius", radii, rng), backend).leading(_OF_THE_RADIUS)
+    return _on_its_own(variables.encode("radius", radii, rng), backend).leading(_RADIUS_FEATURES)
 
 
 def _of_category(column: Any) -> Spectrum:
-    """The delta kernel, and one that gives all but the rarest categories an equal say."""
+    """Return the spectrum of the delta kernel, and of one that weighs common categories alike."""
     _, index, counts = np.unique(column.codes, return_inverse=True, return_counts=True)
     common = np.argsort(-counts, kind="stable")[:_CATEGORIES]
     shares = counts[common] / len(column)
@@ -219,7 +243,7 @@ def _of_category(column: Any) -> Spectrum:
 def _eigenfunctions(
     grams: Floats, mix: Floats, shares: Floats, most: int
 ) -> tuple[Floats, Floats, Floats]:
-    """Those of a mix of the kernels, centred, with each kernel's weight on them and its mean."""
+    """Return a centred mix's eigenfunctions, each kernel's weights on them, and its mean."""
     roots = np.sqrt(shares)
     summed = np.tensordot(mix, grams, 1)
     summed -= summed @ shares
@@ -238,7 +262,7 @@ def _eigenfunctions(
 
 
 def _orthonormal(features: Floats) -> Floats:
-    """Gram–Schmidt after the constant, to a mean square of 1."""
+    """Centre the features, and make them orthogonal with a mean square of 1, by Gram–Schmidt."""
     features = features - features.mean(axis=0)
     features /= np.maximum(features.std(axis=0), 1e-30)
     lower = np.linalg.cholesky(
@@ -256,4 +280,5 @@ def _unit(weights: Floats) -> Floats:
 
 
 def worth(weights: Floats) -> Floats:
+    """Return each feature's share of a kernel's variance, averaged over the kernels."""
     return np.asarray(_unit(weights).mean(axis=0))

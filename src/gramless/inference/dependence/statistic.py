@@ -10,13 +10,19 @@ from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence.replicates import Replicates
 from gramless.resampling import evidence
 
-_PILOT = 256
+_PILOT_REPLICATES = 256
+"""The replicates that estimate the null moments. It is a round figure, as any keeps the level."""
 _ENTRIES_AT_ONCE = 2**20
+"""A memory budget: this many covariances in single precision take 4 MB."""
 _TIE = 1e-3
-"""Statistics closer than this are tied: rounding must not part them."""
+"""Statistics closer than this are tied, so that rounding can't part them. It is a round figure, far
+above single precision's error. Ties only raise a p-value.
+"""
 
 
 class Count(NamedTuple):
+    """How many replicates were at least as extreme as the observed statistic, and of how many."""
+
     as_extreme: int
     drawn: int
     stopped: bool
@@ -24,12 +30,12 @@ class Count(NamedTuple):
 
     @property
     def pvalue(self) -> float:
-        """That of Besag and Clifford (1991), which is exact either way."""
+        """The p-value of Besag and Clifford (1991), exact whether or not the drawing stopped."""
         return (self.as_extreme + (not self.stopped)) / (self.drawn + (not self.stopped))
 
 
 class Statistic:
-    """The evidence of dependence at every pair of rungs, and in every pair of features, mixed.
+    """A statistic that mixes the evidence from every pair of rungs and every pair of features.
 
     Each is scaled by its moments in a pilot of replicates. The pilot says nothing about which
     pairing is the observed one, so the statistic is a fixed function, and the level stays exact
@@ -40,7 +46,7 @@ class Statistic:
         self._replicates = replicates
         x, y = replicates.x, replicates.y
         self._weights = [_scaled(x.weights), _scaled(y.weights).T]
-        squares = replicates.draw(_PILOT, rng) ** 2
+        squares = replicates.draw(_PILOT_REPLICATES, rng) ** 2
         hsics = self._hsics(squares)
         self._means = hsics.mean(axis=0) + 1e-12
         self._freedom = (2 / ((hsics / self._means).var(axis=0) + 1e-6)).clip(0.5, 1e4)

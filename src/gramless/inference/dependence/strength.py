@@ -9,20 +9,28 @@ from gramless.inference.dependence.replicates import covariances
 from gramless.inference.dependence.spectrum import Spectrum
 
 _FOLDS = 4
+"""The folds of cross-validation. It is a round figure: more would fit better, and take longer."""
 _DAMPING = np.array([3, 0.1, 0.003])
-"""Regularisations of kernel CCA, from nearly COCO to nearly the maximal correlation."""
+"""Regularisations of kernel CCA, from nearly COCO to nearly the maximal correlation. They are a
+coarse geometric grid, chosen by judgement.
+"""
 
 
 class WitnessPair(NamedTuple):
+    """A function of each variable, fitted so that the two correlate as strongly as they can."""
+
     strength: float
     """The correlation of f(x) with g(y), on rows that f and g were not fitted to."""
     f: Floats
     g: Floats
-    """Coefficients of the features, fitted to all rows."""
+    """Each function's coefficients on its variable's features, fitted to all rows."""
 
 
 def witness(x: Spectrum, y: Spectrum, rows: Ints, units: Ints) -> WitnessPair:
-    """Each fold of the units is held out in turn. The regularisation is the one that does best."""
+    """Fit the witness functions by kernel CCA, and measure them by cross-validation.
+
+    Each fold of the units is held out in turn, and the regularisation that does best is kept.
+    """
     folds = [part for k in range(_FOLDS) if len(part := rows[units[rows] % _FOLDS == k])]
     if len(folds) < 2:
         return WitnessPair(0.0, np.zeros(x.width), np.zeros(y.width))
@@ -41,14 +49,14 @@ def witness(x: Spectrum, y: Spectrum, rows: Ints, units: Ints) -> WitnessPair:
 
 
 def correlation(x: Floats, y: Floats) -> Floats:
-    """Pearson's r of each column of x with that of y, or 0 where either is constant."""
+    """Return Pearson's r of each column of x with that of y, or 0 where either is constant."""
     x, y = x - x.mean(axis=0, dtype=float), y - y.mean(axis=0, dtype=float)
     xy, xx, yy = (np.einsum("i...,i...->...", a, b) for a, b in ((x, y), (x, x), (y, y)))
     return np.asarray(np.clip(xy / np.where(xx * yy > 0, np.sqrt(xx * yy), np.inf), -1, 1))
 
 
 def _leading_pair(matrices: Floats) -> tuple[Floats, Floats]:
-    """The first singular vectors, with signs that agree with those of the last matrix."""
+    """Return each matrix's first singular vectors, with signs that agree with the last one's."""
     u, _, vt = np.linalg.svd(matrices, full_matrices=False)
     f, g = u[..., 0], vt[..., 0, :]
     signs = np.where((f * f[-1]).sum(axis=-1, keepdims=True) < 0, -1, 1)

@@ -18,9 +18,9 @@ from gramless.engine.backends import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import discovery, independence, setting, variables
 from gramless.inference.dependence.independence import IndependenceResult
-from gramless.inference.dependence.pairs import Pairs
+from gramless.inference.dependence.pairs import PreparedPairs
 from gramless.inference.dependence.setting import Setting
-from gramless.inference.dependence.survey_result import Dependence, Pair
+from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 from gramless.resampling import units
 from gramless.sources import entrance
 from gramless.sources.memory import from_memory
@@ -30,6 +30,7 @@ from gramless.sources.table import Table
 
 MAX_PAIRS = 50_000
 LEAST_ALPHA = 1e-3
+"""Round limits that bound the time, as the replicates grow with the number of pairs over alpha."""
 
 
 def dependence(
@@ -57,20 +58,53 @@ def dependence(
 ) -> Dependence:
     """Test every pair of columns, or every column against `target`, and rank them by strength.
 
-    The table is a pandas, Polars or Arrow frame, an array, a dict of columns or a file's path. Of
-    the pairs that are called dependent, the expected share that aren't is at most `alpha`.
-
-    Args:
-        given: Columns to condition every test on. The level is then approximate.
-        joint: Also test the columns for total independence, or all together against `target`.
-        groups: For rows that come in groups, the column that names the group, or an array.
-        ordered: The rows are in time order, and neighbours may be alike.
-        columns: Test only these.
-        include: Row keys to test, which are otherwise set aside.
-        exclude, categorical, decimal, encoding, skip: As for `compare`.
-
     Time is linear in rows × pairs, and memory in rows × columns.
 
+    Parameters
+    ----------
+    table : table
+        Any source that `compare` takes. It is read whole. Row keys and constant columns are set
+        aside, and dates and times are tested as numbers.
+    target : str or int, optional
+        The column to test every other against. By default all pairs are tested, up to 50,000.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness. With None, each call differs.
+    given : list of str, optional
+        Columns to condition every test on. The level is then approximate.
+    joint : bool, default False
+        Whether to also test the columns for total independence, or all together against `target`.
+        With `given`, it needs a `target` or just two columns.
+    alpha : float, default 0.05
+        The false discovery rate, from 0.001 up. Of the pairs that are called dependent, the
+        expected share that aren't is at most this.
+    groups : str or array_like, optional
+        For rows that come in groups, the column that names each row's group, or an array of labels.
+    ordered : bool, default False
+        Whether the rows are in time order, so that neighbours may be alike. The level is then
+        approximate. It can't be combined with `groups`.
+    columns : list of str, optional
+        The columns to test. The default is all of them.
+    include, exclude, categorical : list of str, optional
+        Row keys to test, columns to leave out, and columns to read as categories.
+    decimal, encoding, skip, sheet, table_name, query, na : optional
+        How to read a file or a database, as for `compare`.
+    backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
+        Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
+        current Dask cluster. "auto" chooses among the first three by the size of the job.
+
+    Returns
+    -------
+    Dependence
+        Every pair, with its strength and p-value. Print it for a summary.
+
+    Raises
+    ------
+    InputError
+        If the table can't be read, a named column is absent, or there are under 2 columns to test
+        or under 4 rows (20 with `given`).
+
+    Examples
+    --------
     >>> x, noise, other = np.random.default_rng(0).normal(size=(3, 500))
     >>> first = dependence({"x": x, "y": x**2 + noise / 4, "z": other}, rng=0).pairs[0]
     >>> first.x, first.y, first.reject, first.strength > 0.9, abs(first.pearson) < 0.3
@@ -112,12 +146,12 @@ def dependence(
         sides = {name: [column.column] for name, column in tested.items()}
         z = {name: read[name] for name in given}
         where = Setting(sides, z, labels, ordered, generator, backend)
-        pairs = Pairs(tested, named, where, generator)
+        pairs = PreparedPairs(tested, named, where, generator)
         pvalues = discovery.pvalues(pairs.statistic, len(named), alpha, generator)
         sizes = list(in_parallel(pairs.size, named))
         together = _together(pairs, target, alpha, generator) if joint else None
     found = [
-        Pair(x, y, size.strength, size.pearson, size.missing_together, p, q, q <= alpha)
+        ColumnPair(x, y, size.strength, size.pearson, size.missing_together, p, q, q <= alpha)
         for (x, y), size, p, q in zip(
             named, sizes, pvalues.tolist(), discovery.adjusted(pvalues).tolist(), strict=True
         )
@@ -136,7 +170,7 @@ def dependence(
 
 
 def _unpacked(table: Table) -> Table:
-    """A wide array is read as one column of vectors, which would have nothing to depend on."""
+    """Split a table that is a single column of vectors, as a wide array is, into coordinates."""
     if len(table.columns) > 1:
         return table
     parts = variables.coordinates(ColumnParser.of(table, next(iter(table.columns))).stored)
@@ -147,7 +181,7 @@ def _unpacked(table: Table) -> Table:
 def _schema(
     table: Table, roles: Roles, target: list[str], given: list[str], chosen: list[str]
 ) -> Schema:
-    """A column that is asked for by name is never set aside."""
+    """Check the named columns, and fit a schema in which none of them is set aside."""
     roles.check(table.columns, table.name)
     asked = {"`target`": target, "`given`": given, "`groups`": plain_names(roles.groups)}
     for option, names in [*asked.items(), ("The list of columns", chosen)]:
@@ -171,7 +205,7 @@ def _encode(
     target: str | None,
     rng: np.random.Generator,
 ) -> dict[str, Encoded]:
-    """The columns to test, in the table's order. Constant ones get a notice."""
+    """Encode the columns to test, in the table's order. Constant ones only get a notice."""
     names = [name for name in columns if name not in given]
     streams = dict(zip(sorted(names), rng.spawn(len(names)), strict=True))
     encoded = in_parallel(lambda n: variables.encode(n, columns[n], streams[n]), names)
@@ -188,7 +222,7 @@ def _encode(
 
 
 def _pairs(names: Sequence[str], target: str | None) -> list[tuple[str, str]]:
-    """In the order of the names, so that the order of the columns changes nothing."""
+    """List the pairs to test, sorted by name so that the order of the columns changes nothing."""
     if target is not None:
         return [(name, target) for name in sorted(names) if name != target]
     if (count := len(names) * (len(names) - 1) // 2) > MAX_PAIRS:
@@ -200,8 +234,9 @@ def _pairs(names: Sequence[str], target: str | None) -> list[tuple[str, str]]:
 
 
 def _together(
-    pairs: Pairs, target: str | None, alpha: float, rng: np.random.Generator
+    pairs: PreparedPairs, target: str | None, alpha: float, rng: np.random.Generator
 ) -> IndependenceResult:
+    """Test the columns for total independence, or all the others together against the target."""
     columns: Mapping[str, Encoded] = pairs.columns
     if target is None:
         prepared = [pairs.prepared[name] for name in sorted(columns)]

@@ -1,4 +1,4 @@
-"""An argument of any sort, from one array to a mixed table, as a variable with numbers to it."""
+"""Turning an argument, from one array to a mixed table, into a variable's columns or points."""
 
 from __future__ import annotations
 
@@ -19,10 +19,11 @@ from gramless.kernels._rows import Rows, as_rows
 from gramless.sources.memory import from_memory
 
 VALUES = {Role.RANK: 0.0, Role.VALUE: 1.0, Role.FLAG: 1.0, Role.AXIS: 1.0}
-"""How much each sort of feature counts in a distance that keeps the shape of the data."""
+"""The weight of each sort of feature in a distance that keeps the data's shape. Ranks get 0."""
 
 
 def read(data: Any, name: str) -> tuple[Schema, dict[str, Column]]:
+    """Read a variable in memory as a table, with no column set aside."""
     table = from_memory(data, name)
     if not table.columns:
         raise InputError(f"{name} has no columns.")
@@ -31,7 +32,7 @@ def read(data: Any, name: str) -> tuple[Schema, dict[str, Column]]:
 
 
 def check_rows(lengths: Mapping[str, int], least: int) -> int:
-    """The number of rows, which all the named variables must share."""
+    """Return the number of rows, which all the named variables must share."""
     (first, rows), *others = lengths.items()
     for name, length in others:
         if length != rows:
@@ -45,8 +46,10 @@ def check_rows(lengths: Mapping[str, int], least: int) -> int:
 
 
 def encode(name: str, column: Column, rng: np.random.Generator) -> Encoded:
-    """Encoders learn from some of the rows. Were those the same rows in two variables, both would
-    be encoded a little differently there, and that is a dependence. So each gets its own shuffle.
+    """Encode a column, with an encoder that is fitted to its own shuffle of the rows.
+
+    Encoders learn from some of the rows. Were those the same rows in two variables, both would be
+    encoded a little differently there, and that would be a dependence.
     """
     shuffle = rng.permutation(len(column))
     fitted = column.take(shuffle).encoded(name)
@@ -62,7 +65,7 @@ def coordinates(column: Any, prefix: str = "") -> dict[str, Column]:
 
 
 def points(columns: Sequence[Encoded], scales: Mapping[Role, float]) -> Floats:
-    """A point for each row, in a space where every column has a like say in distances."""
+    """Return a point for each row, in a space where the columns count alike in distances."""
     parts = []
     for column in columns:
         features, roles = column.features(), column.encoder.roles
@@ -86,7 +89,7 @@ class Sample:
 
     @classmethod
     def of(cls, data: Any, kernel: Any, name: str, rng: np.random.Generator) -> Sample:
-        """Without a kernel, `data` may be any table, and gets a Gaussian on its encoded columns."""
+        """Fit the kernel to the data. Without one, any table gets a Gaussian on its columns."""
         schema, columns = None, []
         if kernel is None:
             schema, found = read(data, name)
@@ -99,7 +102,7 @@ class Sample:
         return cls(name, rows, kernel, schema, columns)
 
     def like(self, data: Any) -> Rows:
-        """Other rows of the same variable."""
+        """Read other rows of the same variable, in the way that its own were read."""
         data = [data] if np.isscalar(data) else data
         if self.schema is None:
             return as_rows(data, "points")
@@ -109,7 +112,7 @@ class Sample:
 
 
 def pair(x: Any, y: Any, kernel_x: Any, kernel_y: Any, least: int) -> tuple[Sample, Sample]:
-    """For an estimate, which takes no seed and is the same every time."""
+    """Read two variables with fixed seeds, so that an estimate is the same every time."""
     first = Sample.of(x, kernel_x, "x", np.random.default_rng(0))
     second = Sample.of(y, kernel_y, "y", np.random.default_rng(0))
     check_rows({"x": len(first.rows), "y": len(second.rows)}, least)

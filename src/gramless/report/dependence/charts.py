@@ -11,7 +11,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from gramless._types import Floats
-from gramless.inference.dependence.survey_result import Dependence, Pair
+from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 from gramless.report import marks
 from gramless.report.marks import BLUE, INK, ORANGE, AxisFormatter, label
 
@@ -71,7 +71,7 @@ def heat_map(axes: Axes, result: Dependence) -> None:
     axes.invert_yaxis()
 
 
-def bars(axes: Axes, pairs: Sequence[Pair]) -> None:
+def bars(axes: Axes, pairs: Sequence[ColumnPair]) -> None:
     """Draw each column's strength with the target, beside the size of its correlation."""
     places = np.arange(len(pairs))
     axes.barh(places - 0.2, [p.strength * p.reject for p in pairs], 0.38, color=BLUE)

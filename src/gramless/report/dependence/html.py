@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from gramless.inference.dependence.survey_result import Dependence, Pair
+from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 from gramless.report import pages
 from gramless.report.dependence import charts, plots, summary
 from gramless.report.figures import as_image
@@ -25,7 +25,7 @@ def in_notebook(result: Dependence) -> str:
 
 
 def _view(result: Dependence) -> dict[str, Any]:
-    def cards(pairs: Sequence[Pair]) -> list[tuple[Pair, Markup]]:
+    def cards(pairs: Sequence[ColumnPair]) -> list[tuple[ColumnPair, Markup]]:
         drawn = ((pair, partial(plots.pair, result, pair)) for pair in pairs[:_MOST_CARDS])
         return [(pair, Markup(as_image(draw, plots.PAIR_SIZE))) for pair, draw in drawn]
 

@@ -6,7 +6,7 @@ from matplotlib.patches import Patch
 
 from gramless._types import Floats
 from gramless.inference.dependence.covariance import Witnesses
-from gramless.inference.dependence.survey_result import Dependence, Pair
+from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 from gramless.inference.dependence.variables import Sample
 from gramless.report import marks
 from gramless.report.dependence import charts, summary
@@ -44,7 +44,7 @@ def overview_figure(result: Dependence) -> Figure:
     return figure
 
 
-def pair(result: Dependence, which: Pair, on: Figure | SubFigure) -> None:
+def pair(result: Dependence, which: ColumnPair, on: Figure | SubFigure) -> None:
     names, columns = (which.x, which.y), result._pairs.columns
     x, y = (
         charts.PlottedVariable(name, *marks.positions(columns[name], longest), values)

@@ -1,7 +1,7 @@
 """The sentences about dependence that the terminal and the page share."""
 
 from gramless._wording import listed
-from gramless.inference.dependence.survey_result import Dependence, Pair
+from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 
 _LEAST_GAP = 0.1
 """Correlation has missed a pair only if its strength exceeds |r| by this much. It is a round
@@ -30,7 +30,7 @@ def joint(result: Dependence) -> str | None:
     return f"{sentence}{_given(result)} (p {test.pvalue:.2g})."
 
 
-def missed(result: Dependence) -> list[Pair]:
+def missed(result: Dependence) -> list[ColumnPair]:
     """Return the dependent pairs whose correlation understates them, the widest gap first."""
     gaps = {
         pair: pair.strength - abs(pair.pearson)
@@ -41,15 +41,15 @@ def missed(result: Dependence) -> list[Pair]:
     return sorted(wide, key=gaps.__getitem__, reverse=True)
 
 
-def name(result: Dependence, pair: Pair) -> str:
+def name(result: Dependence, pair: ColumnPair) -> str:
     return pair.x if result.target is not None else f"{pair.x} and {pair.y}"
 
 
-def pearson(pair: Pair) -> str:
+def pearson(pair: ColumnPair) -> str:
     return "" if pair.pearson is None else f"{pair.pearson:+z.2f}"
 
 
-def remark(pair: Pair) -> str:
+def remark(pair: ColumnPair) -> str:
     share = pair.missing_together
     return f"both missing in {100 * share:.2g}% of rows" if share >= 0.001 else ""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gramless.inference.dependence.survey_result import Dependence, Pair
+from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 from gramless.report.dependence import summary
 from gramless.report.lines import Line, aligned
 
@@ -23,7 +23,9 @@ def lines(result: Dependence) -> Iterator[Line]:
         yield from _table(result, "Nearest to a dependence", nearest, 3)
 
 
-def _table(result: Dependence, title: str, pairs: Sequence[Pair], most: int) -> Iterator[Line]:
+def _table(
+    result: Dependence, title: str, pairs: Sequence[ColumnPair], most: int
+) -> Iterator[Line]:
     if not pairs:
         return
     rows = [
