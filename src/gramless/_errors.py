@@ -11,12 +11,14 @@ from types import ModuleType
 class InputError(ValueError):
     """The data or an argument can't be used. The message names the cause and the remedy.
 
+    It is a `ValueError`.
+
     Examples
     --------
     >>> import gramless as gl
-    >>> gl.compare([1, 2, 3], [1, 2, 3], alpha=5)
+    >>> gl.compare([1], [1, 2, 3])
     Traceback (most recent call last):
-    gramless._errors.InputError: alpha must lie between 0 and 1 (0.05 means 5%), but is 5.
+    gramless._errors.InputError: before has 1 row(s). A comparison needs at least 2.
     """
 
 

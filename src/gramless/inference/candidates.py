@@ -16,10 +16,11 @@ from gramless.kernels._ladder import Ladder
 from gramless.kernels._rows import Rows
 
 MAX_KERNELS = 256
+"""A round limit on a list of kernels, as their covariance matrix grows with its square."""
 
 
 class Candidates(Protocol):
-    """Fitted to some rows without their labels. They then apply to any others."""
+    """Kernels that were fitted to some rows without their labels, and apply to any others."""
 
     kernels: Sequence[Kernel]
 
@@ -27,14 +28,14 @@ class Candidates(Protocol):
 
 
 def fit(kernel: Any, rows: Rows) -> Candidates:
-    """`kernel` is None, one kernel, or a list of them."""
+    """Fit one kernel or a list of them to the rows, or a ladder of Gaussians if given None."""
     if kernel is None:
-        return _Rungs(rows)
-    return _Chosen(kernel if isinstance(kernel, list | tuple) else [kernel], rows)
+        return _GaussianLadder(rows)
+    return _GivenKernels(kernel if isinstance(kernel, list | tuple) else [kernel], rows)
 
 
 def check(kernel: Any) -> None:
-    """Before any row is read, as a stream can't be read again."""
+    """Check the `kernel` argument before any row is read, as a stream can't be read again."""
     if kernel is None:
         return
     listed = isinstance(kernel, list | tuple)
@@ -50,7 +51,9 @@ def check(kernel: Any) -> None:
         )
 
 
-class _Chosen:
+class _GivenKernels:
+    """The kernels that the user gave."""
+
     def __init__(self, given: Sequence[Any], rows: Rows) -> None:
         self.kernels: Sequence[Kernel] = [as_kernel(kernel)._fitted(rows) for kernel in given]
         self._centred = [kernel._centred(rows) for kernel in self.kernels]
@@ -59,8 +62,8 @@ class _Chosen:
         return [kernel._express(rows) for kernel in self._centred]
 
 
-class _Rungs:
-    """Gaussians on columns of equal spread."""
+class _GaussianLadder:
+    """Gaussian kernels with a ladder of bandwidths, on columns scaled to equal spread."""
 
     def __init__(self, rows: Rows) -> None:
         points = rows.numbers()

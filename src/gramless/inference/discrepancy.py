@@ -5,44 +5,51 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless._types import Floats, Ints
-from gramless.inference.mmd_result import MMDResult, Witness
+from gramless.inference.mmd_result import MMDResult, MMDWitness
 from gramless.linalg.factors import nystrom_features
 from gramless.resampling import evidence
 from gramless.resampling.permutation import Labellings
 
 _OVERLAP = 0.82
-"""How much of the rung above is taken out of each rung. What is left keeps it consistent."""
-_ROUGH = 50
-"""Degrees of freedom past which a rung needs so strong a change that it gets less weight."""
+"""The share of the next wider rung that is subtracted from each rung. It is below 1 to keep the
+test consistent. This and the next two values are empirical, with no derivation:
+`benchmarks/published.py` measures the power that they give.
+"""
+_MANY_DEGREES_OF_FREEDOM = 50
+"""A rung with more degrees of freedom than this needs so strong a change that it weighs less."""
 _TEMPER = 0.7
-"""Below 1, so that rungs that agree add up to more than one rung that stands alone."""
+"""The factor on each rung's evidence. Below 1, rungs that agree outweigh one that stands alone."""
 
 
-class Conclusion(NamedTuple):
+class PermutationOutcome(NamedTuple):
+    """The p-value of a permutation test, and the MMDs of its best kernel."""
+
     pvalue: float
     best: int
     """The kernel with the strongest evidence."""
     mmds: Floats
-    """That kernel's, under each labelling."""
+    """That kernel's squared MMD under each labelling."""
 
-    def result(self, alpha: float, witness: Witness) -> MMDResult:
+    def result(self, alpha: float, witness: MMDWitness) -> MMDResult:
         statistic, reject = float(self.mmds[0]), self.pvalue <= alpha
         return MMDResult(
             statistic, self.pvalue, reject, alpha, witness.kernel, self.mmds[1:], witness
         )
 
 
-def conclude(sums: Floats, design: Labellings, own: float = 1.0) -> Conclusion:
-    """The test of one kernel, or of a ladder of them. The arguments are those of `over_ladder`."""
+def conclude(sums: Floats, design: Labellings, own: float = 1.0) -> PermutationOutcome:
+    """Test with one kernel, or with a ladder. The arguments are those of `over_ladder`."""
     mmds = permuted_mmd(sums, design)
     if len(sums) == 1:
-        return Conclusion(evidence.pvalue(mmds[:, 0]), 0, mmds[:, 0])
+        return PermutationOutcome(evidence.pvalue(mmds[:, 0]), 0, mmds[:, 0])
     best = int(evidence.surprise(mmds)[0].argmax())
-    return Conclusion(evidence.pvalue(over_ladder(sums, design, own, mmds)), best, mmds[:, best])
+    return PermutationOutcome(
+        evidence.pvalue(over_ladder(sums, design, own, mmds)), best, mmds[:, best]
+    )
 
 
 def from_landmarks(near: Floats, between: Floats, sizes: Ints) -> Floats:
-    """Nyström's sums between bins, centred, with each row's pair with itself left in.
+    """Return Nyström's centred sums between bins, which include each row's pair with itself.
 
     `near` is (kernels, bins, landmarks), each summed over the `sizes` rows of the bin.
     """
@@ -52,7 +59,7 @@ def from_landmarks(near: Floats, between: Floats, sizes: Ints) -> Floats:
 
 
 def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
-    """The unbiased squared MMD under each labelling: (labellings, kernels).
+    """Return the unbiased squared MMD under each labelling, as (labellings, kernels).
 
     `sums` is (kernels, bins, bins), each the sum over pairs of distinct rows in two bins.
     """
@@ -72,7 +79,7 @@ def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
 def over_ladder(
     sums: Floats, design: Labellings, own: float = 1.0, mmds: Floats | None = None
 ) -> Floats:
-    """One statistic for each labelling from a `Ladder` of Gaussian kernels, widest first.
+    """Return one statistic for each labelling, from a `Ladder` of Gaussians, widest first.
 
     A narrow kernel sees fine structure, but also all the noise of the coarse structure, which a
     wider one already tests. So each rung is tested less the one above, at equal top eigenvalues:
@@ -88,12 +95,12 @@ def over_ladder(
     bands[:, 1:] -= _OVERLAP * resolved * bands[:, :-1]
     weights = np.maximum(np.diff(np.log(freedom), prepend=np.log(2)), 0.03)
     weights[0] = max(weights[0], 0.5)
-    weights[freedom > _ROUGH] /= 4
+    weights[freedom > _MANY_DEGREES_OF_FREEDOM] /= 4
     return evidence.mixture(_TEMPER * evidence.surprise(bands), weights)
 
 
 def _spectra(sums: Floats, design: Labellings, own: float) -> Floats:
-    """The eigenvalues of each centred kernel as the bins show them, rising, and all positive."""
+    """Estimate each centred kernel's eigenvalues from the bins. They rise, and are positive."""
     sizes = np.diff(design.edges)
     means = (sums + own * np.diag(sizes)) / np.outer(sizes, sizes)
     means -= (means @ sizes / sizes.sum())[:, :, None]

@@ -14,7 +14,7 @@ from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
 from gramless.inference import candidates
 from gramless.inference.discrepancy import conclude
-from gramless.inference.mmd_result import MMDResult, Witness
+from gramless.inference.mmd_result import MMDResult, MMDWitness
 from gramless.inference.one_pass import nystrom
 from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._custom import as_kernel
@@ -23,14 +23,41 @@ from gramless.resampling import permutation
 
 METHODS = ("permutation", "nystrom", "block", "linear")
 _BINS = 128
+"""Permuting s bins keeps 1 − 1/s of the information in their rows, so more would add under 1%."""
 
 
 def mmd(x: Any, y: Any, kernel: Any, unbiased: bool = True, *, backend: str = "auto") -> float:
-    """The squared MMD, E k(x, x′) + E k(y, y′) − 2 E k(x, y), in float64.
+    """Estimate the squared MMD, E k(x, x′) + E k(y, y′) − 2 E k(x, y), in float64.
 
-    The unbiased estimate leaves out each row's pair with itself, and can be negative. It takes
-    O((m + n)²) time and O(m + n) memory.
+    For m and n rows, it takes O((m + n)²) time and O(m + n) memory.
 
+    Parameters
+    ----------
+    x, y : array_like
+        The two samples, with one observation a row, the same columns and no missing values. A 1-D
+        array is one column.
+    kernel : Kernel or callable
+        A kernel from `gramless.kernels`, or a function of two arrays that returns their Gram
+        matrix. A bandwidth of None is fitted to both samples together.
+    unbiased : bool, default True
+        Whether to leave out each row's pair with itself. The estimate can then be negative.
+    backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
+        Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
+        current Dask cluster. "auto" chooses among the first three by the size of the job.
+
+    Returns
+    -------
+    float
+        The squared maximum mean discrepancy.
+
+    Raises
+    ------
+    InputError
+        If a value is missing or infinite, the columns differ, or a sample has too few rows. The
+        unbiased estimate needs 2.
+
+    Examples
+    --------
     >>> from gramless.kernels import Gaussian
     >>> round(mmd([0, 1, 2], [1, 3], Gaussian(1), unbiased=False), 6)
     0.211966
@@ -62,19 +89,52 @@ def mmd_test(
 ) -> MMDResult:
     """Test whether the rows of `x` and `y` come from one distribution.
 
-    Without a `kernel`, the columns are scaled to equal spread and one test combines Gaussian
-    kernels of 8 or 16 bandwidths. For tables with categories or missing values, use `compare`.
+    For tables with categories or missing values, use `compare`.
 
-    Args:
-        method: "permutation" visits every pair of rows once, for all permutations: O((m + n)²)
-            time and O(m + n) memory. "nystrom", "block" and "linear" take linear time. They also
-            take iterators of chunks, in one pass and constant memory, whose rows must come in
-            random order. The first two methods have an exact level, and the others an asymptotic
-            one.
-        kernel: For "block" and "linear", also a list of kernels. Half of the rows then choose
-            their best weighted sum, and the other half test with it.
-        block_size: Rows a side in a block of the "block" test. The default is up to 128.
+    Parameters
+    ----------
+    x, y : array_like or iterator of array_like
+        The two samples, as for `mmd`. All methods but "permutation" also take iterators of chunks,
+        in one pass and constant memory, whose rows must come in random order.
+    kernel : Kernel, callable or list of them, optional
+        By default, the columns are scaled to equal spread, and one test combines Gaussian kernels
+        of 8 or 16 bandwidths. Only "block" and "linear" take a list. With a list or the default,
+        they choose the best weighted sum on half of the rows, and test on the rest.
+    method : {"permutation", "nystrom", "block", "linear"}, default "permutation"
+        "permutation" visits every pair of rows once, for all permutations: O((m + n)²) time and O(m
+        + n) memory. The others take linear time, and need more rows for the same power. The first
+        two have an exact level, and the last two an asymptotic one.
+    n_permutations : int, default 999
+        The number of permutations for the first two methods, up to 100,000. The smallest p-value is
+        1 / (n_permutations + 1).
+    alpha : float, default 0.05
+        The chance of a false alarm.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness. With None, each call differs.
+    backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
+        Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
+        current Dask cluster. "auto" chooses among the first three by the size of the job.
+    block_size : int, optional
+        The rows a side in a block of the "block" test, from 2 to 4,096. The default grows with the
+        samples, up to 128.
 
+    Returns
+    -------
+    MMDResult
+        The statistic, p-value and witness. "block" and "linear" return a `LinearMMDResult`.
+
+    Raises
+    ------
+    InputError
+        If a value is missing or infinite, the method needs more rows, or an argument is invalid.
+
+    Warns
+    -----
+    NotCharacteristicWarning
+        If the kernel can't tell some different distributions apart.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 3))
     >>> mmd_test(x, 1.5 * y, rng=0).pvalue
@@ -125,11 +185,16 @@ def _of_every_pair(
     if _all_equal(rows):
         sums[:] = 0  # Any discrepancy would be rounding.
     found = conclude(sums, design)
-    return found.result(alpha, Witness(family.kernels[found.best], rows, design.observed, backend))
+    return found.result(
+        alpha, MMDWitness(family.kernels[found.best], rows, design.observed, backend)
+    )
 
 
 def _all_equal(rows: Rows) -> bool:
-    """Two rows nearly always settle it, and then those on a GPU need no copy on the host."""
+    """Return whether all the rows are equal.
+
+    The first and the last nearly always settle it, which saves a copy of rows that are on a GPU.
+    """
     values = rows.values
     if not is_dense(values) or (values[0] != values[-1]).any():
         return False

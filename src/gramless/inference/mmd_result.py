@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Witness:
+class MMDWitness:
+    """The difference between two samples' mean embeddings, as a function of any points."""
+
     kernel: Kernel
     rows: Rows
     second: Bools
@@ -36,8 +38,28 @@ class Witness:
 class MMDResult:
     """The outcome of `mmd_test`.
 
-    Of a ladder of bandwidths, `kernel` is the one with the strongest evidence. `statistic` (the
-    squared MMD) and `null_distribution` are that kernel's; `pvalue` is the whole ladder's.
+    Attributes
+    ----------
+    statistic : float
+        The squared MMD under `kernel`.
+    pvalue : float
+        The p-value. With a ladder of bandwidths, it is that of the whole ladder.
+    reject : bool
+        Whether `pvalue` is at most `alpha`.
+    alpha : float
+        The level of the test.
+    kernel : Kernel
+        The fitted kernel. Of a ladder, it is the one with the strongest evidence.
+    null_distribution : ndarray
+        The statistic under each permutation.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 200))
+    >>> result = gl.mmd_test(x, y + 1, rng=0)
+    >>> result.reject, np.sign(result.witness([-1, 2])).tolist()
+    (True, [1.0, -1.0])
     """
 
     statistic: float
@@ -46,16 +68,27 @@ class MMDResult:
     alpha: float
     kernel: Kernel = field(repr=False)
     null_distribution: Floats = field(repr=False)
-    _witness: Witness = field(repr=False)
+    _witness: MMDWitness = field(repr=False)
 
     def witness(self, points: Any) -> Floats:
-        """mean k(·, x) − mean k(·, y) at each of `points`: positive where x has more mass.
+        """Evaluate mean k(·, x) − mean k(·, y), which is positive where x has more mass.
 
         After a test in one pass, the means are over the first 8,192 rows of each side.
+
+        Parameters
+        ----------
+        points : array_like
+            Rows with the columns of x and y.
+
+        Returns
+        -------
+        ndarray of shape (points,)
+            The witness function at each point.
         """
         return self._witness(points)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the verdict and the number of permutations, as a dict of plain values."""
         return {
             "statistic": self.statistic,
             "pvalue": self.pvalue,
@@ -65,7 +98,7 @@ class MMDResult:
         }
 
     def plot(self) -> Figure:
-        """The observed statistic against its null distribution."""
+        """Return a Matplotlib figure of the statistic against its null distribution."""
         from gramless.report.figures import null_figure
 
         return null_figure(self.null_distribution, self.statistic, "squared MMD")
@@ -73,18 +106,43 @@ class MMDResult:
 
 @dataclass(frozen=True, eq=False)
 class LinearMMDResult(MMDResult):
-    """The outcome of the linear or the block test. `null_distribution` holds Gaussian quantiles."""
+    """The outcome of `mmd_test` with the "linear" or the "block" method.
+
+    It also has the attributes of `MMDResult`, where `null_distribution` holds Gaussian quantiles.
+
+    Attributes
+    ----------
+    threshold : float
+        The statistic above which the test rejects.
+    spread : float
+        σ, the standard deviation of one of the terms whose mean is the statistic.
+    rows : int
+        The rows of each side that were used, including those that chose the kernel.
+    block_size : int
+        The rows a side in one term, which is 2 in the linear test.
+    kernels : list of Kernel
+        The fitted kernels that the test chose among.
+    weights : ndarray
+        β, which sums to 1. `kernel` is the sum of `kernels` with these weights.
+    plan : PowerPlan
+        The power of `kernel` on new rows, if the squared MMD is what it was here.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 2000, 2))
+    >>> kernels = [gl.kernels.Gaussian().on(column) for column in (0, 1)]
+    >>> result = gl.mmd_test(x, y + [0, 1], kernels, "linear", rng=0)
+    >>> result.reject, int(result.weights.argmax())
+    (True, 1)
+    """
 
     threshold: float
-    """The statistic above which the test rejects."""
     spread: float = field(repr=False)
-    """σ, the standard deviation of one term."""
     rows: int = field(repr=False)
-    """The rows of each side that were used, those that chose the kernel included."""
     block_size: int = field(repr=False)
     kernels: list[Kernel] = field(repr=False)
     weights: Floats = field(repr=False)
-    """β, which sums to 1: `kernel` is the sum of `kernels` with these weights."""
 
     @property
     def plan(self) -> PowerPlan:
@@ -92,6 +150,7 @@ class LinearMMDResult(MMDResult):
         return PowerPlan(max(self.statistic, 0), self.spread, self.alpha, self.block_size)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the verdict, the sizes and the weights, as a dict of plain values."""
         names = (
             "statistic",
             "pvalue",

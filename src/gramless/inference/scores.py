@@ -17,21 +17,50 @@ _NAMES = "real", "generated"
 
 @dataclass(frozen=True)
 class Score:
-    """An unbiased estimate, which can be below 0. Its error is that from drawing both samples."""
+    """The outcome of `kid` or `cmmd`. A lower value means that the samples are more alike.
+
+    Attributes
+    ----------
+    value : float
+        An unbiased estimate of the score, which can be below 0.
+    standard_error : float
+        The estimate's standard error, from the drawing of both samples.
+
+    Examples
+    --------
+    >>> Score(0.031, 0.004).to_dict()
+    {'value': 0.031, 'standard_error': 0.004}
+    """
 
     value: float
     standard_error: float
 
     def to_dict(self) -> dict[str, float]:
+        """Return both fields as a dict."""
         return asdict(self)
 
 
 def kid(real: Any, generated: Any, *, backend: str = "auto") -> Score:
-    """The kernel Inception distance: the squared MMD of (⟨x, y⟩ / d + 1)³ (Bińkowski et al., 2018).
+    """Estimate the kernel Inception distance (Bińkowski et al., 2018).
 
-    It uses all pairs of rows, so it has the mean of the usual average over subsets, and less noise.
-    It takes O((m + n)² d) time and O((m + n) d) memory.
+    It is the squared MMD of the kernel (⟨x, y⟩ / d + 1)³. It uses all pairs of rows, so it has the
+    mean of the usual average over subsets, and less noise. It takes O((m + n)² d) time and O((m +
+    n) d) memory.
 
+    Parameters
+    ----------
+    real, generated : array_like of shapes (m, d) and (n, d)
+        The embeddings of real and of generated samples, with at least 4 rows each.
+    backend : str, default "auto"
+        Where kernel sums run, as for `mmd`.
+
+    Returns
+    -------
+    Score
+        The estimate and its standard error.
+
+    Examples
+    --------
     >>> x, y = np.random.default_rng(0).normal(size=(2, 500, 16))
     >>> score = kid(x, y + 0.3)
     >>> score.value > 5 * score.standard_error
@@ -42,9 +71,30 @@ def kid(real: Any, generated: Any, *, backend: str = "auto") -> Score:
 
 
 def cmmd(real: Any, generated: Any, *, backend: str = "auto") -> Score:
-    """1,000 × the squared MMD of a Gaussian of bandwidth 10 (Jayasumana et al., 2024).
+    """Estimate the CLIP maximum mean discrepancy (Jayasumana et al., 2024).
 
-    Rows are scaled to length 1, like the CLIP embeddings that it was made for. The cost is `kid`'s.
+    It is 1,000 times the squared MMD of a Gaussian kernel of bandwidth 10. Rows are scaled to
+    length 1, like the CLIP embeddings that it was made for. It costs as much as `kid`.
+
+    Parameters
+    ----------
+    real, generated : array_like of shapes (m, d) and (n, d)
+        The embeddings of real and of generated samples, with at least 4 rows each. No row may be
+        all zeros.
+    backend : str, default "auto"
+        Where kernel sums run, as for `mmd`.
+
+    Returns
+    -------
+    Score
+        The estimate and its standard error.
+
+    Examples
+    --------
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 500, 16))
+    >>> score = cmmd(x, y + 0.3)
+    >>> score.value > 5 * score.standard_error
+    True
     """
     x, y = map(_of_unit_length, _samples(real, generated), _NAMES)
     found = _score(Gaussian(10), x, y, backend)
@@ -66,10 +116,11 @@ def _of_unit_length(rows: Rows, name: str) -> Rows:
 
 
 def _score(kernel: Kernel, x: Rows, y: Rows, backend: str) -> Score:
-    """The variance of a U-statistic has a term from single rows, and one from pairs of them.
+    """Return the unbiased squared MMD, with its standard error.
 
-    The jackknife counts the second twice. That is all the variance when the samples are alike, and
-    so one copy is taken out.
+    The variance of a U-statistic has a term from single rows, and one from pairs of them. The
+    jackknife counts the second twice. That is all the variance when the samples are alike, and so
+    one copy is taken out.
     """
     rows, m, n = pool(x, y, _NAMES), len(x), len(y)
     gram = Gram([kernel._express(rows)], slice(0, m + n), backend=backend)
@@ -86,7 +137,7 @@ def _score(kernel: Kernel, x: Rows, y: Rows, backend: str) -> Score:
 
 
 def _interaction(block: Floats, square: bool) -> float:
-    """The variance of k(x, x′) that neither row explains alone."""
+    """Return the variance of k(x, x′) that neither row explains alone."""
     if square:  # Two halves give pairs of distinct rows.
         block = block[: len(block) // 2, len(block) // 2 :]
     rest = block - block.mean(axis=0) - block.mean(axis=1, keepdims=True) + block.mean()

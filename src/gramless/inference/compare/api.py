@@ -15,7 +15,7 @@ from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import in_memory, streamed
 from gramless.inference.compare.explain import describe
 from gramless.inference.compare.explain.explanation import Explanation
-from gramless.inference.compare.in_memory import TestedTables
+from gramless.inference.compare.in_memory import ComparisonRun
 from gramless.inference.compare.pooling import pool
 from gramless.inference.compare.result import Comparison
 from gramless.resampling import evidence, units
@@ -172,7 +172,9 @@ def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
     return both if sum(map(len, both)) > streamed.sample_size(both) else None
 
 
-def _explained(found: TestedTables, alpha: float, tolerance: float | None, seed: int) -> Comparison:
+def _explained(
+    found: ComparisonRun, alpha: float, tolerance: float | None, seed: int
+) -> Comparison:
     pooled, design, order, unit_of_row, columns, panels, findings, exact, notices = found
     pvalue = evidence.pvalue(findings.statistics)
     explanation = Explanation(pooled, order, columns, panels, unit_of_row[order], alpha, seed)

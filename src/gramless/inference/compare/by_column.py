@@ -49,7 +49,7 @@ def compare_by(table: Table, by: str, alpha: float, **options: Any) -> dict[str,
     tested = list(groups)[1:] if len(groups) == 2 else list(groups)
     if alpha / len(tested) < LEAST_ALPHA <= alpha:
         raise InputError(
-            f"With {len(tested)} groups, alpha must be at least {LEAST_ALPHA * len(tested):g}."
+            f"With {len(tested)} groups, `alpha` must be at least {LEAST_ALPHA * len(tested):g}."
         )
 
     def part(names: list[str], label: str) -> Table:

@@ -19,7 +19,7 @@ from gramless.resampling.contrast import Contrast
 from gramless.resampling.permutation import Labellings
 
 
-class TestedTables(NamedTuple):
+class ComparisonRun(NamedTuple):
     """All that a test, streamed or in memory, hands on to the explanation."""
 
     pooled: Pooled
@@ -37,7 +37,7 @@ class TestedTables(NamedTuple):
 
 def test(
     pooled: Pooled, ordered: bool, exact: bool, count: int, rng: np.random.Generator, backend: str
-) -> TestedTables:
+) -> ComparisonRun:
     """Test tables that are in memory, with `count` permutations."""
     design, units, notices = two_samples.plan(
         pooled.columns, pooled.sizes, pooled.groups, ordered, count, rng
@@ -54,7 +54,7 @@ def test(
         columns = [
             Encoded.of(c.name, pooled.columns[c.name].take(order), c.encoder) for c in columns
         ]
-    return TestedTables(pooled, design, order, units, columns, panels, findings, exact, notices)
+    return ComparisonRun(pooled, design, order, units, columns, panels, findings, exact, notices)
 
 
 def fitted(

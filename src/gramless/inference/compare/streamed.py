@@ -18,7 +18,7 @@ from gramless.columns.schema import Roles, Schema
 from gramless.features.bins import Bins, Probe, Tally
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery
-from gramless.inference.compare.in_memory import TestedTables, fitted
+from gramless.inference.compare.in_memory import ComparisonRun, fitted
 from gramless.inference.compare.pooling import pool
 from gramless.resampling import permutation, two_samples
 from gramless.resampling.bin_assigner import BinAssigner
@@ -45,7 +45,7 @@ def test(
     count: int,
     rng: np.random.Generator,
     backend: str,
-) -> TestedTables:
+) -> ComparisonRun:
     """Test two datasets in two passes over their rows, with `count` permutations."""
     m, n = map(len, sides)
     assigners = BinAssigner.each(m, n, sample_size(sides), ordered, rng)
@@ -81,7 +81,7 @@ def test(
     ]
     units = bins if ordered else np.arange(len(order))
     findings = battery.examine(tallies.__getitem__, Contrast(design))
-    return TestedTables(pooled, design, order, units, columns, panels, findings, False, notices)
+    return ComparisonRun(pooled, design, order, units, columns, panels, findings, False, notices)
 
 
 def _sample(side: Dataset, assigner: BinAssigner) -> tuple[Table, Ints]:

@@ -20,21 +20,23 @@ from gramless._types import Floats
 from gramless.engine.gram import Gram
 from gramless.inference import candidates
 from gramless.inference.candidates import Candidates
-from gramless.inference.mmd_result import LinearMMDResult, Witness
+from gramless.inference.mmd_result import LinearMMDResult, MMDWitness
 from gramless.inference.one_pass.choice import optimal_weights
 from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._formula import finite
 from gramless.kernels._rows import Rows, pool
 
 FEWEST_TERMS = 30
-"""With fewer, their mean is too far from Gaussian."""
-_USUAL_BLOCK = 128
+"""The usual rule of thumb for the number of terms whose mean is close enough to Gaussian."""
+_LARGEST_DEFAULT_BLOCK = 128
+"""The largest default block. It is a round figure: larger ones gain power, and cost more a row."""
 _QUANTILES = 999
+"""The Gaussian quantiles in `null_distribution`, as many as the default permutations."""
 
 
 @dataclass
 class _Moments:
-    """Of the terms, which have a value for each kernel."""
+    """The running mean and covariance of the terms, which have a value for each kernel."""
 
     count: int = 0
     sums: Any = 0.0
@@ -64,10 +66,13 @@ def test(
     rng: np.random.Generator,
     backend: str,
 ) -> LinearMMDResult:
-    """With several kernels, every other term goes to choose their weights, and is not tested."""
+    """Run the block test on blocks of `size` rows a side, which is the linear test for 2.
+
+    With several kernels, every other term goes to choose their weights, and is not tested.
+    """
     first, second = x.peek(BATCH), y.peek(BATCH)
     fewest, chooses = min(len(first), len(second)), _chooses(kernel)
-    size = size or int(np.clip(fewest // 64, 2, _USUAL_BLOCK))
+    size = size or int(np.clip(fewest // 64, 2, _LARGEST_DEFAULT_BLOCK))
     needed = FEWEST_TERMS * size * (1 + chooses)
     _check_rows(fewest, min(needed, BATCH), needed)
     head = pool(first, second)
@@ -95,7 +100,7 @@ def test(
         alpha=alpha,
         kernel=chosen,
         null_distribution=error * special.ndtri(np.arange(1, _QUANTILES + 1) / (_QUANTILES + 1)),
-        _witness=Witness(chosen, head, np.arange(len(head)) >= len(first), backend),
+        _witness=MMDWitness(chosen, head, np.arange(len(head)) >= len(first), backend),
         threshold=-error * NormalDist().inv_cdf(alpha),
         spread=spread,
         rows=used,
@@ -110,7 +115,7 @@ def _chooses(kernel: Any) -> bool:
 
 
 def _batches(x: Stream, y: Stream, size: int) -> Iterator[Rows]:
-    """Whole blocks, as many of x's rows and then of y's, until either runs out."""
+    """Yield batches of whole blocks until a stream ends. Each has x's rows, then as many of y's."""
     step = BATCH // (2 * size) * 2 * size
     while True:
         first, second = x.take(step), y.take(step)
@@ -142,13 +147,16 @@ def _block(family: Candidates, rows: Rows, size: int, backend: str) -> Floats:
 
 
 def _sum_of(parts: Sequence[Floats], rounding: float) -> Floats:
-    """What cancels is exactly 0. Rounding that is the same in every term would look significant."""
+    """Add up the parts, and return exactly 0 where they cancel to within `rounding`.
+
+    A rounding error that is the same in every term would otherwise look significant.
+    """
     value = np.sum(parts, axis=0)
     return np.where(np.abs(value) > rounding * np.abs(parts).sum(axis=0), value, 0)
 
 
 def _pvalue(statistic: float, error: float, terms: int) -> float:
-    """Never below the chance that every term is positive."""
+    """Return the Gaussian tail, but no less than the chance that every term is positive."""
     tail = special.ndtr(-statistic / error) if error else float(statistic <= 0)
     return max(float(tail), 0.5 ** min(terms, 1000))
 

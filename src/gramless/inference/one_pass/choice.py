@@ -6,10 +6,11 @@ from scipy import linalg, optimize
 from gramless._types import Floats
 
 _RIDGE = 0.1
+"""The factor on rows^(−1/3) in λ, a round figure that trades the weights' noise against bias."""
 
 
 def optimal_weights(eta: Floats, q: Floats, rows: int, rng: np.random.Generator) -> Floats:
-    """The β ≥ 0 of least βᵀ(Q + λI)β for βᵀη = 1, scaled to sum to 1.
+    """Return the β ≥ 0 that minimises βᵀ(Q + λI)β subject to βᵀη = 1, scaled to sum to 1.
 
     η and Q are the mean and covariance of each kernel's h, from `rows` rows a side. λ falls as
     rows^(−1/3), and is in units of Q's mean variance, so scaling all kernels changes nothing.

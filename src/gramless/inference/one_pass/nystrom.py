@@ -10,14 +10,19 @@ from gramless.engine.gram import Gram
 from gramless.inference import candidates
 from gramless.inference.candidates import Candidates
 from gramless.inference.discrepancy import conclude, from_landmarks
-from gramless.inference.mmd_result import MMDResult, Witness
+from gramless.inference.mmd_result import MMDResult, MMDWitness
 from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._rows import Rows, pool
 from gramless.resampling import permutation
 
 FEWEST_ROWS = 16
+"""The fewest rows a side. An eighth of them become landmarks, so this gives two a side."""
 _LANDMARKS_A_SIDE = 256
+"""The landmark rows from each sample. It is a round figure that trades power against time, both of
+which `benchmarks/one_pass.py` measures.
+"""
 _BINS_A_SIDE = 64
+"""This makes 128 bins in all, which keep 1 − 1/128 of the information in their rows."""
 
 
 def test(
@@ -29,9 +34,9 @@ def test(
     rng: np.random.Generator,
     backend: str,
 ) -> MMDResult:
-    """The landmarks are rows that are not tested, so the level is exact.
+    """Run the Nyström test. Its landmarks are rows that are not tested, so the level is exact.
 
-    Rows are dealt round the bins while both sides have some. The rest never change sides.
+    Rows are dealt to the bins in turn while both sides have some. The rest never change sides.
     """
     first, second = x.peek(BATCH), y.peek(BATCH)
     if (fewest := min(len(first), len(second))) < FEWEST_ROWS:
@@ -61,7 +66,7 @@ def test(
     sums = from_landmarks(np.concatenate(near, axis=1)[:, filled], between, np.diff(design.edges))
     found = conclude(sums, design, own=0)
     second_side = np.arange(len(head)) >= len(first)
-    return found.result(alpha, Witness(family.kernels[found.best], head, second_side, backend))
+    return found.result(alpha, MMDWitness(family.kernels[found.best], head, second_side, backend))
 
 
 def _sums(family: Candidates, landmarks: Rows, rows: Rows, edges: Ints, backend: str) -> Floats:

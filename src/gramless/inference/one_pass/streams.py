@@ -8,11 +8,13 @@ import numpy as np
 from gramless.kernels._rows import Rows, aligned, as_rows, stack
 
 BATCH = 8192
-"""Rows a side that are worked on at once. Whatever a kernel leaves open is fitted to the first."""
+"""The rows a side that are worked on at once, a round figure that trades memory against overhead.
+Whatever a kernel leaves open is fitted to the first batch.
+"""
 
 
 class Stream:
-    """An iterator's chunks are read in order. Anything else is an array, and is shuffled."""
+    """A sample that is read once: an iterator's chunks in order, or an array's rows shuffled."""
 
     def __init__(self, data: Any, name: str, rng: np.random.Generator) -> None:
         self.name, self.taken = name, 0
@@ -22,7 +24,7 @@ class Stream:
         self._held = next(self._chunks, Rows(np.zeros((0, 1))))
 
     def peek(self, count: int) -> Rows:
-        """The next `count` rows, or as many as are left."""
+        """Return the next `count` rows, or as many as are left, without using them up."""
         parts, held = [self._held], len(self._held)
         while held < count and (chunk := next(self._chunks, None)) is not None:
             parts.append(chunk)
