@@ -1,5 +1,7 @@
 """What each kind must see, and what it must not take for a change."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -235,3 +237,18 @@ def test_tensors_are_as_their_float32_copies(rng):
         assert gl.compare(*given_, rng=0).statistic == gl.compare(*copies, rng=0).statistic
         columns = ({"v": list(side)} for side in given_)
         assert gl.compare(*columns, rng=0).statistic == gl.compare(*copies, rng=0).statistic
+
+
+@pytest.mark.parametrize(
+    ("values", "said"),
+    [
+        (["", "a"], 'category "" is gone'),
+        (["c", "a", "b"], "category c is gone"),
+        ([0, 1], "value 0"),
+    ],
+)
+def test_a_value_whose_share_of_the_rows_stayed_is_not_named(values, said):
+    result = gl.compare({"t": values * 50}, {"t": [None, *values[1:]] * 50}, rng=0)
+    summary = result.column_changes[0].summary
+    assert said in summary
+    assert not re.search(r"\b(\d+%) → \1", summary)

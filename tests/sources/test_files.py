@@ -3,6 +3,7 @@
 import csv
 import gzip
 import unicodedata
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import columns_of
 
+import gramless as gl
 from gramless import InputError
 from gramless.columns.schema import Roles
 from gramless.inference.compare import pooling
@@ -237,3 +239,61 @@ def test_json_keeps_long_whole_numbers_and_guesses_no_dates(tmp_path):
         "40012200000000000001",
         "01-02-2024",
     ]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [{}, {"float_format": "%.3f"}, {"float_format": "%e"}, {"sep": ";", "decimal": ","}, "xlsx"],
+)
+def test_a_number_that_means_missing_is_matched_by_value(how, tmp_path):
+    table = pd.DataFrame({"x": [0.25, -999, 3, -999.5], "code": ["a", -999.0, "b", "c"]})
+    if how == "xlsx":
+        table.to_excel(path := tmp_path / "t.xlsx", index=False)
+    else:
+        table.to_csv(path := tmp_path / "t.csv", index=False, **how)
+    (options,) = ReadOptions.each(1, -999)
+    assert values(entrance.read(path, "", options)) == {
+        "x": ["0.25", None, "3.0", "-999.5"] * 2,
+        "code": ["a", None, "b", "c"] * 2,
+    }
+    assert values(entrance.read(table[["x"]], "", options))["x"][1] == "-999.0"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('{"a": 1, "A": 2}', {"a": [1], "A": [2]}),
+        ('{"a": 1}\n{"A": 2}', {"a": [1, None], "A": [None, 2]}),
+        ('[{"o": {"a": 1, "A": 2}}]', {"o.a": [1], "o.A": [2]}),
+        ('{"a": 1, "A": 2, "A_1": 3}', {"a": [1], "A": [2], "A_1": [3]}),
+        ('{"": 1, "a": 2}', {"Unnamed: 0": [1], "a": [2]}),
+    ],
+)
+def test_json_keys_are_kept_as_they_are_written(text, expected, tmp_path):
+    (path := tmp_path / "t.jsonl").write_text(text)
+    table = entrance.read(path, "")
+    assert {name: array.to_pylist() for name, array in table.columns.items()} == expected
+    assert any("only in case" in notice for notice in table.notices) == ("A" in text)
+
+
+def test_a_comparison_keeps_no_text_of_numbers_and_leaves_a_given_table_whole(tmp_path):
+    (path := tmp_path / "t.csv").write_text(CSV)
+    given = entrance.read(path, "")
+    for kept in gl.compare(given, path)._explanation.pooled.tables:
+        np.testing.assert_array_equal(kept.columns["price"], TABLE.price)
+    assert given.columns["price"][0].as_py() == "1234.5"
+
+
+@pytest.mark.parametrize("path", ["a.csv", Path("a.csv")])
+def test_a_path_is_refused_plainly_where_data_must_be_in_memory(path):
+    x = np.arange(20.0)[:, None]
+    for call in (
+        lambda: gl.independence_test(path, path),
+        lambda: gl.cause_effect(path, path),
+        lambda: gl.GaussianProcess().fit(path, x),
+        lambda: gl.GaussianProcess().sample_y(path),
+        lambda: gl.KernelRidge().fit(x, path),
+        lambda: gl.PCA().fit(x).transform(path),
+    ):
+        with pytest.raises(InputError, match="must be data in memory, but is one string or path"):
+            call()

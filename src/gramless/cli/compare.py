@@ -1,5 +1,6 @@
 """gramless compare"""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -52,6 +53,7 @@ def command(
     from gramless.inference.compare import by_column
     from gramless.inference.compare.api import compare
     from gramless.sources import entrance
+    from gramless.sources.table import Table
 
     if (after is None) == (by is None):
         raise InputError("Give two files, or one file and --by COLUMN.")
@@ -68,6 +70,7 @@ def command(
         entrance.open_source(path, path, how, backend)
         for path, how in zip(paths, each_reading, strict=True)
     ]
+    each_reading[0].refuse_unused()
     settings: dict[str, Any] = {
         "rng": seed,
         "groups": groups,
@@ -78,6 +81,7 @@ def command(
         **options.roles(tables, include=include, exclude=exclude, categorical=categorical),
     }
     if by is None:
+        tables = [replace(t, disposable=True) if isinstance(t, Table) else t for t in tables]
         results = [output.flagged(compare(tables[0], tables[1], alpha, **settings))]
         summary = results[0].to_dict() if as_json else None
     else:

@@ -25,11 +25,11 @@ Style: TypeAlias = Mapping[str, Any]
 Rows: TypeAlias = Ints | Bools | slice
 
 SAMPLE = 4096
-"""Encoders learn spreads and axes from this many rows, which settles them to about 1%."""
+"""Encoders learn from this many rows, which settles a normal spread to 1/√(2 × 4096), or 1%."""
 DIRT = 0.05
-"""The share of cells that may be something else in a column of numbers or dates."""
+"""The share of cells that may be words in a column of numbers or dates. It is set by judgement."""
 FEW_VALUES = 40
-"""A column with no more distinct values than this may well hold labels, whatever they look like."""
+"""A column with no more distinct values than this may well hold labels. It is set by judgement."""
 
 
 class Column(ABC):
@@ -38,7 +38,7 @@ class Column(ABC):
     kind: ClassVar[str]
     """The name that stored files and messages use. It never changes."""
     form: ClassVar[Literal["scalar", "label", "document", "vector"]]
-    """How models and monitors see a value. A new kind inherits this, and they need no more."""
+    """The form in which models and monitors see a value, which is all that they know of a kind."""
     nested: ClassVar[bool] = False
 
     @classmethod
@@ -58,7 +58,7 @@ class Column(ABC):
 
     @classmethod
     def fit_styles(cls, sides: Sides) -> list[Style]:
-        """Learn, for each side, what a few rows alone couldn't show of how it is written."""
+        """Learn how each side writes its values, which a later small batch might not show."""
         return [{} for _ in sides]
 
     @classmethod
@@ -123,7 +123,7 @@ def is_mostly(kinds: set[str], sides: Sides) -> bool:
 
 
 class Role(IntEnum):
-    """What a feature is."""
+    """The sorts of feature that an encoder can give."""
 
     RANK = 0
     """A number's normal score."""
@@ -144,7 +144,7 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Encoder(ABC):
-    """Turns a column into cells and features. It is fitted without labels, and holds no rows."""
+    """An encoder turns a column into cells and features. It never sees the samples' labels."""
 
     cells: Cells
     """The cells of the column's values or, for vectors and documents, of their lengths."""

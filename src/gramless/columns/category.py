@@ -1,4 +1,4 @@
-"""Categories: labels with no order."""
+"""The kinds of column whose values are labels with no order."""
 
 from __future__ import annotations
 
@@ -35,8 +35,9 @@ if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser
 
 MAX_CATEGORIES = 100_000
+"""A round limit, past which a column is more likely to be a key than to hold labels."""
 MOST_FLAGS = 12
-"""The commonest categories get a feature each. More would crowd other columns out of a panel."""
+"""This many categories get a feature each. It is a round figure that leaves a panel some room."""
 _EMPTY = '""'
 
 
@@ -61,7 +62,8 @@ class Categories(Column):
     def fit_styles(cls, sides: Sides) -> list[Style]:
         """Settle which spellings of NA are labels, and which labels are the same number.
 
-        A spelling is a label if a side with types has it. Only text can't tell "" from nothing.
+        A spelling is a label if a side with types has it. An empty string is a label too, unless
+        one side is a text file, which can't tell it from a missing value.
         """
         untyped = any(side.untyped for side in sides)
         missing: dict[str, bool] = {}
@@ -74,7 +76,7 @@ class Categories(Column):
 
     @classmethod
     def convert(cls, side: ColumnParser, style: Style) -> Self:
-        if not side.declared and side.stored.kind == "vector" and side.kind:
+        if not (side.declared or side.has_text) and side.stored.kind == "vector" and side.kind:
             raise InputError(f"{side.where} holds vectors, which can't be read as categories.")
         known, spellings = style.get("missing", {}), style.get("spellings")
         names = side.strings.levels.tolist()
@@ -165,9 +167,8 @@ class CategoryEncoder(Encoder):
         return f"{name} = {self.cells.names[feature]}" if named else f"{name} being missing"
 
     def clauses(self, column: Categories, split: Split) -> Iterator[Clause]:
-        # Of two categories, the one that grew says it all.
         two, single = np.count_nonzero(self.cells.counts[1:]) == 2, self.cells.single
-        for cell in np.argsort(-split.z)[:1] if two else np.argsort(-np.abs(split.z * single))[:3]:
+        for cell in [split.telling_of_two] if two else np.argsort(-np.abs(split.z * single))[:3]:
             if single[cell]:
                 name, (before, after) = (
                     _wording.name(self.cells.names[cell - 1]),

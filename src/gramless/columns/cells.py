@@ -17,12 +17,13 @@ import numpy as np
 from gramless._types import Bools, Floats, Ints
 
 _QUANTILES, _FREQUENT_VALUES = 192, 128
-"""With these, a cell's rank is within 1% of its rows' ranks, and a column has under 500 cells."""
+"""These round figures keep a cell's rank within 1% of its rows', with fewer than 500 cells."""
 _FEWEST_OUTLIERS = 5
 """Fewer rows can't give a p-value below 0.05, even if all are in one sample: 2⁻⁴ is 0.06."""
 _CATEGORIES = 1000
+"""This many categories get a cell each. It is a round figure that bounds the size of the counts."""
 _ROUNDING = 2.0**-48
-"""Values that are relatively closer are one value, written with 15 digits or with 17."""
+"""Values that are relatively closer are one value. It is 16 times the epsilon of a double."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class Intervals:
 
 
 def _gaps(ordered: Floats) -> Ints:
-    """The places in either tail where the distance from the median at least doubles in one step.
+    """Return the places in either tail where the distance from the median at least doubles.
 
     Beyond such a gap lie sentinels such as −999, and values in the wrong unit.
     """

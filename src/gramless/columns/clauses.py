@@ -1,4 +1,4 @@
-"""What the kinds share in saying how a column differs between two samples."""
+"""Helpers with which each kind says how a column differs between two samples."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -43,8 +43,17 @@ class Split:
 
     @cached_property
     def z(self) -> Floats:
-        """The change in each cell's share of the rows that have a value."""
-        return np.asarray(np.r_[0, z_of_shares(self.counts[:, 1:] / self.present, self.present)])
+        """The change in each cell's share of the rows that have a value.
+
+        Clauses quote shares of all rows, so it is 0 unless those show a third of the change too.
+        """
+        z = np.r_[0, z_of_shares(self.counts[:, 1:] / self.present, self.present)]
+        return np.where(3 * z_of_shares(self.shares, self.sizes) * np.sign(z) >= np.abs(z), z, 0)
+
+    @property
+    def telling_of_two(self) -> int:
+        """The cell that says it all if there are two values: one that grew, or else that shrank."""
+        return int(self.z.argmax() if self.z.max() > 0 else self.z.argmin())
 
 
 def z_of_shares(shares: Floats, sizes: Floats) -> Floats:

@@ -15,7 +15,7 @@ from gramless.kernels import _scales
 from gramless.linalg.factors import principal_axes
 
 _AXES = 16
-"""That is a tenth of a panel. The column's own kernel sees the other directions."""
+"""This many components are kept, a round figure. The column's kernel sees the other directions."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,7 +27,7 @@ class ComponentEncoder(Encoder):
     centre: Floats = None  # type: ignore[assignment]
 
     def fitted(self, column: Any) -> Self:
-        """Return this encoder with its cells and its axes, for which it needs only `points`."""
+        """Return a copy of this encoder with its cells and axes fitted to the column."""
         some = self.points(column.take(_scales.sample(np.arange(len(column)), SAMPLE)))
         used = None if isinstance(some, np.ndarray) else np.unique(np.r_[0, some.indices])
         some = (some if used is None else some[:, used]).astype(np.float64)
@@ -41,7 +41,7 @@ class ComponentEncoder(Encoder):
 
     @abstractmethod
     def lengths(self, column: Any) -> Floats:
-        """Return the size of each value, which is what its cells are of."""
+        """Return the size of each value, by which rows are sorted into cells."""
 
     @abstractmethod
     def points(self, column: Any) -> Matrix: ...

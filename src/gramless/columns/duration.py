@@ -1,4 +1,4 @@
-"""Lengths of time, in seconds."""
+"""The kind of column whose values are lengths of time, which it holds in seconds."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser
 
 _DAY = 86_400
+"""The number of seconds in a day."""
 _SECONDS = r"(?P<seconds>\d+(?:\.\d+)?)"
 _FORMS = [
     # Python and pandas write -1 days +23:00:00 for minus one hour.
@@ -33,7 +34,7 @@ _FORMS = [
 ]
 _ANY_FORM = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", form.pattern) for form in _FORMS))
 _COULD_BE_OTHER = re.compile(r"([01]?\d|2[0-4]):\d\d(:.*)?|P\d+D|-?\d+ days?")
-"""Alone, these are a time of day, a code or a number with a unit."""
+"""With nothing else to go by, these are read as a time of day, a code or a number with a unit."""
 
 
 class Durations(InSeconds):
@@ -62,7 +63,7 @@ class Durations(InSeconds):
 
     @classmethod
     def _parse(cls, side: ColumnParser, style: Style) -> Floats:
-        return np.array(list(map(_seconds, side.strings.levels)), float)
+        return np.array(list(map(seconds_of, side.strings.levels)), float)
 
     @classmethod
     def write(cls, number: float, digits: int = 6) -> str:
@@ -74,7 +75,8 @@ class Durations(InSeconds):
         return round(number) if abs(number) >= 60 else float(f"{number:.{digits}g}")
 
 
-def _seconds(text: str) -> float:
+def seconds_of(text: str) -> float:
+    """Return the seconds in a duration that is written in any of the known forms, or NaN."""
     if not (match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)):
         return np.nan
     parts, sizes = match.groupdict(), {"days": _DAY, "hours": 3600, "minutes": 60, "seconds": 1}

@@ -20,9 +20,9 @@ _NAME = re.compile(
     r"|^(index|row(.?(number|no|num))?)$)|[a-z]I[Dd]$"
 )
 _FEWEST_ROWS = 40
-"""Fewer values may well be all different by chance."""
+"""Fewer values than this may well all differ by chance. It is set by judgement."""
 _REPEATS, _REPEATS_IF_NAMED = 0.05, 0.1
-"""The share of rows that may repeat a key, as they do after a load that was retried."""
+"""The shares of rows that may repeat a key, as after a retried load. They are set by judgement."""
 
 
 class Presence(Categories):
@@ -76,7 +76,7 @@ def is_key(name: str, parts: Sequence[Column]) -> bool:
 
 
 def repeat_notices(name: str, parts: Sequence[Column]) -> list[str]:
-    """A key that starts to repeat is the sign of a join that multiplied rows."""
+    """Return a notice if a key has started to repeat, as it does when a join multiplies rows."""
     shares = [1 - len(own) / own.sum() if len(own) else 0 for own in map(_counts, parts)]
     if min(shares) > 0.001 or max(shares) < 0.01:
         return []

@@ -1,4 +1,4 @@
-"""Lists of uneven length: of numbers, or of tags."""
+"""The kinds of column whose values are lists of uneven length, of numbers or of tags."""
 
 from __future__ import annotations
 
@@ -157,7 +157,7 @@ class Tags(Texts):
         return self.spread([text.count(_BETWEEN_TAGS) for text in self.levels])
 
     def documents(self) -> Any:
-        """Each tag becomes one word, so that C++ and C# stay apart."""
+        """Return each row as a text with a hashed word for each tag, so C++ and C# stay apart."""
         words = ([f"{crc32(tag.encode()):x}" for tag in sorted(self.words(t))] for t in self.levels)
         return np.array([*(" ".join(own) or "empty" for own in words), ""], object)[self.codes]
 

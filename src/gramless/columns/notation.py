@@ -22,7 +22,7 @@ _SUFFIX = re.compile(r"(?<=\d) ?°?[^\W\d_]{1,5}(?:/[^\W\d_]{1,3})?$")
 _GROUPED = re.compile(r"\d[.,]\d{2,3}[.,]\d")
 _SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _SOME = 200
-"""The distinct strings from which a column's unit, or another column's decimal mark, is judged."""
+"""A unit, or another column's mark, is judged from this many distinct strings: a round figure."""
 
 
 class Notation:
@@ -51,7 +51,7 @@ class Notation:
 
     @classmethod
     def fit_styles(cls, sides: Sides) -> list[Style]:
-        """A value such as 1,250,000 in either table settles how both write their thousands."""
+        """Learn each side's decimal mark and units. One 1,250,000 settles the mark for both."""
         each = list(map(cls.of, sides))
         proved = {notation._proved_mark for notation in each} - {None}
         shared = proved.pop() if len(proved) == 1 else None
@@ -112,7 +112,7 @@ class Notation:
 
     @cached_property
     def _proved_mark(self) -> str | None:
-        """No slip of the hand gives 1,250,000 or 1,250.5, so one such value is enough."""
+        """The mark that even one value such as 1,250,000 or 1,250.5 proves, if there is one."""
         point, comma = ~np.isnan(self.readings)
         marks = [np.flatnonzero(only) for only in (point & ~comma, comma & ~point)]
         for mark, own, other in zip(MARKS, marks, marks[::-1], strict=True):

@@ -1,4 +1,4 @@
-"""Numbers, and true and false, however they are stored or spelt."""
+"""The kinds of column that hold numbers, or true and false, however they are stored or spelt."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ _THRESHOLDS = (0.5, 0.25, 0.75, 0.01, 0.025, 0.975, 0.99, *np.arange(1, 20) / 20
 @dataclass(frozen=True, eq=False)
 class Numbers(Column):
     values: Floats
-    """They are NaN where missing, and in single precision if they were stored so."""
+    """The values are NaN where missing, and in single precision if they were stored so."""
 
     kind: ClassVar[str] = "number"
     form: ClassVar[Any] = "scalar"
@@ -59,7 +59,8 @@ class Numbers(Column):
     def decode(cls, side: ColumnParser) -> Column | None:
         array, types = side.array, pa.types
         if types.is_floating(array.type) or types.is_null(array.type):
-            return cls(arrow.to_numpy(array.cast(pa.float64()) if array.type == "null" else array))
+            floats = array.cast(pa.float64()) if array.type == "null" else array
+            return cls(side.without_na_numbers(arrow.to_numpy(floats)))
         values = None
         if types.is_integer(array.type):
             values = arrow.to_numpy(array).astype(np.float64)
@@ -70,7 +71,7 @@ class Numbers(Column):
         if values is not None and (np.abs(values) >= precision.EXACT_INTEGERS).any():
             long = pc.match_substring_regex(arrow.as_text(array), f"^{_LONG.pattern}$")
             values = None if pc.any(long).as_py() else values  # As strings, they keep every digit.
-        return None if values is None else cls(values)
+        return None if values is None else cls(side.without_na_numbers(values))
 
     @classmethod
     def spells(cls, side: ColumnParser, places: Ints) -> Bools | Sequence[bool] | bool:
@@ -120,7 +121,7 @@ class Numbers(Column):
     @classmethod
     def _parse(cls, side: ColumnParser, style: Style) -> Floats:
         """Return the value of each distinct string, or NaN."""
-        values = Notation.of(side, style).values(style)
+        values = side.without_na_numbers(Notation.of(side, style).values(style))
         for place in np.flatnonzero(np.isnan(values)).tolist():
             values[place] = _TRUTH.get(side.strings.levels[place], np.nan)
         return values
@@ -218,7 +219,7 @@ class NumberEncoder(Encoder):
     cells: Intervals
     low: float
     high: float
-    """Half of the values beyond which the rest are pulled in. Halves can't overflow."""
+    """Values are clipped to twice `low` and `high`, which are halved so that no range overflows."""
     mean: float
     spread: float
 
@@ -265,10 +266,8 @@ class NumberEncoder(Encoder):
     def _spike(self, column: Numbers, split: Split) -> Iterator[Clause]:
         """Yield the one value that stands out most, unless it only moves with its neighbours."""
         cells, z = self.cells, split.z
-        few, cell = (
-            len(cells.lows) <= 8,
-            int(((z if len(cells.lows) == 2 else np.abs(z)) * cells.single).argmax()),
-        )
+        few, two = len(cells.lows) <= 8, len(cells.lows) == 2
+        cell = split.telling_of_two if two else int((np.abs(z) * cells.single).argmax())
         neighbours = z[max(cell - 2, 1) : cell + 3] * np.sign(z[cell])
         if cells.single[cell] and (few or np.sum(neighbours > abs(z[cell]) / 2) == 1):
             (before, after), value = (
@@ -303,7 +302,7 @@ def _are_codes(sides: Sides) -> bool:
 
 
 def _only_one_cell_moved(split: Split) -> bool:
-    """A fill-in value also drags the quantiles, and saying so would add nothing."""
+    """Return whether one value, such as a fill-in, accounts for the shift of the quantiles."""
     spike = int(np.abs(split.z).argmax())
     below = np.delete(split.counts, [0, spike], axis=1).cumsum(axis=1)
     rows, size = below[:, -1:], abs(split.z[spike])

@@ -33,7 +33,7 @@ _STARTS_A_LIST = re.compile(r"\[[-\d'\"\]]")
 
 
 class ColumnParser:
-    """Decodes a column once, and each of its distinct strings at most once."""
+    """A parser decodes one column once, and each of its distinct strings at most once."""
 
     def __init__(self, table: Table, name: str) -> None:
         self.table, self.name, self.memo = table, name, dict[Any, Any]()
@@ -97,13 +97,18 @@ class ColumnParser:
 
     def is_na(self, text: str) -> bool:
         """Return whether this source itself takes a string for a missing value."""
-        return text.lower() in self.table.options.na if self.untyped else not text
+        return self.table.options.is_na(text) if self.untyped else not text
 
     @cached_property
     def blank(self) -> Bools:
         """For each distinct string, whether it may stand for a missing value."""
-        spellings = NA_SPELLINGS | self.table.options.na if self.untyped else NA_SPELLINGS
-        return np.array([text.lower() in spellings for text in self.strings.levels], bool)
+        texts = self.strings.levels
+        return np.array([text.lower() in NA_SPELLINGS or self.is_na(text) for text in texts], bool)
+
+    def without_na_numbers(self, values: Floats) -> Floats:
+        """Return the values, with NaN for the numbers that this source takes for missing."""
+        numbers = self.table.options.na_numbers if self.untyped else []
+        return np.where(np.isin(values, numbers), np.nan, values) if numbers else values
 
     @property
     def missing(self) -> Bools:

@@ -1,4 +1,4 @@
-"""Digits that tell only how a number was stored or computed, and must not count as a change."""
+"""Helpers that round away the digits that tell only how a number was stored or computed."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,15 @@ from gramless._types import Floats
 from gramless.columns.base import Style
 
 EXACT_INTEGERS = 2.0**53
+"""A double has 53 bits of significand, so it holds every whole number up to this one."""
 _SOME = 10_000
+"""Precision is judged from this many values. It is a round figure that bounds the time."""
 _VOID = 1e5
 """Rounding errors are this much smaller than real steps, if five digits survived the arithmetic."""
 _MOST_VARIANTS = 64
-"""Subtracting readings of many sizes gives one value in up to a few dozen forms."""
+"""One value may come in this many rounded forms. It is a round figure, set by judgement."""
 _FEWEST_DECIMALS = 6
+"""Rounding keeps at least this many decimals, as many as %f prints, to spare real differences."""
 
 
 def fit(parts: Sequence[Floats]) -> Style:
@@ -37,7 +40,7 @@ def applied(values: Floats, style: Style) -> Floats:
 
 
 def _bits(values: Floats) -> int:
-    """Single precision shows even if it was widened, or printed with pandas' ten decimals."""
+    """Return the bits of precision, even of floats that were widened or printed by pandas."""
     if values.dtype != np.float64:
         return 8 * values.itemsize
     some = values[:_SOME]

@@ -1,7 +1,8 @@
-"""The kind of each column and how it is written: fitted once, and then applied to any batch."""
+"""A schema learns each column's kind and spelling once, and then reads any batch by them."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,12 +12,14 @@ from gramless._wording import listed
 from gramless.columns import key
 from gramless.columns.base import Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories, mixture_notices
+from gramless.columns.duration import Durations, seconds_of
 from gramless.columns.kinds import KINDS, kind_of
 from gramless.columns.number import Numbers, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.text import Texts
 from gramless.columns.time import Times, is_coded_time
 from gramless.sources import names
+from gramless.sources.parse_numbers import numeral
 from gramless.sources.table import Table
 
 
@@ -53,7 +56,7 @@ class Field:
     name: str
     kind: str
     styles: Sequence[Style]
-    """There is one for each table that the schema was fitted to."""
+    """There is one style for each table that the schema was fitted to."""
 
     @classmethod
     def fit(cls, kind: type[Column], sides: Sides) -> Field:
@@ -176,3 +179,18 @@ def style_of_version_1(decimal: str | None, unit: str, day_first: bool | None) -
     """Upgrade a stored style. Version 1 took every spelling of NA for missing, in any source."""
     units = [unit.strip()] if unit else []
     return {"decimal": decimal, "units": units, "day_first": day_first, "always_na": True}
+
+
+def field_of_version_1(name: str, kind: str, style: Style, labels: Collection[str]) -> Field:
+    """Upgrade a stored field, so that its labels go on matching the values that they came from."""
+    spellings = {numeral(new): old for old in labels if (new := _respelt(old)) not in labels}
+    return Field(name, kind, [{**style, "spellings": spellings} if kind == "category" else style])
+
+
+def _respelt(label: str) -> str:
+    """Return today's spelling of a label. Version 1 spelt bytes and durations as Python does."""
+    if match := re.fullmatch(r"b'([^\\]*)'", label):
+        return match[1]
+    if re.fullmatch(r"-?\d+ days \+?\d\d:\d\d:\d\d(\.\d+)?", label):
+        return Durations.label(seconds_of(label))
+    return re.sub(r"\r\n?", "\n", label)

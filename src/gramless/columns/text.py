@@ -1,4 +1,4 @@
-"""Free text."""
+"""The kind of column whose values are free text."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from gramless.kernels import WordNgrams, _scales
 from gramless.kernels._documents import WORD
 
 _VOCABULARY = 2000
-"""The commonest words are counted one by one. Rarer ones are too rare to tell much alone."""
+"""This many common words are counted one by one. It is a round figure that bounds the time."""
 _WORD = re.compile(WORD)
 _SPACED_OR_NOT = re.compile(
     r"[\u0e00-\u0e7f\u3040-\u9fff]{1,3}|\S+"
@@ -36,7 +36,7 @@ class Texts(Categories):
 
     @classmethod
     def recognises(cls, sides: Sides) -> bool:
-        """Prose is mostly distinct, and has three or more words a value."""
+        """Return whether the values are mostly distinct, with three or more words on average."""
         levels = [side.strings.levels[~side.blank] for side in sides if not side.is_decoded]
         texts = [text for own in levels for text in own[:: len(own) // 1000 + 1]]
         wordy = sum(len(_SPACED_OR_NOT.findall(text)) for text in texts) >= 3 * len(texts) > 0

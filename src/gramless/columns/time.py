@@ -1,4 +1,4 @@
-"""Dates and times, as seconds since 1970."""
+"""The kind of column that holds dates and times, as seconds since 1970."""
 
 from __future__ import annotations
 
@@ -45,8 +45,11 @@ _NAME = re.compile(
 )
 _STARTS_WITH_A_YEAR = re.compile(r"(19|20)\d\d\D")
 _SECONDS_IN_1990_AND_2100 = 6.3e8, 4.1e9
+"""Counts since 1970 between these years may be dates. The years are chosen by judgement."""
 _SPREADSHEET_DAYS_IN_1950_AND_2100 = 18_264.0, 73_051.0
+"""These are the first days of both years, counted from 30 December 1899 as spreadsheets do."""
 _END_OF_9999 = 253_402_300_799
+"""This is the last second that Python's datetime can hold, counted from 1970."""
 _SECONDS_IN = {
     "seconds": 1,
     "milliseconds": 1e-3,
@@ -64,7 +67,7 @@ class InSeconds(Numbers):
 
     @classmethod
     def _notations(cls, sides: Sides) -> list[Style]:
-        """A side of plain numbers is read in the unit that brings it nearest to the other."""
+        """Learn each side's style. Plain numbers take the unit that best fits the other side."""
         styles = [dict(style) for style in super()._notations(sides)]
         spelt = [side for side in sides if side.kind not in (None, "number")]
         for side, style in zip(sides, styles, strict=True):
@@ -130,7 +133,7 @@ class Times(InSeconds):
 
     @classmethod
     def recognises(cls, sides: Sides) -> bool:
-        """Numbers that stand against dates are dates too, in a spreadsheet's or some other code."""
+        """Return whether the values are dates, or are dates on one side and numbers on another."""
         return is_mostly({"time"}, sides) or {side.kind for side in sides} == {"time", "number"}
 
     @classmethod
@@ -207,7 +210,7 @@ def is_coded_time(name: str, sides: Sides, parts: Sequence[Column]) -> bool:
 
 
 def _seconds_of(text: str, day_first: bool) -> float:
-    """Only ISO dates keep their zone."""
+    """Return a date's seconds since 1970, or NaN. Only ISO dates keep their zone."""
     from dateutil import parser
 
     if not _DATE.fullmatch(text):

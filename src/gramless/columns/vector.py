@@ -1,4 +1,4 @@
-"""Vectors: equally long lists of numbers, such as embeddings."""
+"""The kind of column whose values are equally long lists of numbers, such as embeddings."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser
 
 MAX_VECTOR_LENGTH = 16_384
+"""A round limit, past which a row is more likely to be a transposed column than an embedding."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Vectors(Column):
 
     @classmethod
     def convert(cls, side: ColumnParser, style: Style) -> Column:
-        """An empty list among vectors is missing."""
+        """Return the column as vectors, among which an empty list is missing."""
         if side.kind is None:
             return cls(np.full((len(side.array), 1), np.nan, np.float32))
         if side.stored.kind == cls.kind:
@@ -129,7 +130,7 @@ class VectorEncoder(ComponentEncoder):
         return cls(middle=middle, scale=spreads * np.sqrt(len(spreads))).fitted(column)
 
     def lengths(self, column: Vectors) -> Floats:
-        """They are distances from the middle, as those from the origin may all be 1."""
+        """Return distances from the middle, as those from the origin may all be 1."""
         rows = self.points(column)
         return np.where(column.missing, np.nan, np.sqrt(np.einsum("ij,ij->i", rows, rows)))
 
@@ -177,7 +178,7 @@ def items_of_lists(array: Array) -> tuple[Array, Ints]:
 
 
 def numbers_in_lists(array: Array) -> tuple[Floats, Ints] | None:
-    """As `items_of_lists`, if the column holds lists of numbers."""
+    """Return what `items_of_lists` does if the column holds lists of numbers, or else None."""
     if not arrow.is_list(array):
         return None
     items, lengths = items_of_lists(array)

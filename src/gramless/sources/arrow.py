@@ -1,4 +1,4 @@
-"""Arrow's many types, reduced to one for each sort of value."""
+"""Helpers that reduce Arrow's many types to one for each sort of value."""
 
 import json
 import uuid
@@ -79,7 +79,7 @@ def leaves(name: str, array: Array, field: Any = None) -> Iterator[tuple[str, Ar
 
 
 def _without_extension(array: Array, field: Any) -> Array:
-    """An extension type that isn't registered shows only in the metadata of its field."""
+    """Return plain values for an extension type, which may show only in the field's metadata."""
     notes = (field is not None and field.metadata) or {}
     name = notes.get(b"ARROW:extension:name", b"").decode()
     settings = notes.get(b"ARROW:extension:metadata")

@@ -1,4 +1,4 @@
-"""A table or a query of SQLite, DuckDB or PostgreSQL. Each is opened read only.
+"""The readers of SQLite, DuckDB and PostgreSQL, which open each database read only.
 
 A query gives its rows in no fixed order, so it is run once, and its batches are spooled.
 """
@@ -24,6 +24,7 @@ from gramless.sources.table import Table
 
 POSTGRES_URL = re.compile(r"postgres(ql)?(\+\w+)?://")
 _SECONDS_TO_CONNECT = 10
+"""A round figure for the wait, as libpq by default sets no limit of its own."""
 _TABLES = """SELECT table_schema::text, table_name::text, table_schema = current_schema()
     FROM information_schema.tables WHERE table_schema NOT IN ('pg_catalog', 'information_schema')"""
 
@@ -35,7 +36,7 @@ def label(source: object, options: ReadOptions) -> str:
 
 
 def sqlite(file: Location, options: ReadOptions) -> list[Partition]:
-    """Python's own driver is used, as ADBC's refuses a column whose cells differ in type."""
+    """Read SQLite with Python's driver, as ADBC's refuses a column whose cells differ in type."""
     tables = """SELECT 'main', name, 1 FROM sqlite_master
         WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"""
     address, name = f"{_local(file).absolute().as_uri()}?mode=ro", label(file, options)
@@ -103,6 +104,7 @@ def _local(file: Location) -> Path:
 
 def _query(source: object, options: ReadOptions, tables: Collection[Any]) -> str:
     """Return a SELECT. Each table is a schema, a name, and whether that schema is the default."""
+    options.use("table_name", "query")
     if options.query:
         return f"SELECT * FROM ({options.query.strip().rstrip(';')}\n) AS given"
     short = {
@@ -154,7 +156,7 @@ def _money(cursor: Any, query: str, fields: Any) -> set[str]:
 
 
 def _in_an_arrow_type(field: Any, is_money: bool) -> str:
-    """Types that ADBC would hand over as raw bytes, such as uuid and inet, are read as text."""
+    """Return SQL that selects a column, as text if ADBC would give raw bytes, as for a uuid."""
     column = duck.identifier(field.name)
     if is_money:
         return f"{column}::numeric::float8 AS {column}"
@@ -164,6 +166,6 @@ def _in_an_arrow_type(field: Any, is_money: bool) -> str:
 
 
 def _decimals(text: Any) -> Any:
-    """NUMERIC arrives as text. It stays so only if it holds whole numbers too long for a float."""
+    """Convert NUMERIC from text to floats, unless it holds whole numbers too long for one."""
     long = pc.any(pc.match_substring_regex(text, r"^-?\d{16,}$")).as_py()
     return text if long else text.cast(pa.float64())

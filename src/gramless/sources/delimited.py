@@ -1,4 +1,4 @@
-"""Text with commas, semicolons, tabs or bars between its fields."""
+"""The reader of text with commas, semicolons, tabs or bars between its fields."""
 
 import csv
 import re
@@ -11,6 +11,7 @@ from statistics import mode
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gramless._errors import InputError
@@ -23,11 +24,15 @@ from gramless.sources.partitions import Partition
 from gramless.sources.table import Table
 
 LONGEST_LINE = 2**23
+"""The most characters in a record. It is a round figure, with room for the longest vector."""
 DELIMITERS = "\t;,|"
 NO_DELIMITER = "\x1f"
 _CHARACTERS_A_BATCH = 2**23
+"""This much text is parsed at once. It is a round figure that trades memory against overhead."""
 _USUAL_SHORT_SHARE = 0.05
-"""If more lines than this lack their last fields, the file is written so, and isn't damaged."""
+"""If more lines lack their last fields, the file is written so, and isn't damaged. The share is
+set by judgement.
+"""
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Dialect:
 
     @cached_property
     def quoted(self) -> re.Pattern[str]:
-        """A quoted field. Within it, a quotation mark is doubled or has a backslash before it."""
+        """The pattern of a quoted field, whose inner quotation marks are doubled or escaped."""
         return re.compile(rf'{self._opening}(?:[^"]++|(?<=\\)"(?![{self._ends}])|"")*+"')
 
     def open_quote(self, text: str) -> int | None:
@@ -53,7 +58,7 @@ class Dialect:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
 
     def with_plain_line_ends(self, text: str) -> str:
-        """DuckDB needs one sort of line end. Line breaks within cells stay as they are."""
+        """Make every line end a line feed, as DuckDB needs, but leave those within cells."""
         if "\r" not in text:
             return text
         if '"' not in text:
@@ -96,7 +101,9 @@ class Dialect:
                 f"""SELECT line, lower(error_type::VARCHAR) FROM reject_errors
                 WHERE trim(csv_line, '{self.delimiter} \t\n') != '' ORDER BY line LIMIT 1"""
             ).fetchall()
-        return cells, next(iter(rejected), None)
+        # DuckDB frees a batch only as a whole, so each column is copied to be freed on its own.
+        copies = [pa.concat_arrays(one.chunks) if len(one) else one for one in cells.columns]
+        return pa.table(copies, cells.column_names), next(iter(rejected), None)
 
     @property
     def _ends(self) -> str:

@@ -1,4 +1,4 @@
-"""DuckDB, which parses delimited text and JSON."""
+"""The connection to DuckDB, which parses delimited text and JSON."""
 
 import glob
 import os
@@ -48,6 +48,11 @@ def fetch(connection: Any, query: str) -> Any:
     return pa.table(connection.sql(query))
 
 
+def close() -> None:
+    """Let go of the database and its buffers. The next text to be parsed opens another."""
+    _database.cache_clear()
+
+
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
@@ -58,7 +63,7 @@ def identifier(name: str) -> str:
 
 @cache
 def _database(process: int) -> Any:
-    """A forked process can't use the database of its parent, so each has its own."""
+    """Return this process's own database, as a forked one can't use that of its parent."""
     import duckdb
 
     return duckdb.connect(config=SETTINGS)

@@ -1,16 +1,18 @@
-"""The one way in. Every command and function reads its tables through `open_source` or `read`."""
+"""Every command and function opens its tables here, through `open_source` or `read`."""
 
 import glob
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import pyarrow as pa
 
 from gramless import _secrets
 from gramless._errors import InputError
 from gramless.engine import cluster
-from gramless.sources import databases, folders, formats, grids
+from gramless.sources import databases, duck, folders, formats, grids
 from gramless.sources.locations import Location, unreadable
 from gramless.sources.memory import from_memory
 from gramless.sources.options import ReadOptions
@@ -20,6 +22,8 @@ from gramless.sources.table import Table
 _OTHER_URL = re.compile(r"(?!s3a?:)[\w+]{2,}://")
 _LARGEST_FILE = 200_000_000
 """A file of more bytes is streamed. Reading and testing it whole would take over a gigabyte."""
+_ROWS_WORTH_RELEASING = 10_000
+"""A round figure, which spares a loop over small tables the time to close and reopen DuckDB."""
 
 
 def read(data: Any, name: str, options: ReadOptions | None = None) -> Table:
@@ -31,14 +35,33 @@ def read(data: Any, name: str, options: ReadOptions | None = None) -> Table:
 def open_source(
     data: Any, name: str, options: ReadOptions, backend: str = "auto"
 ) -> Table | Dataset:
-    """Read what is sure to fit in memory, and return anything else as a dataset of partitions."""
+    """Read what is sure to fit in memory, and return anything else as a dataset of partitions.
+
+    A caller that opens several sources calls `ReadOptions.refuse_unused` after the last.
+    """
     if isinstance(data, Table | Dataset):
-        return data
-    if isinstance(data, str | os.PathLike):
-        return _at(os.fspath(data), options, on_cluster=backend == "dask")
-    if hasattr(type(data), "__dask_graph__") and hasattr(data, "columns"):
-        return _of_dask(data, name, options, backend)
-    return from_memory(data, name, options)
+        source = data
+    elif isinstance(data, str | os.PathLike):
+        source = _at(os.fspath(data), options, on_cluster=backend == "dask")
+    elif hasattr(type(data), "__dask_graph__") and hasattr(data, "columns"):
+        source = _of_dask(data, name, options, backend)
+    else:
+        source = from_memory(data, name, options)
+    if options.alone:
+        options.refuse_unused()
+    return source
+
+
+def release(sources: list[Table | Dataset]) -> None:
+    """Empty the list and its disposable tables, and give the readers' memory back to the system."""
+    large = any(isinstance(one, Dataset) or len(one) >= _ROWS_WORTH_RELEASING for one in sources)
+    for table in (one for one in sources if isinstance(one, Table) and one.disposable):
+        cast(dict[str, Any], table.columns).clear()
+    sources.clear()
+    if large:
+        duck.close()
+        for pool in pa.default_memory_pool(), pa.system_memory_pool():
+            pool.release_unused()
 
 
 def file_at(address: str) -> Location | None:

@@ -1,4 +1,4 @@
-"""A file or a pipe of rows, in batches, and a bookmark of how far a file has been read."""
+"""Helpers that read a file or a pipe in batches, and remember how far a file has been read."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from gramless.sources.options import ReadOptions
 Item = TypeVar("Item")
 
 _BATCH = 8192
+"""The most records in a batch. It is a round figure that bounds the work between two saves."""
 
 
 class Bookmark(NamedTuple):
@@ -26,7 +27,7 @@ class Bookmark(NamedTuple):
     digest: str = ""
 
     def is_in(self, file: IO[str]) -> bool:
-        """Whether the file starts with that text."""
+        """Return whether the file starts with the text that was read."""
         trail = Trail()
         for line in lines(file):
             if trail.characters >= self.characters:
@@ -36,6 +37,8 @@ class Bookmark(NamedTuple):
 
 
 class Trail:
+    """A running length and digest of the text that has been read."""
+
     def __init__(self) -> None:
         self.characters, self._hash = 0, hashlib.sha256()
 
@@ -55,7 +58,7 @@ def open_pipe(path: str | None, options: ReadOptions) -> IO[str]:
 
 
 def lines(file: IO[str]) -> Iterator[str]:
-    """Of a line that is too long, only the start is kept."""
+    """Yield the file's lines. Of a line that is too long, only the start is kept."""
     while line := file.readline(LONGEST_LINE):
         rest = line
         while len(rest) == LONGEST_LINE and not rest.endswith("\n"):
@@ -72,7 +75,7 @@ def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 def as_they_come(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Each batch is what has arrived since the last, so no item waits for others."""
+    """Yield batches of what has arrived since the last one, so that no item waits for others."""
     waiting: queue.Queue[Item | BaseException] = queue.Queue(min(size, _BATCH))
 
     def read() -> None:

@@ -1,4 +1,4 @@
-"""The formats of files, each with its one reader."""
+"""The list of file formats, each of which has one reader."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -19,12 +19,14 @@ Reader = Callable[[Location, ReadOptions], Iterable[Partition]]
 
 @dataclass(frozen=True)
 class Format:
+    """A file format, with the extensions that name it and the function that reads it."""
+
     suffixes: tuple[str, ...]
     partitions: Reader
     signature: tuple[int, bytes] | None = None
     """The position and the bytes by which a file is known whatever its name."""
     exported_in_parts: bool = True
-    """Whether programs write folders of such files. Others in a folder tend to be about it."""
+    """Whether programs export a table as a folder of such files. Others tend to be notes on it."""
     portable: bool = True
     """Whether a worker on another machine can read the partitions."""
 
@@ -34,6 +36,11 @@ def _whole(read: Callable[[Location, ReadOptions], Table]) -> Reader:
         yield read(file, options)
 
     return lambda file, options: [Partition(partial(batches, file, options))]
+
+
+def _workbook(file: Location, options: ReadOptions) -> Iterable[Partition]:
+    options.use("sheet")
+    return _whole(sheets.read)(file, options)
 
 
 def _array(file: Location, options: ReadOptions) -> Table:
@@ -48,7 +55,7 @@ def _array(file: Location, options: ReadOptions) -> Table:
 DELIMITED = Format((".csv", ".tsv"), delimited.partitions)
 JSON = Format((".jsonl", ".ndjson", ".json"), _whole(json_lines.read))
 PARQUET = Format((".parquet", ".pq", ".parq"), parquet.partitions, (0, b"PAR1\x15"))
-SHEET = Format((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _whole(sheets.read), None, False)
+SHEET = Format((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _workbook, None, False)
 FORMATS = (
     DELIMITED,
     JSON,

@@ -1,4 +1,4 @@
-"""Finding the table in a grid of cells, which a text file or a sheet is."""
+"""Helpers that find the header and the rows among the cells of a text file or a sheet."""
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
@@ -17,7 +17,7 @@ from gramless.sources.parse_numbers import are_numbers, plain_numbers, without_n
 from gramless.sources.table import Table
 
 HEAD = 200
-"""The number of rows in which a header is looked for."""
+"""A header is looked for in this many rows. It is a round figure, far more than titles take."""
 
 
 class Header(NamedTuple):
@@ -52,7 +52,7 @@ def find_header(rows: Sequence[Sequence[str]], source: object, *, titles: bool =
 
 
 def as_table(name: str, header: Header, cells: Sequence[Array], options: ReadOptions) -> Table:
-    """Leave out blank rows, and the nameless empty columns that spreadsheets add at the edges."""
+    """Make a table of the cells, without blank rows or nameless empty columns."""
     names = column_names(header.names, name)
     columns = {
         key: array
@@ -100,7 +100,7 @@ def noting_totals(table: Table) -> Table:
 
 
 def _without_blank_rows(table: Table, blank: Bools) -> Table:
-    """Many blank rows among the data are data, if each column is missing in other rows too."""
+    """Drop blank rows, unless they are many and each column is missing in other rows too."""
     inner = blank & (np.cumsum(~blank[::-1])[::-1] > 0)
     if inner.sum() <= max(3, len(blank) / 100):
         return table.take(np.flatnonzero(~blank))

@@ -1,11 +1,16 @@
-"""JSON: one object on each line, or an array of objects."""
+"""The reader of JSON that has one object on each line, or one array of objects."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from gramless._errors import InputError
-from gramless.sources import duck
+from gramless._wording import listed
+from gramless.sources import duck, memory
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
@@ -13,6 +18,8 @@ from gramless.sources.table import Table
 # No date matches this format. DuckDB would otherwise guess whether 01-02-2024 is in February.
 _READ = """read_json({}, format = 'auto', records = true, sample_size = -1, dateformat = '%%',
     timestampformat = '%%', map_inference_threshold = -1, field_appearance_threshold = 0{})"""
+_RENAMED = re.compile(r".*_\d+|C\d+")
+"""DuckDB gives such a name to a key that it can't keep, and then finds no value under it."""
 
 
 def read(file: Location, options: ReadOptions) -> Table:
@@ -21,27 +28,56 @@ def read(file: Location, options: ReadOptions) -> Table:
 
 
 def parse(text: Iterable[str], name: str, options: ReadOptions) -> Table:
+    import duckdb
+
     try:
         with duck.with_text(text, name) as (connection, path):
-            rows = connection.sql(f"FROM {_READ.format(path, '')}")
-            types = dict(zip(rows.columns, map(str, rows.types), strict=True))
-
-            def table() -> Table:
-                # Values of mixed types, such as 1 and "x", are read as their text.
-                plain = {key: re.sub(r"\bJSON\b", "VARCHAR", kind) for key, kind in types.items()}
-                given = ", ".join(f"{duck.literal(k)}: {duck.literal(t)}" for k, t in plain.items())
-                query = "FROM " + _READ.format(path, f", columns = {{{given}}}")
-                return Table.from_arrow(name, duck.fetch(connection, query), options)
-
-            found = table()
-            # Whole numbers beyond 64 bits were read as floats, which would merge them.
-            if long := [key for key in types if _has_huge_floats(found, key)]:
-                types |= {key: re.sub(r"\bDOUBLE\b", "VARCHAR", types[key]) for key in long}
-                found = table()
+            try:
+                found = _by_duckdb(connection, path, name, options)
+            except duckdb.Error as error:
+                if "Duplicate name" in str(error) or "non-record" in str(error):
+                    with suppress(duckdb.Error, ValueError):
+                        return _by_python(connection, path, name, options)
+                raise
+            lost = (key for key, array in found.columns.items() if array.null_count == len(array))
+            if len(found) and any(map(_RENAMED.fullmatch, lost)):
+                return _by_python(connection, path, name, options)
             return found
     except InputError as error:
         reason = re.sub(r"at byte \d+ in line", "near line", str(error))  # It can be one off.
         raise InputError(f"{reason} JSON Lines has one object on each line.") from None
+
+
+def _by_duckdb(connection: Any, path: str, name: str, options: ReadOptions) -> Table:
+    rows = connection.sql(f"FROM {_READ.format(path, '')}")
+    types = dict(zip(rows.columns, map(str, rows.types), strict=True))
+
+    def table() -> Table:
+        # Values of mixed types, such as 1 and "x", are read as their text.
+        plain = {key: re.sub(r"\bJSON\b", "VARCHAR", kind) for key, kind in types.items()}
+        given = ", ".join(f"{duck.literal(k)}: {duck.literal(t)}" for k, t in plain.items())
+        query = "FROM " + _READ.format(path, f", columns = {{{given}}}")
+        return Table.from_arrow(name, duck.fetch(connection, query), options)
+
+    found = table()
+    # Whole numbers beyond 64 bits were read as floats, which would merge them.
+    if long := [key for key in types if _has_huge_floats(found, key)]:
+        types |= {key: re.sub(r"\bDOUBLE\b", "VARCHAR", types[key]) for key in long}
+        found = table()
+    return found
+
+
+def _by_python(connection: Any, path: str, name: str, options: ReadOptions) -> Table:
+    """Read objects whose keys DuckDB can't keep: an empty one, or two that differ only in case."""
+    texts = connection.sql(f"FROM read_json_objects({path}, format = 'auto')").fetchall()
+    rows = [json.loads(text) for (text,) in texts]
+    if not all(isinstance(row, dict) for row in rows):
+        raise InputError(f"{name} has a record that is not an object.")
+    found = memory.from_memory(rows, name, options)
+    times = Counter(key.lower() for key in found.columns)
+    alike = [key for key in found.columns if times[key.lower()] > 1]
+    notice = f"The keys {listed(alike)} of {name} differ only in case, and are separate columns."
+    return found.noting(notice) if alike else found
 
 
 def _has_huge_floats(table: Table, key: str) -> bool:

@@ -1,4 +1,4 @@
-"""Files on this machine or in S3: how to name, list and open them."""
+"""Helpers that name, list and open files, on this machine or in S3."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Location:
     """A file, a folder or a glob."""
 
     path: str
-    """It has forward slashes. In S3 it starts with the bucket."""
+    """The path has forward slashes. In S3 it starts with the bucket."""
     s3: dict[str, str] | None = field(default=None, repr=False)
     """The arguments of pyarrow's S3 file system, or None on this machine."""
     filesystem: Any = field(default=None, repr=False)

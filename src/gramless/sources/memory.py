@@ -1,5 +1,6 @@
-"""Data in memory as a table: any data frame, an array, a dict of columns or a list of rows."""
+"""The reader of data in memory: a data frame, an array, a dict of columns or a list of rows."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -19,7 +20,7 @@ from gramless.sources.table import Table
 
 EMBEDDING = "embedding"
 NARROWEST_EMBEDDING = 32
-"""An array of numbers at least this wide is one column of vectors. Narrower ones are tables."""
+"""An array of numbers at least this wide is one column of vectors. It is set by judgement."""
 _ABSENT = "NoneType", "NAType", "NaTType"
 _LISTS = list, tuple, set, frozenset, np.ndarray
 _UNCONVERTIBLE = pa.ArrowException, OverflowError, TypeError, ValueError
@@ -27,7 +28,7 @@ _UNCONVERTIBLE = pa.ArrowException, OverflowError, TypeError, ValueError
 
 def from_memory(data: Any, name: str, options: ReadOptions | None = None) -> Table:
     """Make a table of `data`, which messages will call `name`."""
-    data, options = on_host(data, name), options or ReadOptions()
+    data, options = in_memory(data, name), options or ReadOptions()
     if hasattr(data, "__arrow_c_stream__") and isinstance(getattr(data, "schema", 0), pa.Schema):
         return Table.from_arrow(name, pa.table(data), options)
     if isinstance(data, pa.RecordBatch):
@@ -40,6 +41,16 @@ def from_memory(data: Any, name: str, options: ReadOptions | None = None) -> Tab
     )
     notices = index_notices(data) if isinstance(data, Mapping) else []
     return Table.of(name, arrays, options=options, notices=notices)
+
+
+def in_memory(data: Any, name: str) -> Any:
+    """Return data on the host. A path is refused, as only `entrance` reads files."""
+    if isinstance(data, str | os.PathLike):
+        raise InputError(
+            f"{name} must be data in memory, but is one string or path. If it names a file, read "
+            "that first, with pandas.read_csv for example. If it is one value, put it in a list."
+        )
+    return on_host(data, name)
 
 
 def as_array(cells: Any, where: str) -> Array:
@@ -102,7 +113,7 @@ def _named_cells(data: Any, name: str) -> Iterable[tuple[Any, Any]]:
     if hasattr(data, "__array__"):
         return _columns_of_array(np.asarray(data), name)
     raise InputError(
-        f"{name} must be a data frame, a dense array, a dict of columns or the path of a file, "
+        f"{name} must be a data frame, a dense array, a dict of columns or a list of rows, "
         f"but is of type {type(data).__name__}."
     )
 

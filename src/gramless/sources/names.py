@@ -10,6 +10,7 @@ from gramless._errors import InputError
 from gramless._wording import listed
 
 MAX_COLUMNS = 5_000
+"""A round limit, past which the columns are more likely to be the coordinates of an embedding."""
 
 
 def plain_name(name: object) -> str:

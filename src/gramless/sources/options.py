@@ -1,20 +1,23 @@
-"""What a source can't be relied on to show, and the user may have to say."""
+"""The options with which a user says what a source doesn't show, such as its encoding."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from gramless import _checks
 from gramless._errors import InputError
-from gramless.sources.parse_numbers import MARKS
+from gramless.sources.parse_numbers import MARKS, both_ways
 
 NA_SPELLINGS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none", "\\n"}
     | {"?", ".", "-", "--", "–", "—"}
 )
 """How pandas, R, Excel, MySQL, Stata and people write a missing value, in lower case."""
+_CHOICES = {"sheet": "a workbook", "table_name": "a database", "query": "a database"}
+"""Each option that chooses among the tables in a source, and the sort of source that has them."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class ReadOptions:
     query: str | None = None
     na: frozenset[str] = NA_SPELLINGS
     """The cells of a text file or a sheet that are missing, in lower case."""
+    alone: bool = True
+    """Whether this is the only source that the options were given for."""
+    unused: set[str] = field(default_factory=set, compare=False)
+    """The choices that no source has used yet. Options that were given together share the set."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *MARKS):
@@ -51,7 +58,7 @@ class ReadOptions:
         """Return options for each table. All but `na` may be a list with a value for each."""
         spellings = NA_SPELLINGS
         if na is not None:
-            words = [na] if isinstance(na, str) else na
+            words = [na] if isinstance(na, str) or not isinstance(na, Iterable) else na
             spellings = frozenset({"", *(str(word).strip().lower() for word in words)})
         spread = {}
         for name, given in options.items():
@@ -59,7 +66,31 @@ class ReadOptions:
             if len(values) not in (1, tables):
                 raise InputError(f"Give `{name}` once, or once for each table.")
             spread[name] = values * (tables // len(values))
+        unused = {n for n in _CHOICES if any(v not in (None, "") for v in spread.get(n, ()))}
+        shared: dict[str, Any] = {"na": spellings, "alone": tables == 1, "unused": unused}
         return [
-            cls(na=spellings, **{name: values[k] for name, values in spread.items()})
+            cls(**shared, **{name: values[k] for name, values in spread.items()})
             for k in range(tables)
         ]
+
+    @cached_property
+    def na_numbers(self) -> list[float]:
+        """The numbers among `na`, which match by value."""
+        return [point for point in both_ways(self.na)[0].tolist() if point == point]
+
+    def is_na(self, text: str) -> bool:
+        """Return whether a cell is one of `na`, or is one of its numbers with either mark."""
+        if (listed := text.lower() in self.na) or not self.na_numbers:
+            return listed
+        readings = {value for value in both_ways([text])[:, 0].tolist() if value == value}
+        return len(readings) == 1 and readings.pop() in self.na_numbers
+
+    def use(self, *choices: str) -> None:
+        """Note that this source is of the sort that these options are for."""
+        self.unused.difference_update(n for n in choices if getattr(self, n) not in (None, ""))
+
+    def refuse_unused(self) -> None:
+        """Refuse a choice that no source has used. Call this once all of them are open."""
+        if name := min(self.unused, default=None):
+            found = "the source isn't one" if self.alone else "it was given for none"
+            raise InputError(f"`{name}` is for {_CHOICES[name]}, and {found}. Leave it out.")

@@ -1,4 +1,4 @@
-"""Parquet files, cut into runs of row groups."""
+"""The reader of Parquet files, which cuts each into runs of row groups."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

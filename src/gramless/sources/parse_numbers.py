@@ -1,4 +1,4 @@
-"""Numbers and missing values as people and spreadsheets spell them."""
+"""Parsers of numbers and missing values, as people and spreadsheets spell them."""
 
 import re
 from collections.abc import Collection, Iterable

@@ -1,4 +1,4 @@
-"""A table that may not fit in memory, as parts that can each be read by any thread or worker."""
+"""A table that may not fit in memory is held as parts, which any thread or worker can read."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ from gramless.engine.schedule import Result
 from gramless.sources.table import Table, concat
 
 FEWEST_ROWS, _MOST_ROWS = 2**18, 2**22
-"""The rows in a task: enough to be worth its megabytes of sums, and few enough to share out."""
+"""The rows in a task are round figures: enough to be worth its sums, and few enough to share."""
 _CELLS_A_BATCH, _MOST_ROWS_A_BATCH = 2**19, 2**17
-"""With its features, such a batch takes some tens of megabytes."""
+"""These round figures keep a batch, with its features, to some tens of megabytes."""
 _THREADS = 4
-"""Each thread holds a batch, so more would make memory grow with the machine."""
+"""Each thread holds a batch, so this round limit keeps memory from growing with the machine."""
 _UNSPOOLED_BYTES = 2**26
-"""A result smaller than a few batches isn't worth writing to disk."""
+"""This much of a result stays in memory. It is a round figure, the size of a few batches."""
 
 
 class Shape(NamedTuple):
@@ -38,10 +38,12 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Partition:
+    """A run of rows that one thread or worker can read on its own."""
+
     batches: Callable[[], Iterable[Table]]
-    """It gives at least one batch, and the same rows each time."""
+    """This function gives at least one batch, and the same rows each time it is called."""
     shape: Shape | None = None
-    """It is None if only reading the rows can tell."""
+    """The shape is None if it can't be known without reading the rows."""
 
     @classmethod
     def holding(cls, table: Table) -> Partition:
@@ -53,6 +55,8 @@ class Partition:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A table that is read one partition at a time."""
+
     name: str
     partitions: Sequence[Any]
     """Each is a `Partition`, or a Dask delayed value that gives one."""
@@ -121,7 +125,7 @@ class Dataset:
 
 
 class Spool:
-    """Keeps batches that can be read only once, or in no fixed order, for several passes.
+    """A store of batches that come only once, or in no fixed order, but are needed again.
 
     Past the first few, they go to a private temporary folder, which is deleted with the spool.
     """

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""The reader of Excel and OpenDocument workbooks."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,6 +11,7 @@ from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
 
 _MOST_CELLS_OF_A_COVER = 100
+"""A sheet with this many cells is never passed over as a cover. It is set by judgement."""
 
 
 def read(file: Location, options: ReadOptions) -> Table:

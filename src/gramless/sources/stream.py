@@ -1,4 +1,4 @@
-"""CSV or JSON Lines as they arrive, gathered into records so that a bad one spoils only itself.
+"""Streams of CSV or JSON Lines are cut into records here, so that a bad one spoils only itself.
 
 The records are then parsed by the same readers as files are.
 """
@@ -20,7 +20,7 @@ from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
 
 _MOST_LINES_A_RECORD = 200
-"""Past this many lines, a quotation mark is taken never to close, and the stream goes on."""
+"""Past this many lines, a round figure, a quotation mark is taken never to close."""
 
 
 class Record(NamedTuple):
@@ -104,7 +104,7 @@ class Records:
         return self._put_back.popleft() if self._put_back else next(self._lines, None)
 
     def _find_header(self) -> None:
-        """A pipe can't be read ahead, so the delimiter is the one that gives the known names."""
+        """Find the header, and the delimiter that gives the known names, without reading ahead."""
         first = None
         for number, text in islice(self._lines, grids.HEAD):
             if text.lstrip().startswith("{"):
@@ -178,5 +178,5 @@ def _paths(record: dict[str, Any], prefix: str) -> Iterator[str]:
 
 
 def _is_decoded(text: str) -> bool:
-    """Bytes that couldn't be decoded come as lone surrogates."""
+    """Return whether the text is free of lone surrogates, which stand for undecodable bytes."""
     return text.isascii() or text.encode(errors="replace").decode() == text

@@ -1,4 +1,4 @@
-"""Rows from any source: named Arrow arrays, and what is known of where they came from."""
+"""A table holds rows from any source as named Arrow arrays, with what is known of their origin."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from gramless.sources.options import ReadOptions
 from gramless.sources.parse_numbers import without_na
 
 _MOST_NOTICES = 10
+"""A folder's parts give at most this many notices. It is a round figure that fits on a screen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ class Table:
     """If this is part of a larger table, where its rows are in that."""
     sampled_from: int | None = None
     """If this is a sample that stands for a larger table, the number of rows in that."""
+    disposable: bool = False
+    """Whether its owner has no further use for it, so that `compare` may empty it once read."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Where readers of the table keep what they have worked out. A changed copy starts afresh."""
 

@@ -16,7 +16,7 @@ from gramless.inference.compare import in_memory, streamed
 from gramless.inference.compare.explain import describe
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.in_memory import ComparisonRun
-from gramless.inference.compare.pooling import pool
+from gramless.inference.compare.pooling import Pooled, pool
 from gramless.inference.compare.result import Comparison
 from gramless.resampling import evidence, units
 from gramless.resampling.permutation import Labellings
@@ -96,7 +96,7 @@ def compare(
         table needs neither.
     na : list of str, optional
         The spellings of a missing value in a text file or a sheet, in any case. They replace the
-        usual ones, such as NA and null. An empty cell is always missing.
+        usual ones, such as NA and null. Numbers match by value. An empty cell is always missing.
     backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
         Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
         current Dask cluster. "auto" chooses among the first three by the size of the job.
@@ -150,6 +150,7 @@ def compare(
         entrance.open_source(data, name, options, backend)
         for data, name, options in zip((before, after), ("before", "after"), reading, strict=True)
     ]
+    reading[0].refuse_unused()
     by_arrays = groups is not None and not isinstance(groups, str | int)
     roles = Roles.of(include, exclude, categorical, units.GROUPS if by_arrays else groups)
     count = min(max(999, ceil(5 / alpha) - 1), 9999)
@@ -157,11 +158,16 @@ def compare(
         if groups is None and not exact and (large := _if_large(sides)):
             found = streamed.test(large, roles, ordered, count, generator, backend)
         else:
-            tables = [entrance.read(side, "") for side in sides]
-            first, second = _with_groups(tables, groups) if by_arrays else tables
-            pooled = pool(first, second, roles)
+            pooled = _pooled(sides, roles, groups if by_arrays else None)
+            entrance.release(sides)
             found = in_memory.test(pooled, ordered, exact, count, generator, backend)
     return _explained(found, alpha, tolerance, int(generator.integers(2**63)))
+
+
+def _pooled(sides: Sequence[Table | Dataset], roles: Roles, groups: Any) -> Pooled:
+    tables = [entrance.read(side, "") for side in sides]
+    first, second = tables if groups is None else _with_groups(tables, groups)
+    return pool(first, second, roles)
 
 
 def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:

@@ -1,14 +1,16 @@
 """Two tables as one, with their columns matched by name and read by one schema."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import pyarrow as pa
+
 from gramless._errors import InputError
-from gramless._types import Ints
+from gramless._types import Array, Ints
 from gramless._wording import listed
 from gramless.columns import key
 from gramless.columns.base import Column
-from gramless.columns.number import has_long_integers
+from gramless.columns.number import Numbers, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
 from gramless.resampling import units
@@ -20,6 +22,7 @@ class Pooled:
     """The rows of two tables joined end to end, and the differences between their schemas."""
 
     tables: tuple[Table, Table]
+    """The tables, from which a report shows a few rows."""
     schema: Schema
     columns: dict[str, Column]
     """The columns to compare. Each has the first table's rows, and then the second's."""
@@ -64,10 +67,25 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     counted = {f.name for f in schema.fields if f.kind == "duration"}  # Few formats can say so.
     retyped = {n: (a, b) for n, (a, b) in types.items() if a and b and a != b and n not in counted}
     added, removed = _lone(after, before, roles, schema), _lone(before, after, roles, schema)
+    parsed = [name for name in first if _is_plain_text(name, first[name], tables)]
     for table in tables:
         table.memo.clear()
-    columns = {name: first[name].followed_by(second[name]) for name in first}
-    return Pooled(tables, schema, columns, groups, added, removed, retyped)
+    columns = {name: first.pop(name).followed_by(second.pop(name)) for name in list(first)}
+    numbers = {name: pa.array(columns[name].scalars) for name in parsed}
+    kept = _compact(before, numbers, 0), _compact(after, numbers, len(before))
+    return Pooled(kept, schema, columns, groups, added, removed, retyped)
+
+
+def _is_plain_text(name: str, column: Column, tables: tuple[Table, Table]) -> bool:
+    """Return whether a column of numbers was parsed from text that holds nothing else."""
+    sides = (ColumnParser.of(table, name) for table in tables)
+    return type(column) is Numbers and all(side.has_text and side.is_decoded for side in sides)
+
+
+def _compact(table: Table, numbers: dict[str, Array], start: int) -> Table:
+    """Return the table with views of the pooled numbers in place of their text."""
+    own = {name: values[start : start + len(table)] for name, values in numbers.items()}
+    return replace(table, columns={**table.columns, **own})
 
 
 def _stored_as(side: ColumnParser) -> str | None:
