@@ -1,7 +1,10 @@
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -204,3 +207,42 @@ def test_a_stream_is_read_as_its_reference_is(run, header, row):
     rows = [row.format(k) for k in np.random.default_rng(0).integers(9, size=200)]
     Path("t.csv").write_text("\n".join([header, *rows, ""]))
     assert run("monitor", "t.csv", "t.csv")[:2] == (0, "No alarm in 200 rows.\n")
+
+
+@pytest.fixture(params=["--sheet", "--table", "--query"])
+def months(request, run):
+    """Runs a monitor with a state on two of the months Jan, Feb and Mar, which share one file."""
+    tables = {"Jan": "before.csv", "Feb": "same.csv", "Mar": "older.csv"}
+    path = "w.xlsx" if request.param == "--sheet" else "w.db"
+    with pd.ExcelWriter("w.xlsx") as book, closing(sqlite3.connect("w.db")) as link:
+        for name, file in tables.items():
+            pd.read_csv(file)[:150].to_excel(book, sheet_name=name, index=False)
+            pd.read_csv(file)[:150].to_sql(name, link, index=False)
+
+    def watch(*names):
+        start = "SELECT * FROM " if request.param == "--query" else ""
+        flags = [f"{request.param}={start}{name}" for name in names]
+        return run("monitor", path, path, *flags, "--state", "state")
+
+    return watch
+
+
+def test_a_state_tells_apart_the_tables_of_one_file(months):
+    assert "150 rows" in months("Jan", "Feb")[1]
+    assert "watched already" in months("Jan", "Feb")[2]
+    assert "watched already" not in months("Jan", "Mar")[2]
+    assert gl.Monitor.load("state").rows == 300
+    assert "another reference" in months("Feb", "Mar")[2]
+
+
+@pytest.mark.parametrize("months", ["--sheet"], indirect=True)
+def test_the_digest_of_a_workbook_in_version_1_stands_for_its_default_sheet(months):
+    months("Jan", "Feb")
+    monitor, old = gl.Monitor.load("state"), sha256(Path("w.xlsx").read_bytes()).hexdigest()
+    monitor._state.bookmarks["origin"]["reference"] = old
+    monitor._state.bookmarks["stream"] = 0, old
+    monitor.save("state")
+    assert "watched already" in months("Jan", "1")[2]
+    assert "another reference" in months("Feb", "Mar")[2]
+    months("Jan", "Mar")
+    assert gl.Monitor.load("state").rows == 300

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -64,14 +64,16 @@ class Job:
         file = None if stream is None else entrance.file_at(stream)
         with readable(file or redacted(stream or "standard input"), options):
             if stream is None or (file and _has_records(file, options)):
+                options.refuse_unused()
                 yield from self._of_lines(file, options)
             else:
                 yield from self._of_source(stream, options)
 
     def _of_source(self, address: str, options: ReadOptions) -> Iterator[Event]:
         source = Dataset.of(entrance.open_source(address, "", options))
+        options.refuse_unused()
         mark = Bookmark(0, digest(address, source) if self.state else "")
-        if self.state and mark == self._bookmark:
+        if self.state and _matches(self._bookmark.digest, mark.digest, address, options):
             yield f"{source.name} has been watched already."
             return
         yield from source.notices
@@ -161,6 +163,8 @@ def start(
             "alpha": held.alpha,
         }
         asked = {"reference": digest(reference, None, reading), **roles(None), **options}
+        if _matches(stored.get("reference"), asked["reference"], reference, reading):
+            del stored["reference"]
         if odd := [name for name, value in stored.items() if asked[name] and asked[name] != value]:
             what = odd[0] if odd[0] == "reference" else f"`{odd[0]}`"
             raise InputError(
@@ -181,15 +185,13 @@ def start(
 def digest(
     address: str, source: Table | Dataset | None = None, options: ReadOptions | None = None
 ) -> str:
-    """Return a digest of a file's bytes, or of the rows of any other source."""
+    """Return a digest of the bytes of a file that holds one table, or else of a source's rows."""
     options = options or ReadOptions()
     file = entrance.file_at(address)
-    if file and file.is_regular and (formats.format_of(file) or formats.DELIMITED).portable:
-        with readable(file), file.open() as raw:
-            found = hashlib.sha256()
-            for block in iter(lambda: raw.read(2**20), b""):
-                found.update(block)
-            return found.hexdigest()
+    if file and file.is_regular:
+        its = formats.format_of(file) or formats.DELIMITED
+        if its.portable and its is not formats.SHEET:
+            return _digest_of_bytes(file)
     source = entrance.open_source(address, "", options) if source is None else source
     # A database gives its rows in any order, so theirs are added up.
     rows = (
@@ -198,6 +200,25 @@ def digest(
         for row in zip(*(a.to_pylist() for a in batch.columns.values()), strict=True)
     )
     return f"{sum(int.from_bytes(hashlib.sha256(repr(row).encode()).digest()) for row in rows):x}"
+
+
+def _digest_of_bytes(file: Location) -> str:
+    with readable(file), file.open() as raw:
+        found = hashlib.sha256()
+        for block in iter(lambda: raw.read(2**20), b""):
+            found.update(block)
+        return found.hexdigest()
+
+
+def _matches(stored: str | None, found: str, address: str, options: ReadOptions) -> bool:
+    """Return whether a stored digest stands for the source whose digest is `found`.
+
+    Version 1 read only a workbook's default sheet, and stored the digest of the file's bytes.
+    """
+    file = entrance.file_at(address)
+    if file and formats.named_format(file) is formats.SHEET and stored == _digest_of_bytes(file):
+        return found == digest(address, None, replace(options, sheet=None))
+    return found == stored
 
 
 def _has_records(file: Location, options: ReadOptions) -> bool:
