@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
-from gramless._device import on_host
 from gramless._errors import InputError
 from gramless._types import Floats
 from gramless.columns.schema import Roles
@@ -21,7 +20,7 @@ from gramless.kernels._custom import UserKernel
 from gramless.kernels._documents import Ngrams
 from gramless.kernels._rows import LARGEST, Rows, are_bags, as_rows
 from gramless.models.design import Design
-from gramless.sources.memory import from_memory
+from gramless.sources.memory import from_memory, in_memory
 from gramless.sources.names import plain_name, require
 from gramless.sources.table import Table
 
@@ -30,7 +29,7 @@ def first_rows(
     model: Any, data: Any, kernel: Kernel | None, roles: Roles, least: int = 1
 ) -> tuple[Rows, Design | None, Kernel | None]:
     """Read X for `fit`: return its rows, a table's encoding, and the kernel with named columns."""
-    if not is_table(data := on_host(data, "X")):
+    if not is_table(data := in_memory(data, "X")):
         return _array_rows(model, data, reset=True, least=least), None, kernel
     table = _table(data)
     if len(table) < least:
@@ -49,7 +48,7 @@ def first_rows(
 
 def more_rows(model: Any, data: Any, design: Design | None) -> Rows:
     """Read X after `fit`, in the way that the fitted rows were read."""
-    data = on_host(data, "X")
+    data = in_memory(data, "X")
     if design is None:
         return _array_rows(model, np.asarray(data) if is_table(data) else data, reset=False)
     if not _has_names(data):
@@ -74,7 +73,7 @@ def targets(model: Any, y: Any, count: int) -> Floats:
             f"{type(model).__name__} requires y to be passed, but the target y is None."
         )
     values: Floats = check_array(
-        on_host(y, "y"), ensure_2d=False, dtype=float, ensure_all_finite=False
+        in_memory(y, "y"), ensure_2d=False, dtype=float, ensure_all_finite=False
     )
     if len(values) != count:
         raise InputError(f"X has {count:,} rows, and y has {len(values):,}.")
@@ -84,7 +83,7 @@ def targets(model: Any, y: Any, count: int) -> Floats:
 
 def sample_weights(weights: Any, count: int) -> Floats:
     values = np.asarray(
-        np.ones(count) if weights is None else on_host(weights, "sample_weight"), float
+        np.ones(count) if weights is None else in_memory(weights, "sample_weight"), float
     )
     if values.shape not in ((), (count,)):
         raise InputError(f"sample_weight needs {count:,} numbers, but has shape {values.shape}.")

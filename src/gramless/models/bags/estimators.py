@@ -8,11 +8,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from gramless._device import on_host
 from gramless._errors import InputError
 from gramless._types import Floats, Ints, Seed
 from gramless.bags import BagGaussian
@@ -25,6 +24,7 @@ from gramless.models.bags import bag_inputs
 from gramless.models.base import KernelParameters
 from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.scaling import Scaling, beside_documents, documents, stretched
+from gramless.sources.memory import in_memory
 
 MOST_EXACT_ROWS = 20_000
 """The most rows, over all bags, for an exact default kernel. It is a round figure that trades
@@ -83,6 +83,10 @@ class DistributionRegressor(GaussianProcess):
         points = pooled(rows.bags())[0]
         self.n_features_in_ = len(self._design.columns) if self._design else points.width
         return rows, self._given_kernel() or self._ladder(points, len(rows), balanced)
+
+    def _prior(self, data: Any) -> tuple[Rows, Kernel | None]:
+        unfitted: DistributionRegressor = clone(self)
+        return unfitted._first_rows(data)
 
     def _more_rows(self, data: Any) -> Rows:
         check_is_fitted(self)
@@ -157,7 +161,7 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         -------
         self
         """
-        check_classification_targets(labels := column_or_1d(on_host(y, "y")))
+        check_classification_targets(labels := column_or_1d(in_memory(y, "y")))
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(

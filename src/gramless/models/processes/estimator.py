@@ -23,6 +23,7 @@ from gramless.models.processes.likelihood import MOST_BANDWIDTHS
 from gramless.models.processes.posterior import Posterior
 from gramless.models.processes.relevance import relevance
 from gramless.models.scaling import Scaling, groups
+from gramless.sources.memory import in_memory
 
 _NOISE_WITHOUT_A_SEARCH = 0.1
 """The noise if it is neither given nor learnt: a round tenth of a normalised target's variance."""
@@ -182,13 +183,18 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
             mean, scale, noise = self._mean(rows), self._scale, self.noise_
             covariance = self._posterior.uncertainty.covariance(rows)
         else:
-            _require_room_for_covariance(rows := as_rows(X, "X"))
+            rows, kernel = self._prior(X)
+            _require_room_for_covariance(rows)
             mean, scale, noise = np.zeros(len(rows)), np.ones(()), self.noise or 0.0
-            covariance = (self._given_kernel() or Matern())(rows)
+            covariance = (kernel or Matern())(rows)
         variances, axes = np.linalg.eigh(covariance)
         root = axes * np.sqrt(variances.clip(0) + noise * noisy)
         normals = np.tensordot(root, generator.normal(size=(*mean.shape, draws)), 1)
         return np.asarray(mean[..., None] + scale[..., None] * normals)
+
+    def _prior(self, data: Any) -> tuple[Rows, Kernel | None]:
+        """Return the rows and the kernel for a draw before `fit`, and leave the model as it is."""
+        return as_rows(in_memory(data, "X"), "X"), self._given_kernel()
 
     @property
     def relevance_(self) -> Floats:

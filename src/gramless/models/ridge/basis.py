@@ -98,6 +98,8 @@ class BasisRegression(Ridge):
         self.rng = rng
 
     def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
+        if hasattr(self, "size_"):  # A function has no size, whatever an earlier fit had.
+            del self.size_
         kernel = FeatureMap(self.basis) if callable(self.basis) else self._best_basis(sample)
         return lambda _: kernel
 
