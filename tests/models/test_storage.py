@@ -1,11 +1,19 @@
+import json
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from support import customers, wavy
 
 import gramless as gl
 from gramless import kernels as k
+from gramless.columns.schema import field_of_version_1, style_of_version_1
 from gramless.models.processes import storage
+from gramless.sources.memory import from_memory
+
+HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize("solver", ["cholesky", "cg", "nystrom"])
@@ -62,3 +70,49 @@ def test_a_damaged_foreign_or_newer_file_is_refused(tmp_path, monkeypatch):
         model.save(path)
     with pytest.raises(gl.InputError, match=r"version 3.*Upgrade"):
         gl.GaussianProcess.load(path)
+
+
+@pytest.fixture
+def kinds():
+    """Made-up rows with the label NA, durations, units, currency, dates, text and vectors."""
+    return pd.read_parquet(HERE / "version_1" / "kinds.parquet")
+
+
+@pytest.mark.filterwarnings("ignore:Column .* new to the model")
+@pytest.mark.parametrize("version", ["version_1", "version_2"])
+def test_a_stored_model_of_every_kind_predicts_as_it_did_when_written(version, kinds):
+    """Never rewrite these files. If this fails, the format needs a migration."""
+    expected = json.loads((HERE / version / "kinds.json").read_text())
+    found = gl.GaussianProcess.load(HERE / version / "kinds.model").predict(kinds[:12], True)
+    np.testing.assert_allclose(found, [expected["mean"], expected["std"]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("version", ["version_1", "version_2"])
+def test_a_stored_monitor_of_every_kind_carries_on_as_it_did_when_written(version, kinds):
+    """Never rewrite these files. If this fails, the format needs a migration."""
+    folder = HERE.parent / "inference" / "monitor" / version
+    expected = json.loads((folder / "kinds.json").read_text())
+    monitor = gl.Monitor.load(folder / "kinds.npz")
+    monitor.update(kinds)
+    found = monitor._state.wealth
+    assert found.totals.sum() == expected["totals"]
+    assert found.counts @ np.arange(len(found.counts)) == expected["counts"]
+    wealth = [found.score_bets[0].sum(), found.cell_bets[:, 0].sum()]
+    assert wealth == pytest.approx(expected["wealth"], rel=1e-5)
+    monitor.update(kinds.assign(wait=kinds.wait * 3))
+    assert [[alarm.row, alarm.columns] for alarm in monitor.alarms] == expected["alarms"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "label"),
+    [
+        ([b"a"], "b'a'"),
+        (["a\r\nb"], "a\r\nb"),
+        (["[1, 2]"], "[1, 2]"),
+        (pd.Categorical(pd.to_timedelta([1], unit="h")), "0 days 01:00:00"),
+        (["0 days 01:00:00"], "0 days 01:00:00"),
+    ],
+)
+def test_a_label_of_version_1_still_matches_the_value_that_it_came_from(cells, label):
+    field = field_of_version_1("x", "category", style_of_version_1(None, "", None), [label])
+    assert field.read(from_memory({"x": cells}, "rows")).show(0) == label

@@ -16,7 +16,7 @@ from gramless.columns import key
 from gramless.columns.category import Categories, key_of
 from gramless.columns.kinds import kind_of
 from gramless.columns.parser import ColumnParser
-from gramless.columns.schema import Field, Roles, Schema
+from gramless.columns.schema import Field, Roles, Schema, field_of_version_1
 from gramless.columns.text import Texts
 from gramless.kernels._rows import LARGEST, Rows
 from gramless.sources.table import Table
@@ -54,10 +54,10 @@ class NumberInput:
                 f"{side.where} has vectors of length {values.shape[1]}, and the model's have "
                 f"{len(self.fill)}."
             )
-        if side.kind != column.kind and {side.kind, column.kind} in (
-            {"number", "time"},
-            {"number", "duration"},
-        ):
+        kinds = {side.kind, column.kind}
+        # Version 1, whose styles have this key, stored durations as numbers of seconds.
+        durations = kinds == {"number", "duration"} and "always_na" not in self.field.styles[0]
+        if durations or kinds == {"number", "time"}:
             notices.append(
                 f"{side.where} holds {side.kind}s, but the model was fitted on {column.kind}s. "
                 "Times and durations count in seconds, so save a spreadsheet's days as dates."
@@ -202,7 +202,7 @@ class Design:
 def input_of_version_1(
     name: str, kind: str, style: Any, fill: Any, flag: float, levels: Any
 ) -> Any:
-    field = Field(name, kind, [style])
+    field = field_of_version_1(name, kind, style, levels or ())
     if field.form == "document":
         return DocumentInput(field)
     return LabelInput(field, levels) if field.form == "label" else NumberInput(field, fill, flag)

@@ -12,7 +12,7 @@ from gramless._errors import InputError
 from gramless._types import Floats, Ints
 from gramless.columns.base import Column
 from gramless.columns.category import MOST_FLAGS, Categories, key_of
-from gramless.columns.schema import Field
+from gramless.columns.schema import Field, field_of_version_1
 from gramless.columns.text import Texts
 from gramless.inference.monitor import exact
 from gramless.linalg.factors import principal_axes
@@ -165,5 +165,5 @@ FORMS: dict[str, type[Watched]] = {
 
 def of_version_1(name: str, kind: str, style: Any, **fitted: Any) -> Watched:
     """Build a watched column from the fields that version 1 of the state file stored."""
-    reader = Field(name, kind, [style])
+    reader = field_of_version_1(name, kind, style, fitted["names"])
     return FORMS[reader.form](reader, **fitted)
