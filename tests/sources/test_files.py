@@ -20,6 +20,7 @@ from gramless.columns.schema import Roles
 from gramless.inference.compare import pooling
 from gramless.sources import delimited, entrance, memory
 from gramless.sources.options import ReadOptions
+from gramless.sources.stream import Records
 
 TABLE = pd.DataFrame(
     {
@@ -297,3 +298,26 @@ def test_a_path_is_refused_plainly_where_data_must_be_in_memory(path):
     ):
         with pytest.raises(InputError, match="must be data in memory, but is one string or path"):
             call()
+
+
+def test_the_files_of_a_folder_may_spell_a_name_in_another_case(tmp_path):
+    (tmp_path / "a.csv").write_text("Unit price,town\n1.5,Oslo\n")
+    (tmp_path / "b.csv").write_text("unit  price,TOWN\n2.5,Bonn\n")
+    assert values(entrance.read(tmp_path, "")) == {
+        "Unit price": ["1.5", "2.5"] * 2,
+        "town": ["Oslo", "Bonn"] * 2,
+    }
+
+
+@pytest.mark.parametrize("end", [",", ",,", ", "])
+def test_empty_fields_past_the_header_are_dropped(end, tmp_path):
+    lines = ["x,note\n", f'1,"a,\n,b,"{end}\n', f"2,{end}\n", "3,c\n", f"4,d{end}"]
+    (path := tmp_path / "t.csv").write_text("".join(lines))
+    with path.open() as file:
+        records = Records(file, "t", ReadOptions(), ["x", "note"], ["x"], growing=False)
+        streamed = records.table([record for record in records if record.is_row])
+    for table in entrance.read(path, ""), streamed:
+        assert table.columns["note"].to_pylist() == ["a,\n,b,", "", "c", "d"]
+    path.write_text("".join([*lines, "\n5,e,f\n"]))
+    with pytest.raises(InputError, match=r"Line 7 .* too many columns"):
+        entrance.read(path, "")

@@ -72,6 +72,8 @@ class Dialect:
         A cell is null only where its line has too few fields.
         """
         cells, fault = self._parse(text, width, source, '"')
+        if fault and (trimmed := self._without_empty_surplus(text, width)) != text:
+            cells, fault = self._parse(text := trimmed, width, source, '"')
         if not fault and (opened := self.open_quote(text)) is not None:  # DuckDB lets it pass.
             fault = (
                 self.quoted.sub("", text[:opened]).count("\n") + 1,
@@ -82,6 +84,13 @@ class Dialect:
             if not its_fault or its_fault > fault:
                 return other, its_fault
         return cells, fault
+
+    def _without_empty_surplus(self, text: str, width: int) -> str:
+        """Drop the empty fields past the header's last, which some programs end each line with."""
+        cut = re.escape(self.delimiter)
+        field = rf'(?:[^"{cut}\n]++|{self.quoted.pattern}|")*+'
+        record = rf"({field}(?:{cut}{field}){{0,{width - 1}}}+)(?:[{cut} ]*+$|((?:{cut}{field})*))"
+        return re.sub(record + r"(\n?)", r"\1\2\3", text, flags=re.MULTILINE)
 
     def _parse(
         self, text: str, width: int, source: object, escape: str

@@ -92,5 +92,6 @@ class ReadOptions:
     def refuse_unused(self) -> None:
         """Refuse a choice that no source has used. Call this once all of them are open."""
         if name := min(self.unused, default=None):
-            found = "the source isn't one" if self.alone else "it was given for none"
-            raise InputError(f"`{name}` is for {_CHOICES[name]}, and {found}. Leave it out.")
+            raise InputError(
+                f"`{name}` is for {_CHOICES[name]}, but is given for no such source. Leave it out."
+            )

@@ -150,6 +150,9 @@ class Records:
         if not is_open:
             bare = dialect.quoted.sub("", text) if '"' in text else text
             fields = bare.count(dialect.delimiter) + 1
+            if fields > (width := len(self._names)):  # Empty fields at the end do no harm.
+                filled = dialect.quoted.sub("x", text).rstrip(f"{dialect.delimiter} \n")
+                fields = max(width, filled.count(dialect.delimiter) + 1)
             closed_well = not more or ('"' not in bare and bare.count("\n") <= 1)
             if closed_well and self._fewest <= fields <= len(self._names):
                 return Record(number, text, is_row=True)

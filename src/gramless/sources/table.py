@@ -127,7 +127,11 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
     """Stack tables. Columns are matched by name, and are missing in a part that lacks them."""
     if len(parts) == 1:
         return replace(parts[0], name=name)
-    names = column_names(list({key: None for part in parts for key in part.columns}), name)
+    seen, parts = dict[str, None](), list(parts)
+    for place, part in enumerate(parts):
+        parts[place] = part.spelt_as(seen)
+        seen |= dict.fromkeys(parts[place].columns)
+    names = column_names(list(seen), name)
     notices = [notice for part in parts for notice in part.notices]
     if partial := [key for key in names if not all(key in part.columns for part in parts)]:
         notices.insert(
