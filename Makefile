@@ -1,23 +1,36 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
+MINIMUM := .venv-minimum
+PYTEST := pytest -n auto --dist worksteal
+# What leans most on other libraries: reading, parsing, the commands, stored files and estimators.
+MINIMUM_TESTS := tests/sources tests/columns tests/cli tests/kernels tests/linalg \
+	tests/inference/monitor tests/inference/test_compare.py tests/inference/test_compare_sources.py \
+	tests/models/test_storage.py
 
-.PHONY: demo test benchmark gpu
+.PHONY: demo test test-slow test-minimum benchmark gpu
 
 demo: .venv/bin/gramless
 	$(BIN)/gramless demo
 
 # Each core has a pytest worker, so BLAS's own threads would only spin against each other.
-test: export OPENBLAS_NUM_THREADS = 1
-test: export OMP_NUM_THREADS = 1
+test test-slow test-minimum: export OPENBLAS_NUM_THREADS = 1
+test test-slow test-minimum: export OMP_NUM_THREADS = 1
 # Tests start many processes, and each would compile its imports again.
-test: export PYTHONDONTWRITEBYTECODE =
+test test-slow test-minimum: export PYTHONDONTWRITEBYTECODE =
 test: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/$(PYTEST) -m "not slow"
+
+test-slow: .venv/ready test-minimum
+	$(BIN)/$(PYTEST) -m slow
+
+# Old releases call what the newest releases of their own dependencies deprecate.
+test-minimum: $(MINIMUM)/ready
+	$(MINIMUM)/bin/$(PYTEST) -m "not slow" -W ignore::DeprecationWarning $(MINIMUM_TESTS)
 
 benchmark: .venv/ready $(PEERS)/ready
 	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python
@@ -38,6 +51,16 @@ gpu:
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	touch $@
+
+# The lowest declared versions that have wheels are pinned first, so no test tool can raise them.
+$(MINIMUM)/ready: pyproject.toml | .venv/ready
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(MINIMUM)
+	$(BIN)/uv pip compile --quiet --python $(MINIMUM) --resolution lowest-direct --only-binary :all: \
+		--extra dask --extra delta --extra excel --extra postgres \
+		pyproject.toml > $(MINIMUM)/lowest.txt
+	$(BIN)/uv pip install --quiet --python $(MINIMUM) --requirement $(MINIMUM)/lowest.txt \
+		--editable '.[test]'
 	touch $@
 
 # The peers pin an old NumPy, so they get an environment of their own.

@@ -31,6 +31,32 @@ def assert_level(pvalues, alpha=0.05, exact=True):
     assert (low if exact else 0) <= alarms <= high, f"{alarms} alarms in {len(pvalues)} runs"
 
 
+def assert_levels(pvalues, exact=True):
+    """The level holds at 0.05 and at 0.2, where 100 runs are enough to notice a doubled rate."""
+    assert_level(pvalues, 0.05, exact)
+    assert_rate([p <= 0.2 for p in pvalues], 0.2, exact)
+
+
+def assert_rate(alarms, rate, exact=True):
+    """As `assert_level` for a flag of each run, with runs enough to fail a doubled rate 9 in 10.
+
+    That takes 500 runs at a rate of 0.05, 100 at 0.2, and 60 at 0.3.
+    """
+    runs = len(alarms)
+    power = stats.binom.sf(stats.binom.interval(0.998, runs, rate)[1], runs, 2 * rate)
+    assert power >= 0.9, f"{runs} runs notice a doubled rate with a probability of only {power:.2f}"
+    assert_level([0 if alarm else 1 for alarm in alarms], rate, exact)
+
+
+def slow_but(quick, cases):
+    """Parameters from a list or from a dict by id, which are slow except for those in `quick`."""
+    named = cases if isinstance(cases, dict) else {case: case for case in cases}
+    return [
+        pytest.param(case, id=name, marks=() if name in quick else pytest.mark.slow)
+        for name, case in named.items()
+    ]
+
+
 def assert_alike(before, after, **options):
     """No change is found, and the tables have the same columns of the same types."""
     found = gl.compare(before, after, rng=0, **options)

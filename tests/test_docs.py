@@ -15,8 +15,11 @@ from gramless import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The README's commands are among the quick tests, and those of the other pages among the slow ones.
 EXAMPLES = [
-    example
+    pytest.param(
+        example, id=example.splitlines()[0], marks=() if page.parent == ROOT else pytest.mark.slow
+    )
     for page in PAGES
     for block in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     for example in block.split("$ gramless ")[1:]
@@ -28,7 +31,7 @@ def run(*arguments, cwd=None):
     return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8")
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.splitlines()[0])
+@pytest.mark.parametrize("example", EXAMPLES)
 def test_commands_print_what_is_shown(example, tmp_path):
     command, *shown = example.splitlines()
     for name in re.findall(r"\S+\.csv\S*", command):
@@ -49,6 +52,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles]
 
 
+@pytest.mark.slow
 def test_the_embeddings_example_finds_the_spam():
     done = run(ROOT / "examples" / "sms_embeddings.py", shared("sms_spam.csv"))
     assert done.returncode == 0, done.stderr

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
-from support import assert_level
+from support import assert_levels
 
 import gramless as gl
 from gramless import bags as b
@@ -98,7 +98,7 @@ def test_the_models_take_bags_through_the_algebra(features):
 def test_the_tests_take_bags_and_hold_their_level():
     sizes, kernel = [3, 20, 8] * 6, b.BagGaussian()
     nulls = ((draw(sizes, 2 * run), draw(sizes, 2 * run + 1)) for run in range(200))
-    assert_level([gl.mmd_test(*both, kernel, n_permutations=99, rng=0).pvalue for both in nulls])
+    assert_levels([gl.mmd_test(*both, kernel, n_permutations=99, rng=0).pvalue for both in nulls])
     assert gl.mmd_test(draw([30] * 25), draw([30] * 25, 1, spread=2.5), kernel, rng=0).reject
     bags = draw([10] * 60)
     means = [bag[:, 0].mean() for bag in bags]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import assert_level
+from support import assert_levels
 
 import gramless as gl
 from gramless.causal import api, model, residuals, synthetic, train
@@ -76,6 +76,7 @@ def test_many_rows_are_sampled_alike_both_ways():
     assert (one.direction, one.rows, one.probability + other.probability) == ("x->y", 50_000, 1)
 
 
+@pytest.mark.slow
 def test_a_line_with_gaussian_noise_is_undecided():
     rng = np.random.default_rng(0)
     pairs = (
@@ -85,14 +86,16 @@ def test_a_line_with_gaussian_noise_is_undecided():
     assert sum(gl.cause_effect(*pair, rng).direction == "undecided" for pair in pairs) >= 36
 
 
+@pytest.mark.slow
 def test_independent_variables_are_undecided_but_for_false_alarms():
     rng = np.random.default_rng(0)
     found = [gl.cause_effect(rng.random(150), rng.poisson(3, 150), rng) for _ in range(200)]
-    assert_level([result.independence_pvalue for result in found], exact=False)
+    assert_levels([result.independence_pvalue for result in found], exact=False)
     assert sum(result.direction != "undecided" for result in found) <= 6
     assert gl.cause_effect(np.ones(50), np.arange(50), 0).probability == 0.5
 
 
+@pytest.mark.slow
 def test_probabilities_are_accurate_and_not_too_sure_on_fresh_pairs():
     rng, trained = np.random.default_rng(12345), model.shipped()
     scores = [train._scores(trained, *map(Variable.of, synthetic.pair(rng))) for _ in range(500)]
@@ -101,6 +104,7 @@ def test_probabilities_are_accurate_and_not_too_sure_on_fresh_pairs():
     assert np.mean(1 / (1 + np.exp(-np.abs(odds)))) == pytest.approx(np.mean(odds > 0), abs=0.05)
 
 
+@pytest.mark.slow
 def test_training_is_seeded_and_gives_a_model_like_the_shipped_one(tmp_path):
     from joblib import parallel_config
 

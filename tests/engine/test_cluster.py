@@ -60,6 +60,7 @@ def test_tiles_give_the_local_bits(client):
     assert gl.hsic(x, y, backend="dask") == gl.hsic(x, y)
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_midway_changes_nothing(client, tmp_path):
     driver, mark = os.getpid(), tmp_path / "killed"
 
@@ -76,6 +77,7 @@ def test_a_worker_that_is_killed_midway_changes_nothing(client, tmp_path):
     assert mark.exists()
 
 
+@pytest.mark.slow
 def test_folders_give_the_local_answer(client, folders):
     local, remote = (gl.compare(*folders, rng=0, backend=name) for name in ("auto", "dask"))
     assert remote.to_dict() == local.to_dict()
@@ -87,6 +89,7 @@ def test_folders_give_the_local_answer(client, folders):
     assert (done.returncode, json.loads(done.stdout)["statistic"]) == (1, local.statistic)
 
 
+@pytest.mark.slow
 def test_frames_stay_on_the_workers_even_if_one_is_killed(workers, folders, tmp_path):
     local = gl.compare(*map(dd.read_parquet, folders), rng=0)
     driver, log = os.getpid(), tmp_path / "log"

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 
 def run(*arguments, **variables):
     environment = os.environ | {"TRITON_INTERPRET": "0"} | variables
@@ -12,6 +14,7 @@ def run(*arguments, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_the_kernels_compile_for_sm_90_and_fit_a_smaller_card(tmp_path):
     done = run(Path(__file__).with_name("ahead_of_time.py"), TRITON_CACHE_DIR=str(tmp_path))
     assert done.returncode == 0, done.stderr

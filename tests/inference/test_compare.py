@@ -62,6 +62,7 @@ def test_finds_a_flipped_correlation_and_names_the_pair(rng):
     assert [change.columns for change in result.changed_pairs] == [("a", "b")]
 
 
+@pytest.mark.slow
 def test_finds_a_broken_join_among_hundreds_of_columns(rng):
     before, after = (pd.DataFrame(rng.normal(size=(400, 300))).add_prefix("x") for _ in range(2))
     before["x7"] += 2 * before["x250"]

@@ -4,18 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import signal
-from support import assert_level, customers, shared
+from support import assert_levels, assert_rate, customers, shared, slow_but
 
 import gramless as gl
 from gramless.inference.compare.families import whole_rows
 
-# Level 0.2 shows a fault in fewer runs than 0.05 does, and both are checked.
 RUNS = 150
-
-
-def assert_levels(pvalues, exact=True):
-    assert_level(pvalues, 0.05, exact)
-    assert_level(pvalues, 0.2, exact)
 
 
 def simulate(draw, runs=RUNS, **options):
@@ -32,11 +26,12 @@ NULLS = {
 }
 
 
-@pytest.mark.parametrize("draw", NULLS.values(), ids=NULLS)
+@pytest.mark.parametrize("draw", slow_but(["mixed"], NULLS))
 def test_independent_rows(draw):
     assert_levels(simulate(draw))
 
 
+@pytest.mark.slow
 def test_documents():
     def draw(rng):
         texts = [" ".join(f"w{k}" for k in rng.zipf(1.5, rng.integers(4, 12))) for _ in range(100)]
@@ -45,11 +40,13 @@ def test_documents():
     assert_levels(simulate(draw))
 
 
+@pytest.mark.slow
 def test_the_approximation(monkeypatch):
     monkeypatch.setattr(whole_rows, "MOST_EXACT_ROWS", 0)
     assert_levels(simulate(lambda rng: rng.normal(size=(2, 150, 2))))
 
 
+@pytest.mark.slow
 def test_random_halves_of_real_rows():
     adult = pd.read_csv(shared("adult.csv.gz"))
 
@@ -60,14 +57,15 @@ def test_random_halves_of_real_rows():
     assert_levels(simulate(draw, 100))
 
 
+@pytest.mark.slow
 def test_an_unchanged_column_is_rarely_named_beside_a_changed_one():
     rng, wrong = np.random.default_rng(0), []
     for _ in range(RUNS):
         before, after = customers(rng, 200), customers(rng, 200)
-        result = gl.compare(before, after.assign(income=2 * after.income), rng=rng)
+        result = gl.compare(before, after.assign(income=2 * after.income), 0.2, rng)
         assert "income" in result.changed_columns
-        wrong.append(0 if len(result.changed_columns) > 1 else 1)
-    assert_level(wrong, exact=False)
+        wrong.append(len(result.changed_columns) > 1)
+    assert_rate(wrong, 0.2, exact=False)
 
 
 def clustered(rng, names, means, size):
@@ -88,11 +86,13 @@ def same_shops(rng, sizes=(7, 7)):
     return [clustered(rng, np.arange(25), means + rng.normal(size=(25, 2)) / 2, n) for n in sizes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [other_shops, same_shops])
 def test_groups(draw):
     assert_levels(simulate(draw, groups="shop"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [other_shops, same_shops])
 def test_groups_that_are_much_larger_on_one_side(draw):
     assert_levels(simulate(lambda rng: draw(rng, (20, 2)), groups="shop"))
@@ -102,6 +102,7 @@ def autoregressive(rng):
     return signal.lfilter([1], [1, -0.8], rng.normal(size=(2, 1100, 2)), axis=1)[:, 100:]
 
 
+@pytest.mark.slow
 def test_ordered():
     assert_levels(simulate(autoregressive, ordered=True), exact=False)
 
@@ -135,8 +136,12 @@ def with_new_shops(rng, shift=0):
     return clustered(rng, np.arange(36), means, 5), clustered(rng, np.arange(60), moved, 5)
 
 
+@pytest.mark.slow
 def test_groups_that_only_the_second_table_has():
     assert_levels(simulate(with_new_shops, groups="shop"))
+
+
+def test_a_change_in_groups_that_only_the_second_table_has_is_found():
     assert max(simulate(lambda rng: with_new_shops(rng, 10), 5, groups="shop")) <= 0.05
 
 

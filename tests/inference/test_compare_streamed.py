@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_level, customers
+from support import assert_levels, customers
 
 import gramless as gl
 from gramless.columns.schema import Roles
@@ -107,6 +107,7 @@ def test_every_row_counts(tmp_path):
     assert found.changed_columns == ["unit"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("m", "n"), [(2500, 2500), (40, 6000)])
 def test_the_level_holds_on_sorted_rows(m, n):
     def pvalue(rng):
@@ -118,17 +119,18 @@ def test_the_level_holds_on_sorted_rows(m, n):
         )
         return gl.compare(*sides, rng=rng).pvalue
 
-    assert_level([pvalue(rng) for rng in np.random.default_rng(0).spawn(60)], alpha=0.3)
+    assert_levels([pvalue(rng) for rng in np.random.default_rng(0).spawn(100)])
 
 
+@pytest.mark.slow
 def test_ordered_rows_are_kept_in_stretches():
     def pvalue(rng, ordered):
         series = np.convolve(rng.normal(size=40_000), np.ones(20), "same").reshape(2, -1)
         sides = (partitions.Dataset.of(entrance.read(side, "t", ReadOptions())) for side in series)
         return gl.compare(*sides, rng=rng, ordered=ordered).pvalue
 
-    streams = np.random.default_rng(0).spawn(40)
-    assert_level([pvalue(rng, True) for rng in streams], exact=False)
+    streams = np.random.default_rng(0).spawn(150)
+    assert_levels([pvalue(rng, True) for rng in streams], exact=False)
     assert sum(pvalue(rng, False) <= 0.05 for rng in streams[:10]) >= 5
 
 

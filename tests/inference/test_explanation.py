@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from support import assert_level, customers
+from support import assert_rate, customers
 
 import gramless as gl
 from gramless import _wording as wording
@@ -79,13 +79,13 @@ def test_the_interval_and_the_bound_hold_their_confidence(rng, size):
     units = np.arange(600) // size
     second, auc, distance = units % 2 == 1, stats.norm.cdf(0.5**0.5), 2 * stats.norm.cdf(0.5) - 1
     outside, above = [], []
-    for _ in range(400):
+    for _ in range(1000):
         scores = 0.8 * rng.normal(size=600)[units] + 0.6 * rng.normal(size=600) + second
         found = effect.measure(scores, second, units, 0.5, 0.05)
-        outside.append(found.auc_interval[0] <= auc <= found.auc_interval[1])
-        above.append(found.total_variation <= distance)
-    assert_level(outside, exact=False)
-    assert_level(above, exact=False)
+        outside.append(not found.auc_interval[0] <= auc <= found.auc_interval[1])
+        above.append(found.total_variation > distance)
+    assert_rate(outside, 0.05, exact=False)
+    assert_rate(above, 0.05, exact=False)
 
 
 @pytest.mark.parametrize("rows", [1000, 30_000])
@@ -96,10 +96,13 @@ def test_the_effect_means_the_same_at_any_size(rng, rows):
     assert -5 / np.sqrt(rows) < found.total_variation - (2 * stats.norm.cdf(0.5) - 1) < 0
 
 
+@pytest.mark.slow
 def test_the_witness_does_not_flatter_itself_on_noise(rng):
-    effects = [gl.compare(*rng.normal(size=(2, 100, 12)), rng=rng).effect for _ in range(40)]
+    effects = [
+        gl.compare(*rng.normal(size=(2, 100, 12)), alpha=0.2, rng=rng).effect for _ in range(100)
+    ]
     assert np.mean([found.auc for found in effects]) == pytest.approx(0.5, abs=0.025)
-    assert sum(found.total_variation > 0 for found in effects) <= 2
+    assert_rate([found.total_variation > 0 for found in effects], 0.2, exact=False)
     assert "tiny" not in {found.size for found in effects}
 
 

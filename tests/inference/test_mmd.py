@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics.pairwise import rbf_kernel
-from support import assert_level
+from support import assert_levels, slow_but
 
 import gramless as gl
 from gramless.kernels import CharNgrams, Distance, Gaussian, Linear, Precomputed, WordNgrams
@@ -65,12 +65,12 @@ NULLS = {
 }
 
 
-@pytest.mark.parametrize("draw", NULLS.values(), ids=NULLS)
+@pytest.mark.parametrize("draw", slow_but(["mostly zero"], NULLS))
 @pytest.mark.parametrize("kernel", [None, Gaussian()], ids=["ladder", "one kernel"])
 def test_level(draw, kernel):
     rng = np.random.default_rng(1)
     runs = (gl.mmd_test(*draw(rng), kernel, n_permutations=99, rng=rng) for _ in range(300))
-    assert_level([result.pvalue for result in runs])
+    assert_levels([result.pvalue for result in runs])
 
 
 def test_finds_changes_that_one_median_bandwidth_misses():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, sparse, stats
 from sklearn.metrics.pairwise import rbf_kernel
-from support import assert_level
+from support import assert_levels
 
 import gramless as gl
 from benchmarks import one_pass as blobs
@@ -99,13 +99,15 @@ def test_memory_does_not_grow_with_the_stream(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("kernel", [None, Gaussian()], ids=str)
+@pytest.mark.parametrize(
+    "kernel", [pytest.param(None, marks=pytest.mark.slow), Gaussian()], ids=str
+)
 def test_the_level_holds_on_sorted_arrays_of_unlike_sizes(method, kernel):
     def pvalue(rng):
         x, y = (np.sort(rng.exponential(size=rows).round(1)) for rows in (400, 900))
         return gl.mmd_test(x, y, kernel, method, 99, rng=rng).pvalue
 
-    assert_level(
+    assert_levels(
         [pvalue(rng) for rng in np.random.default_rng(0).spawn(200)], exact=method != "block"
     )
 
@@ -168,6 +170,7 @@ def test_with_a_kernel_on_each_column_the_weights_name_the_changed_ones():
     np.testing.assert_allclose(found.kernel(x[:3]), expected)
 
 
+@pytest.mark.slow
 def test_on_blobs_the_optimal_kernel_finds_what_the_median_misses():
     rng = np.random.default_rng(0)
     drawn = [blobs.blobs(rng, 100_000, 40) for _ in range(10)]
@@ -175,6 +178,7 @@ def test_on_blobs_the_optimal_kernel_finds_what_the_median_misses():
     assert sum(blobs.median(*xy, rng).reject for xy in drawn) <= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "options"), [("linear", {}), ("block", {"block_size": 4})])
 def test_the_planned_rows_give_the_planned_power(method, options):
     def run(rows, rng):

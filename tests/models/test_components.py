@@ -94,6 +94,7 @@ def test_components_are_scikit_learns(rows, tolerance, bandwidth):
     np.testing.assert_allclose(up_to_sign(ours.transform(new), expected), expected, atol=tolerance)
 
 
+@pytest.mark.slow
 def test_pre_images_rebuild_digits_better_than_linear_components():
     known, new = np.split(load_digits().data, [1000])
     models = gl.KernelPCA(None, 8, normalize=False), gl.PCA(8, normalize=False)

@@ -97,6 +97,7 @@ def test_one_telling_row_is_not_drowned_by_copies_of_others():
     )
 
 
+@pytest.mark.slow
 def test_musk():
     groups = [rows for _, rows in pd.read_csv(shared("musk1.csv")).groupby("bag")]
     groups = [groups[k] for k in np.random.default_rng(0).permutation(len(groups))]
@@ -104,6 +105,7 @@ def test_musk():
     assert cross_val_score(gl.DistributionClassifier(), bags, labels).mean() > 0.8
 
 
+@pytest.mark.slow
 def test_the_aerosol_example_on_its_simulation():
     error, baseline, covered = aerosol.retrieve(aerosol.simulation(250, 30))
     assert error < 0.7 * baseline

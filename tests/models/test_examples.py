@@ -25,15 +25,18 @@ def test_draws_of_lines_and_their_squares_are_polynomials():
     assert np.abs(np.diff(curves["Lin × Lin"], 3)).max() < 1e-4
 
 
+@pytest.mark.slow
 def test_kernel_pca_denoises_best():
     errors = examples.denoising(Figure())
     assert errors["kernel PCA"] < errors["PCA"] < errors["noisy"]
 
 
+@pytest.mark.slow
 def test_the_forecast_is_within_a_few_ppm():
     error, _ = examples.forecast(Figure(), shared("co2_monthly.csv"))
     assert error < 3
 
 
+@pytest.mark.slow
 def test_spam_is_filtered():
     assert examples.spam(Figure(), shared("sms_spam.csv")) > 0.98

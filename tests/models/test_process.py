@@ -159,6 +159,7 @@ def test_relevance_is_each_columns_share_of_the_variance():
     np.testing.assert_allclose(model.relevance_, [0.8, 0.2, 0], atol=0.06)
 
 
+@pytest.mark.slow
 def test_the_period_of_carbon_dioxide_is_a_year():
     table = pd.read_csv(shared("co2_monthly.csv"))
     model = gl.GaussianProcess("gaussian * periodic(period=1.002) + linear")

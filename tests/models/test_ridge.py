@@ -88,6 +88,7 @@ def test_no_nearby_setting_does_better_by_brute_force():
     assert left_out(bandwidth, penalty) <= 1.002 * min(around)
 
 
+@pytest.mark.slow
 def test_blocks_choose_well_for_a_table_too_large_for_one():
     x, y = wavy(6000, 2, noise=0.3)
     points, truth = wavy(500, 2, noise=0, seed=1)

@@ -66,6 +66,7 @@ def test_held_out_errors_are_those_of_a_fit_without_the_rows(solver):
     np.testing.assert_allclose(errors, y[1100:] - kernel(x[1100:], x[:1100]) @ weights, atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", solvers.SOLVERS)
 def test_intervals_are_calibrated_where_the_noise_has_heavy_tails(solver):
     x, y = wavy(12_000, 3, noise=0)
@@ -100,6 +101,7 @@ def test_a_dense_solve_that_cannot_fit_is_refused_at_once(model):
         model(solver="cholesky").fit(*wavy(200_000, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ITERATIVE)
 def test_the_gram_matrix_is_never_stored(solver):
     x, y = wavy(12_000, 2)
@@ -110,6 +112,7 @@ def test_the_gram_matrix_is_never_stored(solver):
     assert peak < 12_000**2 * 8 / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ITERATIVE)
 def test_without_noise_the_solvers_own_error_stays_within_the_intervals(solver):
     x = np.random.default_rng(0).uniform(0, 100, (3000, 1))

@@ -52,7 +52,9 @@ class LandmarkProbe:
 
     def of_points(self, points: Floats, bins: Bins) -> Tally:
         rows, marks = slice(0, len(points)), slice(len(points), len(points) + len(self._landmarks))
-        kernels = self._ladder.express(np.concatenate([points, self._landmarks]))
+        points = np.concatenate([points, self._landmarks])
+        kernels = self._ladder.express(points)
+        del points  # The kernels hold their own scaled copy.
         found = {"near": self._gram(kernels, rows, marks).bin_sums(bins.edges, self._each)}
         if self.exact:
             found["pairs"] = self._gram(kernels, rows, rounded=True).bin_sums(bins.edges)

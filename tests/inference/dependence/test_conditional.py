@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import assert_level, customers
+from support import assert_levels, customers
 
 import gramless as gl
 
@@ -24,13 +24,14 @@ def categories(rng):
     return np.where(x > 1, "high", "low"), y, np.array(list("abcdef"))[z]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [one_of_five, growing_noise, categories])
 def test_the_level_holds_where_z_explains_everything(draw):
     pvalues = []
-    for rng in np.random.default_rng(3).spawn(120):
+    for rng in np.random.default_rng(3).spawn(150):
         x, y, z = draw(rng)
         pvalues.append(gl.independence_test(x, y, given=z, n_permutations=39, rng=rng).pvalue)
-    assert_level(pvalues, exact=False)
+    assert_levels(pvalues, exact=False)
     assert 0.35 < np.mean(pvalues) < 0.7
 
 
@@ -96,11 +97,12 @@ def test_a_wide_array_is_given_in_full():
         gl.independence_test(x, y, given=np.tile(z, 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", [np.asarray, pd.Categorical])
 def test_numbers_that_name_groups_are_given_as_groups(stored):
     def pvalue(rng):
         school = rng.integers(40, size=400)
         x, y = rng.normal(size=40)[school] + rng.normal(0, 0.5, (2, 400))
-        return gl.independence_test(x, y, given=stored(school), rng=rng).pvalue
+        return gl.independence_test(x, y, given=stored(school), n_permutations=99, rng=rng).pvalue
 
-    assert_level([pvalue(rng) for rng in np.random.default_rng(0).spawn(30)], exact=False)
+    assert_levels([pvalue(rng) for rng in np.random.default_rng(0).spawn(150)], exact=False)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import assert_level, shared
+from support import assert_levels, shared
 
 import gramless as gl
 from examples import dependence as cases
@@ -34,6 +34,7 @@ def test_the_second_pair_of_witnesses_can_show_more(rng):
     assert found.correlations[1] > found.correlations[0] + 0.3
 
 
+@pytest.mark.slow
 def test_coco_falls_with_the_frequency_to_a_bias_that_falls_with_the_rows(rng):
     def coco(frequency, rows=1500):
         return np.mean([cases.narrow_coco(*cases.sinusoid(rng, frequency, rows)) for _ in range(8)])
@@ -56,9 +57,10 @@ def test_a_linear_kernel_is_blind_to_a_density_that_is_symmetric_in_y(rng):
     assert gl.independence_test(x, y, kernels=[Gaussian(), Gaussian()], rng=rng).pvalue == 0.001
 
 
+@pytest.mark.slow
 def test_three_variables_that_are_independent_only_in_pairs(rng):
     samples = [cases.independent_in_pairs(rng, 200) for _ in range(100)]
-    assert_level([gl.independence_test(x, z, rng=rng).pvalue for x, _, z in samples])
+    assert_levels([gl.independence_test(x, z, rng=rng).pvalue for x, _, z in samples])
     for lancaster in False, True:
         assert gl.independence_test(*samples[0], lancaster=lancaster, rng=rng).pvalue == 0.001
 
@@ -69,6 +71,7 @@ def test_the_weather_at_german_stations_is_not_independent(rng):
     assert gl.independence_test(*three, rng=rng).pvalue == 0.001
 
 
+@pytest.mark.slow
 def test_the_script_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     cases.main(shared("dwd_stations.csv"))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 from scipy.spatial.distance import cdist
-from support import assert_level, customers
+from support import assert_levels, customers, slow_but
 
 import gramless as gl
 from gramless.kernels import Gaussian, Linear, WordNgrams
@@ -41,28 +41,31 @@ NULLS = {
 }
 
 
-@pytest.mark.parametrize("draw", NULLS.values(), ids=NULLS)
+@pytest.mark.parametrize("draw", slow_but(["ten rows"], NULLS))
 def test_the_level_is_exact(draw):
-    assert_level(pvalues(draw, 300))
+    assert_levels(pvalues(draw, 300))
 
 
 def test_the_level_holds_with_mostly_zeros():
-    assert_level(pvalues(lambda rng: 1.0 * (rng.random((2, 100)) < 0.1), 300), exact=False)
+    assert_levels(pvalues(lambda rng: 1.0 * (rng.random((2, 100)) < 0.1), 300), exact=False)
 
 
+@pytest.mark.slow
 def test_the_level_holds_with_chosen_kernels():
-    assert_level(pvalues(lambda rng: rng.normal(size=(2, 40, 2)), 300, kernels=[Gaussian()] * 2))
+    assert_levels(pvalues(lambda rng: rng.normal(size=(2, 40, 2)), 300, kernels=[Gaussian()] * 2))
 
 
+@pytest.mark.slow
 def test_lancaster_ignores_a_dependent_pair():
     def draw(rng):
         x, noise, z = rng.normal(size=(3, 30))
         return x, x + noise / 3, z
 
-    assert_level(pvalues(draw, 150, lancaster=True), exact=False)
+    assert_levels(pvalues(draw, 150, lancaster=True), exact=False)
     assert np.mean(np.array(pvalues(draw, 10)) <= 0.05) == 1
 
 
+@pytest.mark.slow
 def test_groups_keep_the_level_on_clustered_rows():
     shops = np.repeat(np.arange(32), 4 + np.arange(32) % 5)
 
@@ -70,18 +73,19 @@ def test_groups_keep_the_level_on_clustered_rows():
         return rng.normal(size=(2, 32))[:, shops] + rng.normal(0, 0.4, (2, len(shops)))
 
     assert np.mean(np.array(pvalues(draw, 30)) <= 0.05) > 0.3
-    assert_level(pvalues(draw, 200, groups=shops))
+    assert_levels(pvalues(draw, 200, groups=shops))
 
 
+@pytest.mark.slow
 def test_stretches_keep_the_level_on_time_series_and_find_a_link():
     def draw(rng):
         return signal.lfilter([1], [1, -0.9], rng.normal(size=(2, 2100)))[:, 100:]
 
     assert np.mean(np.array(pvalues(draw, 30)) <= 0.05) > 0.3
-    assert_level(pvalues(draw, 200, ordered=True), exact=False)
+    assert_levels(pvalues(draw, 200, ordered=True), exact=False)
     x, noise = draw(np.random.default_rng(0))
     assert gl.independence_test(x, abs(x) + noise, ordered=True, rng=0).reject
-    assert "--ordered" in gl.independence_test(x, noise, rng=0).notices[0]
+    assert "`ordered`" in gl.independence_test(x, noise, rng=0).notices[0]
 
 
 @pytest.mark.parametrize(

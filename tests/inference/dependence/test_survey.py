@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
-from support import assert_level, customers, shared
+from support import assert_levels, customers, shared
 
 import gramless as gl
 from gramless.inference.dependence import discovery
@@ -70,6 +70,7 @@ def test_columns_that_are_only_missing_together_say_so():
     assert pair.strength < 0.15
 
 
+@pytest.mark.slow
 def test_one_pair_among_a_thousand_passes_the_correction():
     values = np.random.default_rng(0).normal(size=(46, 64))
     values[1] = abs(values[0]) + values[1] / 10
@@ -78,15 +79,16 @@ def test_one_pair_among_a_thousand_passes_the_correction():
     assert result.pairs[0].pvalue < 0.05 / 1035
 
 
+@pytest.mark.slow
 def test_without_any_dependence_few_tables_show_one():
     smallest = [
         min(
             pair.adjusted_pvalue
             for pair in gl.dependence(customers(rng, 40), rng=rng, exclude="income").pairs
         )
-        for rng in np.random.default_rng(1).spawn(100)
+        for rng in np.random.default_rng(1).spawn(150)
     ]
-    assert_level(smallest, exact=False)
+    assert_levels(smallest, exact=False)
 
 
 def test_pvalues_that_are_refined_stay_uniform():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_level, customers
+from support import assert_rate, customers
 
 import gramless as gl
 from gramless.engine import code_cache
@@ -202,6 +202,7 @@ def test_the_wealth_is_fair_over_all_orders_of_the_rows():
     np.testing.assert_allclose(np.mean(total, axis=0), 1, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_false_alarms_are_as_rare_as_promised_with_a_small_reference():
     def wait(rng, **setting):
         alarms = (
@@ -213,8 +214,8 @@ def test_false_alarms_are_as_rare_as_promised_with_a_small_reference():
     waits = np.array([wait(rng, run_length=20) for rng in streams])
     assert (waits <= 2000).any()
     assert waits.mean() > 20
-    assert_level([float(w > 20) for w in waits], alpha=0.5, exact=False)
-    assert_level([float(wait(rng, alpha=0.05) > 2000) for rng in streams], exact=False)
+    assert_rate(waits <= 20, 0.5, exact=False)
+    assert_rate([wait(rng, alpha=0.2) <= 2000 for rng in streams], 0.2, exact=False)
 
 
 @given(st.lists(st.integers(-20, 20), min_size=1, max_size=8, unique=True))
