@@ -21,6 +21,7 @@ def run(monkeypatch, capsys, tmp_path):
         table = customers(rng, 400)
         table.assign(age=table.age + years).to_csv(tmp_path / f"{name}.csv", index=False)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GRAMLESS_PROGRESS", "0")  # A slow machine would log its progress.
 
     def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["gramless", *map(str, arguments)])

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gramless.inference.dependence.independence import IndependenceResult, independence_test
     from gramless.inference.dependence.survey import dependence
     from gramless.inference.dependence.survey_result import Dependence
+    from gramless.inference.history.api import History, history
     from gramless.inference.mmd import mmd, mmd_test
     from gramless.inference.mmd_result import LinearMMDResult, MMDResult
     from gramless.inference.monitor.alarm import Alarm
@@ -43,6 +44,7 @@ __all__ = [
     "DistributionClassifier",
     "DistributionRegressor",
     "GaussianProcess",
+    "History",
     "ImportanceSampling",
     "IndependenceResult",
     "InputError",
@@ -64,6 +66,7 @@ __all__ = [
     "coco",
     "compare",
     "dependence",
+    "history",
     "hsic",
     "independence_test",
     "kernels",
@@ -103,6 +106,8 @@ _HOMES = {
     "coco": "gramless.inference.dependence.covariance",
     "compare": "gramless.inference.compare.api",
     "dependence": "gramless.inference.dependence.survey",
+    "History": "gramless.inference.history.api",
+    "history": "gramless.inference.history.api",
     "hsic": "gramless.inference.dependence.hsic",
     "independence_test": "gramless.inference.dependence.independence",
     "mmd": "gramless.inference.mmd",

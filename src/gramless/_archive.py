@@ -2,10 +2,12 @@
 
 import io
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +30,12 @@ class Format:
     """The only classes that are written or built, by tags that stay when code is renamed."""
     upgrades: Mapping[int, Mapping[str, Callable[..., Any]]] = field(default_factory=dict)
     """For each earlier version, what builds today's object from the fields under a tag."""
+    packed: bool = False
+    """Whether the arrays are many and small, and so are joined by type and compressed."""
 
     def save(self, state: Any, path: Path) -> None:
         arrays, tag_of = dict[str, Any](), {kind: tag for tag, kind in self.tags.items()}
+        pools = dict[str, bytearray]()
 
         def plain(value: Any) -> Any:
             if type(value) in tag_of:
@@ -44,13 +49,23 @@ class Format:
                 raise InputError(f"{value!r} can't be saved: the file holds no code.")
             if value.dtype == object:
                 return {"$objects": value.tolist()}
+            if self.packed:
+                pool = pools.setdefault(value.dtype.str, bytearray())
+                start = len(pool) // value.itemsize
+                pool += value.tobytes()
+                return {"$packed": [value.dtype.str, start, value.shape]}
             arrays[name := f"array {len(arrays)}"] = value
             return {"$array": name}
 
         whole = {"format": self.name, "version": self.version, "state": state}
         text = np.frombuffer(json.dumps(whole, default=plain).encode(), np.uint8)
-        np.savez(packed := io.BytesIO(), json=text, **arrays)
-        _atomic.write(path, packed.getvalue())
+        # The first bytes of all the numbers come first, and so on, which compresses far better.
+        for kind, pool in pools.items():
+            planes = np.frombuffer(pool, np.uint8).reshape(-1, np.dtype(kind).itemsize).T
+            arrays[f"packed {kind[1:]}"] = np.ascontiguousarray(planes)
+        write = np.savez_compressed if self.packed else np.savez
+        write(content := io.BytesIO(), json=text, **arrays)
+        _atomic.write(path, content.getvalue())
 
     def load(self, path: Path, check: Callable[[Any], None]) -> Any:
         """`check` raises ValueError if the parts of the state don't fit together."""
@@ -64,7 +79,8 @@ class Format:
                         **self.tags,
                         **self.upgrades.get(header["version"], {}),
                     }
-                    whole = json.loads(text, object_hook=lambda part: _built(part, arrays, makers))
+                    pool = cache(partial(_unpacked, arrays))
+                    whole = json.loads(text, object_hook=partial(_built, arrays, pool, makers))
                     check(whole["state"])
                     return whole["state"]
         except OSError as error:
@@ -77,7 +93,19 @@ class Format:
         )
 
 
-def _built(part: dict[str, Any], arrays: Any, makers: Mapping[str, Callable[..., Any]]) -> Any:
+def _unpacked(arrays: Any, kind: str) -> Any:
+    return np.frombuffer(arrays[f"packed {kind[1:]}"].T.tobytes(), kind)
+
+
+def _built(
+    arrays: Any,
+    pool: Callable[[str], Any],
+    makers: Mapping[str, Callable[..., Any]],
+    part: dict[str, Any],
+) -> Any:
+    if "$packed" in part:
+        kind, start, shape = part["$packed"]
+        return pool(kind)[start : start + math.prod(shape)].reshape(shape)
     if "$array" in part:
         return arrays[part["$array"]]
     if "$objects" in part:

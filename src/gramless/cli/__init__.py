@@ -9,7 +9,19 @@ from typer.core import TyperGroup
 
 import gramless
 from gramless._secrets import redacted
-from gramless.cli import cause, compare, demo, depend, embed, fit, monitor, options, output, predict
+from gramless.cli import (
+    cause,
+    compare,
+    demo,
+    depend,
+    embed,
+    fit,
+    history,
+    monitor,
+    options,
+    output,
+    predict,
+)
 
 
 class _Commands(TyperGroup):
@@ -26,7 +38,7 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
-for _module in compare, monitor, depend, cause, fit, predict, embed, demo:
+for _module in compare, history, monitor, depend, cause, fit, predict, embed, demo:
     app.command(_module.__name__.rpartition(".")[2])(options.with_reading(_module.command))
 
 

@@ -16,7 +16,7 @@ def command(
     context: typer.Context,
     before: Annotated[str, typer.Argument(metavar="BEFORE", help=options.SOURCE)],
     after: Annotated[
-        str | None, typer.Argument(metavar="AFTER", help="Leave it out with --by.")
+        str | None, typer.Argument(metavar="AFTER", help="Leave it out with --by or --during.")
     ] = None,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Compare the groups of one file.")
@@ -29,6 +29,12 @@ def command(
     exact: Annotated[
         bool, flag("--exact", _VERDICT, "Visit every pair of rows, however many.")
     ] = False,
+    during: Annotated[
+        list[str] | None,
+        option("FROM..TO", options.TIME, "Use the rows of these dates. Give it for each side."),
+    ] = None,
+    time: options.Time = None,
+    timezone: options.Timezone = None,
     groups: options.Groups = None,
     ordered: options.Ordered = False,
     include: Annotated[
@@ -37,9 +43,7 @@ def command(
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
     reading: options.Reading = options.DEFAULTS,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     backend: options.Backend = "auto",
     report: output.Report = None,
     as_json: output.Json = False,
@@ -49,28 +53,29 @@ def command(
 
     Exits with 0 if nothing is found, 1 for a difference, and 2 for trouble.
     """
-    from gramless.engine import cluster
     from gramless.inference.compare import by_column
     from gramless.inference.compare.api import compare
     from gramless.sources import entrance
     from gramless.sources.table import Table
 
-    if (after is None) == (by is None):
+    if during and (len(during) != 2 or by is not None):
+        raise InputError("Give --during twice, for before and for after, and without --by.")
+    if (time or timezone) and not during:
+        raise InputError("--time and --timezone only serve --during, which isn't given.")
+    if not during and (after is None) == (by is None):
         raise InputError("Give two files, or one file and --by COLUMN.")
     paths = [before] if after is None else [before, after]
     options.use(context, backend)
     output.check_report(report, paths)
     each_reading = reading.each(len(paths))
-    if scheduler is not None:
-        if backend != "auto":
-            raise InputError("Use --backend or --scheduler, not both.")
-        context.with_resource(cluster.connect(scheduler))
-        backend = "dask"
+    backend = options.connect(context, scheduler, backend)
     tables = [
         entrance.open_source(path, path, how, backend)
         for path, how in zip(paths, each_reading, strict=True)
     ]
     each_reading[0].refuse_unused()
+    if during:
+        tables = _during([tables[0], tables[-1]], during, time, timezone)
     settings: dict[str, Any] = {
         "rng": seed,
         "groups": groups,
@@ -90,3 +95,14 @@ def command(
         summary = by_column.to_dict(by, each) if as_json else None
     output.show_comparisons(results, summary, report)
     raise output.Verdict(int(any(result.reject for result in results)))
+
+
+def _during(
+    tables: list[Any], ranges: list[str], time: list[str] | None, timezone: str | None
+) -> list[Any]:
+    from gramless.inference.history.closer import rows_during
+
+    return [
+        rows_during(table, when, options.names(time, options.head(table)), timezone)
+        for table, when in zip(tables, ranges, strict=True)
+    ]

@@ -1,14 +1,10 @@
 """gramless monitor"""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from gramless._errors import InputError
 from gramless.cli import options, output
 from gramless.cli.options import option
 
@@ -31,9 +27,7 @@ def command(
     alpha: Annotated[
         float | None, option("SHARE", _ALARMS, "Instead, the chance of ever raising one.")
     ] = None,
-    state: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Carry on from this file, and save to it.")
-    ] = None,
+    state: options.State = None,
     include: Annotated[
         list[str] | None, option("COLUMNS", options.COLUMNS, "Watch these keys or dates.")
     ] = None,
@@ -52,7 +46,7 @@ def command(
 
     of_reference, of_stream = reading.each(2)
     named = {"include": include, "exclude": exclude, "categorical": categorical}
-    with _alone(state):
+    with output.alone(state):
         started, resumed = job.start(
             reference,
             state,
@@ -99,20 +93,3 @@ def _show(event: Any, as_json: bool) -> str:
     elif not as_json:
         output.show_lines(monitor.alarm(event))
     return kind
-
-
-@contextmanager
-def _alone(state: Path | None) -> Iterator[None]:
-    """Two runs on one state would each overwrite the other's rows."""
-    from filelock import FileLock, Timeout
-
-    if state is None:
-        yield
-        return
-    if state.is_dir() or not state.parent.is_dir():
-        raise InputError(f"--state needs a file in a folder that exists, but is {state}.")
-    try:
-        with FileLock(state.with_name(state.name + ".lock"), blocking=False):
-            yield
-    except Timeout:
-        raise InputError(f"Another run is using {state}.") from None

@@ -6,15 +6,19 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
+
+from gramless._errors import InputError
 
 if TYPE_CHECKING:
     from gramless.sources.options import ReadOptions
 
 SOURCE = "A file, a folder, a glob in quotes, a database, or an s3:// URL."
 COLUMNS = "Rows and columns"
+TIME = "Time"
 _READING = "Reading (once for all tables, or once for each)"
 
 
@@ -35,6 +39,11 @@ def names(given: list[str] | None, table: Any = None) -> list[str]:
         return [text] if "," in text and any(text in t.columns for t in tables) else text.split(",")
 
     return plain_names([name for text in given or [] for name in split(text)])
+
+
+def head(source: Any) -> Any:
+    """Return a table, or the first batch of a streamed one, to look up the names of columns in."""
+    return source.head() if hasattr(source, "head") else source
 
 
 def roles(table: Any, **given: list[str] | None) -> dict[str, Any]:
@@ -112,9 +121,32 @@ def use(context: typer.Context, backend: str) -> None:
     context.with_resource(backends.as_default(backend))
 
 
+def connect(context: typer.Context, scheduler: str | None, backend: str = "auto") -> str:
+    """Connect to the cluster of --scheduler, if there is one, and return the back end to use."""
+    from gramless.engine import cluster
+
+    if scheduler is None:
+        return backend
+    if backend != "auto":
+        raise InputError("Use --backend or --scheduler, not both.")
+    context.with_resource(cluster.connect(scheduler))
+    return "dask"
+
+
 Backend = Annotated[
     str, typer.Option(metavar="NAME", help="auto, numba or numpy, or triton for the GPU.")
 ]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+State = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Carry on from this file, and save to it.")
+]
+Time = Annotated[
+    list[str] | None,
+    option(
+        "COLUMNS", TIME, "Each row's time, or its year,month,day. The default is the file's name."
+    ),
+]
+Timezone = Annotated[str | None, option("NAME", TIME, "Whose clock counts, such as Europe/Berlin.")]
 Table = Annotated[str, typer.Argument(metavar="TABLE", help=SOURCE)]
 Kernel = Annotated[
     str | None,

@@ -33,7 +33,7 @@ Sheet = Annotated[
 
 _FLAGS = {"table_name": "table", "n_components": "components"}
 _CHECKED = (
-    "alpha|backend|confidence|decimal|encoding|level|method|n_components|run_length|skip|solver"
+    "alarm_rate|alpha|backend|confidence|decimal|encoding|level|method|n_components|run_length|skip|solver"
     "|tolerance"
 )
 _ARGUMENT = re.compile(
@@ -112,6 +112,23 @@ def check_output(flag: str, path: Path | None, others: Sequence[Path | str | Non
         same = path.exists() and other.exists() and path.samefile(other)
         if same or path.resolve() == other.resolve():
             raise InputError(f"{flag} would overwrite {path}, which is being read or written.")
+
+
+@contextmanager
+def alone(state: Path | None) -> Iterator[None]:
+    """Lock a state file, as two runs on it would each overwrite the other's rows."""
+    from filelock import FileLock, Timeout
+
+    if state is None:
+        yield
+        return
+    if state.is_dir() or not state.parent.is_dir():
+        raise InputError(f"--state needs a file in a folder that exists, but is {state}.")
+    try:
+        with FileLock(state.with_name(state.name + ".lock"), blocking=False):
+            yield
+    except Timeout:
+        raise InputError(f"Another run is using {state}.") from None
 
 
 def check_sheet(path: Path | None, inputs: Sequence[Path | str]) -> None:

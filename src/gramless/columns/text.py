@@ -39,8 +39,14 @@ class Texts(Categories):
         """Return whether the values are mostly distinct, with three or more words on average."""
         levels = [side.strings.levels[~side.blank] for side in sides if not side.is_decoded]
         texts = [text for own in levels for text in own[:: len(own) // 1000 + 1]]
-        wordy = sum(len(_SPACED_OR_NOT.findall(text)) for text in texts) >= 3 * len(texts) > 0
-        return wordy and sum(side.distinct for side in sides) > min(census(sides).total() / 2, 400)
+        distinct = sum(side.distinct for side in sides)
+        return cls.is_prose(texts, distinct, census(sides).total())
+
+    @staticmethod
+    def is_prose(some: Sequence[str], distinct: int, rows: int) -> bool:
+        """Return whether a column is free text, given some of its values and how many differ."""
+        words = (len(_SPACED_OR_NOT.findall(text)) for text in some)
+        return distinct > min(rows / 2, 400) and sum(words) >= 3 * len(some) > 0
 
     @staticmethod
     def words(text: str) -> set[str]:

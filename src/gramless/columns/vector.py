@@ -100,7 +100,8 @@ class Vectors(Column):
     def identities(self) -> Floats:
         direction = np.random.default_rng(0).standard_normal((self.values.shape[1],), np.float32)
         with np.errstate(invalid="ignore", over="ignore"):
-            return np.asarray(self.values @ direction)
+            # BLAS would round equal rows in different ways, by where they fall in its blocks.
+            return np.asarray(np.einsum("ij,j->i", self.values, direction))
 
     def middle_and_spreads(self) -> tuple[Floats, Floats]:
         """Return each coordinate's median and spread, whatever holes and outliers it has."""

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ _CELLS_A_BATCH, _MOST_ROWS_A_BATCH = 2**19, 2**17
 """These round figures keep a batch, with its features, to some tens of megabytes."""
 _THREADS = 4
 """Each thread holds a batch, so this round limit keeps memory from growing with the machine."""
+_SCANS, _SCANNED_BATCHES = 32, 4
+"""A scan has at most this many tasks, and joins this many batches. Both are round figures."""
 _UNSPOOLED_BYTES = 2**26
 """This much of a result stays in memory. It is a round figure, the size of a few batches."""
 
@@ -101,6 +103,23 @@ class Dataset:
         name, costs = self.name, [edges[b] - edges[a] + 1 for a, b in spans]
         return self._run(lambda task: function(_located(name, *task)), tasks, costs)
 
+    def scan(self, function: Callable[[Iterator[Table]], Result]) -> Iterator[Result]:
+        """Apply `function` to runs of batches, without first counting the rows.
+
+        So every file is read just once. Each batch keeps the name of its file.
+        """
+        step = -(-len(self.partitions) // _SCANS)
+        runs = [list(self.partitions[k : k + step]) for k in range(0, len(self.partitions), step)]
+        return self._run(lambda run: function(_by_file(run)), runs)
+
+    def head(self) -> Table:
+        """Return the first batch that has rows, or else the last batch."""
+        for one in self.partitions:
+            (batch,) = self._run(lambda run: next(_by_file(run)), [[one]])
+            if len(batch):
+                break
+        return batch
+
     @cached_property
     def _shapes(self) -> list[Shape]:
         if all(isinstance(one, Partition) and one.shape for one in self.partitions):
@@ -170,11 +189,19 @@ def _located(name: str, start: int, stop: int, *run: Partition) -> Iterator[tupl
         raise InputError(f"{name} changed while it was being read.")
 
 
-def _of_a_useful_size(name: str, batches: Iterable[Table]) -> Iterator[Table]:
+def _by_file(run: Sequence[Partition]) -> Iterator[Table]:
+    batches = (batch for one in run for batch in one.batches())
+    for name, own in groupby(batches, lambda batch: batch.name):
+        for batch in _of_a_useful_size(name, own, _SCANNED_BATCHES):
+            schedule.stop_if_cancelled()
+            yield batch
+
+
+def _of_a_useful_size(name: str, batches: Iterable[Table], times: int = 1) -> Iterator[Table]:
     """Join small batches, and cut large ones."""
     held: list[Table] = []
     for batch in batches:
-        step = rows_at_once(batch.width)
+        step = times * rows_at_once(batch.width)
         for start in range(0, max(len(batch), 1), step):
             held.append(batch.take(slice(start, start + step)))
             if 2 * sum(map(len, held)) >= step or len(held) == 256:

@@ -1,0 +1,110 @@
+"""gramless history"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gramless._errors import InputError
+from gramless.cli import options, output
+from gramless.cli.options import TIME, option
+
+if TYPE_CHECKING:
+    from gramless.inference.history.api import History
+
+_ALARMS = "Alarms"
+
+
+def command(
+    context: typer.Context,
+    table: Annotated[
+        str | None,
+        typer.Argument(metavar="TABLE", help=f"{options.SOURCE} With --state, only the new rows."),
+    ] = None,
+    time: options.Time = None,
+    every: Annotated[
+        str | None, option("PERIOD", TIME, "hour, day, week or month. The default is day.")
+    ] = None,
+    timezone: options.Timezone = None,
+    alarm_rate: Annotated[
+        float | None,
+        option(
+            "SHARE", _ALARMS, "The share of ordinary periods that may alarm. The default is 0.02."
+        ),
+    ] = None,
+    expect: Annotated[
+        list[str] | None,
+        option("DATES", _ALARMS, "Raise none on these dates, or from one..to another."),
+    ] = None,
+    state: options.State = None,
+    include: Annotated[
+        list[str] | None, option("COLUMNS", options.COLUMNS, "Follow these keys or dates.")
+    ] = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    reading: options.Reading = options.DEFAULTS,
+    scheduler: options.Scheduler = None,
+    report: output.Report = None,
+    as_json: output.Json = False,
+    seed: output.Seed = 0,
+) -> None:
+    """Which periods of this table are unusual, since when, and in what way?
+
+    Exits with 1 if a newly seen period is unusual, 2 for trouble, and otherwise 0.
+    """
+    from gramless.inference.history import api, closer
+    from gramless.report.history import text
+    from gramless.sources import entrance
+
+    output.check_report(report, [one for one in (table, state) if one])
+    output.check_output("--state", state, [table])
+    how, backend = reading.each(1)[0], options.connect(context, scheduler)
+    with output.alone(state):
+        resumed = api.History.load(state) if state and state.exists() else None
+        if table is None and resumed is None:
+            raise InputError("Give a table, or with --state a file that an earlier run wrote.")
+        rows = None if table is None else entrance.open_source(table, table, how, backend)
+        named = {"time": time, "include": include, "exclude": exclude, "categorical": categorical}
+        given = options.roles(None if rows is None else options.head(rows), **named)
+        given |= {"every": every, "timezone": timezone}
+        if resumed and state:
+            _refuse_changes(resumed, given, state)
+        found = resumed or api.start(**given | {"every": every or "day"}, rng=seed)
+        if alarm_rate is not None:
+            found._set(alarm_rate=api.checked_rate(alarm_rate))
+        found.expect(*options.names(expect))
+        if rows is not None:
+            found._add(rows, closer.source_of(table, how))
+
+        notices = list(map(output.with_flags, found.notices))
+        summary: dict[str, Any] = found.to_dict() | {"notices": notices}
+        shown = summary if as_json else text.lines(found._outcome)
+        output.show(notices, shown, report, lambda: _page(found, notices))
+        # The state is saved last, so that a run that is killed leaves its alarm to the next.
+        if state:
+            found.save(state)
+    raise output.Verdict(int(summary["alarm"]))
+
+
+def _page(found: History, notices: list[str]) -> str:
+    from gramless.report.history import html  # It loads Matplotlib, which takes a while.
+
+    return html.page(found._outcome, notices)
+
+
+def _refuse_changes(resumed: History, given: dict[str, Any], path: Path) -> None:
+    """Summaries that were made in different ways can't be compared."""
+    calendar, roles = resumed._state.calendar, resumed._state.roles
+    stored = vars(calendar) | vars(roles) | {"time": calendar.columns}
+    for name, value in given.items():
+        old = stored[name]
+        same = set(value) == set(old) if isinstance(value, list) else value == old
+        if value and not same:
+            was = (
+                f"with --{name} {old if isinstance(old, str) else ','.join(old)}"
+                if old
+                else f"without --{name}"
+            )
+            raise InputError(f"{path} was started {was}. Keep to that, or start a new state.")

@@ -1,0 +1,150 @@
+"""Summaries of a column that need no fitting, have a bounded size, and add up over batches.
+
+The sum of two sketches is the sketch of both batches, whatever the order of the rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramless._types import Floats, Ints
+
+Hashes: TypeAlias = NDArray[np.uint64]
+
+_BUCKETS = 192
+"""A histogram of this many buckets gives quantiles to about a hundredth of the spread."""
+DISTINCT_VALUES = 256
+"""This many hashes count distinct values to 1 / √256 = 6%, and take 2 kB."""
+_HASH_BITS = 48
+"""Among a billion values, four in a million share a hash of this length."""
+_SIZE = np.int64(2**63 - 1)
+
+
+def mixed(words: Hashes) -> Hashes:
+    """Scramble 64-bit words with the finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return words ^ (words >> np.uint64(31))
+
+
+def short(words: Hashes) -> Hashes:
+    """Return a hash of each word that is never 0, which stands for a missing value."""
+    return (mixed(words + np.uint64(1)) >> np.uint64(64 - _HASH_BITS)) | np.uint64(1)
+
+
+def of_numbers(values: Floats) -> Hashes:
+    """Hash numbers. NaN gets 0."""
+    words = (values.astype(np.float64) + 0.0).view(np.uint64)
+    return np.where(np.isnan(values), np.uint64(0), short(words))
+
+
+def of_texts(texts: Iterable[str]) -> Hashes:
+    """Hash strings, in a way that is the same in every process."""
+    digests = (blake2b(t.encode(errors="replace"), digest_size=8).digest() for t in texts)
+    return short(np.frombuffer(b"".join(digests), "<u8"))
+
+
+def counted(ordered: Any, counts: Ints | None = None) -> tuple[Ints, Ints]:
+    """Return where each run of equal keys starts, and the total of its counts."""
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    starts = np.flatnonzero(first)
+    if counts is not None:
+        return starts, np.add.reduceat(counts, starts)
+    return starts, np.concatenate([starts[1:], [len(ordered)]])[: len(starts)] - starts
+
+
+@dataclass(frozen=True, eq=False)
+class DistinctSample:
+    """The distinct values with the least hashes, and the exact count of each.
+
+    It is a random sample of the distinct values (Bar-Yossef et al., 2002; Gibbons, 2001).
+    """
+
+    hashes: Hashes
+    counts: Ints
+
+    @classmethod
+    def of(cls, hashes: Hashes) -> DistinctSample:
+        starts, counts = counted(ordered := np.sort(hashes[hashes > 0]))
+        return cls(ordered[starts[:DISTINCT_VALUES]], counts[:DISTINCT_VALUES].copy())
+
+    def __add__(self, other: DistinctSample) -> DistinctSample:
+        order = (hashes := np.concatenate([self.hashes, other.hashes])).argsort()
+        starts, counts = counted(hashes[order], np.concatenate([self.counts, other.counts])[order])
+        return DistinctSample(hashes[order[starts[:DISTINCT_VALUES]]], counts[:DISTINCT_VALUES])
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.hashes) < DISTINCT_VALUES
+
+    @property
+    def distinct(self) -> float:
+        """The number of distinct values. It is an estimate unless the sample is complete."""
+        if self.is_complete:
+            return len(self.hashes)
+        return (DISTINCT_VALUES - 1) * 2.0**_HASH_BITS / float(self.hashes[-1])
+
+    def share_in(self, other: DistinctSample) -> float:
+        """Estimate the share of these distinct values that the other has too, or return NaN."""
+        known = self.hashes if other.is_complete else self.hashes[self.hashes <= other.hashes[-1]]
+        return float(np.isin(known, other.hashes).mean()) if len(known) else np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """Counts of numbers, from which as few of the last bits are dropped as leaves `_BUCKETS`.
+
+    A few distinct values are kept exactly. Otherwise the buckets have one relative width, which
+    suits heavy tails and sentinels, and is narrow for data far from zero.
+    """
+
+    dropped: int
+    keys: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, values: Floats) -> Histogram:
+        bits = np.sort(values[~np.isnan(values)].clip(-1e300, 1e300)).view(np.int64)
+        return cls._coarsened(0, np.where(bits < 0, -(bits & _SIZE), bits), None)
+
+    def __add__(self, other: Histogram) -> Histogram:
+        dropped = max(self.dropped, other.dropped)
+        keys = np.concatenate([one.keys >> (dropped - one.dropped) for one in (self, other)])
+        order = keys.argsort()
+        return self._coarsened(dropped, keys[order], np.r_[self.counts, other.counts][order])
+
+    @classmethod
+    def _coarsened(cls, dropped: int, keys: Ints, counts: Ints | None) -> Histogram:
+        # Neighbours stay apart for as long as the highest bit in which they differ is kept.
+        differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
+        more = 0
+        if len(differences) >= _BUCKETS:
+            more = int(np.partition(differences, -_BUCKETS)[-_BUCKETS]).bit_length()
+        starts, totals = counted(keys := keys >> more, counts)
+        return cls(dropped + more, keys[starts], totals)
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The least and the greatest number that each bucket can hold, as an array (2, buckets)."""
+        keys = np.stack([self.keys << self.dropped, ((self.keys + 1) << self.dropped) - 1])
+        return np.asarray(np.sign(keys) * np.abs(keys).view(np.float64))
+
+    def quantiles(self, levels: Floats) -> Floats:
+        """Return quantiles, taking the values in a bucket to be evenly spread."""
+        ends = self.counts.cumsum()
+        ranks = levels.clip(0, 1) * self.total
+        found = ends.searchsorted(ranks).clip(max=len(ends) - 1)
+        low, high = self.bounds[:, found]
+        return np.asarray(high - (high - low) * (ends[found] - ranks) / self.counts[found])

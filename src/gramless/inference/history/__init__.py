@@ -1,0 +1,1 @@
+"""Judging each period of a table by the periods before it."""

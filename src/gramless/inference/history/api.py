@@ -1,0 +1,326 @@
+"""`history`: is this period unusual, given how the table usually varies, and since when?"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Seed
+from gramless.columns.schema import Roles
+from gramless.engine.backends import check_backend
+from gramless.engine.schedule import serial_blas
+from gramless.inference.history import closer
+from gramless.inference.history import state as states
+from gramless.inference.history.calendar import Calendar
+from gramless.inference.history.result import Incident, Outcome, Period
+from gramless.inference.history.state import State
+from gramless.sources import entrance, names
+from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Dataset
+from gramless.sources.table import Table
+
+ALARM_RATE = 0.02
+_ALARM_RATES = 1e-4, 0.25
+"""A rate is extrapolated from the upper quartile of the scores, and not this far beyond it."""
+
+
+class History:
+    """The periods of a table, each judged by those before it. `history` makes one.
+
+    It holds summaries and no rows. Print it for a list of the incidents.
+
+    Attributes
+    ----------
+    periods : list of Period
+        Every period from the first to the last, empty ones included. Each has its `start`, `rows`,
+        `score`, `unusual`, `columns`, `summary`, `status` and `new`. `score` and `unusual` are None
+        if it wasn't judged.
+    incidents : list of Incident
+        The runs of unusual periods with one cause. Each has its `start`, `end`, `ongoing`,
+        `new_normal`, `columns`, `summary`, `peak`, `changes`, `command` and `new`.
+    notices : list of str
+        Anything else that you should know about how the latest rows were read and judged.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gramless as gl
+    >>> days = np.datetime64("2026-01-01") + np.arange(40).repeat(200)
+    >>> pay = np.random.default_rng(0).lognormal(3, 0.3, len(days))
+    >>> h = gl.history({"day": days, "pay": pay}, "day")
+    >>> today = h.update({"day": days[-200:] + 1, "pay": 100 * pay[-200:]}).periods[-1]
+    >>> today.unusual, today.columns
+    (True, ['pay'])
+    """
+
+    def __init__(self, state: State) -> None:
+        self._state, self._notices = state, list[str]()
+        self._changed, self._finished = set[int](), state.finished
+        self._judged: Outcome | None = None
+
+    @property
+    def periods(self) -> list[Period]:
+        """Every period from the first to the last."""
+        return self._outcome.periods
+
+    @property
+    def incidents(self) -> list[Incident]:
+        """The runs of unusual periods with one cause, oldest first."""
+        return self._outcome.incidents
+
+    @property
+    def notices(self) -> list[str]:
+        """What else you should know about how the latest rows were read and judged."""
+        return [*self._notices, *self._outcome.notices]
+
+    def update(self, rows: Any, *, backend: str = "auto", **reading: Any) -> Self:
+        """Add rows, and judge the periods again. If it fails, the history stays as it was.
+
+        Rows that were seen before change nothing. All the rows of a known period replace it, as a
+        correction. Late rows are added to it. A notice says which of these was done.
+
+        Parameters
+        ----------
+        rows : table
+            Any table that `history` takes.
+        backend : str, default "auto"
+            With "dask", the rows are read on the current Dask cluster.
+        **reading
+            Any of `decimal`, `encoding`, `skip`, `sheet`, `table_name`, `query` and `na`, as for
+            `compare`.
+
+        Returns
+        -------
+        History
+            This history. The periods that the rows brought or changed are marked as `new`.
+
+        Raises
+        ------
+        InputError
+            If the rows can't be read, there are none, or they correct only a part of a period.
+        """
+        check_backend(backend)
+        options = ReadOptions.each(1, **reading)[0]
+        source = entrance.open_source(rows, "table", options, backend)
+        return self._add(source, closer.source_of(rows, options))
+
+    def expect(self, *when: str | date) -> Self:
+        """Mark periods as expected, so that they raise no alarm and aren't learnt from.
+
+        Parameters
+        ----------
+        *when : str, datetime.date or datetime.datetime
+            Dates, times, or ranges such as "2026-12-24..2026-12-26". They may lie in the future.
+
+        Returns
+        -------
+        History
+            This history.
+        """
+        calendar = self._state.calendar
+        ranges = [calendar.periods_named(one, "expect") for one in when]
+        calendar.check_size(sum(map(len, ranges)), 1)
+        return self._set(expected=sorted(set(self._state.expected).union(*ranges)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the history to a file, which is replaced whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. It holds summaries, with the names of common values, and no rows or code.
+        """
+        states.save(self._state, Path(path))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a file that `save` or `gramless history --state` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        History
+            The history as it was saved. None of its periods is `new`.
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, is something else, or comes from a later release.
+        """
+        return cls(states.load(Path(path)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the history as a dict of plain values for JSON, with times in ISO 8601."""
+
+        def plain(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+            return {k: v.isoformat() if isinstance(v, datetime) else v for k, v in fields}
+
+        calendar = self._state.calendar
+        return {
+            "alarm": any(period.new and period.unusual for period in self.periods),
+            "time": list(calendar.columns),
+            "every": calendar.every,
+            "timezone": calendar.timezone,
+            "alarm_rate": self._state.alarm_rate,
+            "incidents": [asdict(one, dict_factory=plain) for one in self.incidents],
+            "periods": [asdict(one, dict_factory=plain) for one in self.periods],
+            "notices": self.notices,
+        }
+
+    def to_html(self) -> str:
+        """Return the report as the text of one offline page."""
+        from gramless.report.history.html import page
+
+        return page(self._outcome, self.notices)
+
+    def _repr_html_(self) -> str:
+        from gramless.report.history.html import in_notebook
+
+        return in_notebook(self._outcome, self.notices)
+
+    def __str__(self) -> str:
+        from gramless.report.history.text import lines
+        from gramless.report.lines import plain
+
+        return plain(lines(self._outcome), self.notices)
+
+    def __repr__(self) -> str:
+        return f"History(periods={len(self.periods)}, incidents={len(self.incidents)})"
+
+    @property
+    def _outcome(self) -> Outcome:
+        if self._judged is None:
+            with serial_blas():
+                self._judged = Outcome(self._state, self._changed, self._finished)
+        return self._judged
+
+    def _set(self, **fields: Any) -> Self:
+        self._state, self._judged = replace(self._state, **fields), None
+        return self
+
+    def _add(self, rows: Table | Dataset, source: list[str]) -> Self:
+        finished = self._state.finished
+        with serial_blas():
+            state, changed, notices = self._state.with_rows(rows, source)
+            outcome = Outcome(state, changed, finished)
+        self._state, self._judged = replace(state, finished=outcome.finished), outcome
+        self._changed, self._finished, self._notices = changed, finished, notices
+        return self
+
+
+def checked_rate(alarm_rate: float) -> float:
+    low, high = _ALARM_RATES
+    if not low <= _checks.share("alarm_rate", alarm_rate) <= high:
+        raise InputError(
+            f"alarm_rate must lie between {low:g} and {high:g}, but is {alarm_rate:g}."
+        )
+    return float(alarm_rate)
+
+
+def start(
+    time: Any,
+    every: str,
+    timezone: str | None,
+    include: Any,
+    exclude: Any,
+    categorical: Any,
+    rng: Seed,
+) -> History:
+    """Return a history that has yet to see any rows."""
+    calendar = Calendar(every, names.plain_names(() if time is None else time), timezone)
+    seed = int(_checks.generator(0 if rng is None else rng).integers(2**48))
+    return History(State(calendar, Roles.of(include, exclude, categorical), seed, ALARM_RATE))
+
+
+def history(
+    table: Any,
+    time: str | Sequence[str] | None = None,
+    every: str = "day",
+    alarm_rate: float = ALARM_RATE,
+    rng: Seed = None,
+    *,
+    timezone: str | None = None,
+    expect: str | date | Iterable[str | date] = (),
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    backend: str = "auto",
+    **reading: Any,
+) -> History:
+    """Find the periods of a table that are unusual, given how it varied before them.
+
+    Each period is summarised, and each statistic is forecast from earlier periods by Gaussian
+    processes with trend and cycles. Rows may be in any order, and needn't be independent.
+
+    Parameters
+    ----------
+    table : table
+        Any table that `compare` takes. Folders, globs and databases are streamed in one pass.
+    time : str or list of str, optional
+        The column or the partition that holds each row's time, or the columns of its year, month,
+        day and hour. By default, the time is the date in the name of each file.
+    every : {"hour", "day", "week", "month"}, default "day"
+        The length of a period. Weeks start on Monday. The first 216 hours, 21 days, 12 weeks or 10
+        months are only learnt from.
+    alarm_rate : float, default 0.02
+        The share of ordinary periods that may raise an alarm, from 0.0001 to 0.25. It is an aim and
+        no guarantee, as it is extrapolated from the table's own past.
+    rng : int or numpy.random.Generator, optional
+        It picks the rows of a large period on which relations are measured. With None, every call
+        picks the same rows.
+    timezone : str, optional
+        The zone whose clock divides the periods, such as "Europe/Berlin". The default is the zone
+        of the column, or the clock as it is written.
+    expect : list of str or dates, optional
+        Periods that are known to be unusual, as for `History.expect`.
+    include : list of str, optional
+        Row keys and calendar columns whose values to follow, which are otherwise set aside.
+    exclude : list of str, optional
+        Columns to leave out.
+    categorical : list of str, optional
+        Columns to read as categories, whatever they hold.
+    backend : str, default "auto"
+        With "dask", the rows are read on the current Dask cluster.
+    **reading
+        Any of `decimal`, `encoding`, `skip`, `sheet`, `table_name`, `query` and `na`, as for
+        `compare`.
+
+    Returns
+    -------
+    History
+        The periods and the incidents. It can be saved, and updated with new rows.
+
+    Raises
+    ------
+    InputError
+        If the table can't be read, has no rows with a time, or has over 1,000 columns, over 20,000
+        periods, or over 500,000 in their product.
+
+    Notes
+    -----
+    Time is linear in the number of cells. Memory grows with the periods and the columns, and not
+    with the rows of a streamed table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> days = np.datetime64("2026-01-01") + np.arange(40).repeat(200)
+    >>> pay = np.random.default_rng(0).lognormal(3, 0.3, len(days))
+    >>> pay[6000:6100] = np.nan
+    >>> history({"day": days, "pay": pay}, "day").incidents[0].summary
+    'pay: missing 50% (usually 0%)'
+    """
+    found = start(time, every, timezone, include, exclude, categorical, rng)
+    found._set(alarm_rate=checked_rate(alarm_rate))
+    found.expect(*([expect] if isinstance(expect, str | date) else expect))
+    return found.update(table, backend=backend, **reading)

@@ -1,0 +1,281 @@
+"""Periods of the local clock, numbered from 1970, and the time of each row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gramless._errors import InputError
+from gramless._types import Array, Floats, Ints
+from gramless._wording import listed
+from gramless.columns.base import Style
+from gramless.columns.number import Numbers
+from gramless.columns.parser import ColumnParser
+from gramless.columns.time import Times, in_seconds
+from gramless.sources import arrow, names
+from gramless.sources.table import Table
+
+HOUR, DAY = 3600, 86_400
+MOST_PERIODS, MOST_COLUMNS, MOST_CELLS = 20_000, 1000, 500_000
+"""The limits on periods, on columns, and on their product. The last is about 2 GB of memory."""
+_OFFSET = r"(?P<clock>\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|[-+]\d\d(?::?\d\d)?)$"
+_DATE_IN_A_PATH = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)([-_./]?)(?:month=)?(0[1-9]|1[0-2])"
+    r"(?:\2(?:day=)?([0-3]\d)(?:(?:[-_T ]|/hour=|/)?([01]\d|2[0-3])(?:[-:_]?[0-5]\d){0,2})?)?(?!\d)"
+)
+_EPOCH_SECONDS = 1e8, 1e10
+"""These are the years 1973 and 2286. The range spans less than 1,000, so the unit is clear."""
+
+
+class Rhythm(NamedTuple):
+    """What a length of period implies."""
+
+    seasons: tuple[int, ...]
+    """The lengths of the cycles that are learnt, in periods."""
+    warm_up: int
+    """The periods that must pass before one is judged: each cycle once, and then enough errors
+    of the forecast to know their size."""
+    memory: int
+    """The periods from which a forecast is made."""
+    form: str
+
+
+RHYTHMS = {
+    "hour": Rhythm((24, 168), 216, 504, "%Y-%m-%d %H:00"),
+    "day": Rhythm((7,), 21, 63, "%Y-%m-%d"),
+    "week": Rhythm((), 12, 26, "%Y-%m-%d"),
+    "month": Rhythm((12,), 10, 36, "%Y-%m"),
+}
+
+
+class RowTimes(NamedTuple):
+    """The time of each row, in seconds from 1970. It is NaN where a row has none."""
+
+    local: Floats
+    """What the clock showed."""
+    earliest: Floats
+    latest: Floats
+    """The instant in UTC. The two differ only in an hour that the clock shows twice."""
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Says where the time of a row comes from, and which period it falls in."""
+
+    every: str
+    columns: Sequence[str]
+    """One column of times, or those of a year, a month, a day and an hour. If there are none, the
+    time is in the name of each file."""
+    timezone: str | None
+
+    def __post_init__(self) -> None:
+        if self.every not in RHYTHMS:
+            raise InputError(f"`every` must be hour, day, week or month, but is {self.every!r}.")
+        if len(self.columns) > 4:
+            raise InputError("`time` names one column, or a year, a month, a day and an hour.")
+        try:
+            _ = self.timezone is None or ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, TypeError, OSError):
+            raise InputError(
+                f"`timezone` must be a name such as Europe/Berlin, but is {self.timezone!r}."
+            ) from None
+
+    @property
+    def rhythm(self) -> Rhythm:
+        return RHYTHMS[self.every]
+
+    def period_of(self, local: Any) -> Ints:
+        """Return the number of the period that holds each time. Weeks start on Monday."""
+        seconds = np.floor(local).astype(np.int64)
+        if self.every == "month":
+            return np.asarray(seconds.astype("M8[s]").astype("M8[M]").astype(np.int64))
+        if self.every == "week":  # 1970 began on a Thursday.
+            return np.asarray((seconds // DAY + 3) // 7)
+        return np.asarray(seconds // (HOUR if self.every == "hour" else DAY))
+
+    def start(self, period: int) -> int:
+        """Return the time on the local clock at which a period starts, in seconds."""
+        if self.every == "month":
+            return int(np.datetime64(period, "M").astype("M8[s]").astype(np.int64))
+        return {"hour": period * HOUR, "day": period * DAY}.get(self.every, (7 * period - 3) * DAY)
+
+    def moment(self, period: int) -> datetime:
+        found: datetime = np.datetime64(self.start(period), "s").item()
+        return found
+
+    def count(self, periods: int) -> str:
+        return f"{periods:,} {self.every}{'s' * (periods != 1)}"
+
+    def check_size(self, periods: int, columns: int) -> None:
+        if columns > MOST_COLUMNS:
+            raise InputError(
+                f"The table has {columns:,} columns, and a history can follow {MOST_COLUMNS:,}. Leave "
+                "some out with `exclude`."
+            )
+        if periods > (most := min(MOST_PERIODS, MOST_CELLS // max(columns, 1))):
+            raise InputError(
+                f"The rows cover at least {self.count(periods)}, and a history of {columns:,} "
+                f"column(s) can hold {most:,}. Use a longer `every`, or start from later rows."
+            )
+
+    def now(self) -> float:
+        """Return what the clock shows now, in seconds. With no time zone, it is this machine's."""
+        shown = datetime.now(ZoneInfo(self.timezone) if self.timezone else None)
+        return shown.replace(tzinfo=UTC).timestamp()
+
+    def earlier_like(self, period: int, among: Container[int]) -> list[int]:
+        """Return up to eight earlier periods, at the same point of a cycle if enough are."""
+        for step in (*self.rhythm.seasons[::-1], 1):
+            found = [k for k in range(period - step, period - 9 * step, -step) if k in among]
+            if len(found) >= 3:
+                break
+        return found
+
+    def write(self, period: int) -> str:
+        return format(self.moment(period), self.rhythm.form)
+
+    def periods_named(self, when: Any, argument: str) -> range:
+        """Return the periods of a date, a time, or a range such as "2026-12-24..2026-12-26"."""
+        if isinstance(when, datetime):
+            when = when.replace(tzinfo=None).isoformat()
+        ends = (when.isoformat() if isinstance(when, date) else str(when)).split("..", 1)
+        try:
+            if not all(re.match(r"\s*\d{4}-\d\d", end) for end in ends):
+                raise ValueError
+            first, last = np.datetime64(ends[0].strip()), np.datetime64(ends[-1].strip())
+            if last < first:
+                raise ValueError
+        except ValueError:
+            raise InputError(
+                f"`{argument}` needs a date such as 2026-12-25, or a range such as "
+                f"2026-12-24..2026-12-26, but has {when!r}."
+            ) from None
+        after = last + np.timedelta64(1, np.datetime_data(last.dtype)[0])  # type: ignore[call-overload]
+        seconds = np.array([first, after - np.timedelta64(1, "ms")], "M8[ms]").astype(int) / 1e3
+        low, high = self.period_of(seconds).tolist()
+        return range(low, high + 1)
+
+    def times(self, batch: Table, styles: Mapping[str, Style]) -> RowTimes:
+        """Read the time of each row. `styles` say how earlier rows wrote their dates."""
+        if not (self.columns and all(name in batch.columns for name in self.columns)):
+            return self._of_the_clock(np.full(len(batch), self._in_the_path(batch)))
+        if len(self.columns) > 1:
+            parts = [ColumnParser.of(batch, name).measurements() for name in self.columns]
+            return self._of_the_clock(_assembled(parts, f"{listed(self.columns)} of {batch.name}"))
+        side = ColumnParser.of(batch, self.columns[0])
+        if side.kind == "number":
+            return self._of_numbers(Numbers.convert(side, {}).values.astype(float), side.where)
+        if side.kind not in ("time", None) or pa.types.is_time(side.array.type):
+            example = side.strings.levels[~side.blank][:1]
+            raise InputError(f"{side.where} holds no dates, but values such as {listed(example)}.")
+        seconds = Times.convert(side, styles.get(side.name, {})).values
+        seconds = np.where((seconds > -6e10) & (seconds < 2.5e11), seconds, np.nan)
+        if zone := getattr(side.array.type, "tz", None):
+            return self._of_instants(seconds, zone)
+        if not side.has_text or (written := _without_offsets(side.array)) is None:
+            return self._of_the_clock(seconds)
+        if self.timezone:
+            return self._of_instants(seconds, self.timezone)
+        clock = ColumnParser(
+            Table(batch.name, {side.name: written}, untyped=[side.name]), side.name
+        )
+        return RowTimes(Times.convert(clock, styles.get(side.name, {})).values, seconds, seconds)
+
+    def _of_instants(self, seconds: Floats, zone: str) -> RowTimes:
+        local = pc.local_timestamp(_timestamps(seconds, self.timezone or zone))
+        return RowTimes(in_seconds(local), seconds, seconds)
+
+    def _of_the_clock(self, local: Floats) -> RowTimes:
+        if not self.timezone:
+            return RowTimes(local, local, local)
+        earliest, latest = (
+            pc.assume_timezone(_timestamps(local), self.timezone, ambiguous=way, nonexistent=way)
+            for way in ("earliest", "latest")
+        )
+        return RowTimes(local, in_seconds(earliest), in_seconds(latest))
+
+    def _of_numbers(self, values: Floats, where: str) -> RowTimes:
+        """Read codes such as 202601, 20260105 and 2026010513, or a count of time since 1970."""
+        typical = np.nanmedian(values)
+        for pairs in (1, 2, 3):
+            if 1900 <= typical // 100**pairs < 2100 and (pairs < 3 or typical // 1e4 % 100 <= 12):
+                parts = [
+                    values // 100**pairs,
+                    *(values // 100**k % 100 for k in range(pairs)[::-1]),
+                ]
+                if pairs < 3 or _are_dates(parts)[~np.isnan(values)].mean() > 0.99:
+                    return self._of_the_clock(_assembled(parts, where))
+        for unit in 1, 1e3, 1e6, 1e9:
+            if _EPOCH_SECONDS[0] < typical / unit < _EPOCH_SECONDS[1]:
+                return self._of_instants(
+                    np.where(abs(values) < 1e11 * unit, values / unit, np.nan), "UTC"
+                )
+        raise InputError(
+            f"{where} holds numbers such as {typical:g}, which are not dates such as 20260105, nor "
+            "seconds since 1970. A year, a month and a day can be given together as `time`."
+        )
+
+    def _in_the_path(self, batch: Table) -> float:
+        """Return the date in a file's path, which may be in a partition that `time` names."""
+        path = batch.name.replace("\\", "/")
+        if self.columns:
+            found = [re.search(rf"(?:^|/){re.escape(name)}=([^/]+)", path) for name in self.columns]
+            for name, match in zip(self.columns, found, strict=True):
+                if not match:
+                    names.require(name, batch.columns, "`time`", batch.name)
+            path = "-".join(match[1].zfill(2) for match in found if match)
+        if not (dates := list(_DATE_IN_A_PATH.finditer(path))):
+            raise InputError(
+                f"The name of {batch.name} holds no date such as 2026-01-05. Name the column of "
+                "times with `time`."
+            )
+        parts = [np.array([float(part)]) for part in dates[-1].group(1, 3, 4, 5) if part]
+        if len(parts) < {"month": 2, "hour": 4}.get(self.every, 3):
+            raise InputError(f"The date in the name of {batch.name} doesn't show the {self.every}.")
+        return float(_assembled(parts, f"The name of {batch.name}")[0])
+
+
+def _timestamps(seconds: Floats, zone: str | None = None) -> Array:
+    ticks = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64)
+    return pa.array(ticks, pa.timestamp("us", zone), mask=np.isnan(seconds))
+
+
+def _without_offsets(texts: Array) -> Array | None:
+    """Return times as the clock showed them, or None if none says how far it is from UTC."""
+    found = pc.any(pc.match_substring_regex(texts, _OFFSET)).as_py()
+    return arrow.whole(pc.replace_substring_regex(texts, _OFFSET, r"\1")) if found else None
+
+
+def _padded(parts: Sequence[Floats]) -> tuple[Any, Floats, Floats]:
+    """Return the month as a NumPy date, the day and the hour. Parts that are absent come first."""
+    padded: list[Any] = [*parts, *[1.0, 1.0, 0.0][len(parts) - 1 :]]
+    year, month, day, hour = padded
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).clip(-1e5, 1e5)
+    return months.astype(np.int64).astype("M8[M]"), np.asarray(day), np.asarray(hour)
+
+
+def _are_dates(parts: Sequence[Floats]) -> Any:
+    months, day, hour = _padded(parts)
+    length = ((months + np.timedelta64(1, "M")).astype("M8[D]") - months).astype(np.int64)
+    in_a_year = (parts[0] >= 1000) & (parts[0] <= 9999) & (parts[1] >= 1) & (parts[1] <= 12)
+    return in_a_year & (day >= 1) & (day <= length) & (hour >= 0) & (hour < 24)
+
+
+def _assembled(parts: Sequence[Floats], where: str) -> Floats:
+    """Turn a year, a month, and perhaps a day and an hour into seconds. A bad date becomes NaN."""
+    months, day, hour = _padded(parts)
+    valid, given = _are_dates(parts), ~np.isnan(sum(parts))
+    if given.any() and not valid.any():
+        example = ", ".join(f"{part[given][0]:g}" for part in parts)
+        raise InputError(f"{where} should give a year, a month and a day, but gives {example}.")
+    return np.where(
+        valid, months.astype("M8[s]").astype(float) + (day - 1) * DAY + hour * HOUR, np.nan
+    )

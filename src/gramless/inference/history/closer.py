@@ -1,0 +1,107 @@
+"""Looking closer: the `compare` command for an incident, and the rows that it picks out."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gramless import _secrets
+from gramless._errors import InputError
+from gramless._types import Ints
+from gramless.inference.history import values
+from gramless.inference.history.calendar import DAY, Calendar
+from gramless.inference.history.state import Entry, State
+from gramless.sources.options import NA_SPELLINGS, ReadOptions
+from gramless.sources.partitions import Dataset
+from gramless.sources.table import Table, concat
+
+_ANY_TABLE = "TABLE"
+"""It stands for rows whose address isn't known, such as those of a frame."""
+_READING = "decimal", "encoding", "skip", "sheet", "table_name", "query"
+
+
+def source_of(data: Any, options: ReadOptions) -> list[str]:
+    """Return the arguments with which a command reads the same rows, without any password."""
+    if not isinstance(data, str | os.PathLike):
+        return []
+    address = _secrets.redacted(os.fspath(data))
+    found = [f"./{address}" if address.startswith("-") else address]
+    for name in _READING:
+        if (given := getattr(options, name)) is not None:
+            found += [f"--{name.removesuffix('_name')}", str(given)]
+    if options.na != NA_SPELLINGS:
+        found += ["--na", ",".join(sorted(options.na - {""}))]
+    return found
+
+
+def command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> str | None:
+    """Return the command that compares two runs of periods, or None if either has no rows."""
+    if not (before and after):
+        return None
+    before = [one for one in before if one.source == before[-1].source]
+    after = [one for one in after if one.source == after[0].source]
+    sources = [side[0].source or [_ANY_TABLE] for side in (before, after)]
+    words = ["gramless", "compare", *dict.fromkeys(s[0] for s in sources), *sources[1][1:]]
+    calendar = state.calendar
+    words += [word for name in calendar.columns for word in ("--time", name)]
+    words += ["--timezone", calendar.timezone] if calendar.timezone else []
+    for side in before, after:
+        words += ["--during", _written(calendar, side[0].period, side[-1].period)]
+    details = {**before[-1].summary.details, **after[0].summary.details}
+    trivial = [name for name, its in details.items() if its.role == "calendar"]
+    named: Mapping[str, Sequence[str]] = {
+        "--include": list(state.roles.include),
+        "--exclude": [*state.roles.exclude, *trivial],
+        "--categorical": list(state.roles.categorical),
+    }
+    for flag, names in named.items():
+        together = [",".join(names)] if names and "," not in "".join(names) else names
+        words += [word for name in together for word in (flag, name)]
+    return shlex.join(words)
+
+
+def _written(calendar: Calendar, first: int, last: int) -> str:
+    ends = [calendar.write(first), calendar.write(last)]
+    if calendar.every == "week":
+        ends[1] = str(np.datetime64(calendar.start(last + 1) // DAY - 1, "D"))
+    return "..".join(dict.fromkeys(end.replace(" ", "T")[:13] for end in ends))
+
+
+def rows_during(
+    source: Table | Dataset, when: str, time: Sequence[str], timezone: str | None
+) -> Table:
+    """Return the rows whose time lies in a range, without the columns that hold the time."""
+    longest = max(len(end.strip()) for end in when.split(".."))
+    calendar = Calendar(
+        "hour" if longest > 10 else "day" if longest > 7 else "month", time, timezone
+    )
+    periods = calendar.periods_named(when, "during")
+    styles = values.learn_styles(source if isinstance(source, Table) else source.head(), {})
+
+    def chosen(batch: Table) -> tuple[Table, Ints, int]:
+        local = calendar.times(batch, styles).local if len(batch) else np.empty(0)
+        rows = np.flatnonzero(
+            (local >= calendar.start(periods.start)) & (local < calendar.start(periods.stop))
+        )
+        return batch.without(*time).take(rows), rows, len(batch)
+
+    runs = (
+        [[chosen(source)]]
+        if isinstance(source, Table)
+        else source.scan(lambda own: list(map(chosen, own)))
+    )
+    parts, rows, sizes = zip(*(part for run in runs for part in run), strict=True)
+    positions = np.concatenate(
+        [own + start for own, start in zip(rows, np.cumsum([0, *sizes]), strict=False)]
+    )
+    if not len(positions):
+        raise InputError(f"{source.name} has no rows during {when}.")
+    table = concat(f"{source.name}, {when}", [part for part in parts if len(part)])
+    return replace(
+        table, positions=positions, notices=list(dict.fromkeys([*source.notices, *table.notices]))
+    )

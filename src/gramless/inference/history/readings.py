@@ -1,0 +1,192 @@
+"""A period's summary as statistics, each with its sampling error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.columns.base import FEW_VALUES
+from gramless.features.sketches import DISTINCT_VALUES, Histogram
+from gramless.inference.history import summary as summaries
+from gramless.inference.history.measures import MEASURES, RATIO_FLOOR, Statistic
+from gramless.inference.history.summary import Details, Summary
+from gramless.inference.history.tally import ColumnTally
+
+Reading: TypeAlias = tuple[tuple[str, str, str, str], float, float]
+"""A statistic, its value, and its standard error on the scale on which it is forecast."""
+
+
+class Block(NamedTuple):
+    """Readings of one measure, for each of some columns with each of some others or segments."""
+
+    measure: str
+    columns: Sequence[str]
+    others: Sequence[tuple[str, str]]
+    values: Floats
+    """An array (others, columns), with NaN where there is no reading."""
+    errors: Any
+
+
+_LEVELS = np.array([0.5, 0.25, 0.75, 0.1, 0.9, 0.025, 0.975, 0, 1])
+_STEPS = np.array([0.03] * 7 + [0.15] * 2)
+"""The least error of each quantile, as a share of the range. Among tied values a quantile stands
+still and then jumps, and an extreme is one row. Without these, both raised most false alarms."""
+_CLOCK_CHANGE = 3600
+"""The least error of a time, in seconds. One in UTC moves by an hour when the local clock does."""
+_FEWEST_FOR_QUANTILES = 8
+"""With no more distinct numbers than this, their shares say it all."""
+_MOST_TRACKED = 400
+"""The values or words of one column that get a series of their own: the first to be common."""
+_RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
+
+
+def _of_a_share(rows: float) -> float:
+    """Return the standard error of the arcsine of the root of a share."""
+    return float(0.5 / rows**0.5)
+
+
+@dataclass(eq=False)
+class Reader:
+    """Reads summaries in order of time. It remembers only what earlier ones held."""
+
+    _units: dict[str, float] = field(default_factory=dict)
+    _tracked: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    _seen: dict[str, Any] = field(default_factory=dict)
+    _columns: dict[str, None] = field(default_factory=dict)
+    _unique: set[str] = field(default_factory=set)
+
+    def unit_of(self, statistic: Statistic) -> float:
+        """Return a typical size of a column's numbers. Far above it, logarithms are followed."""
+        in_units = MEASURES[statistic.measure].scale == "value" or "spread" in statistic.measure
+        return self._units.get(statistic.column, 1.0) if in_units else 1.0
+
+    def read(self, summary: Summary | None, length: float) -> Iterator[Reading]:
+        """Yield the readings of a period, which is `length` times as long as a usual one."""
+        rows = summary.totals.rows if summary else 0
+        yield ("rows", "", "", ""), rows / length, (rows + 1) ** -0.5
+        if summary is None:
+            return
+        columns = summary.totals.columns
+        yield ("repeated rows", "", "", ""), summary.repeated, _of_a_share(summary.sampled)
+        self._columns |= dict.fromkeys(columns)
+        for name in self._columns:
+            present = columns[name].present if name in columns else 0
+            yield ("missing", name, "", ""), 1 - present / rows, _of_a_share(rows)
+            if present:
+                yield from self._of_totals(name, columns[name], summary.details.get(name))
+            if present and (details := summary.details.get(name)):
+                sampled = max(summary.sampled * present / rows, 1)
+                yield from self._of_details(name, details, columns[name], sampled)
+        for run, relations in enumerate(summary.relations):
+            yield ("crowd", "", "", str(run)), 100 * relations.crowd, 0.1
+
+    def _of_totals(
+        self, name: str, tally: ColumnTally, details: Details | None
+    ) -> Iterator[Reading]:
+        rows, sample, numbers = tally.present, tally.distinct, tally.numbers
+        yield ("labels", name, "", ""), 1 - numbers.total / rows, _of_a_share(rows)
+        if details is None or details.role == "key" or details.words is not None:
+            self._unique.add(name)
+        distinct = min(sample.distinct, rows)
+        if name in self._unique:
+            repeated = 1 - len(sample.counts) / sample.counts.sum()
+            yield ("repeated", name, "", ""), repeated, _of_a_share(len(sample.counts))
+        elif tally.kind != "time":
+            # Values that came just once might as well not have come.
+            error = (min(np.sum(sample.counts == 1), rows - distinct) + 1) ** 0.5 / distinct
+            error = error if sample.is_complete else DISTINCT_VALUES**-0.5
+            yield ("distinct", name, "", ""), distinct, error
+            if sample.is_complete and (not numbers.total or distinct <= FEW_VALUES):
+                seen = self._seen.setdefault(name, set(hashes := sample.hashes.tolist()))
+                new = sample.counts[[one not in seen for one in hashes]]
+                seen.update(hashes)
+                yield ("unseen", name, "", ""), new.sum() / rows, _of_a_share(rows)
+        if numbers.total and not (details and details.role == "code"):
+            yield from self._of_numbers(name, numbers, _CLOCK_CHANGE * (tally.kind == "time"))
+        if tally.moments is not None:
+            yield from self._of_vectors(name, tally.moments / rows, rows)
+
+    def _of_numbers(self, name: str, numbers: Histogram, slack: float) -> Iterator[Reading]:
+        # The error of a quantile shows in the distance between those two errors to either side.
+        reach = 2 * np.sqrt(_LEVELS * (1 - _LEVELS) / numbers.total) + 2 / numbers.total
+        each = numbers.quantiles(_LEVELS + np.outer([0, -1, 1], reach))
+        found = each[0].tolist()
+        spread, (least, greatest) = found[4] - found[3], found[-2:]
+        unit = self._units.setdefault(name, spread / 2 or greatest - least or abs(least) or 1.0)
+        scaled, below, above = np.arcsinh(each.clip(-1e80 * unit, 1e80 * unit) / unit)
+        errors = np.hypot((above - below) / 3, _STEPS * (scaled[-1] - scaled[-2]))
+        least_error = slack / np.hypot(unit, found[0])
+        errors = np.maximum(errors, least_error).tolist()
+        yield ("extreme", name, "", "least"), least, errors[-2]
+        yield ("extreme", name, "", "greatest"), greatest, errors[-1]
+        if len(numbers.keys) > _FEWEST_FOR_QUANTILES:
+            # This mean lies between the arithmetic and the geometric, so no outlier moves it far.
+            middles = np.arcsinh(numbers.bounds.mean(axis=0).clip(-1e80 * unit, 1e80 * unit) / unit)
+            centre = middles @ numbers.counts / numbers.total
+            error = np.sqrt((middles - centre) ** 2 @ numbers.counts) / numbers.total
+            yield ("centre", name, "", ""), np.sinh(centre) * unit, max(error, least_error)
+            for level, value, error in zip(_LEVELS[:-2].tolist(), found, errors, strict=False):
+                yield ("quantile", name, "", str(level)), value, error
+            if width := scaled[4] - scaled[3]:
+                yield ("spread", name, "", ""), spread, np.hypot(*errors[3:5]) / width
+
+    def _of_vectors(self, name: str, moments: Any, rows: int) -> Iterator[Reading]:
+        means, variances = moments[0], np.maximum(moments[1] - moments[0] ** 2, 0)
+        spread = float(np.sqrt(variances.sum()))
+        unit = self._units.setdefault(name, spread or 1.0)
+        yield ("vector spread", name, "", ""), spread, (2 * rows * len(means)) ** -0.5
+        errors = np.sqrt(variances / rows / (unit**2 + means**2))
+        for place, (mean, error) in enumerate(zip(means.tolist(), errors.tolist(), strict=True)):
+            yield ("component", name, "", str(place + 1)), mean, error
+
+    def _of_details(
+        self, name: str, details: Details, tally: ColumnTally, sampled: float
+    ) -> Iterator[Reading]:
+        for measure, value in details.measures.items():
+            yield (measure, name, "", ""), value, _of_a_share(sampled)
+        if details.role != "key" and tally.kind != "time":
+            rows = tally.present if tally.distinct.is_complete else sampled
+            floor = 0 if tally.distinct.distinct <= FEW_VALUES else summaries.COMMON_SHARE
+            yield from self._of_shares("share", name, details.common, floor, rows)
+        if details.words is not None:
+            floor = min(details.words.values(), default=summaries.COMMON_WORD_SHARE)
+            rows = min(sampled, summaries.WORDY_ROWS)
+            yield from self._of_shares("word", name, details.words, floor, rows)
+
+    def _of_shares(
+        self, measure: str, name: str, shares: Mapping[str, float], floor: float, rows: float
+    ) -> Iterator[Reading]:
+        """Yield the floor, at which any value that isn't among the `shares` is taken to be."""
+        floor, error = max(floor, (summaries.FEWEST_NAMED - 1) / rows), _of_a_share(rows)
+        yield (f"rare {measure}", name, "", ""), floor, error
+        tracked = self._tracked.setdefault((name, measure), set())
+        for level, share in shares.items():
+            if level in tracked or len(tracked) < _MOST_TRACKED:
+                tracked.add(level)
+                yield (measure, name, "", level), max(share, floor), error
+
+
+def blocks(summary: Summary) -> Iterator[Block]:
+    """Yield the readings of the relations between columns, which are most of a period's."""
+    totals, noise, alone = summary.totals, summary.sampled**-0.5, [("", "")]
+    incomplete = {name for name, tally in totals.columns.items() if tally.present < totals.rows}
+    for found in summary.relations:
+        names, pairs = found.names, [(name, "") for name in found.names]
+        yield Block("missing alone", names, alone, found.lone_missing[None], noise / 2)
+        for (measure, times), sizes in zip(_RESIDUALS, found.unexplained, strict=True):
+            yield Block(measure, names, alone, sizes[None], times * noise)
+        errors = (found.neighbours[:, None].clip(1) * (found.gaps + RATIO_FLOOR)) ** -0.5
+        yield Block("gap", names, pairs, found.gaps, errors)
+        once = np.where(np.tri(len(names), k=-1, dtype=bool), found.correlations, np.nan)
+        yield Block("correlation", names, pairs, once, noise)
+        segments = [(column, level) for column, level, _ in found.segments]
+        errors = np.array([size for *_, size in found.segments], float)[:, None] ** -0.5
+        medians, scores, missing = found.in_segments
+        missing = np.where([name in incomplete for name in names], missing, np.nan)
+        yield Block("score in segment", names, segments, scores, errors)
+        yield Block("median in segment", names, segments, medians, errors / 2)
+        yield Block("missing in segment", names, segments, missing, errors / 2)

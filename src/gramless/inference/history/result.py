@@ -1,0 +1,213 @@
+"""The periods and the incidents of a history, worked out from its state."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from gramless import _wording
+from gramless.inference.history import closer
+from gramless.inference.history.describe import Clause, Describer
+from gramless.inference.history.judge import SETTLING, Judge, Run
+from gramless.inference.history.series import Series
+from gramless.inference.history.state import State
+from gramless.inference.history.timeline import Timeline
+
+_COMPARED = 7
+"""The command of an incident compares it with up to this many ordinary periods before it."""
+
+
+@dataclass(frozen=True)
+class Period:
+    """One hour, day, week or month of a table.
+
+    Attributes
+    ----------
+    start : datetime.datetime
+        When the period starts, on the local clock.
+    rows : int
+        The number of rows in it.
+    score : float or None
+        How far it is from what earlier periods predict. A score above 1 raises an alarm. It is
+        None if the period wasn't judged.
+    unusual : bool or None
+        Whether it raised an alarm or carried one on. It is None if the period wasn't judged.
+    columns : list of str
+        The columns to blame, the likeliest first.
+    summary : str
+        What happened, or why the period wasn't judged. It is empty for an ordinary period.
+    status : {"ordinary", "unusual", "expected", "learning", "unfinished"}
+        The verdict as a word. The last two weren't judged.
+    new : bool
+        Whether the latest rows brought this period, changed it, or showed that it had ended.
+    """
+
+    start: datetime
+    rows: int
+    score: float | None
+    unusual: bool | None
+    columns: list[str]
+    summary: str
+    status: str
+    new: bool = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Incident:
+    """A run of unusual periods with one cause.
+
+    Attributes
+    ----------
+    start, end : datetime.datetime
+        The starts of its first and its last period. While it is ongoing, `end` is the last period
+        that was unusual.
+    ongoing : bool
+        Whether the table has yet to go back to how it was.
+    new_normal : bool
+        Whether the change held for so long that later periods were judged by it.
+    columns : list of str
+        The columns to blame, the likeliest first. It is empty if only the rows as a whole changed.
+    summary : str
+        What happened to the first column in the period `peak`, and what is usual.
+    peak : datetime.datetime
+        The start of the period with the highest score.
+    changes : dict
+        What happened to each of the first twelve columns in that period.
+    command : str or None
+        The `gramless compare` command that looks closer. TABLE stands for rows whose address isn't
+        known. It is None if there are no rows to compare.
+    new : bool
+        Whether any of its unusual periods is new.
+    """
+
+    start: datetime
+    end: datetime
+    ongoing: bool
+    new_normal: bool
+    columns: list[str]
+    summary: str
+    peak: datetime
+    changes: dict[str, str]
+    command: str | None = field(compare=False)
+    new: bool = field(compare=False)
+
+
+class Outcome:
+    """The verdicts on a state. Within it, a period goes by its place in the timeline."""
+
+    def __init__(self, state: State, changed: Collection[int], finished: int | None) -> None:
+        """Periods are new if they are among those `changed`, or come after the one `finished`."""
+        self.state, calendar = state, state.calendar
+        self._entries = {entry.period: entry for entry in state.entries}
+        self.timeline = Timeline.of(
+            calendar, {k: e.summary.totals for k, e in self._entries.items()}
+        )
+        numbers, lengths = self.timeline.periods, self.timeline.lengths
+        summaries = [self._entries[k].summary if k in self._entries else None for k in numbers]
+        series = Series.of(summaries, lengths)
+        self._expected = {k - numbers.start for k in state.expected}
+        self.judgement = Judge(series, calendar.rhythm, state.alarm_rate).judge(self._expected)
+        self.describer = Describer(series, self.judgement, summaries, lengths)
+        self._new = [k in changed or finished is None or k > finished for k in numbers]
+        self.clauses = {
+            place: self.describer.clauses(place)
+            for place, verdict in enumerate(self.judgement.verdicts)
+            if verdict and verdict.unusual
+        }
+
+    @property
+    def finished(self) -> int:
+        """The last period that has ended."""
+        last = self.timeline.periods[-1]
+        return last - (last in self.timeline.unfinished)
+
+    @cached_property
+    def periods(self) -> list[Period]:
+        """All periods but the hours that the clock skipped."""
+        timeline = self.timeline
+        return [
+            self.period(place)
+            for place, number in enumerate(timeline.periods)
+            if timeline.lengths[place] or number in timeline.unfinished
+        ]
+
+    @cached_property
+    def incidents(self) -> list[Incident]:
+        return list(map(self._incident, self.judgement.runs))
+
+    @property
+    def notices(self) -> list[str]:
+        calendar, last, found = self.state.calendar, self.periods[-1], list(self.timeline.notices)
+        written = calendar.write(self.timeline.periods[-1])
+        if last.status == "unfinished":
+            found.append(
+                f"The last {calendar.every}, {written}, looks unfinished, and isn't judged yet."
+            )
+        return found
+
+    def period(self, place: int) -> Period:
+        number, verdict = self.timeline.periods[place], self.judgement.verdicts[place]
+        rows = self._entries[number].summary.totals.rows if number in self._entries else 0
+        start, new = self.state.calendar.moment(number), self._new[place]
+        if number in self.timeline.unfinished:
+            why = "not judged, as its rows cover only a part of it"
+            return Period(start, rows, None, None, [], why, "unfinished", new)
+        if verdict is None:
+            why = "not judged, as there is too little history"
+            return Period(start, rows, None, None, [], why, "learning", new)
+        if place in self._expected:
+            return Period(
+                start, rows, verdict.score, False, [], "marked as expected", "expected", new
+            )
+        if not verdict.unusual:
+            return Period(start, rows, verdict.score, False, [], "", "ordinary", new)
+        summary = _headline(self.clauses[place], verdict.columns)
+        return Period(start, rows, verdict.score, True, verdict.columns, summary, "unusual", new)
+
+    def peak(self, run: Run) -> int:
+        """Return the period that shows an incident most plainly."""
+        verdicts = self.judgement.verdicts
+        return max(run.periods, key=lambda k: ((own := verdicts[k]) and own.score) or 0)
+
+    def _incident(self, run: Run) -> Incident:
+        numbers, moment, verdicts = (
+            self.timeline.periods,
+            self.state.calendar.moment,
+            self.judgement.verdicts,
+        )
+        peak = self.period(top := self.peak(run))
+        before: list[int] = []
+        for place in range(run.first - 1, -1, -1):
+            if numbers[place] not in self._entries:
+                continue
+            verdict = verdicts[place]
+            ordinary = not (place in self._expected or (verdict and verdict.unusual))
+            if len(before) == _COMPARED or (before and not ordinary):
+                break
+            before += [place] * ordinary
+        sides = (
+            [self._entries[numbers[k]] for k in side if numbers[k] in self._entries]
+            for side in (before[::-1], run.periods[: 2 * SETTLING])
+        )
+        return Incident(
+            start=moment(numbers[run.first]),
+            end=moment(numbers[run.last]),
+            ongoing=run.ongoing,
+            new_normal=run.offsets is not None,
+            columns=peak.columns,
+            summary=peak.summary,
+            peak=peak.start,
+            changes={one.column: one.text for one in self.clauses[top] if one.column},
+            command=closer.command(self.state, *sides),
+            new=any(self._new[k] for k in run.periods),
+        )
+
+
+def _headline(clauses: Sequence[Clause], columns: Sequence[str]) -> str:
+    parts = [clause.text for clause in clauses if not clause.column]
+    if columns:
+        others = f" and {len(columns) - 1:,} more" if len(columns) > 1 else ""
+        parts.append(f"{_wording.name(columns[0])}{others}: {clauses[len(parts)].text}")
+    return "; ".join(parts)

@@ -1,0 +1,120 @@
+"""From the errors of many forecasts to one score for the period.
+
+A family's strength is its largest standardised error. That is set against the family's own past,
+so a family that is often wild must do more to stand out. The strongest family is then set against
+the strongest of each earlier period, which is where the rate of alarms comes in.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from gramless._types import Bools, Floats, Ints
+from gramless.inference.history.measures import FAMILIES, MEASURES
+from gramless.inference.history.series import Series
+
+_BULK, _TAIL = 0.75, 3.5
+"""Beyond this quantile, scores are taken to have a Pareto tail with this index."""
+_PRIOR_BULK, _PRIOR_SCORES = 1.55, 30
+"""That quantile in a typical table, and the number of scores that this guess counts as."""
+_PAST = 300
+"""The periods against which a strength or a score is set."""
+_HIGH = 0.97
+"""A family's yardstick is this quantile of its past strengths. This and the other constants here
+were chosen on seeds 0 and 1 of benchmarks/history.py."""
+_PRIOR_YARDSTICK, _PRIOR_PERIODS, _LEAST_YARDSTICK = 2.5, 8, 1.75
+_FALL = 0.6
+"""The weight of a fall in a measure that faults raise."""
+_MOST_WEIGHT, _MOST_ERROR = 12, 10
+"""No one statistic may have more weight in a pool, or bring more standard errors to it."""
+
+
+class Scorer:
+    """Scores periods in order of time. Call `strengths`, and then `learn`, for each."""
+
+    def __init__(self, series: Series, alarm_rate: float) -> None:
+        measures = [MEASURES[one.measure] for one in series.statistics]
+        own = [(one.column, m.family) for one, m in zip(series.statistics, measures, strict=True)]
+        pooled = [
+            (place, (name, measure.pool))
+            for place, (one, measure) in enumerate(zip(series.statistics, measures, strict=True))
+            for name in (one.column, one.other)
+            if name and measure.pool
+        ]
+        self.families = list(dict.fromkeys([*own, *(family for _, family in pooled)]))
+        """Each is the name of a column, and a way to change."""
+        numbers = {family: number for number, family in enumerate(self.families)}
+        self._family_of = np.array([numbers[family] for family in own])
+        self._members = np.array([place for place, _ in pooled], int)
+        self._pool_of = np.array([numbers[family] for _, family in pooled], int)
+        self._loosened = np.array([way == "loosened" for _, way in self.families])
+        self._rises = np.array([measure.rises for measure in measures])
+        self._weights = np.array([FAMILIES[way].weight for _, way in self.families])
+        self._past = np.full((len(self.families), _PAST), np.nan, np.float32)
+        self._scores, self._step, self._alarm_rate = deque[float](maxlen=_PAST), 0, alarm_rate
+
+    def strengths(self, z: Floats, ties: Floats) -> Floats:
+        """Return each family's strength as a multiple of what would raise an alarm.
+
+        `z` are the standardised errors, and `ties` say how many spreads each forecast lies from
+        what unrelated columns would give.
+        """
+        self._sizes = np.abs(np.where(self._rises & (z < 0), _FALL * z, z))
+        self._found = self._pools(z, ties)
+        np.fmax.at(self._found, self._family_of, self._sizes)
+        past = np.sort(self._past, axis=1)
+        count = np.count_nonzero(past == past, axis=1)
+        high = np.nan_to_num(past[np.arange(len(past)), (_HIGH * count).astype(int)])
+        prior = _PRIOR_PERIODS * np.maximum(_PRIOR_YARDSTICK, high)
+        usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_YARDSTICK)
+        self._yardsticks = usual * (1 + 2 / (count + 1))
+        self._ratios = np.nan_to_num(self._found / self._yardsticks) * self._weights
+        self._threshold = self._next_threshold()
+        return np.asarray(self._ratios / self._threshold)
+
+    def learn(self, judged: bool, ordinary: bool) -> None:
+        """Take in the period. An incident counts only as a near miss, so it blinds nothing."""
+        limit = np.inf if ordinary else 2 * self._yardsticks
+        self._past[:, self._step % _PAST] = np.minimum(self._found, limit)
+        self._step += 1
+        if judged and self._ratios.max() < 2 * self._threshold:
+            self._scores.append(float(self._ratios.max()))
+
+    def forget(self, families: Bools) -> None:
+        self._past[families] = np.nan
+
+    def lead(self, family: int) -> int:
+        """Return the statistic that has the largest error in a family."""
+        members: Ints = np.r_[
+            np.flatnonzero(self._family_of == family), self._members[self._pool_of == family]
+        ]
+        return int(members[np.nan_to_num(self._sizes[members]).argmax()])
+
+    def _pools(self, z: Floats, ties: Floats) -> Floats:
+        """Add up errors that are each too small to show, as a standardised sum for each pool.
+
+        After a broken join, all the relations of a column move towards none, and the strongest move
+        most. So they are weighted by their strength. Words and components may move either way.
+        """
+
+        def total(terms: Any) -> Any:
+            return np.bincount(self._pool_of, terms, len(self.families))
+
+        known = ~np.isnan(z[self._members])
+        errors = np.where(known, z[self._members], 0).clip(-_MOST_ERROR, _MOST_ERROR)
+        signed = np.where(known, ties[self._members], 0)
+        weights = -np.sign(signed) * (np.abs(signed) - 1).clip(0, _MOST_WEIGHT)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            loosened = total(weights * errors) / np.sqrt(total(weights**2))
+            scattered = total(errors**2 - known) / np.sqrt(2 * total(known))
+        return np.asarray(np.maximum(np.where(self._loosened, loosened, scattered), 0))
+
+    def _next_threshold(self) -> float:
+        """Extrapolate from the bulk of earlier scores, as their top holds the real incidents."""
+        count = len(self._scores)
+        high = np.quantile(self._scores, _BULK) if count else 0
+        usual = (count * high + _PRIOR_SCORES * _PRIOR_BULK) / (count + _PRIOR_SCORES)
+        return float(usual * ((1 - _BULK) / self._alarm_rate) ** (1 / _TAIL))

@@ -1,0 +1,158 @@
+"""All that a history remembers, how new rows enter it, and its file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from gramless._archive import Format
+from gramless._errors import InputError
+from gramless._wording import listed
+from gramless.columns.base import Style
+from gramless.columns.schema import Roles
+from gramless.features.sketches import DistinctSample, Histogram
+from gramless.inference.history import deliveries, values
+from gramless.inference.history.calendar import Calendar
+from gramless.inference.history.relations import Relations
+from gramless.inference.history.summary import Details, Summary, summarise
+from gramless.inference.history.tally import ColumnTally, PeriodCounter, Span, Tally, Totals
+from gramless.sources.partitions import Dataset
+from gramless.sources.table import Table
+
+FORMAT, VERSION = "gramless history", 1
+"""The version covers the fields of the tagged classes, and how values and rows are hashed."""
+_NOTICES = {
+    "keep": "The rows for {} are a part of those that were seen before, so nothing changes there.",
+    "replace": "The rows for {} are taken as a correction, and replace those seen before.",
+    "add": "The rows for {} are taken as new ones, and are added to those that were seen before.",
+}
+_CELLS_AT_ONCE = 2**23
+"""A table in memory is added up in batches of this many cells, which take about 200 MB."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    period: int
+    summary: Summary
+    source: list[str]
+    """The address that its rows came from, and the flags that read it. It is empty if unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Its fields are those of the stored file. Verdicts aren't stored, as they follow from it."""
+
+    calendar: Calendar
+    roles: Roles
+    seed: int
+    alarm_rate: float
+    styles: Mapping[str, Style] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+    expected: list[int] = field(default_factory=list)
+    finished: int | None = None
+    """The last period that had ended when rows were last added."""
+
+    def with_rows(
+        self, rows: Table | Dataset, source: list[str]
+    ) -> tuple[State, set[int], list[str]]:
+        """Return the state with the rows in it, the periods that they changed, and notices."""
+        styles, tally = self._tally(rows)
+        notices = [*rows.notices, *tally.notices]
+        if tally.undated:
+            notices.append(
+                f"{tally.undated:,} row(s) of {rows.name} have no time, and are left out."
+            )
+        # A source that no longer holds a period was overwritten, or has moved on.
+        entries = {
+            one.period: replace(one, source=[]) if one.source == source else one
+            for one in self.entries
+        }
+        sizes = {period: one.summary.totals.rows for period, one in entries.items()}
+        done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
+        for period in sorted(tally.periods):
+            totals, sample = tally.periods.pop(period)
+            known, action = entries.get(period), "new"
+            if known:
+                like = self.calendar.earlier_like(period, sizes) or [period]
+                usual = float(np.median([sizes[k] for k in like]))
+                action = deliveries.decide(
+                    known.summary, totals, usual, self.calendar.write(period)
+                )
+            done[action].append(period)
+            if known and action in ("same", "keep"):
+                whole = totals.checksum == known.summary.totals.checksum
+                entries[period] = replace(known, source=source if whole else known.source)
+                continue
+            summary = summarise(totals, sample, tally.most, self.roles)
+            if known and action == "add":
+                summary = deliveries.joined(known.summary, summary)
+            entries[period] = Entry(period, summary, source if summary.totals is totals else [])
+        notices += self._notices(done, entries)
+        state = replace(self, styles=styles, entries=[entries[k] for k in sorted(entries)])
+        return state, {*done["new"], *done["replace"], *done["add"]}, list(dict.fromkeys(notices))
+
+    def _tally(self, rows: Table | Dataset) -> tuple[dict[str, Style], Tally]:
+        head = rows if isinstance(rows, Table) else rows.head()
+        if not len(head):
+            raise InputError(f"{rows.name} has no rows.")
+        self.calendar.check_size(1, len(head.without(*self.roles.exclude).columns))
+        styles = values.learn_styles(head, self.styles)
+        counter = PeriodCounter(self.calendar, self.roles, styles, self.seed)
+        if isinstance(rows, Table):
+            step = max(_CELLS_AT_ONCE // rows.width, 1)
+            parts = (rows.take(slice(k, k + step)) for k in range(0, len(rows), step))
+            tally = counter.tally([rows] if len(rows) <= step else parts)
+        else:
+            tally = counter.empty()
+            for part in rows.scan(counter.tally):
+                tally.absorb(part)
+        if not self.entries:  # Later on, a column that is gone is an incident and no mistake.
+            self.roles.check(tally.names, rows.name)
+        if not tally.periods:
+            raise InputError(
+                f"No row of {rows.name} has a time in {listed(self.calendar.columns)}."
+            )
+        return styles, tally
+
+    def _notices(self, done: Mapping[str, list[int]], entries: Mapping[int, Entry]) -> list[str]:
+        def named(periods: list[int]) -> str:
+            return listed(list(map(self.calendar.write, periods)), 3).replace("'", "")
+
+        notices = [text.format(named(done[key])) for key, text in _NOTICES.items() if done[key]]
+        if partial := [k for k in done["add"] if not entries[k].summary.relations]:
+            notices.append(
+                f"The rows for {named(partial)} came in pieces, so relations between columns and "
+                f"segments aren't checked there. Give a whole {self.calendar.every} at once to "
+                "have them checked."
+            )
+        return notices
+
+
+_FORMAT = Format(
+    FORMAT,
+    VERSION,
+    "the state of a history",
+    {
+        "State": State, "Calendar": Calendar, "Roles": Roles, "Entry": Entry, "Summary": Summary,
+        "Totals": Totals, "Span": Span, "Column": ColumnTally, "Details": Details,
+        "Relations": Relations, "Distinct": DistinctSample, "Histogram": Histogram,
+    },
+    packed=True,
+)  # fmt: skip
+
+
+def save(state: State, path: Path) -> None:
+    _FORMAT.save(state, path)
+
+
+def load(path: Path) -> State:
+    state: State = _FORMAT.load(path, _check)
+    return state
+
+
+def _check(state: State) -> None:
+    if not all(entry.summary.totals.rows > 0 for entry in state.entries) or not state.entries:
+        raise ValueError

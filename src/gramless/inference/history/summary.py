@@ -1,0 +1,224 @@
+"""What is kept of a period once its rows are gone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.columns import key
+from gramless.columns.base import FEW_VALUES
+from gramless.columns.category import Categories
+from gramless.columns.lists import Tags
+from gramless.columns.number import Numbers
+from gramless.columns.schema import Roles
+from gramless.columns.text import Texts
+from gramless.inference.history import relations, values
+from gramless.inference.history.calendar import DAY, HOUR
+from gramless.inference.history.relations import Ranked, Relations
+from gramless.inference.history.tally import RowSample, Totals
+from gramless.inference.history.values import Values
+
+COMMON_SHARE, COMMON_WORD_SHARE = 0.005, 0.02
+"""Values and words in a smaller share of rows aren't kept by name, unless a column has few."""
+FEWEST_NAMED = 3
+"""A value in fewer rows is never kept by name, as that would come close to keeping a row."""
+_MOST_WORDS, WORDY_ROWS = 100, 1024
+"""The words that are kept of a column of text, and the rows that they are counted in."""
+_FEWEST_FOR_A_SPIKE = 12
+"""Among no more distinct numbers than this, none has neighbours to stand out from."""
+_DECIMALS = 10.0 ** np.arange(7)
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    """What the sample of a period shows of one column."""
+
+    role: str
+    """It is "key" or "calendar" if the values say nothing, "code" if their order says nothing, and
+    otherwise empty."""
+    common: Mapping[str, float]
+    """The share of rows that have each common value."""
+    measures: Mapping[str, float]
+    spikes: Mapping[str, tuple[str, float]]
+    """The value that each measure of a spike is about, and its share of the rows."""
+    words: Mapping[str, float] | None
+    """For text, the share of rows that have each common word."""
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    totals: Totals
+    pieces: list[int]
+    """The checksum of each delivery of rows that the totals hold."""
+    sampled: int
+    """The rows that the details and the relations were measured on."""
+    repeated: float
+    """The share of rows that repeat another."""
+    details: Mapping[str, Details]
+    relations: list[Relations]
+
+
+def summarise(totals: Totals, sample: RowSample, most: int, roles: Roles) -> Summary:
+    repeated = 1 - len(sample.counts) / int(sample.counts.sum())
+    sample = sample.with_repeats(most)
+    clock, details, related = _calendar_fields(sample.local), {}, {}
+    for name, cells in sample.columns.items():
+        ranked = Ranked.of(cells)
+        if not len(ranked.order) or cells.kind == "vector":
+            continue
+        words = None if ranked.is_numeric else _words(ranked)
+        plain = name == cells.column and name not in (*roles.include, *roles.categorical)
+        role = _role(name, ranked, sample.local, clock) if plain and words is None else ""
+        measures, spikes = _of_numbers(ranked) if ranked.is_numeric else _of_labels(ranked)
+        common = {} if role == "key" else _common(ranked, totals, name)
+        details[name] = Details(role, common, measures, spikes, words)
+        if words is not None:
+            lengths = ranked.spread(_lengths(ranked))
+            name, ranked = (
+                f"length of {name}",
+                Ranked.of(values.of_numbers(name, "number", lengths)),
+            )
+        if role != "key" and len(ranked.counts) > 1 and len(ranked.order) >= relations.FEWEST_ROWS:
+            related[name] = ranked
+    # Runs go by the names of all the columns, so that they stay as they are when one is constant.
+    names = sorted(totals.columns)
+    runs: dict[int, dict[str, Ranked]] = {}
+    for name in sorted(related):
+        run = names.index(related[name].cells.column) // relations.PANEL
+        runs.setdefault(run, {})[name] = related[name]
+    found = list(map(Relations.of, runs.values()))
+    return Summary(totals, [totals.checksum], len(sample.hashes), repeated, details, found)
+
+
+def _calendar_fields(local: Floats) -> Floats:
+    """Return the year, the month and the like of each time, as an array (fields, rows)."""
+    days = (local // DAY).astype(np.int64)
+    dates = days.astype("M8[D]")
+    years, months = dates.astype("M8[Y]"), dates.astype("M8[M]")
+    month, weekday = months.astype(np.int64) % 12, (days + 3) % 7
+    thursdays = (days - weekday + 3).astype("M8[D]")
+    year, day = years.astype(np.int64) + 1970, (dates - months).astype(np.int64) + 1
+    return np.stack(
+        [
+            year,
+            month // 3 + 1,
+            month + 1,
+            (thursdays - thursdays.astype("M8[Y]")).astype(np.int64) // 7 + 1,
+            day,
+            (dates - years).astype(np.int64) + 1,
+            year * 100 + month + 1,
+            year * 10_000 + month * 100 + 100 + day,
+            local // HOUR % 24,
+        ]
+    )
+
+
+def _follows_the_calendar(ranked: Ranked, local: Floats, clock: Floats) -> bool:
+    """An hour counts only if it is the period's own. Otherwise its shares are worth following."""
+    numbers, fields = ranked.cells.numbers, slice(None if len(ranked.counts) <= 2 else -1)
+    if ranked.cells.kind != "number" or not ranked.is_numeric or len(ranked.counts) > 33:
+        return False
+    equal = clock[fields] == numbers
+    if equal.sum(axis=1).max() <= len(numbers) / 2:
+        return False
+    # The column may go by another time zone, in which some rows fall on another day.
+    for way in (-1, 1) if equal.mean(axis=1).max() < 0.99 else ():
+        equal |= _calendar_fields(local + way * DAY)[fields] == numbers
+    return bool(equal.mean(axis=1).max() >= 0.99)
+
+
+def _role(name: str, ranked: Ranked, local: Floats, clock: Floats) -> str:
+    cells = ranked.cells
+    if _follows_the_calendar(ranked, local, clock):
+        return "calendar"
+    if cells.kind == "time" or len(ranked.counts) < 0.8 * len(ranked.order):
+        return "code" if key.is_named_as_key(name) and len(ranked.counts) > FEW_VALUES else ""
+    codes = np.repeat(np.arange(len(ranked.counts)), ranked.counts)
+    column = (
+        Numbers(cells.numbers)
+        if ranked.is_numeric
+        else Categories(codes, np.empty(len(ranked.counts), object))
+    )
+    return "key" if key.is_key(name, [column]) else "code" * key.is_named_as_key(name)
+
+
+def _common(ranked: Ranked, totals: Totals, name: str) -> dict[str, float]:
+    if ranked.cells.kind == "time":
+        return {}
+    rows, whole = ranked.order[ranked.starts], totals.columns[name].distinct
+    counts: Any = ranked.counts * totals.columns[name].present / len(ranked.order)
+    if whole.is_complete:
+        counts = whole.counts[whole.hashes.searchsorted(ranked.cells.hashes[rows])]
+    shares = counts / totals.columns[name].present
+    kept = (counts >= FEWEST_NAMED) & ((shares >= COMMON_SHARE) | (whole.distinct <= FEW_VALUES))
+    kept &= (ranked.counts >= FEWEST_NAMED) | whole.is_complete
+    order = np.flatnonzero(kept)[np.argsort(-shares[kept], kind="stable")]
+    return dict(zip(ranked.cells.names_of(rows[order]), shares[order].tolist(), strict=True))
+
+
+def _of_numbers(ranked: Ranked) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:
+    if ranked.cells.kind == "time":
+        return {}, {}
+    counts, shares = ranked.counts, ranked.counts / len(ranked.order)
+    distinct = ranked.cells.numbers[ranked.order[ranked.starts]].clip(-1e15, 1e15)
+    scaled = np.outer(_DECIMALS if (distinct % 1).any() else 1.0, distinct)
+    decimals = (np.abs(scaled - scaled.round()) > 1e-9 * np.abs(scaled)).sum(axis=0)
+    measures = {"decimals": float(decimals @ shares), "fractions": float((decimals > 0) @ shares)}
+    heights = {"commonest": shares}
+    if len(counts) > _FEWEST_FOR_A_SPIKE:
+        around = np.convolve(counts, [0.25, 0.25, 0, 0.25, 0.25])[2:-2]
+        excess = np.maximum(np.sqrt(counts) - np.sqrt(around + 0.5), 0) ** 2 / len(ranked.order)
+        excess[[0, -1]] = 0  # Values often pile up at an end, which "commonest" follows.
+        # Gaps are mostly filled with the mean or the median, where little else piles up.
+        middle = np.abs(ranked.ranks - 0.5) < shares / 2 + 0.05
+        heights |= {"spike": excess, "middle spike": excess * middle}
+    return _with_peaks(ranked, measures, heights)
+
+
+def _of_labels(ranked: Ranked) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:
+    shares = ranked.counts / len(ranked.order)
+    texts = ranked.cells.all_labels()[ranked.order[ranked.starts]]
+    capitals = [str(text).isupper() for text in texts]
+    measures = {
+        "mean length": float(_lengths(ranked) @ shares),
+        "capitals": float(capitals @ shares),
+    }
+    return _with_peaks(ranked, measures, {"commonest": shares})
+
+
+def _with_peaks(
+    ranked: Ranked, measures: dict[str, float], heights: Mapping[str, Floats]
+) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:
+    """Add the greatest of each kind of height to the measures, and name the value that has it."""
+    spikes = {}
+    for measure, each in heights.items():
+        measures[measure] = float(each[top := int(each.argmax())])
+        if ranked.counts[top] >= FEWEST_NAMED:
+            name = ranked.cells.name_of(ranked.order[ranked.starts[top]])
+            spikes[measure] = name, float(ranked.counts[top] / len(ranked.order))
+    return measures, spikes
+
+
+def _lengths(ranked: Ranked) -> Floats:
+    texts = ranked.cells.all_labels()[ranked.order[ranked.starts]]
+    split = Tags.words if ranked.cells.kind == "tags" else str
+    return np.array([len(split(text or "")) for text in texts], float)
+
+
+def _words(ranked: Ranked) -> dict[str, float] | None:
+    """Return the share of rows that have each common word, if the column is text or tags."""
+    cells: Values = ranked.cells
+    texts = [text for text in cells.all_labels()[:WORDY_ROWS] if text is not None]
+    if cells.kind != "tags" and not Texts.is_prose(
+        texts[:100], len(ranked.counts), len(ranked.order)
+    ):
+        return None
+    split = Tags.words if cells.kind == "tags" else Texts.words
+    counts = Counter(word for text in texts for word in sorted(split(text)))
+    fewest = max(FEWEST_NAMED, COMMON_WORD_SHARE * len(texts))
+    return {w: n / len(texts) for w, n in counts.most_common(_MOST_WORDS) if n >= fewest}

@@ -1,0 +1,231 @@
+"""One pass over a table, which adds up each period in memory that doesn't grow with its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless.columns.base import Style
+from gramless.columns.schema import Roles
+from gramless.features import sketches
+from gramless.features.sketches import DistinctSample, Hashes, Histogram
+from gramless.inference.history import values
+from gramless.inference.history.calendar import Calendar, RowTimes
+from gramless.inference.history.values import Values
+from gramless.sources.table import Table
+
+_SAMPLED_ROWS = {"hour": 512, "other": 2048}
+"""Relations are measured on this many rows of a period. With more, a correlation's sampling error
+(0.02) would still be lost in the variation between periods. Hours are many, so they get fewer."""
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnTally:
+    """The sums of one column over all the rows of a period."""
+
+    column: str
+    kind: str
+    present: int
+    distinct: DistinctSample
+    numbers: Histogram
+    moments: Floats | None
+    """Of vectors, the sum of each component and of its square, as an array (2, components)."""
+
+    @classmethod
+    def of(cls, cells: Values) -> ColumnTally:
+        moments = None
+        if (vectors := cells.vectors) is not None:
+            moments = np.stack([vectors.sum(axis=0), np.square(vectors).sum(axis=0)])
+        present = int(np.count_nonzero(cells.hashes))
+        sums = DistinctSample.of(cells.hashes), Histogram.of(cells.numbers), moments
+        return cls(cells.column, cells.kind, present, *sums)
+
+    def __add__(self, other: ColumnTally) -> ColumnTally:
+        moments = self.moments if other.moments is None else other.moments
+        if self.moments is not None and other.moments is not None:
+            short, long = sorted((self.moments, other.moments), key=lambda sums: sums.shape[1])
+            moments = long + np.pad(short, [(0, 0), (0, long.shape[1] - short.shape[1])])
+        return ColumnTally(
+            self.column,
+            self.kind if self.numbers.total or not other.present else other.kind,
+            self.present + other.present,
+            self.distinct + other.distinct,
+            self.numbers + other.numbers,
+            moments,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """The first and the last time of some rows, each on the local clock and in UTC."""
+
+    first: float
+    last: float
+    first_instant: float
+    last_instant: float
+
+    @classmethod
+    def of(cls, times: RowTimes, rows: Ints) -> Span:
+        local = times.local[rows]
+        instants = float(times.earliest[rows].min()), float(times.latest[rows].max())
+        return cls(float(local.min()), float(local.max()), *instants)
+
+    def __add__(self, other: Span) -> Span:
+        return Span(
+            min(self.first, other.first),
+            max(self.last, other.last),
+            min(self.first_instant, other.first_instant),
+            max(self.last_instant, other.last_instant),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """All that is added up over every row of a period."""
+
+    rows: int
+    span: Span
+    distinct: DistinctSample
+    """The sample of distinct rows."""
+    checksum: int
+    """The sum of the rows' hashes, by which rows that come again are known."""
+    columns: Mapping[str, ColumnTally]
+
+    def __add__(self, other: Totals) -> Totals:
+        columns = dict(self.columns)
+        for name, tally in other.columns.items():
+            columns[name] = columns[name] + tally if name in columns else tally
+        checksum = (self.checksum + other.checksum) % 2**64
+        sums = self.span + other.span, self.distinct + other.distinct, checksum, columns
+        return Totals(self.rows + other.rows, *sums)
+
+
+@dataclass(frozen=True, eq=False)
+class RowSample:
+    """The distinct rows of a period that have the least hashes. It is never stored."""
+
+    hashes: Hashes
+    counts: Ints
+    local: Floats
+    columns: Mapping[str, Values]
+
+    def least(self, most: int) -> RowSample:
+        order = self.hashes.argsort()
+        starts, counts = sketches.counted(self.hashes[order], self.counts[order])
+        return replace(self.take(order[starts[:most]]), counts=counts[:most].copy())
+
+    def take(self, rows: Ints) -> RowSample:
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        return RowSample(self.hashes[rows], self.counts[rows], self.local[rows], columns)
+
+    def followed_by(self, other: RowSample) -> RowSample:
+        columns = {}
+        for name, like in {**other.columns, **self.columns}.items():
+            first, second = (
+                s.columns.get(name) or like.absent(len(s.hashes)) for s in (self, other)
+            )
+            columns[name] = first.followed_by(second)
+        hashes, counts = np.r_[self.hashes, other.hashes], np.r_[self.counts, other.counts]
+        return RowSample(hashes, counts, np.r_[self.local, other.local], columns)
+
+    def with_repeats(self, most: int) -> RowSample:
+        """Return up to `most` rows, in which each distinct row is as common as in the period."""
+        ends = self.counts.cumsum()
+        if ends[-1] == len(ends):
+            return self
+        size = min(int(ends[-1]), most)
+        rows = ends.searchsorted((np.arange(size) + 0.5) * ends[-1] / size)
+        return self.take(rows[sketches.mixed(np.arange(size, dtype=np.uint64)).argsort()])
+
+
+@dataclass(eq=False)
+class Tally:
+    """What has been read so far, by the number of each period."""
+
+    most: int
+    periods: dict[int, tuple[Totals, RowSample]] = field(default_factory=dict)
+    undated: int = 0
+    notices: dict[str, None] = field(default_factory=dict)
+    names: dict[str, None] = field(default_factory=dict)
+    """The names of all the columns, those that are left out included."""
+
+    def add(self, period: int, totals: Totals, sample: RowSample) -> None:
+        if period in self.periods:
+            earlier, kept = self.periods[period]
+            totals, sample = earlier + totals, kept.followed_by(sample).least(self.most)
+        self.periods[period] = totals, sample
+
+    def absorb(self, other: Tally) -> None:
+        self.undated += other.undated
+        self.notices |= other.notices
+        self.names |= other.names
+        for period, parts in other.periods.items():
+            self.add(period, *parts)
+
+
+@dataclass(frozen=True, eq=False)
+class PeriodCounter:
+    """All that a thread or a worker needs to add up batches by period."""
+
+    calendar: Calendar
+    roles: Roles
+    styles: Mapping[str, Style]
+    seed: int
+
+    def empty(self) -> Tally:
+        return Tally(_SAMPLED_ROWS.get(self.calendar.every, _SAMPLED_ROWS["other"]))
+
+    def tally(self, batches: Iterable[Table]) -> Tally:
+        found = self.empty()
+        for batch in batches:
+            found.notices |= dict.fromkeys(batch.notices)
+            found.names |= dict.fromkeys(batch.columns)
+            if len(batch):
+                times = self.calendar.times(batch, self.styles)
+                found.undated += int(np.isnan(times.local).sum())
+                for period, totals, sample in self._by_period(batch, times, found.most):
+                    found.add(period, totals, sample)
+        return found
+
+    def _by_period(
+        self, batch: Table, times: RowTimes, most: int
+    ) -> Iterator[tuple[int, Totals, RowSample]]:
+        dated = np.flatnonzero(~np.isnan(times.local))
+        columns = dict(values.read(batch.without(*self.calendar.columns), self.roles, self.styles))
+        hashes = self._row_hashes(columns, times)
+        periods = self.calendar.period_of(times.local[dated])
+        order = periods.argsort(kind="stable")
+        starts = sketches.counted(periods[order])[0].tolist()
+        self.calendar.check_size(len(starts), len(columns))
+        for start, stop in pairwise([*starts, len(order)]):
+            rows, period = dated[order[start:stop]], int(periods[order[start]])
+            own = {name: self._within(cells.take(rows), period) for name, cells in columns.items()}
+            totals = Totals(
+                len(rows),
+                Span.of(times, rows),
+                DistinctSample.of(hashes[rows]),
+                int(hashes[rows].sum()),
+                {name: ColumnTally.of(cells) for name, cells in own.items()},
+            )
+            plain = {name: replace(cells, vectors=None) for name, cells in own.items()}
+            whole = RowSample(hashes[rows], np.ones(len(rows), int), times.local[rows], plain)
+            yield period, totals, whole.least(most)
+
+    def _within(self, cells: Values, period: int) -> Values:
+        """A date moves on with every period, so it is measured from the start of its own."""
+        if cells.kind != "time":
+            return cells
+        dates = np.abs(cells.numbers) > 2 * 86_400  # The others are times of day, or 1970-01-01.
+        since = cells.numbers - self.calendar.start(period) * (dates | (cells.numbers == 0))
+        return replace(cells, numbers=since)
+
+    def _row_hashes(self, columns: Mapping[str, Values], times: RowTimes) -> Hashes:
+        """Neither the order of the columns nor a column that is all missing changes a hash."""
+        total = sketches.of_numbers(times.earliest) + np.uint64(self.seed)
+        for salt, cells in zip(sketches.of_texts(columns), columns.values(), strict=True):
+            total += sketches.mixed(cells.hashes * salt)
+        return sketches.short(total)
