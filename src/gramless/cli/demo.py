@@ -1,20 +1,67 @@
 """gramless demo"""
 
+import io
 import sys
+from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from gramless import _atomic
+from gramless._errors import InputError
 from gramless.cli import output
 
 
 def command(
-    report: output.Report = None, as_json: output.Json = False, seed: output.Seed = 0
+    report: output.Report = None,
+    as_json: output.Json = False,
+    seed: output.Seed = 0,
+    orders: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Only write the made-up orders to this CSV file."),
+    ] = None,
 ) -> None:
-    """Compare two real tables that scikit-learn ships."""
+    """Compare two real tables that scikit-learn ships, and find incidents in made-up orders."""
+    output.check_report(report, [])
+    if orders is not None:
+        _write_orders(orders)
+        return
+    _compare_patients(report, as_json, seed)
+    if not as_json:
+        _find_incidents(seed)
+
+
+def _write_orders(path: Path) -> None:
+    from pyarrow import csv
+
+    from gramless.cli.demo_orders import orders
+
+    output.check_output("--orders", path, [])
+    if path.suffix.lower() != ".csv" or path.exists():
+        raise InputError(f"--orders needs the name of a new .csv file, but is {path}.")
+    csv.write_csv(orders(), text := io.BytesIO())
+    _atomic.write(path, text.getvalue())
+    output.notify(f"90 days of made-up orders are in {path}.")
+
+
+def _find_incidents(seed: int) -> None:
+    from gramless.cli.demo_orders import orders
+    from gramless.inference.history.api import history
+    from gramless.report.history import text
+
+    output.show_lines([])
+    output.notify("A made-up shop's orders, with two planted faults: which days went wrong?")
+    output.show_lines(text.incidents(history(orders(), "ordered", rng=seed)._outcome))
+    output.notify("To try it yourself: gramless demo --orders orders.csv")
+    output.notify("And then: gramless history orders.csv --time ordered --report history.html")
+
+
+def _compare_patients(report: Path | None, as_json: bool, seed: int) -> None:
     from sklearn.datasets import load_diabetes
 
     from gramless.inference.compare.api import compare
     from gramless.sources.memory import from_memory
 
-    output.check_report(report, [])
     print(
         "gramless: Diabetes patients (Efron, Hastie, Johnstone and Tibshirani, 2004): are those "
         "of 50 and over like the younger ones?",

@@ -56,9 +56,11 @@ def order_notices(
     """Say what the order of the rows means for a test on stretches of this `length`, or on rows."""
     if length is None:
         sides = ((name, _sides(column, split)) for name, column in columns.items())
-        return units.neighbour_notices([n for n, both in sides if any(map(serial.follows, both))])
-    slowest, memory = _longest_memory(columns, split)
-    return units.stretch_notices(length, [slowest], memory, stride)
+        found = units.neighbour_notices([n for n, both in sides if any(map(serial.follows, both))])
+    else:
+        slowest, memory = _longest_memory(columns, split)
+        found = units.stretch_notices(length, [slowest], memory, stride)
+    return [*found[:-1], *(f"{last} {units.HISTORY}" for last in found[-1:])]
 
 
 def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -> Sampling:

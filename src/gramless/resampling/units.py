@@ -20,6 +20,9 @@ GROUPS = "the groups"
 """The name under which an array of groups joins its table."""
 
 
+HISTORY = "To ask whether a period is unusual for a table that drifts, use gramless history."
+
+
 def check_choice(groups: object, ordered: bool) -> None:
     if ordered and groups is not None:
         raise InputError("Use `groups` or `ordered`, not both. A group's rows may be in any order.")

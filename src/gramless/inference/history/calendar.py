@@ -117,8 +117,8 @@ class Calendar:
     def check_size(self, periods: int, columns: int) -> None:
         if columns > MOST_COLUMNS:
             raise InputError(
-                f"The table has {columns:,} columns, and a history can follow {MOST_COLUMNS:,}. Leave "
-                "some out with `exclude`."
+                f"The table has {columns:,} columns, and a history can follow {MOST_COLUMNS:,}. "
+                "Leave some out with `exclude`."
             )
         if periods > (most := min(MOST_PERIODS, MOST_CELLS // max(columns, 1))):
             raise InputError(

@@ -86,4 +86,11 @@ def _averaged(large: Details, small: Details, weight: float) -> Details:
     kept = {
         name: measures[name] for name in _MEANS if name in large.measures and name in small.measures
     }
-    return Details(large.role, mean(large.common, small.common), kept, {}, words)
+    return Details(
+        large.role,
+        mean(large.common, small.common),
+        {**small.hashes, **large.hashes},
+        kept,
+        {},
+        words,
+    )

@@ -138,16 +138,21 @@ class Describer:
         return (self._sentence(period, place), place) if self._is_off(period, place, BAND) else None
 
     def _alive(self, period: int, name: str) -> tuple[str, int] | None:
-        """Describe a column that was constant and varies, or that varied and is constant."""
+        """Describe a column that was constant, or is now."""
         if (place := self.series.places.get(Statistic("distinct", name))) is None:
             return None
         now, summary = self.series.raw[period, place], self.summaries[period]
         if self._forecast(period, place) < 1.1 and now > 5:
             return f"was constant, and now has {self._value(period, place)} distinct values", place
-        if now == 1 and self._is_off(period, place) and summary and name in summary.details:
-            for value in summary.details[name].common:
-                usual = self._usual(period, place)
-                return f"every value is {_wording.name(value)} ({usual} distinct values)", place
+        details = summary.details.get(name) if summary else None
+        if now > 1 or not details or not details.common:
+            return None
+        only = f"every value is {_wording.name(next(iter(details.common)))}"
+        if self._is_off(period, place):
+            return f"{only} ({self._usual(period, place)} distinct values)", place
+        for k in self._displaced(period, "share", name):
+            if self._forecast(period, k) > 0.99:
+                return f"{only} (usually {_wording.name(self.series.statistics[k].level)})", k
         return None
 
     def _factor(self, period: int, name: str) -> tuple[str, int] | None:
@@ -163,7 +168,9 @@ class Describer:
             places.get(Statistic("quantile", name, "", q)) for q in ("0.5", "0.25", "0.75")
         ]
         ratios = np.array([np.nan if k is None else self._ratio(period, k) for k in quartiles])
-        candidates = self._displaced(period, "median in segment", name)[:1]
+        moved = self._displaced(period, "median in segment", name)
+        # After a broken join, segments move towards each other, and so both up and down.
+        candidates = moved[:1] if len({self._error(period, k) > 0 for k in moved[:4]}) == 1 else []
         candidates = [k for k in candidates if self._is_off(period, k, _PLAIN_IN_A_SEGMENT)]
         median, in_step = quartiles[0], (np.abs(ratios / ratios[0] - 1) < 0.25).all()
         if median is not None and in_step and self._is_off(period, median):
@@ -174,8 +181,10 @@ class Describer:
                 return None  # The whole column moved with it.
             if (times := max(ratio, 1 / ratio)) > _FACTOR:
                 where = " where {other} = {level}".format(**self._names(one)) if one.other else ""
+                # A few odd rows can double a segment's median, so a small factor claims no more.
+                subject = "median " if one.other and times < 3 else ""
                 return (
-                    f"about {_wording.value(float(f'{times:.2g}'))} times "
+                    f"{subject}about {_wording.value(float(f'{times:.2g}'))} times "
                     f"{'larger' if ratio > 1 else 'smaller'}{where} "
                     f"(median {self._value(period, place)}, {self._usual(period, place)})"
                 ), place
@@ -192,6 +201,8 @@ class Describer:
             shares = (Statistic("share", name, "", value) for value in details.common)
             first = {s: self.series.places.get(s) for s in shares}
             wanted = [s for s, k in first.items() if k and self.series.muted[:period, k].all()]
+        elif one.measure == "decimals":
+            wanted = [Statistic("distinct", name), Statistic("fractions", name)]
         elif one.measure == "centre":
             wanted = [Statistic("quantile", name, "", level) for level in ("0.5", "0.75", "0.25")]
         elif one.measure == "score in segment":
@@ -208,7 +219,10 @@ class Describer:
             one = one._replace(column=one.other, other=one.column)
         text = WORDS[one.measure][0].format(self._value(period, place), **self._names(one))
         if about and one.column != about:
-            text = f"for {_wording.name(one.column)}, {text}"
+            subject = _wording.name(one.column)
+            text = f"for {subject}, {text}"
+            if one.measure == "gap":
+                text = f"the dependence of {subject} on it is {self._value(period, place)}"
         text = _SINGULAR.get(text, text)
         small = "" if self._is_off(period, place, BAND) else "many small changes, such as "
         return f"{small}{text} ({self._usual(period, place)})"
@@ -240,7 +254,8 @@ class Describer:
         tally, details = summary.totals.columns.get(one.column), summary.details.get(one.column)
         if details and one.measure in ("share", "word"):
             shares = details.common if one.measure == "share" else details.words or {}
-            if one.level not in shares:
+            floor = self.series.places[Statistic(f"rare {one.measure}", one.column)]
+            if one.level not in shares and np.ptp(self.series.raw[period, [place, floor]]) == 0:
                 none = one.measure == "share" and sum(shares.values()) > 1 - 1e-9
                 return "0%" if none else f"at most {text}"
         if tally and one.measure == "distinct" and not tally.distinct.is_complete:

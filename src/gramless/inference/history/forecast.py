@@ -22,12 +22,14 @@ _DRIFTS = (0.0, 0.0), (0.05, 0.0), (0.5, 0.0), (10.0, 0.0), (0.05, 0.02)
 a factor of ten or so apart, which is as finely as some dozens of values can tell them."""
 _CYCLES = 0.0, 0.5, 20.0
 """The variance of a cycle, as a multiple of the noise's: none, a faint one and a plain one."""
-_ERRORS = 64
+_ERRORS = 128
 """The errors from which a series' spread is read, and over which its forecasts are compared."""
 _TEMPER = 0.3
 """The power of each process's likelihood. Below 1, it keeps a lucky one from taking over."""
-_PULLED_IN = 12
+_PULLED_IN = 24
 """The largest error in this many is pulled in to the next, so that a storm widens no band."""
+_UNCAPPED = 1.15
+"""It makes up for what pulling in takes from the mean square of errors with heavy tails."""
 _PRIOR_ERRORS, _LEAST_SPREAD = 2, 0.45
 """The sampling error counts as this many errors seen, and the spread is at least this share of it.
 A table with a fixed timetable varies less than independent rows would."""
@@ -79,10 +81,11 @@ class Forecaster:
 
     def spread(self, noise: Floats) -> Floats:
         """Return the usual size of each forecast's error, given the period's sampling error."""
-        count, ordered = np.minimum(self.experience, _ERRORS), np.sort(self._errors, axis=1)
+        count = np.minimum(self.experience, _ERRORS)
+        ordered = np.sort(self._errors[:, : max(self._step, 1)], axis=1)
         cap = ordered[np.arange(len(count)), -1 - (count + _PULLED_IN // 2) // _PULLED_IN]
         np.minimum(ordered, cap[:, None], out=ordered)
-        squares = 1.15 * np.einsum("ij,ij->i", ordered, ordered)  # That undoes the cap's bias.
+        squares = _UNCAPPED * np.einsum("ij,ij->i", ordered, ordered)
         usual = np.where(self.experience > 0, self._noise, noise)
         spread = np.sqrt((squares + _PRIOR_ERRORS * usual**2) / (count + _PRIOR_ERRORS))
         self._usual_spread = np.maximum(spread, _LEAST_SPREAD * usual)
@@ -95,8 +98,10 @@ class Forecaster:
         errors = values - self._origin - self._forecast
         scored, errors = ~np.isnan(errors), np.nan_to_num(errors)
         self._origin = np.where(np.isnan(self._origin), values, self._origin)
-        limit = np.where(self.experience >= 5, _OUTLIER * self._spread, np.inf)
-        cleaned = self._forecast + errors.clip(-limit, limit)
+        # A value with more sampling error than usual counts for less, as in a Kalman filter.
+        trust = np.where(self.experience > 0, self._usual_spread / self._spread, 1)
+        limit = np.where(self.experience >= 5, _OUTLIER * self._usual_spread, np.inf)
+        cleaned = self._forecast + (trust * errors).clip(-limit, limit)
         if self._step >= self._unscored:
             misses = np.abs(cleaned - self._each) + 1e-3 * noise
             self._losses += scored * (misses - self._losses / _ERRORS)

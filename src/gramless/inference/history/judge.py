@@ -107,7 +107,7 @@ class Judge:
             errors, experience = values - forecast, self._forecaster.experience
             z = errors / spread * experience / (experience + _FEWEST_ERRORS)
             z[series.muted[period] | (experience < _FEWEST_ERRORS)] = np.nan
-            strengths = self._scorer.strengths(z, forecast / spread)
+            strengths = self._scorer.strengths(z, forecast / spread, series.raw[period] == 0)
             verdict = None
             if judged:
                 np.fmax.at(by_column[period], owners, strengths)
@@ -209,6 +209,8 @@ class Judge:
                 evidence[name] = evidence.get(name, 0) + weight * np.log1p(one.strength**2)
                 own |= {name} if one.strength > 1 and not relation else set()
         ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
+        if findings[0].family == "repeats" and not findings[0].column:
+            return [name for name in ranked if name in own]  # Copied rows tighten every relation.
         if not (
             findings[0].column or any(one.column and one.strength > _ALONGSIDE for one in findings)
         ):

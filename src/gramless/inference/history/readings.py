@@ -39,6 +39,8 @@ _CLOCK_CHANGE = 3600
 """The least error of a time, in seconds. One in UTC moves by an hour when the local clock does."""
 _FEWEST_FOR_QUANTILES = 8
 """With no more distinct numbers than this, their shares say it all."""
+_FEWEST_TO_BE_MISSED = 6
+"""A value that is expected in this many rows is absent by chance in one period of 400."""
 _MOST_TRACKED = 400
 """The values or words of one column that get a series of their own: the first to be common."""
 _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
@@ -55,6 +57,8 @@ class Reader:
 
     _units: dict[str, float] = field(default_factory=dict)
     _tracked: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    _hashes: dict[str, dict[str, int]] = field(default_factory=dict)
+    _many: set[str] = field(default_factory=set)
     _seen: dict[str, Any] = field(default_factory=dict)
     _columns: dict[str, None] = field(default_factory=dict)
     _unique: set[str] = field(default_factory=set)
@@ -152,10 +156,25 @@ class Reader:
             rows = tally.present if tally.distinct.is_complete else sampled
             floor = 0 if tally.distinct.distinct <= FEW_VALUES else summaries.COMMON_SHARE
             yield from self._of_shares("share", name, details.common, floor, rows)
+            yield from self._of_rare_values(name, details, tally)
         if details.words is not None:
             floor = min(details.words.values(), default=summaries.COMMON_WORD_SHARE)
             rows = min(sampled, summaries.WORDY_ROWS)
             yield from self._of_shares("word", name, details.words, floor, rows)
+
+    def _of_rare_values(self, name: str, details: Details, tally: ColumnTally) -> Iterator[Reading]:
+        """Yield the exact share of any value that once was common, if the column always has few."""
+        known, sample = self._hashes.setdefault(name, {}), tally.distinct
+        for level in details.hashes.keys() & self._tracked[name, "share"]:
+            if details.common[level] * tally.present >= _FEWEST_TO_BE_MISSED:
+                known[level] = details.hashes[level]
+        if sample.distinct > FEW_VALUES:
+            self._many.add(name)
+        if name not in self._many:
+            counts = dict(zip(sample.hashes.tolist(), sample.counts.tolist(), strict=True))
+            for level in sorted(known.keys() - details.common.keys()):
+                share = counts.get(known[level], 0) / tally.present
+                yield ("share", name, "", level), share, _of_a_share(tally.present)
 
     def _of_shares(
         self, measure: str, name: str, shares: Mapping[str, float], floor: float, rows: float

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,6 +16,8 @@ from gramless.inference.history.series import Series
 from gramless.inference.history.state import State
 from gramless.inference.history.timeline import Timeline
 
+_HEAD_START = 1.5
+"""Users ask about the start, so another period must have this much more evidence to be shown."""
 _COMPARED = 7
 """The command of an incident compares it with up to this many ordinary periods before it."""
 
@@ -72,7 +75,7 @@ class Incident:
     summary : str
         What happened to the first column in the period `peak`, and what is usual.
     peak : datetime.datetime
-        The start of the period with the highest score.
+        The start of the period that shows it most plainly.
     changes : dict
         What happened to each of the first twelve columns in that period.
     command : str or None
@@ -167,9 +170,14 @@ class Outcome:
         return Period(start, rows, verdict.score, True, verdict.columns, summary, "unusual", new)
 
     def peak(self, run: Run) -> int:
-        """Return the period that shows an incident most plainly."""
-        verdicts = self.judgement.verdicts
-        return max(run.periods, key=lambda k: ((own := verdicts[k]) and own.score) or 0)
+        """Return the first period of an incident, unless a later one shows it far more plainly."""
+
+        def weight(place: int) -> float:
+            verdict = self.judgement.verdicts[place]
+            total = sum(math.log1p(one.strength) for one in verdict.findings) if verdict else 0
+            return total * (_HEAD_START if place == run.first else 1)
+
+        return max(run.periods, key=weight)
 
     def _incident(self, run: Run) -> Incident:
         numbers, moment, verdicts = (

@@ -16,17 +16,21 @@ from gramless._types import Bools, Floats, Ints
 from gramless.inference.history.measures import FAMILIES, MEASURES
 from gramless.inference.history.series import Series
 
-_BULK, _TAIL = 0.75, 3.5
+_BULK, _TAIL = 0.75, 4.2
 """Beyond this quantile, scores are taken to have a Pareto tail with this index."""
-_PRIOR_BULK, _PRIOR_SCORES = 1.55, 30
+_PRIOR_BULK, _PRIOR_SCORES = 1.76, 30
 """That quantile in a typical table, and the number of scores that this guess counts as."""
 _PAST = 300
 """The periods against which a strength or a score is set."""
 _HIGH = 0.97
 """A family's yardstick is this quantile of its past strengths. This and the other constants here
 were chosen on seeds 0 and 1 of benchmarks/history.py."""
-_PRIOR_YARDSTICK, _PRIOR_PERIODS, _LEAST_YARDSTICK = 2.5, 8, 1.75
-_FALL = 0.6
+_PRIOR_YARDSTICK, _PRIOR_PERIODS, _LEAST_YARDSTICK = 2.5, 8, 2.2
+_NORM = 5
+"""The families of a column are added up in this norm, which is close to taking the largest."""
+_MOST_STRENGTH = 100
+"""A constant that moves is off by any number of spreads, which mustn't drown all else."""
+_FALL = 0.4
 """The weight of a fall in a measure that faults raise."""
 _MOST_WEIGHT, _MOST_ERROR = 12, 10
 """No one statistic may have more weight in a pool, or bring more standard errors to it."""
@@ -51,20 +55,28 @@ class Scorer:
         self._members = np.array([place for place, _ in pooled], int)
         self._pool_of = np.array([numbers[family] for _, family in pooled], int)
         self._loosened = np.array([way == "loosened" for _, way in self.families])
+        subjects = [name or way for name, way in self.families]
+        self._subject_of = np.unique(subjects, return_inverse=True)[1]
+        self._gone = np.array([way == "gone" for _, way in self.families])
         self._rises = np.array([measure.rises for measure in measures])
         self._weights = np.array([FAMILIES[way].weight for _, way in self.families])
         self._past = np.full((len(self.families), _PAST), np.nan, np.float32)
         self._scores, self._step, self._alarm_rate = deque[float](maxlen=_PAST), 0, alarm_rate
 
-    def strengths(self, z: Floats, ties: Floats) -> Floats:
+    def strengths(self, z: Floats, ties: Floats, zero: Bools) -> Floats:
         """Return each family's strength as a multiple of what would raise an alarm.
 
         `z` are the standardised errors, and `ties` say how many spreads each forecast lies from
-        what unrelated columns would give.
+        what unrelated columns would give. `zero` says which statistics are exactly 0.
         """
         self._sizes = np.abs(np.where(self._rises & (z < 0), _FALL * z, z))
         self._found = self._pools(z, ties)
         np.fmax.at(self._found, self._family_of, self._sizes)
+        # Rare values come in bursts, which would hide a steady one that is gone.
+        self._found[self._gone] = 0
+        self._absent = np.where(zero, -z, 0)
+        own = self._gone[self._pool_of]
+        np.fmax.at(self._found, self._pool_of[own], self._absent[self._members[own]])
         past = np.sort(self._past, axis=1)
         count = np.count_nonzero(past == past, axis=1)
         high = np.nan_to_num(past[np.arange(len(past)), (_HIGH * count).astype(int)])
@@ -72,8 +84,9 @@ class Scorer:
         usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_YARDSTICK)
         self._yardsticks = usual * (1 + 2 / (count + 1))
         self._ratios = np.nan_to_num(self._found / self._yardsticks) * self._weights
+        self._ratios *= self._support(self._ratios)
         self._threshold = self._next_threshold()
-        return np.asarray(self._ratios / self._threshold)
+        return np.asarray(np.minimum(self._ratios / self._threshold, _MOST_STRENGTH))
 
     def learn(self, judged: bool, ordinary: bool) -> None:
         """Take in the period. An incident counts only as a near miss, so it blinds nothing."""
@@ -91,7 +104,14 @@ class Scorer:
         members: Ints = np.r_[
             np.flatnonzero(self._family_of == family), self._members[self._pool_of == family]
         ]
-        return int(members[np.nan_to_num(self._sizes[members]).argmax()])
+        sizes = self._absent if self._gone[family] else self._sizes
+        return int(members[np.nan_to_num(sizes[members]).argmax()])
+
+    def _support(self, ratios: Floats) -> Floats:
+        """Return the factor by which each family gains from the others of its column."""
+        together = np.bincount(self._subject_of, ratios**_NORM) ** (1 / _NORM)
+        np.maximum.at(largest := np.full(len(together), 1e-9), self._subject_of, ratios)
+        return np.asarray((together / largest)[self._subject_of])
 
     def _pools(self, z: Floats, ties: Floats) -> Floats:
         """Add up errors that are each too small to show, as a standardised sum for each pool.

@@ -43,6 +43,8 @@ class Details:
     otherwise empty."""
     common: Mapping[str, float]
     """The share of rows that have each common value."""
+    hashes: Mapping[str, int]
+    """Of a column of few values, the hash of each common one, by which it is known when rare."""
     measures: Mapping[str, float]
     spikes: Mapping[str, tuple[str, float]]
     """The value that each measure of a spike is about, and its share of the rows."""
@@ -75,8 +77,8 @@ def summarise(totals: Totals, sample: RowSample, most: int, roles: Roles) -> Sum
         plain = name == cells.column and name not in (*roles.include, *roles.categorical)
         role = _role(name, ranked, sample.local, clock) if plain and words is None else ""
         measures, spikes = _of_numbers(ranked) if ranked.is_numeric else _of_labels(ranked)
-        common = {} if role == "key" else _common(ranked, totals, name)
-        details[name] = Details(role, common, measures, spikes, words)
+        common = ({}, {}) if role == "key" else _common(ranked, totals, name)
+        details[name] = Details(role, *common, measures, spikes, words)
         if words is not None:
             lengths = ranked.spread(_lengths(ranked))
             name, ranked = (
@@ -147,9 +149,10 @@ def _role(name: str, ranked: Ranked, local: Floats, clock: Floats) -> str:
     return "key" if key.is_key(name, [column]) else "code" * key.is_named_as_key(name)
 
 
-def _common(ranked: Ranked, totals: Totals, name: str) -> dict[str, float]:
+def _common(ranked: Ranked, totals: Totals, name: str) -> tuple[dict[str, float], dict[str, int]]:
+    """Return the shares of the common values, and if the column has few, their hashes."""
     if ranked.cells.kind == "time":
-        return {}
+        return {}, {}
     rows, whole = ranked.order[ranked.starts], totals.columns[name].distinct
     counts: Any = ranked.counts * totals.columns[name].present / len(ranked.order)
     if whole.is_complete:
@@ -158,7 +161,11 @@ def _common(ranked: Ranked, totals: Totals, name: str) -> dict[str, float]:
     kept = (counts >= FEWEST_NAMED) & ((shares >= COMMON_SHARE) | (whole.distinct <= FEW_VALUES))
     kept &= (ranked.counts >= FEWEST_NAMED) | whole.is_complete
     order = np.flatnonzero(kept)[np.argsort(-shares[kept], kind="stable")]
-    return dict(zip(ranked.cells.names_of(rows[order]), shares[order].tolist(), strict=True))
+    names = ranked.cells.names_of(rows[order])
+    hashes = ranked.cells.hashes[rows[order]].tolist() if whole.distinct <= FEW_VALUES else []
+    return dict(zip(names, shares[order].tolist(), strict=True)), dict(
+        zip(names, hashes, strict=False)
+    )
 
 
 def _of_numbers(ranked: Ranked) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:

@@ -19,7 +19,10 @@ WORDS = {
         "one value near the median exceeds its neighbours by {} of values",
         "height of the tallest spike near the median",
     ),
-    "decimals": ("{} decimals on average", "mean number of decimals"),
+    "decimals": (
+        "{} of the first 7 decimals in use on average",
+        "mean number of decimals, up to 7",
+    ),
     "fractions": ("{} of values have decimals", "share of values with decimals"),
     "share": ("{} of values are {level}", "share of values that are {level}"),
     "unseen": ("{} of values were never seen before", "share of values never seen before"),

@@ -28,7 +28,7 @@ from gramless.inference.monitor.margins import Margins
 from gramless.inference.monitor.relations import Relations
 from gramless.inference.monitor.watched import FORMS
 from gramless.inference.monitor.wealth import Wealth
-from gramless.resampling import serial
+from gramless.resampling import serial, units
 from gramless.sources import entrance
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
@@ -329,7 +329,8 @@ def _learn(table: Table, roles: Roles, rng: np.random.Generator) -> tuple[Bets, 
     if following := [name for name, column in columns.items() if serial.follows(column)]:
         schema.notices.append(
             f"Neighbouring rows of the reference are correlated in {listed(following, 3)}. If they "
-            "are only sorted, that is harmless. A stream that wanders so will keep raising alarms."
+            "are only sorted, that is harmless. A stream that wanders so will keep raising alarms. "
+            + units.HISTORY
         )
     return bets, start, schema.notices
 

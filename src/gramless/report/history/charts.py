@@ -94,4 +94,4 @@ def _edges(outcome: Outcome) -> Any:
 def _dates(axes: Axes, most: int) -> None:
     locator = AutoDateLocator(minticks=2, maxticks=most + 1)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))  # type: ignore[no-untyped-call]

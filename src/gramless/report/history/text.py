@@ -10,27 +10,31 @@ _MOST_INCIDENTS = 30
 
 
 def lines(outcome: Outcome) -> Iterator[Line]:
+    yield from incidents(outcome)
+    if latest := next((one for one in outcome.incidents[::-1] if one.command and one.new), None):
+        yield from (("", ""), (f"To look closer at {_written(outcome, latest.start)}:", "bold"))
+        yield f"  {latest.command}", ""
+
+
+def incidents(outcome: Outcome) -> Iterator[Line]:
     """Yield the incidents. After an update, those that are old and over are only counted."""
     new = [period for period in outcome.periods if period.new]
-    first_run, incidents = len(new) == len(outcome.periods), outcome.incidents
+    first_run, found = len(new) == len(outcome.periods), outcome.incidents
     alarm, judged = any(one.unusual for one in new), any(one.score is not None for one in new)
     colour = "bold red" if alarm else "bold green" if judged else "bold yellow"
     if first_run:
         yield f"{headline(outcome)}.", colour
     else:
         yield f"{_news(outcome, new)}.", colour
-        incidents = [one for one in incidents if one.new or one.ongoing or not new]
-    shown = incidents[-_MOST_INCIDENTS:]
+        found = [one for one in found if one.new or one.ongoing or not new]
+    shown = found[-_MOST_INCIDENTS:]
     yield from aligned([(when(outcome, one), what(outcome, one)) for one in shown])
-    if len(incidents) > len(shown):
-        yield f"  and {len(incidents) - len(shown):,} earlier, in the JSON and the report", "dim"
+    if len(found) > len(shown):
+        yield f"  and {len(found) - len(shown):,} earlier, in the JSON and the report", "dim"
     if not first_run and any(one.score is not None for one in outcome.periods):
         yield f"In all: {headline(outcome).lower()}.", ""
     if first_run and (remark := learning(outcome)):
         yield remark, "dim"
-    if latest := next((one for one in shown[::-1] if one.command and one.new), None):
-        yield from (("", ""), (f"To look closer at {_written(outcome, latest.start)}:", "bold"))
-        yield f"  {latest.command}", ""
 
 
 def headline(outcome: Outcome) -> str:
