@@ -90,3 +90,15 @@ def wavy(rows, width, noise=0.1, seed=0):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, width))
     return x, np.sin(2 * x[:, 0]) + x[:, :2].prod(axis=1) / 2 + rng.normal(0, noise, rows)
+
+
+def dated(days=42, rows=150, seed=0, start="2026-01-05"):
+    """Customers on each of some days from a Monday, at random times of day."""
+    rng = np.random.default_rng(seed)
+    seconds = np.arange(days).repeat(rows) * 86_400 + rng.integers(0, 86_400, days * rows)
+    return customers(rng, days * rows).assign(time=np.datetime64(start, "s") + seconds)
+
+
+def on(table, first, last=None):
+    """Which rows of a dated table fall on a day, or from one day to another."""
+    return table.time.dt.normalize().between(first, last or first)

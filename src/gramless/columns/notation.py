@@ -66,6 +66,11 @@ class Notation:
         found = zip(self._letters, signs, numeric, strict=True)
         return [_SYMBOLS.get(a or b, a or b) if is_number else "" for a, b, is_number in found]
 
+    def every_unit(self) -> list[str]:
+        """Return the units of the numbers, with any that first come far down the column."""
+        unread = np.flatnonzero(np.isnan(np.fmax(*self.readings)))[:_SOME].tolist()
+        return sorted({*self.units, *_suffixes([self._texts[k] for k in unread])} - {""})
+
     def values(self, style: Style) -> Floats:
         """Return the value of each string. One in another unit than the style's is NaN."""
         point, comma = self.readings

@@ -107,6 +107,9 @@ class History:
         """
         check_backend(backend)
         options = ReadOptions.each(1, **reading)[0]
+        levels = getattr(getattr(rows, "index", None), "names", ())
+        if named := [n for n in levels if n in self._state.calendar.columns and n not in rows]:
+            rows = rows.reset_index(named)  # In pandas, the time is often the index.
         source = entrance.open_source(rows, "table", options, backend)
         return self._add(source, closer.source_of(rows, options))
 
@@ -267,8 +270,8 @@ def history(
     table : table
         Any table that `compare` takes. Folders, globs and databases are streamed in one pass.
     time : str or list of str, optional
-        The column or the partition that holds each row's time, or the columns of its year, month,
-        day and hour. By default, the time is the date in the name of each file.
+        The column, the index or the partition that holds each row's time, or the columns of its
+        year, month, day and hour. By default, the time is the date in the name of each file.
     every : {"hour", "day", "week", "month"}, default "day"
         The length of a period. Weeks start on Monday. The first 216 hours, 21 days, 12 weeks or 10
         months are only learnt from.

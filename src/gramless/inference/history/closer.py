@@ -52,8 +52,11 @@ def command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> st
     words += ["--timezone", calendar.timezone] if calendar.timezone else []
     for side in before, after:
         words += ["--during", _written(calendar, side[0].period, side[-1].period)]
-    details = {**before[-1].summary.details, **after[0].summary.details}
-    trivial = [name for name, its in details.items() if its.role == "calendar"]
+    old, new = (
+        [name for name, its in one.summary.details.items() if its.role == "calendar"]
+        for one in (before[-1], after[0])
+    )
+    trivial = [name for name in new if name in old]
     named: Mapping[str, Sequence[str]] = {
         "--include": list(state.roles.include),
         "--exclude": [*state.roles.exclude, *trivial],

@@ -12,6 +12,7 @@ import numpy as np
 from gramless import _wording
 from gramless._wording import percent
 from gramless.columns.duration import Durations
+from gramless.columns.time import Times
 from gramless.inference.history.judge import Finding, Judgement
 from gramless.inference.history.measures import FAMILIES, MEASURES, Statistic
 from gramless.inference.history.series import Series
@@ -22,8 +23,8 @@ BAND = 2.5
 """What is usual lies within this many spreads of the forecast. For normal errors that is 99%."""
 _PLAIN = 4.0
 """A statistic that didn't raise the alarm may explain it if it is this many spreads off."""
-_PLAIN_IN_A_SEGMENT = 7.0
-"""A segment is picked from dozens, and its median can jump between the modes of a few rows."""
+_PLAIN_AMONG_MANY = 7.0
+"""The same for a segment or a value, which is picked from dozens and rests on few rows."""
 _FACTOR = 1.4
 """A median that grows or shrinks by more than this is given as a factor. A mile is 1.6 km."""
 _MOST_COLUMNS = 12
@@ -49,6 +50,7 @@ class Describer:
     judgement: Judgement
     summaries: Sequence[Summary | None]
     lengths: Sequence[float]
+    starts: Sequence[int]
 
     def clauses(self, period: int) -> list[Clause]:
         """Say what is wrong with the rows as a whole, and then with each column that is blamed."""
@@ -88,6 +90,12 @@ class Describer:
         one = self.series.statistics[place]
         return WORDS[one.measure][1].format(**self._names(one))
 
+    def is_a_time(self, place: int, period: int) -> bool:
+        """Return whether a statistic is a time, which is followed from the start of its period."""
+        one, summary = self.series.statistics[place], self.summaries[period]
+        tally = summary and summary.totals.columns.get(one.column)
+        return bool(tally and tally.kind == "time" and MEASURES[one.measure].scale == "value")
+
     def writer(self, place: int, period: int, digits: int = 3) -> Callable[[float], str]:
         """Return the function that writes values of a statistic."""
         one, summary = self.series.statistics[place], self.summaries[period]
@@ -98,6 +106,8 @@ class Describer:
             return "{:,.0f}".format
         tally = summary and summary.totals.columns.get(one.column)
         if tally and one.measure in _IN_OWN_UNITS and tally.kind in ("time", "duration"):
+            if self.is_a_time(place, period):
+                return lambda seconds: Times.write(self.starts[period] + seconds)[:16]
             return Durations.write
         if one.measure in ("gap", "correlation", "score in segment", "decimals"):
             return lambda number: f"{round(number, 2) + 0.0:g}"
@@ -116,6 +126,10 @@ class Describer:
         if found := self._alive(period, name) or self._factor(period, name):
             return name, *found
         place = self._plainer(period, name, lead.statistic)
+        if FAMILIES[lead.family].is_relation and lead.family != "loosened":
+            # A few wild values upset every relation of their column.
+            own = self._displaced(period, "share", name) + self._displaced(period, "extreme", name)
+            place = next((k for k in own if self._is_off(period, k, _PLAIN_AMONG_MANY)), place)
         return name, self._sentence(period, place, name), place
 
     def _missing(self, period: int, name: str) -> tuple[str, int] | None:
@@ -130,11 +144,15 @@ class Describer:
             return "the column is new", place
         # A segment explains the gaps if it holds nearly all of those that are new.
         excess = self.series.raw[period, place] - forecast
-        for k in self._displaced(period, "missing in segment", name):
+        for k in self.series.of_measure("missing in segment", name):
             size = 0.25 / self.series.noise[period, k] ** 2 / summary.sampled
-            within = self.series.raw[period, k] - self._forecast(period, k)
-            if within > max(0.5, 1.5 * excess) and within * size > 0.8 * excess:
-                return self._sentence(period, k), k
+            # Segments aren't followed while a column has no gaps.
+            within = self.series.raw[period, k] - np.nan_to_num(self._forecast(period, k))
+            if within > max(0.5, 1.5 * excess) and within * size > 0.8 * excess > 0:
+                names = self._names(self.series.statistics[k])
+                where = WORDS["missing in segment"][0].format(self._value(period, k), **names)
+                whole = f"{self._value(period, place)} of all rows, {self._usual(period, place)}"
+                return f"{where} ({whole})", place
         return (self._sentence(period, place), place) if self._is_off(period, place, BAND) else None
 
     def _alive(self, period: int, name: str) -> tuple[str, int] | None:
@@ -171,7 +189,15 @@ class Describer:
         moved = self._displaced(period, "median in segment", name)
         # After a broken join, segments move towards each other, and so both up and down.
         candidates = moved[:1] if len({self._error(period, k) > 0 for k in moved[:4]}) == 1 else []
-        candidates = [k for k in candidates if self._is_off(period, k, _PLAIN_IN_A_SEGMENT)]
+        if (
+            2 * len(moved)
+            > np.isfinite(
+                self.series.raw[period, self.series.of_measure("median in segment", name)]
+            ).sum()
+            + 2
+        ):
+            candidates = []  # Most segments moved, so none is to blame.
+        candidates = [k for k in candidates if self._is_off(period, k, _PLAIN_AMONG_MANY)]
         median, in_step = quartiles[0], (np.abs(ratios / ratios[0] - 1) < 0.25).all()
         if median is not None and in_step and self._is_off(period, median):
             candidates = [median]
@@ -203,8 +229,9 @@ class Describer:
             wanted = [s for s, k in first.items() if k and self.series.muted[:period, k].all()]
         elif one.measure == "decimals":
             wanted = [Statistic("distinct", name), Statistic("fractions", name)]
-        elif one.measure == "centre":
+        elif one.measure in ("centre", "offset"):
             wanted = [Statistic("quantile", name, "", level) for level in ("0.5", "0.75", "0.25")]
+            wanted.append(Statistic("centre", name))
         elif one.measure == "score in segment":
             wanted = [one._replace(measure="median in segment")]
         elif one.measure == "gap":
@@ -260,13 +287,6 @@ class Describer:
                 return "0%" if none else f"at most {text}"
         if tally and one.measure == "distinct" and not tally.distinct.is_complete:
             return f"about {float(f'{self.series.raw[period, place]:.2g}'):,.0f}"
-        if (
-            tally
-            and one.measure in _IN_OWN_UNITS
-            and one.measure != "spread"
-            and tally.kind == "time"
-        ):
-            return f"{text} into the period"
         rough = tally and tally.numbers.dropped and one.measure in ("quantile", "extreme", "spread")
         return f"about {text}" if rough else text
 

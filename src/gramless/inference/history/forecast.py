@@ -22,6 +22,8 @@ _DRIFTS = (0.0, 0.0), (0.05, 0.0), (0.5, 0.0), (10.0, 0.0), (0.05, 0.02)
 a factor of ten or so apart, which is as finely as some dozens of values can tell them."""
 _CYCLES = 0.0, 0.5, 20.0
 """The variance of a cycle, as a multiple of the noise's: none, a faint one and a plain one."""
+_LASTING = 100
+"""The number of its own lengths over which the shape of a cycle changes."""
 _ERRORS = 128
 """The errors from which a series' spread is read, and over which its forecasts are compared."""
 _TEMPER = 0.3
@@ -43,7 +45,7 @@ def _weights(rhythm: Rhythm) -> Floats:
     steps = np.arange(rhythm.memory + 1.0)
     early, lag = np.minimum.outer(steps, steps), np.abs(steps[:, None] - steps)
     trend = early**2 * (3 * (early + lag) - early) / 6 + 5 * np.outer(steps, steps)
-    cycles = [(lag % season == 0) * np.exp(-lag / (20 * season)) for season in rhythm.seasons]
+    cycles = [(lag % season == 0) * np.exp(-lag / (_LASTING * season)) for season in rhythm.seasons]
     found, eye = [], np.eye(len(steps))
     for (walk, turn), sizes in product(_DRIFTS, product(_CYCLES, repeat=len(cycles))):
         seasonal = sum(size * cycle for size, cycle in zip(sizes, cycles, strict=True))
@@ -88,9 +90,9 @@ class Forecaster:
         squares = _UNCAPPED * np.einsum("ij,ij->i", ordered, ordered)
         usual = np.where(self.experience > 0, self._noise, noise)
         spread = np.sqrt((squares + _PRIOR_ERRORS * usual**2) / (count + _PRIOR_ERRORS))
-        self._usual_spread = np.maximum(spread, _LEAST_SPREAD * usual)
+        self.usual_spread = np.maximum(spread, _LEAST_SPREAD * usual)
         # A period with fewer rows than usual has more sampling error.
-        self._spread = np.sqrt(self._usual_spread**2 + np.maximum(noise**2 - usual**2, 0))
+        self._spread = np.sqrt(self.usual_spread**2 + np.maximum(noise**2 - usual**2, 0))
         return np.asarray(self._spread)
 
     def learn(self, values: Floats, noise: Floats) -> None:
@@ -99,15 +101,15 @@ class Forecaster:
         scored, errors = ~np.isnan(errors), np.nan_to_num(errors)
         self._origin = np.where(np.isnan(self._origin), values, self._origin)
         # A value with more sampling error than usual counts for less, as in a Kalman filter.
-        trust = np.where(self.experience > 0, self._usual_spread / self._spread, 1)
-        limit = np.where(self.experience >= 5, _OUTLIER * self._usual_spread, np.inf)
+        trust = np.where(self.experience > 0, self.usual_spread / self._spread, 1)
+        limit = np.where(self.experience >= 5, _OUTLIER * self.usual_spread, np.inf)
         cleaned = self._forecast + (trust * errors).clip(-limit, limit)
         if self._step >= self._unscored:
             misses = np.abs(cleaned - self._each) + 1e-3 * noise
             self._losses += scored * (misses - self._losses / _ERRORS)
             places, sizes = (
                 np.flatnonzero(scored),
-                np.abs(errors * self._usual_spread / self._spread),
+                np.abs(errors * self.usual_spread / self._spread),
             )
             self._errors[places, self.experience[places] % _ERRORS] = sizes[places]
             self.experience += scored

@@ -19,6 +19,8 @@ SETTLING = 3
 """A change that has held for this many periods is the new normal. A storm is mostly over sooner."""
 _DISPLACED = 3.0
 """In an unusual period, a statistic that is this many spreads off isn't learnt from."""
+_STILL_OFF = 4.0
+"""An incident goes on while its statistic is this many spreads off. A season can do 3."""
 _FEWEST_ERRORS = 4
 """A statistic is judged once it has made this many errors. Its standardised error is shrunk as if
 this many more had been seen, since a spread from few errors may be far too small."""
@@ -54,8 +56,7 @@ class Run:
 
     first: int
     last: int
-    lead: int
-    """The statistic by which the change is followed."""
+    cause: Finding
     periods: list[int] = field(default_factory=list)
     """Those that were unusual. A change that became the new normal lasts beyond them."""
     errors: list[Floats] = field(default_factory=list)
@@ -65,6 +66,11 @@ class Run:
     """Once the change is the new normal, how far each statistic was moved."""
     ongoing: bool = True
 
+    @property
+    def lead(self) -> int:
+        """The statistic by which the change is followed."""
+        return self.cause.statistic
+
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
@@ -73,7 +79,8 @@ class Judgement:
     runs: list[Run]
     forecasts: Floats
     spreads: Floats
-    """Arrays (periods, statistics), on the scales on which the statistics are forecast."""
+    """Arrays (periods, statistics), on the scales on which the statistics are forecast. The spreads
+    are those of a usual period, whatever the sampling error of this one."""
     by_column: dict[str, Floats]
     """The score of each column in each period. That of the rows themselves is under ""."""
 
@@ -103,7 +110,7 @@ class Judge:
             seen += not np.isnan(values[ROWS])
             if undone := self._undone(period, values - forecast):
                 forecast = self._forecaster.predict()
-            forecasts[period], spreads[period] = forecast, spread
+            forecasts[period], spreads[period] = forecast, self._forecaster.usual_spread
             errors, experience = values - forecast, self._forecaster.experience
             z = errors / spread * experience / (experience + _FEWEST_ERRORS)
             z[series.muted[period] | (experience < _FEWEST_ERRORS)] = np.nan
@@ -142,35 +149,41 @@ class Judge:
             if run:
                 run.ongoing = False
             return
-        floor = min(_WORTH_KEEPING, strengths.max())
-        verdict.findings = [
-            Finding(
-                self._scorer.families[k][0],
-                self._scorer.families[k][1],
-                self._scorer.lead(k),
-                float(strengths[k]),
-            )
-            for k in np.argsort(-strengths, kind="stable")[: np.sum(strengths >= floor)].tolist()
-        ]
+        if run and verdict.score <= 1:  # Nothing else stands out, so the cause is still the same.
+            verdict.findings = [run.cause._replace(strength=verdict.score)]
+        else:
+            verdict.findings = self._findings(strengths)
         verdict.unusual, verdict.columns = True, self._blamed(verdict.findings)
-        lead = verdict.findings[0].statistic
+        cause = verdict.findings[0]
         if run and not holds:
             before = self._verdicts[run.last]
             if before and set(verdict.columns[:1]) & set(before.columns):
-                run.lead, run.errors = lead, []
+                run.cause, run.errors = cause, []
             else:
                 run.ongoing, run = False, None
         if run is None:
-            self._runs.append(run := Run(period, period, lead))
+            self._runs.append(run := Run(period, period, cause))
         run.last = period
         run.periods.append(period)
         run.errors.append(np.where(np.abs(z) > _DISPLACED, errors, np.nan))
         run.errors[-1][run.lead] = errors[run.lead]
 
+    def _findings(self, strengths: Floats) -> list[Finding]:
+        count = np.count_nonzero(strengths >= min(_WORTH_KEEPING, strengths.max()))
+        found = [
+            Finding(name, family, self._scorer.lead(k), float(strengths[k]))
+            for k in np.argsort(-strengths, kind="stable")[:count].tolist()
+            for name, family in [self._scorer.families[k]]
+        ]
+        if any(not one.column and one.strength > 1 and one.family != "crowd" for one in found):
+            # With fewer rows, or with copied ones, every column has fewer distinct values.
+            return [f for f in found if not f.column or f.family not in ("distinct", "repeats")]
+        return found
+
     def _holds(self, run: Run, errors: Floats, z: Floats) -> bool:
         """Return whether the lead statistic is still well off, and on the same side."""
         return bool(
-            abs(z[run.lead]) > _DISPLACED and errors[run.lead] / run.errors[0][run.lead] > 1 / 3
+            abs(z[run.lead]) > _STILL_OFF and errors[run.lead] / run.errors[0][run.lead] > 1 / 3
         )
 
     def _settle(self, run: Run, columns: Sequence[str], lead_spread: float) -> None:

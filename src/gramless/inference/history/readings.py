@@ -13,6 +13,7 @@ from gramless.columns.base import FEW_VALUES
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
 from gramless.inference.history import summary as summaries
 from gramless.inference.history.measures import MEASURES, RATIO_FLOOR, Statistic
+from gramless.inference.history.relations import Relations
 from gramless.inference.history.summary import Details, Summary
 from gramless.inference.history.tally import ColumnTally
 
@@ -41,6 +42,10 @@ _FEWEST_FOR_QUANTILES = 8
 """With no more distinct numbers than this, their shares say it all."""
 _FEWEST_TO_BE_MISSED = 6
 """A value that is expected in this many rows is absent by chance in one period of 400."""
+_STEADY = 5
+"""A value that has that many rows in this many periods running is missed when it is gone."""
+_TIGHT = 0.7
+"""With a weaker correlation, one column takes less than half of the other's sampling noise."""
 _MOST_TRACKED = 400
 """The values or words of one column that get a series of their own: the first to be common."""
 _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
@@ -58,6 +63,10 @@ class Reader:
     _units: dict[str, float] = field(default_factory=dict)
     _tracked: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     _hashes: dict[str, dict[str, int]] = field(default_factory=dict)
+    _streaks: dict[str, dict[str, int]] = field(default_factory=dict)
+    _partners: dict[str, tuple[str, float, float]] = field(default_factory=dict)
+    _centres: dict[str, tuple[float, float]] = field(default_factory=dict)
+    _ranges: dict[str, float] = field(default_factory=dict)
     _many: set[str] = field(default_factory=set)
     _seen: dict[str, Any] = field(default_factory=dict)
     _columns: dict[str, None] = field(default_factory=dict)
@@ -77,16 +86,43 @@ class Reader:
         columns = summary.totals.columns
         yield ("repeated rows", "", "", ""), summary.repeated, _of_a_share(summary.sampled)
         self._columns |= dict.fromkeys(columns)
+        self._centres.clear()
         for name in self._columns:
             present = columns[name].present if name in columns else 0
             yield ("missing", name, "", ""), 1 - present / rows, _of_a_share(rows)
             if present:
-                yield from self._of_totals(name, columns[name], summary.details.get(name))
+                found = self._of_totals(name, columns[name], summary.details.get(name))
+                # An hour that the clock showed twice has more distinct values than any other.
+                yield from (r for r in found if r[0][0] != "distinct" or length < 1.5)
             if present and (details := summary.details.get(name)):
                 sampled = max(summary.sampled * present / rows, 1)
                 yield from self._of_details(name, details, columns[name], sampled)
         for run, relations in enumerate(summary.relations):
             yield ("crowd", "", "", str(run)), 100 * relations.crowd, 0.1
+            yield from self._of_offsets(relations)
+
+    def _of_offsets(self, relations: Relations) -> Iterator[Reading]:
+        """Yield each column's centre, less what the column that is closest to it accounts for.
+
+        A period's own regressions can't see a shift. So the partner and the slope are fixed by the
+        first period that shows them.
+        """
+        names, centres = relations.names, self._centres
+        for place, name in enumerate(names):
+            if name in centres and name not in self._partners:
+                ties = np.nan_to_num(relations.correlations[place].astype(float))
+                ties *= [other != name and other in centres for other in names]
+                other, tie = (
+                    names[best := int(np.abs(ties).argmax())],
+                    ties[best].clip(-0.999, 0.999),
+                )
+                if abs(tie) >= _TIGHT and centres[other][1]:
+                    slope = tie * centres[name][1] / centres[other][1]
+                    self._partners[name] = other, slope, (1 - tie**2) ** 0.5
+            other, slope, left = self._partners.get(name, ("", 0, 0))
+            if name in centres and other in centres:
+                offset = centres[name][0] - slope * centres[other][0]
+                yield ("offset", name, other, ""), offset, left * centres[name][1]
 
     def _of_totals(
         self, name: str, tally: ColumnTally, details: Details | None
@@ -122,7 +158,10 @@ class Reader:
         spread, (least, greatest) = found[4] - found[3], found[-2:]
         unit = self._units.setdefault(name, spread / 2 or greatest - least or abs(least) or 1.0)
         scaled, below, above = np.arcsinh(each.clip(-1e80 * unit, 1e80 * unit) / unit)
-        errors = np.hypot((above - below) / 3, _STEPS * (scaled[-1] - scaled[-2]))
+        # A wild value mustn't excuse itself by the range that it opens.
+        whole = scaled[-1] - scaled[-2]
+        narrower, self._ranges[name] = min(whole, self._ranges.get(name) or whole), whole
+        errors = np.hypot((above - below) / 3, _STEPS * narrower)
         least_error = slack / np.hypot(unit, found[0])
         errors = np.maximum(errors, least_error).tolist()
         yield ("extreme", name, "", "least"), least, errors[-2]
@@ -132,6 +171,7 @@ class Reader:
             middles = np.arcsinh(numbers.bounds.mean(axis=0).clip(-1e80 * unit, 1e80 * unit) / unit)
             centre = middles @ numbers.counts / numbers.total
             error = np.sqrt((middles - centre) ** 2 @ numbers.counts) / numbers.total
+            self._centres[name] = centre, max(error, least_error)
             yield ("centre", name, "", ""), np.sinh(centre) * unit, max(error, least_error)
             for level, value, error in zip(_LEVELS[:-2].tolist(), found, errors, strict=False):
                 yield ("quantile", name, "", str(level)), value, error
@@ -158,16 +198,21 @@ class Reader:
             yield from self._of_shares("share", name, details.common, floor, rows)
             yield from self._of_rare_values(name, details, tally)
         if details.words is not None:
-            floor = min(details.words.values(), default=summaries.COMMON_WORD_SHARE)
+            full = len(details.words) >= summaries.MOST_WORDS
+            floor = min(details.words.values()) if full else summaries.COMMON_WORD_SHARE
             rows = min(sampled, summaries.WORDY_ROWS)
             yield from self._of_shares("word", name, details.words, floor, rows)
 
     def _of_rare_values(self, name: str, details: Details, tally: ColumnTally) -> Iterator[Reading]:
-        """Yield the exact share of any value that once was common, if the column always has few."""
+        """Yield the exact share of any value that once was steady, if the column always has few."""
         known, sample = self._hashes.setdefault(name, {}), tally.distinct
-        for level in details.hashes.keys() & self._tracked[name, "share"]:
-            if details.common[level] * tally.present >= _FEWEST_TO_BE_MISSED:
-                known[level] = details.hashes[level]
+        earlier = self._streaks.get(name, {})
+        self._streaks[name] = {
+            level: earlier.get(level, 0) + 1
+            for level in details.hashes.keys() & self._tracked[name, "share"]
+            if details.common.get(level, 0) * tally.present >= _FEWEST_TO_BE_MISSED
+        }
+        known |= {k: details.hashes[k] for k, n in self._streaks[name].items() if n >= _STEADY}
         if sample.distinct > FEW_VALUES:
             self._many.add(name)
         if name not in self._many:

@@ -112,7 +112,9 @@ class Outcome:
         series = Series.of(summaries, lengths)
         self._expected = {k - numbers.start for k in state.expected}
         self.judgement = Judge(series, calendar.rhythm, state.alarm_rate).judge(self._expected)
-        self.describer = Describer(series, self.judgement, summaries, lengths)
+        self.describer = Describer(
+            series, self.judgement, summaries, lengths, list(map(calendar.start, numbers))
+        )
         self._new = [k in changed or finished is None or k > finished for k in numbers]
         self.clauses = {
             place: self.describer.clauses(place)

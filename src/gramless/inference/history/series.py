@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -134,15 +135,16 @@ class _Numbering:
 
 
 def _muted(statistics: Sequence[Statistic], summaries: Sequence[Summary | None]) -> Bools:
-    """Mute a calendar column while it follows the calendar, and a key while it mostly is one."""
+    """Mute a key or a calendar column while it is one, if it mostly was."""
     involving: dict[str, list[int]] = {}
     for place, one in enumerate(statistics):
         for name in (one.column, one.other) if MEASURES[one.measure].of_values else (one.other,):
             involving.setdefault(name, []).append(place)
-    muted, votes = np.zeros((len(summaries), len(statistics)), bool), dict[str, int]()
+    muted, votes = np.zeros((len(summaries), len(statistics)), bool), Counter[tuple[str, str]]()
     for period, summary in enumerate(summaries):
         for name, details in summary.details.items() if summary else ():
-            votes[name] = votes.get(name, 0) + (1 if details.role == "key" else -1)
-            if details.role == "calendar" or (details.role == "key" and votes[name] > 0):
+            for role in "key", "calendar":
+                votes[name, role] += 1 if details.role == role else -1
+            if votes[name, details.role] > 0:
                 muted[period, involving.get(name, [])] = True
     return muted

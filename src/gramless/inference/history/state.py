@@ -86,7 +86,7 @@ class State:
                 whole = totals.checksum == known.summary.totals.checksum
                 entries[period] = replace(known, source=source if whole else known.source)
                 continue
-            summary = summarise(totals, sample, tally.most, self.roles)
+            summary = summarise(totals, sample, tally.most, self.roles, self.calendar.every)
             if known and action == "add":
                 summary = deliveries.joined(known.summary, summary)
             entries[period] = Entry(period, summary, source if summary.totals is totals else [])

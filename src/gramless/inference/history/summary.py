@@ -27,7 +27,7 @@ COMMON_SHARE, COMMON_WORD_SHARE = 0.005, 0.02
 """Values and words in a smaller share of rows aren't kept by name, unless a column has few."""
 FEWEST_NAMED = 3
 """A value in fewer rows is never kept by name, as that would come close to keeping a row."""
-_MOST_WORDS, WORDY_ROWS = 100, 1024
+MOST_WORDS, WORDY_ROWS = 100, 1024
 """The words that are kept of a column of text, and the rows that they are counted in."""
 _FEWEST_FOR_A_SPIKE = 12
 """Among no more distinct numbers than this, none has neighbours to stand out from."""
@@ -65,10 +65,14 @@ class Summary:
     relations: list[Relations]
 
 
-def summarise(totals: Totals, sample: RowSample, most: int, roles: Roles) -> Summary:
+def summarise(totals: Totals, sample: RowSample, most: int, roles: Roles, every: str) -> Summary:
     repeated = 1 - len(sample.counts) / int(sample.counts.sum())
     sample = sample.with_repeats(most)
-    clock, details, related = _calendar_fields(sample.local), {}, {}
+    clock, details, related = (
+        _calendar_fields(sample.local)[: None if every == "hour" else -1],
+        {},
+        {},
+    )
     for name, cells in sample.columns.items():
         ranked = Ranked.of(cells)
         if not len(ranked.order) or cells.kind == "vector":
@@ -121,16 +125,16 @@ def _calendar_fields(local: Floats) -> Floats:
 
 
 def _follows_the_calendar(ranked: Ranked, local: Floats, clock: Floats) -> bool:
-    """An hour counts only if it is the period's own. Otherwise its shares are worth following."""
-    numbers, fields = ranked.cells.numbers, slice(None if len(ranked.counts) <= 2 else -1)
+    """Return whether the column is one of the fields in `clock`, such as the month."""
+    numbers = ranked.cells.numbers
     if ranked.cells.kind != "number" or not ranked.is_numeric or len(ranked.counts) > 33:
         return False
-    equal = clock[fields] == numbers
+    equal = clock == numbers
     if equal.sum(axis=1).max() <= len(numbers) / 2:
         return False
     # The column may go by another time zone, in which some rows fall on another day.
     for way in (-1, 1) if equal.mean(axis=1).max() < 0.99 else ():
-        equal |= _calendar_fields(local + way * DAY)[fields] == numbers
+        equal |= _calendar_fields(local + way * DAY)[: len(clock)] == numbers
     return bool(equal.mean(axis=1).max() >= 0.99)
 
 
@@ -228,4 +232,4 @@ def _words(ranked: Ranked) -> dict[str, float] | None:
     split = Tags.words if cells.kind == "tags" else Texts.words
     counts = Counter(word for text in texts for word in sorted(split(text)))
     fewest = max(FEWEST_NAMED, COMMON_WORD_SHARE * len(texts))
-    return {w: n / len(texts) for w, n in counts.most_common(_MOST_WORDS) if n >= fewest}
+    return {w: n / len(texts) for w, n in counts.most_common(MOST_WORDS) if n >= fewest}

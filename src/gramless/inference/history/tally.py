@@ -14,7 +14,7 @@ from gramless.columns.schema import Roles
 from gramless.features import sketches
 from gramless.features.sketches import DistinctSample, Hashes, Histogram
 from gramless.inference.history import values
-from gramless.inference.history.calendar import Calendar, RowTimes
+from gramless.inference.history.calendar import DAY, Calendar, RowTimes
 from gramless.inference.history.values import Values
 from gramless.sources.table import Table
 
@@ -217,11 +217,9 @@ class PeriodCounter:
 
     def _within(self, cells: Values, period: int) -> Values:
         """A date moves on with every period, so it is measured from the start of its own."""
-        if cells.kind != "time":
+        if cells.kind != "time" or _are_times_of_day(cells.numbers):
             return cells
-        dates = np.abs(cells.numbers) > 2 * 86_400  # The others are times of day, or 1970-01-01.
-        since = cells.numbers - self.calendar.start(period) * (dates | (cells.numbers == 0))
-        return replace(cells, numbers=since)
+        return replace(cells, numbers=cells.numbers - self.calendar.start(period))
 
     def _row_hashes(self, columns: Mapping[str, Values], times: RowTimes) -> Hashes:
         """Neither the order of the columns nor a column that is all missing changes a hash."""
@@ -229,3 +227,8 @@ class PeriodCounter:
         for salt, cells in zip(sketches.of_texts(columns), columns.values(), strict=True):
             total += sketches.mixed(cells.hashes * salt)
         return sketches.short(total)
+
+
+def _are_times_of_day(seconds: Floats) -> bool:
+    """Zeros alone are taken for 1970-01-01, which is a far commoner stand-in than midnight."""
+    return not (np.abs(seconds) > DAY).any() and bool((seconds > 0).any())

@@ -20,6 +20,7 @@ from gramless.columns.base import Style
 from gramless.columns.category import Categories
 from gramless.columns.kinds import KINDS
 from gramless.columns.lists import Tags
+from gramless.columns.notation import Notation
 from gramless.columns.number import Numbers, Units, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
@@ -121,9 +122,11 @@ def read(batch: Table, roles: Roles, styles: Mapping[str, Style]) -> Iterator[tu
         elif side.stored.scalars is not None:
             yield name, of_numbers(name, side.stored.kind, side.stored.scalars)
         else:
-            yield name, _of_strings(side, styles.get(name, {}))
-            if side.kind == "number" and len((units := Units.convert(side, {})).levels):
-                yield f"unit of {name}", _of_labels(name, units)
+            units = Notation.of(side).every_unit() if side.kind == "number" else []
+            style = {**styles.get(name, {}), "units": units}
+            yield name, _of_strings(side, style)
+            if units:
+                yield f"unit of {name}", _of_labels(name, Units.convert(side, style))
 
 
 def of_numbers(column: str, kind: str, values: Floats) -> Values:

@@ -37,6 +37,10 @@ WORDS = {
     "vector spread": ("the vectors' spread is {}", "spread of the vectors"),
     "gap": ("dependence on {other} is {}", "dependence on {other}"),
     "correlation": ("rank correlation with {other} is {}", "rank correlation with {other}"),
+    "offset": (
+        "its level beside {other} is {} on a relative scale",
+        "level beside {other}, on a relative scale",
+    ),
     "off the line": (
         "a line through the other columns leaves {} of its spread",
         "spread that a line through the other columns leaves",

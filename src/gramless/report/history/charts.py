@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from gramless._types import Floats
 from gramless._wording import digits_for
+from gramless.columns.duration import Durations
 from gramless.inference.history.judge import Run
 from gramless.inference.history.result import Outcome
 from gramless.report import marks
@@ -81,6 +82,9 @@ def band(outcome: Outcome, run: Run, statistic: int, figure: Figure | SubFigure)
     else:
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     write = outcome.describer.writer(statistic, peak, digits_for([shown.min(), shown.max()]) + 1)
+    if outcome.describer.is_a_time(statistic, peak):
+        write = Durations.write
+        axes.set_ylabel("after the period's start")
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: write(value)))
     _dates(axes, 5)
 

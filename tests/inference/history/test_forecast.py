@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from gramless.inference.history import forecast
+from gramless.inference.history.calendar import RHYTHMS
+
+
+def test_the_weights_are_those_of_a_dense_gaussian_process():
+    """The process is a random walk with steps of variance 0.5, in noise of variance 1."""
+    steps = np.arange(11.0)
+    covariance = 1e8 + 0.5 * np.minimum.outer(steps, steps) + np.eye(11)
+    expected = np.linalg.solve(covariance[:10, :10], covariance[:10, 10])
+    np.testing.assert_allclose(forecast._weights(RHYTHMS["week"])[10, 2, :10], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [
+        lambda t: 0 * t,
+        lambda t: 2.0 * t,
+        lambda t: 30.0 * (t % 7 > 4),
+        lambda t: 20 * np.sin(t / 30),
+    ],
+    ids=["level", "trend", "weekends", "season"],
+)
+def test_a_pattern_is_learnt_and_the_spread_is_that_of_the_errors(signal):
+    values = signal(np.arange(150.0))[:, None] + np.random.default_rng(0).normal(size=(150, 200))
+    forecaster, noise, errors, spreads = (
+        forecast.Forecaster(RHYTHMS["day"], 200),
+        np.ones(200),
+        [],
+        [],
+    )
+    for row in values:
+        errors.append(row - forecaster.predict())
+        spreads.append(forecaster.spread(noise))
+        forecaster.learn(row, noise)
+    assert np.std(errors[60:]) < 1.45
+    assert np.std(np.divide(errors, spreads)[60:]) == pytest.approx(1, abs=0.2)

@@ -1,0 +1,250 @@
+"""What is found, and what is said about it."""
+
+import re
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import assert_rate, dated, on, shared
+
+import gramless as gl
+
+DAY = "2026-02-09"
+WORDS = ["the", "a", "good", "bad", "item", "broke", "fast", "slow", "late", "refund", "size"]
+
+
+@pytest.fixture(scope="module")
+def table():
+    found, rng = dated(rows=300), np.random.default_rng(1)
+    return found.assign(
+        id=np.arange(len(found)),
+        review=[" ".join(words) for words in rng.choice(WORDS, (len(found), 7))],
+        vector=list(rng.normal(size=(len(found), 8))),
+        shipped=found.time + pd.to_timedelta(rng.integers(10**4, 10**5, len(found)), unit="s"),
+        weight=[f"{kilos:.1f} kg" for kilos in rng.normal(70, 9, len(found))],
+    )
+
+
+def some(rows, share):
+    return np.arange(len(rows)) < share * len(rows)
+
+
+def shuffled(column):
+    return np.random.default_rng(0).permutation(column)
+
+
+FAULTS = {
+    "missing": (
+        lambda d: d.assign(age=d.age.mask(some(d, 0.2))),
+        "age",
+        r"missing 20% \(usually 0%\)",
+    ),
+    "missing in a segment": (
+        lambda d: d.assign(age=d.age.mask(d.plan == "plus")),
+        "age",
+        "missing 100% where plan = plus",
+    ),
+    "factor": (
+        lambda d: d.assign(income=d.income * 1000),
+        "income",
+        r"about (9\d0|1[01]00) times larger \(",
+    ),
+    "factor in a segment": (
+        lambda d: d.assign(income=d.income.mask(d.plan == "plus", d.income / 60)),
+        "income",
+        r"about [5-7]\d times smaller where plan = plus",
+    ),
+    "shift": (lambda d: d.assign(age=d.age + 15), "age", r"usually"),
+    "fill-in value": (
+        lambda d: d.assign(income=d.income.mask(some(d, 0.1), 22000)),
+        "income",
+        "10% of values are 22,000",
+    ),
+    "sentinel": (
+        lambda d: d.assign(income=d.income.mask(some(d, 0.03), -99999)),
+        "income",
+        "-99,999|-100,",
+    ),
+    "constant": (lambda d: d.assign(age=0), "age", "every value is 0"),
+    "constant like the month": (lambda d: d.assign(age=2), "age", "every value is 2"),
+    "new category": (
+        lambda d: d.assign(plan=d.plan.mask(some(d, 0.1), "gold")),
+        "plan",
+        "10% of values are gold",
+    ),
+    "lost category": (lambda d: d[d.plan != "plus"], "plan", "0% of values are plus"),
+    "broken join": (
+        lambda d: d.assign(spend=shuffled(d.spend)),
+        "spend|income",
+        "correlation with (income|spend)",
+    ),
+    "repeated rows": (
+        lambda d: pd.concat([d, d[:100]]),
+        "",
+        r"25% of rows repeat another \(usually 0%\)",
+    ),
+    "repeated keys": (lambda d: d.assign(id=d.id // 2 * 2), "id", "50% of values repeat another"),
+    "few rows": (lambda d: d[:120], "", r"120 rows \(usually 300\)"),
+    "no rows": (lambda d: d[:0], "", r"no rows \(usually 300\)"),
+    "word": (
+        lambda d: d.assign(review=d.review.mask(some(d, 0.3), d.review + " error")),
+        "review",
+        "30% of values contain 'error'",
+    ),
+    "embedding": (lambda d: d.assign(vector=[v + 0.4 for v in d.vector]), "vector", "component"),
+    "date": (lambda d: d.assign(shipped=pd.Timestamp(0)), "shipped", "1970-01-01"),
+    "unit": (
+        lambda d: d.assign(weight=d.weight.str.replace("kg", "lb")),
+        "weight",
+        r"every value is lb \(usually kg\)",
+    ),
+    "type": (lambda d: d.assign(weight="unknown"), "weight", "100% of values are text"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_one_incident_with_its_day_its_column_and_true_words(table, fault):
+    change, column, words = FAULTS[fault]
+    day = on(table, DAY)
+    found = gl.history(pd.concat([table[~day], change(table[day])]), "time")
+    (incident,) = found.incidents
+    assert (incident.start, incident.end, incident.ongoing) == (*[pd.Timestamp(DAY)] * 2, False)
+    assert re.fullmatch(column, "".join(incident.columns[:1]))
+    assert re.search(words, incident.summary), incident.summary
+    assert [period.start for period in found.periods if period.unusual] == [incident.start]
+
+
+def test_an_untouched_table_is_quiet(table):
+    found = gl.history(table, "time")
+    assert [period.status for period in found.periods] == ["learning"] * 21 + ["ordinary"] * 21
+    assert [period.rows for period in found.periods] == [300] * 42
+
+
+def test_too_little_history_is_not_called_fine():
+    found = gl.history(dated(days=10), "time")
+    assert {(period.score, period.unusual) for period in found.periods} == {(None, None)}
+    assert str(found).startswith("Too little history to judge: there are 10 days")
+
+
+def doubled(table, first, last):
+    return table.assign(income=table.income.mask(on(table, first, last), 2 * table.income))
+
+
+def test_a_lasting_change_is_one_incident_and_then_the_new_normal():
+    table = dated(days=70)
+    found = gl.history(doubled(table, DAY, "2027"), "time")
+    (incident,) = found.incidents
+    assert (incident.start, incident.ongoing, incident.new_normal) == (
+        pd.Timestamp(DAY),
+        True,
+        True,
+    )
+    assert sum(bool(period.unusual) for period in found.periods) == 3
+    assert f"since {DAY}" in str(found)
+
+    (undone,) = gl.history(doubled(table, DAY, "2026-02-25"), "time").incidents
+    assert (undone.start, undone.end, undone.ongoing) == (
+        incident.start,
+        datetime(2026, 2, 25),
+        False,
+    )
+
+
+def test_earlier_incidents_hide_no_later_one_and_are_not_learnt():
+    table, days = dated(days=63), ["2026-02-02", "2026-02-09", "2026-02-16", "2026-02-23"]
+    hit = table.time.dt.normalize().isin(pd.to_datetime(days)) & (table.plan == "plus")
+    found = gl.history(table.assign(income=table.income.mask(hit, 60 * table.income)), "time")
+    assert [str(period.start.date()) for period in found.periods if period.unusual] == days
+
+
+def test_a_period_is_judged_only_by_earlier_ones():
+    table = doubled(dated(days=50), DAY, DAY)
+    whole, start = gl.history(table, "time"), gl.history(table[table.time < "2026-02-12"], "time")
+    assert start.periods == whole.periods[: len(start.periods)]
+
+
+def test_the_order_of_rows_and_columns_changes_nothing():
+    table = doubled(dated(), DAY, DAY)
+    mixed = table.sample(frac=1, random_state=0)[table.columns[::-1]]
+    found, expected = gl.history(mixed, "time"), gl.history(table, "time")
+    assert (found.periods, found.incidents) == (expected.periods, expected.incidents)
+
+
+def test_weekends_are_learnt_and_a_monday_that_looks_like_one_is_unusual():
+    table = dated(days=56, rows=300)
+    quiet = (table.time.dt.day_of_week > 4) | on(table, "2026-02-23")
+    table = table[~quiet | (np.random.default_rng(0).random(len(table)) < 0.3)]
+    assert [one.start for one in gl.history(table, "time").incidents] == [datetime(2026, 2, 23)]
+
+
+def test_an_expected_period_raises_no_alarm():
+    table = doubled(dated(), DAY, "2026-02-10")
+    found = gl.history(table, "time", expect=f"{DAY}..2026-02-10")
+    assert found.incidents == []
+    assert [p.score > 1 for p in found.periods if p.status == "expected"] == [True, True]
+    assert gl.history(table, "time").expect(DAY, datetime(2026, 2, 10)).periods == found.periods
+
+
+def test_calendar_columns_raise_no_alarm_when_the_month_turns():
+    table = dated(days=70)
+    table = table.assign(month=table.time.dt.month, day=table.time.dt.day, year=2026)
+    assert gl.history(table, "time").incidents == []
+
+
+def test_a_flag_that_is_mostly_1_is_not_taken_for_january():
+    table = dated(days=30, start="2026-01-01")
+    flag = np.random.default_rng(0).random(len(table)) < np.where(
+        on(table, "2026-01-28"), 0.6, 0.95
+    )
+    (incident,) = gl.history(table.assign(flag=flag * 1), "time").incidents
+    assert incident.columns == ["flag"]
+
+
+def test_columns_that_come_and_go_are_named(tmp_path):
+    for day, rows in dated(days=45).groupby(lambda k: k // 150):
+        rows = rows.drop(columns="age") if day >= 30 else rows
+        rows = rows.assign(extra=1.5) if day >= 38 else rows
+        rows.to_csv(tmp_path / f"{day:02}.csv", index=False)
+    summaries = [one.summary for one in gl.history(tmp_path, "time").incidents]
+    assert summaries == ["age: the column is gone", "extra: the column is new"]
+
+
+def drifting(seed):
+    """Rows come in groups, and each day has a level of its own, a trend and a weekday."""
+    rng, table = np.random.default_rng(seed), dated(days=100, rows=200, seed=seed)
+    day, group = np.arange(len(table)) // 200, np.arange(len(table)) // 5
+    level = (
+        rng.normal(0, 0.03, 100).cumsum() + rng.normal(0, 0.1, 100) + 0.3 * (np.arange(100) % 7 > 4)
+    )
+    return table.assign(income=table.income * np.exp(level[day] + rng.normal(0, 0.3, 4000)[group]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "make", [lambda seed: dated(100, 200, seed), drifting], ids=["independent", "drifting"]
+)
+@pytest.mark.parametrize("rate", [0.02, 0.05])
+def test_ordinary_periods_alarm_at_no_more_than_the_rate(make, rate):
+    runs = (gl.history(make(seed), "time", alarm_rate=rate).periods[21:] for seed in range(20))
+    assert_rate([period.unusual for run in runs for period in run], rate, exact=False)
+
+
+def test_the_blizzard_is_found_in_flights_with_its_true_figures(tmp_path):
+    flights = pd.read_csv(shared("flights.csv.gz")).query("month <= 2")
+    found = gl.history(flights, ["year", "month", "day"])
+    (blizzard,) = (one for one in found.incidents if one.start == datetime(2013, 2, 8))
+    assert (blizzard.end, len(found.incidents) <= 2) == (datetime(2013, 2, 9), True)
+    rows = flights.query(f"month == 2 and day == {blizzard.peak.day}")
+    assert f"missing {rows[blizzard.columns[0]].isna().mean():.0%} " in blizzard.summary
+    found.save(tmp_path / "state")
+    assert (tmp_path / "state").stat().st_size < 50_000 * len(found.periods)
+
+
+def test_the_three_columns_that_come_alive_are_one_incident_in_elec2():
+    power = pd.read_csv(shared("elec2.csv.gz")).drop(columns="date")
+    times = pd.date_range("1996-05-07", periods=len(power), freq="30min")
+    found = gl.history(power.assign(time=times), "time", "week").incidents
+    (alive,) = (one for one in found if "was constant" in one.changes.get("vicprice", ""))
+    assert set(alive.columns[:3]) == {"transfer", "vicprice", "vicdemand"}
+    assert len(found) <= 8
