@@ -270,6 +270,8 @@ class Describer:
         numbers = [float(each[period]) for each in self.track(place)]
         size = max(map(abs, numbers[1:])) * 1e-4  # Rounding leaves crumbs where zero is meant.
         numbers[1:] = [number * (abs(number) > size) for number in numbers[1:]]
+        if self.series.statistics[place].measure == "decimals":
+            numbers = [max(number, 0) for number in numbers]
         digits = _wording.digits_for(numbers)
         return list(map(self.writer(place, period, digits), numbers))
 

@@ -68,7 +68,7 @@ class Forecaster:
         """The latest values less the origin, oldest first, with no outliers and no gaps."""
         self._losses = np.zeros((self._weights.shape[1], count))
         self._errors = np.zeros((count, _ERRORS), np.float32)
-        self._noise = np.zeros(count)
+        self._noise, self._least = np.zeros(count), np.zeros(count)
         self.experience = np.zeros(count, int)
         """The number of errors that each series has been seen to make."""
 
@@ -90,7 +90,8 @@ class Forecaster:
         squares = _UNCAPPED * np.einsum("ij,ij->i", ordered, ordered)
         usual = np.where(self.experience > 0, self._noise, noise)
         spread = np.sqrt((squares + _PRIOR_ERRORS * usual**2) / (count + _PRIOR_ERRORS))
-        self.usual_spread = np.maximum(spread, _LEAST_SPREAD * usual)
+        least = self._least * (self.experience < _ERRORS // 2)
+        self.usual_spread = np.maximum(spread, np.maximum(_LEAST_SPREAD * usual, least))
         # A period with fewer rows than usual has more sampling error.
         self._spread = np.sqrt(self.usual_spread**2 + np.maximum(noise**2 - usual**2, 0))
         return np.asarray(self._spread)
@@ -121,5 +122,8 @@ class Forecaster:
         """Shift each series' whole past, as if it had always been at its new level."""
         self._origin += by
 
-    def forget_errors(self, which: Bools) -> None:
+    def forget_errors(self, moved: Bools, beside: Bools) -> None:
+        """Learn the spreads anew. Series `beside` those that moved vary no less than they did."""
+        self._least = np.where(beside, self.usual_spread, self._least * ~moved)
+        which = moved | beside
         self.experience[which], self._errors[which], self._losses[:, which] = 0, 0, 0

@@ -108,7 +108,7 @@ class Judge:
             spread = self._forecaster.spread(noise)
             judged = seen >= self._warm_up and not np.isnan(values[ROWS])
             seen += not np.isnan(values[ROWS])
-            if undone := self._undone(period, values - forecast):
+            if undone := self._undone(period, values - forecast, spread):
                 forecast = self._forecaster.predict()
             forecasts[period], spreads[period] = forecast, self._forecaster.usual_spread
             errors, experience = values - forecast, self._forecaster.experience
@@ -196,20 +196,20 @@ class Judge:
         run.errors, run.lead_spread = [], lead_spread
         self._forecaster.move(run.offsets)
         # At its new level a statistic may vary in a new way, as when a constant comes alive.
-        self._forecaster.forget_errors(displaced | self._series.involving(columns))
+        self._forecaster.forget_errors(displaced, self._series.involving(columns) & ~displaced)
         self._scorer.forget(np.isin(self._owners, columns))
 
-    def _undone(self, period: int, errors: Floats) -> bool:
+    def _undone(self, period: int, errors: Floats, spreads: Floats) -> bool:
         """End any lasting change whose statistic is back where it was before."""
         found = False
         for run in self._runs:
             if run.ongoing and run.offsets is not None:
                 offset, error = run.offsets[run.lead], errors[run.lead]
                 near = abs(error + offset) < min(abs(offset) / 3, 2 * _DISPLACED * run.lead_spread)
-                if near:
+                if near and abs(error) > _STILL_OFF * min(spreads[run.lead], 2 * run.lead_spread):
                     run.last, run.ongoing, found = period - 1, False, True
                     self._forecaster.move(np.nan_to_num(errors) * (run.offsets != 0))
-                    self._forecaster.forget_errors(run.offsets != 0)
+                    self._forecaster.forget_errors(run.offsets != 0, np.zeros(len(errors), bool))
         return found
 
     def _blamed(self, findings: Sequence[Finding]) -> list[str]:

@@ -35,7 +35,7 @@ FAMILIES = {
     "unseen": Family(0.7),
     "centre": Family(1),
     "quantiles": Family(0.65),
-    "extremes": Family(0.8),
+    "extremes": Family(0.7),
     "spelling": Family(1),
     "words": Family(1),
     "components": Family(1),
