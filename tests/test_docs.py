@@ -18,11 +18,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The README's commands are among the quick tests, and those of the other pages among the slow ones.
 EXAMPLES = [
     pytest.param(
-        example, id=example.splitlines()[0], marks=() if page.parent == ROOT else pytest.mark.slow
+        block, id=block.splitlines()[0][2:], marks=() if page.parent == ROOT else pytest.mark.slow
     )
     for page in PAGES
     for block in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-    for example in block.split("$ gramless ")[1:]
 ]
 
 
@@ -31,15 +30,16 @@ def run(*arguments, cwd=None):
     return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8")
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
-def test_commands_print_what_is_shown(example, tmp_path):
-    command, *shown = example.splitlines()
-    for name in re.findall(r"\S+\.csv\S*", command):
+@pytest.mark.parametrize("block", EXAMPLES)
+def test_commands_print_what_is_shown(block, tmp_path):
+    for name in set(re.findall(r"[\w-]+\.csv\S*", block)) - {"orders.csv"}:
         (tmp_path / name).symlink_to(shared(name))
-    done = run("-m", "gramless", *shlex.split(command), cwd=tmp_path)
-    assert done.returncode in (0, 1), done.stderr
-    printed = iter(done.stdout.splitlines())
-    assert [line for line in shown if line.strip() != "…" and line not in printed] == []
+    for example in block.split("$ gramless ")[1:]:
+        command, *shown = example.splitlines()
+        done = run("-m", "gramless", *shlex.split(command), cwd=tmp_path)
+        assert done.returncode in (0, 1), done.stderr
+        printed = iter(done.stdout.splitlines())
+        assert [line for line in shown if line.strip() != "…" and line not in printed] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
