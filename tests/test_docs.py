@@ -68,3 +68,30 @@ def test_the_reference_has_every_public_name_with_its_true_arguments():
     for name, shown in re.findall(r"`(\w+)\((.+), …\)`", text):
         parameters = inspect.signature(getattr(gl, name)).parameters.values()
         assert ", ".join(str(p.replace(annotation=p.empty)) for p in parameters).startswith(shown)
+
+
+@pytest.mark.slow
+def test_the_recipes_for_a_pipeline_work(tmp_path):
+    from gramless.cli.demo_orders import orders
+
+    text = (ROOT / "docs" / "pipelines.md").read_text(encoding="utf-8")
+    config, pull_request, cron = re.findall(r"```(?:toml|bash)\n(.*?)```", text, re.DOTALL)
+    table = orders().to_pandas()
+    table[table.ordered < "2026-01-19"].to_csv(tmp_path / "reference.csv", index=False)
+    table[table.ordered > "2026-02-20"].to_csv(tmp_path / "built.csv", index=False)
+    (tmp_path / "gramless.toml").write_text(config.replace("0.1", "0.03"))
+
+    def script(lines):
+        command = (
+            f'gramless() {{ "{sys.executable}" -m gramless "$@"; }}\nunset GITHUB_STEP_SUMMARY\n'
+        )
+        done = subprocess.run(
+            ["bash", "-ec", command + lines], cwd=tmp_path, capture_output=True, text=True
+        )
+        return done.returncode, done.stdout
+
+    code, printed = script(pull_request)
+    assert (code, "## The tables differ" in printed) == (1, True)
+    code, printed = script(cron)
+    assert (code, "since 2026-03-23" in printed) == (1, True)
+    assert script(cron) == (0, "")

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from gramless import bags, kernels
     from gramless.causal.api import CauseEffect, cause_effect
     from gramless.inference.compare.api import compare
+    from gramless.inference.compare.by_column import GroupComparison, compare_by
     from gramless.inference.compare.result import Comparison
     from gramless.inference.dependence.covariance import CovarianceOperator, Witnesses, coco
     from gramless.inference.dependence.hsic import hsic
@@ -44,6 +45,7 @@ __all__ = [
     "DistributionClassifier",
     "DistributionRegressor",
     "GaussianProcess",
+    "GroupComparison",
     "History",
     "ImportanceSampling",
     "IndependenceResult",
@@ -65,6 +67,7 @@ __all__ = [
     "cmmd",
     "coco",
     "compare",
+    "compare_by",
     "dependence",
     "history",
     "hsic",
@@ -106,6 +109,8 @@ _HOMES = {
     "coco": "gramless.inference.dependence.covariance",
     "compare": "gramless.inference.compare.api",
     "dependence": "gramless.inference.dependence.survey",
+    "GroupComparison": "gramless.inference.compare.by_column",
+    "compare_by": "gramless.inference.compare.by_column",
     "History": "gramless.inference.history.api",
     "history": "gramless.inference.history.api",
     "hsic": "gramless.inference.dependence.hsic",

@@ -1,6 +1,7 @@
 """Checks of scalar arguments, each with one wording."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 
 import numpy as np
@@ -30,6 +31,15 @@ def share(name: str, value: object, *, or_zero: bool = False) -> float:
     if isinstance(value, Real) and (0 < float(value) < 1 or (or_zero and value == 0)):
         return float(value)
     raise InputError(f"{name} must lie between 0 and 1 (0.05 means 5%), but is {value!r}.")
+
+
+def tolerances(given: object) -> dict[str, float]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"`tolerances` must map columns to shares, but is {given!r}.")
+    return {
+        str(name).strip(): share(f"The tolerance of {name!r}", value, or_zero=True)
+        for name, value in (given or {}).items()
+    }
 
 
 def generator(rng: Seed) -> np.random.Generator:

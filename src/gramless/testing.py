@@ -1,15 +1,27 @@
 """Assertions for test suites."""
 
+import os
 from typing import Any
 
+from gramless import _config
+from gramless._errors import InputError
 from gramless._types import Seed
 from gramless.inference.compare.api import TOO_FEW, compare
 
 __all__ = ["assert_same_distribution"]
 
+_ARGUMENTS = {"seed": "rng", "table": "table_name"}
+_OF_THE_COMMAND = "json", "report", "scheduler", "time", "timezone"
+
 
 def assert_same_distribution(
-    before: Any, after: Any, alpha: float = 0.01, rng: Seed = 0, **options: Any
+    before: Any,
+    after: Any,
+    alpha: float | None = None,
+    rng: Seed = 0,
+    *,
+    config: str | os.PathLike[str] | None = None,
+    **options: Any,
 ) -> None:
     """Fail, saying what changed, if `compare` rejects or a column was added or removed.
 
@@ -21,6 +33,8 @@ def assert_same_distribution(
         The greatest chance of a failure on fresh data that didn't change.
     rng : int, Generator or None, default 0
         Seeds the test. With a fixed seed, the same data always gives the same outcome.
+    config : str or path, optional
+        A TOML file of options, as for `gramless compare --config`. Arguments overrule it.
     **options
         Passed on to `gramless.compare`, such as `groups`, `ordered` or `backend`.
 
@@ -35,7 +49,17 @@ def assert_same_distribution(
     >>> assert_same_distribution({"x": [1, 2, 3] * 20}, {"x": [3, 2, 1] * 30})
     """
     __tracebackhide__ = True  # Keeps pytest's report on the caller's line.
-    result = compare(before, after, alpha, rng, **options)
+    stored = {} if config is None else _config.read(config, "compare")
+    if unfit := [key for key in ("by", "during") if key in stored]:
+        raise InputError(f"{config} sets {unfit[0]!r}, which only the command has.")
+    stored = {
+        _ARGUMENTS.get(key, key): value
+        for key, value in stored.items()
+        if key not in _OF_THE_COMMAND
+    }
+    given = {"alpha": alpha} if alpha is not None else {}
+    seed = {"rng": rng} if rng != 0 or "rng" not in stored else {}
+    result = compare(before, after, **{"alpha": 0.01, **stored, **given, **seed, **options})
     if result.reject:
         raise AssertionError(str(result))
     if powerless := [notice for notice in result.notices if notice.startswith(TOO_FEW)]:

@@ -176,7 +176,9 @@ def test_spellings_of_durations(text, seconds):
 
 def test_durations_are_described_as_durations():
     before, after = ({"wait": pd.to_timedelta(np.arange(301) + k, "min")} for k in (0, 600))
-    assert summary(before, after).startswith("median 2:30:00 → 12:30:00")
+    assert summary(before, after).startswith(
+        "shifted up by about 10:00:00 (median 2:30:00 → 12:30:00)"
+    )
 
 
 def lists(rng, short=0.05, mean=0):

@@ -213,7 +213,7 @@ def test_embeddings_are_one_block(rng):
 def test_assert_same_distribution(tables):
     before, after = tables
     assert_same_distribution(before, after)
-    with pytest.raises(AssertionError, match=r"age .* median"):
+    with pytest.raises(AssertionError, match=r"age .*median"):
         assert_same_distribution(before, after.assign(age=after.age + 9))
     with pytest.raises(AssertionError, match=r"Removed: \['plan'\]"):
         assert_same_distribution(before, after.drop(columns="plan"))

@@ -30,7 +30,10 @@ def test_changes_are_said_in_the_columns_own_units(rng):
         summary(np.where(first < 4, np.nan, ages), np.where(first < 120, np.nan, ages))
         == "missing 0.2% → 6%"
     )
-    assert summary(ages, np.where(first < 180, 0, ages)) == "value 0 now in 9% of rows (was 0%)"
+    assert (
+        summary(ages, np.where(first < 180, 0, ages))
+        == "filled with one value, 0, in 9% of rows (was 0%)"
+    )
     plans = rng.choice(["a", "b", "c"], 2000)
     assert summary(plans, np.where(first < 60, "X", plans)) == "new category X, 3%"
     assert summary(np.where(first < 60, "X", plans), plans) == "category X is gone (was 3%)"

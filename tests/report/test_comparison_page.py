@@ -2,6 +2,7 @@
 
 import base64
 import io
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -80,3 +81,47 @@ def test_odd_tables_can_be_shown(before, after):
 def test_the_figure_of_an_mmd_test_shows_every_permutation():
     (axes,) = gl.mmd_test(np.arange(30), np.arange(30) + 9, n_permutations=99, rng=0).plot().axes
     assert sum(bar.get_height() for bar in axes.patches) == 99
+
+
+def labels_of(browser, page, alt):
+    """The text and the box of each label of a chart, as the browser lays it out."""
+    source = page.locator(f'img[alt="{alt}"]').get_attribute("src")
+    chart = browser.new_page()
+    chart.set_content(base64.b64decode(source.split(",")[1]).decode())
+    boxes = "t => [t.textContent, t.getBoundingClientRect().toJSON()]"
+    return chart.evaluate(f"[...document.querySelectorAll('text')].map({boxes})")
+
+
+def test_each_plot_shows_what_its_caption_names_and_no_labels_collide(open_page, browser):
+    rng, tables = np.random.default_rng(0), []
+    for broken in False, True:
+        carrier = rng.choice([f"carrier {k}" for k in range(11)], 4000, p=[0.095] * 10 + [0.05])
+        time = rng.lognormal(5, 0.3, 4000) * np.where(broken & (carrier == "carrier 10"), 60, 1)
+        size = rng.normal(1e6, 1e5, 4000)
+        gaps = size > 1.1e6 if broken else rng.random(4000) < 0.16
+        note = np.where(gaps, np.nan, rng.normal(size=4000))
+        tables.append({"carrier": carrier, "time": time, "size": size, "note": note})
+    page = open_page(gl.compare(*tables, rng=0).to_html(), 1280)
+    wanted = {
+        "Plot of time, before and after": "where carrier = carrier 10",
+        "Plot of carrier and time, before and after": "carrier 10",
+        "Plot of note and size, before and after": "missing",
+        "Histogram of the null distribution, with the observed value": "off the scale",
+    }
+    for alt, text in wanted.items():
+        labels = labels_of(browser, page, alt)
+        assert any(text in label for label, _ in labels), alt
+        for (one, a), (other, b) in combinations(labels, 2):
+            across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+            down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+            assert min(across, down) < 2, (alt, one, other)
+
+
+def test_a_page_of_groups_opens_with_one_short_table(open_page):
+    rng = np.random.default_rng(0)
+    table = {"shop": np.arange(1200) % 6, "x": rng.normal(size=1200) + (np.arange(1200) % 6 == 2)}
+    page = open_page(gl.compare_by(table, "shop", rng=0).to_html(), 1280)
+    assert page.locator("table.groups tbody tr").count() == 6
+    assert page.evaluate("document.documentElement.scrollHeight") < 1200
+    page.locator("table.groups a").nth(2).click()
+    assert page.locator("#group-3 h1").is_visible()

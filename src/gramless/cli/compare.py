@@ -26,6 +26,12 @@ def command(
         float | None,
         option("SHARE", _VERDICT, "Fail only if more than this share of rows surely differs."),
     ] = None,
+    strict: Annotated[
+        bool,
+        flag(
+            "--strict", _VERDICT, "Fail for a changed schema, lost or repeated rows, or bad dates."
+        ),
+    ] = False,
     exact: Annotated[
         bool, flag("--exact", _VERDICT, "Visit every pair of rows, however many.")
     ] = False,
@@ -45,6 +51,7 @@ def command(
     reading: options.Reading = options.DEFAULTS,
     scheduler: options.Scheduler = None,
     backend: options.Backend = "auto",
+    config: options.Config = None,
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -60,13 +67,13 @@ def command(
 
     if during and (len(during) != 2 or by is not None):
         raise InputError("Give --during twice, for before and for after, and without --by.")
-    if (time or timezone) and not during:
+    if (time or timezone) and not during and not config:
         raise InputError("--time and --timezone only serve --during, which isn't given.")
     if not during and (after is None) == (by is None):
         raise InputError("Give two files, or one file and --by COLUMN.")
     paths = [before] if after is None else [before, after]
     options.use(context, backend)
-    output.check_report(report, paths)
+    output.check_report(report, [*paths, config], markdown=True)
     each_reading = reading.each(len(paths))
     backend = options.connect(context, scheduler, backend)
     tables = [
@@ -82,19 +89,20 @@ def command(
         "ordered": ordered,
         "tolerance": tolerance,
         "exact": exact,
+        "strict": strict,
+        "tolerances": context.meta.get("tolerances"),
         "backend": backend,
         **options.roles(tables, include=include, exclude=exclude, categorical=categorical),
     }
     if by is None:
         tables = [replace(t, disposable=True) if isinstance(t, Table) else t for t in tables]
-        results = [output.flagged(compare(tables[0], tables[1], alpha, **settings))]
-        summary = results[0].to_dict() if as_json else None
+        result: Any = output.flagged(compare(tables[0], tables[1], alpha, **settings))
     else:
-        each = by_column.compare_by(entrance.read(tables[0], before), by.strip(), alpha, **settings)
-        results = list(map(output.flagged, each.values()))
-        summary = by_column.to_dict(by, each) if as_json else None
-    output.show_comparisons(results, summary, report)
-    raise output.Verdict(int(any(result.reject for result in results)))
+        result = by_column.compare_by(entrance.read(tables[0], before), by, alpha, **settings)
+        for one in result.groups.values():
+            output.flagged(one)
+    output.show_comparison(result, as_json, report)
+    raise output.Verdict(int(result.reject))
 
 
 def _during(

@@ -77,4 +77,4 @@ def _compare_patients(report: Path | None, as_json: bool, seed: int) -> None:
         for rows, label in ((~older, "under 50"), (older, "50 and over"))
     )
     result = compare(before, after, rng=seed)
-    output.show_comparisons([result], result.to_dict() if as_json else None, report)
+    output.show_comparison(result, as_json, report)

@@ -46,6 +46,7 @@ def command(
     categorical: options.Categorical = None,
     reading: options.Reading = options.DEFAULTS,
     scheduler: options.Scheduler = None,
+    config: options.Config = None,
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -54,11 +55,12 @@ def command(
 
     Exits with 1 if a newly seen period is unusual, 2 for trouble, and otherwise 0.
     """
+    from gramless import _checks
     from gramless.inference.history import api, closer
     from gramless.report.history import text
     from gramless.sources import entrance
 
-    output.check_report(report, [one for one in (table, state) if one])
+    output.check_report(report, [table, state, config], markdown=True)
     output.check_output("--state", state, [table])
     how, backend = reading.each(1)[0], options.connect(context, scheduler)
     with output.alone(state):
@@ -74,6 +76,8 @@ def command(
         found = resumed or api.start(**given | {"every": every or "day"}, rng=seed)
         if alarm_rate is not None:
             found._set(alarm_rate=api.checked_rate(alarm_rate))
+        if (tolerances := context.meta.get("tolerances")) is not None:
+            found._set(tolerances=_checks.tolerances(tolerances))
         found.expect(*options.names(expect))
         if rows is not None:
             found._add(rows, closer.source_of(table, how))
@@ -81,14 +85,18 @@ def command(
         notices = list(map(output.with_flags, found.notices))
         summary: dict[str, Any] = found.to_dict() | {"notices": notices}
         shown = summary if as_json else text.lines(found._outcome)
-        output.show(notices, shown, report, lambda: _page(found, notices))
+        output.show(notices, shown, report, lambda: _page(found, notices, report))
         # The state is saved last, so that a run that is killed leaves its alarm to the next.
         if state:
             found.save(state)
     raise output.Verdict(int(summary["alarm"]))
 
 
-def _page(found: History, notices: list[str]) -> str:
+def _page(found: History, notices: list[str], report: Path | None) -> str:
+    from gramless.report.history import markdown
+
+    if output.is_markdown(report):
+        return markdown.document(found._outcome, notices)
     from gramless.report.history import html  # It loads Matplotlib, which takes a while.
 
     return html.page(found._outcome, notices)

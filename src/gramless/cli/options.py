@@ -114,6 +114,25 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _load_config(context: typer.Context, path: Path | None) -> Path | None:
+    """Make a file's options the defaults, so that flags overrule them."""
+    from gramless import _config
+
+    if path is not None:
+        given = _config.read(path, context.info_name or "")
+        context.meta["tolerances"] = given.pop("tolerances", None)
+        renamed = {"json": "as_json", "table": "table_name"}
+        repeatable = {one.name for one in context.command.params if one.multiple}
+        context.default_map = {
+            name: [str(v) for v in (value if isinstance(value, list) else [value])]
+            if name in repeatable
+            else value
+            for key, value in given.items()
+            for name in [renamed.get(key, key)]
+        }
+    return path
+
+
 def use(context: typer.Context, backend: str) -> None:
     """From --backend, for all that the command does."""
     from gramless.engine import backends
@@ -135,6 +154,15 @@ def connect(context: typer.Context, scheduler: str | None, backend: str = "auto"
 
 Backend = Annotated[
     str, typer.Option(metavar="NAME", help="auto, numba or numpy, or triton for the GPU.")
+]
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        is_eager=True,
+        callback=_load_config,
+        help="Take options from this TOML file.",
+    ),
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 State = Annotated[

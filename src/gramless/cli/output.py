@@ -20,12 +20,17 @@ from gramless import _atomic
 from gramless._errors import InputError
 
 if TYPE_CHECKING:
-    from gramless.inference.compare.result import Comparison
     from gramless.report.lines import Line
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
-Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")]
+Report = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Also write an HTML page. compare and history write Markdown to an .md file.",
+    ),
+]
 Sheet = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here, and don't print it."),
@@ -137,8 +142,16 @@ def check_sheet(path: Path | None, inputs: Sequence[Path | str]) -> None:
         raise InputError(f"--output is written as CSV, or with --json as JSON, but is {path}.")
 
 
-def check_report(report: Path | None, inputs: Sequence[Path | str]) -> None:
+def is_markdown(report: Path | None) -> bool:
+    return report is not None and report.suffix.lower() in (".md", ".markdown")
+
+
+def check_report(
+    report: Path | None, inputs: Sequence[Path | str | None], *, markdown: bool = False
+) -> None:
     check_output("--report", report, inputs)
+    if markdown and is_markdown(report):
+        return
     if report and report.is_file() and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report would overwrite {report}, which is not an .html file.")
 
@@ -198,18 +211,13 @@ def show_event(event: dict[str, Any]) -> None:
     _print(json.dumps(event, allow_nan=False) + "\n")
 
 
-def show_comparisons(
-    results: Sequence[Comparison], as_json: dict[str, Any] | None, report: Path | None
-) -> None:
+def show_comparison(result: Any, as_json: bool, report: Path | None) -> None:
+    """Show a comparison of two tables, or of the groups of one."""
     from gramless.report.compare import text
 
-    def page() -> str:
-        from gramless.report.compare import html  # It loads Matplotlib, which takes a while.
-
-        return html.page(results)
-
-    notices = (notice for result in results for notice in result.notices)
-    show(notices, as_json or text.of_all(results), report, page)
+    each = list(result.groups.values()) if hasattr(result, "groups") else [result]
+    page = result.to_markdown if is_markdown(report) else result.to_html
+    show(result.notices, result.to_dict() if as_json else text.of_all(each), report, page)
 
 
 def _print(text: str) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from gramless import _wording
 from gramless._errors import InputError
 from gramless._types import Bools, Floats, Ints
+from gramless.columns import fault_words
 from gramless.columns.base import (
     DIRT,
     FEW_VALUES,
@@ -27,7 +28,7 @@ from gramless.columns.base import (
     census,
 )
 from gramless.columns.cells import Levels
-from gramless.columns.clauses import Clause, Split
+from gramless.columns.clauses import Clause, Split, z_of_shares
 from gramless.sources.options import NA_SPELLINGS
 from gramless.sources.parse_numbers import numeral
 
@@ -168,18 +169,25 @@ class CategoryEncoder(Encoder):
 
     def clauses(self, column: Categories, split: Split) -> Iterator[Clause]:
         two, single = np.count_nonzero(self.cells.counts[1:]) == 2, self.cells.single
+        bar, strongest = split.bar(1 if two else single.sum()), 0.0
         for cell in [split.telling_of_two] if two else np.argsort(-np.abs(split.z * single))[:3]:
-            if single[cell]:
-                name, (before, after) = (
-                    _wording.name(self.cells.names[cell - 1]),
-                    split.shares[:, cell],
-                )
-                text = f"{name} {_wording.shares(before, after)}"
-                if not before:
-                    text = f"new {column.noun} {name}, {_wording.percent(after)}"
-                elif not after:
-                    text = f"{column.noun} {name} is gone (was {_wording.percent(before)})"
-                yield Clause(split.z[cell], text)
+            if single[cell] and abs(split.z[cell]) > bar:
+                strongest = max(strongest, abs(split.z[cell]))
+                yield self._of_a_level(cell, column.noun, split)
+        if len(self.cells.names) > FEW_VALUES:
+            yield from (c for c in _of_prefixes(column, split) if abs(c.z) > 1.2 * strongest)
+
+    def _of_a_level(self, cell: int, noun: str, split: Split) -> Clause:
+        level, (before, after) = self.cells.names[cell - 1], split.shares[:, cell].tolist()
+        name, kind = _wording.name(level), "share"
+        text = f"{name} {_wording.shares(before, after)}"
+        if split.counts[1, cell] == split.present[1, 0] and len(self.cells.names) > 2:
+            text, kind = fault_words.filled(name, after, before), "filled"
+        elif not before:
+            text, kind = f"new {noun} {name}, {_wording.percent(after)}", "new"
+        elif not after:
+            text, kind = f"{noun} {name} is gone (was {_wording.percent(before)})", "gone"
+        return Clause(split.z[cell], text, kind, {"value": level, "before": before, "after": after})
 
     def conditions(self, column: Categories, name: str, target: Floats) -> Iterator[Condition]:
         for turn, level in enumerate(self.cells.names[:FEW_VALUES]):
@@ -195,6 +203,27 @@ class CategoryEncoder(Encoder):
 
     def _features(self, column: Categories, cells: Ints) -> Floats:
         return np.take(np.eye(len(self.cells.counts), self.flags, -1, np.float32), cells, axis=0)
+
+
+def _of_prefixes(column: Categories, split: Split) -> Iterator[Clause]:
+    """Yield the start that labels such as postcodes share, if its share moved most."""
+    starts = [{level[:length] for length in (1, 2, 3)} for level in column.levels]
+    places = {
+        start: k for k, start in enumerate(sorted(set().union(*starts), key=lambda s: (-len(s), s)))
+    }
+    sides = ~split.second, split.second
+    rows = np.array(
+        [np.bincount(column.codes[s] + 1, minlength=len(starts) + 1)[1:] for s in sides]
+    )
+    counts, sizes = np.zeros((2, len(places))), np.array([[side.sum()] for side in sides])
+    for level, own in enumerate(starts):
+        counts[:, [places[start] for start in own]] += rows[:, [level]]
+    z = z_of_shares(counts / sizes, sizes)
+    if abs(z[best := int(np.abs(z).argmax())]) > split.bar(len(places)):
+        start, moved = list(places)[best], _wording.shares(*(counts / sizes)[:, best])
+        yield Clause(
+            z[best], f"values that start with {start!r} {moved}", "prefix", {"value": start}
+        )
 
 
 def key_of(label: str, style: Style) -> str:

@@ -1,9 +1,11 @@
 """Helpers with which each kind says how a column differs between two samples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from statistics import NormalDist
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,14 +13,21 @@ from gramless import _wording
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.cells import Intervals
 
-WORTH_SAYING = 3.0
-"""The z-score from which a clause is printed. Chance gives that to one clause in about 400."""
+_CUTS = 30
+"""The largest z-score over all cuts of a column is about that of this many independent ones."""
+CLAUSE_LEVEL = 0.01
+"""The chance that noise passes for one sort of clause. A column has about four sorts to choose
+from, which keeps false clauses under 5% of runs."""
 
 
 class Clause(NamedTuple):
+    """A statement about a column, which has passed a test of its own."""
+
     z: float
-    """A z-score, which only picks the clauses that are worth saying."""
+    """A z-score, by which the clauses of a column are ranked."""
     text: str
+    kind: str = "distribution"
+    details: Mapping[str, Any] = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +36,15 @@ class Split:
 
     second: Bools
     counts: Ints
-    """An array (2, cells) of each sample's rows in each cell."""
+    """An array (2, cells) of each sample's rows in each cell. Of a streamed table, it counts all
+    the rows, and `second` only those of the sample."""
+    level: float = CLAUSE_LEVEL
+    inflation: float = 1.0
+    """How many times larger a z-score's spread is than if the rows were independent."""
+
+    def bar(self, rivals: float = 1) -> float:
+        """Return the z-score that the largest of this many must pass, by Bonferroni's rule."""
+        return -NormalDist().inv_cdf(self.level / 2 / max(rivals, 1)) * self.inflation
 
     @cached_property
     def sizes(self) -> Floats:
@@ -63,6 +80,12 @@ def z_of_shares(shares: Floats, sizes: Floats) -> Floats:
     return np.asarray(2 * moved * (angles[1] - angles[0]) / np.sqrt((1 / sizes).sum()))
 
 
+def z_of_counts(before: float, rows: float, after: float, other_rows: float) -> float:
+    """Score the difference between two shares, which are given as counts."""
+    sizes = np.array([[rows], [other_rows]], float).clip(1)
+    return float(z_of_shares(np.array([[before], [after]]) / sizes, sizes)[0])
+
+
 def of_quantiles(
     values: Floats,
     cells: Intervals,
@@ -84,19 +107,29 @@ def of_quantiles(
     location = (means[1] - means[0]) / (unit * spreads.mean())
     spread = np.log(spreads[1] / spreads[0]) * np.sqrt(2) / unit
     said = 0.0
-    if median[0] != median[1]:
-        said = abs(location)
-        yield Clause(location, "median{} {} → {}".format(of and f" {of}", *written(median)))
-    if (low[0], high[0]) != (low[1], high[1]):
+    if abs(location) > split.bar() and np.sign(location) == np.sign(median[1] - median[0]):
+        said, details = abs(location), dict(zip(("before", "after"), median.tolist(), strict=True))
+        text = "median{} {} → {}".format(of and f" {of}", *written(median))
+        yield Clause(location, text, "median", details)
+    if abs(spread) > split.bar() and (low[0], high[0]) != (low[1], high[1]):
         # A wide spread is a detail of a large shift, and must not be said before it.
         spread = min(abs(spread), 0.9 * said) if said > abs(spread) / 2 else spread
         said, ends = max(said, abs(spread)), written(np.array([low, high]).T.ravel())
-        yield Clause(spread, "middle 80%{} from {}…{} to {}…{}".format(of and f" of {of}s", *ends))
-    above = 1 - split.counts[:, 1:-1].cumsum(axis=1) / split.present
-    if above.size and np.abs(z := z_of_shares(above, split.present)).max() > 1.3 * said:
-        cut = int(np.abs(z).argmax())
-        upper = above[:, cut].mean() < 0.5
-        beyond = _wording.shares(*(above[:, cut] if upper else 1 - above[:, cut]))
+        text = "middle 80%{} from {}…{} to {}…{}".format(of and f" of {of}s", *ends)
+        yield Clause(spread, text, "spread")
+    below = split.counts[:, 1:-1].cumsum(axis=1)
+    if not below.size:
+        return
+    z = np.abs(z_of_shares(below / split.present, split.present))
+    # Neighbouring cuts are so alike that they count as few. Gaps were picked without the labels.
+    bars = np.full(len(z), split.bar(min(len(z), _CUTS)))
+    bars[cells.gaps - 2] = np.minimum(bars[0], split.bar(len(cells.gaps)))
+    if (z := z * (z > bars)).max() > 1.3 * said:
+        cut = int(z.argmax())
+        upper = (below[:, cut] / split.present[:, 0]).mean() > 0.5
+        rows = split.present[:, 0] - below[:, cut] if upper else below[:, cut]
         value = write(float(cells.lows[cut + 1]), 6)
         where = f"{value} or more" if upper else f"below {value}"
-        yield Clause(0.9 * z[cut], f"{of} {where} in {beyond} of rows".strip())
+        text = f"{of} {where} in {_wording.shares(*rows / split.sizes[:, 0])} of rows".strip()
+        few = f" ({rows[0]:.0f} → {rows[1]:.0f} rows)" * bool(rows.max() < 100)
+        yield Clause(0.9 * z[cut], text + few, "tail", {"from" if upper else "below": value})

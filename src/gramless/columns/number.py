@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from gramless import _wording
 from gramless._errors import InputError
 from gramless._types import Bools, Floats, Ints
-from gramless.columns import clauses, precision
+from gramless.columns import clauses, fault_words, precision
 from gramless.columns.base import (
     FEW_VALUES,
     SAMPLE,
@@ -32,7 +32,7 @@ from gramless.columns.base import (
 )
 from gramless.columns.category import Categories
 from gramless.columns.cells import Intervals
-from gramless.columns.clauses import WORTH_SAYING, Clause, Split
+from gramless.columns.clauses import Clause, Split
 from gramless.columns.notation import Notation
 from gramless.kernels import _scales
 from gramless.sources import arrow
@@ -265,19 +265,40 @@ class NumberEncoder(Encoder):
 
     def _spike(self, column: Numbers, split: Split) -> Iterator[Clause]:
         """Yield the one value that stands out most, unless it only moves with its neighbours."""
-        cells, z = self.cells, split.z
-        few, two = len(cells.lows) <= 8, len(cells.lows) == 2
-        cell = split.telling_of_two if two else int((np.abs(z) * cells.single).argmax())
-        neighbours = z[max(cell - 2, 1) : cell + 3] * np.sign(z[cell])
-        if cells.single[cell] and (few or np.sum(neighbours > abs(z[cell]) / 2) == 1):
-            (before, after), value = (
-                split.shares[:, cell],
-                column.write(float(cells.lows[cell - 1])),
-            )
-            text = f"in {_wording.shares(before, after)} of rows"
-            if after > 1.5 * before and not few:
-                text = f"now in {_wording.percent(after)} of rows (was {_wording.percent(before)})"
-            yield Clause(z[cell], f"value {value} {text}")
+        cells, few = self.cells, len(self.cells.lows) <= 8
+        z = split.z if few else _beside_neighbours(split)
+        cell = (
+            split.telling_of_two if len(cells.lows) == 2 else int(np.abs(z * cells.single).argmax())
+        )
+        (before, after), value = split.shares[:, cell], column.write(float(cells.lows[cell - 1]))
+        details = {"value": value, "before": float(before), "after": float(after)}
+        rivals = int(cells.single.sum()) - (len(cells.lows) == 2)
+        if not cells.single[cell] or abs(z[cell]) < split.bar(rivals):
+            return
+        if split.counts[1, cell] == split.present[1, 0] or (after > 1.3 * before and not few):
+            yield Clause(z[cell], fault_words.filled(value, after, before), "filled", details)
+        else:
+            text = f"value {value} in {_wording.shares(before, after)} of rows"
+            yield Clause(z[cell], text, "share", details)
+
+
+def _beside_neighbours(split: Split) -> Floats:
+    """Score the change in each cell beyond that of the cells around it, on either side."""
+    counts, z = split.counts[:, 1:].astype(float), split.z[1:].copy()
+    running = np.pad(counts.cumsum(axis=1), [(0, 0), (1, 0)])
+    # The neighbours are the next 2% of the rows, or as many as the cell has itself.
+    total, own = running.sum(axis=0), np.arange(counts.shape[1])
+    reach = np.maximum(total[-1] / 50, counts.sum(axis=0))
+    first = (total.searchsorted(total[own] - reach, "right") - 1).clip(0)
+    last = total.searchsorted(total[own + 1] + reach).clip(max=len(total) - 1)
+    around = running[:, last] - running[:, first]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        angles = np.arcsin(np.sqrt((counts + 0.375) / (around + 0.75)))
+        local = 2 * (angles[1] - angles[0]) / np.sqrt((1 / around).sum(axis=0))
+    # A value that took every row of one sample has no neighbours there to be judged by.
+    alone = (counts == split.present).any(axis=0)
+    agreed = np.sign(z) * np.minimum(np.abs(z), (np.nan_to_num(local) * np.sign(z)).clip(0))
+    return np.append(0, np.where(alone, z, agreed))
 
 
 def has_long_integers(side: ColumnParser) -> bool:
@@ -306,10 +327,10 @@ def _only_one_cell_moved(split: Split) -> bool:
     spike = int(np.abs(split.z).argmax())
     below = np.delete(split.counts, [0, spike], axis=1).cumsum(axis=1)
     rows, size = below[:, -1:], abs(split.z[spike])
-    if size < WORTH_SAYING or not rows.all():
-        return False
+    if not rows.all():
+        return True
     return bool(
-        np.abs(clauses.z_of_shares(below / rows, rows)).max() < max(WORTH_SAYING + 0.5, size / 4)
+        np.abs(clauses.z_of_shares(below / rows, rows)).max() < max(split.bar(30), size / 4)
     )
 
 

@@ -107,9 +107,12 @@ class TextEncoder(ComponentEncoder):
 
     def clauses(self, column: Texts, split: Split) -> Iterator[Clause]:
         yield from clauses.of_quantiles(column.lengths(), self.cells, split, "length")
-        z = clauses.z_of_shares(rates := self.rates(column, split.second), split.sizes)
+        sizes = np.bincount(split.second, minlength=2)[:, None]
+        z = clauses.z_of_shares(rates := self.rates(column, split.second), sizes.astype(float))
         for k in np.argsort(-np.abs(z))[:3]:
-            yield Clause(z[k], f"{column.noun} “{self.words[k]}” {_wording.shares(*rates[:, k])}")
+            if abs(z[k]) > split.bar(len(z)):
+                text = f"{column.noun} “{self.words[k]}” {_wording.shares(*rates[:, k])}"
+                yield Clause(z[k], text, "word", {"value": self.words[k]})
 
     def conditions(self, column: Texts, name: str, target: Floats) -> Iterator[Condition]:
         mentions = self.coordinates(column)

@@ -14,7 +14,7 @@ from gramless import _wording
 from gramless._errors import InputError
 from gramless._types import Array, Bools, Floats, Ints
 from gramless.columns.base import SAMPLE, Column, Encoder, Rows, Sides, Style, census
-from gramless.columns.clauses import WORTH_SAYING, Clause, Split
+from gramless.columns.clauses import Clause, Split
 from gramless.columns.components import ComponentEncoder
 from gramless.kernels import _scales
 from gramless.sources import arrow
@@ -156,15 +156,25 @@ class VectorEncoder(ComponentEncoder):
         means = [side.mean(axis=0, dtype=float) for side in sides]
         variances = [float(side.var(axis=0).sum()) + 1e-12 for side in sides]
         if min(variances) < 1e-9:
-            yield Clause(WORTH_SAYING, f"the {column.kind} is constant in one table")
+            yield Clause(split.bar(), f"the {column.kind} is constant in one table")
             return
         noise = sum(variance / len(side) for variance, side in zip(variances, sides, strict=True))
         shift = max(float(np.sum((means[1] - means[0]) ** 2)) - noise, 0)
         moved = _wording.percent(np.sqrt(shift / variances[0]))
-        yield Clause(3 * np.sqrt(shift / noise), f"centre moved by {moved} of the spread")
+        # The squared distance between the means is a weighted sum of χ², matched by its moments.
+        scatter = np.cov(rows[present][:SAMPLE].T.astype(float)).reshape(rows.shape[1], -1)
+        freedom = np.trace(scatter) ** 2 / np.sum(scatter**2)
+        z = (np.cbrt(1 + shift / noise) - 1 + 2 / (9 * freedom)) * np.sqrt(4.5 * freedom)
+        if z > split.bar():
+            yield Clause(z, f"centre moved by {moved} of the spread", "centre")
         ratio = np.sqrt(variances[1] / variances[0])
         text = f"spread {'up' if ratio > 1 else 'down'} by {_wording.percent(abs(ratio - 1))}"
-        yield Clause(np.log(ratio) * np.sqrt(4 * min(map(len, sides))), text)
+        squares = [
+            np.square(side - mean).sum(axis=1) for side, mean in zip(sides, means, strict=True)
+        ]
+        error = np.sqrt(sum(own.var() / own.mean() ** 2 / len(own) for own in squares)) + 1e-9
+        if abs(z := 2 * np.log(ratio) / error) > split.bar():
+            yield Clause(z, text, "spread")
 
 
 def items_of_lists(array: Array) -> tuple[Array, Ints]:

@@ -109,27 +109,33 @@ class Histogram:
     dropped: int
     keys: Ints
     counts: Ints
+    ends: list[float]
+    """The least and the greatest number, if there is any."""
 
     @classmethod
     def of(cls, values: Floats) -> Histogram:
-        bits = np.sort(values[~np.isnan(values)].clip(-1e300, 1e300)).view(np.int64)
-        return cls._coarsened(0, np.where(bits < 0, -(bits & _SIZE), bits), None)
+        ordered = np.sort(values[~np.isnan(values)].clip(-1e300, 1e300))
+        bits, ends = ordered.view(np.int64), [*ordered[:1].tolist(), *ordered[-1:].tolist()]
+        return cls._coarsened(0, np.where(bits < 0, -(bits & _SIZE), bits), None, ends)
 
     def __add__(self, other: Histogram) -> Histogram:
         dropped = max(self.dropped, other.dropped)
         keys = np.concatenate([one.keys >> (dropped - one.dropped) for one in (self, other)])
-        order = keys.argsort()
-        return self._coarsened(dropped, keys[order], np.r_[self.counts, other.counts][order])
+        order, ends = keys.argsort(), sorted([*self.ends, *other.ends])
+        counts = np.r_[self.counts, other.counts][order]
+        return self._coarsened(dropped, keys[order], counts, [*ends[:1], *ends[-1:]])
 
     @classmethod
-    def _coarsened(cls, dropped: int, keys: Ints, counts: Ints | None) -> Histogram:
+    def _coarsened(
+        cls, dropped: int, keys: Ints, counts: Ints | None, ends: list[float]
+    ) -> Histogram:
         # Neighbours stay apart for as long as the highest bit in which they differ is kept.
         differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
         more = 0
         if len(differences) >= _BUCKETS:
             more = int(np.partition(differences, -_BUCKETS)[-_BUCKETS]).bit_length()
         starts, totals = counted(keys := keys >> more, counts)
-        return cls(dropped + more, keys[starts], totals)
+        return cls(dropped + more, keys[starts], totals, ends)
 
     @cached_property
     def total(self) -> int:
@@ -139,7 +145,8 @@ class Histogram:
     def bounds(self) -> Floats:
         """The least and the greatest number that each bucket can hold, as an array (2, buckets)."""
         keys = np.stack([self.keys << self.dropped, ((self.keys + 1) << self.dropped) - 1])
-        return np.asarray(np.sign(keys) * np.abs(keys).view(np.float64))
+        edges = np.sign(keys) * np.abs(keys).view(np.float64)
+        return np.asarray(edges.clip(self.ends[0], self.ends[1]))
 
     def quantiles(self, levels: Floats) -> Floats:
         """Return quantiles, taking the values in a bucket to be evenly spread."""

@@ -17,6 +17,8 @@ AxisFormatter: TypeAlias = Callable[[Axes, str], None]
 """A function that sets the scale and the ticks of the "x" or the "y" axis."""
 
 BLUE, ORANGE, INK = "#2f6db3", "#e0701a", "#3d4450"
+_LETTER = 5.8
+"""The width of a digit in points, in the font of the charts."""
 MOST_CATEGORIES = 8
 _MOST_POINTS = 1200
 """The most categories on an axis, and points in a scatter plot. Both are round figures, chosen by
@@ -45,6 +47,22 @@ def extent(present: Floats) -> tuple[float, float, bool]:
     return low, high, bool(low > 0 and high > 50 * low and high - middle > 6 * (middle - low))
 
 
+class _ApartLocator(MaxNLocator):
+    """Leaves out ticks of a horizontal axis until their labels have room."""
+
+    def __call__(self) -> Any:
+        axis: Any = self.axis
+        ticks, (low, high) = np.asarray(super().__call__()), axis.get_view_interval()
+        ticks = ticks[(ticks >= low) & (ticks <= high)]
+        if len(ticks) < 2:
+            return ticks
+        letters = max(len(axis.get_major_formatter()(tick)) for tick in ticks) + 1.5
+        room = (
+            axis.axes.bbox.width * 72 / axis.axes.figure.dpi * (ticks[1] - ticks[0]) / (high - low)
+        )
+        return ticks[:: int(np.ceil(letters * _LETTER / room))]
+
+
 def scale(axes: Axes, which: str, logarithmic: bool, kind: type[Numbers] = Numbers) -> None:
     dates = kind.kind == "time"
     axis = getattr(axes, f"{which}axis")
@@ -52,34 +70,41 @@ def scale(axes: Axes, which: str, logarithmic: bool, kind: type[Numbers] = Numbe
         axes.set(**{f"{which}scale": "log"})
         axis.set_minor_formatter(NullFormatter())
     else:
-        narrow = axes.get_position().width < 0.5 and which == "x"
-        axis.set_major_locator(MaxNLocator(2 if dates else 3 if narrow else 5, steps=[1, 2, 5, 10]))
+        locator = _ApartLocator if which == "x" else MaxNLocator
+        axis.set_major_locator(locator(2 if dates else 5, steps=[1, 2, 5, 10]))
     digits = slice(10 if dates else None)
     axis.set_major_formatter(FuncFormatter(lambda v, _: kind.write(v, 10)[digits]))
 
 
-def positions(encoded: Encoded, longest: int) -> tuple[Floats, AxisFormatter]:
+def positions(encoded: Encoded, longest: int, feature: int = 0) -> tuple[Floats, AxisFormatter]:
     """Return a position on an axis for each row, and a function that formats that axis.
 
-    Ties are jittered apart.
+    Ties are jittered apart. The axis is sure to show the `feature`, such as one category.
     """
-    column, cells = encoded.column, encoded.encoder.cells
+    column, cells, roles = encoded.column, encoded.encoder.cells, encoded.encoder.roles
     jitter = np.random.default_rng(longest).uniform(-0.35, 0.35, len(column))
+    if cells.counts[0] and feature == len(roles) - 1:
+        return _labelled((encoded.cells == 0) + 1, ["present", "missing"], jitter)
     if not cells.ordered:
-        names = [label(name, longest) for name in cells.names[:MOST_CATEGORIES]]
-
-        def mark(axes: Axes, which: str) -> None:
-            turned = 90 * (which == "x" and len(names) > 2)
-            getattr(axes, f"set_{which}ticks")(
-                range(1, len(names) + 1), names, rotation=turned, size="small"
-            )
-
-        return np.where(
-            (encoded.cells > 0) & (encoded.cells <= len(names)), encoded.cells + jitter, np.nan
-        ), mark
+        shown = sorted({*range(min(len(cells.names), MOST_CATEGORIES - 1)), feature})
+        slots = np.zeros(len(cells.counts), int)
+        slots[np.add(shown, 1)] = np.arange(len(shown)) + 1
+        names = [label(cells.names[k], longest) for k in shown]
+        return _labelled(slots[encoded.cells], names, jitter)
     if not isinstance(column, Numbers):
-        return spread(encoded.features()[:, 0], jitter)
+        return spread(encoded.features()[:, feature], jitter)
     return spread(column.values, jitter, Numbers if column.kind == "boolean" else type(column))
+
+
+def _labelled(slots: Any, names: list[str], jitter: Floats) -> tuple[Floats, AxisFormatter]:
+    """Put each row beside the name whose number it has, from 1. A row with 0 isn't drawn."""
+
+    def mark(axes: Axes, which: str) -> None:
+        turned = 90 * (which == "x" and len(names) > 2)
+        ticks = getattr(axes, f"set_{which}ticks")
+        ticks(range(1, len(names) + 1), names, rotation=turned, size="small")
+
+    return np.where(slots > 0, slots + jitter, np.nan), mark
 
 
 def spread(
@@ -101,12 +126,17 @@ def null(axes: Axes, statistics: Floats, observed: float, name: str) -> None:
     """Draw a histogram of the null distribution, with a line at the observed statistic."""
     axes.hist(statistics, 40, color="#aab2bf")
     low, high = float(statistics.min()), float(statistics.max())
-    shown = min(observed, high + 0.5 * (high - low))
-    axes.axvline(shown, color=INK, linewidth=1.6, linestyle="-" if shown == observed else ":")
-    text = f"observed {observed:.3g}" + ("" if shown == observed else " →")
-    right = shown > (low + high) / 2
-    place: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
-    axes.annotate(
-        text, (shown, 0.92), (-5 if right else 5, 0), ha="right" if right else "left", **place
-    )
+    axes.set_ylim(0, 1.2 * axes.get_ylim()[1])
+    if observed > high + 2 * (high - low):
+        text = f"observed {observed:.3g}, off the scale →"
+        axes.annotate(text, (1, 0.92), xycoords="axes fraction", ha="right")
+    else:
+        axes.axvline(observed, color=INK, linewidth=1.6)
+        right = observed > (low + high) / 2
+        place: dict[str, Any] = {
+            "xycoords": ("data", "axes fraction"),
+            "textcoords": "offset points",
+        }
+        side, offset = ("right", -5) if right else ("left", 5)
+        axes.annotate(f"observed {observed:.3g}", (observed, 0.92), (offset, 0), ha=side, **place)
     axes.set(xlabel=name, ylabel="permutations")

@@ -34,6 +34,6 @@ def test_a_pattern_is_learnt_and_the_spread_is_that_of_the_errors(signal):
     for row in values:
         errors.append(row - forecaster.predict())
         spreads.append(forecaster.spread(noise))
-        forecaster.learn(row, noise)
+        forecaster.learn(row, noise, noise)
     assert np.std(errors[60:]) < 1.45
     assert np.std(np.divide(errors, spreads)[60:]) == pytest.approx(1, abs=0.2)

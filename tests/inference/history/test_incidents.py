@@ -48,23 +48,23 @@ FAULTS = {
     "factor": (
         lambda d: d.assign(income=d.income * 1000),
         "income",
-        r"about (9\d0|1[01]00) times larger \(",
+        r"multiplied by about (9\d0|1[01]00) \(",
     ),
     "factor in a segment": (
         lambda d: d.assign(income=d.income.mask(d.plan == "plus", d.income / 60)),
         "income",
-        r"about [5-7]\d times smaller where plan = plus",
+        r"divided by about [5-7]\d where plan = plus",
     ),
     "shift": (lambda d: d.assign(age=d.age + 15), "age", r"usually"),
     "fill-in value": (
         lambda d: d.assign(income=d.income.mask(some(d, 0.1), 22000)),
         "income",
-        "10% of values are 22,000",
+        "filled with one value, 22,000, in 10% of rows",
     ),
     "sentinel": (
         lambda d: d.assign(income=d.income.mask(some(d, 0.03), -99999)),
         "income",
-        "-99,999|-100,",
+        "-99,999",
     ),
     "constant": (lambda d: d.assign(age=0), "age", "every value is 0"),
     "constant like the month": (lambda d: d.assign(age=2), "age", "every value is 2"),
@@ -99,6 +99,17 @@ FAULTS = {
         "weight",
         r"every value is lb \(usually kg\)",
     ),
+    "missing text": (
+        lambda d: d.assign(review=d.review.mask(some(d, 0.3))),
+        "review",
+        "missing 30%",
+    ),
+    "some dates": (
+        lambda d: d.assign(shipped=d.shipped.mask(some(d, 0.2), pd.Timestamp(0))),
+        "shipped",
+        "least value 1970-01-01 ",
+    ),
+    "cap": (lambda d: d.assign(income=d.income.clip(upper=30_000)), "income", "capped at 30,000"),
     "type": (lambda d: d.assign(weight="unknown"), "weight", "100% of values are text"),
 }
 
@@ -188,7 +199,13 @@ def test_an_expected_period_raises_no_alarm():
 
 def test_calendar_columns_raise_no_alarm_when_the_month_turns():
     table = dated(days=70)
-    table = table.assign(month=table.time.dt.month, day=table.time.dt.day, year=2026)
+    table = table.assign(
+        month=table.time.dt.month,
+        name=table.time.dt.month_name(),
+        code=table.time.dt.strftime("%Y-%m"),
+        day=table.time.dt.day,
+        year=2026,
+    )
     assert gl.history(table, "time").incidents == []
 
 
@@ -248,3 +265,45 @@ def test_the_three_columns_that_come_alive_are_one_incident_in_elec2():
     (alive,) = (one for one in found if "was constant" in one.changes.get("vicprice", ""))
     assert set(alive.columns[:3]) == {"transfer", "vicprice", "vicdemand"}
     assert len(found) <= 8
+
+
+@pytest.mark.parametrize("second", [np.nan, 100])
+def test_a_second_fault_soon_after_a_lasting_one_is_seen(second):
+    table = dated(days=55)
+    table.loc[on(table, DAY, "2027"), "income"] *= 100
+    table.loc[on(table, "2026-02-13", "2027"), "income"] *= second
+    found = gl.history(table, "time").incidents
+    assert [(str(one.start.date()), one.columns[0]) for one in found] == [
+        (DAY, "income"),
+        ("2026-02-13", "income"),
+    ]
+
+
+def test_a_fault_within_an_incident_is_named():
+    table = doubled(dated(), DAY, "2027")
+    table["plan"] = table.plan.mask(on(table, "2026-02-10"))
+    (incident,) = gl.history(table, "time").incidents
+    assert {"income", "plan"} <= incident.changes.keys()
+
+
+def test_empty_weekends_blunt_nothing_and_split_no_incident():
+    table = dated(days=54, rows=600)
+    table = table[table.time.dt.day_of_week < 5]
+    assert gl.history(table, "time").incidents == []
+    (incident,) = gl.history(doubled(table, "2026-02-13", "2027"), "time").incidents
+    assert (incident.start, incident.ongoing) == (datetime(2026, 2, 13), True)
+    for day, rows in ("2026-02-16", 30), ("2026-02-17", 400):
+        last = table[on(table, day)][:rows]
+        cut = pd.concat([table[table.time < day], last])
+        found = gl.history(cut.assign(time=cut.time.dt.normalize()), "time")
+        assert [one.summary.split(" (")[0] for one in found.incidents] == [f"{rows} rows"]
+
+
+def test_a_tolerance_excuses_a_column_up_to_its_share_of_rows():
+    table = dated(rows=600)
+    table["plan"] = table.plan.mask(on(table, DAY) & (table.index % 20 == 0))
+    for tolerance, incidents in (0.01, 1), (0.15, 0):
+        found = gl.history(table, "time", tolerances={"plan": tolerance})
+        assert len(found.incidents) == incidents
+    with pytest.raises(gl.InputError, match="Did you mean 'plan'"):
+        gl.history(table, "time", tolerances={"plann": 0.1})

@@ -149,3 +149,32 @@ def test_a_folder_in_any_order_and_a_cluster_give_the_frames_answer(tmp_path):
     with distributed.Client(processes=False, n_workers=1, dashboard_address=None):
         assert_same(gl.history(tmp_path, "time", backend="dask"), expected)
         assert_same(gl.history(dataframe.from_pandas(table, npartitions=3), "time"), expected)
+
+
+def test_pieces_of_one_size_are_added(clean):
+    clean = clean.assign(time=clean.time.dt.normalize())
+    found, day = gl.history(clean[clean.time < DAY], "time"), clean[on(clean, DAY)]
+    for start in range(0, 100, 25):
+        found.update(day[start : start + 25])
+    assert (found.periods[-1].rows, found.incidents) == (100, [])
+
+
+def test_a_rolling_window_just_after_midnight_is_one_run(clean):
+    found = gl.history(clean[clean.time < "2026-01-28 00:20"], "time")
+    for end in pd.date_range("2026-01-29 00:20", "2026-02-07 00:20"):
+        found.update(clean[clean.time.between(end - pd.Timedelta("72h"), end)])
+    assert_same(found, gl.history(clean, "time"))
+
+
+def test_rows_that_are_all_misdated_are_trouble(clean):
+    with pytest.raises(gl.InputError, match="No new row"):
+        gl.history(clean, "time").update(clean[:100].assign(time=pd.Timestamp(0)))
+
+
+def test_an_empty_newest_file_is_a_missing_day(clean, tmp_path):
+    for day, rows in clean.groupby(clean.time.dt.date):
+        rows.drop(columns="time").to_csv(tmp_path / f"{day}.csv", index=False)
+    found = gl.history(tmp_path)
+    clean[:0].drop(columns="time").to_csv(tmp_path / "2026-02-07.csv", index=False)
+    assert found.update(tmp_path).to_dict()["alarm"]
+    assert found.periods[-1].summary == "no rows (usually 100)"

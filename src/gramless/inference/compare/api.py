@@ -1,6 +1,7 @@
 """`compare`: did this table change, where, and by how much?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -20,7 +21,7 @@ from gramless.inference.compare.pooling import Pooled, pool
 from gramless.inference.compare.result import Comparison
 from gramless.resampling import evidence, units
 from gramless.resampling.permutation import Labellings
-from gramless.sources import entrance
+from gramless.sources import entrance, names
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
@@ -51,6 +52,8 @@ def compare(
     query: str | Sequence[str] | None = None,
     na: Iterable[str] | None = None,
     backend: str = "auto",
+    strict: bool = False,
+    tolerances: Mapping[str, float] | None = None,
 ) -> Comparison:
     """Test whether two tables come from one distribution, and explain how they differ.
 
@@ -74,7 +77,8 @@ def compare(
         Whether the rows are in time order, so that neighbours may be alike. Stretches of rows are
         then permuted, and the level is approximate. It can't be combined with `groups`.
     tolerance : float, optional
-        Reject only if more than this share of rows surely differs. 0.02 means 2%.
+        Reject only if more than this share of rows surely differs. 0.02 means 2%. A difference
+        isn't excused if there are too few rows or groups to have shown a larger one.
     include : list of str, optional
         Row keys, dates or times to compare, which are otherwise set aside.
     exclude : list of str, optional
@@ -100,6 +104,11 @@ def compare(
     backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
         Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
         current Dask cluster. "auto" chooses among the first three by the size of the job.
+    strict : bool, default False
+        Whether to reject also for a changed schema, a collapsed number of rows, repeated rows or
+        keys, and dates that became constant or implausible.
+    tolerances : dict, optional
+        A tolerance for each of some columns, which takes the place of `tolerance` for them.
 
     Returns
     -------
@@ -133,6 +142,7 @@ def compare(
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     if tolerance is not None:
         tolerance = _checks.share("tolerance", tolerance, or_zero=True)
+    own = _checks.tolerances(tolerances)
     units.check_choice(groups, ordered)
     check_backend(backend)
 
@@ -154,14 +164,56 @@ def compare(
     by_arrays = groups is not None and not isinstance(groups, str | int)
     roles = Roles.of(include, exclude, categorical, units.GROUPS if by_arrays else groups)
     count = min(max(999, ceil(5 / alpha) - 1), 9999)
-    with serial_blas():
-        if groups is None and not exact and (large := _if_large(sides)):
-            found = streamed.test(large, roles, ordered, count, generator, backend)
-        else:
-            pooled = _pooled(sides, roles, groups if by_arrays else None)
+
+    def run(sides: list[Table | Dataset], roles: Roles, labels: Any) -> ComparisonRun:
+        with serial_blas():
+            if groups is None and not exact and (large := _if_large(sides)):
+                return streamed.test(large, roles, ordered, count, generator, backend)
+            pooled = _pooled(sides, roles, labels)
             entrance.release(sides)
-            found = in_memory.test(pooled, ordered, exact, count, generator, backend)
-    return _explained(found, alpha, tolerance, int(generator.integers(2**63)))
+            return in_memory.test(pooled, ordered, exact, count, generator, backend)
+
+    def explained(found: ComparisonRun) -> Comparison:
+        dependent = ordered or groups is not None
+        return _explained(found, alpha, tolerance, dependent, int(generator.integers(2**63)))
+
+    result = explained(found := run(sides, roles, groups if by_arrays else None))
+    for name in own:
+        names.require(name, found.pooled.compared, "`tolerances`", "the comparison")
+
+    def without_them() -> Comparison:
+        rest = Roles(
+            [n for n in roles.include if n not in own],
+            [*roles.exclude, *own],
+            [n for n in roles.categorical if n not in own],
+            roles.groups,
+        )
+        return explained(run(sides or list(found.pooled.tables), rest, None))
+
+    tolerated = result.pvalue <= alpha and _is_tolerated(result, own, without_them)
+    reject = (result.pvalue <= alpha and not tolerated) or (strict and bool(result.problems))
+    return replace(
+        result, reject=bool(reject), strict=bool(strict), tolerances=own, tolerated=tolerated
+    )
+
+
+def _is_tolerated(
+    result: Comparison, own: Mapping[str, float], without_them: Callable[[], Comparison]
+) -> bool:
+    """Judge each column that has a tolerance by it, and the others by a test of their own."""
+    overall = result.tolerance or 0
+    if not own:
+        return bool(overall) and result.effect.is_within(overall)
+    changed = [change for change in result.column_changes if change.column in own]
+    if not all(change.effect.is_within(own[change.column]) for change in changed):
+        return False
+    # A broken relation shows in no column, so the whole must stay within the sum of its parts.
+    if result.effect.total_variation > overall + sum(own.values()):
+        return False
+    if set(result._explanation.pooled.compared) <= own.keys():
+        return result.effect.is_within(min(overall + sum(own.values()), 0.5))
+    rest = without_them()
+    return rest.pvalue > rest.alpha or rest.effect.is_within(overall)
 
 
 def _pooled(sides: Sequence[Table | Dataset], roles: Roles, groups: Any) -> Pooled:
@@ -179,24 +231,24 @@ def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
 
 
 def _explained(
-    found: ComparisonRun, alpha: float, tolerance: float | None, seed: int
+    found: ComparisonRun, alpha: float, tolerance: float | None, dependent: bool, seed: int
 ) -> Comparison:
     pooled, design, order, unit_of_row, columns, panels, findings, exact, notices = found
     pvalue = evidence.pvalue(findings.statistics)
-    explanation = Explanation(pooled, order, columns, panels, unit_of_row[order], alpha, seed)
+    bins = findings.counts, design.labels[0] > 0, dependent
+    explanation = Explanation(
+        pooled, order, columns, panels, unit_of_row[order], alpha, seed, *bins
+    )
     level = alpha * (pvalue <= alpha)  # Nothing is named unless the whole test finds a change.
-    named = zip(columns, findings.column_pvalues.tolist(), strict=True)
+    named = {k: p for k, p in enumerate(findings.column_pvalues.tolist()) if p <= level}
     with serial_blas():
-        changes = describe.columns(
-            [(c, p) for c, p in named if p <= level], explanation.second, pooled.owners
-        )
+        changes = describe.columns(named, explanation)
         links = [link for link in findings.links if link.pvalue <= level]
-        pairs = describe.pairs(links, columns, explanation.second, [c.column for c in changes])
-    tolerated = bool(tolerance and level and explanation.effect.total_variation <= tolerance)
+        pairs = describe.pairs(links, explanation, [change.column for change in changes])
     return Comparison(
         statistic=float(findings.statistics[0]),
         pvalue=pvalue,
-        reject=pvalue <= alpha and not tolerated,
+        reject=pvalue <= alpha,
         alpha=alpha,
         tolerance=tolerance,
         exact=exact,
@@ -209,6 +261,7 @@ def _explained(
         notices=[*pooled.schema.notices, *notices, *_too_few(design, alpha)],
         null_distribution=findings.statistics[1:],
         _explanation=explanation,
+        problems=pooled.problems,
     )
 
 

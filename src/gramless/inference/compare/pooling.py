@@ -1,5 +1,7 @@
 """Two tables as one, with their columns matched by name and read by one schema."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +15,7 @@ from gramless.columns.base import Column
 from gramless.columns.number import Numbers, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
+from gramless.inference.compare import problems
 from gramless.resampling import units
 from gramless.sources.table import Table
 
@@ -30,6 +33,7 @@ class Pooled:
     added: list[str]
     removed: list[str]
     retyped: dict[str, tuple[str, str]]
+    problems: list[problems.Problem]
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -67,13 +71,18 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     counted = {f.name for f in schema.fields if f.kind == "duration"}  # Few formats can say so.
     retyped = {n: (a, b) for n, (a, b) in types.items() if a and b and a != b and n not in counted}
     added, removed = _lone(after, before, roles, schema), _lone(before, after, roles, schema)
+    found = [
+        *problems.of_the_schema(added, removed, retyped),
+        *problems.of_the_rows(tables, schema, read),
+    ]
+    schema.notices.extend(problems.spelling_notices(tables, read))
     parsed = [name for name in first if _is_plain_text(name, first[name], tables)]
     for table in tables:
         table.memo.clear()
     columns = {name: first.pop(name).followed_by(second.pop(name)) for name in list(first)}
     numbers = {name: pa.array(columns[name].scalars) for name in parsed}
     kept = _compact(before, numbers, 0), _compact(after, numbers, len(before))
-    return Pooled(kept, schema, columns, groups, added, removed, retyped)
+    return Pooled(kept, schema, columns, groups, added, removed, retyped, found)
 
 
 def _is_plain_text(name: str, column: Column, tables: tuple[Table, Table]) -> bool:

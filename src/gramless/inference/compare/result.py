@@ -10,6 +10,7 @@ from gramless.inference.compare.explain.describe import ColumnChange, PairChange
 from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.explain.segment import Segment
+from gramless.inference.compare.problems import Problem
 from gramless.sources import entrance
 
 if TYPE_CHECKING:
@@ -34,28 +35,44 @@ class Comparison:
     pvalue : float
         The p-value for the hypothesis that both tables come from one distribution.
     reject : bool
-        Whether `pvalue` is at most `alpha`, and the effect passes any `tolerance`.
+        Whether `pvalue` is at most `alpha` and no tolerance excuses that, or with `strict`, whether
+        there are `problems`.
     alpha, tolerance : float
         The arguments of `compare`. `tolerance` may be None.
+    tolerances : dict
+        The tolerances of single columns.
+    tolerated : bool
+        Whether a difference was found, and a tolerance excused it.
+    problems : list of Problem
+        A changed schema, a collapsed number of rows, repeated rows or keys, and dates that became
+        constant or implausible. Each has its `kind`, its `columns` and a `summary`.
+    strict : bool
+        Whether `problems` fail the comparison.
+    copied_share : float
+        The share of `after` that is exact or near copies of `before`, beyond chance.
+    copied_rows : list of pairs of int
+        The positions of up to three such rows, each with that of its original.
     exact : bool
         False if the kernel on whole rows was approximated. The p-value is valid either way.
     changed_columns : list of str
         The columns whose own distribution changed, the clearest first.
     column_changes : list of ColumnChange
-        The same columns, each with its `column`, a `summary` in words and an adjusted `pvalue`.
+        The same columns, each with its `column`, a `summary` in words, an adjusted `pvalue`, its
+        own `effect`, and the clauses of the summary as `findings`.
     changed_pairs : list of PairChange
         Up to 20 pairs whose correlation changed, the largest change first. Each has its two
-        `columns`, a `summary` and an adjusted `pvalue`.
+        `columns`, a `summary`, an adjusted `pvalue` and its own `effect`.
     effect : Effect
         The size of the difference: `auc` and its `auc_interval`, `total_variation` (a lower bound
-        on the share of rows that differ), and `size` as a word.
+        on the share of rows that differ), the estimate `share` with its `share_interval`, and
+        `size` as a word.
     segment : Segment or None
         A `rule` for where the tables differ most, and the share of rows that it holds for, `before`
         and `after`.
     typical_rows : pair of lists of int
         The positions, from 0, of up to five rows of each table that are least like the other.
     added_columns, removed_columns : list of str
-        The columns that only `after` has, and only `before`. They don't affect the verdict.
+        The columns that only `after` has, and only `before`. They are among the `problems`.
     retyped_columns : dict
         The old and the new type of each column whose type changed.
     set_aside_columns : list of str
@@ -92,10 +109,28 @@ class Comparison:
     notices: list[str]
     null_distribution: Floats
     _explanation: Explanation = field(repr=False)
+    problems: list[Problem] = field(default_factory=list)
+    strict: bool = False
+    tolerances: dict[str, float] = field(default_factory=dict)
+    tolerated: bool = False
+
+    @property
+    def copied_share(self) -> float:
+        """The share of `after` that is exact or near copies of `before`, beyond chance."""
+        return self._explanation.copies.share
+
+    @property
+    def copied_rows(self) -> list[tuple[int, int]]:
+        """The positions of up to three likely copies, each with that of its original."""
+        return self._explanation.copies.examples
 
     @property
     def changed_columns(self) -> list[str]:
-        """The names in `column_changes`. The chance that any is wrong is at most `alpha`."""
+        """The names in `column_changes`.
+
+        The chance that any is wrong is at most `alpha`, if the other columns keep their joint
+        distribution. If only their relations change, it can be about twice that.
+        """
         return [change.column for change in self.column_changes]
 
     @property
@@ -154,6 +189,12 @@ class Comparison:
             "retyped_columns": self.retyped_columns,
             "set_aside_columns": self.set_aside_columns,
             "notices": self.notices,
+            "problems": list(map(asdict, self.problems)),
+            "strict": self.strict,
+            "tolerances": self.tolerances,
+            "tolerated": self.tolerated,
+            "copied_share": self.copied_share,
+            "copied_rows": self.copied_rows,
         }
 
     def plot(self) -> Figure:
@@ -167,6 +208,12 @@ class Comparison:
         from gramless.report.compare.html import page
 
         return page([self])
+
+    def to_markdown(self) -> str:
+        """Return the report as Markdown that is fit for a pull request."""
+        from gramless.report.compare.markdown import of_one
+
+        return of_one(self)
 
     def _repr_html_(self) -> str:
         from gramless.report.compare.html import in_notebook

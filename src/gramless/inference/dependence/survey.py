@@ -11,6 +11,7 @@ from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
 from gramless._wording import listed
+from gramless.columns import repeats
 from gramless.columns.base import Column, Encoded
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles, Schema
@@ -130,6 +131,8 @@ def dependence(
     target, given = None if target is None else plain_name(target), plain_names(given)
     schema = _schema(loaded, roles, plain_names(target), given, plain_names(columns))
     read, notices = schema.apply(loaded), schema.notices
+    if groups is None and read:
+        notices += repeats.notices([column.identities() for column in read.values()])
     labels = (
         units.group_codes(roles.groups, loaded)
         if roles.groups

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -216,6 +216,10 @@ class History:
         with serial_blas():
             state, changed, notices = self._state.with_rows(rows, source)
             outcome = Outcome(state, changed, finished)
+        if changed and not changed & set(outcome.timeline.periods):
+            raise InputError(
+                f"No new row of {rows.name} can be used. {outcome.timeline.notices[0]}"
+            )
         self._state, self._judged = replace(state, finished=outcome.finished), outcome
         self._changed, self._finished, self._notices = changed, finished, notices
         return self
@@ -257,6 +261,7 @@ def history(
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
+    tolerances: Mapping[str, float] | None = None,
     backend: str = "auto",
     **reading: Any,
 ) -> History:
@@ -292,6 +297,9 @@ def history(
         Columns to leave out.
     categorical : list of str, optional
         Columns to read as categories, whatever they hold.
+    tolerances : dict, optional
+        For each of some columns, the share of its rows that may differ from the period before
+        without an alarm. Broken relations still raise one.
     backend : str, default "auto"
         With "dask", the rows are read on the current Dask cluster.
     **reading
@@ -320,10 +328,10 @@ def history(
     >>> days = np.datetime64("2026-01-01") + np.arange(40).repeat(200)
     >>> pay = np.random.default_rng(0).lognormal(3, 0.3, len(days))
     >>> pay[6000:6100] = np.nan
-    >>> history({"day": days, "pay": pay}, "day").incidents[0].summary
-    'pay: missing 50% (usually 0%)'
+    >>> history({"day": days, "pay": pay}, "day").incidents[0].changes
+    {'pay': 'missing 50% (usually 0%)'}
     """
     found = start(time, every, timezone, include, exclude, categorical, rng)
-    found._set(alarm_rate=checked_rate(alarm_rate))
+    found._set(alarm_rate=checked_rate(alarm_rate), tolerances=_checks.tolerances(tolerances))
     found.expect(*([expect] if isinstance(expect, str | date) else expect))
     return found.update(table, backend=backend, **reading)

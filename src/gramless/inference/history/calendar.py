@@ -189,6 +189,14 @@ class Calendar:
         )
         return RowTimes(Times.convert(clock, styles.get(side.name, {})).values, seconds, seconds)
 
+    def of_an_empty_file(self, batch: Table) -> list[int]:
+        """Return the period in a file's path, if that is where its time would come from."""
+        try:
+            local = self._in_the_path(batch)
+        except InputError:
+            return []
+        return [int(self.period_of(local))] if local == local else []
+
     def _of_instants(self, seconds: Floats, zone: str) -> RowTimes:
         local = pc.local_timestamp(_timestamps(seconds, self.timezone or zone))
         return RowTimes(in_seconds(local), seconds, seconds)

@@ -34,14 +34,17 @@ def decide(known: Summary, new: Totals, usual_rows: float, period: str) -> Actio
     slice_of_time = _duration(new) < 0.75 * _duration(old)
     if seen > 0.99 and within and new.rows < old.rows:
         # A window of recent rows cuts its oldest period. A correction that drops rows doesn't.
-        cut = new.span.first - old.span.first > 0.02 * _duration(old)
+        lost = (new.span.first - old.span.first) / _duration(old)
+        cut = lost > 0.02 or (lost > 0 and old.rows - new.rows <= 5 + 4 * lost * old.rows)
         return (
             "keep"
             if cut or slice_of_time or 2 * new.rows < min(old.rows, usual_rows)
             else "replace"
         )
     alone, together = np.abs(np.log(np.array([new.rows, old.rows + new.rows]) / usual_rows))
-    whole = new.rows == old.rows or (alone < together + 0.1 and 2 * new.rows > old.rows)
+    same_times = old.span.first == new.span.first < new.span.last == old.span.last
+    same_size = new.rows == old.rows and (same_times or new.rows > 0.7 * usual_rows)
+    whole = same_size or (alone < together + 0.1 and 2 * new.rows > old.rows)
     moved_on = new.span.first - old.span.first > 0.25 * _duration(old)
     if resent > 0.9 or (not (slice_of_time or moved_on) and (whole or resent > 0.5)):
         return "replace"

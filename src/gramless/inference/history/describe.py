@@ -11,6 +11,8 @@ import numpy as np
 
 from gramless import _wording
 from gramless._wording import percent
+from gramless.columns import fault_words
+from gramless.columns.base import FEW_VALUES
 from gramless.columns.duration import Durations
 from gramless.columns.time import Times
 from gramless.inference.history.judge import Finding, Judgement
@@ -31,6 +33,16 @@ _MOST_COLUMNS = 12
 """The columns of one period that get a sentence, which is about a screenful."""
 
 _SINGULAR = {"0 rows": "no rows", "1 rows": "1 row", "1 distinct values": "1 distinct value"}
+_UPSET_BY_A_STAND_IN = (
+    "quantiles",
+    "extremes",
+    "centre",
+    "offsets",
+    "line",
+    "curve",
+    "correlations",
+    "digits",
+)
 _AS_PERCENT = "crowd", "off the line", "off the curve"
 _IN_OWN_UNITS = "centre", "quantile", "spread", "extreme", "median in segment"
 
@@ -119,18 +131,56 @@ class Describer:
         lead = next((one for one in strong if not FAMILIES[one.family].is_relation), strong[0])
         name, ways = lead.column, {one.family for one in strong if one.column == lead.column}
         places = self.series.places
-        if ways & {"missing", "missing alone"} and (found := self._missing(period, name)):
-            return name, *found
+        whole = name if Statistic("missing", name) in places else self.series.owners[name]
+        if ways & {"missing", "missing alone"} and (found := self._missing(period, whole)):
+            return whole, *found
         if "type" in ways:
             return name, self._sentence(period, place := places[Statistic("labels", name)]), place
         if found := self._alive(period, name) or self._factor(period, name):
             return name, *found
         place = self._plainer(period, name, lead.statistic)
-        if FAMILIES[lead.family].is_relation and lead.family != "loosened":
-            # A few wild values upset every relation of their column.
+        if lead.family in _UPSET_BY_A_STAND_IN:
             own = self._displaced(period, "share", name) + self._displaced(period, "extreme", name)
-            place = next((k for k in own if self._is_off(period, k, _PLAIN_AMONG_MANY)), place)
-        return name, self._sentence(period, place, name), place
+            rose = (
+                k
+                for k in own
+                if self._error(period, k) > 0 or self.series.statistics[k].measure != "share"
+            )
+            place = next((k for k in rose if self._is_off(period, k, _PLAIN_AMONG_MANY)), place)
+        return name, self._as_a_fault(period, place) or self._sentence(period, place, name), place
+
+    def _as_a_fault(self, period: int, place: int) -> str | None:
+        """Use the words of `compare` where a statistic shows one of the usual faults."""
+        one, summary = self.series.statistics[place], self.summaries[period]
+        now, usual = self.series.raw[period, place], self._forecast(period, place)
+        if (
+            not summary
+            or one.column not in summary.totals.columns
+            or not self._is_off(period, place)
+        ):
+            return None
+        tally, figures = summary.totals.columns[one.column], f"({self._usual(period, place)})"
+        if one.measure == "capitals" and abs(now - usual) > 0.5:
+            case = fault_words.recased("upper" if now > usual else "lower or mixed")
+            return f"{case}: {self._sentence(period, place)}"
+        if (
+            one.measure != "share"
+            or now < 2 * usual
+            or tally.numbers.total < tally.present
+            or tally.distinct.distinct < FEW_VALUES
+        ):
+            return None
+        share, top = (
+            now * tally.present / summary.totals.rows,
+            self.series.places[Statistic("extreme", one.column, "", "greatest")],
+        )
+        if (
+            one.level == _wording.value(tally.numbers.ends[1], 9)
+            and self._error(period, top) < 0
+            and self._is_off(period, top, BAND)
+        ):
+            return f"{fault_words.capped(one.level, True, share)} {figures}"
+        return f"{fault_words.filled(one.level, share)} {figures}"
 
     def _missing(self, period: int, name: str) -> tuple[str, int] | None:
         place, summary = self.series.places[Statistic("missing", name)], self.summaries[period]
@@ -210,8 +260,7 @@ class Describer:
                 # A few odd rows can double a segment's median, so a small factor claims no more.
                 subject = "median " if one.other and times < 3 else ""
                 return (
-                    f"{subject}about {_wording.value(float(f'{times:.2g}'))} times "
-                    f"{'larger' if ratio > 1 else 'smaller'}{where} "
+                    f"{subject}{fault_words.factor(ratio)}{where} "
                     f"(median {self._value(period, place)}, {self._usual(period, place)})"
                 ), place
         return None
@@ -289,7 +338,7 @@ class Describer:
                 return "0%" if none else f"at most {text}"
         if tally and one.measure == "distinct" and not tally.distinct.is_complete:
             return f"about {float(f'{self.series.raw[period, place]:.2g}'):,.0f}"
-        rough = tally and tally.numbers.dropped and one.measure in ("quantile", "extreme", "spread")
+        rough = tally and tally.numbers.dropped and one.measure in ("quantile", "spread")
         return f"about {text}" if rough else text
 
     def _usual(self, period: int, place: int) -> str:

@@ -49,6 +49,10 @@ def _weights(rhythm: Rhythm) -> Floats:
     found, eye = [], np.eye(len(steps))
     for (walk, turn), sizes in product(_DRIFTS, product(_CYCLES, repeat=len(cycles))):
         seasonal = sum(size * cycle for size, cycle in zip(sizes, cycles, strict=True))
+        # A plain cycle may be of any size, as when weekends have no rows.
+        seasonal += sum(
+            1e4 * (lag % s == 0) for s, size in zip(rhythm.seasons, sizes, strict=True) if size > 1
+        )
         lower = np.linalg.cholesky(1e4 + walk * early + turn * trend + seasonal + eye)
         weights = eye - dense.forward(lower / lower.diagonal(), eye)
         weights[1:] /= weights[1:].sum(axis=1, keepdims=True)  # The level is wholly unknown.
@@ -90,14 +94,17 @@ class Forecaster:
         squares = _UNCAPPED * np.einsum("ij,ij->i", ordered, ordered)
         usual = np.where(self.experience > 0, self._noise, noise)
         spread = np.sqrt((squares + _PRIOR_ERRORS * usual**2) / (count + _PRIOR_ERRORS))
-        least = self._least * (self.experience < _ERRORS // 2)
+        least = self._least * (1 - self.experience / _ERRORS).clip(0)
         self.usual_spread = np.maximum(spread, np.maximum(_LEAST_SPREAD * usual, least))
         # A period with fewer rows than usual has more sampling error.
         self._spread = np.sqrt(self.usual_spread**2 + np.maximum(noise**2 - usual**2, 0))
         return np.asarray(self._spread)
 
-    def learn(self, values: Floats, noise: Floats) -> None:
-        """Take in a period. The forecast stands in for values that are NaN."""
+    def learn(self, values: Floats, noise: Floats, typical: Floats) -> None:
+        """Take in a period. The forecast stands in for values that are NaN.
+
+        `typical` is what the period shows of each series' usual sampling error.
+        """
         errors = values - self._origin - self._forecast
         scored, errors = ~np.isnan(errors), np.nan_to_num(errors)
         self._origin = np.where(np.isnan(self._origin), values, self._origin)
@@ -114,7 +121,7 @@ class Forecaster:
             )
             self._errors[places, self.experience[places] % _ERRORS] = sizes[places]
             self.experience += scored
-            self._noise += scored * (noise - self._noise) / self.experience.clip(1, _ERRORS // 3)
+            self._noise += scored * (typical - self._noise) / self.experience.clip(1, _ERRORS // 3)
         self._past[:-1], self._past[-1] = self._past[1:], cleaned
         self._step += 1
 
@@ -122,8 +129,7 @@ class Forecaster:
         """Shift each series' whole past, as if it had always been at its new level."""
         self._origin += by
 
-    def forget_errors(self, moved: Bools, beside: Bools) -> None:
-        """Learn the spreads anew. Series `beside` those that moved vary no less than they did."""
-        self._least = np.where(beside, self.usual_spread, self._least * ~moved)
-        which = moved | beside
+    def forget_errors(self, which: Bools, least: Floats) -> None:
+        """Learn some spreads anew. For a while, each is no less than it was, or than `least`."""
+        self._least = np.where(which, np.maximum(self.usual_spread, least), self._least)
         self.experience[which], self._errors[which], self._losses[:, which] = 0, 0, 0

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless._types import Bools, Floats
 from gramless.inference.history.calendar import Rhythm
 from gramless.inference.history.forecast import Forecaster
-from gramless.inference.history.measures import FAMILIES
+from gramless.inference.history.measures import FAMILIES, MEASURES
 from gramless.inference.history.scoring import Scorer
 from gramless.inference.history.series import ROWS, Series
 
@@ -24,6 +24,9 @@ _STILL_OFF = 4.0
 _FEWEST_ERRORS = 4
 """A statistic is judged once it has made this many errors. Its standardised error is shrunk as if
 this many more had been seen, since a spread from few errors may be far too small."""
+_LEAST_TRUST, _LEAST_OF_A_SHIFT = 0.5, 1 / 60
+"""While a spread is learnt anew, errors count for this much, and the spread is at least this share
+of the shift. So a second change as large as the first is still seen."""
 _WORTH_KEEPING = 0.5
 """A family that comes this close to an alarm helps to say which column is to blame."""
 _LOOSENED, _RELATED = 1.5, 0.5
@@ -62,6 +65,9 @@ class Run:
     errors: list[Floats] = field(default_factory=list)
     """For each period through which the change held, the errors of the displaced statistics."""
     lead_spread: float = 0
+    old_level: float = 0
+    back: int = 0
+    """For how many periods running the lead statistic has been at its old level again."""
     offsets: Floats | None = None
     """Once the change is the new normal, how far each statistic was moved."""
     ongoing: bool = True
@@ -91,15 +97,27 @@ class Judge:
         self._forecaster = Forecaster(rhythm, len(series.statistics))
         self._scorer = Scorer(series, alarm_rate)
         self._owners = [series.owners.get(name, name) for name, _ in self._scorer.families]
+        ways = [way for _, way in self._scorer.families]
+        self._excusable = np.array([w == "offsets" or not FAMILIES[w].is_relation for w in ways])
+        self._of_values = np.array([MEASURES[one.measure].of_values for one in series.statistics])
+        self._relearning = np.zeros(len(series.statistics), bool)
         self._runs: list[Run] = []
+        self._open: dict[bool, Run] = {}
+        """The runs that may go on: one of periods without rows, under True, and one of others."""
         self._verdicts: list[Verdict | None] = []
 
-    def judge(self, expected: Collection[int]) -> Judgement:
-        """Judge each period by the earlier ones. The `expected` ones are only scored."""
+    def judge(
+        self, expected: Collection[int], tolerated: Callable[[int, int], Sequence[str]]
+    ) -> Judgement:
+        """Judge each period by the earlier ones. The `expected` ones are only scored.
+
+        `tolerated` names the columns whose change from one period to another is to be excused.
+        """
         series, shape = self._series, self._series.raw.shape
         forecasts, spreads = np.empty(shape), np.empty(shape, np.float32)
         names, owners = np.unique(self._owners, return_inverse=True)
         by_column, seen = np.full((shape[0], len(names)), np.nan), 0
+        usual = 0
         for period in range(shape[0]):
             values, noise = series.scaled(period), series.noise[period].copy()
             forecast = self._forecaster.predict()
@@ -108,27 +126,34 @@ class Judge:
             spread = self._forecaster.spread(noise)
             judged = seen >= self._warm_up and not np.isnan(values[ROWS])
             seen += not np.isnan(values[ROWS])
-            if undone := self._undone(period, values - forecast, spread):
+            if self._undone(period, values, forecast, spread):
                 forecast = self._forecaster.predict()
             forecasts[period], spreads[period] = forecast, self._forecaster.usual_spread
             errors, experience = values - forecast, self._forecaster.experience
-            z = errors / spread * experience / (experience + _FEWEST_ERRORS)
-            z[series.muted[period] | (experience < _FEWEST_ERRORS)] = np.nan
+            trust = experience / (experience + _FEWEST_ERRORS)
+            z = errors / spread * np.where(self._relearning, np.maximum(trust, _LEAST_TRUST), trust)
+            z[series.muted[period] | ((experience < _FEWEST_ERRORS) & ~self._relearning)] = np.nan
             strengths = self._scorer.strengths(z, forecast / spread, series.raw[period] == 0)
+            if excused := tolerated(usual, period):
+                strengths[np.isin(self._owners, excused) & self._excusable] = 0
             verdict = None
             if judged:
                 np.fmax.at(by_column[period], owners, strengths)
                 verdict = Verdict(round(float(strengths.max()), 6), False, [], [])
                 if period not in expected:
-                    self._decide(period, verdict, strengths, errors, z, undone)
+                    self._decide(period, verdict, strengths, errors, z)
             self._verdicts.append(verdict)
             ordinary = period not in expected and not (verdict and verdict.unusual)
             if not ordinary:
                 values[np.abs(z) > _DISPLACED if period not in expected else slice(None)] = np.nan
-            self._scorer.learn(judged and period not in expected, ordinary)
-            self._forecaster.learn(values, noise)
-            if verdict and verdict.unusual and series.raw[period, ROWS]:
-                self._settle(self._runs[-1], verdict.columns, float(spread[self._runs[-1].lead]))
+            # An incident is one event, however long, and so raises its yardsticks just once.
+            if not any(run.first < period == run.last for run in self._open.values()):
+                self._scorer.learn(judged and period not in expected, ordinary)
+            self._forecaster.learn(values, noise, self._usual_noise(period, noise))
+            if (run := self._open.get(False)) and verdict and run.last == period:
+                self._settle(run, verdict.columns, forecast, spread)
+            if series.raw[period, ROWS] and (ordinary or not self._open.get(False)):
+                usual = period
         columns = dict(zip(names.tolist(), by_column.T, strict=True))
         return Judgement(self._verdicts, self._runs, forecasts, spreads, columns)
 
@@ -139,14 +164,18 @@ class Judge:
         strengths: Floats,
         errors: Floats,
         z: Floats,
-        undone: bool,
     ) -> None:
-        run = self._runs[-1] if self._runs else None
-        run = run if run and run.ongoing and run.offsets is None else None
+        # A period without rows says nothing of a change in the columns, which stays open.
+        empty = not self._series.raw[period, ROWS]
+        if not empty and (gap := self._open.pop(True, None)):
+            gap.ongoing = False
+        run = self._open.pop(empty, None)
         # A change that has raised an alarm needs less evidence to be still there.
         holds = run is not None and self._holds(run, errors, z)
         if not (holds or verdict.score > 1):
-            if run:
+            if run and empty and errors[ROWS] > -1:
+                self._open[empty] = run  # A weekend doesn't end an outage.
+            elif run:
                 run.ongoing = False
             return
         if run and verdict.score <= 1:  # Nothing else stands out, so the cause is still the same.
@@ -163,7 +192,7 @@ class Judge:
                 run.ongoing, run = False, None
         if run is None:
             self._runs.append(run := Run(period, period, cause))
-        run.last = period
+        run.last, self._open[empty] = period, run
         run.periods.append(period)
         run.errors.append(np.where(np.abs(z) > _DISPLACED, errors, np.nan))
         run.errors[-1][run.lead] = errors[run.lead]
@@ -186,31 +215,55 @@ class Judge:
             abs(z[run.lead]) > _STILL_OFF and errors[run.lead] / run.errors[0][run.lead] > 1 / 3
         )
 
-    def _settle(self, run: Run, columns: Sequence[str], lead_spread: float) -> None:
+    def _usual_noise(self, period: int, noise: Floats) -> Floats:
+        """Empty weekends mustn't make the count of a working day look noisy."""
+        recent = self._series.raw[max(period - self._warm_up, 0) : period + 1, ROWS]
+        typical = noise.copy()
+        typical[ROWS] = (np.sort(np.nan_to_num(recent))[3 * len(recent) // 4] + 1) ** -0.5
+        return typical
+
+    def _settle(self, run: Run, columns: Sequence[str], forecast: Floats, spread: Floats) -> None:
         """Make a change that has held long enough the new normal."""
         if len(run.errors) < SETTLING:
             return
         errors = np.array(run.errors[-SETTLING:])
-        displaced = ~np.isnan(errors).all(axis=0)
-        run.offsets = np.median(np.nan_to_num(errors), axis=0)
-        run.errors, run.lead_spread = [], lead_spread
+        displaced, errors = ~np.isnan(errors).all(axis=0), np.nan_to_num(errors)
+        for earlier in self._lasting():
+            if earlier.cause.column == run.cause.column and displaced[earlier.lead]:
+                earlier.last, earlier.ongoing = run.first - 1, False
+        run.offsets, run.errors = np.median(errors, axis=0), []
+        run.lead_spread, run.old_level = float(spread[run.lead]), float(forecast[run.lead])
+        del self._open[False]
         self._forecaster.move(run.offsets)
         # At its new level a statistic may vary in a new way, as when a constant comes alive.
-        self._forecaster.forget_errors(displaced, self._series.involving(columns) & ~displaced)
-        self._scorer.forget(np.isin(self._owners, columns))
+        least = np.maximum(np.abs(run.offsets) * _LEAST_OF_A_SHIFT, np.ptp(errors, axis=0) / 2)
+        self._relearn(displaced | (self._series.involving(columns) & self._of_values), least)
 
-    def _undone(self, period: int, errors: Floats, spreads: Floats) -> bool:
-        """End any lasting change whose statistic is back where it was before."""
-        found = False
-        for run in self._runs:
-            if run.ongoing and run.offsets is not None:
-                offset, error = run.offsets[run.lead], errors[run.lead]
-                near = abs(error + offset) < min(abs(offset) / 3, 2 * _DISPLACED * run.lead_spread)
-                if near and abs(error) > _STILL_OFF * min(spreads[run.lead], 2 * run.lead_spread):
-                    run.last, run.ongoing, found = period - 1, False, True
-                    self._forecaster.move(np.nan_to_num(errors) * (run.offsets != 0))
-                    self._forecaster.forget_errors(run.offsets != 0, np.zeros(len(errors), bool))
-        return found
+    def _relearn(self, which: Bools, least: Floats) -> None:
+        self._relearning |= which & (self._forecaster.experience >= _FEWEST_ERRORS)
+        self._forecaster.forget_errors(which, least)
+
+    def _lasting(self) -> list[Run]:
+        return [run for run in self._runs if run.ongoing and run.offsets is not None]
+
+    def _undone(self, period: int, values: Floats, forecast: Floats, spreads: Floats) -> bool:
+        """End any lasting change whose statistic is back. Return whether forecasts were moved."""
+        errors, moved = values - forecast, False
+        for run in self._lasting():
+            assert run.offsets is not None
+            offset, error = run.offsets[run.lead], errors[run.lead]
+            near = abs(error + offset) < min(abs(offset) / 3, 2 * _DISPLACED * run.lead_spread)
+            if near and abs(error) > _STILL_OFF * min(spreads[run.lead], 2 * run.lead_spread):
+                run.last, run.ongoing, moved = period - 1, False, True
+                self._forecaster.move(np.nan_to_num(errors) * (run.offsets != 0))
+                self._relearn(run.offsets != 0, np.abs(run.offsets) * _LEAST_OF_A_SHIFT)
+            elif not np.isnan(error):  # A slight change may fade, with the forecast following it.
+                run.back = (run.back + 1) * (
+                    abs(values[run.lead] - run.old_level) < abs(offset) / 3
+                )
+                if run.back == SETTLING + 1:
+                    run.last, run.ongoing = max(period - run.back, run.last), False
+        return moved
 
     def _blamed(self, findings: Sequence[Finding]) -> list[str]:
         """Return the columns to blame. One that shows only through its relations rarely is."""

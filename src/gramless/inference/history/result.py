@@ -9,13 +9,16 @@ from datetime import datetime
 from functools import cached_property
 
 from gramless import _wording
-from gramless.inference.history import closer
+from gramless.inference.history import closer, tolerances
 from gramless.inference.history.describe import Clause, Describer
 from gramless.inference.history.judge import SETTLING, Judge, Run
+from gramless.inference.history.measures import FAMILIES
 from gramless.inference.history.series import Series
 from gramless.inference.history.state import State
 from gramless.inference.history.timeline import Timeline
 
+_APART = 2
+"""A column that the peak doesn't blame joins an incident if it ever scores this much."""
 _HEAD_START = 1.5
 """Users ask about the start, so another period must have this much more evidence to be shown."""
 _COMPARED = 7
@@ -77,7 +80,7 @@ class Incident:
     peak : datetime.datetime
         The start of the period that shows it most plainly.
     changes : dict
-        What happened to each of the first twelve columns in that period.
+        What happened to each of the first twelve columns.
     command : str or None
         The `gramless compare` command that looks closer. TABLE stands for rows whose address isn't
         known. It is None if there are no rows to compare.
@@ -105,13 +108,19 @@ class Outcome:
         self.state, calendar = state, state.calendar
         self._entries = {entry.period: entry for entry in state.entries}
         self.timeline = Timeline.of(
-            calendar, {k: e.summary.totals for k, e in self._entries.items()}
+            calendar, {k: e.summary.totals for k, e in self._entries.items()}, state.empty
         )
         numbers, lengths = self.timeline.periods, self.timeline.lengths
         summaries = [self._entries[k].summary if k in self._entries else None for k in numbers]
         series = Series.of(summaries, lengths)
         self._expected = {k - numbers.start for k in state.expected}
-        self.judgement = Judge(series, calendar.rhythm, state.alarm_rate).judge(self._expected)
+        tolerances.check(state.tolerances, summaries)
+
+        def tolerated(usual: int, place: int) -> list[str]:
+            return tolerances.within(state.tolerances, summaries[usual], summaries[place])
+
+        judge = Judge(series, calendar.rhythm, state.alarm_rate)
+        self.judgement = judge.judge(self._expected, tolerated)
         self.describer = Describer(
             series, self.judgement, summaries, lengths, list(map(calendar.start, numbers))
         )
@@ -177,9 +186,29 @@ class Outcome:
         def weight(place: int) -> float:
             verdict = self.judgement.verdicts[place]
             total = sum(math.log1p(one.strength) for one in verdict.findings) if verdict else 0
-            return total * (_HEAD_START if place == run.first else 1)
+            return total * (_HEAD_START if place == candidates[0] else 1)
 
-        return max(run.periods, key=weight)
+        # Of a change that lasts, only the periods that show what lasts will do.
+        candidates = run.periods[-SETTLING:] if run.offsets is not None else run.periods
+        return max(candidates, key=weight)
+
+    def clauses_of(self, run: Run) -> list[tuple[int, Clause]]:
+        """Return the clauses of the peak, and those of columns that only other periods blame."""
+        top = self.peak(run)
+        found = {clause.column or clause.text: (top, clause) for clause in self.clauses[top]}
+        for place in run.periods:
+            verdict = self.judgement.verdicts[place]
+            findings = verdict.findings if verdict else []
+            plain = {
+                f.column
+                for f in findings
+                if f.strength > _APART and not FAMILIES[f.family].is_relation
+            }
+            for clause in (
+                clause for clause in self.clauses[place] if clause.column in plain - {""}
+            ):
+                found.setdefault(clause.column, (place, clause))
+        return list(found.values())
 
     def _incident(self, run: Run) -> Incident:
         numbers, moment, verdicts = (
@@ -201,15 +230,22 @@ class Outcome:
             [self._entries[numbers[k]] for k in side if numbers[k] in self._entries]
             for side in (before[::-1], run.periods[: 2 * SETTLING])
         )
+        clauses = self.clauses_of(run)
+        others = [(place, clause) for place, clause in clauses if place != top]
+        also = [
+            f"; on {self.state.calendar.write(numbers[place])} also "
+            f"{_wording.name(one.column)}: {one.text}"
+            for place, one in others[:1]
+        ]
         return Incident(
             start=moment(numbers[run.first]),
             end=moment(numbers[run.last]),
             ongoing=run.ongoing,
             new_normal=run.offsets is not None,
-            columns=peak.columns,
-            summary=peak.summary,
+            columns=list(dict.fromkeys([*peak.columns, *(one.column for _, one in others)])),
+            summary=peak.summary + "".join(also),
             peak=peak.start,
-            changes={one.column: one.text for one in self.clauses[top] if one.column},
+            changes={one.column: one.text for _, one in clauses if one.column},
             command=closer.command(self.state, *sides),
             new=any(self._new[k] for k in run.periods),
         )

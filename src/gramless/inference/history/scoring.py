@@ -61,7 +61,6 @@ class Scorer:
         self._rises = np.array([measure.rises for measure in measures])
         self._weights = np.array([FAMILIES[way].weight for _, way in self.families])
         self._past = np.full((len(self.families), _PAST), np.nan, np.float32)
-        self._priors = np.full(len(self.families), _PRIOR_YARDSTICK)
         self._scores, self._step, self._alarm_rate = deque[float](maxlen=_PAST), 0, alarm_rate
 
     def strengths(self, z: Floats, ties: Floats, zero: Bools) -> Floats:
@@ -81,7 +80,7 @@ class Scorer:
         past = np.sort(self._past, axis=1)
         count = np.count_nonzero(past == past, axis=1)
         high = np.nan_to_num(past[np.arange(len(past)), (_HIGH * count).astype(int)])
-        prior = _PRIOR_PERIODS * np.maximum(self._priors, high)
+        prior = _PRIOR_PERIODS * np.maximum(_PRIOR_YARDSTICK, high)
         usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_YARDSTICK)
         self._yardsticks = usual * (1 + 2 / (count + 1))
         self._ratios = np.nan_to_num(self._found / self._yardsticks) * self._weights
@@ -96,11 +95,6 @@ class Scorer:
         self._step += 1
         if judged and self._ratios.max() < 2 * self._threshold:
             self._scores.append(float(self._ratios.max()))
-
-    def forget(self, families: Bools) -> None:
-        """Learn some yardsticks anew, starting from no less than they were."""
-        self._past[families] = np.nan
-        self._priors[families] = np.maximum(self._yardsticks[families], _PRIOR_YARDSTICK)
 
     def lead(self, family: int) -> int:
         """Return the statistic that has the largest error in a family."""

@@ -52,6 +52,9 @@ class State:
     styles: Mapping[str, Style] = field(default_factory=dict)
     entries: list[Entry] = field(default_factory=list)
     expected: list[int] = field(default_factory=list)
+    empty: list[int] = field(default_factory=list)
+    """The periods whose files had no rows."""
+    tolerances: Mapping[str, float] = field(default_factory=dict)
     finished: int | None = None
     """The last period that had ended when rows were last added."""
 
@@ -86,12 +89,17 @@ class State:
                 whole = totals.checksum == known.summary.totals.checksum
                 entries[period] = replace(known, source=source if whole else known.source)
                 continue
-            summary = summarise(totals, sample, tally.most, self.roles, self.calendar.every)
+            summary = summarise(totals, sample, tally.most, self.roles, self.calendar)
             if known and action == "add":
                 summary = deliveries.joined(known.summary, summary)
             entries[period] = Entry(period, summary, source if summary.totals is totals else [])
         notices += self._notices(done, entries)
-        state = replace(self, styles=styles, entries=[entries[k] for k in sorted(entries)])
+        state = replace(
+            self,
+            styles=styles,
+            entries=[entries[k] for k in sorted(entries)],
+            empty=sorted({*self.empty, *tally.empty}),
+        )
         return state, {*done["new"], *done["replace"], *done["add"]}, list(dict.fromkeys(notices))
 
     def _tally(self, rows: Table | Dataset) -> tuple[dict[str, Style], Tally]:

@@ -18,7 +18,7 @@ from gramless.columns.number import Numbers
 from gramless.columns.schema import Roles
 from gramless.columns.text import Texts
 from gramless.inference.history import relations, values
-from gramless.inference.history.calendar import DAY, HOUR
+from gramless.inference.history.calendar import DAY, HOUR, Calendar
 from gramless.inference.history.relations import Ranked, Relations
 from gramless.inference.history.tally import RowSample, Totals
 from gramless.inference.history.values import Values
@@ -31,6 +31,10 @@ MOST_WORDS, WORDY_ROWS = 100, 1024
 """The words that are kept of a column of text, and the rows that they are counted in."""
 _FEWEST_FOR_A_SPIKE = 12
 """Among no more distinct numbers than this, none has neighbours to stand out from."""
+_MONTHS = (
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+)  # fmt: skip
 _DECIMALS = 10.0 ** np.arange(7)
 
 
@@ -65,11 +69,13 @@ class Summary:
     relations: list[Relations]
 
 
-def summarise(totals: Totals, sample: RowSample, most: int, roles: Roles, every: str) -> Summary:
+def summarise(
+    totals: Totals, sample: RowSample, most: int, roles: Roles, calendar: Calendar
+) -> Summary:
     repeated = 1 - len(sample.counts) / int(sample.counts.sum())
     sample = sample.with_repeats(most)
     clock, details, related = (
-        _calendar_fields(sample.local)[: None if every == "hour" else -1],
+        _calendar_fields(sample.local)[: None if calendar.every == "hour" else -1],
         {},
         {},
     )
@@ -80,6 +86,8 @@ def summarise(totals: Totals, sample: RowSample, most: int, roles: Roles, every:
         words = None if ranked.is_numeric else _words(ranked)
         plain = name == cells.column and name not in (*roles.include, *roles.categorical)
         role = _role(name, ranked, sample.local, clock) if plain and words is None else ""
+        if plain and _names_the_month(ranked, sample.local, calendar):
+            role = "calendar"
         measures, spikes = _of_numbers(ranked) if ranked.is_numeric else _of_labels(ranked)
         common = ({}, {}) if role == "key" else _common(ranked, totals, name)
         details[name] = Details(role, *common, measures, spikes, words)
@@ -136,6 +144,21 @@ def _follows_the_calendar(ranked: Ranked, local: Floats, clock: Floats) -> bool:
     for way in (-1, 1) if equal.mean(axis=1).max() < 0.99 else ():
         equal |= _calendar_fields(local + way * DAY)[: len(clock)] == numbers
     return bool(equal.mean(axis=1).max() >= 0.99)
+
+
+def _names_the_month(ranked: Ranked, local: Floats, calendar: Calendar) -> bool:
+    """Return whether the column is the month's name, or the start of the month or the week."""
+    cells = ranked.cells
+    if len(ranked.counts) > 6 or (ranked.is_numeric and cells.kind != "time"):
+        return False
+    months = local.astype("M8[s]").astype("M8[M]")
+    if cells.kind != "time":
+        names = np.array(_MONTHS)[months.astype(int) % 12][ranked.order[ranked.starts]]
+        written = (text.casefold() for text in cells.names_of(ranked.order[ranked.starts]))
+        return all(text in (name, name[:3]) for text, name in zip(written, names, strict=True))
+    dates = cells.numbers + calendar.start(int(calendar.period_of(local[0])))
+    monday = (local // DAY - (local // DAY + 3) % 7) * DAY
+    return bool((dates == months.astype("M8[s]").astype(float)).all() or (dates == monday).all())
 
 
 def _role(name: str, ranked: Ranked, local: Floats, clock: Floats) -> str:

@@ -150,6 +150,8 @@ class Tally:
     periods: dict[int, tuple[Totals, RowSample]] = field(default_factory=dict)
     undated: int = 0
     notices: dict[str, None] = field(default_factory=dict)
+    empty: set[int] = field(default_factory=set)
+    """The periods of files that have a date in their path, and no rows."""
     names: dict[str, None] = field(default_factory=dict)
     """The names of all the columns, those that are left out included."""
 
@@ -163,6 +165,7 @@ class Tally:
         self.undated += other.undated
         self.notices |= other.notices
         self.names |= other.names
+        self.empty |= other.empty
         for period, parts in other.periods.items():
             self.add(period, *parts)
 
@@ -184,7 +187,9 @@ class PeriodCounter:
         for batch in batches:
             found.notices |= dict.fromkeys(batch.notices)
             found.names |= dict.fromkeys(batch.columns)
-            if len(batch):
+            if not len(batch):
+                found.empty.update(self.calendar.of_an_empty_file(batch))
+            else:
                 times = self.calendar.times(batch, self.styles)
                 found.undated += int(np.isnan(times.local).sum())
                 for period, totals, sample in self._by_period(batch, times, found.most):

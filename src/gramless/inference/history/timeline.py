@@ -27,15 +27,18 @@ class Timeline:
     notices: list[str]
 
     @classmethod
-    def of(cls, calendar: Calendar, totals: Mapping[int, Totals]) -> Timeline:
+    def of(cls, calendar: Calendar, totals: Mapping[int, Totals], empty: Sequence[int]) -> Timeline:
+        """Lay out the periods that have rows, and any later ones whose files were `empty`."""
         kept = _without_strays(calendar, totals)
-        periods = range(kept[0], kept[-1] + 1)
+        near = (period for period in empty if period <= kept[-1] + calendar.rhythm.memory)
+        periods = range(kept[0], max([kept[-1], *near]) + 1)
         calendar.check_size(len(periods), len({n for k in kept for n in totals[k].columns}))
         own = {period: totals[period] for period in kept}
         lengths = dict.fromkeys(periods, 1.0)
         lengths |= {period: _length(calendar, period, own[period].span) for period in kept}
         lengths |= dict.fromkeys(_skipped_by_the_clock(calendar, own), 0.0)
-        unfinished = kept[:1] * _starts_late(calendar, own) + kept[-1:] * _ends_early(calendar, own)
+        still_open = kept[-1] == periods[-1] and _ends_early(calendar, own)
+        unfinished = kept[:1] * _starts_late(calendar, own) + kept[-1:] * still_open
         lengths |= dict.fromkeys(unfinished, 0.0)
 
         notices = []
@@ -64,7 +67,9 @@ def _without_strays(calendar: Calendar, totals: Mapping[int, Totals]) -> list[in
     first = int(np.flatnonzero(early).max(initial=-1)) + 1
     now = calendar.period_of(calendar.now())
     jumps_ahead = (periods[:-1] <= now) & (periods[1:] > now + rhythm.memory)
-    late = wide & ((after < _STRAY_SHARE * np.median(rows[first:])) | jumps_ahead)
+    # After a short gap, few rows are more likely an outage, unless they are next to none.
+    most = np.where(gaps > rhythm.memory, _STRAY_SHARE, _STRAY_SHARE / 20) * np.median(rows[first:])
+    late = (gaps > max(rhythm.seasons, default=2)) & ((after <= most.clip(1)) | jumps_ahead)
     last = int(np.flatnonzero(late[first:]).min(initial=len(gaps) - first)) + first
     return [int(period) for period in periods[first : last + 1]]
 

@@ -100,9 +100,17 @@ def histograms(axes: Axes, values: Floats, second: Bools, kind: type[Numbers] = 
         axes.set_ylim(0, max(axes.get_ylim()[1], 1.05 * max(missing)))
 
 
-def pair(both: Sequence[Axes], first: Encoded, other: Encoded, second: Bools) -> None:
+def pair(
+    both: Sequence[Axes], first: Encoded, other: Encoded, second: Bools, features: tuple[int, int]
+) -> None:
     """Plot two columns against each other: before on the first axes, and after on the second."""
-    (x, mark_x), (y, mark_y) = positions(first, 8), positions(other, 14)
+    (x, mark_x), (y, mark_y) = positions(first, 8, features[0]), positions(other, 14, features[1])
+    if (
+        first.encoder.roles[features[0]] == Role.FLAG
+        and other.encoder.roles[features[1]] != Role.FLAG
+    ):
+        # Names have more room beside the vertical axis.
+        return pair(both, other, first, second, features[::-1])
     for axes, side, (name, colour) in zip(both, (~second, second), SIDES, strict=True):
         scatter(axes, x[side], y[side], colour, name)
         mark_x(axes, "x")
@@ -111,6 +119,7 @@ def pair(both: Sequence[Axes], first: Encoded, other: Encoded, second: Bools) ->
         axes.set_xlabel(label(first.name, 20))
     both[0].set_ylabel(label(other.name))
     both[1].tick_params(labelleft=False)
+    return None
 
 
 def _percent(share: float, _: object) -> str:

@@ -22,8 +22,10 @@ def page(results: Sequence[Comparison]) -> str:
     return pages.page("comparison.html", summary.overall(results), views=list(map(_view, results)))
 
 
-def in_notebook(result: Comparison) -> str:
-    return pages.fragment("comparison.html", views=[_view(result)])
+def in_notebook(*results: Comparison) -> str:
+    return pages.fragment(
+        "comparison.html", title=summary.overall(results), views=list(map(_view, results))
+    )
 
 
 def _view(result: Comparison) -> dict[str, Any]:
@@ -31,15 +33,21 @@ def _view(result: Comparison) -> dict[str, Any]:
 
     def cards(names: Sequence[str], changes: Sequence[Any], images: Sequence[Drawing]) -> list[Any]:
         return [
-            {"name": name, "change": change, "image": draw and Markup(as_image(draw))}
+            {
+                "name": name,
+                "change": change,
+                "share": summary.share(change.effect),
+                "image": draw and Markup(as_image(draw)),
+            }
             for name, change, draw in zip_longest(names, changes, images)
         ]
 
     pair_names = [" and ".join(change.columns) for change in result.changed_pairs]
     return {
         "result": result,
+        "row": summary.group_row(result),
         "say": summary,
-        "state": "changed" if result.reject else "tolerated" if summary.found(result) else "same",
+        "state": summary.state(result),
         "tables": pooled.tables,
         "compared": len(pooled.compared),
         "columns": cards(result.changed_columns, result.column_changes, drawn.columns),

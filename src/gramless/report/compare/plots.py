@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
+from gramless.columns import fault_words
+from gramless.inference.compare.explain import localise
 from gramless.inference.compare.result import Comparison
 from gramless.report import marks
 from gramless.report.compare import charts, summary
@@ -34,11 +36,19 @@ def drawings(result: Comparison) -> Drawings:
         # A column's units are drawn in its place if they are what changed most.
         own = (c for c in about.columns if about.pooled.owners[c.name] == name)
         drawn = max(own, key=lambda c: np.abs(np.diff(c.split(about.second).shares, axis=0)).max())
-        charts.column(drawn.column, on.subplots(), drawn, about.second)
+        axes, second = on.subplots(), about.second
+        findings = next(c.findings for c in result.column_changes if c.column == name)
+        if findings and (where := findings[0].segment):
+            rows = localise.rows_of(named[where["column"]], where["value"])
+            drawn, second = drawn.take(np.flatnonzero(rows)), second[rows]
+            title = fault_words.where(where["column"], where["value"])
+            axes.set_title(marks.label(title, 40), fontsize="medium")
+        charts.column(drawn.column, axes, drawn, second)
 
     def pair(names: tuple[str, str], on: Figure | SubFigure) -> None:
         both = list(on.subplots(1, 2, sharex=True, sharey=True))
-        charts.pair(both, named[names[0]], named[names[1]], about.second)
+        features = about.links[names].first[1], about.links[names].second[1]
+        charts.pair(both, named[names[0]], named[names[1]], about.second, features)
 
     def witness(on: Figure | SubFigure) -> None:
         axes = on.subplots()

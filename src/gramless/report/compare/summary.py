@@ -5,7 +5,22 @@ from collections.abc import Iterator, Sequence
 
 from gramless import _wording
 from gramless.features.landmarks import LANDMARKS
+from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.result import Comparison
+
+FAULTS = (
+    "factor",
+    "shift",
+    "rounded",
+    "capped",
+    "filled",
+    "cut",
+    "case",
+    "renamed",
+    "swapped",
+    "repeats",
+)
+"""The kinds of finding that name a fault."""
 
 
 def found(result: Comparison) -> bool:
@@ -14,13 +29,37 @@ def found(result: Comparison) -> bool:
 
 
 def verdict(result: Comparison) -> str:
-    if result.reject:
+    if found(result) and not result.tolerated:
         return "The tables differ"
-    return (
-        "The tables differ, but not surely by more than the tolerance"
-        if found(result)
-        else "No change found"
-    )
+    if result.reject:
+        return "The strict checks fail"
+    if found(result):
+        return "The tables differ, but not surely by more than the tolerance"
+    if result.problems:
+        return "No change found in the distribution of values, but the table changed"
+    return "No change found, but rows are copied" if result.copied_share else "No change found"
+
+
+def state(result: Comparison) -> str:
+    """Return "changed" for a failure, "same" if all is well, and otherwise "tolerated"."""
+    doubtful = found(result) or result.problems or result.copied_share
+    return "changed" if result.reject else "tolerated" if doubtful else "same"
+
+
+def first_lines(result: Comparison) -> Iterator[str]:
+    """Yield what must be said before any detail: problems, the size, the main fault and copies."""
+    yield from (problem.summary for problem in result.problems)
+    yield size(result)
+    for change in result.column_changes[:1]:
+        if change.findings and change.findings[0].kind in FAULTS:
+            yield f"Above all, {_wording.name(change.column)}: {change.findings[0].summary}."
+    if result.copied_share:
+        rows = ", ".join(f"{copy + 1} (of {old + 1})" for copy, old in result.copied_rows)
+        share = _wording.percent(round(result.copied_share, 2 if result.copied_share > 0.01 else 4))
+        yield (
+            f"About {share} of the rows of after are exact or near copies of rows of before, such "
+            f"as rows {rows}. Copies make the tables look more alike than they are."
+        )
 
 
 def overall(results: Sequence[Comparison]) -> str:
@@ -42,19 +81,43 @@ def size(result: Comparison) -> str:
         return f"Any difference is too slight to show in these rows, at level {result.alpha:.3g}."
     effect = result.effect
     if effect.size == "unclear":
-        sentence = "There are too few rows to tell the size of the difference"
+        sentence = f"There are too few {_units(result)} to tell the size of the difference"
     else:
         sentence = f"The difference is {effect.size}"
     if effect.total_variation >= 0.001:
-        sentence += f": at least {least_share(result)} of rows differ"
+        sentence += f": at least {_rounded_down(effect.total_variation)} of rows differ"
     if result.tolerance:
         sentence += f" (the tolerance is {100 * result.tolerance:g}%)"
+    bounds = {change.column: change.effect for change in result.column_changes}
+    limits = [(name, bounds[name], t) for name, t in result.tolerances.items() if name in bounds]
+    for name, own, limit in [("", effect, result.tolerance or 0), *limits]:
+        its = f"the tolerance of {name!r}" if name else "the tolerance"
+        if result.tolerated or own.is_within(limit) or not (limit or name):
+            continue
+        if own.total_variation <= limit and limit:
+            sentence += f". With so few {_units(result)}, {its} can't excuse it"
+        elif name:
+            sentence += f". The change in {name!r} exceeds its tolerance of {100 * limit:g}%"
     return sentence + "."
 
 
-def least_share(result: Comparison) -> str:
-    """Write the share of rows that surely differ. It is a lower bound, so it is rounded down."""
-    share = result.effect.total_variation
+def _units(result: Comparison) -> str:
+    about = result._explanation
+    if not about.dependent:
+        return "rows"
+    return "stretches of time" if about.pooled.groups is None else "groups"
+
+
+def share(effect: Effect) -> str:
+    """Write the share of rows that some columns tell apart, with its interval."""
+    low, high = effect.share_interval
+    if (low, high) == (0, 1):
+        return "size unknown"
+    estimate, most = (_wording.percent(round(value, 3)) for value in (effect.share, high))
+    return f"{estimate} ({_rounded_down(low)} to {most})"
+
+
+def _rounded_down(share: float) -> str:
     return f"{math.floor(100 * share) if share >= 0.1 else math.floor(1000 * share) / 10:g}%"
 
 
@@ -94,3 +157,18 @@ def approximation(result: Comparison) -> str | None:
         f"The kernel on whole rows is approximated from {LANDMARKS} of them. The p-value stays "
         "valid, and the exact option visits every pair."
     )
+
+
+GROUP_HEADER = "group", "rows", "verdict", "rows told apart", "what differs most"
+
+
+def group_row(result: Comparison) -> tuple[str, ...]:
+    """Return the cells of one group in the table of all groups."""
+    group, what = result._explanation.pooled.tables[1], [one.summary for one in result.problems]
+    what += [f"{_wording.name(one.column)}: {one.summary}" for one in result.column_changes]
+    what += [f"{' and '.join(one.columns)}: {one.summary}" for one in result.changed_pairs]
+    word = (
+        "differs" if result.reject else "tolerated" if result.tolerated else "no difference found"
+    )
+    size = share(result.effect) if found(result) else ""
+    return group.name, f"{group.total:,}", f"{word} ({pvalue(result)})", size, "".join(what[:1])

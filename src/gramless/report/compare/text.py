@@ -22,19 +22,24 @@ def of_all(results: Sequence[Comparison]) -> Iterator[Line]:
 
 def lines(result: Comparison) -> Iterator[Line]:
     pooled = result._explanation.pooled
-    colour = "red" if result.reject else "yellow" if summary.found(result) else "green"
+    colour = {"changed": "red", "tolerated": "yellow", "same": "green"}[summary.state(result)]
     yield f"{summary.verdict(result)} ({summary.pvalue(result)}).", f"bold {colour}"
-    yield summary.size(result), ""
+    yield from ((line, "") for line in summary.first_lines(result))
     sides = zip(("before", "after"), pooled.tables, strict=True)
     yield from aligned(
         [(side, f"{t.total:,} rows", t.name * (t.name != side)) for side, t in sides]
     )
 
-    changes = [(c.column, f"p {c.pvalue:.3g}", c.summary) for c in result.column_changes]
+    changes = [
+        (c.column, f"p {c.pvalue:.3g}", summary.share(c.effect), c.summary)
+        for c in result.column_changes
+    ]
     title = f"Changed columns ({len(changes):,} of {len(pooled.compared):,})"
+    title += ", with the share of rows that each tells apart"
     yield from section(title, changes, _MOST_COLUMNS)
     pairs = [
-        (" and ".join(c.columns), f"p {c.pvalue:.3g}", c.summary) for c in result.changed_pairs
+        (" and ".join(c.columns), f"p {c.pvalue:.3g}", summary.share(c.effect), c.summary)
+        for c in result.changed_pairs
     ]
     yield from section("Changed relations", pairs, _MOST_PAIRS)
     yield from section(

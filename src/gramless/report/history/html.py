@@ -56,7 +56,7 @@ def _incidents(outcome: Outcome) -> list[dict[str, Any]]:
     found, left = [], _MOST_CHARTS
     each = max(1, min(_CHARTS_OF_AN_INCIDENT, left // max(len(outcome.incidents), 1)))
     for run, incident in list(zip(outcome.judgement.runs, outcome.incidents, strict=True))[::-1]:
-        clauses = outcome.clauses[outcome.peak(run)]
+        clauses = [clause for _, clause in outcome.clauses_of(run)]
         drawn = clauses[: min(each, left)]
         left -= len(drawn)
         cards = [

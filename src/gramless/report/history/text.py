@@ -14,6 +14,8 @@ def lines(outcome: Outcome) -> Iterator[Line]:
     if latest := next((one for one in outcome.incidents[::-1] if one.command and one.new), None):
         yield from (("", ""), (f"To look closer at {_written(outcome, latest.start)}:", "bold"))
         yield f"  {latest.command}", ""
+        if " TABLE " in f"{latest.command}":
+            yield "  TABLE stands for a source that still holds those rows.", "dim"
 
 
 def incidents(outcome: Outcome) -> Iterator[Line]:
@@ -70,7 +72,7 @@ def what(outcome: Outcome, incident: Incident) -> str:
     """The figures are those of one period, which is named if it isn't the first."""
     if incident.peak == incident.start:
         return incident.summary
-    return f"{incident.summary} at its peak, {_written(outcome, incident.peak)}"
+    return f"on {_written(outcome, incident.peak)}, {incident.summary}"
 
 
 def _news(outcome: Outcome, new: list[Period]) -> str:

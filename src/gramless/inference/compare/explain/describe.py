@@ -1,23 +1,45 @@
 """What changed in a column or a pair of columns, in plain words and their own units."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from gramless import _wording
-from gramless._types import Bools, Floats
+from gramless._types import Floats
+from gramless.columns import fault_words
 from gramless.columns.base import Encoded, Role
-from gramless.columns.clauses import WORTH_SAYING, Clause, z_of_shares
+from gramless.columns.clauses import CLAUSE_LEVEL, Clause, Split, z_of_shares
+from gramless.inference.compare.explain import faults, localise
+from gramless.inference.compare.explain.effect import Effect
+from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.families.base import Link
 
+UNEXPLAINED = "distribution changed, in a way that no single clause explains"
 _MOST_CLAUSES = 3
 _MOST_PAIRS = 20
 """The most clauses about one column, and the most pairs. Both were chosen to stay readable."""
+_MOST_EXAMINED = 24
+"""The changed columns that are searched for a fault. It is a round figure that bounds the time."""
 _ROWS_FOR_A_PAIR = 30_000
 """The rows a side for a correlation. It is a round figure, with a standard error under 0.006."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One statement about a column, which has passed a test of its own."""
+
+    kind: str
+    summary: str
+    details: dict[str, Any]
+    segment: dict[str, str] | None
+    """The `column` and the `value` of the rows that it is about, or None if it is about all."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +50,9 @@ class ColumnChange:
     summary: str
     pvalue: float
     """The p-value, adjusted for the number of columns."""
+    effect: Effect
+    """How well this column alone tells the tables apart."""
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -38,48 +63,122 @@ class PairChange:
     summary: str
     pvalue: float
     """The p-value, adjusted for the number of pairs."""
+    effect: Effect
+    """How well these two columns together tell the tables apart."""
 
 
-def columns(
-    changed: Sequence[tuple[Encoded, float]], second: Bools, owners: Mapping[str, str]
-) -> list[ColumnChange]:
-    """Describe each column, the surest first, and of equally sure ones the largest change first."""
-    found, pvalues = defaultdict[str, list[Clause]](list), dict[str, float]()
-    for column, pvalue in changed:
-        found[name := owners[column.name]] += _clauses(column, second)
-        pvalues[name] = min(pvalue, pvalues.get(name, 1))
-    ranked = []
-    for name, pvalue in pvalues.items():
-        clauses = sorted(found[name], key=lambda clause: -abs(clause.z))
-        strongest = abs(clauses[0].z) if clauses else 0.0
-        least = min(max(WORTH_SAYING, strongest / 3), strongest)
-        said = [text for z, text in clauses[:_MOST_CLAUSES] if abs(z) >= least]
-        ranked.append(
-            (
-                pvalue,
-                -strongest,
-                ColumnChange(name, "; ".join(said) or "distribution changed", pvalue),
-            )
+def columns(changed: Mapping[int, float], about: Explanation) -> list[ColumnChange]:
+    """Describe the columns at these places, the surest first, and then the largest change first."""
+    level = CLAUSE_LEVEL / max(len(changed), 1)
+    splits = {place: about.split(place, level) for place in changed}
+    plain = {place: list(_clauses(about, place, splits[place])) for place in changed}
+    strength = {place: max((abs(c.z) for c in plain[place]), default=0) for place in changed}
+    ranked = sorted(changed, key=lambda place: (changed[place], -strength[place]))
+    examined, dividers = ranked[:_MOST_EXAMINED], localise.dividers(about.columns)
+    swaps = dict(_swaps(about, {place: splits[place] for place in examined}))
+    places, said = defaultdict[str, list[int]](list), defaultdict[str, list[Finding]](list)
+    for place in ranked:
+        column, found = about.columns[place], _worth_saying(plain[place])
+        if place in swaps:
+            found = swaps[place]
+        elif place in examined:
+            found = _with_a_fault(column, splits[place], dividers, plain[place])
+        places[name := about.pooled.owners[column.name]].append(place)
+        said[name] += found
+    return [
+        ColumnChange(
+            name,
+            "; ".join(one.summary for one in said[name][:_MOST_CLAUSES]) or UNEXPLAINED,
+            changed[own[0]],
+            about.effect_of(own),
+            said[name][:_MOST_CLAUSES],
         )
-    return [change for *_, change in sorted(ranked, key=lambda entry: entry[:2])]
+        for name, own in places.items()
+    ]
 
 
-def pairs(
-    links: Sequence[Link], encoded: Sequence[Encoded], second: Bools, changed: Sequence[str]
-) -> list[PairChange]:
+def _finding(clause: Clause, where: localise.Place | None = None) -> Finding:
+    if where is None:
+        return Finding(clause.kind, clause.text, dict(clause.details), None)
+    # The figures are those of the segment, so it is named before them.
+    fault, bracket, figures = clause.text.partition(" (")
+    text = f"{fault} {fault_words.where(where.column, where.level)}{bracket}{figures}"
+    segment = {"column": where.column, "value": where.level}
+    return Finding(clause.kind, text, dict(clause.details), segment)
+
+
+def _worth_saying(clauses: Sequence[Clause], where: localise.Place | None = None) -> list[Finding]:
+    ranked = sorted(clauses, key=lambda clause: -abs(clause.z))
+    return [_finding(one, where) for one in ranked if abs(one.z) >= abs(ranked[0].z) / 3]
+
+
+def _fault(column: Encoded, split: Split) -> Clause | None:
+    return faults.find(column.column.take(~split.second), column.column.take(split.second), split)
+
+
+def _with_a_fault(
+    column: Encoded, split: Split, dividers: Sequence[Encoded], plain: Sequence[Clause]
+) -> list[Finding]:
+    """Name the fault of the whole column, or of one segment. Failing that, say what moved."""
+    fault, where = _fault(column, split), localise.find(column, dividers, split)
+    clauses = plain
+    if where and not (fault and fault.kind in ("capped", "rounded", "cut", "renamed", "repeats")):
+        part, second = column.take(np.flatnonzero(where.rows)), split.second[where.rows]
+        own = replace(part.split(second), level=split.level, inflation=split.inflation)
+        within = _fault(part, own)
+        if (moved := list(_of_values(part, own, split.inflation))) or within:
+            fault, clauses = within, moved
+        else:
+            where = None
+    else:
+        where = None
+    strongest = max(clauses, key=lambda clause: abs(clause.z), default=None)
+    # Rows that share one value also repeat, and move the others a little.
+    if (
+        fault
+        and strongest
+        and strongest.kind == "filled"
+        and fault.kind in ("repeats", "factor", "shift")
+    ):
+        fault = fault if fault.kind != "repeats" and abs(fault.z) > abs(strongest.z) else None
+    if fault is None:
+        return _worth_saying(clauses, where)
+    missing = [clause for clause in clauses if clause.kind == "missing"]
+    return [_finding(clause, where) for clause in (fault, *missing)]
+
+
+def _swaps(about: Explanation, splits: Mapping[int, Split]) -> Iterator[tuple[int, list[Finding]]]:
+    """Yield the columns whose old values each pass for the new values of the other."""
+
+    @cache
+    def side(place: int, second: bool) -> Any:
+        rows = np.flatnonzero(about.second == second)
+        return about.columns[place].column.take(rows[:: len(rows) // 5000 + 1])
+
+    def passes(old: int, new: int) -> bool:
+        return faults.passes_for(side(old, False), side(new, True), splits[new])
+
+    for a, b in combinations(splits, 2):
+        if passes(a, b) and passes(b, a) and not passes(a, a) and not passes(b, b):
+            for one, other in (a, about.columns[b].name), (b, about.columns[a].name):
+                yield one, [Finding("swapped", fault_words.swapped(other), {"with": other}, None)]
+
+
+def pairs(links: Sequence[Link], about: Explanation, changed: Sequence[str]) -> list[PairChange]:
     """Describe the pairs whose correlation changed, the largest change first.
 
     A column that changed also shifts its correlations a little, so its pairs must move by 0.1.
     """
-    rng = np.random.default_rng(0)
+    rng, encoded, second = np.random.default_rng(0), about.columns, about.second
     sides = [rng.permutation(np.flatnonzero(side))[:_ROWS_FOR_A_PAIR] for side in (~second, second)]
 
     @cache
     def samples(place: int) -> list[Floats]:
         return [_known_features(encoded[place].take(np.sort(rows))) for rows in sides]
 
-    found: dict[tuple[str, str], tuple[float, PairChange]] = {}
-    for (a, f), (b, g), pvalue in links:
+    found: dict[tuple[str, str], tuple[float, str, Link]] = {}
+    for link in links:
+        (a, f), (b, g), _ = link
         names = encoded[a].name, encoded[b].name
         if names in found or len(found) == 2 * _MOST_PAIRS:
             continue
@@ -95,8 +194,15 @@ def pairs(
             of = "" if what == plain else f", of {what[0]} with {what[1]}"
             digits = 2 if abs(after - before) > 0.03 else 3
             summary = f"correlation {before:+.{digits}f} → {after:+.{digits}f}{of}"
-            found[names] = abs(after - before), PairChange(names, summary, pvalue)
-    return [change for _, change in sorted(found.values(), key=lambda e: -e[0])[:_MOST_PAIRS]]
+            found[names] = abs(after - before), summary, link
+    largest = sorted(found.items(), key=lambda entry: -entry[1][0])[:_MOST_PAIRS]
+    about.links.update((names, link) for names, (*_, link) in largest)
+    return [
+        PairChange(
+            names, summary, link.pvalue, about.effect_of([link.first[0], link.second[0]], True)
+        )
+        for names, (_, summary, link) in largest
+    ]
 
 
 def _known_features(column: Encoded) -> Floats:
@@ -112,10 +218,16 @@ def _correlation(u: Floats, v: Floats) -> float:
     return float(np.corrcoef(u, v)[0, 1]) if len(u) > 3 and np.ptp(u) and np.ptp(v) else np.nan
 
 
-def _clauses(encoded: Encoded, second: Bools) -> Iterator[Clause]:
-    split = encoded.split(second)
-    if split.counts[:, 0].any():
-        z = z_of_shares(split.shares[:, :1], split.sizes)[0]
-        yield Clause(z, f"missing {_wording.shares(*split.shares[:, 0])}")
-    if split.present.all():
+def _clauses(about: Explanation, place: int, split: Split) -> Iterator[Clause]:
+    return _of_values(about.columns[place], split, about.inflation(place, missing=True))
+
+
+def _of_values(encoded: Encoded, split: Split, inflation_of_missing: float) -> Iterator[Clause]:
+    z = z_of_shares(split.shares[:, :1], split.sizes)[0]
+    if abs(z) > replace(split, inflation=inflation_of_missing).bar():
+        before, after = split.shares[:, 0].tolist()
+        text = f"missing {_wording.shares(before, after)}"
+        yield Clause(z, text, "missing", {"before": before, "after": after})
+    present = np.bincount(split.second[encoded.cells > 0], minlength=2)
+    if split.present.all() and present.all():
         yield from encoded.encoder.clauses(encoded.column, split)

@@ -1,5 +1,6 @@
 """How large a difference is, measured on rows that the witness never saw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -11,11 +12,19 @@ _ROWS_TO_CALL_IT_TINY = 2500
 """The held-out rows a side that the size "tiny" needs, a round figure chosen by judgement. With
 fewer, a witness that tells nothing apart may only have had too little to learn from.
 """
+_MODERATE, _LARGE = 0.1, 0.35
+"""The shares of rows at which the size word changes. They are a normal column's shift by a quarter
+of its spread, and by nearly all of it."""
+_FEW_GROUPS = 10
+"""With fewer held-out groups a side, bounds on two shares are too wide to leave anything."""
+_FINE_ENOUGH = 0.1
+"""A bound that lies within this of its estimate may excuse a difference, however low the tolerance.
+It takes about 800 independent rows a side."""
 
 
 @dataclass(frozen=True)
 class Effect:
-    """Two sizes of a difference that mean the same at any number of rows. Both err low."""
+    """Sizes of a difference that mean the same at any number of rows. They all err low."""
 
     auc: float
     """The chance that a row of `after` gets a higher witness score than a row of `before`."""
@@ -24,7 +33,18 @@ class Effect:
     total_variation: float
     """At least this share of rows must differ, at confidence 1 − alpha."""
     size: str
-    """One of "tiny", "small", "moderate" and "large", or "unclear" for want of rows."""
+    """One of "tiny", "small", "moderate" and "large", or "unclear" for want of rows or groups."""
+    share: float = 0.0
+    """The estimate of the share of rows that the witness tells apart."""
+    share_interval: tuple[float, float] = (0.0, 1.0)
+    """An interval for `share`, whose lower end is `total_variation`."""
+    resolution: float = 1.0
+    """How far the true share may lie above `total_variation`, with these rows or groups."""
+
+    def is_within(self, tolerance: float) -> bool:
+        """Return whether the bound is within a tolerance, and the data could have shown more."""
+        could_tell = self.resolution <= min(max(tolerance, _FINE_ENOUGH), 1 - tolerance)
+        return bool(tolerance) and self.total_variation <= tolerance and could_tell
 
 
 def threshold(scores: Floats, second: Bools) -> float:
@@ -57,16 +77,37 @@ def measure(scores: Floats, second: Bools, units: Ints, cut: float, alpha: float
     # The last term keeps the interval open when every pair of rows is in the same order.
     error = np.sqrt(influence @ influence * fewest / (fewest - 1)) + 0.5 / fewest
     margin = float(stdtrit(fewest - 1, 1 - alpha / 2) * error)
-    least = _least_share(y > cut, units[second], alpha / 2)
-    most = 1 - _least_share(x <= cut, units[~second], alpha / 2)
-    low, high, bound = max(auc - margin, 0.0), min(auc + margin, 1.0), max(least - most, 0.0)
+    low, high = max(auc - margin, 0.0), min(auc + margin, 1.0)
+    right = [(y > cut, units[second]), (x <= cut, units[~second])]
+    share = float(sum(inside.mean() for inside, _ in right)) - 1
+    few = fewest < _FEW_GROUPS
+    least = _least_difference(right, alpha, few)
+    most = -_least_difference([(~inside, own) for inside, own in right], alpha, few)
+    # A witness that learnt nothing has narrow bounds, so the rows are counted as well.
+    at_best = -NormalDist().inv_cdf(alpha / 2) * (len(x) ** -0.5 + len(y) ** -0.5) / 2
+    resolution, bound = min(max(share - least, at_best), 1.0), max(least, 0.0)
     if high < 0.53 and bound < 0.01 and min(len(x), len(y)) >= _ROWS_TO_CALL_IT_TINY:
         size = "tiny"
-    elif low <= 0.5 and not bound:
+    elif (low <= 0.5 and not bound) or (bound < _MODERATE and share > 2 * _MODERATE):
         size = "unclear"
     else:
-        size = "small" if auc < 0.6 else "moderate" if auc < 0.75 else "large"
-    return Effect(auc, (low, high), bound, size)
+        size = "small" if bound < _MODERATE else "moderate" if bound < _LARGE else "large"
+    share = max(share, 0.0)
+    return Effect(auc, (low, high), bound, size, share, (bound, max(most, share)), resolution)
+
+
+def _least_difference(right: Sequence[tuple[Bools, Ints]], alpha: float, few: bool) -> float:
+    """Return a lower bound on the sum of the shares that each side gets right, less 1.
+
+    With `few` groups, the bound is on the mean of the two shares, which spends alpha just once.
+    """
+    if not few:
+        return sum(_least_share(inside, units, alpha / 2) for inside, units in right) - 1
+    mean = float(np.mean([inside.mean() for inside, _ in right]))
+    counts = np.array([len(np.unique(units)) for _, units in right])
+    variance = sum(_variance(inside, units) for inside, units in right) / 4
+    rows, groups = (4 / np.sum(1 / n) for n in (np.array([len(i) for i, _ in right]), counts))
+    return 2 * _bound(mean, _effective(mean, variance, rows, groups, alpha), alpha) - 1
 
 
 def _share_below(others: Floats, scores: Floats) -> Floats:
@@ -80,12 +121,31 @@ def _least_share(inside: Bools, units: Ints, alpha: float) -> float:
 
     Rows in clusters get Korn and Graubard's effective sample size.
     """
-    from scipy.special import betaincinv, stdtrit
-
     share, rows, count = float(inside.mean()), float(len(inside)), len(np.unique(units))
     if count < rows:
-        deviations = np.bincount(units, inside - share) / rows
-        variance = float(deviations @ deviations) * count / (count - 1)
-        rows = min(share * (1 - share) / variance, rows) if variance > 0 else count
-        rows *= (NormalDist().inv_cdf(alpha) / stdtrit(count - 1, alpha)) ** 2
+        rows = _effective(share, _variance(inside, units), rows, count, alpha)
+    return _bound(share, rows, alpha)
+
+
+def _variance(inside: Bools, units: Ints) -> float:
+    deviations, count = (
+        np.bincount(units, inside - inside.mean()) / len(inside),
+        len(np.unique(units)),
+    )
+    return float(deviations @ deviations) * count / (count - 1)
+
+
+def _effective(share: float, variance: float, rows: float, groups: float, alpha: float) -> float:
+    """A group is worth at least one row, whatever its rows have in common."""
+    from scipy.special import stdtrit
+
+    size = min(share * (1 - share) / variance, rows) if variance > 0 else 0
+    return float(
+        max(size * (NormalDist().inv_cdf(alpha) / stdtrit(groups - 1, alpha)) ** 2, groups)
+    )
+
+
+def _bound(share: float, rows: float, alpha: float) -> float:
+    from scipy.special import betaincinv
+
     return float(betaincinv(share * rows, (1 - share) * rows + 1, alpha)) if share else 0.0

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
+from gramless.columns.clauses import CLAUSE_LEVEL, Split
 from gramless.engine.schedule import serial_blas
 from gramless.features.panels import Panel
-from gramless.inference.compare.explain import effect, segment
+from gramless.inference.compare.explain import copies, effect, segment
 from gramless.inference.compare.explain.witness import Discriminant
+from gramless.inference.compare.families.base import Link
 from gramless.inference.compare.pooling import Pooled
 from gramless.sources.table import Table
 
@@ -40,6 +42,64 @@ class Explanation:
     units: Ints
     alpha: float
     seed: int
+    counts: Sequence[Floats]
+    """For each column, the test's own array (bins, cells) of rows."""
+    bin_is_second: Bools
+    dependent: bool
+    """Whether the rows come in groups or stretches."""
+    links: dict[tuple[str, str], Link] = field(default_factory=dict)
+    """The two features that the summary of each changed pair is about."""
+
+    def split(self, place: int, level: float = CLAUSE_LEVEL) -> Split:
+        """Return a column's counts over all the rows, also where `columns` are only a sample."""
+        counts = self.columns[place].split(self.second).counts
+        if self.pooled.tables[0].sampled_from:
+            sides = ~self.bin_is_second, self.bin_is_second
+            counts = np.array([self.counts[place][side].sum(axis=0) for side in sides], np.int64)
+        return Split(self.second, counts, level, self.inflation(place))
+
+    def inflation(self, place: int, missing: bool = False) -> float:
+        """Return the root of a column's design effect, from how much its bins differ."""
+        if not self.dependent:
+            return 1.0
+        counts = self.counts[place]
+        if missing:
+            counts = np.column_stack([counts[:, 0], counts[:, 1:].sum(axis=1)])
+        else:  # Cells are joined into quarters, as a drift moves neighbouring cells together.
+            quarters = 4 * counts[:, 1:].sum(axis=0).cumsum() // (counts[:, 1:].sum() + 1)
+            counts = counts[:, 1:] @ (quarters[:, None] == np.arange(4))
+        chi2 = freedom = 0.0
+        for own in counts[~self.bin_is_second], counts[self.bin_is_second]:
+            own = own[own.any(axis=1)][:, own.any(axis=0)]
+            if own.size:
+                expected = np.outer(own.sum(axis=1), own.sum(axis=0)) / own.sum()
+                chi2 += np.sum((own - expected) ** 2 / expected)
+                freedom += (len(own) - 1) * (own.shape[1] - 1)
+        return float(np.sqrt(max(chi2 / max(freedom, 1), 1)))
+
+    def effect_of(self, places: Sequence[int], related: bool = False) -> effect.Effect:
+        """Measure the effect of some columns alone, on the rows and the scale of the table's."""
+        columns, second = [self.columns[place] for place in places], self.second[self.training]
+        training = [column.take(self.training) for column in columns]
+        panels = [Panel(training, list(range(len(columns))))] if related else []
+        witness = Discriminant.fit(training, panels, second, quick=True)
+        return self._measured(witness, columns, self._held_out_for_columns)
+
+    def _measured(
+        self,
+        witness: Discriminant,
+        columns: Sequence[Encoded],
+        rows: Ints,
+        scores: Floats | None = None,
+    ) -> effect.Effect:
+        cut = effect.threshold(witness(columns, self.training), self.second[self.training])
+        scores = witness(columns, rows) if scores is None else scores
+        return effect.measure(scores, self.second[rows], self.units[rows], cut, self.alpha)
+
+    @cached_property
+    def _held_out_for_columns(self) -> Ints:
+        sides = (self.held_out[self.second[self.held_out] == side] for side in (False, True))
+        return np.concatenate([rows[:: len(rows) // _MOST_TRAINING_ROWS + 1] for rows in sides])
 
     @cached_property
     def second(self) -> Bools:
@@ -59,13 +119,7 @@ class Explanation:
 
     @cached_property
     def effect(self) -> effect.Effect:
-        cut = effect.threshold(
-            self.witness(self.columns, self.training), self.second[self.training]
-        )
-        rows = self.held_out
-        return effect.measure(
-            self.held_out_scores, self.second[rows], self.units[rows], cut, self.alpha
-        )
+        return self._measured(self.witness, self.columns, self.held_out, self.held_out_scores)
 
     @cached_property
     def segment(self) -> segment.Segment | None:
@@ -77,6 +131,15 @@ class Explanation:
         )
         with serial_blas():
             return segment.find(places[:_MOST_COLUMNS_IN_A_RULE], training, held_out)
+
+    @cached_property
+    def copies(self) -> copies.Copies:
+        """The share of copies, and the positions of some of them and of their originals."""
+        (before, after), offset = self.pooled.tables, self.pooled.sizes[0]
+        found = copies.estimate(self.columns, self.second, len(before) / before.total)
+        rows = self.order[np.array(found.examples, int).reshape(-1, 2)]
+        positions = zip(after.locate(rows[:, 0] - offset), before.locate(rows[:, 1]), strict=True)
+        return found._replace(examples=list(positions))
 
     def typical_rows(self, count: int) -> tuple[list[int], list[int]]:
         """Return the positions of each table's held-out rows that are least like the other."""
@@ -116,6 +179,8 @@ class Explanation:
             share = (
                 0.5 if len(some) < 64 else min(0.5, max(_MOST_TRAINING_ROWS / rows, 32 / len(some)))
             )
+            if self.dependent and len(some) < 16:  # A few groups have rows enough to learn from.
+                share = 1 / 3
             trains[some[: int(np.ceil(share * len(some)))]] = True
 
         def draw(eligible: Bools, most: int) -> Ints:

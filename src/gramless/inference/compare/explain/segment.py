@@ -14,6 +14,8 @@ from gramless.columns.base import Condition, Encoded
 
 _MOST_CONDITIONS = 3
 """The most conditions in a rule, chosen by judgement so that the rule stays readable."""
+_WIDEST = 0.55
+"""A rule holds for no more of the rows. It is above a half for a table that changed as a whole."""
 _CONDITIONS_TO_PAIR = 8
 """The first so many conditions of each column are tried in every pair of conditions. It is a round
 figure, as the cost is quadratic in it.
@@ -45,7 +47,14 @@ def find(
         [turn < _CONDITIONS_TO_PAIR for menu in menus for turn in range(len(menu))]
     )
     table = np.array([c.holds(columns[place].column) for place, c in conditions], np.float32)
-    rule = [conditions[k] for k in sorted(_search(table, coarse, target))]
+    chosen = _search(table, coarse, target)
+    equalities = [k for k, (_, c) in enumerate(conditions) if " = " in c.text]
+    rule = [
+        conditions[k]
+        for k in sorted(
+            _with_its_source(table, chosen, equalities, second, [p for p, _ in conditions])
+        )
+    ]
 
     def excess(columns: Sequence[Encoded], second: Bools) -> tuple[float, float, float]:
         inside = np.all([c.holds(columns[place].column) for place, c in rule], axis=0)
@@ -65,8 +74,20 @@ def _search(table: Floats, coarse: Sequence[int] | np.ndarray, target: Floats) -
     A longer rule is taken only if its χ² is clearly higher.
     """
 
+    low, high = float(target.min()), float(target.max())
+    after = np.count_nonzero(target > 0)
+
+    def shared(moments: Floats, counts: Floats) -> Floats:
+        """Return the mean of the shares of the two samples that a rule holds for."""
+        inside = (moments - low * counts) / (high - low)
+        return np.asarray((inside / after + (counts - inside) / (len(target) - after)) / 2)
+
     def chi2(moments: Floats, counts: Floats) -> Floats:
-        return moments**2 / np.maximum(counts * (1 - counts / len(target)), 1)
+        found = moments**2 / np.maximum(counts * (1 - counts / len(target)), 1)
+        # A rule and its complement score alike, and it is the fewer rows that came or went.
+        return np.asarray(
+            found * np.where(shared(moments, counts) > _WIDEST, 0.0, np.where(moments > 0, 1, 0.98))
+        )
 
     def best_with(others: list[int]) -> tuple[float, int]:
         inside = table[others].prod(axis=0)
@@ -90,6 +111,26 @@ def _search(table: Floats, coarse: Sequence[int] | np.ndarray, target: Floats) -
             break
         best, rule, starts = score, longer, [[0, *longer]]
     return rule
+
+
+def _with_its_source(
+    table: Floats, rule: list[int], equalities: Sequence[int], second: Bools, places: Sequence[int]
+) -> list[int]:
+    """Add a condition such as `carrier = WN` if nearly all the rows that came or went meet it."""
+    inside = np.asarray(table[rule].all(axis=0))
+    grew = inside[second].mean() > inside[~second].mean()
+    rows, used = inside & (second == grew), {places[k] for k in rule}
+    others = [k for k in equalities if places[k] not in used]
+    if (
+        len(rule) == _MOST_CONDITIONS
+        or not others
+        or used & {places[k] for k in rule if k in equalities}
+        or rows.sum() < 10
+    ):
+        return rule
+    met, usual = table[others][:, rows].mean(axis=1), table[others].mean(axis=1)
+    best = int(np.argmin(np.where(met > 0.95, usual, 1)))
+    return [*rule, others[best]] if met[best] > 0.95 and usual[best] < 0.5 else rule
 
 
 def _conditions(encoded: Encoded, target: Floats) -> Iterator[Condition]:

@@ -44,14 +44,15 @@ class Discriminant:
 
     @classmethod
     def fit(
-        cls, columns: Sequence[Encoded], panels: Sequence[Panel], second: Bools
+        cls, columns: Sequence[Encoded], panels: Sequence[Panel], second: Bools, quick: bool = False
     ) -> Discriminant:
+        """Fit a witness. A `quick` one does without the kernels on whole rows."""
         target = np.where(second, 1.0, -1.0)
         left = Unexplained(target - target.mean())
         terms: list[Terms] = []
         features: Floats = np.zeros((len(second), 0))
         weights: Floats = np.zeros(0)
-        for stage in profiles, coordinates, products, bumps, best_guesses:
+        for stage in profiles, coordinates, products, *[bumps] * (not quick), best_guesses:
             if not (stage is best_guesses and terms) and (
                 found := list(stage(columns, panels, left))
             ):

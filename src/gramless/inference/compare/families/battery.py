@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gramless._types import Floats
+from gramless.features.bins import CellCounts, Probe, Tally
 from gramless.inference.compare.families.base import (
     Context,
     Family,
@@ -39,6 +40,8 @@ class Findings:
     """The p-value of each column alone, adjusted for all columns."""
     links: Sequence[Link]
     """The pairs of features whose correlation may have changed, the strongest first."""
+    counts: Sequence[Floats] = ()
+    """For each column, an array (bins, cells) of rows."""
 
 
 class Battery:
@@ -53,7 +56,12 @@ class Battery:
         """Turn each statistic into a p-value, and combine them by a weighted harmonic mean."""
         if not self.families:
             return Findings(np.zeros(len(contrast.design.labels)), np.ones(0), [])
-        found = [family.examine(tally, contrast) for family in self.families]
+        counts = {probe: tally(probe) for probe in self.probes if isinstance(probe, CellCounts)}
+
+        def once(probe: Probe) -> Tally:
+            return counts[probe] if isinstance(probe, CellCounts) else tally(probe)
+
+        found = [family.examine(once, contrast) for family in self.families]
         weights = {way: w for family in self.families for way, w in family.weights.items()}
         alone = [
             {way: s for one in found for way, s in one.of_columns.get(place, {}).items()}
@@ -67,4 +75,5 @@ class Battery:
             evidence.mixture(surprises, [weights[way] for way in ways]),
             evidence.adjusted_pvalues(evidence.surprise(by_column)),
             [link for one in found for link in one.links],
+            [own["counts"] for own in counts.values()],
         )

@@ -1,0 +1,105 @@
+"""How many rows of the second table are copies of rows of the first, beyond what chance gives.
+
+A row's closeness is its distance to the nearest row of the first table, over that to a farther
+neighbour. Without copies, it has the same distribution for new rows as for rows of the first table
+that are left out in turn. The share of copies is the excess of close rows over that baseline.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Bools, Floats, Ints
+from gramless.columns.base import Encoded
+from gramless.columns.clauses import z_of_counts
+
+_QUERIES = 4096
+"""The rows of each table that are looked up, for a standard error of at most 0.008."""
+_WIDTH, _SEARCHED, _NEIGHBOURS = 24, 8, 6
+"""Rows are projected to this many dimensions, and neighbours are sought in the first of those."""
+_SURE = 3.7
+"""Chance gives this z-score at one of the six thresholds in under one run of a thousand."""
+_COMMONEST_BY_CHANCE = 0.5
+"""Where more rows than this have a twin by nature, a change of mix looks just like copying."""
+
+
+class Copies(NamedTuple):
+    share: float
+    examples: list[tuple[int, int]]
+    """The numbers of some copies, each with that of its original."""
+
+
+def estimate(columns: Sequence[Encoded], second: Bools, seen: float = 1.0) -> Copies:
+    """Estimate the share of copies. `seen` is the share of the first table that the rows hold."""
+    from scipy.spatial import cKDTree
+
+    rng, old, new = np.random.default_rng(0), np.flatnonzero(~second), np.flatnonzero(second)
+    if not columns or len(old) <= _NEIGHBOURS + 1:
+        return Copies(0.0, [])
+    points = _points(columns, rng)
+    # Equal rows would make one huge leaf of the tree, so each is entered once.
+    _, first, twins = np.unique(
+        np.einsum("ij,j->i", points[old], rng.normal(size=_WIDTH)),
+        return_index=True,
+        return_counts=True,
+    )
+    distinct = old[first]
+    if len(distinct) <= _NEIGHBOURS + 1:
+        return Copies(0.0, [])
+    tree = cKDTree(points[distinct, :_SEARCHED], balanced_tree=False)
+
+    def closeness(rows: Ints, left_out: bool) -> tuple[Floats, Ints]:
+        near = tree.query(points[rows, :_SEARCHED], _NEIGHBOURS + 1, eps=1.0)[1]
+        distances = np.linalg.norm(points[distinct[near]] - points[rows, None], axis=2)
+        if left_out:
+            distances[(distances == 0) & (twins[near] == 1)] = np.inf
+        ordered = np.sort(distances, axis=1)
+        nearest = distinct[near[np.arange(len(rows)), distances.argmin(axis=1)]]
+        return ordered[:, 0] / np.maximum(ordered[:, _NEIGHBOURS // 2], 1e-30), nearest
+
+    most = int(min(_QUERIES / seen, 8 * _QUERIES))
+    asked = np.sort(rng.permutation(new)[:most])
+    (found, originals), (baseline, _) = (
+        closeness(asked, False),
+        closeness(rng.permutation(old)[:most], True),
+    )
+    apart = baseline[baseline > 0]
+    cuts = [
+        0.0,
+        *(np.quantile(apart, [0.002, 0.01, 0.03, 0.1, 0.2], method="lower") if len(apart) else ()),
+    ]
+    best, surest = 0.0, 0.0
+    for cut in cuts:
+        close, usual = np.mean(found <= cut), np.mean(baseline <= cut)
+        z = z_of_counts(usual * len(baseline), len(baseline), close * len(found), len(found))
+        if z > _SURE and (usual < _COMMONEST_BY_CHANCE or close == 1):
+            share = (close - usual) / (1 - usual)
+            if (least := share * (1 - 2 / z)) > surest:
+                best, surest = float(share), least
+    closest = np.argsort(found, kind="stable")[: 3 * bool(best)]
+    return Copies(
+        min(best / seen, 1.0),
+        list(zip(asked[closest].tolist(), originals[closest].tolist(), strict=True)),
+    )
+
+
+def _points(columns: Sequence[Encoded], rng: np.random.Generator) -> Floats:
+    """Project the rows at random. Equal rows get equal points, and each column counts alike."""
+    points = np.zeros((_WIDTH, len(columns[0].cells)), np.float32)
+    for encoded in columns:
+        column, direction = encoded.column, rng.normal(size=(_WIDTH, 1)).astype(np.float32)
+        if column.scalars is not None:
+            values = np.nan_to_num(column.scalars.astype(float)).clip(-1e100, 1e100)
+            points += direction * ((values - values.mean()) / (values.std() or 1)).astype(
+                np.float32
+            )
+            if column.missing.any():
+                points += np.roll(direction, 1) * column.missing
+        elif column.form == "vector":
+            for feature in encoded.features().T:
+                points += rng.normal(size=(_WIDTH, 1)).astype(np.float32) * feature
+        else:
+            codes = getattr(column, "codes", encoded.cells) + 1
+            points += rng.standard_normal((_WIDTH, codes.max() + 1), np.float32)[:, codes]
+    return points.T

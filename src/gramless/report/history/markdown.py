@@ -1,0 +1,14 @@
+"""A history as Markdown."""
+
+from collections.abc import Sequence
+
+from gramless.inference.history.result import Outcome
+from gramless.report import markdown
+from gramless.report.history import text
+
+
+def document(outcome: Outcome, notices: Sequence[str]) -> str:
+    rows = [(text.when(outcome, one), text.what(outcome, one)) for one in outcome.incidents[::-1]]
+    table = markdown.table(["when", "what happened"], rows)
+    title = f"## {text.headline(outcome)}"
+    return markdown.document([title, table, text.learning(outcome), markdown.notes(notices)])

@@ -1,0 +1,147 @@
+"""What fails a comparison, and what its first lines say."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import customers, dated, shared
+
+import gramless as gl
+from gramless.testing import assert_same_distribution
+
+
+def pair(rows=2000, seed=0):
+    rng = np.random.default_rng(seed)
+    return customers(rng, rows), customers(rng, rows)
+
+
+def weeks():
+    table = dated(days=14, rows=300)
+    table = table.assign(day=table.time.dt.day).drop(columns="time")
+    return table[:2100], table[2100:]
+
+
+def test_seven_days_against_seven_that_are_told_apart_perfectly_fail():
+    before, after = weeks()
+    found = gl.compare(before, after.assign(age=-1), rng=0, groups="day", tolerance=0.01)
+    # Four days a side are held out, and all eight are right.
+    assert found.effect.total_variation == pytest.approx(2 * 0.05 ** (1 / 8) - 1)
+    assert (found.reject, found.effect.size) == (True, "large")
+
+
+@pytest.mark.parametrize("how", [{"groups": "date"}, {"ordered": True}])
+def test_a_constant_distance_fails_two_weeks_of_flights(how):
+    flights = pd.read_csv(shared("flights.csv.gz"), nrows=13_000).query("day <= 14")
+    flights = flights.assign(date=flights.day).drop(columns=["day", "time_hour"])
+    flights = flights if "groups" in how else flights.drop(columns="date")
+    half = len(flights) // 2
+    first = flights.date <= 7 if "groups" in how else np.arange(len(flights)) < half
+    found = gl.compare(
+        flights[first], flights[~first].assign(distance=-1), rng=0, tolerance=0.01, **how
+    )
+    assert found.reject
+    assert "filled with one value, -1" in found.column_changes[0].summary
+
+
+def test_a_tolerance_excuses_nothing_when_rows_are_too_few_to_tell():
+    before, after = pair(60)
+    found = gl.compare(before, after.assign(age=after.age + 10), rng=0, tolerance=0.2)
+    assert (found.effect.total_variation < 0.2, found.reject) == (True, True)
+    assert "With so few rows, the tolerance can't excuse it" in str(found)
+
+
+def test_a_column_is_judged_by_its_own_tolerance():
+    before, after = pair(4000)
+    older = after.assign(age=after.age + 4)
+
+    def rejects(table, **options):
+        return gl.compare(before, table, 0.01, rng=0, **options).reject
+
+    assert not rejects(older, tolerances={"age": 0.2})
+    assert rejects(older, tolerances={"age": 0.01}, tolerance=0.5)
+    assert rejects(older.assign(active=older.index % 2 == 0), tolerances={"age": 0.3})
+    assert rejects(after.assign(spend=after.spend[::-1].to_numpy()), tolerances={"spend": 0.1})
+    with pytest.raises(gl.InputError, match="Did you mean 'age'"):
+        rejects(after, tolerances={"agee": 0.1})
+
+
+BROKEN = {
+    "schema": (lambda t: t.drop(columns=["age", "plan", "active"]), "3 columns were removed"),
+    "rows": (lambda t: t[:20], "The rows fell from 1,500 to 20"),
+    "repeated rows": (lambda t: pd.concat([t, t]), "0% → 50% of them"),
+    "repeated keys": (lambda t: t.assign(id=t.id // 2), "Key 'id' repeats in 0% → 50%"),
+    "dates": (lambda t: t.assign(time=pd.Timestamp(0)), "every date is now 1970-01-01"),
+    "dates ": (
+        lambda t: t.assign(
+            time=t.time.mask(t.id % 5 == 0, pd.Timestamp("9999-12-31").as_unit("s"))
+        ),
+        "0% → 20% of the dates are implausible, such as 9999-12-31",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", BROKEN)
+def test_a_broken_table_is_said_first_and_fails_a_strict_comparison(kind):
+    before, after = (dated(10, seed=k).assign(id=np.arange(1500) + 1500 * k) for k in (0, 1))
+    assert gl.compare(before, after, rng=0, strict=True).problems == []
+    change, words = BROKEN[kind]
+    found = gl.compare(before, change(after), rng=0)
+    assert [problem.kind for problem in found.problems] == [kind.strip()]
+    first, second = str(found).splitlines()[:2]
+    assert not first.startswith("No change found (")
+    assert words in second
+    assert found.reject == (found.pvalue <= 0.05)
+    assert gl.compare(before, change(after), rng=0, strict=True).reject
+
+
+def test_natural_repeats_and_one_day_against_a_week_are_no_problem():
+    table = dated(days=8, rows=400)[["time", "plan", "active"]]
+    table["time"] = table.time.dt.normalize()
+    kinds = [one.kind for one in gl.compare(table[:2800], table[2800:], rng=0).problems]
+    assert kinds == ["rows"]
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 0.3, 1])
+@pytest.mark.parametrize("jitter", [0, 0.01])
+@pytest.mark.parametrize("source", ["customers", "adult"])
+def test_the_share_of_copies_is_within_003_of_the_truth(source, share, jitter):
+    rng = np.random.default_rng(1)
+    if source == "adult":
+        table = pd.read_csv(shared("adult.csv.gz")).drop(columns=["fnlwgt", "split"])
+        table = table.sample(10_000, random_state=0)
+    else:
+        table = customers(rng, 10_000).assign(extra=rng.normal(size=10_000))
+    before, count = table[:5000], int(5000 * share)
+    copies = before.sample(count, random_state=1)
+    for name in copies.select_dtypes("number") if jitter else ():
+        copies[name] += rng.normal(0, jitter * table[name].std(), count)
+    found = gl.compare(before, pd.concat([copies, table[5000 + count :]]), rng=0)
+    assert found.copied_share == pytest.approx(share, abs=0.03)
+    assert ("copies of rows of before" in str(found)) == bool(share)
+    if source == "customers":
+        assert all(copies.index[new] == before.index[old] for new, old in found.copied_rows)
+
+
+def test_rows_that_were_drawn_again_and_again_get_a_notice_from_dependence():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 2)), columns=["x", "y"])
+    found = gl.dependence(rows.sample(1500, replace=True, random_state=0), rng=0)
+    assert any("90% of the rows repeat" in notice for notice in found.notices)
+
+
+def test_groups_are_compared_from_python():
+    table = customers(np.random.default_rng(0), 3000).query("plan != 'staff'")
+    table.loc[table.plan == "pro", "income"] *= 100
+    found = gl.compare_by(table, "plan", rng=0, strict=True)
+    assert (found.reject, found.groups["pro"].changed_columns) == (True, ["income"])
+    assert all(one.problems == [] for one in found.groups.values())
+    assert found.to_markdown().count("| plan = ") == 3
+
+
+def test_an_assertion_takes_its_options_from_a_file(tmp_path):
+    before, after = pair(4000)
+    after = after.assign(age=after.age + 4, plan="new")
+    (path := tmp_path / "gramless.toml").write_text(
+        'exclude = ["plan"]\nevery = "week"\n[tolerances]\nage = 0.2'
+    )
+    assert_same_distribution(before, after, config=path)
+    with pytest.raises(AssertionError, match="plan"):
+        assert_same_distribution(before, after, config=path, exclude=[])
