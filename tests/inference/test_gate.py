@@ -145,3 +145,9 @@ def test_an_assertion_takes_its_options_from_a_file(tmp_path):
     assert_same_distribution(before, after, config=path)
     with pytest.raises(AssertionError, match="plan"):
         assert_same_distribution(before, after, config=path, exclude=[])
+
+
+def test_a_tolerance_does_not_excuse_a_small_segment_that_is_plainly_broken():
+    before, after = pair(6000)
+    after.loc[(after.plan == "pro") & (after.age < 35), "income"] *= 60
+    assert gl.compare(before, after, rng=0, tolerance=0.01).reject

@@ -202,8 +202,9 @@ def _is_tolerated(
 ) -> bool:
     """Judge each column that has a tolerance by it, and the others by a test of their own."""
     overall = result.tolerance or 0
-    if not own:
-        return bool(overall) and result.effect.is_within(overall)
+    if not own:  # A witness that sees only one column may be the sharper one.
+        plain = any(one.effect.total_variation > overall for one in result.column_changes)
+        return bool(overall) and not plain and result.effect.is_within(overall)
     changed = [change for change in result.column_changes if change.column in own]
     if not all(change.effect.is_within(own[change.column]) for change in changed):
         return False
@@ -213,7 +214,7 @@ def _is_tolerated(
     if set(result._explanation.pooled.compared) <= own.keys():
         return result.effect.is_within(min(overall + sum(own.values()), 0.5))
     rest = without_them()
-    return rest.pvalue > rest.alpha or rest.effect.is_within(overall)
+    return rest.pvalue > rest.alpha or _is_tolerated(rest, {}, without_them)
 
 
 def _pooled(sides: Sequence[Table | Dataset], roles: Roles, groups: Any) -> Pooled:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from gramless._types import Floats
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 _TYPICAL_ROWS = 5
 """The rows shown of each table. It is a round figure, few enough to read."""
+
+
+def _bound(effect: Effect) -> float:
+    return effect.total_variation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,7 +140,10 @@ class Comparison:
     @property
     def effect(self) -> Effect:
         """The size of the difference, measured on held-out rows."""
-        return self._explanation.effect
+        whole = self._explanation.effect
+        # The bounds are so cautious that the better of two still holds at the level.
+        own = max([whole, *(c.effect for c in self.column_changes[:1])], key=_bound)
+        return replace(own, auc=whole.auc, auc_interval=whole.auc_interval)
 
     @property
     def segment(self) -> Segment | None:

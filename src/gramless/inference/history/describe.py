@@ -257,8 +257,8 @@ class Describer:
                 return None  # The whole column moved with it.
             if (times := max(ratio, 1 / ratio)) > _FACTOR:
                 where = " where {other} = {level}".format(**self._names(one)) if one.other else ""
-                # A few odd rows can double a segment's median, so a small factor claims no more.
-                subject = "median " if one.other and times < 3 else ""
+                # A few odd rows can move a segment's median far, so a small factor claims no more.
+                subject = "median " if one.other and times < 8 else ""
                 return (
                     f"{subject}{fault_words.factor(ratio)}{where} "
                     f"(median {self._value(period, place)}, {self._usual(period, place)})"

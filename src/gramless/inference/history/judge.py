@@ -229,7 +229,8 @@ class Judge:
         errors = np.array(run.errors[-SETTLING:])
         displaced, errors = ~np.isnan(errors).all(axis=0), np.nan_to_num(errors)
         for earlier in self._lasting():
-            if earlier.cause.column == run.cause.column and displaced[earlier.lead]:
+            alike = self._of_values[earlier.lead] == self._of_values[run.lead]
+            if earlier.cause.column == run.cause.column and alike:  # This change takes its place.
                 earlier.last, earlier.ongoing = run.first - 1, False
         run.offsets, run.errors = np.median(errors, axis=0), []
         run.lead_spread, run.old_level = float(spread[run.lead]), float(forecast[run.lead])

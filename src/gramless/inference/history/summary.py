@@ -167,6 +167,13 @@ def _role(name: str, ranked: Ranked, local: Floats, clock: Floats) -> str:
         return "calendar"
     if cells.kind == "time" or len(ranked.counts) < 0.8 * len(ranked.order):
         return "code" if key.is_named_as_key(name) and len(ranked.counts) > FEW_VALUES else ""
+    ends = cells.numbers[ranked.order[[0, -1]]]
+    if (
+        ranked.is_numeric
+        and np.ptp(ends) + 1 == len(ranked.counts) == len(ranked.order) > 1
+        and ends[0] > len(ranked.order)
+    ):
+        return "key"  # It counts the rows, and carries on from earlier periods.
     codes = np.repeat(np.arange(len(ranked.counts)), ranked.counts)
     column = (
         Numbers(cells.numbers)

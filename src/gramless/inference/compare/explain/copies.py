@@ -16,7 +16,7 @@ from gramless.columns.clauses import z_of_counts
 
 _QUERIES = 4096
 """The rows of each table that are looked up, for a standard error of at most 0.008."""
-_WIDTH, _SEARCHED, _NEIGHBOURS = 24, 8, 6
+_WIDTH, _SEARCHED, _NEIGHBOURS = 16, 8, 6
 """Rows are projected to this many dimensions, and neighbours are sought in the first of those."""
 _SURE = 3.7
 """Chance gives this z-score at one of the six thresholds in under one run of a thousand."""
@@ -86,20 +86,24 @@ def estimate(columns: Sequence[Encoded], second: Bools, seen: float = 1.0) -> Co
 
 def _points(columns: Sequence[Encoded], rng: np.random.Generator) -> Floats:
     """Project the rows at random. Equal rows get equal points, and each column counts alike."""
-    points = np.zeros((_WIDTH, len(columns[0].cells)), np.float32)
+    numbers, labels = list[Floats](), list[tuple[Ints, Floats]]()
     for encoded in columns:
-        column, direction = encoded.column, rng.normal(size=(_WIDTH, 1)).astype(np.float32)
+        column = encoded.column
         if column.scalars is not None:
             values = np.nan_to_num(column.scalars.astype(float)).clip(-1e100, 1e100)
-            points += direction * ((values - values.mean()) / (values.std() or 1)).astype(
-                np.float32
-            )
-            if column.missing.any():
-                points += np.roll(direction, 1) * column.missing
+            numbers.append(((values - values.mean()) / (values.std() or 1)).astype(np.float32))
+            numbers += [column.missing.astype(np.float32)] if column.missing.any() else []
         elif column.form == "vector":
-            for feature in encoded.features().T:
-                points += rng.normal(size=(_WIDTH, 1)).astype(np.float32) * feature
+            numbers += list(encoded.features().T)
         else:
             codes = getattr(column, "codes", encoded.cells) + 1
-            points += rng.standard_normal((_WIDTH, codes.max() + 1), np.float32)[:, codes]
-    return points.T
+            labels.append((codes, rng.standard_normal((codes.max() + 1, _WIDTH), np.float32)))
+    directions = rng.standard_normal((len(numbers), _WIDTH), np.float32)
+    points = np.zeros((len(columns[0].cells), _WIDTH), np.float32)
+    for start in range(0, len(points), _QUERIES):
+        rows = slice(start, start + _QUERIES)
+        if numbers:  # BLAS would round equal rows in different ways.
+            points[rows] = np.einsum("kn,kw->wn", [own[rows] for own in numbers], directions).T
+        for codes, table in labels:
+            points[rows] += table[codes[rows]]
+    return points

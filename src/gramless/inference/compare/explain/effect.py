@@ -53,7 +53,9 @@ def threshold(scores: Floats, second: Bools) -> float:
     sides = np.sort(scores[~second]), np.sort(scores[second])
     low, high = (1 - np.searchsorted(side, cuts, "right") / len(side) for side in sides)
     noise = np.sqrt(low * (1 - low) / len(sides[0])) + np.sqrt(high * (1 - high) / len(sides[1]))
-    best = int((high - low - 2 * noise).argmax())
+    # The witness has learnt from these rows, which flatters every cut but those in the far tails.
+    sure = high - low - 3 * noise
+    best = int((sure if sure.max() > 3 / min(map(len, sides)) else high - low).argmax())
     return float(cuts[best : best + 2].mean())
 
 

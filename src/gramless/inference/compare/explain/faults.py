@@ -23,6 +23,8 @@ from gramless.columns.number import Numbers
 
 _FITS = 1.63
 """Two samples of one distribution pass this scaled Kolmogorov distance once in a hundred times."""
+_CHECKED = 2048
+"""The distance is taken at this many values, which misses at most 0.0005 of it."""
 _FEWEST_ROWS = 12
 _LEVELS = np.linspace(0.02, 0.98, 49)
 
@@ -49,6 +51,10 @@ class Samples:
         return cls(x, y, split, len(after))
 
     @cached_property
+    def distinct(self) -> list[Floats]:
+        return [side[np.append(True, side[1:] > side[:-1])] for side in (self.x, self.y)]
+
+    @cached_property
     def noise(self) -> float:
         return float(np.sqrt(1 / len(self.x) + 1 / len(self.y)) * self.split.inflation)
 
@@ -59,18 +65,12 @@ class Samples:
     def distance(self, model: Floats, slack: float = 0) -> float:
         """Return Kolmogorov's distance to `y` in units of the noise. Values within `slack` tie."""
         slack += 1e-9 * max(abs(model[len(model) // 2]), abs(self.y[len(self.y) // 2]))
-        return (
-            max(
-                float(
-                    np.max(
-                        np.arange(1, len(a) + 1) / len(a)
-                        - b.searchsorted(a + slack, "right") / len(b)
-                    )
-                )
-                for a, b in ((model, self.y), (self.y, model))
-            )
-            / self.noise
-        )
+        largest = 0.0
+        for a, b in (model, self.y), (self.y, model):
+            ranks = np.arange(len(a) - 1, -1, -(len(a) // _CHECKED + 1))
+            below = b.searchsorted(a[ranks] + slack, "right")
+            largest = max(largest, float(np.max((ranks + 1) / len(a) - below / len(b))))
+        return largest / self.noise
 
     def fits(self, model: Floats, slack: float = 0) -> bool:
         """In a large table, a fault may leave a fifth of the change to ordinary drift."""
@@ -83,7 +83,7 @@ class Samples:
 @find.register
 def _(before: Numbers, after: Any, split: Split) -> Clause | None:
     both = Samples.of(before, after, split)
-    if min(len(both.x), len(both.y)) < _FEWEST_ROWS or len(np.unique(both.x)) < 5:
+    if min(len(both.x), len(both.y)) < _FEWEST_ROWS or len(both.distinct[0]) < 5:
         return None
     if both.y[0] == both.y[-1]:
         return None
@@ -106,7 +106,7 @@ def _capped(both: Samples, column: Numbers) -> Clause | None:
 
 
 def _rounded(both: Samples) -> Clause | None:
-    x, y, distinct = both.x, both.y, np.unique(both.y)
+    x, y, distinct = both.x, both.y, both.distinct[1]
     step = float(f"{np.diff(distinct).min():.9g}")
 
     def on_the_grid(values: Floats) -> int:
@@ -130,13 +130,13 @@ def _moved(both: Samples, column: Numbers) -> Clause | None:
     x, y = both.x, both.y
     if both.change < _FITS:
         return None
-    old, new = (np.quantile(side, _LEVELS, method="nearest") for side in (x, y))
+    old, new = (side[(_LEVELS * (len(side) - 1)).round().astype(int)] for side in (x, y))
     with np.errstate(all="ignore"):
         ratios = np.r_[(new / old)[old != 0], np.abs(new).sum() / np.abs(old).sum()]
     ratio, ratio_overlap = _likeliest(both, ratios[np.isfinite(ratios) & (ratios > 0)], np.multiply)
     amount, shift_overlap = _likeliest(both, new - old, np.add)
     # A column that is rounded after the fault has its values a little off those of the model.
-    slack = min(np.median(np.diff(np.unique(y))), np.ptp(new) / 20) / 2
+    slack = min(np.median(np.diff(both.distinct[1])), np.ptp(new) / 20) / 2
     scaled = column.kind != "time" and abs(ratio - 1) > 1e-6 and both.fits(x * ratio, slack)
     shifted = abs(amount) > slack and both.fits(x + amount, slack)
     if scaled and shifted:  # Values that the other table has too, or a far better fit, may tell.
@@ -144,8 +144,12 @@ def _moved(both: Samples, column: Numbers) -> Clause | None:
         gap = both.distance(x + amount, slack) - both.distance(x * ratio, slack)
         lead = lead if abs(lead) > 0.2 else gap * (abs(gap) > 0.6)
         scaled, shifted = lead > 0, lead < 0
-    medians = [float(np.quantile(side, 0.5, method="lower")) for side in (x, y)]
+    medians = [float(side[(len(side) - 1) // 2]) for side in (x, y)]
     written = [column.write(median, _wording.digits_for(medians)) for median in medians]
+    # A fault is named only if the medians, which are shown beside it, bear it out.
+    expected = medians[0] * ratio if scaled else medians[0] + amount
+    if abs(medians[1] - expected) > abs(expected - medians[0]) / 4 + 2 * slack:
+        return None
     evidence = " (median {} → {})".format(*written) * (medians[0] != medians[1])
     if scaled:
         return Clause(
@@ -164,8 +168,8 @@ def _likeliest(both: Samples, estimates: Floats, apply: np.ufunc) -> tuple[float
     """Return the middle estimate, or one that turns old values into new ones, and how many."""
     if not len(estimates):
         return 1.0, 0.0
-    middle, old = float(np.median(estimates)), np.unique(both.x)
-    new = (distinct := np.unique(both.y))[:: len(distinct) // 500 + 1]
+    middle, old = float(np.median(estimates)), both.distinct[0]
+    new = (distinct := both.distinct[1])[:: len(distinct) // 500 + 1]
 
     def overlap(estimate: float) -> float:
         model = apply(old, estimate)
@@ -182,13 +186,15 @@ def _likeliest(both: Samples, estimates: Floats, apply: np.ufunc) -> tuple[float
 
 def _repeating(x: Any, y: Any, split: Split, change: float) -> Clause | None:
     """Compare the numbers of distinct values among equally many rows of each side."""
+    if change > 1.5 * _FITS:
+        return None
     rng, size = np.random.default_rng(0), min(len(x), len(y))
     counts = [np.unique(rng.permutation(side)[:size], return_counts=True)[1] for side in (x, y)]
     old, new = map(len, counts)
     # The number of distinct values varies no more than that of those which came once or twice.
     error = np.sqrt(sum(min(int(np.sum(own <= 2)), size - len(own)) + 1 for own in counts))
     one_value = counts[1].max() - counts[0].max() > max(20, (old - new) / 3)
-    if (z := (old - new) / error) < split.bar() or one_value or change > 1.5 * _FITS:
+    if (z := (old - new) / error) < split.bar() or one_value:
         return None
     text = f"{fault_words.REPEATING}: {old:,} → {new:,} distinct values in {size:,} rows"
     return Clause(z, text, "repeats", {"before": old, "after": new, "rows": size})
