@@ -11,7 +11,7 @@ import numpy as np
 from gramless._types import Bools, Floats
 from gramless.inference.history.calendar import Rhythm
 from gramless.inference.history.forecast import Forecaster
-from gramless.inference.history.measures import FAMILIES, MEASURES
+from gramless.inference.history.measures import FAMILIES, MEASURES, Statistic
 from gramless.inference.history.scoring import Scorer
 from gramless.inference.history.series import ROWS, Series
 
@@ -239,6 +239,12 @@ class Judge:
         # At its new level a statistic may vary in a new way, as when a constant comes alive.
         least = np.maximum(np.abs(run.offsets) * _LEAST_OF_A_SHIFT, np.ptp(errors, axis=0) / 2)
         self._relearn(displaced | (self._series.involving(columns) & self._of_values), least)
+        # What a column did while it was constant says nothing of how wild it is now.
+        counts = {name: self._series.places.get(Statistic("distinct", name)) for name in columns}
+        were_constant = [
+            name for name, k in counts.items() if k and self._series.unscaled(forecast[k], k) < 1.5
+        ]
+        self._scorer.forget(np.isin(self._owners, were_constant))
 
     def _relearn(self, which: Bools, least: Floats) -> None:
         self._relearning |= which & (self._forecaster.experience >= _FEWEST_ERRORS)

@@ -96,6 +96,9 @@ class Scorer:
         if judged and self._ratios.max() < 2 * self._threshold:
             self._scores.append(float(self._ratios.max()))
 
+    def forget(self, families: Bools) -> None:
+        self._past[families] = np.nan
+
     def lead(self, family: int) -> int:
         """Return the statistic that has the largest error in a family."""
         members: Ints = np.r_[

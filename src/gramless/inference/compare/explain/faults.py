@@ -136,7 +136,7 @@ def _moved(both: Samples, column: Numbers) -> Clause | None:
     ratio, ratio_overlap = _likeliest(both, ratios[np.isfinite(ratios) & (ratios > 0)], np.multiply)
     amount, shift_overlap = _likeliest(both, new - old, np.add)
     # A column that is rounded after the fault has its values a little off those of the model.
-    slack = min(np.median(np.diff(both.distinct[1])), np.ptp(new) / 20) / 2
+    slack = float(min(np.median(np.diff(both.distinct[1])), np.ptp(new) / 20) / 2)
     scaled = column.kind != "time" and abs(ratio - 1) > 1e-6 and both.fits(x * ratio, slack)
     shifted = abs(amount) > slack and both.fits(x + amount, slack)
     if scaled and shifted:  # Values that the other table has too, or a far better fit, may tell.
