@@ -74,7 +74,7 @@ def test(
     tallies = dict(zip(battery.probes, totals, strict=True))
 
     notices = [
-        f"The test uses every row. The rest of the report is from a sample of {len(order):,}.",
+        f"The test uses every row. Most of the report is from a sample of {len(order):,}.",
         *two_samples.order_notices(
             pooled.columns, len(before), assigners[0].size if ordered else None, assigners[0].stride
         ),
