@@ -4,8 +4,9 @@ PEERS := .venv-peers
 MINIMUM := .venv-minimum
 PYTEST := pytest -n auto --dist worksteal
 # What leans most on other libraries: reading, parsing, the commands, stored files and estimators.
-MINIMUM_TESTS := tests/sources tests/columns tests/cli tests/kernels tests/linalg \
-	tests/inference/monitor tests/inference/test_compare.py tests/inference/test_compare_sources.py \
+MINIMUM_TESTS := tests/sources tests/columns tests/kernels tests/linalg \
+	tests/cli/test_compare_command.py tests/cli/test_reading_flags.py \
+	tests/cli/test_config_and_markdown.py tests/inference/test_compare_sources.py \
 	tests/models/test_storage.py
 
 .PHONY: demo test test-slow test-minimum benchmark gpu
