@@ -111,6 +111,6 @@ def _during(
     from gramless.inference.history.closer import rows_during
 
     return [
-        rows_during(table, when, options.names(time, options.head(table)), timezone)
+        rows_during(table, when, options.names(time, table.head()), timezone)
         for table, when in zip(tables, ranges, strict=True)
     ]

@@ -69,7 +69,7 @@ def command(
             raise InputError("Give a table, or with --state a file that an earlier run wrote.")
         rows = None if table is None else entrance.open_source(table, table, how, backend)
         named = {"time": time, "include": include, "exclude": exclude, "categorical": categorical}
-        given = options.roles(None if rows is None else options.head(rows), **named)
+        given = options.roles(None if rows is None else rows.head(), **named)
         given |= {"every": every, "timezone": timezone}
         if resumed and state:
             _refuse_changes(resumed, given, state)

@@ -41,11 +41,6 @@ def names(given: list[str] | None, table: Any = None) -> list[str]:
     return plain_names([name for text in given or [] for name in split(text)])
 
 
-def head(source: Any) -> Any:
-    """Return a table, or the first batch of a streamed one, to look up the names of columns in."""
-    return source.head() if hasattr(source, "head") else source
-
-
 def roles(table: Any, **given: list[str] | None) -> dict[str, Any]:
     """Return the arguments for options such as --include, each of which lists columns."""
     return {role: names(texts, table) for role, texts in given.items()}

@@ -16,6 +16,8 @@ NA_SPELLINGS = frozenset(
     | {"?", ".", "-", "--", "–", "—"}
 )
 """How pandas, R, Excel, MySQL, Stata and people write a missing value, in lower case."""
+PER_TABLE = "decimal", "encoding", "skip", "sheet", "table_name", "query"
+"""The options that may have a value for each table. Only `na` may not."""
 _CHOICES = {"sheet": "a workbook", "table_name": "a database", "query": "a database"}
 """Each option that chooses among the tables in a source, and the sort of source that has them."""
 

@@ -83,6 +83,10 @@ class Table:
         items = sum(pc.sum(pc.list_value_length(array)).as_py() or 0 for array in lists)
         return int(len(self.columns) - len(lists) + items // max(len(self), 1))
 
+    def head(self) -> Self:
+        """Return the first batch, as a dataset does. A table is its own only batch."""
+        return self
+
     def locate(self, rows: Ints) -> list[int]:
         """Return where the rows are in what the user gave."""
         return [int(row) for row in (rows if self.positions is None else self.positions[rows])]

@@ -18,7 +18,7 @@ from gramless.inference.compare.explain import describe
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.in_memory import ComparisonRun
 from gramless.inference.compare.pooling import Pooled, pool
-from gramless.inference.compare.result import Comparison
+from gramless.inference.compare.result import Comparison, decided
 from gramless.resampling import evidence, units
 from gramless.resampling.permutation import Labellings
 from gramless.sources import entrance, names
@@ -191,10 +191,7 @@ def compare(
         return explained(run(sides or list(found.pooled.tables), rest, None))
 
     tolerated = result.pvalue <= alpha and _is_tolerated(result, own, without_them)
-    reject = (result.pvalue <= alpha and not tolerated) or (strict and bool(result.problems))
-    return replace(
-        result, reject=bool(reject), strict=bool(strict), tolerances=own, tolerated=tolerated
-    )
+    return decided(replace(result, strict=bool(strict), tolerances=own, tolerated=tolerated))
 
 
 def _is_tolerated(

@@ -13,13 +13,12 @@ from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, na_notices
 from gramless.inference.compare.api import LEAST_ALPHA, compare
-from gramless.inference.compare.result import Comparison
+from gramless.inference.compare.result import Comparison, decided
 from gramless.sources import entrance
 from gramless.sources.names import plain_name, plain_names, require
-from gramless.sources.options import ReadOptions
+from gramless.sources.options import PER_TABLE, ReadOptions
 from gramless.sources.table import Table
 
-_READING = "decimal", "encoding", "skip", "sheet", "table_name", "query", "na"
 MAX_GROUPS = 50
 """A round limit, chosen by judgement: each group costs a comparison of the whole table."""
 
@@ -148,7 +147,7 @@ def compare_by(
     >>> compare_by(table, "shop", rng=0)
     GroupComparison(pvalue=0.001, reject=True, differing=['b'])
     """
-    reading = {name: options.pop(name) for name in _READING if name in options}
+    reading = {name: options.pop(name) for name in (*PER_TABLE, "na") if name in options}
     loaded = entrance.read(table, "table", ReadOptions.each(1, **reading)[0])
     alpha, by = _checks.share("alpha", alpha), plain_name(by)
     return GroupComparison(by, _each_group(loaded, by, alpha, rng=rng, **options))
@@ -199,8 +198,5 @@ def _each_group(table: Table, by: str, alpha: float, **options: Any) -> dict[str
         found = compare(before, part([name], f"{by} = {name}"), alpha / len(tested), **options)
         # A group is smaller than the rest by nature.
         problems = [problem for problem in found.problems if problem.kind != "rows"]
-        differs = found.pvalue <= found.alpha and not found.tolerated
-        results[name] = replace(
-            found, problems=problems, reject=differs or (found.strict and bool(problems))
-        )
+        results[name] = decided(replace(found, problems=problems))
     return results

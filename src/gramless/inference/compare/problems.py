@@ -62,30 +62,23 @@ def of_the_rows(
     if _COLLAPSE * after.total < before.total:
         yield Problem("rows", [], f"The rows fell from {before.total:,} to {after.total:,}.")
 
-    def codes(names: Sequence[str]) -> list[Ints]:
-        return [
-            repeats.row_codes(ColumnParser.of(table, name).stored.identities() for name in names)
-            for table in tables
-        ]
+    sides = {name: [ColumnParser.of(table, name) for table in tables] for name in shared}
+
+    def identities(side: int) -> Iterator[Floats]:
+        return (both[side].stored.identities() for both in sides.values())
 
     # Rows also repeat more if they have fewer values to choose from, which shuffling leaves alone.
-    if (more := _more_repeats(codes(shared), after)) and repeats.exceed_chance(
-        [ColumnParser.of(after, name).stored.identities() for name in shared]
-    ):
+    more = _more_repeats([repeats.row_codes(identities(side)) for side in (0, 1)], after)
+    if more and repeats.exceed_chance(list(identities(1))):
         yield Problem("repeated rows", [], f"Rows repeat: {more} of them are the same as another.")
-    for name, reason in schema.set_aside.items():
-        sides = [ColumnParser.of(table, name) for table in tables]
-        if reason == "key" and not more:
-            present = [own[~side.missing] for own, side in zip(codes([name]), sides, strict=True)]
-            if rise := _more_repeats(present, after):
+    included = [(field.name, field.kind) for field in schema.fields if field.kind == "time"]
+    for name, reason in [*schema.set_aside.items(), *included]:
+        if reason == "time":
+            yield from (Problem("dates", [name], f"In {name!r}, {w}.") for w in _dates(sides[name]))
+        elif not more:
+            keys = [repeats.row_codes([s.stored.identities()])[~s.missing] for s in sides[name]]
+            if rise := _more_repeats(keys, after):
                 yield Problem("repeated keys", [name], f"Key {name!r} repeats in {rise} of rows.")
-        elif reason == "time":
-            yield from (Problem("dates", [name], f"In {name!r}, {what}.") for what in _dates(sides))
-    for field in (field for field in schema.fields if field.kind == "time"):
-        sides = [ColumnParser.of(table, field.name) for table in tables]
-        yield from (
-            Problem("dates", [field.name], f"In {field.name!r}, {w}.") for w in _dates(sides)
-        )
 
 
 def _more_repeats(codes: Sequence[Ints], after: Table) -> str | None:

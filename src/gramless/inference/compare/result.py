@@ -238,3 +238,9 @@ class Comparison:
             f"Comparison(pvalue={self.pvalue:.3g}, reject={self.reject}, "
             f"changed_columns={self.changed_columns})"
         )
+
+
+def decided(result: Comparison) -> Comparison:
+    """Return the result with the verdict that its p-value, tolerances and problems give."""
+    differs = result.pvalue <= result.alpha and not result.tolerated
+    return replace(result, reject=differs or (result.strict and bool(result.problems)))

@@ -16,13 +16,12 @@ from gramless._types import Ints
 from gramless.inference.history import values
 from gramless.inference.history.calendar import DAY, Calendar
 from gramless.inference.history.state import Entry, State
-from gramless.sources.options import NA_SPELLINGS, ReadOptions
+from gramless.sources.options import NA_SPELLINGS, PER_TABLE, ReadOptions
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table, concat
 
 _ANY_TABLE = "TABLE"
 """It stands for rows whose address isn't known, such as those of a frame."""
-_READING = "decimal", "encoding", "skip", "sheet", "table_name", "query"
 
 
 def source_of(data: Any, options: ReadOptions) -> list[str]:
@@ -31,7 +30,7 @@ def source_of(data: Any, options: ReadOptions) -> list[str]:
         return []
     address = _secrets.redacted(os.fspath(data))
     found = [f"./{address}" if address.startswith("-") else address]
-    for name in _READING:
+    for name in PER_TABLE:
         if (given := getattr(options, name)) is not None:
             found += [f"--{name.removesuffix('_name')}", str(given)]
     if options.na != NA_SPELLINGS:
@@ -84,7 +83,7 @@ def rows_during(
         "hour" if longest > 10 else "day" if longest > 7 else "month", time, timezone
     )
     periods = calendar.periods_named(when, "during")
-    styles = values.learn_styles(source if isinstance(source, Table) else source.head(), {})
+    styles = values.learn_styles(source.head(), {})
 
     def chosen(batch: Table) -> tuple[Table, Ints, int]:
         local = calendar.times(batch, styles).local if len(batch) else np.empty(0)

@@ -256,7 +256,7 @@ class Describer:
             if one.other and abs(ratios[0] / ratio - 1) < 0.25:
                 return None  # The whole column moved with it.
             if (times := max(ratio, 1 / ratio)) > _FACTOR:
-                where = " where {other} = {level}".format(**self._names(one)) if one.other else ""
+                where = f" {fault_words.where(one.other, one.level)}" if one.other else ""
                 # A few odd rows can move a segment's median far, so a small factor claims no more.
                 subject = "median " if one.other and times < 8 else ""
                 return (

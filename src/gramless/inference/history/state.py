@@ -103,7 +103,7 @@ class State:
         return state, {*done["new"], *done["replace"], *done["add"]}, list(dict.fromkeys(notices))
 
     def _tally(self, rows: Table | Dataset) -> tuple[dict[str, Style], Tally]:
-        head = rows if isinstance(rows, Table) else rows.head()
+        head = rows.head()
         if not len(head):
             raise InputError(f"{rows.name} has no rows.")
         self.calendar.check_size(1, len(head.without(*self.roles.exclude).columns))
