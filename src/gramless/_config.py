@@ -11,16 +11,17 @@ from gramless._errors import InputError
 
 _NAMES, _TEXT, _NUMBER, _FLAG = (str, list), (str,), (int, float), (bool,)
 _SHARED: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(["include", "exclude", "categorical", "time", "na"], _NAMES),
+    **dict.fromkeys(["include", "exclude", "categorical", "given", "time", "na"], _NAMES),
     **dict.fromkeys(["decimal", "encoding", "table", "query"], _NAMES),
-    **dict.fromkeys(["timezone", "scheduler", "report"], _TEXT),
+    **dict.fromkeys(["timezone", "scheduler", "report", "target", "prediction", "metric"], _TEXT),
     "skip": (int, list), "sheet": (str, int, list), "seed": (int,), "json": _FLAG,
     "tolerances": (dict,),
 }  # fmt: skip
 KEYS = {
     "compare": _SHARED | {
         "alpha": _NUMBER, "tolerance": _NUMBER, "strict": _FLAG, "exact": _FLAG, "ordered": _FLAG,
-        "groups": _TEXT, "by": _TEXT, "backend": _TEXT, "during": (list,),
+        "groups": _TEXT, "by": _TEXT, "backend": _TEXT, "during": (list,), "why": _FLAG,
+        "max_loss": _NUMBER,
     },
     "history": _SHARED | {
         "every": _TEXT, "alarm_rate": _NUMBER, "state": _TEXT, "expect": (object,),

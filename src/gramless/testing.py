@@ -6,7 +6,8 @@ from typing import Any
 from gramless import _config
 from gramless._errors import InputError
 from gramless._types import Seed
-from gramless.inference.compare.api import TOO_FEW, compare
+from gramless.inference.compare.api import compare
+from gramless.inference.compare.assembly import TOO_FEW
 
 __all__ = ["assert_same_distribution"]
 

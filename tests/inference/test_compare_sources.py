@@ -79,7 +79,7 @@ def test_a_key_or_date_that_goes_missing_or_repeats_is_reported():
     after = before.assign(order_id=before.order_id // 3, day=before.day.mask(before.active))
     result = gl.compare(before, after, rng=0)
     assert result.changed_columns == ["day"]
-    assert "Key 'order_id' repeats in 0% of rows before, and in 66% after." in result.notices
+    assert ("repeated keys", ["order_id"]) in [(one.kind, one.columns) for one in result.problems]
 
 
 def test_wide_arrays_with_holes():

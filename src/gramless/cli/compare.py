@@ -35,12 +35,23 @@ def command(
     exact: Annotated[
         bool, flag("--exact", _VERDICT, "Visit every pair of rows, however many.")
     ] = False,
+    why: Annotated[
+        bool, flag("--why", _VERDICT, "Find the fewest columns that account for the change.")
+    ] = False,
+    target: options.Target = None,
+    prediction: options.Prediction = None,
+    metric: options.Metric = None,
+    max_loss: Annotated[
+        float | None,
+        option("AMOUNT", options.MODEL, "Fail only if the metric got worse by more than this."),
+    ] = None,
     during: Annotated[
         list[str] | None,
         option("FROM..TO", options.TIME, "Use the rows of these dates. Give it for each side."),
     ] = None,
     time: options.Time = None,
     timezone: options.Timezone = None,
+    given: options.Given = None,
     groups: options.Groups = None,
     ordered: options.Ordered = False,
     include: Annotated[
@@ -92,7 +103,14 @@ def command(
         "strict": strict,
         "tolerances": context.meta.get("tolerances"),
         "backend": backend,
-        **options.roles(tables, include=include, exclude=exclude, categorical=categorical),
+        "why": why,
+        "target": target,
+        "prediction": prediction,
+        "metric": metric,
+        "max_loss": max_loss,
+        **options.roles(
+            tables, include=include, exclude=exclude, categorical=categorical, given=given
+        ),
     }
     if by is None:
         tables = [replace(t, disposable=True) if isinstance(t, Table) else t for t in tables]

@@ -44,6 +44,10 @@ def command(
     ] = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
+    given: options.Given = None,
+    target: options.Target = None,
+    prediction: options.Prediction = None,
+    metric: options.Metric = None,
     reading: options.Reading = options.DEFAULTS,
     scheduler: options.Scheduler = None,
     config: options.Config = None,
@@ -57,6 +61,7 @@ def command(
     """
     from gramless import _checks
     from gramless.inference.history import api, closer
+    from gramless.inference.history.conditional import Conditions
     from gramless.report.history import text
     from gramless.sources import entrance
 
@@ -69,11 +74,14 @@ def command(
             raise InputError("Give a table, or with --state a file that an earlier run wrote.")
         rows = None if table is None else entrance.open_source(table, table, how, backend)
         named = {"time": time, "include": include, "exclude": exclude, "categorical": categorical}
-        given = options.roles(None if rows is None else rows.head(), **named)
-        given |= {"every": every, "timezone": timezone}
+        head = None if rows is None else rows.head()
+        layout = options.roles(head, **named)
+        layout |= {"every": every, "timezone": timezone}
+        conditions = Conditions.of(options.names(given, head), target, prediction, metric)
         if resumed and state:
-            _refuse_changes(resumed, given, state)
-        found = resumed or api.start(**given | {"every": every or "day"}, rng=seed)
+            _refuse_changes(resumed, layout | vars(conditions), state)
+        layout["every"] = every or "day"
+        found = resumed or api.start(**layout, rng=seed, conditions=conditions)
         if alarm_rate is not None:
             found._set(alarm_rate=api.checked_rate(alarm_rate))
         if (tolerances := context.meta.get("tolerances")) is not None:
@@ -105,7 +113,8 @@ def _page(found: History, notices: list[str], report: Path | None) -> str:
 def _refuse_changes(resumed: History, given: dict[str, Any], path: Path) -> None:
     """Summaries that were made in different ways can't be compared."""
     calendar, roles = resumed._state.calendar, resumed._state.roles
-    stored = vars(calendar) | vars(roles) | {"time": calendar.columns}
+    stored = vars(calendar) | vars(roles) | vars(resumed._state.conditions)
+    stored |= {"time": calendar.columns}
     for name, value in given.items():
         old = stored[name]
         same = set(value) == set(old) if isinstance(value, list) else value == old

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 SOURCE = "A file, a folder, a glob in quotes, a database, or an s3:// URL."
 COLUMNS = "Rows and columns"
 TIME = "Time"
+MODEL = "Your model"
 _READING = "Reading (once for all tables, or once for each)"
 
 
@@ -183,4 +184,19 @@ Groups = Annotated[
 Ordered = Annotated[bool, flag("--ordered", COLUMNS, "The rows are a time series.")]
 Exclude = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Leave these out.")]
 Categorical = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Read these as categories.")]
+Given = Annotated[
+    list[str] | None, option("COLUMNS", COLUMNS, "These are known to change. Does anything else?")
+]
+Target = Annotated[str | None, option("COLUMN", MODEL, "What your model predicts.")]
+Prediction = Annotated[
+    str | None, option("COLUMN", MODEL, "Its predictions: numbers, labels or probabilities.")
+]
+Metric = Annotated[
+    str | None,
+    option(
+        "NAME",
+        MODEL,
+        "mae, mse, rmse, r2, accuracy, precision, recall, f1, auc, log_loss or brier.",
+    ),
+]
 DEFAULTS = Reading()

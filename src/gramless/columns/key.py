@@ -75,15 +75,5 @@ def is_key(name: str, parts: Sequence[Column]) -> bool:
     return bool(expected >= 10 and repeats <= min(expected, rows) / 50)
 
 
-def repeat_notices(name: str, parts: Sequence[Column]) -> list[str]:
-    """Return a notice if a key has started to repeat, as it does when a join multiplies rows."""
-    shares = [1 - len(own) / own.sum() if len(own) else 0 for own in map(_counts, parts)]
-    if min(shares) > 0.001 or max(shares) < 0.01:
-        return []
-    return [
-        f"Key {name!r} repeats in {shares[0]:.0%} of rows before, and in {shares[1]:.0%} after."
-    ]
-
-
 def _counts(column: Column) -> Ints:
     return np.unique(column.identities()[~column.missing], return_counts=True)[1]

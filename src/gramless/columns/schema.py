@@ -39,6 +39,14 @@ class Roles:
         include, exclude, categorical = map(names.plain_names, (include, exclude, categorical))
         return cls(include, exclude, categorical, named)
 
+    def without(self, columns: Collection[str]) -> Roles:
+        """Return the roles with some more columns excluded."""
+        include, categorical = (
+            [name for name in own if name not in columns]
+            for own in (self.include, self.categorical)
+        )
+        return Roles(include, [*self.exclude, *columns], categorical, self.groups)
+
     def check(self, known: Collection[str], where: str) -> None:
         for option in "include", "exclude", "categorical":
             for name in getattr(self, option):
@@ -131,7 +139,6 @@ class Schema:
             if not (asked and kind is Numbers) and key.is_key(name, exact):
                 if not asked:
                     self.set_aside[name] = "key"
-                    self.notices.extend(key.repeat_notices(name, exact))
                     return
                 kind, found = Texts, Field.fit(Texts, sides)  # As categories they'd show nothing.
         if kind is Categories:

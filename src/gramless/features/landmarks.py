@@ -12,6 +12,7 @@ from gramless.engine.gram import Gram
 from gramless.features.bins import Bins, Tally
 from gramless.kernels import _scales
 from gramless.kernels._ladder import Ladder
+from gramless.kernels._pairs import row_dots
 
 LANDMARKS = 512
 """With this many, a cluster of 1% of the rows holds a landmark in 99% of draws."""
@@ -33,6 +34,17 @@ def points_of(columns: Sequence[Encoded]) -> Floats:
         features = np.hstack(batch)
         points += features @ rng.standard_normal((features.shape[1], _MOST_DIMENSIONS), np.float32)
     return points
+
+
+def squared_distances(points: Floats, centres: Floats) -> Floats:
+    u, v = points.astype(float), centres.astype(float)
+    return np.asarray(row_dots(u, u)[:, None] + row_dots(v, v) - 2 * u @ v.T, np.float32)
+
+
+def bell(squared_distances: Floats, bandwidths: Floats) -> Floats:
+    """Return the Gaussian kernel at some squared distances."""
+    exponents = squared_distances * np.asarray(-0.5 / bandwidths**2, np.float32)
+    return np.asarray(np.exp(exponents.clip(-30, 0)))
 
 
 def chosen(rows: int) -> Ints:

@@ -63,6 +63,9 @@ def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
 
     `sums` is (kernels, bins, bins), each the sum over pairs of distinct rows in two bins.
     """
+    if design.propensities is not None:
+        signed = design.weights[1] - design.weights[0]
+        return np.column_stack([np.einsum("pb,pb->p", signed @ own, signed) for own in sums])
     labels, (m, n) = design.labels, design.sizes
     statistics = np.empty((len(labels), len(sums)))
     for k, between in enumerate(sums):

@@ -23,17 +23,20 @@ class Contrast:
         self.design = design
         self.bin_sizes = np.diff(design.edges)
         self.rows = int(design.edges[-1])
-        self._labels = design.labels.astype(np.float32)
-        self._share = (design.sizes[1] / self.rows).astype(np.float32)[:, None]
-        self.root_size = np.sqrt(self._share * (1 - self._share) * self.rows)
+        chances = design.propensities
+        share = (design.sizes[1] / self.rows)[:, None] if chances is None else chances[None]
+        self._share = share.astype(np.float32)
+        """The chance of the second sample: one for each labelling, or else one for each bin."""
+        self._excess = (design.labels - share).astype(np.float32)
+        self.root_size = np.sqrt(self._expected(self.bin_sizes[:, None], share * (1 - share)))
         """√(mn / (m + n)), which differs between labellings if groups differ in size."""
-        self._weights = (self._labels - self._share) / self.root_size
+        self._weights = self._excess / self.root_size
 
     def means(self, sums: Floats) -> tuple[Floats, Floats]:
         """Return the mean of each feature in the first sample, and in the second."""
         sums = sums.astype(np.float32, copy=False)
-        sizes = self._share * self.rows
-        return (1 - self._labels) @ sums / (self.rows - sizes), self._labels @ sums / sizes
+        first, second = (own.astype(np.float32) @ sums for own in self.design.weights)
+        return first, second
 
     def z(self, sums: Floats) -> Floats:
         """Return z-scores of the difference of means, for features whose size is about 1."""
@@ -49,10 +52,15 @@ class Contrast:
         common = 2 * counts.sum(axis=0, dtype=float) > self.rows
         counts = np.where(common, self.bin_sizes[:, None] - counts, counts).astype(np.float32)
         rare = counts.sum(axis=0, dtype=float).astype(np.float32)
-        signed = self._labels @ counts - self._share * rare
-        ratio = _deviance(signed, self._share * rare) + _deviance(-signed, (1 - self._share) * rare)
+        signed, expected = self._excess @ counts, self._expected(counts, self._share)
+        ratio = _deviance(signed, expected) + _deviance(-signed, rare - expected)
         root = np.sqrt(np.maximum(ratio, 0) * (1 + 0.7 * rare / (self.rows - rare)))
         return standardised(np.copysign(root, np.where(common, -signed, signed)), 1.0)
+
+    def _expected(self, counts: Floats, share: Floats) -> Floats:
+        if self.design.propensities is None:
+            return np.asarray(share * counts.sum(axis=0, dtype=float), np.float32)
+        return np.asarray(share @ counts, np.float32)
 
 
 def standardised(differences: Floats, least: float) -> Floats:

@@ -10,7 +10,7 @@ function of it (ranks, bandwidths, a fitted regression, rounding errors) leaves 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,20 @@ class Labellings:
     """Bin b has ``edges[b + 1] - edges[b]`` rows."""
     labels: Floats
     """(1 + permutations, bins): 1 where a bin is in the second sample. Row 0 is as observed."""
+    propensities: Floats | None = field(default=None, kw_only=True)
+    """The chance that each bin is in the second sample, where bins move only within blocks."""
+
+    @cached_property
+    def weights(self) -> tuple[Floats, Floats]:
+        """For each sample, the weight of a row of each bin in its mean, under each labelling.
+
+        Within blocks these are overlap weights (Li, Morgan and Zaslavsky, 2018), which give both
+        samples the same mix of blocks.
+        """
+        chance = 0.5 if self.propensities is None else self.propensities
+        sizes = np.diff(self.edges)[:, None]
+        first, second = (1 - self.labels) * chance, self.labels * (1 - chance)
+        return first / (first @ sizes), second / (second @ sizes)
 
     @cached_property
     def sizes(self) -> tuple[Floats, Floats]:

@@ -130,7 +130,7 @@ def test_a_bad_file_is_refused(tmp_path, monkeypatch):
         gl.History.load(tmp_path / "cut")
     found = gl.History.load(STORED)
     with monkeypatch.context() as patch:
-        patch.setattr(state, "_FORMAT", state.replace(state._FORMAT, version=2))
+        patch.setattr(state, "_FORMAT", state.replace(state._FORMAT, version=state.VERSION + 1))
         found.save(tmp_path / "later")
     with pytest.raises(gl.InputError, match="Upgrade gramless"):
         gl.History.load(tmp_path / "later")

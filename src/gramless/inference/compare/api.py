@@ -1,6 +1,6 @@
 """`compare`: did this table change, where, and by how much?"""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import ceil
 from typing import Any
@@ -13,14 +13,14 @@ from gramless._types import Seed
 from gramless.columns.schema import Roles
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
-from gramless.inference.compare import in_memory, streamed
-from gramless.inference.compare.explain import describe
-from gramless.inference.compare.explain.explanation import Explanation
+from gramless.inference import scorer
+from gramless.inference.compare import gate, in_memory, streamed
+from gramless.inference.compare.assembly import explained, with_impact
 from gramless.inference.compare.in_memory import ComparisonRun
-from gramless.inference.compare.pooling import Pooled, pool
-from gramless.inference.compare.result import Comparison, decided
-from gramless.resampling import evidence, units
-from gramless.resampling.permutation import Labellings
+from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare.result import Comparison
+from gramless.inference.compare.settings import Settings
+from gramless.resampling import units
 from gramless.sources import entrance, names
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset
@@ -28,7 +28,6 @@ from gramless.sources.table import Table
 
 LEAST_ALPHA = 1e-4
 """The smallest p-value that 9,999 permutations give, which is the most that `compare` draws."""
-TOO_FEW = "There are too few independent rows or groups"
 
 
 def compare(
@@ -54,6 +53,12 @@ def compare(
     backend: str = "auto",
     strict: bool = False,
     tolerances: Mapping[str, float] | None = None,
+    given: Iterable[str] = (),
+    why: bool = False,
+    target: str | None = None,
+    prediction: str | None = None,
+    metric: str | None = None,
+    max_loss: float | None = None,
 ) -> Comparison:
     """Test whether two tables come from one distribution, and explain how they differ.
 
@@ -109,6 +114,20 @@ def compare(
         keys, and dates that became constant or implausible.
     tolerances : dict, optional
         A tolerance for each of some columns, which takes the place of `tolerance` for them.
+    given : list of str, optional
+        Columns that are known to have changed. The test is then of whether the others differ among
+        rows that are alike in these. The level is exact for categories, and otherwise approximate.
+    why : bool, default False
+        Whether to work out `root_columns` at once, so that the summary and `to_dict` have them.
+    target, prediction : str, optional
+        The column that a model predicts, and the column of its predictions: numbers, labels, or the
+        probabilities of one of two classes. They give `impact`. `after` may lack the target.
+    metric : str, optional
+        One of "mae", "mse", "rmse", "r2", "accuracy", "precision", "recall", "f1", "auc",
+        "log_loss" and "brier". The default is "mae" for numbers, and otherwise "accuracy".
+    max_loss : float, optional
+        Reject if the metric got worse by more than this, in its own units, and not for a change in
+        the data alone.
 
     Returns
     -------
@@ -142,7 +161,13 @@ def compare(
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     if tolerance is not None:
         tolerance = _checks.share("tolerance", tolerance, or_zero=True)
-    own = _checks.tolerances(tolerances)
+    own, model = _checks.tolerances(tolerances), scorer.named(target, prediction, metric)
+    if max_loss is not None:
+        max_loss = _checks.positive("`max_loss`", max_loss, or_zero=True)
+        if model is None:
+            raise InputError("`max_loss` needs `target` and `prediction`.")
+        if tolerance is not None or own:
+            raise InputError("Use `max_loss` or a tolerance, not both. Each decides the verdict.")
     units.check_choice(groups, ordered)
     check_backend(backend)
 
@@ -163,61 +188,54 @@ def compare(
     reading[0].refuse_unused()
     by_arrays = groups is not None and not isinstance(groups, str | int)
     roles = Roles.of(include, exclude, categorical, units.GROUPS if by_arrays else groups)
-    count = min(max(999, ceil(5 / alpha) - 1), 9999)
+    settings = Settings(
+        roles,
+        min(max(999, ceil(5 / alpha) - 1), 9999),
+        bool(ordered),
+        bool(exact) or None,
+        backend,
+        tuple(dict.fromkeys(names.plain_names(() if given is None else given))),
+        model and model[0],
+    )
+    if model:  # A slip in a name is refused before the work.
+        names.require(model[0], sides[0].columns, "`target`", sides[0].name)
+        names.require(model[1], sides[0].columns, "`prediction`", sides[0].name)
 
-    def run(sides: list[Table | Dataset], roles: Roles, labels: Any) -> ComparisonRun:
-        with serial_blas():
-            if groups is None and not exact and (large := _if_large(sides)):
-                return streamed.test(large, roles, ordered, count, generator, backend)
-            pooled = _pooled(sides, roles, labels)
-            entrance.release(sides)
-            return in_memory.test(pooled, ordered, exact, count, generator, backend)
-
-    def explained(found: ComparisonRun) -> Comparison:
-        dependent = ordered or groups is not None
-        return _explained(found, alpha, tolerance, dependent, int(generator.integers(2**63)))
-
-    result = explained(found := run(sides, roles, groups if by_arrays else None))
+    found = _run(sides, settings, groups if by_arrays else None, generator)
+    result = explained(found, settings, alpha, tolerance, generator)
     for name in own:
         names.require(name, found.pooled.compared, "`tolerances`", "the comparison")
 
     def without_them() -> Comparison:
-        rest = Roles(
-            [n for n in roles.include if n not in own],
-            [*roles.exclude, *own],
-            [n for n in roles.categorical if n not in own],
-            roles.groups,
-        )
-        return explained(run(sides or list(found.pooled.tables), rest, None))
+        free = [name for name in own if name not in settings.given]
+        rest = replace(settings, roles=roles.without(free))
+        again = _run(sides or list(found.pooled.tables), rest, None, generator)
+        return explained(again, rest, alpha, tolerance, generator)
 
-    tolerated = result.pvalue <= alpha and _is_tolerated(result, own, without_them)
-    return decided(replace(result, strict=bool(strict), tolerances=own, tolerated=tolerated))
-
-
-def _is_tolerated(
-    result: Comparison, own: Mapping[str, float], without_them: Callable[[], Comparison]
-) -> bool:
-    """Judge each column that has a tolerance by it, and the others by a test of their own."""
-    overall = result.tolerance or 0
-    if not own:  # A witness that sees only one column may be the sharper one.
-        plain = any(one.effect.total_variation > overall for one in result.column_changes)
-        return bool(overall) and not plain and result.effect.is_within(overall)
-    changed = [change for change in result.column_changes if change.column in own]
-    if not all(change.effect.is_within(own[change.column]) for change in changed):
-        return False
-    # A broken relation shows in no column, so the whole must stay within the sum of its parts.
-    if result.effect.total_variation > overall + sum(own.values()):
-        return False
-    if set(result._explanation.pooled.compared) <= own.keys():
-        return result.effect.is_within(min(overall + sum(own.values()), 0.5))
-    rest = without_them()
-    return rest.pvalue > rest.alpha or _is_tolerated(rest, {}, without_them)
+    tolerated = result.pvalue <= alpha and gate.is_tolerated(result, own, without_them)
+    result = replace(result, strict=bool(strict), tolerances=own, tolerated=tolerated)
+    if model:
+        result = with_impact(replace(result, max_loss=max_loss), found, model, generator)
+    result = gate.decided(result)
+    if why:
+        result._search.run()
+    return result
 
 
-def _pooled(sides: Sequence[Table | Dataset], roles: Roles, groups: Any) -> Pooled:
+def _run(
+    sides: list[Table | Dataset], settings: Settings, labels: Any, rng: np.random.Generator
+) -> ComparisonRun:
+    with serial_blas():
+        if settings.roles.groups is None and not settings.exact and (large := _if_large(sides)):
+            return streamed.test(large, settings, rng)
+        pooled = _pooled(sides, settings, labels)
+        entrance.release(sides)
+        return in_memory.test(pooled, settings, rng)
+
+
+def _pooled(sides: Sequence[Table | Dataset], settings: Settings, groups: Any) -> Pooled:
     tables = [entrance.read(side, "") for side in sides]
-    first, second = tables if groups is None else _with_groups(tables, groups)
-    return pool(first, second, roles)
+    return settings.pooled(*(tables if groups is None else _with_groups(tables, groups)))
 
 
 def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
@@ -226,52 +244,6 @@ def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
         return None
     both = list(map(Dataset.of, sides))
     return both if sum(map(len, both)) > streamed.sample_size(both) else None
-
-
-def _explained(
-    found: ComparisonRun, alpha: float, tolerance: float | None, dependent: bool, seed: int
-) -> Comparison:
-    pooled, design, order, unit_of_row, columns, panels, findings, exact, notices = found
-    pvalue = evidence.pvalue(findings.statistics)
-    bins = findings.counts, design.labels[0] > 0, dependent
-    explanation = Explanation(
-        pooled, order, columns, panels, unit_of_row[order], alpha, seed, *bins
-    )
-    level = alpha * (pvalue <= alpha)  # Nothing is named unless the whole test finds a change.
-    named = {k: p for k, p in enumerate(findings.column_pvalues.tolist()) if p <= level}
-    with serial_blas():
-        changes = describe.columns(named, explanation)
-        links = [link for link in findings.links if link.pvalue <= level]
-        pairs = describe.pairs(links, explanation, [change.column for change in changes])
-    return Comparison(
-        statistic=float(findings.statistics[0]),
-        pvalue=pvalue,
-        reject=pvalue <= alpha,
-        alpha=alpha,
-        tolerance=tolerance,
-        exact=exact,
-        column_changes=changes,
-        changed_pairs=pairs,
-        added_columns=pooled.added,
-        removed_columns=pooled.removed,
-        retyped_columns=pooled.retyped,
-        set_aside_columns=list(pooled.schema.set_aside),
-        notices=[*pooled.schema.notices, *notices, *_too_few(design, alpha)],
-        null_distribution=findings.statistics[1:],
-        _explanation=explanation,
-        problems=pooled.problems,
-    )
-
-
-def _too_few(design: Labellings, alpha: float) -> list[str]:
-    """Return a notice if there are so few distinct labellings that no p-value can reach `alpha`.
-
-    Swapping the two samples changes no statistic, so it counts as the observed labelling.
-    """
-    agreeing = (design.labels == design.labels[0]).mean(axis=1)
-    if np.mean((agreeing == 1) | (agreeing == 0)) <= alpha:
-        return []
-    return [f"{TOO_FEW} for any p-value to reach {alpha:g}."]
 
 
 def _with_groups(tables: list[Table], groups: Any) -> list[Table]:

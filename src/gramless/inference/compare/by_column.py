@@ -13,7 +13,8 @@ from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, na_notices
 from gramless.inference.compare.api import LEAST_ALPHA, compare
-from gramless.inference.compare.result import Comparison, decided
+from gramless.inference.compare.gate import decided
+from gramless.inference.compare.result import Comparison
 from gramless.sources import entrance
 from gramless.sources.names import plain_name, plain_names, require
 from gramless.sources.options import PER_TABLE, ReadOptions

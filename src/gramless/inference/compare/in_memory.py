@@ -10,13 +10,17 @@ from gramless.columns.base import Encoded
 from gramless.engine.schedule import in_parallel
 from gramless.features.bins import Bins
 from gramless.features.panels import Panel, related_runs
+from gramless.inference.compare.conditional import given
+from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.families import whole_rows
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery, Findings
 from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare.settings import Settings
 from gramless.resampling import two_samples
 from gramless.resampling.contrast import Contrast
-from gramless.resampling.permutation import Labellings
+from gramless.resampling.permutation import Labellings, Layout
+from gramless.resampling.two_samples import Sampling
 
 
 class ComparisonRun(NamedTuple):
@@ -33,28 +37,47 @@ class ComparisonRun(NamedTuple):
     findings: Findings
     exact: bool
     notices: list[str]
+    given: Given | None = None
+    streamed: bool = False
+    """Whether the test added up more rows than `pooled` holds."""
 
 
-def test(
-    pooled: Pooled, ordered: bool, exact: bool, count: int, rng: np.random.Generator, backend: str
-) -> ComparisonRun:
-    """Test tables that are in memory, with `count` permutations."""
-    design, units, notices = two_samples.plan(
-        pooled.columns, pooled.sizes, pooled.groups, ordered, count, rng
-    )
-    order, bins = design.order, Bins(design.edges)
-    exact = exact or len(order) <= whole_rows.MOST_EXACT_ROWS
-    columns, panels = fitted(pooled, order)
-    battery = Battery(
-        Context(columns, panels, len(order), whole=True, exact=exact, backend=backend)
-    )
-    findings = battery.examine(lambda probe: probe.tally(columns, bins), Contrast(design))
-    if len(order) < len(units):  # The explanation also takes in any rows that the test left out.
-        order = np.r_[order, np.setdiff1d(np.arange(len(units)), order)]
+def test(pooled: Pooled, settings: Settings, rng: np.random.Generator) -> ComparisonRun:
+    """Test tables that are in memory."""
+    account = None
+    shown: Ints = np.arange(len(pooled.second))
+    if settings.given:
+        (design, units, notices), shown, account = given.plan(pooled, settings, rng)
+    else:
+        design, units, notices = plan(pooled, settings, rng)
+    columns, panels, findings, exact = examine(pooled, design, settings)
+    # The explanation takes in any rows that the test left out, but only rows of one mix.
+    order = design.order
+    if settings.given or len(order) < len(shown):
+        order = np.r_[order[np.isin(order, shown)], np.setdiff1d(shown, order)]
         columns = [
             Encoded.of(c.name, pooled.columns[c.name].take(order), c.encoder) for c in columns
         ]
-    return ComparisonRun(pooled, design, order, units, columns, panels, findings, exact, notices)
+    found = pooled, design, order, units, columns, panels, findings, exact, notices
+    return ComparisonRun(*found, account)
+
+
+def plan(pooled: Pooled, settings: Settings, rng: np.random.Generator) -> Sampling:
+    how = pooled.groups, settings.ordered, settings.permutations
+    return two_samples.plan(pooled.columns, pooled.sizes, *how, rng)
+
+
+def examine(
+    pooled: Pooled, design: Layout, settings: Settings
+) -> tuple[list[Encoded], list[Panel], Findings, bool]:
+    """Return the laid-out columns, their panels, the findings, and whether kernels were exact."""
+    rows, bins = len(design.order), Bins(design.edges)
+    exact = rows <= whole_rows.MOST_EXACT_ROWS if settings.exact is None else settings.exact
+    columns, panels = fitted(pooled, design.order)
+    known = {k for k, column in enumerate(columns) if pooled.owners[column.name] in settings.given}
+    battery = Battery(Context(columns, panels, rows, True, exact, settings.backend), known)
+    findings = battery.examine(lambda probe: probe.tally(columns, bins), Contrast(design))
+    return columns, panels, findings, exact
 
 
 def fitted(

@@ -5,16 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from gramless._errors import InputError
-from gramless._types import Array, Ints
+from gramless._types import Array, Bools, Ints
 from gramless._wording import listed
 from gramless.columns import key
-from gramless.columns.base import Column
+from gramless.columns.base import Column, Encoded
 from gramless.columns.number import Numbers, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
+from gramless.engine.schedule import in_parallel
 from gramless.inference.compare import problems
 from gramless.resampling import units
 from gramless.sources.table import Table
@@ -47,6 +49,17 @@ class Pooled:
     @property
     def compared(self) -> list[str]:
         return list(dict.fromkeys(self.owners.values()))
+
+    @cached_property
+    def second(self) -> Bools:
+        """Whether each row belongs to the second table."""
+        return np.arange(sum(self.sizes)) >= self.sizes[0]
+
+    @cached_property
+    def encoded(self) -> list[Encoded]:
+        """The columns that vary, by name. Their rows are in the order of the labels."""
+        found = in_parallel(lambda name: self.columns[name].encoded(name), sorted(self.columns))
+        return [column for column in found if column.encoder.varies]
 
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:

@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from gramless._types import Floats
+from gramless.inference.compare.conditional.given import Given
+from gramless.inference.compare.conditional.impact import Impact
+from gramless.inference.compare.conditional.roots import RootSearch, Why
 from gramless.inference.compare.explain.describe import ColumnChange, PairChange
 from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.explain.explanation import Explanation
@@ -52,6 +55,21 @@ class Comparison:
         constant or implausible. Each has its `kind`, its `columns` and a `summary`.
     strict : bool
         Whether `problems` fail the comparison.
+    given : Given or None
+        The `columns` that were given, whether the level is `exact`, and the rows that have no
+        counterpart in the other table, as `unmatched_before` and `unmatched_after`.
+    root_columns : list of str
+        Up to three columns that account for the change, the likeliest first. It is empty if no
+        such set does. It is worked out when first asked for.
+    why : Why
+        The same as `roots`, each with its `column` and `way`, the changed columns that are their
+        `followers`, and any `alternatives` that would do as well as the last root.
+    impact : Impact or None
+        With `target` and `prediction`, the `metric` `before` and `after`, the one to be `expected`
+        of the new inputs, and its `change`, split into `from_inputs` and `from_relation`. Each has
+        an interval, such as `before_interval`. `segment` says where the model lost most.
+    max_loss : float or None
+        The limit on the metric's loss. If it is set, it decides `reject` in place of `pvalue`.
     copied_share : float
         The share of `after` that is exact or near copies of `before`, beyond chance.
     copied_rows : list of pairs of int
@@ -113,10 +131,24 @@ class Comparison:
     notices: list[str]
     null_distribution: Floats
     _explanation: Explanation = field(repr=False)
+    _search: RootSearch = field(repr=False)
     problems: list[Problem] = field(default_factory=list)
     strict: bool = False
     tolerances: dict[str, float] = field(default_factory=dict)
     tolerated: bool = False
+    given: Given | None = None
+    impact: Impact | None = None
+    max_loss: float | None = None
+
+    @property
+    def why(self) -> Why:
+        """The fewest columns that account for the change, and in which way each does."""
+        return self._search.run()
+
+    @property
+    def root_columns(self) -> list[str]:
+        """The names of the roots in `why`, the likeliest first."""
+        return [root.column for root in self.why.roots]
 
     @property
     def copied_share(self) -> float:
@@ -173,8 +205,11 @@ class Comparison:
         return self._explanation.score(entrance.read(rows, "rows"))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the result as a dict of plain values for JSON, without `null_distribution`."""
-        pooled, sides = self._explanation.pooled, ("before", "after")
+        """Return the result as a dict of plain values for JSON, without `null_distribution`.
+
+        `root_columns` and `why` are None unless they have been asked for.
+        """
+        pooled, sides, why = self._explanation.pooled, ("before", "after"), self._search.answer
         return {
             "pvalue": self.pvalue,
             "reject": self.reject,
@@ -202,6 +237,11 @@ class Comparison:
             "tolerated": self.tolerated,
             "copied_share": self.copied_share,
             "copied_rows": self.copied_rows,
+            "given": self.given and asdict(self.given),
+            "root_columns": why and self.root_columns,
+            "why": why and asdict(why),
+            "impact": self.impact and asdict(self.impact),
+            "max_loss": self.max_loss,
         }
 
     def plot(self) -> Figure:
@@ -238,9 +278,3 @@ class Comparison:
             f"Comparison(pvalue={self.pvalue:.3g}, reject={self.reject}, "
             f"changed_columns={self.changed_columns})"
         )
-
-
-def decided(result: Comparison) -> Comparison:
-    """Return the result with the verdict that its p-value, tolerances and problems give."""
-    differs = result.pvalue <= result.alpha and not result.tolerated
-    return replace(result, reject=differs or (result.strict and bool(result.problems)))

@@ -14,12 +14,13 @@ import numpy as np
 
 from gramless._types import Ints
 from gramless.columns.base import Encoded, Encoder
-from gramless.columns.schema import Roles, Schema
+from gramless.columns.schema import Schema
 from gramless.features.bins import Bins, Probe, Tally
+from gramless.inference.compare import in_memory
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.in_memory import ComparisonRun, fitted
-from gramless.inference.compare.pooling import pool
+from gramless.inference.compare.settings import Settings
 from gramless.resampling import permutation, two_samples
 from gramless.resampling.bin_assigner import BinAssigner
 from gramless.resampling.contrast import Contrast
@@ -38,24 +39,28 @@ def sample_size(sides: Sequence[Dataset]) -> int:
     return int(np.clip(_SAMPLED_CELLS // max(width, 1), _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS))
 
 
-def test(
-    sides: Sequence[Dataset],
-    roles: Roles,
-    ordered: bool,
-    count: int,
-    rng: np.random.Generator,
-    backend: str,
-) -> ComparisonRun:
-    """Test two datasets in two passes over their rows, with `count` permutations."""
-    m, n = map(len, sides)
+def test(sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator) -> ComparisonRun:
+    """Test two datasets in two passes over their rows."""
+    (m, n), ordered, count, backend = (
+        map(len, sides),
+        settings.ordered,
+        settings.permutations,
+        settings.backend,
+    )
     assigners = BinAssigner.each(m, n, sample_size(sides), ordered, rng)
+    (before, first), (after, second) = map(_sample, sides, assigners)
+    pooled = settings.pooled(before, after)
+    if settings.given:  # Rows are matched with each other, which takes them all at once.
+        found = in_memory.test(pooled, settings, rng)
+        sample = (
+            f"With `given`, the test uses a sample of {len(before) + len(after):,} of the rows."
+        )
+        return found._replace(notices=[sample, *found.notices])
     design, numbers = permutation.of_bins([assigner.sizes for assigner in assigners], count, rng)
     places = np.zeros(sum(assigner.moving + 1 for assigner in assigners), int)
     places[numbers] = np.arange(len(numbers))
     layouts = np.split(places, [assigners[0].moving + 1])
 
-    (before, first), (after, second) = map(_sample, sides, assigners)
-    pooled = pool(before, after, roles)
     placed = [
         assigner.place(rows) for assigner, rows in zip(assigners, (first, second), strict=True)
     ]
@@ -81,7 +86,9 @@ def test(
     ]
     units = bins if ordered else np.arange(len(order))
     findings = battery.examine(tallies.__getitem__, Contrast(design))
-    return ComparisonRun(pooled, design, order, units, columns, panels, findings, False, notices)
+    return ComparisonRun(
+        pooled, design, order, units, columns, panels, findings, False, notices, streamed=True
+    )
 
 
 def _sample(side: Dataset, assigner: BinAssigner) -> tuple[Table, Ints]:

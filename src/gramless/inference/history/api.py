@@ -18,6 +18,7 @@ from gramless.engine.schedule import serial_blas
 from gramless.inference.history import closer
 from gramless.inference.history import state as states
 from gramless.inference.history.calendar import Calendar
+from gramless.inference.history.conditional import Conditions
 from gramless.inference.history.result import Incident, Outcome, Period
 from gramless.inference.history.state import State
 from gramless.sources import entrance, names
@@ -40,7 +41,7 @@ class History:
     periods : list of Period
         Every period from the first to the last, empty ones included. Each has its `start`, `rows`,
         `score`, `unusual`, `columns`, `summary`, `status` and `new`. `score` and `unusual` are None
-        if it wasn't judged.
+        if it wasn't judged. With a model, it also has its `metric` and `expected_metric`.
     incidents : list of Incident
         The runs of unusual periods with one cause. Each has its `start`, `end`, `ongoing`,
         `new_normal`, `columns`, `summary`, `peak`, `changes`, `command` and `new`.
@@ -168,13 +169,15 @@ class History:
         def plain(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
             return {k: v.isoformat() if isinstance(v, datetime) else v for k, v in fields}
 
-        calendar = self._state.calendar
+        calendar, conditions = self._state.calendar, self._state.conditions
         return {
             "alarm": any(period.new and period.unusual for period in self.periods),
             "time": list(calendar.columns),
             "every": calendar.every,
             "timezone": calendar.timezone,
             "alarm_rate": self._state.alarm_rate,
+            "given": list(conditions.given),
+            "metric": conditions.metric,
             "incidents": [asdict(one, dict_factory=plain) for one in self.incidents],
             "periods": [asdict(one, dict_factory=plain) for one in self.periods],
             "notices": self.notices,
@@ -242,11 +245,13 @@ def start(
     exclude: Any,
     categorical: Any,
     rng: Seed,
+    conditions: Conditions,
 ) -> History:
     """Return a history that has yet to see any rows."""
     calendar = Calendar(every, names.plain_names(() if time is None else time), timezone)
     seed = int(_checks.generator(0 if rng is None else rng).integers(2**48))
-    return History(State(calendar, Roles.of(include, exclude, categorical), seed, ALARM_RATE))
+    roles = Roles.of(include, exclude, categorical)
+    return History(State(calendar, roles, seed, ALARM_RATE, conditions=conditions))
 
 
 def history(
@@ -262,6 +267,10 @@ def history(
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
     tolerances: Mapping[str, float] | None = None,
+    given: Iterable[str] = (),
+    target: str | None = None,
+    prediction: str | None = None,
+    metric: str | None = None,
     backend: str = "auto",
     **reading: Any,
 ) -> History:
@@ -300,6 +309,12 @@ def history(
     tolerances : dict, optional
         For each of some columns, the share of its rows that may differ from the period before
         without an alarm. Broken relations still raise one.
+    given : list of str, optional
+        Columns whose mix is expected to change. Each period is thinned to the mix of the first
+        ones before it is judged, which takes a second pass over the rows.
+    target, prediction, metric : str, optional
+        A model's target, its predictions and its metric, as for `compare`. Each period then has a
+        real and an expected metric, and is unusual if the real one falls far behind.
     backend : str, default "auto"
         With "dask", the rows are read on the current Dask cluster.
     **reading
@@ -331,7 +346,8 @@ def history(
     >>> history({"day": days, "pay": pay}, "day").incidents[0].changes
     {'pay': 'missing 50% (usually 0%)'}
     """
-    found = start(time, every, timezone, include, exclude, categorical, rng)
+    conditions = Conditions.of(given, target, prediction, metric)
+    found = start(time, every, timezone, include, exclude, categorical, rng, conditions)
     found._set(alarm_rate=checked_rate(alarm_rate), tolerances=_checks.tolerances(tolerances))
     found.expect(*([expect] if isinstance(expect, str | date) else expect))
     return found.update(table, backend=backend, **reading)

@@ -55,12 +55,15 @@ def command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> st
         [name for name, its in one.summary.details.items() if its.role == "calendar"]
         for one in (before[-1], after[0])
     )
-    trivial = [name for name in new if name in old]
+    trivial = [name for name in new if name in old and name not in state.conditions.given]
     named: Mapping[str, Sequence[str]] = {
         "--include": list(state.roles.include),
         "--exclude": [*state.roles.exclude, *trivial],
         "--categorical": list(state.roles.categorical),
+        "--given": state.conditions.given,
     }
+    for name in "target", "prediction", "metric":
+        words += [f"--{name}", value] if (value := getattr(state.conditions, name)) else []
     for flag, names in named.items():
         together = [",".join(names)] if names and "," not in "".join(names) else names
         words += [word for name in together for word in (flag, name)]

@@ -131,6 +131,8 @@ class Describer:
         lead = next((one for one in strong if not FAMILIES[one.family].is_relation), strong[0])
         name, ways = lead.column, {one.family for one in strong if one.column == lead.column}
         places = self.series.places
+        if lead.family == "metric":
+            return name, self._sentence(period, lead.statistic), lead.statistic
         whole = name if Statistic("missing", name) in places else self.series.owners[name]
         if ways & {"missing", "missing alone"} and (found := self._missing(period, whole)):
             return whole, *found

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from gramless import _wording
-from gramless.inference.history import closer, tolerances
+from gramless.inference.history import closer, followed, tolerances
 from gramless.inference.history.describe import Clause, Describer
 from gramless.inference.history.judge import SETTLING, Judge, Run
 from gramless.inference.history.measures import FAMILIES
-from gramless.inference.history.series import Series
 from gramless.inference.history.state import State
 from gramless.inference.history.timeline import Timeline
 
@@ -48,6 +47,9 @@ class Period:
         The verdict as a word. The last two weren't judged.
     new : bool
         Whether the latest rows brought this period, changed it, or showed that it had ended.
+    metric, expected_metric : float or None
+        With `target` and `prediction`, the model's metric in this period, and the one that its
+        inputs lead to expect. Each is None if it is undefined, or fewer than 20 rows give it.
     """
 
     start: datetime
@@ -58,6 +60,8 @@ class Period:
     summary: str
     status: str
     new: bool = field(compare=False)
+    metric: float | None = None
+    expected_metric: float | None = None
 
 
 @dataclass(frozen=True)
@@ -111,8 +115,9 @@ class Outcome:
             calendar, {k: e.summary.totals for k, e in self._entries.items()}, state.empty
         )
         numbers, lengths = self.timeline.periods, self.timeline.lengths
-        summaries = [self._entries[k].summary if k in self._entries else None for k in numbers]
-        series = Series.of(summaries, lengths)
+        entries = list(map(self._entries.get, numbers))
+        summaries = followed.summaries(entries)
+        series = followed.series(entries, lengths, state.conditions)
         self._expected = {k - numbers.start for k in state.expected}
         tolerances.check(state.tolerances, summaries)
 
@@ -159,9 +164,31 @@ class Outcome:
             found.append(
                 f"The last {calendar.every}, {written}, looks unfinished, and isn't judged yet."
             )
-        return found
+        return [*found, *self._notices_of_the_mix()]
+
+    def _notices_of_the_mix(self) -> Iterator[str]:
+        if not (given := self.state.conditions.given):
+            return
+        calendar, entries = self.state.calendar, self.state.entries
+        kept = sum(one.thinned.totals.rows for one in entries if one.thinned)
+        if whole := sum(one.summary.totals.rows for one in entries if one.thinned):
+            yield (
+                f"Each {calendar.every} is thinned to the usual mix of {_wording.listed(given)}, "
+                f"which keeps {_wording.percent(kept / whole)} of the rows. What is said of a "
+                "column is about those rows."
+            )
+        if lacking := [calendar.write(one.period) for one in entries[::-1] if not one.thinned]:
+            yield (
+                f"{calendar.count(len(lacking))} lacked too much of the usual mix to be thinned "
+                f"to it, so all rows count there: {_wording.listed(lacking, 3)}."
+            )
 
     def period(self, place: int) -> Period:
+        entry = self._entries.get(self.timeline.periods[place])
+        real, expected, _ = self.state.conditions.performance(entry.metric if entry else None)
+        return replace(self._judged(place), metric=real, expected_metric=expected)
+
+    def _judged(self, place: int) -> Period:
         number, verdict = self.timeline.periods[place], self.judgement.verdicts[place]
         rows = self._entries[number].summary.totals.rows if number in self._entries else 0
         start, new = self.state.calendar.moment(number), self._new[place]

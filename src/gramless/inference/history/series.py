@@ -36,14 +36,22 @@ class Series:
     """The user's column that each name, such as "unit of weight", comes from."""
 
     @classmethod
-    def of(cls, summaries: Sequence[Summary | None], lengths: Sequence[float]) -> Series:
-        """Read the summaries. A period whose length is 0 is passed over."""
-        reader, numbering = Reader(), _Numbering()
+    def of(
+        cls,
+        summaries: Sequence[Summary | None],
+        lengths: Sequence[float],
+        reader: Reader,
+        extra: Sequence[Iterable[Reading]],
+    ) -> Series:
+        """Read the summaries, and add `extra` readings. A period of length 0 is passed over."""
+        numbering = _Numbering()
         rows = [
-            numbering.row(reader.read(summary, length), blocks(summary) if summary else ())
+            numbering.row(
+                [*reader.read(summary, length), *more], blocks(summary) if summary else ()
+            )
             if length
             else numbering.row((), ())
-            for summary, length in zip(summaries, lengths, strict=True)
+            for summary, length, more in zip(summaries, lengths, extra, strict=True)
         ]
         places = numbering.places
         raw = np.full((len(rows), len(places)), np.nan)

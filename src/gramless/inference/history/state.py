@@ -4,26 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from gramless._archive import Format
 from gramless._errors import InputError
+from gramless._types import Floats
 from gramless._wording import listed
 from gramless.columns.base import Style
-from gramless.columns.schema import Roles
+from gramless.columns.schema import Field, Roles
 from gramless.features.sketches import DistinctSample, Histogram
 from gramless.inference.history import deliveries, values
 from gramless.inference.history.calendar import Calendar
+from gramless.inference.history.conditional import Conditions
+from gramless.inference.history.mix import Margin
+from gramless.inference.history.performance import Expectation
 from gramless.inference.history.relations import Relations
 from gramless.inference.history.summary import Details, Summary, summarise
 from gramless.inference.history.tally import ColumnTally, PeriodCounter, Span, Tally, Totals
+from gramless.inference.history.value_bins import ValueBins
+from gramless.inference.scorer import Scorer
+from gramless.linalg.linear_model import LinearModel
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
-FORMAT, VERSION = "gramless history", 1
-"""The version covers the fields of the tagged classes, and how values and rows are hashed."""
+FORMAT, VERSION = "gramless history", 2
+"""The version covers the fields of the tagged classes, and how values and rows are hashed.
+Version 1 lacks only the fields for `given` and for a model, so their defaults open it."""
 _NOTICES = {
     "keep": "The rows for {} are a part of those that were seen before, so nothing changes there.",
     "replace": "The rows for {} are taken as a correction, and replace those seen before.",
@@ -39,6 +48,17 @@ class Entry:
     summary: Summary
     source: list[str]
     """The address that its rows came from, and the flags that read it. It is empty if unknown."""
+    thinned: Summary | None = None
+    """The summary of rows that have the usual mix of the given columns, if there is one."""
+    metric: Floats | None = None
+    """The sums from which a model's real and expected metrics follow."""
+
+    def joined(self, piece: Entry) -> Entry:
+        """Add a further piece of the period."""
+        thinned = self.thinned and piece.thinned and deliveries.joined(self.thinned, piece.thinned)
+        metric = None if self.metric is None or piece.metric is None else self.metric + piece.metric
+        summary = deliveries.joined(self.summary, piece.summary)
+        return Entry(self.period, summary, [], thinned, metric)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +77,21 @@ class State:
     tolerances: Mapping[str, float] = field(default_factory=dict)
     finished: int | None = None
     """The last period that had ended when rows were last added."""
+    conditions: Conditions = field(default_factory=Conditions)
 
     def with_rows(
         self, rows: Table | Dataset, source: list[str]
     ) -> tuple[State, set[int], list[str]]:
         """Return the state with the rows in it, the periods that they changed, and notices."""
-        styles, tally = self._tally(rows)
-        notices = [*rows.notices, *tally.notices]
+        counter, tally, conditions = self._read(rows)
+        notices = [
+            *rows.notices,
+            *tally.notices,
+            *(counter.scorer.notices if counter.scorer else ()),
+        ]
+        thinned = counter.empty()
+        if conditions.given:  # The chances depend on the whole period, so this is a second pass.
+            thinned = _tallied(rows, replace(counter, thinnings=conditions.thinnings(tally)))
         if tally.undated:
             notices.append(
                 f"{tally.undated:,} row(s) of {rows.name} have no time, and are left out."
@@ -74,8 +102,10 @@ class State:
             for one in self.entries
         }
         sizes = {period: one.summary.totals.rows for period, one in entries.items()}
+        summary_of = partial(summarise, most=tally.most, roles=self.roles, calendar=self.calendar)
         done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
         for period in sorted(tally.periods):
+            metric = conditions.sums(tally, period)
             totals, sample = tally.periods.pop(period)
             known, action = entries.get(period), "new"
             if known:
@@ -89,54 +119,63 @@ class State:
                 whole = totals.checksum == known.summary.totals.checksum
                 entries[period] = replace(known, source=source if whole else known.source)
                 continue
-            summary = summarise(totals, sample, tally.most, self.roles, self.calendar)
-            if known and action == "add":
-                summary = deliveries.joined(known.summary, summary)
-            entries[period] = Entry(period, summary, source if summary.totals is totals else [])
+            part = thinned.periods.pop(period, None)
+            fewer = summary_of(*part) if part else None
+            entry = Entry(period, summary_of(totals, sample), source, fewer, metric)
+            entries[period] = known.joined(entry) if known and action == "add" else entry
         notices += self._notices(done, entries)
         state = replace(
             self,
-            styles=styles,
+            styles=counter.styles,
+            conditions=conditions,
             entries=[entries[k] for k in sorted(entries)],
             empty=sorted({*self.empty, *tally.empty}),
         )
         return state, {*done["new"], *done["replace"], *done["add"]}, list(dict.fromkeys(notices))
 
-    def _tally(self, rows: Table | Dataset) -> tuple[dict[str, Style], Tally]:
+    def _read(self, rows: Table | Dataset) -> tuple[PeriodCounter, Tally, Conditions]:
         head = rows.head()
         if not len(head):
             raise InputError(f"{rows.name} has no rows.")
         self.calendar.check_size(1, len(head.without(*self.roles.exclude).columns))
         styles = values.learn_styles(head, self.styles)
-        counter = PeriodCounter(self.calendar, self.roles, styles, self.seed)
-        if isinstance(rows, Table):
-            step = max(_CELLS_AT_ONCE // rows.width, 1)
-            parts = (rows.take(slice(k, k + step)) for k in range(0, len(rows), step))
-            tally = counter.tally([rows] if len(rows) <= step else parts)
-        else:
-            tally = counter.empty()
-            for part in rows.scan(counter.tally):
-                tally.absorb(part)
+        scorer = self.conditions.scorer(head, self.roles)
+        counter = PeriodCounter(self.calendar, self.roles, styles, self.seed, scorer)
+        tally = _tallied(rows, counter)
         if not self.entries:  # Later on, a column that is gone is an incident and no mistake.
             self.roles.check(tally.names, rows.name)
+            self.conditions.check(tally.names, rows.name, self.roles, self.calendar)
         if not tally.periods:
             raise InputError(
                 f"No row of {rows.name} has a time in {listed(self.calendar.columns)}."
             )
-        return styles, tally
+        if self.entries:
+            return counter, tally, self.conditions
+        return counter, tally, self.conditions.settled(tally, scorer, self.calendar.rhythm.warm_up)
 
     def _notices(self, done: Mapping[str, list[int]], entries: Mapping[int, Entry]) -> list[str]:
         def named(periods: list[int]) -> str:
             return listed(list(map(self.calendar.write, periods)), 3).replace("'", "")
 
         notices = [text.format(named(done[key])) for key, text in _NOTICES.items() if done[key]]
-        if partial := [k for k in done["add"] if not entries[k].summary.relations]:
+        if pieced := [k for k in done["add"] if not entries[k].summary.relations]:
             notices.append(
-                f"The rows for {named(partial)} came in pieces, so relations between columns and "
+                f"The rows for {named(pieced)} came in pieces, so relations between columns and "
                 f"segments aren't checked there. Give a whole {self.calendar.every} at once to "
                 "have them checked."
             )
         return notices
+
+
+def _tallied(rows: Table | Dataset, counter: PeriodCounter) -> Tally:
+    if isinstance(rows, Table):
+        step = max(_CELLS_AT_ONCE // rows.width, 1)
+        parts = (rows.take(slice(k, k + step)) for k in range(0, len(rows), step))
+        return counter.tally([rows] if len(rows) <= step else parts)
+    tally = counter.empty()
+    for part in rows.scan(counter.tally):
+        tally.absorb(part)
+    return tally
 
 
 _FORMAT = Format(
@@ -147,6 +186,8 @@ _FORMAT = Format(
         "State": State, "Calendar": Calendar, "Roles": Roles, "Entry": Entry, "Summary": Summary,
         "Totals": Totals, "Span": Span, "Column": ColumnTally, "Details": Details,
         "Relations": Relations, "Distinct": DistinctSample, "Histogram": Histogram,
+        "Conditions": Conditions, "Margin": Margin, "Bins": ValueBins, "Expectation": Expectation,
+        "Scorer": Scorer, "Field": Field, "Linear": LinearModel,
     },
     packed=True,
 )  # fmt: skip

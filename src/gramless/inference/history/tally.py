@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Style
 from gramless.columns.schema import Roles
 from gramless.features import sketches
@@ -16,6 +16,7 @@ from gramless.features.sketches import DistinctSample, Hashes, Histogram
 from gramless.inference.history import values
 from gramless.inference.history.calendar import DAY, Calendar, RowTimes
 from gramless.inference.history.values import Values
+from gramless.inference.scorer import Scorer
 from gramless.sources.table import Table
 
 _SAMPLED_ROWS = {"hour": 512, "other": 2048}
@@ -112,6 +113,8 @@ class RowSample:
     counts: Ints
     local: Floats
     columns: Mapping[str, Values]
+    scored: Floats
+    """Each row's outcomes, and then its prediction. It has no columns if no model is followed."""
 
     def least(self, most: int) -> RowSample:
         order = self.hashes.argsort()
@@ -120,7 +123,9 @@ class RowSample:
 
     def take(self, rows: Ints) -> RowSample:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
-        return RowSample(self.hashes[rows], self.counts[rows], self.local[rows], columns)
+        return RowSample(
+            self.hashes[rows], self.counts[rows], self.local[rows], columns, self.scored[rows]
+        )
 
     def followed_by(self, other: RowSample) -> RowSample:
         columns = {}
@@ -130,7 +135,8 @@ class RowSample:
             )
             columns[name] = first.followed_by(second)
         hashes, counts = np.r_[self.hashes, other.hashes], np.r_[self.counts, other.counts]
-        return RowSample(hashes, counts, np.r_[self.local, other.local], columns)
+        local, scored = np.r_[self.local, other.local], np.r_[self.scored, other.scored]
+        return RowSample(hashes, counts, local, columns, scored)
 
     def with_repeats(self, most: int) -> RowSample:
         """Return up to `most` rows, in which each distinct row is as common as in the period."""
@@ -154,12 +160,17 @@ class Tally:
     """The periods of files that have a date in their path, and no rows."""
     names: dict[str, None] = field(default_factory=dict)
     """The names of all the columns, those that are left out included."""
+    metrics: dict[int, Floats] = field(default_factory=dict)
+    """The sums of a model's metric, over the rows that have a target and a prediction."""
 
     def add(self, period: int, totals: Totals, sample: RowSample) -> None:
         if period in self.periods:
             earlier, kept = self.periods[period]
             totals, sample = earlier + totals, kept.followed_by(sample).least(self.most)
         self.periods[period] = totals, sample
+
+    def add_metric(self, period: int, sums: Floats) -> None:
+        self.metrics[period] = self.metrics.get(period, 0) + sums
 
     def absorb(self, other: Tally) -> None:
         self.undated += other.undated
@@ -168,6 +179,8 @@ class Tally:
         self.empty |= other.empty
         for period, parts in other.periods.items():
             self.add(period, *parts)
+        for period, sums in other.metrics.items():
+            self.add_metric(period, sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,6 +191,10 @@ class PeriodCounter:
     roles: Roles
     styles: Mapping[str, Style]
     seed: int
+    scorer: Scorer | None = None
+    """A target often comes late, so it is followed through the metric, and not as a column."""
+    thinnings: Mapping[int, Callable[[Mapping[str, Values], Hashes], Bools]] | None = None
+    """If they are given, only the rows that they keep are added up."""
 
     def empty(self) -> Tally:
         return Tally(_SAMPLED_ROWS.get(self.calendar.every, _SAMPLED_ROWS["other"]))
@@ -192,16 +209,21 @@ class PeriodCounter:
             else:
                 times = self.calendar.times(batch, self.styles)
                 found.undated += int(np.isnan(times.local).sum())
-                for period, totals, sample in self._by_period(batch, times, found.most):
-                    found.add(period, totals, sample)
+                for period, totals, rows in self._by_period(batch, times):
+                    found.add(period, totals, rows.least(found.most))
+                    if self.scorer:
+                        known = rows.scored[~np.isnan(rows.scored).any(axis=1)]
+                        found.add_metric(period, self.scorer.sums(known[:, :-1], known[:, -1]))
         return found
 
-    def _by_period(
-        self, batch: Table, times: RowTimes, most: int
-    ) -> Iterator[tuple[int, Totals, RowSample]]:
+    def _by_period(self, batch: Table, times: RowTimes) -> Iterator[tuple[int, Totals, RowSample]]:
         dated = np.flatnonzero(~np.isnan(times.local))
         columns = dict(values.read(batch.without(*self.calendar.columns), self.roles, self.styles))
         hashes = self._row_hashes(columns, times)
+        scored = np.empty((len(batch), 0))
+        if self.scorer:
+            scored = np.column_stack(self.scorer.read(batch))
+            columns = {n: c for n, c in columns.items() if c.column != self.scorer.target.name}
         periods = self.calendar.period_of(times.local[dated])
         order = periods.argsort(kind="stable")
         starts = sketches.counted(periods[order])[0].tolist()
@@ -209,6 +231,11 @@ class PeriodCounter:
         for start, stop in pairwise([*starts, len(order)]):
             rows, period = dated[order[start:stop]], int(periods[order[start]])
             own = {name: self._within(cells.take(rows), period) for name, cells in columns.items()}
+            if self.thinnings is not None:
+                keeps = self.thinnings.get(period)
+                if not (keeps and (kept := keeps(own, hashes[rows])).any()):
+                    continue
+                rows, own = rows[kept], {name: cells.take(kept) for name, cells in own.items()}
             totals = Totals(
                 len(rows),
                 Span.of(times, rows),
@@ -217,8 +244,8 @@ class PeriodCounter:
                 {name: ColumnTally.of(cells) for name, cells in own.items()},
             )
             plain = {name: replace(cells, vectors=None) for name, cells in own.items()}
-            whole = RowSample(hashes[rows], np.ones(len(rows), int), times.local[rows], plain)
-            yield period, totals, whole.least(most)
+            each = hashes[rows], np.ones(len(rows), int), times.local[rows], plain, scored[rows]
+            yield period, totals, RowSample(*each)
 
     def _within(self, cells: Values, period: int) -> Values:
         """A date moves on with every period, so it is measured from the start of its own."""

@@ -4,6 +4,10 @@ WORDS = {
     "rows": ("{} rows", "rows"),
     "repeated rows": ("{} of rows repeat another", "share of rows that repeat another"),
     "crowd": ("about {} of rows are nearly the same", "share of rows that are nearly the same"),
+    "metric": (
+        "the model's {level} is {} worse than its inputs lead to expect",
+        "how much worse the {level} is than the inputs lead to expect",
+    ),
     "missing": ("missing {}", "share missing"),
     "missing in segment": (
         "missing {} where {other} = {level}",

@@ -10,7 +10,7 @@ from gramless import _wording
 from gramless.columns.parser import ColumnParser
 from gramless.inference.compare.result import Comparison
 from gramless.report import pages
-from gramless.report.compare import plots, summary
+from gramless.report.compare import conditional, plots, summary
 from gramless.report.figures import Drawing, as_image
 from gramless.sources.table import Table
 
@@ -19,13 +19,16 @@ _MOST_COLUMNS_OF_A_ROW = 12
 
 
 def page(results: Sequence[Comparison]) -> str:
-    return pages.page("comparison.html", summary.overall(results), views=list(map(_view, results)))
+    return pages.page("comparison.html", summary.overall(results), views=_views(results))
 
 
 def in_notebook(*results: Comparison) -> str:
-    return pages.fragment(
-        "comparison.html", title=summary.overall(results), views=list(map(_view, results))
-    )
+    return pages.fragment("comparison.html", title=summary.overall(results), views=_views(results))
+
+
+def _views(results: Sequence[Comparison]) -> list[dict[str, Any]]:
+    """A search for each of many groups would take long, so it is shown only if it was asked for."""
+    return [_view(one) | {"why": summary.why(one, if_asked=len(results) > 1)} for one in results]
 
 
 def _view(result: Comparison) -> dict[str, Any]:
@@ -47,6 +50,7 @@ def _view(result: Comparison) -> dict[str, Any]:
         "result": result,
         "row": summary.group_row(result),
         "say": summary,
+        "model": conditional,
         "state": summary.state(result),
         "tables": pooled.tables,
         "compared": len(pooled.compared),

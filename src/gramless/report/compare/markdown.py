@@ -6,7 +6,7 @@ from typing import Any
 from gramless.inference.compare.by_column import GroupComparison
 from gramless.inference.compare.result import Comparison
 from gramless.report import markdown
-from gramless.report.compare import summary
+from gramless.report.compare import conditional, summary
 from gramless.report.markdown import escaped
 
 
@@ -25,6 +25,11 @@ def of_groups(result: GroupComparison) -> str:
 def _blocks(result: Comparison) -> Iterator[str]:
     yield f"## {summary.verdict(result)} ({summary.pvalue(result)})"
     yield from map(escaped, summary.first_lines(result))
+    yield escaped(" ".join(summary.why(result)))
+    if result.impact:
+        yield f"{conditional.metric_title(result)}:"
+        yield markdown.table(conditional.METRIC_HEADER, conditional.metric_rows(result.impact))
+        yield escaped(conditional.worst_segment(result.impact) or "")
     sides = zip(("before", "after"), result._explanation.pooled.tables, strict=True)
     yield markdown.table(
         ["table", "rows", "source"], [(s, f"{t.total:,}", t.name) for s, t in sides]

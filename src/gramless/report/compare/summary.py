@@ -7,6 +7,7 @@ from gramless import _wording
 from gramless.features.landmarks import LANDMARKS
 from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.result import Comparison
+from gramless.report.compare import conditional
 
 FAULTS = (
     "factor",
@@ -29,15 +30,21 @@ def found(result: Comparison) -> bool:
 
 
 def verdict(result: Comparison) -> str:
-    if found(result) and not result.tolerated:
-        return "The tables differ"
+    beyond = f", given {conditional.joined(result.given.columns, 3)}" if result.given else ""
+    if loss := conditional.loss(result):
+        data = "and the tables differ" if found(result) else "though no other change is found"
+        return f"{loss}, {data}{beyond}"
+    if found(result) and not result.tolerated and result.max_loss is None:
+        return f"The tables differ{beyond}"
     if result.reject:
         return "The strict checks fail"
+    if found(result) and result.max_loss is not None:
+        return f"The tables differ{beyond}, but no loss beyond the limit is found"
     if found(result):
-        return "The tables differ, but not surely by more than the tolerance"
+        return f"The tables differ{beyond}, but not surely by more than the tolerance"
     if result.problems:
-        return "No change found in the distribution of values, but the table changed"
-    return "No change found, but rows are copied" if result.copied_share else "No change found"
+        return f"No change found in the distribution of values{beyond}, but the table changed"
+    return f"No change found{beyond}" + ", but rows are copied" * bool(result.copied_share)
 
 
 def state(result: Comparison) -> str:
@@ -47,8 +54,10 @@ def state(result: Comparison) -> str:
 
 
 def first_lines(result: Comparison) -> Iterator[str]:
-    """Yield what must be said before any detail: problems, the size, the main fault and copies."""
+    """Yield what comes before any detail: problems, the model, the size, faults and copies."""
     yield from (problem.summary for problem in result.problems)
+    yield from conditional.impact(result)
+    yield from conditional.given(result)
     yield size(result)
     for change in result.column_changes[:1]:
         if change.findings and change.findings[0].kind in FAULTS:
@@ -60,6 +69,13 @@ def first_lines(result: Comparison) -> Iterator[str]:
             f"About {share} of the rows of after are exact or near copies of rows of before, such "
             f"as rows {rows}. Copies make the tables look more alike than they are."
         )
+
+
+def why(result: Comparison, if_asked: bool = False) -> list[str]:
+    """Return the sentences on the roots of a change, or with `if_asked`, only if they are known."""
+    if not found(result) or (if_asked and result._search.answer is None):
+        return []
+    return list(conditional.why(result.why))
 
 
 def overall(results: Sequence[Comparison]) -> str:
@@ -167,8 +183,7 @@ def group_row(result: Comparison) -> tuple[str, ...]:
     group, what = result._explanation.pooled.tables[1], [one.summary for one in result.problems]
     what += [f"{_wording.name(one.column)}: {one.summary}" for one in result.column_changes]
     what += [f"{' and '.join(one.columns)}: {one.summary}" for one in result.changed_pairs]
-    word = (
-        "differs" if result.reject else "tolerated" if result.tolerated else "no difference found"
-    )
+    word = "differs" if result.reject else "tolerated" if found(result) else "no difference found"
+    what = [*list(conditional.impact(result))[:1], *what]
     size = share(result.effect) if found(result) else ""
     return group.name, f"{group.total:,}", f"{word} ({pvalue(result)})", size, "".join(what[:1])

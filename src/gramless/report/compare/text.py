@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gramless.inference.compare.result import Comparison
-from gramless.report.compare import summary
+from gramless.report.compare import conditional, summary
 from gramless.report.lines import Line, aligned, section
 
 _MOST_COLUMNS = 20
@@ -29,6 +29,14 @@ def lines(result: Comparison) -> Iterator[Line]:
     yield from aligned(
         [(side, f"{t.total:,} rows", t.name * (t.name != side)) for side, t in sides]
     )
+
+    if why := summary.why(result, if_asked=True):
+        yield from (("", ""), ("Why", "bold"), *((f"  {line}", "") for line in why))
+    if result.impact:
+        rows = list(conditional.metric_rows(result.impact))
+        yield from section(conditional.metric_title(result), rows, None)
+        if where := conditional.worst_segment(result.impact):
+            yield f"  {where}", ""
 
     changes = [
         (c.column, f"p {c.pvalue:.3g}", summary.share(c.effect), c.summary)

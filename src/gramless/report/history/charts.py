@@ -1,4 +1,4 @@
-"""The charts of a history: columns by periods, and one statistic inside its usual band."""
+"""The charts of a history: columns by periods, a statistic in its usual band, and a metric."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -87,6 +87,21 @@ def band(outcome: Outcome, run: Run, statistic: int, figure: Figure | SubFigure)
         axes.set_ylabel("after the period's start")
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: write(value)))
     _dates(axes, 5)
+
+
+def metric(outcome: Outcome, figure: Figure | SubFigure, ticks: int) -> None:
+    """Draw a model's real metric, and the one that the inputs of each period lead to expect."""
+    periods, axes = outcome.periods, figure.subplots()
+    times = date2num([period.start for period in periods])  # type: ignore[no-untyped-call]
+    real, expected = np.array([(one.metric, one.expected_metric) for one in periods], float).T
+    axes.plot(times, real, ".-", color=marks.BLUE, linewidth=0.9, markersize=3, label="real")
+    axes.plot(
+        times, expected, ".--", color=marks.ORANGE, linewidth=0.9, markersize=2, label="expected"
+    )
+    blamed = np.array([outcome.state.conditions.target in one.columns for one in periods])
+    axes.plot(times[blamed], real[blamed], "o", color=RED, markersize=5)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    _dates(axes, ticks)
 
 
 def _edges(outcome: Outcome) -> Any:

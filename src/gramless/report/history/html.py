@@ -28,6 +28,7 @@ def _view(outcome: Outcome, notices: Sequence[str]) -> dict[str, Any]:
     calendar, periods = outcome.state.calendar, outcome.periods
     judged = [period for period in periods if period.score is not None]
     columns = len(charts.scores(outcome))
+    model = outcome.state.conditions.expectation
     height = 0.6 + 0.21 * min(columns, charts.MOST_COLUMNS)
     return {
         "headline": text.headline(outcome),
@@ -43,6 +44,12 @@ def _view(outcome: Outcome, notices: Sequence[str]) -> dict[str, Any]:
         "incidents": _incidents(outcome),
         "shades": charts.SHADES,
         "hidden": max(columns - charts.MOST_COLUMNS, 0),
+        "model": model and model.scorer.definition.label,
+        "metrics": [
+            Markup(as_image(partial(charts.metric, outcome, ticks=ticks), (width, 2.6)))
+            for width, ticks in ((10.5, 12), (3.7, 4))
+            if model
+        ],
         "heat_maps": [
             Markup(as_image(partial(charts.heat_map, outcome, longest=longest), (width, height)))
             for width, longest in ((10.5, 28), (3.7, 14))

@@ -11,4 +11,5 @@ def document(outcome: Outcome, notices: Sequence[str]) -> str:
     rows = [(text.when(outcome, one), text.what(outcome, one)) for one in outcome.incidents[::-1]]
     table = markdown.table(["when", "what happened"], rows)
     title = f"## {text.headline(outcome)}"
-    return markdown.document([title, table, text.learning(outcome), markdown.notes(notices)])
+    remarks = text.metric(outcome), text.learning(outcome), markdown.notes(notices)
+    return markdown.document([title, table, *remarks])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gramless import _wording
 from gramless.inference.history.result import Incident, Outcome, Period
 from gramless.report.lines import Line, aligned
 
@@ -11,6 +12,8 @@ _MOST_INCIDENTS = 30
 
 def lines(outcome: Outcome) -> Iterator[Line]:
     yield from incidents(outcome)
+    if sentence := metric(outcome):
+        yield sentence, ""
     if latest := next((one for one in outcome.incidents[::-1] if one.command and one.new), None):
         yield from (("", ""), (f"To look closer at {_written(outcome, latest.start)}:", "bold"))
         yield f"  {latest.command}", ""
@@ -58,6 +61,21 @@ def learning(outcome: Outcome) -> str:
         return ""
     early = outcome.state.calendar.count(outcome.periods.index(judged[0]))
     return f"The {early} before {_written(outcome, judged[0].start)} are too early to judge."
+
+
+def metric(outcome: Outcome) -> str:
+    """Give the latest metric of a model, if one is followed."""
+    model = outcome.state.conditions.expectation
+    known = [period for period in outcome.periods if period.expected_metric is not None]
+    if not (model and known):
+        return ""
+    last, label = known[-1], model.scorer.definition.label
+    numbers = [number for number in (last.metric, last.expected_metric) if number is not None]
+    *real, expected = (_wording.value(number, 3) for number in numbers)
+    when = _written(outcome, last.start)
+    if real:
+        return f"The {label} of {when} is {real[0]}, and its inputs lead to expect {expected}."
+    return f"The expected {label} of {when} is {expected}. It has too few targets for a real one."
 
 
 def when(outcome: Outcome, incident: Incident) -> str:

@@ -47,13 +47,15 @@ class Explanation:
     bin_is_second: Bools
     dependent: bool
     """Whether the rows come in groups or stretches."""
+    streamed: bool
+    """Whether `counts` covers more rows than `columns` does."""
     links: dict[tuple[str, str], Link] = field(default_factory=dict)
     """The two features that the summary of each changed pair is about."""
 
     def split(self, place: int, level: float = CLAUSE_LEVEL) -> Split:
         """Return a column's counts over all the rows, also where `columns` are only a sample."""
         counts = self.columns[place].split(self.second).counts
-        if self.pooled.tables[0].sampled_from:
+        if self.streamed:
             sides = ~self.bin_is_second, self.bin_is_second
             counts = np.array([self.counts[place][side].sum(axis=0) for side in sides], np.int64)
         return Split(self.second, counts, level, self.inflation(place))
@@ -136,8 +138,11 @@ class Explanation:
     def copies(self) -> copies.Copies:
         """The share of copies, and the positions of some of them and of their originals."""
         (before, after), offset = self.pooled.tables, self.pooled.sizes[0]
-        found = copies.estimate(self.columns, self.second, len(before) / before.total)
-        rows = self.order[np.array(found.examples, int).reshape(-1, 2)]
+        columns, order = self.columns, self.order
+        if len(order) < sum(self.pooled.sizes):
+            columns, order = self.pooled.encoded, np.arange(sum(self.pooled.sizes))
+        found = copies.estimate(columns, order >= offset, len(before) / before.total)
+        rows = order[np.array(found.examples, int).reshape(-1, 2)]
         positions = zip(after.locate(rows[:, 0] - offset), before.locate(rows[:, 1]), strict=True)
         return found._replace(examples=list(positions))
 

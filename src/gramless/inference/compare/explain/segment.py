@@ -14,7 +14,7 @@ from gramless.columns.base import Condition, Encoded
 
 _MOST_CONDITIONS = 3
 """The most conditions in a rule, chosen by judgement so that the rule stays readable."""
-_WIDEST = 0.55
+WIDEST = 0.55
 """A rule holds for no more of the rows. It is above a half for a table that changed as a whole."""
 _CONDITIONS_TO_PAIR = 8
 """The first so many conditions of each column are tried in every pair of conditions. It is a round
@@ -39,7 +39,7 @@ def find(
     """Return the best rule on the training rows, or None unless the held-out rows confirm it."""
     columns, second = training
     target = (second - second.mean()).astype(np.float32) / np.float32(second.std())
-    menus = [[(place, c) for c in _conditions(columns[place], target)] for place in places]
+    menus = [[(place, c) for c in conditions_on(columns[place], target)] for place in places]
     conditions = [condition for menu in menus for condition in menu]
     if not conditions:
         return None
@@ -86,7 +86,7 @@ def _search(table: Floats, coarse: Sequence[int] | np.ndarray, target: Floats) -
         found = moments**2 / np.maximum(counts * (1 - counts / len(target)), 1)
         # A rule and its complement score alike, and it is the fewer rows that came or went.
         return np.asarray(
-            found * np.where(shared(moments, counts) > _WIDEST, 0.0, np.where(moments > 0, 1, 0.98))
+            found * np.where(shared(moments, counts) > WIDEST, 0.0, np.where(moments > 0, 1, 0.98))
         )
 
     def best_with(others: list[int]) -> tuple[float, int]:
@@ -133,7 +133,7 @@ def _with_its_source(
     return [*rule, others[best]] if met[best] > 0.95 and usual[best] < 0.5 else rule
 
 
-def _conditions(encoded: Encoded, target: Floats) -> Iterator[Condition]:
+def conditions_on(encoded: Encoded, target: Floats) -> Iterator[Condition]:
     name = _wording.name(encoded.name)
     if encoded.column.missing.any():
         yield Condition(f"{name} is missing", attrgetter("missing"))

@@ -11,7 +11,7 @@ import numpy as np
 from gramless._types import Floats, Ints, Matrix
 from gramless.columns.base import Encoded, Role
 from gramless.engine.schedule import in_parallel
-from gramless.features.landmarks import points_of
+from gramless.features.landmarks import bell, points_of, squared_distances
 from gramless.features.panels import Panel
 from gramless.kernels import _scales
 from gramless.kernels._ladder import Ladder
@@ -207,7 +207,7 @@ class _Bumps:
     places: Sequence[int] = ()
 
     def __call__(self, columns: Sequence[Encoded]) -> Floats:
-        return _bell(_squared_distances(points_of(columns), self.centres), self.bandwidths)
+        return bell(squared_distances(points_of(columns), self.centres), self.bandwidths)
 
 
 def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained) -> Iterator[Terms]:
@@ -215,8 +215,8 @@ def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained)
     if not columns or not (points := points_of(columns)).size:
         return
     centres, bandwidths = _scales.sample(points, 256), Ladder.spanning(points).bandwidths
-    distances, target = _squared_distances(points, centres), residual.values.astype(np.float32)
-    rungs = (_bell(distances, bandwidth) for bandwidth in bandwidths)
+    distances, target = squared_distances(points, centres), residual.values.astype(np.float32)
+    rungs = (bell(distances, bandwidth) for bandwidth in bandwidths)
     moments, totals, squares = np.hstack(
         [[target @ k, k.sum(axis=0), row_dots(k.T, k.T)] for k in rungs]
     )
@@ -225,13 +225,3 @@ def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained)
     )
     if len(chosen):
         yield _Bumps(centres[chosen % len(centres)], bandwidths[chosen // len(centres)])
-
-
-def _squared_distances(points: Floats, centres: Floats) -> Floats:
-    u, v = points.astype(float), centres.astype(float)
-    return np.asarray(row_dots(u, u)[:, None] + row_dots(v, v) - 2 * u @ v.T, np.float32)
-
-
-def _bell(squared_distances: Floats, bandwidths: Floats) -> Floats:
-    exponents = squared_distances * np.asarray(-0.5 / bandwidths**2, np.float32)
-    return np.asarray(np.exp(exponents.clip(-30, 0)))

@@ -1,6 +1,6 @@
 """The default test: many families of statistics, on one set of permutations."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,8 +47,10 @@ class Findings:
 class Battery:
     """All the families that apply to a table, combined into one test."""
 
-    def __init__(self, context: Context) -> None:
-        fitted = (family(context) for family in FAMILIES if context.columns)
+    def __init__(self, context: Context, given: Collection[int] = ()) -> None:
+        """The columns at the `given` places count only in their relations to the others."""
+        self._given, tested = given, len(context.columns) > len(given)
+        fitted = (family(context) for family in FAMILIES if tested)
         self.families, self._width = [f for f in fitted if f.probes], len(context.columns)
         self.probes = [probe for family in self.families for probe in family.probes]
 
@@ -63,17 +65,21 @@ class Battery:
 
         found = [family.examine(once, contrast) for family in self.families]
         weights = {way: w for family in self.families for way, w in family.weights.items()}
+        places = [place for place in range(self._width) if place not in self._given]
         alone = [
             {way: s for one in found for way, s in one.of_columns.get(place, {}).items()}
-            for place in range(self._width)
+            for place in places
         ]
         ways = {way: evidence.mixture(signals) for way, signals in by_way(alone).items()}
         ways |= {way: statistic for one in found for way, statistic in one.of_table.items()}
         surprises = evidence.surprise(np.column_stack(list(ways.values())))
         by_column = np.column_stack([weighted(signals, weights) for signals in alone])
+        pvalues = np.ones(self._width)
+        pvalues[places] = evidence.adjusted_pvalues(evidence.surprise(by_column))
+        links = (link for one in found for link in one.links)
         return Findings(
             evidence.mixture(surprises, [weights[way] for way in ways]),
-            evidence.adjusted_pvalues(evidence.surprise(by_column)),
-            [link for one in found for link in one.links],
+            pvalues,
+            [link for link in links if {link.first[0], link.second[0]}.intersection(places)],
             [own["counts"] for own in counts.values()],
         )

@@ -1,0 +1,1 @@
+"""Questions about conditional distributions: what else changed, why, and what it costs a model."""

@@ -1,0 +1,267 @@
+"""What a change does to a model's metric, and how much of that the mix of inputs explains.
+
+The metric to expect of the new inputs is a doubly robust estimate (Robins, Rotnitzky and Zhao,
+1994): a cross-fitted regression of the old rows' outcomes is averaged over the new rows, and its
+errors on the old rows are added, weighted by the density ratio. It holds if either model does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats, Ints
+from gramless._wording import percent
+from gramless.columns.base import Encoded
+from gramless.columns.number import Numbers
+from gramless.inference.compare.conditional import regression, worst_segment
+from gramless.inference.compare.conditional.worst_segment import LossSegment, ScoredRows
+from gramless.inference.compare.pooling import Pooled
+from gramless.inference.scorer import FEWEST_ROWS, Scorer
+
+Interval: TypeAlias = tuple[float, float]
+
+_BINS = 64
+"""Units are dealt into this many bins, whose scatter gives a standard error to within 9%."""
+_FEWEST_UNITS = 3
+"""Each fold of the cross-fitting needs a group."""
+_POOR_OVERLAP = 0.05
+"""Overlap is poor if the old rows can't stand for this share of the new. It is a round figure."""
+_UNSEEN_SPREADS = 2.0
+"""The mean loss of rows that have no likes among the old ones is taken to lie within this many
+standard deviations of its extrapolation. It is a judgement, as no data can bound it."""
+
+
+@dataclass(frozen=True)
+class Impact:
+    """A model's metric on both tables. Each interval has confidence 1 − alpha.
+
+    What needs the target of `after` is None if that table has none.
+    """
+
+    metric: str
+    before: float
+    before_interval: Interval
+    after: float | None
+    after_interval: Interval | None
+    expected: float
+    """The metric that the rows of `after` would have, if their inputs led to targets as before."""
+    expected_interval: Interval
+    change: float
+    """`after` less `before`, or without a target, `expected` less `before`."""
+    change_interval: Interval
+    from_inputs: float
+    """`expected` less `before`."""
+    from_inputs_interval: Interval
+    from_relation: float | None
+    """`after` less `expected`."""
+    from_relation_interval: Interval | None
+    uncovered: float
+    """The share of `after` whose inputs `before` has too few of. It widens the intervals."""
+    segment: LossSegment | None = None
+    """Where the model lost most, if held-out rows bear a rule out."""
+
+    @property
+    def overlap_is_poor(self) -> bool:
+        return self.uncovered > _POOR_OVERLAP
+
+
+class _Mean(NamedTuple):
+    """A mean of the metric's sums, and how much each bin of units moves it."""
+
+    centre: Floats
+    deviations: Floats
+
+    @classmethod
+    def of(cls, sums: Floats, sizes: Floats | Ints) -> _Mean:
+        centre, filled = sums.sum(axis=0) / sizes.sum(), max(int(np.count_nonzero(sizes)), 2)
+        scale = np.sqrt(filled / (filled - 1)) / sizes.sum()
+        return cls(centre, scale * (sums - sizes[:, None, None] * centre))
+
+    def plus(self, other: _Mean, times: float) -> _Mean:
+        return _Mean(*(own + times * its for own, its in zip(self, other, strict=True)))
+
+    def metric(self, scorer: Scorer) -> Floats:
+        """Return the metric, followed by each bin's effect on it."""
+        value = scorer.value(self.centre)
+        moved = np.array([scorer.value(self.centre + own) for own in self.deviations])
+        return np.append(value, np.nan_to_num(moved - value))
+
+
+def measure(
+    pooled: Pooled, scorer: Scorer, units: Ints, alpha: float, rng: np.random.Generator
+) -> tuple[Impact, list[str]]:
+    """Return the impact, and notices. `units` numbers the independent unit of each row."""
+    from scipy.special import stdtrit
+
+    read = [scorer.read(table, side) for side, table in enumerate(pooled.tables)]
+    outcomes, guess = map(np.concatenate, zip(*read, strict=True))
+    old, new, has_target, notices = _usable(pooled, scorer, outcomes, guess, units)
+    units = np.unique(units, return_inverse=True)[1]
+    columns = _inputs(pooled, scorer, guess)
+    fitted = _fitted(columns, outcomes, old, new, _dealt(units, old, rng), scorer, rng)
+    weights, uncovered = _weights(columns, old, new, rng)
+    bins = _dealt(units, np.r_[old, new], rng) % _BINS
+
+    def sums(rows: Ints, of: Floats, weights: Floats) -> Floats:
+        each = (np.flatnonzero(bins[rows] == k) for k in range(_BINS))
+        return np.array([scorer.sums(of[rows[k]], guess[rows[k]], weights[k]) for k in each])
+
+    def mean(rows: Ints, of: Floats) -> _Mean:
+        return _Mean.of(sums(rows, of, np.ones(len(rows))), np.bincount(bins[rows], None, _BINS))
+
+    def errors(weights: Floats) -> _Mean:
+        left = sums(old, outcomes, weights) - sums(old, fitted, weights)
+        return _Mean.of(left, np.bincount(bins[old], weights, _BINS))
+
+    doubly_robust = mean(new, fitted).plus(errors(weights), 1 - uncovered)
+    before, expected = mean(old, outcomes).metric(scorer), doubly_robust.metric(scorer)
+    after = mean(new, outcomes).metric(scorer) if has_target else expected
+    for side, value in (0, before), (1, after), (1, expected):
+        if np.isnan(value[0]):
+            label, name = scorer.definition.label, pooled.tables[side].name
+            raise InputError(f"The {label} of {name} is undefined. Choose another `metric`.")
+
+    # The targets of the new rows will scatter as those of their likes among the old rows did.
+    roots = np.sqrt(weights)
+    scatter = errors(roots).deviations * roots.sum() / np.sqrt(weights.sum() * len(new))
+    luck = _error(_Mean(doubly_robust.centre, scatter).metric(scorer))
+    spread = _error(before) * np.sqrt(len(np.unique(units[old])))
+    unseen = uncovered * (_UNSEEN_SPREADS * spread + abs(expected[0] - before[0]))
+    quantile = stdtrit(min(len(np.unique(bins[rows])) for rows in (old, new)) - 1, 1 - alpha / 2)
+
+    def estimate(name: str, own: Floats, widening: float = 0, more: float = 0) -> dict[str, Any]:
+        reach = quantile * np.hypot(_error(own), more) + widening
+        interval = float(own[0] - reach), float(own[0] + reach)
+        return {name: float(own[0]), f"{name}_interval": interval}
+
+    of_targets = estimate("after", after) | estimate("from_relation", after - expected, unseen)
+    if not has_target:
+        of_targets = dict.fromkeys(of_targets)
+    impact = Impact(
+        metric=scorer.metric,
+        **estimate("before", before),
+        **estimate("expected", expected, unseen, luck),
+        **estimate("from_inputs", expected - before, unseen),
+        **estimate("change", after - before, *(() if has_target else (unseen, luck))),
+        **of_targets,
+        uncovered=uncovered,
+    )
+    inputs = [column for column in columns if column.name != scorer.prediction.name]
+    if min(scorer.definition.worse * end for end in impact.change_interval) > 0:
+        rows = ScoredRows(old, new, outcomes, fitted, guess, has_target)
+        impact = replace(impact, segment=worst_segment.find(inputs, rows, scorer, bins))
+    if impact.overlap_is_poor:
+        notices.append(_overlap_notice(pooled, inputs or columns, old, new, uncovered))
+    return impact, notices
+
+
+def _error(metric: Floats) -> float:
+    """Return the standard error of what `_Mean.metric` gave."""
+    return float(np.linalg.norm(metric[1:]))
+
+
+def _usable(
+    pooled: Pooled, scorer: Scorer, outcomes: Floats, guess: Floats, units: Ints
+) -> tuple[Ints, Ints, bool, list[str]]:
+    """Return each table's rows that can be scored, whether the new have targets, and notices."""
+    second, predicted = pooled.second, ~np.isnan(guess)
+    scored = predicted & ~np.isnan(outcomes[:, 0])
+    has_target = bool(np.sum(scored & second) >= min(FEWEST_ROWS, int(np.sum(predicted & second))))
+    sides = [
+        np.flatnonzero(scored & ~second),
+        np.flatnonzero((scored if has_target else predicted) & second),
+    ]
+    notices = scorer.notices
+    for table, rows in zip(pooled.tables, sides, strict=True):
+        if len(rows) < FEWEST_ROWS or len(np.unique(units[rows])) < _FEWEST_UNITS:
+            raise InputError(
+                f"A metric needs {FEWEST_ROWS} rows with a target and a prediction, in at least "
+                f"{_FEWEST_UNITS} groups if there are groups. {table.name} has {len(rows):,}, in "
+                f"{len(np.unique(units[rows])):,}."
+            )
+        if lacking := len(table) - len(rows):
+            notices.append(
+                f"The metric leaves out {percent(lacking / len(table))} of the rows of "
+                f"{table.name}, which lack a target or a prediction."
+            )
+    if not has_target and (few := np.sum(scored & second)):
+        notices.append(
+            f"Only {few} row(s) of {pooled.tables[1].name} have a target, too few to use."
+        )
+    if pooled.tables[0].sampled_from:
+        notices.append(f"The metric is measured on a sample of {len(second):,} rows.")
+    return sides[0], sides[1], has_target, notices
+
+
+def _inputs(pooled: Pooled, scorer: Scorer, guess: Floats) -> list[Encoded]:
+    """Return every column but the target. A probability also comes as its log odds."""
+    found = [c for c in pooled.encoded if pooled.owners[c.name] != scorer.target.name]
+    name = scorer.prediction.name
+    if scorer.task == "chances":
+        found = [column for column in found if column.name != name]
+        guess = np.log(guess.clip(1e-6) / (1 - guess).clip(1e-6))
+    if name not in (column.name for column in found):
+        found.append(Numbers(guess).encoded(name))
+    return found
+
+
+def _dealt(units: Ints, rows: Ints, rng: np.random.Generator) -> Ints:
+    """Number the units of some rows in random order, and return the number of every row's unit."""
+    numbers, present = np.zeros(units.max() + 1, int), np.unique(units[rows])
+    numbers[present] = rng.permutation(len(present))
+    return numbers[units]
+
+
+def _fitted(
+    columns: Sequence[Encoded],
+    outcomes: Floats,
+    old: Ints,
+    new: Ints,
+    units: Ints,
+    scorer: Scorer,
+    rng: np.random.Generator,
+) -> Floats:
+    fitted, logistic = np.zeros_like(outcomes), scorer.task != "numbers"
+    for k, outcome in enumerate(outcomes[old].T):
+        fitted[old, k], fitted[new, k] = regression.cross_fitted(
+            columns, old, outcome, new, units, logistic, rng
+        )
+    return fitted
+
+
+def _weights(
+    columns: Sequence[Encoded], old: Ints, new: Ints, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """Return the density ratio at the old rows, and the share of the new that its cap leaves out.
+
+    The cap keeps any one row from deciding the estimate. It grows with the root of the rows, as in
+    Ionides's truncated importance sampling (2008).
+    """
+    second = np.arange(len(old) + len(new)) >= len(old)
+    ratios = np.exp(
+        regression.log_density_ratio(columns, np.r_[old, new], second, rng).clip(-30, 30)
+    )
+    cap = np.sqrt(len(old)) / 2
+    return np.minimum(ratios[~second], cap), float(np.mean((1 - cap / ratios[second]).clip(0)))
+
+
+def _overlap_notice(
+    pooled: Pooled, columns: Sequence[Encoded], old: Ints, new: Ints, uncovered: float
+) -> str:
+    def moved(column: Encoded) -> float:
+        width = len(column.encoder.cells.counts)
+        first, second = (np.bincount(column.cells[r], None, width) / len(r) for r in (old, new))
+        gaps = (second - first).cumsum() if column.encoder.cells.ordered else second - first
+        return float(np.abs(gaps).max() if column.encoder.cells.ordered else gaps.clip(0).sum())
+
+    return (
+        f"About {percent(round(uncovered, 2))} of the rows of {pooled.tables[1].name} have inputs "
+        f"that {pooled.tables[0].name} has few of or none, above all in "
+        f"{max(columns, key=moved).name!r}, so the expected metric has a wider interval. If the "
+        "model doesn't use that column, leave it out with `exclude`."
+    )

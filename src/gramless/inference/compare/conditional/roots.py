@@ -1,0 +1,213 @@
+"""The fewest columns that account for a change, and the way in which each does.
+
+A column is a root if the population *moved* in it, so that given the column no change is left, or
+if it was *damaged*, so that without the column none is. Clues suggest a few columns, and the test
+of `compare` itself decides.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Floats
+from gramless.engine.schedule import serial_blas
+from gramless.features.panels import Panel, related_runs
+from gramless.inference.compare import in_memory
+from gramless.inference.compare.conditional import clues, given
+from gramless.inference.compare.conditional.strata import Strata
+from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare.settings import Settings
+from gramless.resampling import evidence, matching
+
+MOST_ROOTS = 3
+"""More columns than this are no explanation."""
+_PERMUTATIONS, _LEVEL, _LAST_RESORT = 199, 0.05, 0.01
+"""Roots account for a change if what is left passes at `_LEVEL`. Chance alone fails that in one run
+of twenty, so `_LAST_RESORT` will do if no further column stands out."""
+_CANDIDATES, _TIE, _PLAIN, _RELATIONS_BESIDE = 3, 2.0, 6.0, 0.1
+"""The columns that are tried at each step; the log odds within which two are tied; those above
+which a column has plainly changed; and the weight of relations once one has. The last three were
+set on another seed of `benchmarks/why.py`."""
+_HOPELESS = 15.0
+"""With a column's log odds still above this, the test would surely find a change, and isn't run."""
+_ENOUGH_MATCHED = 0.3
+"""A test given a column finds nothing if it has few rows, so this share must have counterparts."""
+
+
+@dataclass(frozen=True)
+class Root:
+    column: str
+    way: str
+    """It is "moved" if the change goes given the column, "damaged" if it goes without the column,
+    and "alone" if it goes either way."""
+
+
+@dataclass(frozen=True)
+class Why:
+    """The columns that account for a change. There are none if no small set does."""
+
+    roots: list[Root]
+    followers: list[str]
+    """The other changed columns, in which no change is left given the roots that moved."""
+    alternatives: list[str]
+    """The columns that would do as well as the last root."""
+
+
+class _Hypothesis(NamedTuple):
+    moved: tuple[str, ...] = ()
+    damaged: tuple[str, ...] = ()
+
+    def extended(self, name: str) -> tuple[_Hypothesis, _Hypothesis]:
+        """Return the hypotheses that a column was damaged as well, and that it moved as well."""
+        return self._replace(damaged=(*self.damaged, name)), self._replace(
+            moved=(*self.moved, name)
+        )
+
+
+@dataclass(eq=False)
+class RootSearch:
+    """A search that waits until its answer is asked for."""
+
+    pooled: Pooled
+    settings: Settings
+    changed: Sequence[str]
+    seed: int
+    is_needed: bool
+    answer: Why | None = None
+
+    def run(self) -> Why:
+        if self.answer is None:
+            with serial_blas():
+                question = self.pooled, self.settings, self.changed, self.seed
+                self.answer = _find(*question) if self.is_needed else Why([], [], [])
+        return self.answer
+
+
+def _find(pooled: Pooled, settings: Settings, changed: Sequence[str], seed: int) -> Why:
+    """Add roots one by one, until no change is left. `changed` are the columns that were named."""
+    search = _Search(pooled, settings, changed, seed)
+    state, roots, fallback = _Hypothesis(settings.given), list[Root](), Why([], [], [])
+    for _ in range(MOST_ROOTS):
+        if not (candidates := search.candidates(state)):
+            break
+        for place, (name, score) in enumerate(candidates):
+            if way := search.way(state, name, _LEVEL):
+                rivals = (other for other, its in candidates[place + 1 :] if its > score - _TIE)
+                tied = [other for other in rivals if search.way(state, other, _LEVEL)]
+                return _account([*roots, Root(name, way)], changed, tied)
+        if not fallback.roots and (
+            way := search.way(state, name := candidates[0][0], _LAST_RESORT)
+        ):
+            fallback = _account([*roots, Root(name, way)], changed, [])
+        moves = [(name, one) for name, _ in candidates[:2] for one in state.extended(name)]
+        name, state = min(moves, key=lambda move: search.evidence_left(move[1]))
+        roots.append(Root(name, "moved" if name in state.moved else "damaged"))
+    return fallback
+
+
+def _account(roots: list[Root], changed: Sequence[str], tied: list[str]) -> Why:
+    others = [name for name in changed if name not in (root.column for root in roots)]
+    if others and not any(root.way == "moved" for root in roots) and roots[-1].way == "alone":
+        roots = [*roots[:-1], replace(roots[-1], way="moved")]
+    return Why(roots, others if any(root.way == "moved" for root in roots) else [], tied)
+
+
+class _Search:
+    """The clues and the tests of any hypothesis, each of which is worked out once."""
+
+    def __init__(
+        self, pooled: Pooled, settings: Settings, changed: Sequence[str], seed: int
+    ) -> None:
+        self._pooled, self._changed, self._rng = pooled, changed, np.random.default_rng(seed)
+        self._settings = replace(settings, permutations=_PERMUTATIONS, exact=False)
+        self._owners = np.array([pooled.owners[column.name] for column in pooled.encoded], object)
+        self._panels = [Panel(pooled.encoded, run) for run in related_runs(pooled.encoded)]
+        self._strata: dict[tuple[str, ...], Strata] = {}
+        self._clues: dict[tuple[str, ...], tuple[Floats, Floats, Floats]] = {}
+        self._pvalues: dict[_Hypothesis, float] = {}
+
+    def candidates(self, state: _Hypothesis) -> list[tuple[str, float]]:
+        """Return the likeliest next roots with their log odds, if any stands out from chance."""
+        own, related = self._scores(state)
+        scores = np.logaddexp(own, 0) + related * (
+            _RELATIONS_BESIDE if own.max(initial=0) > _PLAIN else 1
+        )
+        found: dict[str, float] = {}
+        for place in self._ranked(scores, own + related):
+            name, bar = (
+                self._owners[place],
+                np.log(len(own)) * (1 + (state != _Hypothesis(self._settings.given))) / 2,
+            )
+            stands_out = max(own[place], related[place]) > bar or name in self._changed
+            if stands_out and name not in (*state.moved, *state.damaged):
+                found.setdefault(name, float(scores[place]))
+        return list(found.items())[:_CANDIDATES]
+
+    def way(self, state: _Hypothesis, name: str, level: float) -> str | None:
+        """Return the way in which one more column accounts for the change, if it does."""
+        without, if_given = (self._pvalue(one) > level for one in state.extended(name))
+        if without and if_given:
+            return "alone" if name in self._changed else "damaged"
+        return "damaged" if without else "moved" if if_given else None
+
+    def evidence_left(self, state: _Hypothesis) -> float:
+        if not self._can_be_matched(state.moved):
+            return np.inf
+        own, related = self._scores(state)
+        return float(own.clip(0).sum() + related.clip(0).sum() / 2)
+
+    def _ranked(self, first: Floats, second: Floats) -> Iterator[int]:
+        """Yield the two best by one score, the best by the other, and then the rest."""
+        order = np.argsort(-first, kind="stable").tolist()
+        return iter([*order[:2], *np.argsort(-second, kind="stable")[:1].tolist(), *order[2:]])
+
+    def _scores(self, state: _Hypothesis) -> clues.Clues:
+        if state.moved not in self._clues:
+            columns, second = self._pooled.encoded, self._pooled.second
+            chances = clues.propensities(self._stratified(state.moved).codes, second)
+            margins = np.array([clues.of_margin(column, second, chances) for column in columns])
+            self._clues[state.moved] = (
+                margins,
+                *clues.of_relations(columns, self._panels, second, chances),
+            )
+        own, pairs, misfits = self._clues[state.moved]
+        kept, free = ~np.isin(self._owners, state.damaged), ~np.isin(self._owners, state.moved)
+        # A damaged column spoils the fit of the others, so their misfits then say nothing.
+        related = pairs.clip(0) @ kept + misfits * kept.all()
+        return clues.Clues(np.where(kept & free, own, -1), related * kept)
+
+    def _stratified(self, moved: tuple[str, ...]) -> Strata:
+        if moved not in self._strata:
+            self._strata[moved] = given.stratified(self._pooled, moved, self._rng)
+        return self._strata[moved]
+
+    def _can_be_matched(self, moved: tuple[str, ...]) -> bool:
+        second = self._pooled.second
+        matched = matching.have_counterparts(self._stratified(moved).codes, second)
+        enough = min(matched[second].sum(), matched[~second].sum()) >= max(
+            _ENOUGH_MATCHED * min(self._pooled.sizes), 4
+        )
+        return moved == self._settings.given or bool(enough)
+
+    def _pvalue(self, state: _Hypothesis) -> float:
+        if state not in self._pvalues:
+            self._pvalues[state] = self._test(state) if self._can_be_matched(state.moved) else 0
+        return self._pvalues[state]
+
+    def _test(self, state: _Hypothesis) -> float:
+        if self._scores(state).own.max(initial=0) > _HOPELESS and not self._settings.dependent:
+            return 0.0
+        owners, settings = self._pooled.owners, replace(self._settings, given=state.moved)
+        columns = {n: c for n, c in self._pooled.columns.items() if owners[n] not in state.damaged}
+        if all(owners[name] in state.moved for name in columns):
+            return 1.0
+        pooled = replace(self._pooled, columns=columns)
+        if state.moved:
+            sampling = given.plan(pooled, settings, self._rng, self._stratified(state.moved))[0]
+        else:
+            sampling = in_memory.plan(pooled, settings, self._rng)
+        return evidence.pvalue(in_memory.examine(pooled, sampling.design, settings)[2].statistics)

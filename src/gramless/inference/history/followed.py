@@ -1,0 +1,71 @@
+"""The series that a history judges, once given columns and a model are allowed for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gramless.inference.history.conditional import Conditions
+from gramless.inference.history.readings import Reader, Reading
+from gramless.inference.history.series import ROWS, Series
+from gramless.inference.history.state import Entry
+from gramless.inference.history.summary import Summary
+
+_MOVED = 0.85
+"""The mix has moved if thinning keeps less than this of its usual share. It is a judgement."""
+_OF_THE_SIZE = "distinct", "extreme", "gap", "repeated", "repeated rows", "unseen"
+"""The measures that change with the number of rows that are kept."""
+
+
+def summaries(entries: Sequence[Entry | None]) -> list[Summary | None]:
+    """Return the summary of each period's thinned rows, or if it has none, of all its rows."""
+    return [_followed(one) if one else None for one in entries]
+
+
+def _followed(entry: Entry) -> Summary:
+    if entry.thinned is None:
+        return entry.summary
+    return replace(entry.thinned, repeated=entry.summary.repeated)
+
+
+def series(
+    entries: Sequence[Entry | None], lengths: Sequence[float], conditions: Conditions
+) -> Series:
+    reader, extra, owners = Reader(), [list[Reading]() for _ in entries], {}
+    if model := conditions.expectation:
+        target, metric = model.scorer.target.name, model.scorer.definition
+        reader, owners = Reader({target: model.spread}), {target: target}
+        for readings, entry in zip(extra, entries, strict=True):
+            real, expected, rows = conditions.performance(entry.metric if entry else None)
+            if real is not None and expected is not None:
+                excess = metric.worse * (real - expected)
+                readings.append((("metric", target, "", metric.label), excess, rows**-0.5))
+    found = Series.of(summaries(entries), lengths, reader, extra)
+    found = replace(found, owners={**found.owners, **owners})
+    if conditions.given:
+        _allow_for_the_mix(found, entries, lengths, conditions.given)
+    return found
+
+
+def _allow_for_the_mix(
+    found: Series, entries: Sequence[Entry | None], lengths: Sequence[float], given: Sequence[str]
+) -> None:
+    """Count all the rows, and mute what a new mix is bound to move."""
+    own = [found.owners.get(one.column) in given for one in found.statistics]
+    sized = [one.measure in _OF_THE_SIZE for one in found.statistics]
+    kept, counts = list[float](), list[float]()
+    for period, (entry, length) in enumerate(zip(entries, lengths, strict=True)):
+        if not (entry and entry.thinned and length):
+            continue
+        rows = entry.summary.totals.rows
+        kept.append(entry.thinned.totals.rows / rows)
+        counts.append(rows / length)
+        found.raw[period, ROWS], found.noise[period, ROWS] = counts[-1], (rows + 1) ** -0.5
+        found.muted[period] |= own
+        if kept[-1] < _MOVED * np.median(kept):
+            found.muted[period] |= sized
+            found.muted[period, ROWS] = counts[-1] > np.median(
+                counts[-28:]
+            )  # A campaign adds rows.

@@ -1,0 +1,93 @@
+"""The metrics of a user's model, each as a function of sums over rows.
+
+A row's sums are linear in its *outcomes*: its class if there are two, and otherwise its loss. So
+a regression of the outcomes on the inputs gives the metric to expect of rows that have no target.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Floats
+
+_ROWS, _LOSS, _OUTCOME = range(3)
+"""The columns of the sums, which have a row for each range of predictions."""
+
+
+class Metric(NamedTuple):
+    label: str
+    tasks: tuple[str, ...]
+    """What it can judge: "numbers", "labels" of many classes, of "two classes", or "chances"."""
+    worse: int
+    """It is 1 if a higher value is worse, and −1 if a lower one is."""
+    loss: Callable[[Floats, Floats], Floats]
+    """The loss of a row, from its target and its prediction."""
+    of_sums: Callable[[Floats], float]
+
+
+def _absolute(truth: Floats, guess: Floats) -> Floats:
+    return np.abs(truth - guess)
+
+
+def _squared(truth: Floats, guess: Floats) -> Floats:
+    return np.asarray((truth - guess) ** 2)
+
+
+def _wrong(truth: Floats, guess: Floats) -> Floats:
+    """A chance of a half or more is a vote for class 1, and the number of a class is itself."""
+    return np.asarray(truth != np.floor(guess + 0.5), float)
+
+
+def _surprise(truth: Floats, guess: Floats) -> Floats:
+    return np.asarray(-np.log(np.where(truth > 0, guess, 1 - guess).clip(np.finfo(float).eps)))
+
+
+def _mean_loss(sums: Floats) -> float:
+    return float(np.maximum(sums[:, _LOSS].sum() / sums[:, _ROWS].sum(), 0))
+
+
+def _r2(sums: Floats) -> float:
+    _, loss, _, mean, square = sums.sum(axis=0) / sums[:, _ROWS].sum()
+    return float(1 - loss / (square - mean**2))
+
+
+def _auc(sums: Floats) -> float:
+    positives, negatives = sums[:, _OUTCOME], sums[:, _ROWS] - sums[:, _OUTCOME]
+    pairs = positives @ (negatives.cumsum() - negatives / 2)
+    return float(pairs / (positives.sum() * negatives.sum()))
+
+
+def _hits_over(predicted: float, actual: float) -> Callable[[Floats], float]:
+    """Divide the true positives by a mean of the predicted and the actual positives."""
+    return lambda sums: float(
+        sums[1, _OUTCOME] / (predicted * sums[1, _ROWS] + actual * sums[:, _OUTCOME].sum())
+    )
+
+
+_NUMBERS, _CHANCES, _BINARY = ("numbers",), ("chances",), ("two classes", "chances")
+METRICS = {
+    "mae": Metric("MAE", _NUMBERS, 1, _absolute, _mean_loss),
+    "mse": Metric("MSE", _NUMBERS, 1, _squared, _mean_loss),
+    "rmse": Metric("RMSE", _NUMBERS, 1, _squared, lambda sums: _mean_loss(sums) ** 0.5),
+    "r2": Metric("R²", _NUMBERS, -1, _squared, _r2),
+    "accuracy": Metric("accuracy", ("labels", *_BINARY), -1, _wrong, lambda s: 1 - _mean_loss(s)),
+    "precision": Metric("precision", _BINARY, -1, _wrong, _hits_over(1, 0)),
+    "recall": Metric("recall", _BINARY, -1, _wrong, _hits_over(0, 1)),
+    "f1": Metric("F1", _BINARY, -1, _wrong, _hits_over(0.5, 0.5)),
+    "auc": Metric("AUC", _CHANCES, -1, _squared, _auc),
+    "log_loss": Metric("log loss", _CHANCES, 1, _surprise, _mean_loss),
+    "brier": Metric("Brier score", _CHANCES, 1, _squared, _mean_loss),
+}
+
+
+def check(metric: object) -> str | None:
+    """Return the key of a metric, however its name is cased or joined."""
+    if metric is None:
+        return None
+    if (key := str(metric).lower().replace("-", "_").replace(" ", "_")) not in METRICS:
+        raise InputError(f"`metric` must be one of {', '.join(METRICS)}, but is {metric!r}.")
+    return key

@@ -1,0 +1,152 @@
+"""The sentences about given columns, the roots of a change, and a model's metric."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from gramless import _wording
+from gramless.inference.compare.conditional.impact import Impact
+from gramless.inference.compare.conditional.roots import MOST_ROOTS, Why
+from gramless.inference.compare.gate import loss_verdict
+from gramless.inference.compare.result import Comparison
+from gramless.inference.metrics import METRICS
+
+METRIC_HEADER = "what", "estimate", "interval"
+_MOST_FOLLOWERS = 8
+"""The followers that are named. It is a round figure that keeps the sentence readable."""
+
+
+def joined(names: Sequence[str], most: int = _MOST_FOLLOWERS, word: str = "and") -> str:
+    parts = [_wording.name(name) for name in names[:most]]
+    parts += [f"{len(names) - most:,} more"] * (len(names) > most)
+    return f" {word} ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)
+
+
+def given(result: Comparison) -> Iterator[str]:
+    """Say how the rows were matched, and how many had no counterpart."""
+    if (own := result.given) is None:
+        return
+    level = "" if own.exact else " The level of the test is approximate."
+    yield f"Rows are compared with rows that are alike in {joined(own.columns)}.{level}"
+    counts = {"before": own.unmatched_before, "after": own.unmatched_after}
+    alone = [
+        f"{count:,} of {side} ({_wording.percent(count / table.total)})"
+        for (side, count), table in zip(
+            counts.items(), result._explanation.pooled.tables, strict=True
+        )
+        if count
+    ]
+    if alone:
+        yield f"Rows with no counterpart in the other table aren't compared: {' and '.join(alone)}."
+
+
+def why(answer: Why) -> Iterator[str]:
+    """Say which columns account for a change that was found, and claim no more than was tested."""
+    if not answer.roots:
+        yield f"No set of up to {MOST_ROOTS} columns was found that accounts for the change."
+        return
+    moved, damaged, alone = (
+        [root.column for root in answer.roots if root.way == way]
+        for way in ("moved", "damaged", "alone")
+    )
+    causes = [f"the population moved in {joined(moved)}"] if moved else []
+    causes += [f"the values of {joined(damaged)} were altered"] if damaged else []
+    causes += [f"{joined(alone)} changed on its own"] if alone else []
+    tests = [f"given {joined(moved)}"] if moved else []
+    tests += [f"without {joined(damaged + alone)}"] if damaged or alone else []
+    yield f"It looks as if {' and '.join(causes)}: {' and '.join(tests)}, no change is found."
+    if followers := answer.followers:
+        verb = "The change in {} follows" if len(followers) == 1 else "The changes in {} follow"
+        yield f"{verb.format(joined(followers))} from {joined(moved)}."
+    if answer.alternatives:
+        yield (
+            f"In place of {_wording.name(answer.roots[-1].column)}, "
+            f"{joined(answer.alternatives, word='or')} would account for it as well."
+        )
+
+
+def loss(result: Comparison) -> str | None:
+    """Return the verdict on the model, if its loss fails the comparison."""
+    if result.impact is None or result.max_loss is None:
+        return None
+    own = result.impact
+    verb = "is expected to get" if own.after is None else "got"
+    return {
+        "beyond": f"The {METRICS[own.metric].label} {verb} worse by more than the limit",
+        "unknown": f"The inputs are too new to tell if the {METRICS[own.metric].label} holds",
+    }.get(loss_verdict(own, result.max_loss))
+
+
+def impact(result: Comparison) -> Iterator[str]:
+    """Give the change of the metric, its two parts, and where the model lost most."""
+    if (own := result.impact) is None:
+        return
+    label, write = METRICS[own.metric].label, _Numbers(own)
+    start = f"{label[0].upper()}{label[1:]} {write(own.before)} →"
+    where = f", mostly where {own.segment.rule}" if own.segment and _is_most(own) else ""
+    if own.after is None or own.from_relation is None:
+        yield f"{start} {write(own.expected)}, as expected from the inputs alone{where}."
+        yield "With no target in after, a changed relation between inputs and target can't be seen."
+    else:
+        yield (
+            f"{start} {write(own.after)}: {write.signed(own.from_inputs)} from the inputs, "
+            f"{write.signed(own.from_relation)} from the relation{where}."
+        )
+    low, high = own.change_interval
+    limit = [] if result.max_loss is None else [f"The limit on its loss is {result.max_loss:g}."]
+    if said := [f"The change in the {label} could be chance."] * (low <= 0 <= high) + limit:
+        yield " ".join(said)
+
+
+def metric_title(result: Comparison) -> str:
+    label = METRICS[result.impact.metric].label if result.impact else ""
+    return f"The model's {label}, with {100 * (1 - result.alpha):.4g}% intervals"
+
+
+def metric_rows(own: Impact) -> Iterator[tuple[str, str, str]]:
+    write = _Numbers(own)
+    for name, value, interval, style in (
+        ("before", own.before, own.before_interval, write),
+        ("expected of the new inputs", own.expected, own.expected_interval, write),
+        ("after", own.after, own.after_interval, write),
+        ("change from the inputs", own.from_inputs, own.from_inputs_interval, write.signed),
+        ("change from the relation", own.from_relation, own.from_relation_interval, write.signed),
+    ):
+        if value is not None and interval is not None:
+            yield name, style(value), " to ".join(map(style, interval))
+
+
+def worst_segment(own: Impact) -> str | None:
+    if (where := own.segment) is None:
+        return None
+    write, known = _Numbers(own), own.after is not None
+    sentence = (
+        f"The model {'lost' if known else 'is expected to lose'} most where {where.rule}, "
+        f"which holds for {_wording.percent(where.share)} of after."
+    )
+    if where.before is None or where.after is None:
+        return sentence
+    label = METRICS[own.metric].label
+    return f"{sentence} There its {label} is {write(where.before)} → {write(where.after)}."
+
+
+def _is_most(own: Impact) -> bool:
+    return own.segment is not None and own.segment.share_of_loss > 0.5
+
+
+class _Numbers:
+    """Writes all the values of one metric to the same place, so that they add up as printed."""
+
+    def __init__(self, own: Impact) -> None:
+        size = max(abs(own.before), abs(own.expected), abs(own.after or 0)) or 1
+        low, high = own.change_interval
+        # Three digits are shown, or up to six if the change is known that closely.
+        least = min(size / 100, max((high - low) / 2, size / 1e5))
+        self._places = -math.floor(math.log10(least))
+
+    def __call__(self, value: float) -> str:
+        if not -9 < self._places < 9:
+            return f"{value:.3g}"
+        return f"{round(value, max(self._places, 0)) + 0.0:,.{max(self._places, 0)}f}"
+
+    def signed(self, value: float) -> str:
+        return text if (text := self(value)).startswith("-") else f"+{text}"
