@@ -83,13 +83,13 @@ def impact(result: Comparison) -> Iterator[str]:
     label, write = METRICS[own.metric].label, _Numbers(own)
     start = f"{label[0].upper()}{label[1:]} {write(own.before)} →"
     where = f", mostly where {own.segment.rule}" if own.segment and _is_most(own) else ""
-    if own.after is None or own.from_relation is None:
+    if own.after is None:
         yield f"{start} {write(own.expected)}, as expected from the inputs alone{where}."
         yield "With no target in after, a changed relation between inputs and target can't be seen."
     else:
         yield (
-            f"{start} {write(own.after)}: {write.signed(own.from_inputs)} from the inputs, "
-            f"{write.signed(own.from_relation)} from the relation{where}."
+            f"{start} {write(own.after)}: {write.signed(write.from_inputs)} from the inputs, "
+            f"{write.signed(write.from_relation)} from the relation{where}."
         )
     low, high = own.change_interval
     limit = [] if result.max_loss is None else [f"The limit on its loss is {result.max_loss:g}."]
@@ -108,8 +108,8 @@ def metric_rows(own: Impact) -> Iterator[tuple[str, str, str]]:
         ("before", own.before, own.before_interval, write),
         ("expected of the new inputs", own.expected, own.expected_interval, write),
         ("after", own.after, own.after_interval, write),
-        ("change from the inputs", own.from_inputs, own.from_inputs_interval, write.signed),
-        ("change from the relation", own.from_relation, own.from_relation_interval, write.signed),
+        ("change from the inputs", write.from_inputs, own.from_inputs_interval, write.signed),
+        ("change from the relation", write.from_relation, own.from_relation_interval, write.signed),
     ):
         if value is not None and interval is not None:
             yield name, style(value), " to ".join(map(style, interval))
@@ -141,12 +141,15 @@ class _Numbers:
         low, high = own.change_interval
         # Three digits are shown, or up to six if the change is known that closely.
         least = min(size / 100, max((high - low) / 2, size / 1e5))
-        self._places = -math.floor(math.log10(least))
+        self._places = max(-math.floor(math.log10(least)), 0)
+        values = own.before, own.expected, own.after or 0
+        before, expected, after = (round(value, self._places) for value in values)
+        self.from_inputs, self.from_relation = expected - before, after - expected
 
     def __call__(self, value: float) -> str:
-        if not -9 < self._places < 9:
+        if self._places > 9 or abs(value) > 1e12:
             return f"{value:.3g}"
-        return f"{round(value, max(self._places, 0)) + 0.0:,.{max(self._places, 0)}f}"
+        return f"{round(value, self._places) + 0.0:,.{self._places}f}"
 
     def signed(self, value: float) -> str:
         return text if (text := self(value)).startswith("-") else f"+{text}"

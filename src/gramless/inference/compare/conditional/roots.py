@@ -28,10 +28,12 @@ MOST_ROOTS = 3
 _PERMUTATIONS, _LEVEL, _LAST_RESORT = 199, 0.05, 0.01
 """Roots account for a change if what is left passes at `_LEVEL`. Chance alone fails that in one run
 of twenty, so `_LAST_RESORT` will do if no further column stands out."""
-_CANDIDATES, _TIE, _PLAIN, _RELATIONS_BESIDE = 3, 2.0, 6.0, 0.1
-"""The columns that are tried at each step; the log odds within which two are tied; those above
-which a column has plainly changed; and the weight of relations once one has. The last three were
-set on another seed of `benchmarks/why.py`."""
+_CANDIDATES, _TIE, _NEARLY = 3, 2.0, 0.75
+"""The columns that are tried at each step. One is tried as a rival if its log odds are within
+`_TIE` of the root's, or `_NEARLY` as high. All are round figures that bound the number of tests."""
+_PLAIN, _RELATIONS_BESIDE = 6.0, 0.1
+"""The log odds above which a column has plainly changed, and the weight of relations once one has.
+Both are judgements, which `benchmarks/why.py` bears out."""
 _HOPELESS = 15.0
 """With a column's log odds still above this, the test would surely find a change, and isn't run."""
 _ENOUGH_MATCHED = 0.3
@@ -96,7 +98,8 @@ def _find(pooled: Pooled, settings: Settings, changed: Sequence[str], seed: int)
             break
         for place, (name, score) in enumerate(candidates):
             if way := search.way(state, name, _LEVEL):
-                rivals = (other for other, its in candidates[place + 1 :] if its > score - _TIE)
+                near = min(score - _TIE, _NEARLY * score)
+                rivals = (other for other, its in candidates[place + 1 :] if its > near)
                 tied = [other for other in rivals if search.way(state, other, _LEVEL)]
                 return _account([*roots, Root(name, way)], changed, tied)
         if not fallback.roots and (

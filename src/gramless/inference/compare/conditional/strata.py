@@ -21,7 +21,7 @@ _MOST_STRATA = 4096
 """So many strata leave an imbalance that no table in memory can show."""
 _STRETCH = 8.0
 """The log density ratio counts this many times a column, as imbalance in it is what biases the
-test. It was set by the false alarms of `benchmarks/given.py`, on another seed."""
+test. It is a judgement, and `benchmarks/given.py` measures the level that it gives."""
 
 
 class Strata(NamedTuple):
