@@ -123,3 +123,12 @@ def test_a_smooth_shift_gets_a_false_clause_in_at_most_5_percent_of_runs():
         said = [one.kind for c in gl.compare(x, y, rng=rng).column_changes for one in c.findings]
         wrong.append(bool(set(said) - {"shift", "median", "tail"}))
     assert_rate(wrong, 0.05, exact=False)
+
+
+def test_a_narrower_range_is_not_said_to_repeat():
+    rng = np.random.default_rng(0)
+    before = np.r_[rng.integers(18, 60, 400), rng.integers(26, 68, 400)]
+    (change,) = gl.compare(
+        {"age": before}, {"age": rng.integers(18, 60, 400)}, rng=0
+    ).column_changes
+    assert "repeats" not in [finding.kind for finding in change.findings]

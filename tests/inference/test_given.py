@@ -147,7 +147,9 @@ def test_two_causes_are_both_found():
 def test_a_tie_and_a_change_of_everything_are_said():
     rng = np.random.default_rng(0)
     x, y, *others = rng.normal(size=(4, 800))
-    tied = gl.compare({"a": x, "b": x + y / 2}, {"a": others[0], "b": others[1] * 1.12}, rng=0, why=True)
+    tied = gl.compare(
+        {"a": x, "b": x + y / 2}, {"a": others[0], "b": others[1] * 1.12}, rng=0, why=True
+    )
     assert {*tied.root_columns, *tied.why.alternatives} == {"a", "b"}
     assert "would account for it as well" in str(tied)
     many = gl.compare(rng.normal(size=(500, 8)), rng.normal(1, size=(500, 8)), rng=0, why=True)

@@ -20,6 +20,8 @@ _QUANTILES, _FREQUENT_VALUES = 192, 128
 """These round figures keep a cell's rank within 1% of its rows', with fewer than 500 cells."""
 _FEWEST_OUTLIERS = 5
 """Fewer rows can't give a p-value below 0.05, even if all are in one sample: 2⁻⁴ is 0.06."""
+_CENTRAL = 0.03
+"""The median of one sample of 500 rows lies within about this many ranks of the pooled one."""
 _CATEGORIES = 1000
 """This many categories get a cell each. It is a round figure that bounds the size of the counts."""
 _ROUNDING = 2.0**-48
@@ -75,6 +77,17 @@ class Intervals:
         return np.append(0.5, (present.cumsum() - present / 2) / max(present.sum(), 1))
 
     @cached_property
+    def central(self) -> Ints:
+        """The single values at or near the median, with which gaps are most often filled."""
+        near = np.abs(self.ranks - 0.5) < self.counts / max(2 * self.counts[1:].sum(), 1) + _CENTRAL
+        return np.flatnonzero(near & self.single & (self.counts > 4) & (len(self.lows) > 7))
+
+    @property
+    def middle(self) -> int:
+        """The commonest of the `central` cells, or 0 if there is none."""
+        return int(max(self.central, key=self.counts.__getitem__, default=0))
+
+    @cached_property
     def scores(self) -> Floats:
         """The normal quantile of each cell's rank."""
         return np.array(list(map(NormalDist().inv_cdf, self.ranks)))
@@ -105,6 +118,7 @@ class Levels:
     names: list[str]
     counts: Ints
     ordered: ClassVar[Literal[False]] = False
+    middle: ClassVar[int] = 0
 
     @classmethod
     def fit(cls, codes: Ints, levels: Any) -> Levels:

@@ -19,7 +19,7 @@ class Bins:
     edges: Ints
     """Bin b is the rows from ``edges[b]`` up to ``edges[b + 1]``. It may be empty."""
 
-    def parts(self, features: Floats) -> list[Floats]:
+    def parts(self, features: Any) -> list[Any]:
         return np.split(features, self.edges[1:-1])
 
     def sums(self, features: Matrix) -> Matrix:

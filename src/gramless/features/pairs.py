@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded, Role
 from gramless.features.bins import Bins, Tally
 from gramless.features.panels import Panel
 
 _MOST_PAIRED = 72
 """This many features make about 2,500 pairs, whose statistics take 10 MB for 1,000 labellings."""
+_ANY_FILL = 0.15
+"""A middle value counts by its misfit, and by this much if it fits. It is a round figure."""
 
 
 class PairProbe:
@@ -25,21 +27,33 @@ class PairProbe:
         self.prior = (1 / np.bincount(owners)[owners])[self.pairs].prod(axis=0)
         unit = self._unit(panel.features(columns, slice(4096)))
         self.related = np.abs(unit.T @ unit / len(unit))[*self.pairs]
+        middles = (columns[place].encoder.cells.middle for place in panel.places)
+        self._middles = {k: cell for k, cell in enumerate(middles) if cell}
 
     def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
         features = self.panel.features(columns)
-        misfits = map(self.panel.misfit, bins.parts(features))
-        sums = [
-            (m.signed.sum(axis=0, dtype=float), m.sizes.sum(axis=0, dtype=float)) for m in misfits
-        ]
+        filled = np.zeros((len(features), len(self._middles)), bool)
+        for own, (k, cell) in zip(filled.T, self._middles.items(), strict=True):
+            own[:] = columns[self.panel.places[k]].cells == cell
+        each = list(map(self._of_residuals, bins.parts(features), bins.parts(filled)))
         unit = self._unit(features)
         return {
-            "signed": np.array([signed for signed, _ in sums]),
-            "sizes": np.array([sizes for _, sizes in sums]),
+            **{name: np.array([sums[name] for sums in each]) for name in each[0]},
             "sums": bins.sums(unit),
             "products": bins.products(unit),
             "high": bins.products((unit > 0).astype(np.float32)),
         }
+
+    def _of_residuals(self, features: Floats, filled: Bools) -> Tally:
+        misfit = self.panel.misfit_of(residuals := self.panel.residuals(features))
+        above = (misfit.sizes - self.panel.least_misfit)[:, list(self._middles)]
+        rows = {
+            "signed": misfit.signed,
+            "sizes": misfit.sizes,
+            "strays": self.panel.strays(features, residuals),
+            "filled": filled * (above + _ANY_FILL),
+        }
+        return {name: own.sum(axis=0, dtype=float) for name, own in rows.items()}
 
     def _unit(self, features: Floats) -> Floats:
         panel, paired = self.panel, self.paired

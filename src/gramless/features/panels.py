@@ -15,6 +15,8 @@ from gramless.kernels import _scales
 _WIDEST = 160
 """Features in a panel. Pairs within one take time in its square."""
 _SAMPLE = 8192
+_MOST_LOG_RATIO = 8
+"""No one feature counts for more than this, as real tails are heavier than Gaussian ones."""
 
 
 def related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
@@ -97,7 +99,24 @@ class Panel:
         return int(owner), int(feature - np.searchsorted(self.owners, owner))
 
     def misfit(self, features: Floats) -> Misfit:
-        residuals = (self._basis(features) - self._basis_centre) @ self._to_residuals - self._offset
+        return self.misfit_of(self.residuals(features))
+
+    def residuals(self, features: Floats) -> Floats:
+        centred = self._basis(features) - self._basis_centre
+        return np.asarray(centred @ self._to_residuals - self._offset)
+
+    def strays(self, features: Floats, residuals: Floats) -> Floats:
+        """Score how much each value looks as if it came from another row, as (rows, columns).
+
+        It is a bounded function of the Gaussian likelihood ratio of the value alone to the value
+        given its row, which is the locally best test for a share of shuffled values.
+        """
+        unit = (features - self.centre) / self.spread
+        each = (residuals * residuals / self._left - unit * unit + np.log(self._left)) / 2
+        log_ratios = each.clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO) @ self._own
+        return np.asarray(np.tanh(np.log1p(np.exp((log_ratios - 0.5).clip(max=30))) / 3))
+
+    def misfit_of(self, residuals: Floats) -> Misfit:
         scaled = residuals[:, self._numeric] / self._scales[self._numeric]
         squares = (residuals * residuals) @ self._by_column
         return Misfit(scaled / np.sqrt(1 + scaled * scaled / 4), np.log(squares + self._floor))
@@ -122,3 +141,10 @@ class Panel:
         )
         typical = np.median(deviations**2 @ self._by_column, axis=0)
         self._floor = (2 * typical + 1e-3).astype(np.float32)
+        self.least_misfit = np.log(self._floor)
+        self._left = (residuals.var(axis=0) + 1e-3).astype(np.float32)
+        own = (self.owners[:, None] == self.places) & (self.roles != Role.VALUE)[:, None]
+        self._own = own.astype(np.float32)
+        shares = self._left / (basis[:, : len(own)].var(axis=0) + 1e-3)
+        self.information = -np.log(shares.clip(0.01, 1)) @ self._own / 2
+        """For each column, the mutual information with the others, if all were Gaussian."""

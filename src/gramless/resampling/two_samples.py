@@ -12,6 +12,9 @@ from gramless.resampling import permutation, serial, units
 
 BINS = 128
 """Permuting s bins keeps 1 − 1/s of the information in their rows, so more would add under 1%."""
+BINS_OF_ROWS = 256
+"""A handful of odd rows counts for less if two share a bin. For single rows in memory, twice the
+bins cost a tenth more time, and find more small clusters in `benchmarks/power.py`."""
 _FEWEST_STRETCHES = 6
 """The fewest stretches in the smaller sample. Six a side have 924 labellings, and with fewer hardly
 any p-value could be small.
@@ -46,7 +49,7 @@ def plan(
         return _of_groups(groups, m, count, rng)
     if ordered:
         return _of_stretches(columns, m, n, count, rng)
-    design = permutation.of_rows(m, n, BINS, count, rng)
+    design = permutation.of_rows(m, n, BINS_OF_ROWS, count, rng)
     return Sampling(design, np.arange(m + n), order_notices(columns, m, None))
 
 

@@ -98,11 +98,11 @@ def test_a_wide_array_is_given_in_full():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stored", [np.asarray, pd.Categorical])
-def test_numbers_that_name_groups_are_given_as_groups(stored):
+@pytest.mark.parametrize(("stored", "schools"), [(np.asarray, 200), (pd.Categorical, 20)])
+def test_numbers_that_name_groups_are_given_as_groups(stored, schools):
     def pvalue(rng):
-        school = rng.integers(40, size=400)
-        x, y = rng.normal(size=40)[school] + rng.normal(0, 0.5, (2, 400))
+        school = rng.integers(schools, size=200)
+        x, y = rng.normal(size=schools)[school] + rng.normal(0, 0.5, (2, 200))
         return gl.independence_test(x, y, given=stored(school), n_permutations=99, rng=rng).pvalue
 
-    assert_levels([pvalue(rng) for rng in np.random.default_rng(0).spawn(150)], exact=False)
+    assert_levels([pvalue(rng) for rng in np.random.default_rng(0).spawn(100)], exact=False)

@@ -48,10 +48,16 @@ _STEPS, _WARM_STEPS = 6, 4
 """The steps that tune the penalties, from even ones and from those of the last round. They are few,
 by judgement, to save time.
 """
+_STEPS_FOR_CODES = 3
+"""The levels of codes take this many times the steps to win their share from the curves. With
+fewer, what was left of their effects raised false alarms."""
 _FLOOR = 0.1
 """Every group of features starts a round with at least this much of an even share, so that one that
 the last metric had no use for can return. It is a round figure.
 """
+_MOSTLY_DISTINCT = 0.7
+"""Numbers may be codes unless more than this share are distinct. Beyond it, too few rows repeat to
+tell a code's effect from noise, and allowing for one halved the power in simulations."""
 _UNDERSMOOTH = 3.0
 """The last fit's penalties are divided by this, which trades bias, the cause of false alarms, for
 noise. It is a round figure, and `benchmarks/conditional.py` measures the level that it gives.
@@ -93,8 +99,9 @@ class Regression:
         self._fixed = [
             *(bases.line(standardised(values)) for values in numbers),
             *(bases.levels(c.column.identities()) for c in others if c.column.form == "label"),
-            *map(bases.levels, _possible_codes(numbers)),
+            *map(bases.levels, codes := _possible_codes(numbers)),
         ]
+        self._patience = _STEPS_FOR_CODES if codes else 1
 
     def fit(
         self, targets: Floats, after: RegressionFit | None = None, beside: Sequence[Floats] = ()
@@ -117,7 +124,7 @@ class Regression:
             smooth, groups = self._smooth(metric)
             basis = bases.joined([Basis(partial(self._at, smooth), groups), *fixed])
             rows = self._tuning if round_ == rounds else self._tuning[:_METRIC_ROWS]
-            model = _TunedRidge.tuned(basis, targets / spreads, rows, shares)
+            model = _TunedRidge.tuned(basis, targets / spreads, rows, shares, self._patience)
             if round_ < rounds:
                 metric = self._metric(smooth, model.coefficients[: groups.shape[1]])
                 shares = np.maximum(model.shares, _FLOOR / len(model.shares))
@@ -169,14 +176,18 @@ class _TunedRidge:
     """The tuning rows, their centred features, and the products of those."""
 
     @classmethod
-    def tuned(cls, basis: Basis, targets: Floats, rows: Ints, shares: Floats | None) -> _TunedRidge:
+    def tuned(
+        cls, basis: Basis, targets: Floats, rows: Ints, shares: Floats | None, patience: int
+    ) -> _TunedRidge:
         features, some = basis.features(rows), targets[rows] - targets[rows].mean(axis=0)
         means = features.mean(axis=0)
         features -= means
         gram, moments = features.T @ features, features.T @ (some / np.maximum(some.std(0), 1e-12))
         even = np.full(len(basis.groups), 1 / len(basis.groups))
         start, steps = (even, _STEPS) if shares is None else (shares, _WARM_STEPS)
-        shares, variances = ridge.learn_prior(gram, moments, len(rows), basis.groups, start, steps)
+        shares, variances = ridge.learn_prior(
+            gram, moments, len(rows), basis.groups, start, patience * steps
+        )
         coefficients = ridge.RidgePosterior.of(gram, variances).coefficients(moments)
         return cls(basis, shares, variances, coefficients, means, (rows, features, gram))
 
@@ -219,7 +230,7 @@ def _possible_codes(numbers: Sequence[Floats]) -> list[Floats]:
     counts = [len(np.unique(values)) for values in numbers]
     found, room = [], MAX_CATEGORIES
     for count, values in sorted(zip(counts, numbers, strict=True), key=lambda pair: pair[0]):
-        if 3 < count <= min(room, len(values) / 2):
+        if 3 < count <= min(room, _MOSTLY_DISTINCT * len(values)):
             found.append(values)
             room -= count
     return found

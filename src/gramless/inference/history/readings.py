@@ -191,7 +191,8 @@ class Reader:
         self, name: str, details: Details, tally: ColumnTally, sampled: float
     ) -> Iterator[Reading]:
         for measure, value in details.measures.items():
-            yield (measure, name, "", ""), value, _of_a_share(sampled)
+            if measure in MEASURES:  # The others only help to name a fault.
+                yield (measure, name, "", ""), value, _of_a_share(sampled)
         if details.role != "key" and tally.kind != "time":
             rows = tally.present if tally.distinct.is_complete else sampled
             floor = 0 if tally.distinct.distinct <= FEW_VALUES else summaries.COMMON_SHARE

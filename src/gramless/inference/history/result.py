@@ -9,8 +9,9 @@ from datetime import datetime
 from functools import cached_property
 
 from gramless import _wording
-from gramless.inference.history import closer, followed, tolerances
-from gramless.inference.history.describe import Clause, Describer
+from gramless.inference.history import closer, describe, followed, tolerances
+from gramless.inference.history.describe import Clause
+from gramless.inference.history.figures import Figures
 from gramless.inference.history.judge import SETTLING, Judge, Run
 from gramless.inference.history.measures import FAMILIES
 from gramless.inference.history.state import State
@@ -126,12 +127,12 @@ class Outcome:
 
         judge = Judge(series, calendar.rhythm, state.alarm_rate)
         self.judgement = judge.judge(self._expected, tolerated)
-        self.describer = Describer(
+        self.figures = Figures(
             series, self.judgement, summaries, lengths, list(map(calendar.start, numbers))
         )
         self._new = [k in changed or finished is None or k > finished for k in numbers]
         self.clauses = {
-            place: self.describer.clauses(place)
+            place: describe.clauses(self.figures, place)
             for place, verdict in enumerate(self.judgement.verdicts)
             if verdict and verdict.unusual
         }

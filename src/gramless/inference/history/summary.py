@@ -225,8 +225,11 @@ def _of_labels(ranked: Ranked) -> tuple[dict[str, float], dict[str, tuple[str, f
     shares = ranked.counts / len(ranked.order)
     texts = ranked.cells.all_labels()[ranked.order[ranked.starts]]
     capitals = [str(text).isupper() for text in texts]
+    lengths = _lengths(ranked)
     measures = {
-        "mean length": float(_lengths(ranked) @ shares),
+        "mean length": float(lengths @ shares),
+        "longest": float(lengths.max()),
+        "at the longest": float(shares[lengths == lengths.max()].sum()),
         "capitals": float(capitals @ shares),
     }
     return _with_peaks(ranked, measures, {"commonest": shares})

@@ -68,7 +68,7 @@ def band(outcome: Outcome, run: Run, statistic: int, figure: Figure | SubFigure)
     peak, edges = outcome.peak(run), _edges(outcome)
     near = slice(max(run.first - _BEFORE, 0), max(run.periods) + _AFTER + 1)
     places = np.arange(len(edges) - 1)[near]
-    values, low, high = (each[near] for each in outcome.describer.track(statistic))
+    values, low, high = (each[near] for each in outcome.figures.track(statistic))
     judged = np.array([outcome.judgement.verdicts[k] is not None for k in places])
     known, times, axes = ~np.isnan(values), edges[places], figure.subplots()
     axes.fill_between(times, low, high, judged & known, step="mid", color=_BAND, linewidth=0)
@@ -81,8 +81,8 @@ def band(outcome: Outcome, run: Run, statistic: int, figure: Figure | SubFigure)
         axes.yaxis.set_minor_formatter(NullFormatter())
     else:
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    write = outcome.describer.writer(statistic, peak, digits_for([shown.min(), shown.max()]) + 1)
-    if outcome.describer.is_a_time(statistic, peak):
+    write = outcome.figures.writer(statistic, peak, digits_for([shown.min(), shown.max()]) + 1)
+    if outcome.figures.is_a_time(statistic, peak):
         write = Durations.write
         axes.set_ylabel("after the period's start")
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: write(value)))

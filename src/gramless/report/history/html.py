@@ -69,7 +69,7 @@ def _incidents(outcome: Outcome) -> list[dict[str, Any]]:
         cards = [
             {
                 "clause": clause,
-                "label": outcome.describer.label(clause.statistic),
+                "label": outcome.figures.label(clause.statistic),
                 "image": Markup(
                     as_image(partial(charts.band, outcome, run, clause.statistic), (3.7, 2))
                 ),

@@ -59,7 +59,7 @@ def plan(
     )
     account = Given(list(settings.given), exact and not settings.dependent, *unmatched)
     if not settings.dependent:
-        design = matching.layout(sets, second, 2 * two_samples.BINS, count, rng)
+        design = matching.layout(sets, second, two_samples.BINS_OF_ROWS, count, rng)
         notices = two_samples.order_notices(pooled.columns, pooled.sizes[0], None)
         return Sampling(design, np.arange(len(second)), notices), rows, account
 

@@ -88,7 +88,12 @@ def _(before: Numbers, after: Any, split: Split) -> Clause | None:
     if both.y[0] == both.y[-1]:
         return None
     found = _capped(both, before) or (_rounded(both) if before.kind != "time" else None)
-    return found or _moved(both, before) or _repeating(both.x, both.y, split, both.change)
+    if found := found or _moved(both, before):
+        return found
+    # A range that has narrowed also has fewer values, but those within it repeat as before.
+    shared = both.x[(both.x >= both.y[0]) & (both.x <= both.y[-1])]
+    within = len(shared) > len(both.x) / 2 and _repeating(shared, both.y, split, both.change)
+    return _repeating(both.x, both.y, split, both.change) if within else None
 
 
 def _capped(both: Samples, column: Numbers) -> Clause | None:
@@ -186,11 +191,12 @@ def _likeliest(both: Samples, estimates: Floats, apply: np.ufunc) -> tuple[float
 
 def _repeating(x: Any, y: Any, split: Split, change: float) -> Clause | None:
     """Compare the numbers of distinct values among equally many rows of each side."""
-    if change > 1.5 * _FITS:
-        return None
     rng, size = np.random.default_rng(0), min(len(x), len(y))
     counts = [np.unique(rng.permutation(side)[:size], return_counts=True)[1] for side in (x, y)]
     old, new = map(len, counts)
+    # Repeated rows are a smaller sample, and so depart further from the old distribution by chance.
+    if change > 1.5 * _FITS * np.sqrt(old / new):
+        return None
     # The number of distinct values varies no more than that of those which came once or twice.
     error = np.sqrt(sum(min(int(np.sum(own <= 2)), size - len(own)) + 1 for own in counts))
     one_value = counts[1].max() - counts[0].max() > max(20, (old - new) / 3)

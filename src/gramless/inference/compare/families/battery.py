@@ -16,6 +16,7 @@ from gramless.inference.compare.families.base import (
     weighted,
 )
 from gramless.inference.compare.families.documents import DocumentFamily
+from gramless.inference.compare.families.gaps import GapFamily
 from gramless.inference.compare.families.margins import MarginFamily
 from gramless.inference.compare.families.relations import RelationFamily
 from gramless.inference.compare.families.vectors import VectorFamily
@@ -25,6 +26,7 @@ from gramless.resampling.contrast import Contrast
 
 FAMILIES: Sequence[type[Family]] = (
     MarginFamily,
+    GapFamily,
     VectorFamily,
     DocumentFamily,
     RelationFamily,

@@ -24,9 +24,9 @@ from gramless.resampling.contrast import Contrast, log_odds
 _WAVES = 16
 """The highest order of Neyman's smooth tests, a round figure. More see finer detail, and noise."""
 _WEIGHTS = {
-    "missing": 4, "outliers": 3, "value": 2, "location": 1, "tails": 0.7, "waves": 0.7,
-    "spread": 0.5, "histogram": 0.5, "heaping": 0.3, "length": 1,
-    "all location": 1.5, "all spread": 0.3, "all histogram": 0.3,
+    "missing": 3, "outliers": 2, "value": 2, "middle": 2, "location": 0.7, "tails": 0.7,
+    "waves": 0.7, "spread": 0.5, "histogram": 0.5, "heaping": 0.5, "length": 1,
+    "all location": 1, "all spread": 0.3, "all histogram": 0.3,
 }  # fmt: skip
 """The prior weight of each way in which a column can change, tuned on `benchmarks/power.py`."""
 
@@ -92,6 +92,8 @@ def _frequencies(
     single = cells.single[used]
     if single.any():
         yield "value", evidence.mixture(log_odds(z[:, single]), _prominence(cells)[used[single]])
+    if cells.ordered and (central := np.isin(used, cells.central)).any():
+        yield "middle", evidence.mixture(log_odds(z[:, central]))
     # Rounding, noise and new categories all move rows between common values and rare ones.
     heaping = np.log(np.where(cells.single, np.maximum(cells.counts, 1), 1))
     yield "heaping", contrast.z(counts @ _among_present(heaping[:, None], cells))[:, 0] ** 2

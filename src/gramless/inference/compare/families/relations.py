@@ -31,8 +31,10 @@ class RelationFamily(Family):
         quadrant = min(7, 0.7 * len(context.columns))
         self.weights = {
             "quadrant": quadrant,
-            "misfit": 1.5,
-            "correlation": 1,
+            "misfit": 0.75,
+            "strays": 2,
+            "filled": 1.5,
+            "correlation": 0.75,
             "residual": 1,
             "all misfit": 0.3,
         }
@@ -80,6 +82,12 @@ def _of_panel(probe: PairProbe, tally: Tally, contrast: Contrast) -> _PanelEvide
         "quadrant": _quadrants(tally["high"], probe.pairs, probe.prior, contrast),
         "misfit": evidence.mixture(log_odds(sizes)),
     }
+    # A column that is hardly related to the others has little to lose.
+    odds["strays"] = evidence.mixture(
+        log_odds(contrast.z(tally["strays"])), np.minimum(probe.panel.information, 0.3) + 0.003
+    )
+    if tally["filled"].size:
+        odds["filled"] = evidence.mixture(log_odds(contrast.z(tally["filled"])))
     # A shift that is slight beside a column's spread may be plain given the other columns.
     if shifts.size:
         odds["residual"] = evidence.mixture(log_odds(shifts))
@@ -114,6 +122,5 @@ def _quadrants(together: Floats, pairs: Ints, prior: Floats, contrast: Contrast)
     )
     neither = contrast.bin_sizes[:, None] - one - other + both
     counts = np.hstack([both, one - both, other - both, neither])
-    return evidence.mixture(
-        log_odds(contrast.z(counts)), np.tile(prior, 4) * (counts.sum(axis=0) + 1e-9)
-    )
+    sizes = np.minimum(counts.sum(axis=0) / contrast.rows, 0.25)
+    return evidence.mixture(log_odds(contrast.z(counts)), np.tile(prior, 4) * (sizes**2 + 1e-9))

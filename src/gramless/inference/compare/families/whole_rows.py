@@ -23,7 +23,7 @@ class WholeRowFamily(Family):
     def __init__(self, context: Context) -> None:
         columns = context.columns
         # With few columns, the ladder can resolve fine structure.
-        self.weights = {"ladder": max(1.5, 80 / len(columns) ** 2), "local": 2}
+        self.weights = {"ladder": max(1, 80 / len(columns) ** 2), "local": 4}
         self.probes: list[LandmarkProbe] = []
         if len(columns) > 1:
             some = landmarks.chosen(len(columns[0].cells))
