@@ -189,3 +189,14 @@ def test_codes_that_look_like_numbers_in_some_files_are_the_same_codes(tmp_path,
     (by_code / "empty.csv").touch()
     mixed_up = folder(tmp_path / "b", table.sample(frac=1, random_state=0), 1, "csv")
     assert gl.compare(by_code / "*", mixed_up, rng=0).pvalue > 0.5
+
+
+def test_copies_and_repeated_rows_are_found_in_a_sample(tmp_path):
+    rng = np.random.default_rng(0)
+    before, fresh = customers(rng, 4000), customers(rng, 2800)
+    old = folder(tmp_path / "old", before)
+    copied = gl.compare(old, folder(tmp_path / "copied", pd.concat([before[:1200], fresh])), rng=0)
+    assert copied.copied_share == pytest.approx(0.3, abs=0.1)
+    assert all(copy == original for copy, original in copied.copied_rows)
+    twice = gl.compare(old, folder(tmp_path / "twice", pd.concat([fresh, fresh])), rng=0)
+    assert [problem.kind for problem in twice.problems] == ["repeated rows"]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import customers, dated, shared
+from scipy import stats
+from support import assert_rate, customers, dated, shared
 
 import gramless as gl
 from gramless.testing import assert_same_distribution
@@ -151,3 +152,13 @@ def test_a_tolerance_does_not_excuse_a_small_segment_that_is_plainly_broken():
     before, after = pair(6000)
     after.loc[(after.plan == "pro") & (after.age < 35), "income"] *= 60
     assert gl.compare(before, after, rng=0, tolerance=0.01).reject
+
+
+@pytest.mark.slow
+def test_the_bounds_on_the_share_of_rows_that_differ_hold():
+    rng, truth = np.random.default_rng(0), 2 * stats.norm.cdf(0.4) - 1
+    pairs = (rng.normal([[[0, 0]], [[0.8, 0]]], size=(2, 300, 2)) for _ in range(100))
+    results = [gl.compare(*pair, 0.2, rng) for pair in pairs]
+    for effects in [r.effect for r in results], [r.column_changes[0].effect for r in results]:
+        assert_rate([effect.total_variation > truth for effect in effects], 0.2, exact=False)
+        assert np.mean([effect.share for effect in effects]) == pytest.approx(truth, abs=0.05)

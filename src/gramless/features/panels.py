@@ -46,7 +46,7 @@ def _nearest_first(columns: Sequence[Encoded]) -> tuple[Ints, Floats]:
     likeness = np.zeros((len(columns), len(columns)), np.float32)
     # Opposite correlations in the two samples cancel when pooled, but those of the squares don't.
     for features in leading, leading**2:
-        unit = _standardised(features)
+        unit = regression.standardised(features)
         np.maximum(likeness, np.abs(unit.T @ unit), out=likeness)
     order, links = np.zeros(len(columns), int), np.zeros(len(columns))
     nearest, free = np.zeros(len(columns)), np.ones(len(columns), bool)
@@ -55,10 +55,6 @@ def _nearest_first(columns: Sequence[Encoded]) -> tuple[Ints, Floats]:
         links[step], free[place] = nearest[place], False
         nearest = np.maximum(nearest, likeness[place])
     return order, links
-
-
-def _standardised(features: Floats) -> Floats:
-    return np.asarray((features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-3))
 
 
 @dataclass(frozen=True, eq=False)

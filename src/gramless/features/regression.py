@@ -6,6 +6,13 @@ from gramless._types import Floats, Ints
 from gramless.linalg.factors import left_out_residuals
 
 
+def standardised(features: Floats) -> Floats:
+    """Give each feature a mean of 0 and a variance of 1. One that is constant becomes 0."""
+    centred = features - features.mean(axis=0)
+    spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
+    return np.asarray(centred / np.where(spreads > 0, spreads, 1))
+
+
 def with_bends(features: Floats, scores: Floats) -> Floats:
     """Append a square and a kink of each normal score, for relations that bend."""
     return np.hstack([features, scores * scores / 2, np.abs(scores)])

@@ -111,7 +111,7 @@ class Relations:
         scores = np.column_stack([one.spread(ndtri(one.ranks)) for one in ranked])
         missing = np.column_stack([one.cells.hashes == 0 for one in ranked])
         filled = np.nan_to_num(scores) * numeric
-        unit = _standardised(filled)
+        unit = regression.standardised(filled)
         correlations = np.where(numeric & numeric[:, None], unit.T @ unit / len(unit), np.nan)
         return cls(
             list(columns),
@@ -122,12 +122,6 @@ class Relations:
             *_segments(columns, np.where(numeric, scores, np.nan), missing),
             _crowd(ranked, unit),
         )
-
-
-def _standardised(features: Floats) -> Floats:
-    centred = features - features.mean(axis=0)
-    spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    return np.asarray(centred / np.where(spreads > 0, spreads, 1))
 
 
 def _gaps(ranked: Sequence[Ranked], ranks: Floats, numeric: Bools) -> tuple[Floats, Ints]:
@@ -158,7 +152,7 @@ def _unexplained(ranked: Sequence[Ranked], scores: Floats, numeric: Bools, absen
     if not len(places) or len(ranked) < 2 or rows.sum() < max(FEWEST_ROWS, 4 * len(places)):
         return found
     raw = np.column_stack([ranked[place].cells.numbers[rows] for place in places])
-    raw = _standardised(raw.clip(-1e100, 1e100))
+    raw = regression.standardised(raw.clip(-1e100, 1e100))
     to_residuals = left_out_residuals(raw.T @ raw / len(raw), places, 1e-9)
     found[0, places] = np.sqrt(np.square(raw @ to_residuals).mean(axis=0))
     flags = [
@@ -168,7 +162,7 @@ def _unexplained(ranked: Sequence[Ranked], scores: Floats, numeric: Bools, absen
         for level in np.argsort(-one.counts, kind="stable")[:_FLAGS]
     ]
     own = scores[rows][:, places].astype(np.float64)
-    features = _standardised(np.column_stack([own, *(flag for _, flag in flags)]))
+    features = regression.standardised(np.column_stack([own, *(flag for _, flag in flags)]))
     basis = regression.with_bends(features, own)
     owners = np.array([*places, *(place for place, _ in flags)])
     residuals = (basis - basis.mean(axis=0)) @ regression.to_residuals(basis, owners, places)

@@ -27,6 +27,8 @@ _MOST_PAIRS = 20
 """The most clauses about one column, and the most pairs. Both were chosen to stay readable."""
 _MOST_EXAMINED = 24
 """The changed columns that are searched for a fault. It is a round figure that bounds the time."""
+_OF_ALL_ROWS = "capped", "rounded", "cut", "renamed", "repeats"
+"""These faults show only in some values, and so would seem to lie in those values' segment."""
 _ROWS_FOR_A_PAIR = 30_000
 """The rows a side for a correlation. It is a round figure, with a standard error under 0.006."""
 
@@ -120,31 +122,29 @@ def _with_a_fault(
     column: Encoded, split: Split, dividers: Sequence[Encoded], plain: Sequence[Clause]
 ) -> list[Finding]:
     """Name the fault of the whole column, or of one segment. Failing that, say what moved."""
-    fault, where = _fault(column, split), localise.find(column, dividers, split)
-    clauses = plain
-    if where and not (fault and fault.kind in ("capped", "rounded", "cut", "renamed", "repeats")):
-        part, second = column.take(np.flatnonzero(where.rows)), split.second[where.rows]
+    fault, where, clauses = _fault(column, split), None, plain
+    of_all_rows = fault and fault.kind in _OF_ALL_ROWS
+    if not of_all_rows and (place := localise.find(column, dividers, split)):
+        part, second = column.take(np.flatnonzero(place.rows)), split.second[place.rows]
         own = replace(part.split(second), level=split.level, inflation=split.inflation)
-        within = _fault(part, own)
-        if (moved := list(_of_values(part, own, split.inflation))) or within:
-            fault, clauses = within, moved
-        else:
-            where = None
-    else:
-        where = None
-    strongest = max(clauses, key=lambda clause: abs(clause.z), default=None)
-    # Rows that share one value also repeat, and move the others a little.
-    if (
-        fault
-        and strongest
-        and strongest.kind == "filled"
-        and fault.kind in ("repeats", "factor", "shift")
-    ):
-        fault = fault if fault.kind != "repeats" and abs(fault.z) > abs(strongest.z) else None
-    if fault is None:
+        within, moved = _fault(part, own), list(_of_values(part, own, split.inflation))
+        if within or moved:
+            fault, where, clauses = within, place, moved
+    if fault is None or _is_due_to_a_fill(fault, clauses):
         return _worth_saying(clauses, where)
     missing = [clause for clause in clauses if clause.kind == "missing"]
     return [_finding(clause, where) for clause in (fault, *missing)]
+
+
+def _is_due_to_a_fill(fault: Clause, clauses: Sequence[Clause]) -> bool:
+    """Rows that share one value also repeat, and move the others a little."""
+    strongest = max(clauses, key=lambda clause: abs(clause.z), default=None)
+    if strongest is None or strongest.kind != "filled":
+        return False
+    if fault.kind == "repeats":
+        lost = (fault.details["before"] - fault.details["after"]) / fault.details["rows"]
+        return bool(strongest.details["after"] - strongest.details["before"] > lost / 3)
+    return fault.kind in ("factor", "shift") and abs(fault.z) <= abs(strongest.z)
 
 
 def _swaps(about: Explanation, splits: Mapping[int, Split]) -> Iterator[tuple[int, list[Finding]]]:
