@@ -10,7 +10,7 @@ from scipy import stats
 import gramless as gl
 from gramless import _device
 from gramless import kernels as k
-from gramless.engine import backends
+from gramless.engine import backends, gradients
 from gramless.engine.gram import Gram
 from gramless.engine.tiled import Tiled
 from gramless.kernels._rows import as_rows
@@ -164,7 +164,6 @@ def test_rows_in_reverse_and_lists_of_rows(there, monkeypatch):
 def test_the_trial_run_tells_right_sums_from_wrong_ones(monkeypatch):
     from gramless.engine.gpu import probe
 
-    assert probe.agrees_with_numpy()
     monkeypatch.setattr("gramless.engine.gpu.program.Program._launch", lambda *a: a[4].fill_(1))
     assert not probe.agrees_with_numpy()
 
@@ -226,4 +225,51 @@ def test_a_full_gpu_is_a_clear_error_and_auto_goes_on_without_it(
     monkeypatch.setattr("gramless.engine.gpu.program.lay_out", full)
     with pytest.raises(gl.InputError, match="GPU ran out of memory"):
         operator(x, "triton").entries()
-    np.testing.assert_allclose(operator(there(x)).entries()[0], k.Gaussian(1)(x))
+    with pytest.warns(UserWarning, match="GPU ran out of memory"):
+        np.testing.assert_allclose(operator(there(x)).entries()[0], k.Gaussian(1)(x))
+    assert not backends._failed_in
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda x, y: gl.mmd(x, y, k.Gaussian(1)),
+        lambda x, y: gradients.contractions(k.Gaussian(1)._express(as_rows(x, "x")), x @ x.T, x)[0],
+    ],
+)
+def test_auto_carries_on_after_any_failure_on_the_gpu(job, pretended, monkeypatch):
+    def fail(*arguments):
+        raise TypeError("unexpected keyword argument 'loop_unroll_factor'")
+
+    expected = job(*samples(10, 2))
+    monkeypatch.setattr(backends, "_WORTH_A_GPU", 0)
+    monkeypatch.setattr(backends, "_failed_in", set())
+    monkeypatch.setattr("gramless.engine.gpu.program.Program._launch", fail)
+    with pytest.warns(UserWarning, match="processor does the work.*loop_unroll_factor") as caught:
+        found = [job(*samples(10, 2)) for _ in range(2)]
+    np.testing.assert_allclose(found, [expected] * 2)
+    assert len(caught) == 1
+
+
+def test_an_old_triton_is_refused(monkeypatch):
+    monkeypatch.setattr(backends, "_versions", lambda name: ["3.1.0"] * (name == "triton"))
+    monkeypatch.setattr(backends, "_lack_of_triton", backends._lack_of_triton.__wrapped__)
+    with pytest.raises(gl.InputError, match=r"triton 3\.6 or later, not 3\.1\.0"):
+        backends.check_backend("triton")
+
+
+def test_the_trial_run_takes_every_path(monkeypatch):
+    from gramless.engine.gpu import probe, program
+
+    taken, launch = set(), program.Program._launch
+
+    def watched(self, name, *arguments):
+        (method,) = self._methods
+        taken.add((name, method.name, method.features > 16, self.dtype.itemsize))
+        launch(self, name, *arguments)
+
+    monkeypatch.setattr(program.Program, "_launch", watched)
+    assert probe.agrees_with_numpy()
+    paths = [("on_tensor_cores", wide, 4) for wide in (False, True)]
+    paths += [("by_feature", False, 4), ("by_feature", True, 8)]
+    assert taken == {(name, *path) for name in ("sums", "values") for path in paths}

@@ -2,13 +2,16 @@
 
 import ctypes
 import os
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import metadata
 from importlib.util import find_spec
 
 from gramless._device import INSTALL, OnDevice, interpreted, is_dense
-from gramless._errors import InputError
+from gramless._errors import GpuMemoryError, InputError
 from gramless.engine import cluster
 from gramless.kernels._formula import Formula
 
@@ -18,6 +21,10 @@ LOCAL = ("auto", "numba", "numpy", "triton")
 _WORTH_A_GPU = 2**35
 """The least work, in pairs × (columns + 16), for which "auto" takes a GPU. It is about half a
 second on two cores."""
+_OLDEST = {"torch": (2, 10), "triton": (3, 6)}
+"""The versions that the `gpu` extra asks for. Triton 3.1 can't compile some of the kernels."""
+_failed_in: set[int] = set()
+"""The processes in which a GPU has failed. A fault there often spoils all later work on it."""
 
 
 def check_backend(name: str) -> str:
@@ -57,14 +64,35 @@ def takes_a_gpu(name: str, formula: Formula, pairs: int) -> bool:
     columns = sum(pair.operands[0].shape[1] for pair in formula.pairs)
     there = any(isinstance(operand, OnDevice) for operand in operands)
     worth = there or pairs * (columns + 16) >= _WORTH_A_GPU
-    return worth and not (interpreted() or _lack_of_triton() or _lack_of_a_gpu())
+    if not worth or os.getpid() in _failed_in:
+        return False
+    return not (interpreted() or _lack_of_triton() or _lack_of_a_gpu())
+
+
+def leave_the_gpu(error: Exception) -> None:
+    """Warn that a job goes on without the GPU. Unless memory ran out, so do all later ones."""
+    if not isinstance(error, GpuMemoryError):
+        _failed_in.add(os.getpid())
+    cause = f"{type(error).__name__}: {str(error).strip()[:200]}"
+    warnings.warn(f"The GPU failed, so the processor does the work ({cause}).", stacklevel=2)
 
 
 @cache
 def _lack_of_triton() -> str:
-    """Return a sentence that names the missing packages, or "" if none is missing."""
-    missing = [name for name in ("torch", "triton") if find_spec(name) is None]
+    """Return a sentence that names the packages that are missing or too old, or else ""."""
+    missing = [name for name in _OLDEST if find_spec(name) is None]
+    missing = missing or [
+        f"{name} {major}.{minor} or later, not {found}"
+        for name, (major, minor) in _OLDEST.items()
+        for found in _versions(name)
+        if tuple(map(int, re.findall(r"\d+", found)[:2])) < (major, minor)
+    ]
     return f"It also needs {' and '.join(missing)}. {INSTALL}" if missing else ""
+
+
+def _versions(package: str) -> list[str]:
+    """Return the version of a package, if it was installed under its own name."""
+    return [found.version for found in metadata.distributions(name=package)][:1]
 
 
 def _lack_of_a_gpu() -> str:

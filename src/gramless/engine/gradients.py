@@ -1,5 +1,6 @@
 """Derivatives of a Gram matrix in its hyperparameters, reduced without ever being stored."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,15 @@ def contractions(
     if not slopes:
         return np.zeros(0), np.zeros((0, count, width))
     gram = Gram([slope.factor for slope in slopes], slice(0, count), backend=backend)
+    return gram.guarded(lambda: _contracted(gram, slopes, weights, vectors))
+
+
+def _contracted(
+    gram: Gram, slopes: Sequence[Any], weights: Floats, vectors: Floats
+) -> tuple[Floats, Floats]:
     readers = [_DerivativeReducer(gram, slope.columns, vectors) for slope in slopes]
     total, there = sum(reader.size for reader in readers), gram.to_device(weights)
-    products = np.empty((total, count, width))
+    products = np.empty((total, *vectors.shape))
 
     def term(rows: slice, factors: Any) -> Floats:
         read = zip(readers, factors, strict=True)

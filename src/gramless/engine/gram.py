@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from gramless._errors import GpuMemoryError
+from gramless._errors import GpuMemoryError, InputError
 from gramless._types import Floats, Ints
-from gramless.engine.backends import check_backend, takes_a_gpu
+from gramless.engine.backends import check_backend, leave_the_gpu, takes_a_gpu
 from gramless.engine.spans import length
 from gramless.engine.tiled import TILE, Tiled
 from gramless.kernels._expression import Expr
@@ -16,6 +16,8 @@ from gramless.kernels._formula import Formula, finite
 
 if TYPE_CHECKING:
     from gramless.engine.gpu.reductions import OnGpu
+
+Result = TypeVar("Result")
 
 
 class Gram:
@@ -44,6 +46,7 @@ class Gram:
         self._rows, self._columns = rows, columns or rows
         self._rough, self._rounded, self._tile = rough, rounded, tile
         self.shape = (length(self._rows), length(self._columns))
+        self._pairs = self.shape[0] * self.shape[1]
 
     def diagonal(self) -> Floats:
         """Kᵢᵢ of a square K: (kernels, rows)."""
@@ -54,17 +57,19 @@ class Gram:
 
         A block is `bins` bins of `size` rows each. It takes O(rows × size × bins) time.
         """
-        return finite(self._engine_for(self.shape[0] * size * bins).diagonal_bin_sums(size, bins))
+        self._pairs = self.shape[0] * size * bins
+        return finite(self.guarded(lambda: self._engine.diagonal_bin_sums(size, bins)))
 
     def entries(self) -> Floats:
         """K itself, for when the rows or the columns are few: (kernels, *shape)."""
-        return self._engine.entries()
+        return self.guarded(lambda: self._engine.entries())
 
     def summed(self, term: Callable[[slice, Any], Any]) -> Floats:
         """Return Σ term(a strip of rows, its entries of K). It suits some thousands of columns.
 
         The entries are a NumPy array or a PyTorch tensor, so `term` keeps to what both have. It
-        combines them only with arrays that went through `to_device`.
+        combines them only with arrays that went through `to_device`, and all of that belongs in one
+        `guarded` job.
         """
         return finite(self._engine.summed(term))
 
@@ -78,11 +83,11 @@ class Gram:
 
     def symmetric_product(self, vectors: Floats) -> Floats:
         """K @ vectors for the one square kernel, which is symmetric: (rows, vectors)."""
-        return finite(self._engine.symmetric_product(vectors))
+        return finite(self.guarded(lambda: self._engine.symmetric_product(vectors)))
 
     def product(self, vectors: Floats) -> Floats:
         """K @ vectors, for one vector or a matrix of them: (kernels, rows, ...)."""
-        return finite(self._engine.product(vectors))
+        return finite(self.guarded(lambda: self._engine.product(vectors)))
 
     def bin_sums(self, edges: Ints, column_edges: Ints | None = None) -> Floats:
         """The sum of each block of K: (kernels, row bins, column bins).
@@ -90,20 +95,33 @@ class Gram:
         Bin b is the rows from ``edges[b]`` up to ``edges[b + 1]``. Without `column_edges`, K is
         square and symmetric: half of it is computed, and its diagonal is left out of the sums.
         """
-        return finite(self._engine.bin_sums(edges, column_edges))
+        return finite(self.guarded(lambda: self._engine.bin_sums(edges, column_edges)))
+
+    def guarded(self, job: Callable[[], Result]) -> Result:
+        """Run a job on this matrix. If it fails on a GPU that "auto" chose, run it again off it."""
+        try:
+            return job()
+        except Exception as error:  # A compiler or a driver may raise anything.
+            of_the_data = isinstance(error, InputError) and not isinstance(error, GpuMemoryError)
+            if of_the_data or self._backend != "auto" or not self._on_a_gpu:
+                raise
+            leave_the_gpu(error)
+        self._on_a_gpu, self._engine = False, self._tiled()
+        return job()
+
+    @cached_property
+    def _on_a_gpu(self) -> bool:
+        return takes_a_gpu(self._backend, self._formula, self._pairs)
 
     @cached_property
     def _engine(self) -> Tiled | OnGpu:
-        return self._engine_for(self.shape[0] * self.shape[1])
+        if not self._on_a_gpu:
+            return self._tiled()
+        from gramless.engine.gpu.reductions import OnGpu
 
-    def _engine_for(self, pairs: int) -> Tiled | OnGpu:
         job = self._formula, self._rows, self._columns
-        if takes_a_gpu(self._backend, self._formula, pairs):
-            from gramless.engine.gpu.reductions import OnGpu
+        return OnGpu(*job, self._rough, self._rounded, self._tile)
 
-            try:
-                return OnGpu(*job, self._rough, self._rounded, self._tile)
-            except GpuMemoryError:
-                if self._backend != "auto":
-                    raise
+    def _tiled(self) -> Tiled:
+        job = self._formula, self._rows, self._columns
         return Tiled(*job, self._backend, self._rough, self._tile)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from gramless._types import Floats
+from gramless.engine.gram import Gram
 from gramless.kernels._rows import Rows
 from gramless.linalg import conjugate, dense
 from gramless.linalg.pivoted import Factor
@@ -29,6 +30,12 @@ def solve(
     alone for that; a few times as many rows save most of its iterations.
     """
     gram = dense.between(factor.kernel, rows, factor.pivots)
+    return gram.guarded(lambda: _solved(gram, factor, lower, targets, weights))
+
+
+def _solved(
+    gram: Gram, factor: Factor, lower: Floats, targets: Floats, weights: Floats
+) -> conjugate.IterativeSolution:
     weights, targets = gram.to_device(weights), gram.to_device(targets)
 
     def system(beta: Floats) -> Floats:

@@ -9,6 +9,9 @@ from gramless.kernels._ladder import Ladder
 
 _ROWS = 300
 """Enough rows for two whole tiles of 128 and a short one."""
+_PATHS = (10, True, True), (20, True, False), (3, True, False), (20, False, False)
+"""The columns, and whether sums are rough and rows are rounded. In turn, these take one dot product
+on tensor cores, a second one, differences by feature, and their unrolled loop in float64."""
 
 
 def lack() -> str:
@@ -21,8 +24,18 @@ def lack() -> str:
 
 
 def agrees_with_numpy() -> bool:
-    points, rows = np.random.default_rng(0).normal(size=(_ROWS, 10)), slice(0, _ROWS)
-    formula = Formula(Ladder(8, 3).express(points))
-    engine = OnGpu(formula, rows, rows, rough=True, rounded=True, tile=128)
-    expected = formula.block(rows, rows).sum(axis=(1, 2)) - formula.diagonal(rows, rows).sum(axis=1)
-    return np.allclose(engine.bin_sums(np.array([0, _ROWS]), None)[:, 0, 0], expected, rtol=1e-3)
+    """Try each way to compute a pair, with both generated kernels: `sums` and `values`."""
+    return all(_agrees(*path) for path in _PATHS)
+
+
+def _agrees(width: int, rough: bool, rounded: bool) -> bool:
+    points, rows = np.random.default_rng(0).normal(size=(_ROWS, width)), slice(0, _ROWS)
+    formula = Formula(Ladder(3 * width**0.5, 3).express(points))
+    engine, dense = OnGpu(formula, rows, rows, rough, rounded, 128), formula.block(rows, rows)
+    expected = dense.sum(axis=(1, 2)) - formula.diagonal(rows, rows).sum(axis=1)
+    pairs = (
+        (engine.bin_sums(np.array([0, _ROWS]), None)[:, 0, 0], expected),
+        (engine.entries(), dense),
+        (engine.product(np.ones(_ROWS)), dense.sum(axis=2)),
+    )
+    return all(np.allclose(found, truth, rtol=1e-2 if rough else 1e-9) for found, truth in pairs)

@@ -21,6 +21,9 @@ from gramless.resampling.contrast import Contrast, log_odds, standardised
 
 _MOST_LINKS = 200
 """The links kept: ten times the pairs that are shown, since many join the same two columns."""
+_MOST_QUADRANTS = 4096
+"""The quadrants of a panel that are tested, the largest prior weights first. It is a round figure
+that bounds the time, and holds all those of 45 numbers."""
 
 
 class RelationFamily(Family):
@@ -122,5 +125,7 @@ def _quadrants(together: Floats, pairs: Ints, prior: Floats, contrast: Contrast)
     )
     neither = contrast.bin_sizes[:, None] - one - other + both
     counts = np.hstack([both, one - both, other - both, neither])
-    sizes = np.minimum(counts.sum(axis=0) / contrast.rows, 0.25)
-    return evidence.mixture(log_odds(contrast.z(counts)), np.tile(prior, 4) * (sizes**2 + 1e-9))
+    sizes = np.minimum(counts.sum(axis=0, dtype=float) / contrast.rows, 0.25)
+    weights = np.tile(prior, 4) * (sizes**2 + 1e-9)
+    kept = np.argsort(-weights, kind="stable")[:_MOST_QUADRANTS]
+    return evidence.mixture(log_odds(contrast.z(counts[:, kept])), weights[kept])
