@@ -141,7 +141,7 @@ def test_two_causes_are_both_found():
     result = gl.compare(
         before, after.assign(age=after.age.mask(after.wait < 0.1)), rng=0, exclude=["wait"]
     )
-    assert roots(result) == {"region": "moved", "age": "alone"}
+    assert roots(result) == {"region": "moved", "age": "damaged"}
 
 
 def test_a_tie_and_a_change_of_everything_are_said():
@@ -160,3 +160,21 @@ def test_nothing_is_a_root_without_a_change():
     table = shops(np.random.default_rng(0), 300)
     result = gl.compare(table, table[::-1], rng=0, why=True)
     assert (result.reject, result.root_columns, "Why" in str(result)) == (False, [], False)
+
+
+def test_a_verdict_on_few_of_the_rows_fails_a_strict_comparison():
+    rng = np.random.default_rng(0)
+    before, after = shops(rng, 400), shops(rng, 400)
+    after.loc[40:, "region"] = "??"
+    result = gl.compare(before, after, rng=0, given=["region"], strict=True)
+    assert (result.reject, result.problems[0].summary) == (
+        True,
+        "Only 10% of after could be compared.",
+    )
+
+
+def test_a_failed_left_join_is_damage_and_no_move():
+    rng = np.random.default_rng(0)
+    before, after = shops(rng, 800), shops(rng, 800)
+    after.loc[:239, ["region", "price"]] = np.nan
+    assert roots(gl.compare(before, after, rng=0)) == {"region": "damaged", "price": "damaged"}

@@ -129,7 +129,7 @@ def test_poor_overlap_widens_the_interval_and_fails_the_gate():
     near, far = (run(after.drop(columns="y").assign(load=after.load + k)) for k in (0, 5))
     assert np.ptp(far.impact.expected_interval) > 5 * np.ptp(near.impact.expected_interval)
     assert (near.reject, far.reject) == (False, True)
-    assert "above all in 'load'" in far.notices[-1]
+    assert "moved most is 'load'" in far.notices[-1]
 
 
 @pytest.mark.parametrize(
@@ -172,3 +172,40 @@ def test_the_command_takes_a_model(run):
     found = json.loads(out)
     assert (code, found["impact"]["metric"], found["given"]["columns"]) == (0, "rmse", ["far"])
     assert found["root_columns"] == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "verdict"),
+    [
+        (lambda guess: guess.mask(guess.index < 2, 1e6), "The MAE got worse"),
+        (lambda guess: guess.mask(guess.index > 50), "Too many rows have lost their predictions"),
+    ],
+)
+def test_a_broken_model_cannot_excuse_itself(spoil, verdict):
+    rng = np.random.default_rng(0)
+    before, after = trips(rng, 500), trips(rng, 500)
+    result = gl.compare(before, after.assign(guess=spoil(after.guess)), max_loss=1, **MODEL)
+    assert (result.reject, str(result)[: len(verdict)]) == (True, verdict)
+    assert result.impact.after_interval[0] >= 0
+
+
+def test_a_stray_target_changes_no_metric():
+    table = loans(np.random.default_rng(0), 400)
+    table.loc[399, "y"] = -1
+    result, usable = gl.compare(table[:200], table[200:], **MODEL), table[200:399]
+    assert result.impact.after == pytest.approx(((usable.guess >= 0.5) == usable.y).mean())
+    assert any("leaves out 0.5%" in notice for notice in result.notices)
+
+
+def test_a_new_model_is_not_blamed_on_an_input():
+    rng = np.random.default_rng(0)
+    table = trips(rng, 500)
+    notices = " ".join(gl.compare(table, table.assign(guess=table.guess + 30), **MODEL).notices)
+    assert "moved most is 'guess'" in notices
+    assert "The model itself may be new" in notices
+
+
+def test_an_undefined_metric_is_refused():
+    table = trips(np.random.default_rng(0), 200).assign(y=0.1)
+    with pytest.raises(gl.InputError, match="R² of before is undefined"):
+        gl.compare(table[:100], table[100:], metric="r2", **MODEL)

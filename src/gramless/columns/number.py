@@ -275,7 +275,12 @@ class NumberEncoder(Encoder):
         rivals = int(cells.single.sum()) - (len(cells.lows) == 2)
         if not cells.single[cell] or abs(z[cell]) < split.bar(rivals):
             return
-        if split.counts[1, cell] == split.present[1, 0] or (after > 1.3 * before and not few):
+        # Where many values become more common, as the routes of one airport do, none is a fill-in.
+        rival = np.delete(z * cells.single, cell).max()
+        alone = rival < max(split.bar(rivals), z[cell] / 2)
+        if split.counts[1, cell] == split.present[1, 0] or (
+            after > 1.3 * before and alone and not few
+        ):
             yield Clause(z[cell], fault_words.filled(value, after, before), "filled", details)
         else:
             text = f"value {value} in {_wording.shares(before, after)} of rows"

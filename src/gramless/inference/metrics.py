@@ -28,6 +28,11 @@ class Metric(NamedTuple):
     """The loss of a row, from its target and its prediction."""
     of_sums: Callable[[Floats], float]
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """A loss has no top, a score of classes lies between 0 and 1, and R² has no bottom."""
+        return (0, np.inf) if self.worse > 0 else (-np.inf if "numbers" in self.tasks else 0, 1)
+
 
 def _absolute(truth: Floats, guess: Floats) -> Floats:
     return np.abs(truth - guess)
@@ -52,7 +57,8 @@ def _mean_loss(sums: Floats) -> float:
 
 def _r2(sums: Floats) -> float:
     _, loss, _, mean, square = sums.sum(axis=0) / sums[:, _ROWS].sum()
-    return float(1 - loss / (square - mean**2))
+    variance = square - mean**2
+    return float(1 - loss / variance) if variance > 1e-13 * square else np.nan
 
 
 def _auc(sums: Floats) -> float:

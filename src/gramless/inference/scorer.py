@@ -63,6 +63,8 @@ class Scorer:
     """Of two classes, the one that a probability, or precision and recall, are about."""
     edges: Sequence[float] = ()
     """The predictions at which the sums are divided."""
+    classes: Sequence[str] = ()
+    """The two classes, if the first table showed both. Any other target counts as missing."""
 
     @classmethod
     def fit(
@@ -79,7 +81,8 @@ class Scorer:
             names.require(prediction, table.columns, "`prediction`", table.name)
         tables = [table.with_columns([target], fill=True) for table in tables]
         fields = _field(tables[:1], tables, target), _field(tables, tables, prediction)
-        truth, guess = (_joined(field, tables) for field in fields)
+        # The first table alone decides, so that a fault in a later one can't change the metric.
+        truth, guess = (field.read(tables[0]) for field in fields)
         wanted = METRICS[metric].tasks if metric else ()
         as_labels = target in categorical or (bool(wanted) and "numbers" not in wanted)
         task = _task(truth, guess, as_labels, "numbers" in wanted, model)
@@ -94,9 +97,13 @@ class Scorer:
             return found
         edges = [0.5]
         if metric == "auc":
-            ordered = np.sort(guess.values[~guess.missing].astype(float))
+            sides: Any = (fields[1].read(table, side) for side, table in enumerate(tables))
+            every = np.concatenate([own.values for own in sides])
+            ordered = np.sort(every[~np.isnan(every)].astype(float))
             edges = np.unique(ordered[:: len(ordered) // ranges + 1]).tolist()
-        return replace(found, positive=_positive(truth, guess, task), edges=edges)
+        positive, classes = _positive(truth, guess, task), _classes(truth).levels.tolist()
+        known = sorted({positive, *classes}) if len(classes) > 1 else []
+        return replace(found, positive=positive, edges=edges, classes=known)
 
     @property
     def definition(self) -> Metric:
@@ -114,18 +121,26 @@ class Scorer:
         label = str(self.positive).removesuffix(".0")
         return [f"The positive class of {self.target.name!r} is taken to be {label!r}."]
 
-    def read(self, table: Table, side: int = 0) -> tuple[Floats, Floats]:
-        """Return the outcomes (rows, parts) and the predictions, with NaN where missing."""
+    def read(self, table: Table, side: int = 0, strict: bool = True) -> tuple[Floats, Floats]:
+        """Return the outcomes (rows, parts) and the predictions, with NaN where missing.
+
+        A number that can't be scored is an error if `strict`, and otherwise counts as missing.
+        """
         table = table.with_columns([self.target.name, self.prediction.name], fill=True)
         columns: list[Any] = [field.read(table, side) for field in (self.target, self.prediction)]
         if self.task == "numbers":
-            truth, guess = (self._finite(column.values, table) for column in columns)
+            truth, guess = (self._finite(column.values, table, strict) for column in columns)
             parts = [truth, truth**2] if self.metric == "r2" else []
             return np.column_stack([self.definition.loss(truth, guess), *parts]), guess
         classes = [_classes(column) for column in columns[: 1 + (self.task != "chances")]]
         if self.is_binary:
             truth, *rest = (own.spread(own.levels == self.positive) for own in classes)
-            return truth[:, None], rest[0] if rest else self._chances(columns[1].values, table)
+            if self.classes:
+                truth += classes[0].spread(
+                    np.where(np.isin(classes[0].levels, self.classes), 0, np.nan)
+                )
+            guess = rest[0] if rest else self._chances(columns[1].values, table, strict)
+            return truth[:, None], guess
         both = classes[0].followed_by(classes[1])
         truth, guess = np.split(both.spread(np.arange(len(both.levels), dtype=float)), 2)
         return np.where(np.isnan(truth + guess), np.nan, truth != guess)[:, None], guess
@@ -151,21 +166,21 @@ class Scorer:
             found = self.definition.of_sums(sums)
         return found if np.isfinite(found) else np.nan
 
-    def _finite(self, values: Floats, table: Table) -> Floats:
-        if (huge := np.abs(values := values.astype(float)) > _LARGEST).any():
+    def _finite(self, values: Floats, table: Table, strict: bool) -> Floats:
+        if (huge := np.abs(values := values.astype(float)) > _LARGEST).any() and strict:
             raise InputError(
                 f"{table.name} has {values[huge][0]:g} as a target or a prediction, which leaves "
                 f"the {self.definition.label} without a value."
             )
-        return values
+        return np.where(huge, np.nan, values)
 
-    def _chances(self, values: Floats, table: Table) -> Floats:
-        if (outside := (values < 0) | (values > 1)).any():
+    def _chances(self, values: Floats, table: Table, strict: bool) -> Floats:
+        if (outside := (values < 0) | (values > 1)).any() and strict:
             raise InputError(
                 f"{self.target.name!r} has two classes, so {self.prediction.name!r} must hold its "
                 f"labels or probabilities, but has {values[outside][0]:g} in {table.name}."
             )
-        return values.astype(float)
+        return np.where(outside, np.nan, values.astype(float))
 
 
 def _field(needing: Sequence[Table], tables: Sequence[Table], name: str) -> Field:
@@ -181,11 +196,6 @@ def _field(needing: Sequence[Table], tables: Sequence[Table], name: str) -> Fiel
             f"holds {'values of several types' if kind.kind == 'type' else kind.kind + ' values'}."
         )
     return Field.fit(kind, sides)
-
-
-def _joined(field: Field, tables: Sequence[Table]) -> Any:
-    first, *others = (field.read(table, side) for side, table in enumerate(tables))
-    return first.followed_by(others[0]) if others else first
 
 
 def _classes(column: Any) -> Categories:
@@ -211,6 +221,11 @@ def _task(truth: Any, guess: Any, as_labels: bool, as_numbers: bool, model: Sequ
         if not numeric[0] and not classes & {_ZERO, _ONE}:
             return "chances"
     guessed = _classes(guess)
+    if numeric[1] and len(guessed.levels) > count > 2 and count <= FEW_VALUES:
+        raise InputError(
+            f"{model[1]!r} doesn't fit {model[0]!r}: probabilities need a target of two classes, "
+            f"and it has {listed(sorted(classes))}."
+        )
     known = np.append([level in classes for level in guessed.levels], False)[guessed.codes]
     if known.sum() >= np.sum(~guessed.missing) / 2 and not (numeric[0] and count > 25 * FEW_VALUES):
         return "two classes" if len(classes | set(guessed.levels)) <= 2 else "labels"

@@ -119,3 +119,19 @@ def test_a_state_keeps_its_options(run):
     for flags in ["--given", "wait"], ["--metric", "rmse"]:
         code, _, error = run(*start.split(), *flags)
         assert (code, f"was started with {flags[0]}" in error) == (2, True)
+
+
+def test_a_constant_target_and_wild_probabilities_are_incidents():
+    table = orders(30, campaign=()).assign(y=lambda t: 1 * (t.y > 48))
+    table["guess"] = table.guess.rank(pct=True)
+    table.loc[table.day == "2026-01-30", "y"] = 0
+    table.loc[table.day == "2026-02-02", "guess"] *= 100
+    assert unusual(gl.history(table, "day", metric="auc", **MODEL)) == {25: ["y"], 28: ["guess"]}
+
+
+def test_rows_of_a_new_sort_and_a_short_first_run_get_notices():
+    table = orders(5, campaign=())
+    found = gl.history(table[:1600], "day", given=["channel"])
+    assert "has only 4 days" in found.notices[0]
+    last = table[1600:].assign(channel=lambda t: t.channel.mask(t.index % 4 == 0, "app"))
+    assert "About 100 rows aren't judged" in found.update(last).notices[-1]

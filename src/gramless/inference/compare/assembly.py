@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from gramless import _wording
+from gramless._errors import InputError
 from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import in_memory
 from gramless.inference.compare.conditional import impact
+from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.conditional.roots import RootSearch
 from gramless.inference.compare.explain import describe
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.in_memory import ComparisonRun
+from gramless.inference.compare.problems import Problem
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.settings import Settings
 from gramless.inference.scorer import Scorer
@@ -18,6 +22,8 @@ from gramless.resampling import evidence
 from gramless.resampling.permutation import Labellings
 
 TOO_FEW = "There are too few independent rows or groups"
+_MOST_UNMATCHED = 0.25
+"""A verdict that leaves out more of the new rows than this is a problem. It is a judgement."""
 
 
 def explained(
@@ -56,7 +62,7 @@ def explained(
         null_distribution=findings.statistics[1:],
         _explanation=explanation,
         _search=RootSearch(pooled, settings, changed, seed, pvalue <= alpha),
-        problems=pooled.problems,
+        problems=[*pooled.problems, *_unmatched(given, pooled.tables[1].total)],
         given=given,
     )
 
@@ -73,7 +79,22 @@ def with_impact(
         if settings.given:  # The test had only the rows that it could match.
             units = in_memory.plan(pooled, replace(settings, permutations=1), rng).units
         measured, notices = impact.measure(pooled, scorer, units, result.alpha, rng)
+    label, (least, most) = scorer.definition.label, scorer.definition.bounds
+    if result.max_loss is not None and result.max_loss >= most - least:
+        raise InputError(f"The {label} lies between 0 and 1, so `max_loss` must be below 1.")
+    if set(result.changed_columns) - {model[0]} == {model[1]}:
+        notices.append(
+            f"{model[1]!r} changed, and no other input is found to have. The model itself may be "
+            "new, and its effect counts as one of the inputs."
+        )
     return replace(result, impact=measured, notices=[*result.notices, *notices])
+
+
+def _unmatched(given: Given | None, rows: int) -> list[Problem]:
+    if given is None or given.unmatched_after <= _MOST_UNMATCHED * rows:
+        return []
+    share = _wording.percent(1 - given.unmatched_after / rows)
+    return [Problem("unmatched", given.columns, f"Only {share} of after could be compared.")]
 
 
 def _too_few(design: Labellings, alpha: float) -> list[str]:

@@ -7,6 +7,9 @@ from gramless.inference.compare.conditional.impact import Impact
 from gramless.inference.compare.result import Comparison
 from gramless.inference.metrics import METRICS
 
+_MOST_UNPREDICTED = 0.1
+"""With more rows newly unpredicted, the metric of the others says too little. It is a judgement."""
+
 
 def decided(result: Comparison) -> Comparison:
     """Return the result with the verdict that its p-value, limits and problems give."""
@@ -17,15 +20,18 @@ def decided(result: Comparison) -> Comparison:
 
 
 def loss_verdict(impact: Impact, limit: float) -> str:
-    """Return "beyond" if the model surely lost and by more than the limit, or else "within".
+    """Return "beyond" if the model lost more than the limit and than chance gives, or "within".
 
-    If the loss is only expected, from inputs of a new sort, and may exceed the limit: "unknown".
+    A loss is "unknown" if it is only expected, of rows of a new sort, and may exceed the limit. The
+    verdict is "unpredicted" if many rows lost their predictions.
     """
     worse = METRICS[impact.metric].worse
-    least, most = sorted(worse * end for end in impact.change_interval)
-    if least > 0 and worse * impact.change > limit:
+    if worse * impact.change > limit and not impact.could_be_chance:
         return "beyond"
+    if impact.unpredicted > _MOST_UNPREDICTED:
+        return "unpredicted"
     unseen = impact.after is None and impact.overlap_is_poor
+    most = max(worse * end for end in impact.change_interval)
     return "unknown" if unseen and most > limit else "within"
 
 

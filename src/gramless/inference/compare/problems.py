@@ -40,7 +40,7 @@ class Problem:
     """A fault of the table as a whole, which fails a strict comparison."""
 
     kind: str
-    """One of "schema", "rows", "repeated rows", "repeated keys" and "dates"."""
+    """One of "schema", "rows", "repeated rows", "repeated keys", "dates" and "unmatched"."""
     columns: list[str]
     summary: str
 

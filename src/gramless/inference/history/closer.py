@@ -60,10 +60,13 @@ def command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> st
         "--include": list(state.roles.include),
         "--exclude": [*state.roles.exclude, *trivial],
         "--categorical": list(state.roles.categorical),
-        "--given": state.conditions.given,
+        "--given": state.conditions.given if all(one.thinned for one in (*before, *after)) else [],
     }
-    for name in "target", "prediction", "metric":
-        words += [f"--{name}", value] if (value := getattr(state.conditions, name)) else []
+    model = state.conditions
+    old_metric, new_metric = (model.performance(side[0].metric) for side in (before, after))
+    if old_metric.real is not None and new_metric.expected is not None:
+        words += ["--target", f"{model.target}", "--prediction", f"{model.prediction}"]
+        words += ["--metric", f"{model.metric}"]
     for flag, names in named.items():
         together = [",".join(names)] if names and "," not in "".join(names) else names
         words += [word for name in together for word in (flag, name)]

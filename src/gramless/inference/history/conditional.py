@@ -11,6 +11,8 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats
+from gramless.columns.base import Style
+from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
 from gramless.inference import scorer
 from gramless.inference.history.calendar import Calendar
@@ -41,13 +43,23 @@ class Conditions:
         named = list(dict.fromkeys(names.plain_names(() if given is None else given)))
         return cls(named, *(scorer.named(target, prediction, metric) or ()))
 
-    def scorer(self, head: Table, roles: Roles) -> Scorer | None:
+    def scorer(
+        self, head: Table, roles: Roles, calendar: Calendar, styles: Mapping[str, Style]
+    ) -> Scorer | None:
+        """The earliest rows settle the task, so that a later fault can't change the metric."""
         if self.expectation:
             return self.expectation.scorer
         if self.target is None or self.prediction is None:
             return None
         model = self.target, self.prediction, self.metric
-        return Scorer.fit([head], model, roles.categorical, _AUC_RANGES)
+        names.require(self.target, head.columns, "`target`", head.name)
+        times = calendar.times(head, styles).local
+        dated = np.flatnonzero(~np.isnan(times) & ~ColumnParser.of(head, self.target).missing)
+        if len(periods := calendar.period_of(times[dated])):
+            head = head.take(dated[periods <= np.unique(periods)[: calendar.rhythm.warm_up][-1]])
+        found = Scorer.fit([head], model, roles.categorical, _AUC_RANGES)
+        found.read(head)  # From here on, what can't be scored is an incident and no mistake.
+        return found
 
     def check(self, known: Collection[str], where: str, roles: Roles, calendar: Calendar) -> None:
         for name in self.given:
@@ -81,6 +93,22 @@ class Conditions:
             expectation = Expectation.fit(scorer, joined(scored[:warm_up]))
             found = replace(found, metric=scorer.metric, expectation=expectation)
         return found
+
+    def first_notices(self, tally: Tally, calendar: Calendar) -> list[str]:
+        if not (self.given or self.target) or len(tally.periods) >= calendar.rhythm.warm_up:
+            return []
+        what = ["usual mix"] * bool(self.given) + ["expected metric"] * bool(self.target)
+        return [
+            f"The first run settles the {' and the '.join(what)} for good, and has only "
+            f"{calendar.count(len(tally.periods))}. It should have {calendar.rhythm.warm_up}."
+        ]
+
+    def unmatched(self, tally: Tally, period: int) -> int:
+        totals, sample = tally.periods[period]
+        new = np.zeros(len(sample.hashes), bool)
+        for margin in self.margins:
+            new |= margin.shares[margin.bins.place(sample.columns, len(new))] == 0
+        return round(totals.rows * float(np.average(new, weights=sample.counts)))
 
     def thinnings(self, tally: Tally) -> Mapping[int, Callable[..., Any]]:
         """Return what picks the rows to keep, for each period that can be given the usual mix."""

@@ -8,14 +8,18 @@ from dataclasses import replace
 import numpy as np
 
 from gramless.inference.history.conditional import Conditions
+from gramless.inference.history.measures import Statistic
 from gramless.inference.history.readings import Reader, Reading
 from gramless.inference.history.series import ROWS, Series
 from gramless.inference.history.state import Entry
 from gramless.inference.history.summary import Summary
 
-_MOVED = 0.85
-"""The mix has moved if thinning keeps less than this of its usual share. It is a judgement."""
-_OF_THE_SIZE = "distinct", "extreme", "gap", "repeated", "repeated rows", "unseen"
+_MOVED = 0.9
+"""A share of rows is low if it is less than this of what is usual. It is a judgement."""
+_OF_THE_SIZE = (
+    "distinct", "extreme", "gap", "repeated", "repeated rows", "unseen", "off the line",
+    "off the curve", "far off the curve",
+)  # fmt: skip
 """The measures that change with the number of rows that are kept."""
 
 
@@ -44,9 +48,21 @@ def series(
                 readings.append((("metric", target, "", metric.label), excess, rows**-0.5))
     found = Series.of(summaries(entries), lengths, reader, extra)
     found = replace(found, owners={**found.owners, **owners})
+    if conditions.target is not None:
+        _allow_for_late_targets(found, conditions.target)
     if conditions.given:
         _allow_for_the_mix(found, entries, lengths, conditions.given)
     return found
+
+
+def _allow_for_late_targets(found: Series, target: str) -> None:
+    """Mute the target's gaps, and its values too while many more are missing than usually."""
+    if (place := found.places.get(Statistic("missing", target))) is None:
+        return
+    own = [one.column == target and one.measure != "metric" for one in found.statistics]
+    present = 1 - found.raw[:, place]
+    usual = np.fmax.accumulate(present)
+    found.muted[np.ix_(present < _MOVED * usual, np.array(own))] = found.muted[:, place] = True
 
 
 def _allow_for_the_mix(

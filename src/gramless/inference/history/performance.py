@@ -106,6 +106,7 @@ def _strongest(scorer: Scorer, early: RowSample) -> list[ValueBins]:
             name, cells, _OF_THE_PREDICTION if name == scorer.prediction.name else _INTERVALS
         )
         for name, cells in sorted(early.columns.items())
+        if cells.column != scorer.target.name
     ]
     found.sort(key=strength, reverse=True)
     return found[: int(np.sum(np.cumsum(list(map(len, found))) <= _MOST_FEATURES))]

@@ -178,6 +178,12 @@ class Outcome:
                 f"which keeps {_wording.percent(kept / whole)} of the rows. What is said of a "
                 "column is about those rows."
             )
+        if new := [one for one in entries[::-1] if one.thinned and one.unmatched]:
+            dates = _wording.listed([calendar.write(one.period) for one in new], 3)
+            yield (
+                f"About {sum(one.unmatched for one in new):,} rows aren't judged, as the first "
+                f"{calendar.every}s have none like them in {_wording.listed(given)}: on {dates}."
+            )
         if lacking := [calendar.write(one.period) for one in entries[::-1] if not one.thinned]:
             yield (
                 f"{calendar.count(len(lacking))} lacked too much of the usual mix to be thinned "

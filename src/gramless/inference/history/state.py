@@ -52,13 +52,15 @@ class Entry:
     """The summary of rows that have the usual mix of the given columns, if there is one."""
     metric: Floats | None = None
     """The sums from which a model's real and expected metrics follow."""
+    unmatched: int = 0
+    """About how many rows have a value in a given column that the first periods lack."""
 
     def joined(self, piece: Entry) -> Entry:
         """Add a further piece of the period."""
         thinned = self.thinned and piece.thinned and deliveries.joined(self.thinned, piece.thinned)
         metric = None if self.metric is None or piece.metric is None else self.metric + piece.metric
         summary = deliveries.joined(self.summary, piece.summary)
-        return Entry(self.period, summary, [], thinned, metric)
+        return Entry(self.period, summary, [], thinned, metric, self.unmatched + piece.unmatched)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,7 @@ class State:
             *tally.notices,
             *(counter.scorer.notices if counter.scorer else ()),
         ]
+        notices += [] if self.entries else conditions.first_notices(tally, self.calendar)
         thinned = counter.empty()
         if conditions.given:  # The chances depend on the whole period, so this is a second pass.
             thinned = _tallied(rows, replace(counter, thinnings=conditions.thinnings(tally)))
@@ -102,10 +105,16 @@ class State:
             for one in self.entries
         }
         sizes = {period: one.summary.totals.rows for period, one in entries.items()}
-        summary_of = partial(summarise, most=tally.most, roles=self.roles, calendar=self.calendar)
+        summary_of = partial(
+            summarise,
+            most=tally.most,
+            roles=self.roles,
+            calendar=self.calendar,
+            target=conditions.target,
+        )
         done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
         for period in sorted(tally.periods):
-            metric = conditions.sums(tally, period)
+            extra = conditions.sums(tally, period), conditions.unmatched(tally, period)
             totals, sample = tally.periods.pop(period)
             known, action = entries.get(period), "new"
             if known:
@@ -121,7 +130,7 @@ class State:
                 continue
             part = thinned.periods.pop(period, None)
             fewer = summary_of(*part) if part else None
-            entry = Entry(period, summary_of(totals, sample), source, fewer, metric)
+            entry = Entry(period, summary_of(totals, sample), source, fewer, *extra)
             entries[period] = known.joined(entry) if known and action == "add" else entry
         notices += self._notices(done, entries)
         state = replace(
@@ -139,7 +148,7 @@ class State:
             raise InputError(f"{rows.name} has no rows.")
         self.calendar.check_size(1, len(head.without(*self.roles.exclude).columns))
         styles = values.learn_styles(head, self.styles)
-        scorer = self.conditions.scorer(head, self.roles)
+        scorer = self.conditions.scorer(head, self.roles, self.calendar, styles)
         counter = PeriodCounter(self.calendar, self.roles, styles, self.seed, scorer)
         tally = _tallied(rows, counter)
         if not self.entries:  # Later on, a column that is gone is an incident and no mistake.

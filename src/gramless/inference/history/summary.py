@@ -70,8 +70,14 @@ class Summary:
 
 
 def summarise(
-    totals: Totals, sample: RowSample, most: int, roles: Roles, calendar: Calendar
+    totals: Totals,
+    sample: RowSample,
+    most: int,
+    roles: Roles,
+    calendar: Calendar,
+    target: str | None,
 ) -> Summary:
+    """A model's `target` often comes late, so it has no part in the relations."""
     repeated = 1 - len(sample.counts) / int(sample.counts.sum())
     sample = sample.with_repeats(most)
     clock, details, related = (
@@ -97,10 +103,12 @@ def summarise(
                 f"length of {name}",
                 Ranked.of(values.of_numbers(name, "number", lengths)),
             )
+        if cells.column == target:
+            continue
         if role != "key" and len(ranked.counts) > 1 and len(ranked.order) >= relations.FEWEST_ROWS:
             related[name] = ranked
     # Runs go by the names of all the columns, so that they stay as they are when one is constant.
-    names = sorted(totals.columns)
+    names = sorted(totals.columns.keys() - {target})
     runs: dict[int, dict[str, Ranked]] = {}
     for name in sorted(related):
         run = names.index(related[name].cells.column) // relations.PANEL

@@ -192,7 +192,6 @@ class PeriodCounter:
     styles: Mapping[str, Style]
     seed: int
     scorer: Scorer | None = None
-    """A target often comes late, so it is followed through the metric, and not as a column."""
     thinnings: Mapping[int, Callable[[Mapping[str, Values], Hashes], Bools]] | None = None
     """If they are given, only the rows that they keep are added up."""
 
@@ -222,8 +221,7 @@ class PeriodCounter:
         hashes = self._row_hashes(columns, times)
         scored = np.empty((len(batch), 0))
         if self.scorer:
-            scored = np.column_stack(self.scorer.read(batch))
-            columns = {n: c for n, c in columns.items() if c.column != self.scorer.target.name}
+            scored = np.column_stack(self.scorer.read(batch, strict=False))
         periods = self.calendar.period_of(times.local[dated])
         order = periods.argsort(kind="stable")
         starts = sketches.counted(periods[order])[0].tolist()

@@ -54,6 +54,11 @@ def why(answer: Why) -> Iterator[str]:
     tests = [f"given {joined(moved)}"] if moved else []
     tests += [f"without {joined(damaged + alone)}"] if damaged or alone else []
     yield f"It looks as if {' and '.join(causes)}: {' and '.join(tests)}, no change is found."
+    if answer.unmatched:
+        yield (
+            f"That leaves out {_wording.percent(answer.unmatched)} of after, whose values in "
+            f"{joined(moved)} are new."
+        )
     if followers := answer.followers:
         verb = "The change in {} follows" if len(followers) == 1 else "The changes in {} follow"
         yield f"{verb.format(joined(followers))} from {joined(moved)}."
@@ -72,7 +77,8 @@ def loss(result: Comparison) -> str | None:
     verb = "is expected to get" if own.after is None else "got"
     return {
         "beyond": f"The {METRICS[own.metric].label} {verb} worse by more than the limit",
-        "unknown": f"The inputs are too new to tell if the {METRICS[own.metric].label} holds",
+        "unknown": f"The rows are too new to tell if the {METRICS[own.metric].label} holds",
+        "unpredicted": "Too many rows have lost their predictions",
     }.get(loss_verdict(own, result.max_loss))
 
 
@@ -91,9 +97,12 @@ def impact(result: Comparison) -> Iterator[str]:
             f"{start} {write(own.after)}: {write.signed(write.from_inputs)} from the inputs, "
             f"{write.signed(write.from_relation)} from the relation{where}."
         )
-    low, high = own.change_interval
     limit = [] if result.max_loss is None else [f"The limit on its loss is {result.max_loss:g}."]
-    if said := [f"The change in the {label} could be chance."] * (low <= 0 <= high) + limit:
+    if (
+        said := [f"The change in the {label} could be chance."]
+        * bool(own.change and own.could_be_chance)
+        + limit
+    ):
         yield " ".join(said)
 
 

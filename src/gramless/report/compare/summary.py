@@ -82,7 +82,13 @@ def overall(results: Sequence[Comparison]) -> str:
     """Return the verdict of one comparison, or of all groups, each against the rest."""
     if len(results) == 1:
         return verdict(results[0])
-    if differing := sum(result.reject for result in results):
+    differing = sum(result.reject for result in results)
+    if results[0].max_loss is not None:
+        count = f"{differing} of {len(results)} groups fail" if differing else "No group fails"
+        return f"{count} the limit on the model's loss"
+    if not differing and any(map(found, results)):
+        return "No group surely differs from the rest by more than the tolerance"
+    if differing:
         return f"{differing} of {len(results)} groups differ from the rest"
     return "No group stands out from the rest"
 
@@ -184,6 +190,8 @@ def group_row(result: Comparison) -> tuple[str, ...]:
     what += [f"{_wording.name(one.column)}: {one.summary}" for one in result.column_changes]
     what += [f"{' and '.join(one.columns)}: {one.summary}" for one in result.changed_pairs]
     word = "differs" if result.reject else "tolerated" if found(result) else "no difference found"
+    if result.max_loss is not None:
+        word = "fails" if result.reject else "within the limit"
     what = [*list(conditional.impact(result))[:1], *what]
     size = share(result.effect) if found(result) else ""
     return group.name, f"{group.total:,}", f"{word} ({pvalue(result)})", size, "".join(what[:1])

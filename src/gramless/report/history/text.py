@@ -75,7 +75,8 @@ def metric(outcome: Outcome) -> str:
     when = _written(outcome, last.start)
     if real:
         return f"The {label} of {when} is {real[0]}, and its inputs lead to expect {expected}."
-    return f"The expected {label} of {when} is {expected}. It has too few targets for a real one."
+    why = "Its targets are too few, or too alike, for a real one."
+    return f"The expected {label} of {when} is {expected}. {why}"
 
 
 def when(outcome: Outcome, incident: Incident) -> str:

@@ -29,6 +29,7 @@ _BINS = 64
 """Units are dealt into this many bins, whose scatter gives a standard error to within 9%."""
 _FEWEST_UNITS = 3
 """Each fold of the cross-fitting needs a group."""
+_LEVELS = "before", "after", "expected"
 _POOR_OVERLAP = 0.05
 """Overlap is poor if the old rows can't stand for this share of the new. It is a round figure."""
 _UNSEEN_SPREADS = 2.0
@@ -62,12 +63,22 @@ class Impact:
     from_relation_interval: Interval | None
     uncovered: float
     """The share of `after` whose inputs `before` has too few of. It widens the intervals."""
+    unpredicted: float
+    """How much greater a share of `after` than of `before` has no prediction."""
+    usual_change: float
+    """How far the metric would change by chance, if the losses of `after` scattered as before."""
     segment: LossSegment | None = None
     """Where the model lost most, if held-out rows bear a rule out."""
 
     @property
     def overlap_is_poor(self) -> bool:
         return self.uncovered > _POOR_OVERLAP
+
+    @property
+    def could_be_chance(self) -> bool:
+        """A few wild losses widen the interval, and mustn't excuse themselves by that."""
+        low, high = self.change_interval
+        return low <= 0 <= high and (self.after is None or abs(self.change) <= self.usual_change)
 
 
 class _Mean(NamedTuple):
@@ -120,6 +131,7 @@ def measure(
 
     doubly_robust = mean(new, fitted).plus(errors(weights), 1 - uncovered)
     before, expected = mean(old, outcomes).metric(scorer), doubly_robust.metric(scorer)
+    expected[0] = np.clip(expected[0], *scorer.definition.bounds)
     after = mean(new, outcomes).metric(scorer) if has_target else expected
     for side, value in (0, before), (1, after), (1, expected):
         if np.isnan(value[0]):
@@ -130,14 +142,16 @@ def measure(
     roots = np.sqrt(weights)
     scatter = errors(roots).deviations * roots.sum() / np.sqrt(weights.sum() * len(new))
     luck = _error(_Mean(doubly_robust.centre, scatter).metric(scorer))
-    spread = _error(before) * np.sqrt(len(np.unique(units[old])))
+    counts = np.array([len(np.unique(units[rows])) for rows in (old, new)])
+    spread = _error(before) * np.sqrt(counts[0])
     unseen = uncovered * (_UNSEEN_SPREADS * spread + abs(expected[0] - before[0]))
     quantile = stdtrit(min(len(np.unique(bins[rows])) for rows in (old, new)) - 1, 1 - alpha / 2)
 
     def estimate(name: str, own: Floats, widening: float = 0, more: float = 0) -> dict[str, Any]:
         reach = quantile * np.hypot(_error(own), more) + widening
-        interval = float(own[0] - reach), float(own[0] + reach)
-        return {name: float(own[0]), f"{name}_interval": interval}
+        bounds = scorer.definition.bounds if name in _LEVELS else (-np.inf, np.inf)
+        low, value, high = np.clip(own[0] + np.array([-reach, 0, reach]), *bounds).tolist()
+        return {name: value, f"{name}_interval": (low, high)}
 
     of_targets = estimate("after", after) | estimate("from_relation", after - expected, unseen)
     if not has_target:
@@ -150,13 +164,15 @@ def measure(
         **estimate("change", after - before, *(() if has_target else (unseen, luck))),
         **of_targets,
         uncovered=uncovered,
+        unpredicted=max(float(np.diff([np.isnan(own).mean() for _, own in read])[0]), 0.0),
+        usual_change=float(quantile * spread * np.sqrt(np.sum(1 / counts))),
     )
     inputs = [column for column in columns if column.name != scorer.prediction.name]
     if min(scorer.definition.worse * end for end in impact.change_interval) > 0:
         rows = ScoredRows(old, new, outcomes, fitted, guess, has_target)
         impact = replace(impact, segment=worst_segment.find(inputs, rows, scorer, bins))
     if impact.overlap_is_poor:
-        notices.append(_overlap_notice(pooled, inputs or columns, old, new, uncovered))
+        notices.append(_overlap_notice(pooled, columns, scorer, old, new, uncovered))
     return impact, notices
 
 
@@ -187,7 +203,7 @@ def _usable(
         if lacking := len(table) - len(rows):
             notices.append(
                 f"The metric leaves out {percent(lacking / len(table))} of the rows of "
-                f"{table.name}, which lack a target or a prediction."
+                f"{table.name}, which lack a usable target or prediction."
             )
     if not has_target and (few := np.sum(scored & second)):
         notices.append(
@@ -251,7 +267,12 @@ def _weights(
 
 
 def _overlap_notice(
-    pooled: Pooled, columns: Sequence[Encoded], old: Ints, new: Ints, uncovered: float
+    pooled: Pooled,
+    columns: Sequence[Encoded],
+    scorer: Scorer,
+    old: Ints,
+    new: Ints,
+    uncovered: float,
 ) -> str:
     def moved(column: Encoded) -> float:
         width = len(column.encoder.cells.counts)
@@ -259,9 +280,10 @@ def _overlap_notice(
         gaps = (second - first).cumsum() if column.encoder.cells.ordered else second - first
         return float(np.abs(gaps).max() if column.encoder.cells.ordered else gaps.clip(0).sum())
 
+    name = max(columns, key=moved).name
+    advice = " If the model doesn't use that column, leave it out with `exclude`."
     return (
-        f"About {percent(round(uncovered, 2))} of the rows of {pooled.tables[1].name} have inputs "
-        f"that {pooled.tables[0].name} has few of or none, above all in "
-        f"{max(columns, key=moved).name!r}, so the expected metric has a wider interval. If the "
-        "model doesn't use that column, leave it out with `exclude`."
-    )
+        f"About {percent(round(uncovered, 2))} of the rows of {pooled.tables[1].name} are of a "
+        f"sort that {pooled.tables[0].name} has few of or none, so the expected metric has a wider "
+        f"interval. The column that moved most is {name!r}."
+    ) + advice * (name != scorer.prediction.name)

@@ -18,7 +18,7 @@ from gramless.engine.schedule import serial_blas
 from gramless.features.panels import Panel, related_runs
 from gramless.inference.compare import in_memory
 from gramless.inference.compare.conditional import clues, given
-from gramless.inference.compare.conditional.strata import Strata
+from gramless.inference.compare.conditional.strata import Strata, in_both
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import evidence, matching
@@ -36,6 +36,8 @@ _PLAIN, _RELATIONS_BESIDE = 6.0, 0.1
 Both are judgements, which `benchmarks/why.py` bears out."""
 _HOPELESS = 15.0
 """With a column's log odds still above this, the test would surely find a change, and isn't run."""
+_NOTABLE = 0.02
+"""Rare values and the ends of a range leave about this share of some hundred rows unmatched."""
 _ENOUGH_MATCHED = 0.3
 """A test given a column finds nothing if it has few rows, so this share must have counterparts."""
 
@@ -57,6 +59,8 @@ class Why:
     """The other changed columns, in which no change is left given the roots that moved."""
     alternatives: list[str]
     """The columns that would do as well as the last root."""
+    unmatched: float = 0.0
+    """The share of `after` that has new categories in the roots that moved, if it is notable."""
 
 
 class _Hypothesis(NamedTuple):
@@ -101,22 +105,15 @@ def _find(pooled: Pooled, settings: Settings, changed: Sequence[str], seed: int)
                 near = min(score - _TIE, _NEARLY * score)
                 rivals = (other for other, its in candidates[place + 1 :] if its > near)
                 tied = [other for other in rivals if search.way(state, other, _LEVEL)]
-                return _account([*roots, Root(name, way)], changed, tied)
+                return search.account([*roots, Root(name, way)], tied)
         if not fallback.roots and (
             way := search.way(state, name := candidates[0][0], _LAST_RESORT)
         ):
-            fallback = _account([*roots, Root(name, way)], changed, [])
+            fallback = search.account([*roots, Root(name, way)], [])
         moves = [(name, one) for name, _ in candidates[:2] for one in state.extended(name)]
         name, state = min(moves, key=lambda move: search.evidence_left(move[1]))
         roots.append(Root(name, "moved" if name in state.moved else "damaged"))
     return fallback
-
-
-def _account(roots: list[Root], changed: Sequence[str], tied: list[str]) -> Why:
-    others = [name for name in changed if name not in (root.column for root in roots)]
-    if others and not any(root.way == "moved" for root in roots) and roots[-1].way == "alone":
-        roots = [*roots[:-1], replace(roots[-1], way="moved")]
-    return Why(roots, others if any(root.way == "moved" for root in roots) else [], tied)
 
 
 class _Search:
@@ -154,8 +151,23 @@ class _Search:
         """Return the way in which one more column accounts for the change, if it does."""
         without, if_given = (self._pvalue(one) > level for one in state.extended(name))
         if without and if_given:
-            return "alone" if name in self._changed else "damaged"
+            return "alone" if name in self._changed and not self._strays(name) else "damaged"
         return "damaged" if without else "moved" if if_given else None
+
+    def account(self, roots: list[Root], tied: list[str]) -> Why:
+        others = [name for name in self._changed if name not in (root.column for root in roots)]
+        if others and not any(root.way == "moved" for root in roots) and roots[-1].way == "alone":
+            roots = [*roots[:-1], replace(roots[-1], way="moved")]
+        moved = [root.column for root in roots if root.way == "moved"]
+        return Why(roots, others if moved else [], tied, max(map(self._strays, moved), default=0.0))
+
+    def _strays(self, name: str, labels_too: bool = True) -> float:
+        """Return the share of the new rows whose value has no like among the old, if notable."""
+        second, share = self._pooled.second, 0.0
+        for column in (c for c in self._pooled.encoded if self._pooled.owners[c.name] == name):
+            counted = (column.cells == 0) | labels_too | (column.column.form != "label")
+            share = max(share, float(np.mean((counted & ~in_both(column, second))[second])))
+        return share * (share > _NOTABLE)
 
     def evidence_left(self, state: _Hypothesis) -> float:
         if not self._can_be_matched(state.moved):
@@ -189,6 +201,9 @@ class _Search:
         return self._strata[moved]
 
     def _can_be_matched(self, moved: tuple[str, ...]) -> bool:
+        # A test given gaps or wild numbers would only leave their rows out.
+        if any(self._strays(name, False) for name in moved if name not in self._settings.given):
+            return False
         second = self._pooled.second
         matched = matching.have_counterparts(self._stratified(moved).codes, second)
         enough = min(matched[second].sum(), matched[~second].sum()) >= max(

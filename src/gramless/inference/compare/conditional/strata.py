@@ -35,7 +35,7 @@ def of(given: Sequence[Encoded], second: Bools, rng: np.random.Generator) -> Str
     """Stratify by the values themselves if they repeat enough, and otherwise by nearness."""
     identities = (column.column.identities() for column in given)
     twins = np.unique(repeats.row_codes(identities), return_inverse=True)[1]
-    rows = np.flatnonzero(np.all([_in_both(column, second) for column in given], axis=0))
+    rows = np.flatnonzero(np.all([in_both(column, second) for column in given], axis=0))
     sides = np.bincount(second[rows], minlength=2)
     matched = np.bincount(second[matching.have_counterparts(twins, second)], minlength=2)
     if (matched >= _ENOUGH_TWINS * sides)[sides.argmin()] and matched.max() >= sides.max() / 10:
@@ -48,7 +48,7 @@ def of(given: Sequence[Encoded], second: Bools, rng: np.random.Generator) -> Str
     return Strata(codes, False)
 
 
-def _in_both(column: Encoded, second: Bools) -> Bools:
+def in_both(column: Encoded, second: Bools) -> Bools:
     """Return which rows have a category that both tables have, or a number in both their ranges."""
     values, sides = column.column.scalars, (~second, second)
     if values is None:

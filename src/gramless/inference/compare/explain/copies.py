@@ -18,8 +18,9 @@ _QUERIES = 4096
 """The rows of each table that are looked up, for a standard error of at most 0.008."""
 _WIDTH, _SEARCHED, _NEIGHBOURS = 16, 8, 6
 """Rows are projected to this many dimensions, and neighbours are sought in the first of those."""
-_SURE = 3.7
-"""Chance gives this z-score at one of the six thresholds in under one run of a thousand."""
+_SURE = 4.5
+"""Chance gives a z-score of 3.7 at one of the six thresholds in under one run of a thousand. The
+baseline counts each close pair twice, which widens the scores by √1.5."""
 _COMMONEST_BY_CHANCE = 0.5
 """Where more rows than this have a twin by nature, a change of mix looks just like copying."""
 

@@ -132,7 +132,8 @@ class Explanation:
             (self._take(r), self.second[r]) for r in (self.training, self.held_out)
         )
         with serial_blas():
-            return segment.find(places[:_MOST_COLUMNS_IN_A_RULE], training, held_out)
+            everything = self.columns, self.second
+            return segment.find(places[:_MOST_COLUMNS_IN_A_RULE], training, held_out, everything)
 
     @cached_property
     def copies(self) -> copies.Copies:

@@ -277,6 +277,9 @@ class _Labels:
             return None
         if abs(self.z(first, second)) > max(3 * self.split.inflation, z / 5):
             return None
+        others = np.abs(self.split.z)[np.all(self.split.counts > 0, axis=0)]
+        if others.max(initial=0) > max(self.split.bar(len(gone)), z):
+            return None  # Among larger changes, two labels may come and go by coincidence.
         old, new = self.levels[gone.argmax()], self.levels[came.argmax()]
         share = _wording.percent(came.max() / self.rows)
         text = f"{fault_words.renamed(old, new)}, in {share} of rows"

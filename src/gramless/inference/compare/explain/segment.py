@@ -24,7 +24,7 @@ figure, as the cost is quadratic in it.
 
 @dataclass(frozen=True)
 class Segment:
-    """A rule, and the share of each sample's held-out rows that it holds for."""
+    """A rule, and the share of each sample's rows that it holds for."""
 
     rule: str
     before: float
@@ -35,6 +35,7 @@ def find(
     places: Sequence[int],
     training: tuple[Sequence[Encoded], Bools],
     held_out: tuple[Sequence[Encoded], Bools],
+    everything: tuple[Sequence[Encoded], Bools],
 ) -> Segment | None:
     """Return the best rule on the training rows, or None unless the held-out rows confirm it."""
     columns, second = training
@@ -62,9 +63,9 @@ def find(
         spread = inside.std() / second.std() / np.sqrt(len(second))
         return before, after, (after - before) / (spread or np.inf)
 
-    before, after, z = excess(*held_out)
-    if z * np.sign(excess(*training)[2]) < 2:
+    if excess(*held_out)[2] * np.sign(excess(*training)[2]) < 2:
         return None
+    before, after, _ = excess(*everything)
     return Segment(" and ".join(condition.text for _, condition in rule), before, after)
 
 

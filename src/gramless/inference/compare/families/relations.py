@@ -35,7 +35,7 @@ class RelationFamily(Family):
         self.weights = {
             "quadrant": quadrant,
             "misfit": 0.75,
-            "strays": 2,
+            "strays": 3,
             "filled": 1.5,
             "correlation": 0.75,
             "residual": 1,
