@@ -276,11 +276,11 @@ class NumberEncoder(Encoder):
         if not cells.single[cell] or abs(z[cell]) < split.bar(rivals):
             return
         # Where many values become more common, as the routes of one airport do, none is a fill-in.
-        rival = np.delete(z * cells.single, cell).max()
-        alone = rival < max(split.bar(rivals), z[cell] / 2)
-        if split.counts[1, cell] == split.present[1, 0] or (
-            after > 1.3 * before and alone and not few
-        ):
+        alone = np.delete(z * cells.single, cell).max() < max(split.bar(rivals), z[cell] / 2)
+        usual = [*cells.central, 1, len(cells.lows), split.counts[1, 1:].argmax() + 1]
+        suspect = cell in usual or not before or cells.lows[cell - 1] == 0
+        rose = after > 1.3 * before and not few
+        if split.counts[1, cell] == split.present[1, 0] or (rose and alone and suspect):
             yield Clause(z[cell], fault_words.filled(value, after, before), "filled", details)
         else:
             text = f"value {value} in {_wording.shares(before, after)} of rows"
