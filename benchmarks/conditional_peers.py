@@ -1,4 +1,4 @@
-"""Runs in the peers' own environments, on two Parquet files, and prints JSON.
+"""Runs in the peers' own environments, on two CSV files, and prints JSON.
 
 conditional_peers.py context BEFORE AFTER GIVEN...   whether alibi-detect rejects, and its seconds
 conditional_peers.py accuracy|mae BEFORE AFTER       the metric that NannyML's CBPE or DLE expects
@@ -54,5 +54,5 @@ def _last(result, metric):
 
 if __name__ == "__main__":
     name, *arguments = sys.argv[1:]
-    tables = [pd.read_parquet(path).reset_index(drop=True) for path in arguments[:2]]
+    tables = list(map(pd.read_csv, arguments[:2]))
     print(json.dumps(globals()[name](*tables, *arguments[2:])))

@@ -48,9 +48,9 @@ def beside_the_peer(tables, python, runs, seed):
         for trial in range(runs):
             way = leaning.WAYS[trial % 3]
             before, after, given = case(tables, way, trial, seed, 1000, changed=True)
-            paths = [Path(folder, f"{side}.parquet") for side in ("before", "after")]
+            paths = [Path(folder, f"{side}.csv") for side in ("before", "after")]
             for table, path in zip((before, after), paths, strict=True):
-                table.to_parquet(path)
+                table.to_csv(path, index=False)
             peer = [python, Path(__file__).with_name("conditional_peers.py"), "context"]
             printed = subprocess.check_output([*peer, *paths, *given], stderr=subprocess.DEVNULL)
             found.append([*timed(before, after, given), *json.loads(printed)])

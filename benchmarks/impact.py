@@ -64,8 +64,9 @@ def run(problem, rng, peers):
     found |= {"error": abs(blind.expected - real), "error of before": abs(blind.before - real)}
     if peers:
         with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, f"{side}.parquet") for side in ("before", "after")]
-            before.to_parquet(paths[0]), after.drop(columns="y").to_parquet(paths[1])
+            paths = [Path(folder, f"{side}.csv") for side in ("before", "after")]
+            for rows, path in zip((before, after.drop(columns="y")), paths, strict=True):
+                rows.to_csv(path, index=False)
             peer = [peers, Path(__file__).with_name("conditional_peers.py"), metric, *paths]
             printed = subprocess.check_output(peer, stderr=subprocess.DEVNULL)
         found["the peer's error"] = abs(json.loads(printed.splitlines()[-1]) - real)
