@@ -1,6 +1,7 @@
 """`compare` on folders that are never held in memory, and the engine on a local cluster."""
 
 import argparse
+import sys
 import tempfile
 import time
 from functools import partial
@@ -9,11 +10,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from distributed import Client, LocalCluster
-from speed import medians, peak_megabytes, samples
+from speed import medians, peak_megabytes, process, samples
 
 import gramless as gl
 
 ROWS_A_FILE = 1_000_000
+SCANS = {
+    "parquet": """import sys, pyarrow.dataset as ds
+for side in sys.argv[1:]: sum(map(len, ds.dataset(side).to_batches()))""",
+    "csv": """import sys, duckdb
+for side in sys.argv[1:]: duckdb.sql(f"SELECT max(COLUMNS(*)) FROM '{side}/*.csv'").fetchall()""",
+}
 
 
 def write(folder, files, suffix, rng):
@@ -32,7 +39,7 @@ def write(folder, files, suffix, rng):
 
 def folders(options):
     rng = np.random.default_rng(options.seed)
-    for suffix, files in ("parquet", 2), ("parquet", 20), ("csv", 2):
+    for suffix, files in ("parquet", 1), ("parquet", 5), ("csv", 5):
         with tempfile.TemporaryDirectory() as scratch:
             sides = [str(Path(scratch, name)) for name in ("before", "after")]
             for side in sides:
@@ -40,8 +47,12 @@ def folders(options):
             start = time.perf_counter()
             peak = peak_megabytes(f"str(gl.compare(*{sides}, rng=0))")
             seconds = time.perf_counter() - start
+            (scan,) = medians(
+                partial(process, sys.executable, "-c", SCANS[suffix], *sides), rounds=1
+            )
         print(
-            f"{files * ROWS_A_FILE:,} rows a side, {suffix}: {seconds:.0f} s, {peak:.0f} MB",
+            f"{files * ROWS_A_FILE:,} rows a side, {suffix}: {seconds:.1f} s, {peak:.0f} MB, "
+            f"and {scan:.2f} s for a scan",
             flush=True,
         )
 

@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 from support import assert_levels, customers
 
 import gramless as gl
+from gramless.columns.cells import Intervals
 from gramless.columns.schema import Roles
 from gramless.features.bins import Bins
 from gramless.inference.compare import pooling, streamed
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.in_memory import fitted
-from gramless.sources import delimited, entrance, partitions
+from gramless.sources import delimited, entrance, json_lines, partitions
+from gramless.sources.locations import Location
 from gramless.sources.options import ReadOptions
 
 
@@ -109,7 +111,9 @@ def test_every_row_counts(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("m", "n"), [(2500, 2500), (40, 6000)])
-def test_the_level_holds_on_sorted_rows(m, n):
+def test_the_level_holds_on_sorted_rows(m, n, monkeypatch):
+    monkeypatch.setattr(streamed, "MOST_COSTLY_ROWS", 2000)
+
     def pvalue(rng):
         tables = (
             customers(rng, rows)[["income", "spend"]].sort_values("income") for rows in (m, n)
@@ -200,3 +204,36 @@ def test_copies_and_repeated_rows_are_found_in_a_sample(tmp_path):
     assert all(copy == original for copy, original in copied.copied_rows)
     twice = gl.compare(old, folder(tmp_path / "twice", pd.concat([fresh, fresh])), rng=0)
     assert [problem.kind for problem in twice.problems] == ["repeated rows"]
+
+
+def test_relations_are_tested_on_a_sample_and_margins_on_every_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed, "MOST_COSTLY_ROWS", 3000)
+    rng = np.random.default_rng(0)
+    before, after = customers(rng, 10_000), customers(rng, 10_000)
+    old = folder(tmp_path / "old", before)
+    joined = after.assign(spend=rng.permutation(after.spend))
+    result = gl.compare(old, folder(tmp_path / "joined", joined), rng=0)
+    assert result.changed_pairs[0].columns == ("income", "spend")
+    assert "of them for relations between columns" in result.notices[0]
+    rare = after.assign(age=after.age.mask(after.index % 500 == 0))
+    assert gl.compare(old, folder(tmp_path / "rare", rare), rng=0).changed_columns == ["age"]
+
+
+def test_json_lines_in_pieces_are_the_whole_file(tmp_path, monkeypatch):
+    table = customers(np.random.default_rng(0), 300)
+    table.loc[:199, "plan"] = None
+    table.to_json(path := tmp_path / "rows.jsonl", orient="records", lines=True)
+    whole = entrance.read(path, "")
+    monkeypatch.setattr(json_lines, "_CHARACTERS_A_BATCH", 5000)
+    assert len(list(json_lines._batches(Location.parse(str(path)).found(), ReadOptions()))) > 3
+    for name, array in entrance.read(path, "").columns.items():
+        assert array.to_pylist() == whole.columns[name].to_pylist()
+    path.write_text(path.read_text() + '{"age": }\n')
+    with pytest.raises(gl.InputError, match=r"near line 30[12]"):
+        entrance.read(path, "")
+
+
+@given(st.lists(st.floats(), min_size=1, max_size=40), st.lists(st.floats(), min_size=1))
+def test_the_compiled_search_is_that_of_numpy(fitted, values):
+    cells, values = Intervals.fit(np.array([0.0, *fitted])), np.array([*fitted, *values])
+    assert cells._place_many(values).tolist() == cells.place(values).tolist()

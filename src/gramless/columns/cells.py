@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from gramless._types import Bools, Floats, Ints
+from gramless.columns import search
+from gramless.engine import code_cache
 
 _QUANTILES, _FREQUENT_VALUES = 192, 128
 """These round figures keep a cell's rank within 1% of its rows', with fewer than 500 cells."""
@@ -22,10 +24,13 @@ _FEWEST_OUTLIERS = 5
 """Fewer rows can't give a p-value below 0.05, even if all are in one sample: 2⁻⁴ is 0.06."""
 _CENTRAL = 0.03
 """The median of one sample of 500 rows lies within about this many ranks of the pooled one."""
+_WORTH_COMPILING = 20_000
+"""A job with this many rows loads Numba anyway, whose search is several times as fast."""
 _CATEGORIES = 1000
 """This many categories get a cell each. It is a round figure that bounds the size of the counts."""
 _ROUNDING = 2.0**-48
 """Values that are relatively closer are one value. It is 16 times the epsilon of a double."""
+_normal_quantile = lru_cache(2**14)(NormalDist().inv_cdf)  # A table's columns share most ranks.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +71,18 @@ class Intervals:
     def place(self, values: Floats) -> Ints:
         with np.errstate(over="ignore"):
             values = values.astype(self.lows.dtype, copy=False)
+        if len(values) >= _WORTH_COMPILING and len(self.lows):
+            return self._place_many(values)
         cells = np.searchsorted(self.lows[1:], values, "right").astype(np.int16) + 1
         cells[np.isnan(values) | (len(self.lows) == 0)] = 0
+        return cells
+
+    def _place_many(self, values: Floats) -> Ints:
+        lows, cells = np.full((search.WIDTH,) * 2, np.nan), np.empty(len(values), np.int16)
+        lows.flat[: len(self.lows)] = [-np.inf, *self.lows[1:]]  # No value reaches the NaN beyond.
+        code_cache.compiled(search.intervals)(
+            np.array(values, float), lows[:, 0].copy(), lows, cells
+        )
         return cells
 
     @cached_property
@@ -90,7 +105,7 @@ class Intervals:
     @cached_property
     def scores(self) -> Floats:
         """The normal quantile of each cell's rank."""
-        return np.array(list(map(NormalDist().inv_cdf, self.ranks)))
+        return np.array(list(map(_normal_quantile, self.ranks.tolist())))
 
 
 def _gaps(ordered: Floats) -> Ints:

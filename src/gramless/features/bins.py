@@ -1,8 +1,11 @@
 """Sums over bins of rows. They add up over batches, and are all that the test needs of the rows."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -19,13 +22,25 @@ class Bins:
     edges: Ints
     """Bin b is the rows from ``edges[b]`` up to ``edges[b + 1]``. It may be empty."""
 
-    def parts(self, features: Any) -> list[Any]:
+    def parts(self, features: Floats) -> list[Floats]:
         return np.split(features, self.edges[1:-1])
+
+    def runs(self, rows: int) -> Iterator[tuple[slice, Bins]]:
+        """Yield runs of whole bins that have about this many rows, each with its own bins."""
+        cuts = np.flatnonzero(np.diff(self.edges[:-1] // rows, prepend=-1)).tolist()
+        for first, last in pairwise([*cuts, len(self.edges) - 1]):
+            edges = self.edges[first : last + 1]
+            yield slice(edges[0], edges[-1]), Bins(edges - edges[0])
 
     def sums(self, features: Matrix) -> Matrix:
         """Of dense or sparse features: (bins, features)."""
         if isinstance(features, np.ndarray):
-            return np.stack([part.sum(axis=0, dtype=float) for part in self.parts(features)])
+            found, filled = (
+                np.zeros((len(self.edges) - 1, *features.shape[1:])),
+                np.diff(self.edges) > 0,
+            )
+            found[filled] = np.add.reduceat(features, self.edges[:-1][filled], dtype=float)
+            return found
         from scipy.sparse import csr_array
 
         rows = self.edges[-1]

@@ -11,6 +11,8 @@ from gramless.features.panels import Panel
 
 _MOST_PAIRED = 72
 """This many features make about 2,500 pairs, whose statistics take 10 MB for 1,000 labellings."""
+_RUN = 2048
+"""The residuals of this many rows of a panel take about 1 MB."""
 _ANY_FILL = 0.15
 """A middle value counts by its misfit, and by this much if it fits. It is a round figure."""
 
@@ -35,16 +37,19 @@ class PairProbe:
         filled = np.zeros((len(features), len(self._middles)), bool)
         for own, (k, cell) in zip(filled.T, self._middles.items(), strict=True):
             own[:] = columns[self.panel.places[k]].cells == cell
-        each = list(map(self._of_residuals, bins.parts(features), bins.parts(filled)))
+        # Bins of a few rows are taken together, and large ones in turn, to stay in the cache.
+        each = [
+            self._of_residuals(features[rows], filled[rows], own) for rows, own in bins.runs(_RUN)
+        ]
         unit = self._unit(features)
         return {
-            **{name: np.array([sums[name] for sums in each]) for name in each[0]},
+            **{name: np.concatenate([sums[name] for sums in each]) for name in each[0]},
             "sums": bins.sums(unit),
             "products": bins.products(unit),
             "high": bins.products((unit > 0).astype(np.float32)),
         }
 
-    def _of_residuals(self, features: Floats, filled: Bools) -> Tally:
+    def _of_residuals(self, features: Floats, filled: Bools, bins: Bins) -> Tally:
         misfit = self.panel.misfit_of(residuals := self.panel.residuals(features))
         above = (misfit.sizes - self.panel.least_misfit)[:, list(self._middles)]
         rows = {
@@ -53,7 +58,7 @@ class PairProbe:
             "strays": self.panel.strays(features, residuals),
             "filled": filled * (above + _ANY_FILL),
         }
-        return {name: own.sum(axis=0, dtype=float) for name, own in rows.items()}
+        return {name: bins.sums(own) for name, own in rows.items()}
 
     def _unit(self, features: Floats) -> Floats:
         panel, paired = self.panel, self.paired

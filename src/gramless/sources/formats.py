@@ -53,7 +53,7 @@ def _array(file: Location, options: ReadOptions) -> Table:
 
 
 DELIMITED = Format((".csv", ".tsv"), delimited.partitions)
-JSON = Format((".jsonl", ".ndjson", ".json"), _whole(json_lines.read))
+JSON = Format((".jsonl", ".ndjson", ".json"), json_lines.partitions)
 PARQUET = Format((".parquet", ".pq", ".parq"), parquet.partitions, (0, b"PAR1\x15"))
 SHEET = Format((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _workbook, None, False)
 FORMATS = (

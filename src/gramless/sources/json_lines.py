@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from gramless._errors import InputError
@@ -13,6 +14,7 @@ from gramless._wording import listed
 from gramless.sources import duck, memory
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Partition
 from gramless.sources.table import Table
 
 # No date matches this format. DuckDB would otherwise guess whether 01-02-2024 is in February.
@@ -20,14 +22,30 @@ _READ = """read_json({}, format = 'auto', records = true, sample_size = -1, date
     timestampformat = '%%', map_inference_threshold = -1, field_appearance_threshold = 0{})"""
 _RENAMED = re.compile(r".*_\d+|C\d+")
 """DuckDB gives such a name to a key that it can't keep, and then finds no value under it."""
+_ONE_LINE = re.compile(r"\s*\{.*\}[ \t]*\n")
+_CHARACTERS_A_BATCH = 2**25
+"""A longer file of lines is parsed in pieces of this size. It is a round figure, large enough that
+most files are one piece, and so get each key's type from all their rows."""
 
 
-def read(file: Location, options: ReadOptions) -> Table:
+def partitions(file: Location, options: ReadOptions) -> list[Partition]:
+    return [Partition(partial(_batches, file, options))]
+
+
+def _batches(file: Location, options: ReadOptions) -> Iterator[Table]:
     with readable(file, options), file.open_text(options) as stream:
-        return parse(iter(partial(stream.read, 2**20), ""), str(file), options)
+        text, lines = stream.read(_CHARACTERS_A_BATCH) + stream.readline(), 0
+        if not _ONE_LINE.match(text):  # An array, or objects over many lines, can't be cut.
+            yield parse(chain([text], iter(partial(stream.read, 2**20), "")), str(file), options)
+            return
+        while text:
+            if text.strip():
+                yield parse([text], str(file), options, lines)
+            lines += text.count("\n")
+            text = stream.read(_CHARACTERS_A_BATCH) + stream.readline()
 
 
-def parse(text: Iterable[str], name: str, options: ReadOptions) -> Table:
+def parse(text: Iterable[str], name: str, options: ReadOptions, lines_before: int = 0) -> Table:
     import duckdb
 
     try:
@@ -44,7 +62,11 @@ def parse(text: Iterable[str], name: str, options: ReadOptions) -> Table:
                 return _by_python(connection, path, name, options)
             return found
     except InputError as error:
-        reason = re.sub(r"at byte \d+ in line", "near line", str(error))  # It can be one off.
+        reason = re.sub(  # The number can be one off.
+            r"at byte \d+ in line (\d+)",
+            lambda at: f"near line {int(at[1]) + lines_before}",
+            str(error),
+        )
         raise InputError(f"{reason} JSON Lines has one object on each line.") from None
 
 

@@ -17,7 +17,7 @@ from gramless.columns.base import Encoded, Encoder
 from gramless.columns.schema import Schema
 from gramless.features.bins import Bins, Probe, Tally
 from gramless.inference.compare import in_memory
-from gramless.inference.compare.families.base import Context
+from gramless.inference.compare.families.base import MOST_COSTLY_ROWS, Context
 from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.in_memory import ComparisonRun, fitted
 from gramless.inference.compare.settings import Settings
@@ -71,21 +71,29 @@ def test(sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator)
     local = "auto" if backend == "dask" else backend  # Its workers each add up their own rows.
     battery = Battery(Context(columns, panels, m + n, whole=False, exact=False, backend=local))
     encoders = {column.name: column.encoder for column in columns}
+    stride, probes = (
+        -(-(m + n) // MOST_COSTLY_ROWS),
+        list(zip(battery.probes, battery.costly, strict=True)),
+    )
     counters = (
-        _BatchCounter(assigner, layout, len(numbers), pooled.schema, k, encoders, battery.probes)
+        _BatchCounter(assigner, layout, len(numbers), pooled.schema, k, encoders, probes, stride)
         for k, (assigner, layout) in enumerate(zip(assigners, layouts, strict=True))
     )
     totals = _added(t for side, c in zip(sides, counters, strict=True) for t in side.map(c.tally))
     tallies = dict(zip(battery.probes, totals, strict=True))
 
+    kept = np.r_[0, (-(-np.diff(design.edges) // stride)).cumsum()]
+    relations = f", and {kept[-1]:,} of them for relations between columns" * (stride > 1)
     notices = [
-        f"The test uses every row. Most of the report is from a sample of {len(order):,}.",
+        f"The test uses every row{relations}. Most of the report is from a sample of "
+        f"{len(order):,}.",
         *two_samples.order_notices(
             pooled.columns, len(before), assigners[0].size if ordered else None, assigners[0].stride
         ),
     ]
     units = bins if ordered else np.arange(len(order))
-    findings = battery.examine(tallies.__getitem__, Contrast(design))
+    of_some = Contrast(replace(design, edges=kept))
+    findings = battery.examine(tallies.__getitem__, Contrast(design), of_some)
     return ComparisonRun(
         pooled, design, order, units, columns, panels, findings, False, notices, streamed=True
     )
@@ -119,20 +127,31 @@ class _BatchCounter:
     schema: Schema
     side: int
     encoders: dict[str, Encoder]
-    probes: Sequence[Probe]
+    probes: Sequence[tuple[Probe, bool]]
+    """Each comes with whether it is costly, and so sees only one row in `stride` of each bin."""
+    stride: int
 
     def tally(self, batches: Iterable[tuple[int, Table]]) -> list[Tally]:
         return _added(self._of(start, batch) for start, batch in batches if len(batch))
 
     def _of(self, start: int, batch: Table) -> Iterator[Tally]:
-        bins = self.layout[self.assigner.place(start + np.arange(len(batch)))[0]].astype(np.int16)
-        edges = Bins(np.r_[0, np.bincount(bins, minlength=self.bins).cumsum()])
-        read, order = (
-            self.schema.apply(batch, self.side, fill=True),
+        places, turns = self.assigner.place(start + np.arange(len(batch)))
+        bins = self.layout[places].astype(np.int16)
+        order, read = (
             np.argsort(bins, kind="stable"),
+            self.schema.apply(batch, self.side, fill=True),
         )
         columns = [Encoded.of(name, read[name].take(order), e) for name, e in self.encoders.items()]
-        return (probe.tally(columns, edges) for probe in self.probes)
+        every = some = columns, self._edges(bins)
+        if self.stride > 1:
+            kept = np.flatnonzero(turns[order] % self.stride == 0)
+            some = [column.take(kept) for column in columns], self._edges(bins[order[kept]])
+        for probe, is_costly in self.probes:
+            own, edges = some if is_costly else every
+            yield probe.tally(own, edges) if edges.edges[-1] else {}
+
+    def _edges(self, bins: Ints) -> Bins:
+        return Bins(np.r_[0, np.bincount(bins, minlength=self.bins).cumsum()])
 
 
 def _added(parts: Iterable[Iterable[Tally]]) -> list[Tally]:
@@ -140,8 +159,7 @@ def _added(parts: Iterable[Iterable[Tally]]) -> list[Tally]:
     totals: list[Tally] = []
     for part in parts:
         for place, tally in enumerate(part):
-            if place == len(totals):
-                totals.append({name: np.zeros(sums.shape) for name, sums in tally.items()})
+            totals += [{}] * (place == len(totals))
             for name, sums in tally.items():
-                totals[place][name] += sums
+                totals[place][name] = totals[place].get(name, 0.0) + sums.astype(float)
     return totals

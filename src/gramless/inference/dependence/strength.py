@@ -14,6 +14,8 @@ _DAMPING = np.array([3, 0.1, 0.003])
 """Regularisations of kernel CCA, from nearly COCO to nearly the maximal correlation. They are a
 coarse geometric grid, chosen by judgement.
 """
+_SQUARINGS = 9
+"""This many leave under 10⁻⁴ of a singular vector whose value is 1% below the first."""
 
 
 class WitnessPair(NamedTuple):
@@ -57,7 +59,17 @@ def correlation(x: Floats, y: Floats) -> Floats:
 
 def _leading_pair(matrices: Floats) -> tuple[Floats, Floats]:
     """Return each matrix's first singular vectors, with signs that agree with the last one's."""
-    u, _, vt = np.linalg.svd(matrices, full_matrices=False)
-    f, g = u[..., 0], vt[..., 0, :]
+    # Repeated squaring of AAᵀ leaves its first eigenvector, far sooner than a decomposition would.
+    power = matrices.astype(float) @ matrices.swapaxes(-1, -2)
+    for _ in range(_SQUARINGS):
+        power /= np.maximum(np.einsum("...ii", power), 1e-300)[..., None, None]
+        power = power @ power
+    longest = np.einsum("...ii->...i", power).argmax(axis=-1)[..., None, None]
+    f = _of_length_one(np.take_along_axis(power, longest, axis=-2))
+    f, g = f[..., 0, :], _of_length_one(f @ matrices)[..., 0, :]
     signs = np.where((f * f[-1]).sum(axis=-1, keepdims=True) < 0, -1, 1)
     return f * signs, g * signs
+
+
+def _of_length_one(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))

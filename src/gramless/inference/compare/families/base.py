@@ -15,6 +15,9 @@ from gramless.features.panels import Panel
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast
 
+MOST_COSTLY_ROWS = 2**20
+"""So many rows show a change of 0.01 in a correlation. It is a round figure that bounds time."""
+
 Tallies: TypeAlias = Callable[[Probe], Tally]
 Signals: TypeAlias = Mapping[str, Floats]
 """A statistic under every labelling, for each way in which the data could change."""
@@ -63,6 +66,8 @@ class Family(ABC):
     """
     probes: Sequence[Probe]
     """The sums by bins that the family needs. It has none if it doesn't apply to the table."""
+    is_costly = False
+    """Whether a row takes so long that, in a streamed table, `MOST_COSTLY_ROWS` must do."""
 
     @abstractmethod
     def __init__(self, context: Context) -> None: ...

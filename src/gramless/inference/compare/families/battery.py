@@ -55,9 +55,15 @@ class Battery:
         fitted = (family(context) for family in FAMILIES if tested)
         self.families, self._width = [f for f in fitted if f.probes], len(context.columns)
         self.probes = [probe for family in self.families for probe in family.probes]
+        self.costly = [family.is_costly for family in self.families for _ in family.probes]
 
-    def examine(self, tally: Tallies, contrast: Contrast) -> Findings:
-        """Turn each statistic into a p-value, and combine them by a weighted harmonic mean."""
+    def examine(
+        self, tally: Tallies, contrast: Contrast, of_some: Contrast | None = None
+    ) -> Findings:
+        """Turn each statistic into a p-value, and combine them by a weighted harmonic mean.
+
+        If the costly probes added up only some rows of each bin, `of_some` is their contrast.
+        """
         if not self.families:
             return Findings(np.zeros(len(contrast.design.labels)), np.ones(0), [])
         counts = {probe: tally(probe) for probe in self.probes if isinstance(probe, CellCounts)}
@@ -65,7 +71,10 @@ class Battery:
         def once(probe: Probe) -> Tally:
             return counts[probe] if isinstance(probe, CellCounts) else tally(probe)
 
-        found = [family.examine(once, contrast) for family in self.families]
+        found = [
+            one.examine(once, of_some if of_some and one.is_costly else contrast)
+            for one in self.families
+        ]
         weights = {way: w for family in self.families for way, w in family.weights.items()}
         places = [place for place in range(self._width) if place not in self._given]
         alone = [

@@ -29,6 +29,8 @@ that bounds the time, and holds all those of 45 numbers."""
 class RelationFamily(Family):
     """Finds broken joins, changed correlations, and segments that grew or shrank."""
 
+    is_costly = True
+
     def __init__(self, context: Context) -> None:
         # With few columns, there are few pairs to choose from.
         quadrant = min(7, 0.7 * len(context.columns))

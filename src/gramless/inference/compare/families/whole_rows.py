@@ -6,7 +6,13 @@ from gramless._types import Floats
 from gramless.features import landmarks
 from gramless.features.bins import Tally
 from gramless.features.landmarks import LandmarkProbe
-from gramless.inference.compare.families.base import Context, Family, FamilyEvidence, Tallies
+from gramless.inference.compare.families.base import (
+    MOST_COSTLY_ROWS,
+    Context,
+    Family,
+    FamilyEvidence,
+    Tallies,
+)
 from gramless.inference.discrepancy import from_landmarks, over_ladder
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
@@ -20,6 +26,8 @@ _MOST_NEIGHBOURHOODS = 1024
 class WholeRowFamily(Family):
     """Finds any change at all, given enough rows, and a few near copies of one row."""
 
+    is_costly = True
+
     def __init__(self, context: Context) -> None:
         columns = context.columns
         # With few columns, the ladder can resolve fine structure.
@@ -28,7 +36,8 @@ class WholeRowFamily(Family):
         if len(columns) > 1:
             some = landmarks.chosen(len(columns[0].cells))
             points = landmarks.points_of([column.take(some) for column in columns])
-            self.probes.append(LandmarkProbe(points, context.rows, context.exact, context.backend))
+            rows = context.rows if context.whole else min(context.rows, MOST_COSTLY_ROWS)
+            self.probes.append(LandmarkProbe(points, rows, context.exact, context.backend))
 
     def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
         (probe,) = self.probes
