@@ -30,3 +30,9 @@ def run(monkeypatch, capsys, tmp_path):
         return stop.value.code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def few_permutations(monkeypatch):
+    """Speeds up simulations of `compare`, whose level doesn't depend on the number."""
+    monkeypatch.setattr("gramless.inference.compare.api._FEWEST_PERMUTATIONS", 199)

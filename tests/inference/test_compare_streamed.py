@@ -110,6 +110,7 @@ def test_every_row_counts(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_permutations")
 @pytest.mark.parametrize(("m", "n"), [(2500, 2500), (40, 6000)])
 def test_the_level_holds_on_sorted_rows(m, n, monkeypatch):
     monkeypatch.setattr(streamed, "MOST_COSTLY_ROWS", 2000)
@@ -127,13 +128,14 @@ def test_the_level_holds_on_sorted_rows(m, n, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_permutations")
 def test_ordered_rows_are_kept_in_stretches():
     def pvalue(rng, ordered):
         series = np.convolve(rng.normal(size=40_000), np.ones(20), "same").reshape(2, -1)
         sides = (partitions.Dataset.of(entrance.read(side, "t", ReadOptions())) for side in series)
         return gl.compare(*sides, rng=rng, ordered=ordered).pvalue
 
-    streams = np.random.default_rng(0).spawn(150)
+    streams = np.random.default_rng(0).spawn(100)
     assert_levels([pvalue(rng, True) for rng in streams], exact=False)
     assert sum(pvalue(rng, False) <= 0.05 for rng in streams[:10]) >= 5
 

@@ -28,6 +28,8 @@ from gramless.sources.table import Table
 
 LEAST_ALPHA = 1e-4
 """The smallest p-value that 9,999 permutations give, which is the most that `compare` draws."""
+_FEWEST_PERMUTATIONS = 999
+"""The usual number, which resolves a p-value of 0.001."""
 
 
 def compare(
@@ -190,7 +192,7 @@ def compare(
     roles = Roles.of(include, exclude, categorical, units.GROUPS if by_arrays else groups)
     settings = Settings(
         roles,
-        min(max(999, ceil(5 / alpha) - 1), 9999),
+        min(max(_FEWEST_PERMUTATIONS, ceil(5 / alpha) - 1), 9999),
         bool(ordered),
         bool(exact) or None,
         backend,
