@@ -24,8 +24,9 @@ def context(before, after, *given):
 
     rows, split = pd.concat([before, after], ignore_index=True), len(before)
     x, c = points(rows.drop(columns=list(given))), points(rows[list(given)])
+    # Each permutation takes it seconds, so it gets 39 where we draw 999.
     start = time.perf_counter()
-    test = ContextMMDDrift(x[:split], c[:split], backend="pytorch", n_permutations=999)
+    test = ContextMMDDrift(x[:split], c[:split], backend="pytorch", n_permutations=39)
     found = test.predict(x[split:], c[split:])
     return bool(found["data"]["is_drift"]), time.perf_counter() - start
 

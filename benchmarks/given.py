@@ -42,12 +42,12 @@ def level_and_power(tables, way, runs, seed):
     return {"false alarms": alarm, "power": power, "plain": usual, "time": seconds / least}
 
 
-def beside_the_peer(tables, python, runs, seed):
+def beside_the_peer(tables, python, runs, seed, rows):
     found = []
     with tempfile.TemporaryDirectory() as folder:
         for trial in range(runs):
             way = leaning.WAYS[trial % 3]
-            before, after, given = case(tables, way, trial, seed, 1000, changed=True)
+            before, after, given = case(tables, way, trial, seed, rows, changed=True)
             paths = [Path(folder, f"{side}.csv") for side in ("before", "after")]
             for table, path in zip((before, after), paths, strict=True):
                 table.to_csv(path, index=False)
@@ -63,11 +63,16 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=1000, help="for each way to lean")
     parser.add_argument("--seed", type=int, default=2026)
     parser.add_argument("--peers", help="a Python with alibi-detect, to run only beside it")
+    parser.add_argument("--rows", type=int, default=1000, help="a side, beside the peer")
     options = parser.parse_args()
     tables = leaning.tables()
     timed(*case(tables, leaning.WAYS[-1], 0, 0, 500))
     if options.peers:
-        print(beside_the_peer(tables, options.peers, options.runs, options.seed).to_string())
+        print(
+            beside_the_peer(
+                tables, options.peers, options.runs, options.seed, options.rows
+            ).to_string()
+        )
     for way in () if options.peers else leaning.WAYS:
         found = level_and_power(tables, way, options.runs, options.seed)
         print(way, *(f"{name} {value:.3f}" for name, value in found.items()), sep=", ", flush=True)
