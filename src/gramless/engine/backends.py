@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import metadata
 from importlib.util import find_spec
 
 from gramless._device import INSTALL, OnDevice, interpreted, is_dense
@@ -92,6 +91,8 @@ def _lack_of_triton() -> str:
 
 def _versions(package: str) -> list[str]:
     """Return the version of a package, if it was installed under its own name."""
+    from importlib import metadata
+
     return [found.version for found in metadata.distributions(name=package)][:1]
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from gramless._errors import GpuMemoryError, InputError
 from gramless._types import Floats, Ints
 from gramless.engine.backends import check_backend, leave_the_gpu, takes_a_gpu
+from gramless.engine.schedule import Result
 from gramless.engine.spans import length
 from gramless.engine.tiled import TILE, Tiled
 from gramless.kernels._expression import Expr
@@ -16,8 +17,6 @@ from gramless.kernels._formula import Formula, finite
 
 if TYPE_CHECKING:
     from gramless.engine.gpu.reductions import OnGpu
-
-Result = TypeVar("Result")
 
 
 class Gram:

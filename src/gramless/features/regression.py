@@ -13,6 +13,12 @@ def standardised(features: Floats) -> Floats:
     return np.asarray(centred / np.where(spreads > 0, spreads, 1))
 
 
+def excess_chi2(codes: Ints, target: Floats) -> float:
+    """Return the χ² of a target on some categories, less what chance gives."""
+    unit, counts = (target - target.mean()) / (target.std() or 1), np.bincount(codes)
+    return float(np.sum(np.bincount(codes, unit) ** 2 / counts.clip(1)) - np.count_nonzero(counts))
+
+
 def with_bends(features: Floats, scores: Floats) -> Floats:
     """Append a square and a kink of each normal score, for relations that bend."""
     return np.hstack([features, scores * scores / 2, np.abs(scores)])

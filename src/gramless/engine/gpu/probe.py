@@ -34,8 +34,10 @@ def _agrees(width: int, rough: bool, rounded: bool) -> bool:
     engine, dense = OnGpu(formula, rows, rows, rough, rounded, 128), formula.block(rows, rows)
     expected = dense.sum(axis=(1, 2)) - formula.diagonal(rows, rows).sum(axis=1)
     pairs = (
-        (engine.bin_sums(np.array([0, _ROWS]), None)[:, 0, 0], expected),
-        (engine.entries(), dense),
-        (engine.product(np.ones(_ROWS)), dense.sum(axis=2)),
+        (engine.bin_sums(np.array([0, _ROWS]), None)[:, 0, 0], expected, 1e-3),
+        (engine.entries(), dense, 1e-2),
+        (engine.product(np.ones(_ROWS)), dense.sum(axis=2), 1e-2),
     )
-    return all(np.allclose(found, truth, rtol=1e-2 if rough else 1e-9) for found, truth in pairs)
+    return all(
+        np.allclose(found, truth, rtol=most if rough else 1e-9) for found, truth, most in pairs
+    )

@@ -75,13 +75,13 @@ def with_impact(
 ) -> Comparison:
     settings, pooled, units = result._search.settings, found.pooled, found.units
     scorer = Scorer.fit(pooled.tables, model, settings.roles.categorical)
+    label, (least, most) = scorer.definition.label, scorer.definition.bounds
+    if result.max_loss is not None and result.max_loss >= most - least:
+        raise InputError(f"The {label} lies between 0 and 1, so `max_loss` must be below 1.")
     with serial_blas():
         if settings.given:  # The test had only the rows that it could match.
             units = in_memory.plan(pooled, replace(settings, permutations=1), rng).units
         measured, notices = impact.measure(pooled, scorer, units, result.alpha, rng)
-    label, (least, most) = scorer.definition.label, scorer.definition.bounds
-    if result.max_loss is not None and result.max_loss >= most - least:
-        raise InputError(f"The {label} lies between 0 and 1, so `max_loss` must be below 1.")
     if set(result.changed_columns) - {model[0]} == {model[1]}:
         notices.append(
             f"{model[1]!r} changed, and no other input is found to have. The model itself may be "

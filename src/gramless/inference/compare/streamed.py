@@ -159,7 +159,8 @@ def _added(parts: Iterable[Iterable[Tally]]) -> list[Tally]:
     totals: list[Tally] = []
     for part in parts:
         for place, tally in enumerate(part):
-            totals += [{}] * (place == len(totals))
+            if place == len(totals):
+                totals.append({})
             for name, sums in tally.items():
                 totals[place][name] = totals[place].get(name, 0.0) + sums.astype(float)
     return totals

@@ -18,7 +18,7 @@ from gramless.inference import scorer
 from gramless.inference.history.calendar import Calendar
 from gramless.inference.history.mix import Margin, Thinning
 from gramless.inference.history.performance import Expectation, Performance
-from gramless.inference.history.tally import RowSample, Tally
+from gramless.inference.history.tally import RowSample, Tally, Totals
 from gramless.inference.scorer import Scorer
 from gramless.sources import names
 from gramless.sources.table import Table
@@ -103,8 +103,7 @@ class Conditions:
             f"{calendar.count(len(tally.periods))}. It should have {calendar.rhythm.warm_up}."
         ]
 
-    def unmatched(self, tally: Tally, period: int) -> int:
-        totals, sample = tally.periods[period]
+    def unmatched(self, totals: Totals, sample: RowSample) -> int:
         new = np.zeros(len(sample.hashes), bool)
         for margin in self.margins:
             new |= margin.shares[margin.bins.place(sample.columns, len(new))] == 0
@@ -118,10 +117,9 @@ class Conditions:
         )
         return {period: own.keeps for period, own in found if own}
 
-    def sums(self, tally: Tally, period: int) -> Floats | None:
+    def sums(self, tally: Tally, period: int, totals: Totals, sample: RowSample) -> Floats | None:
         if self.expectation is None:
             return None
-        totals, sample = tally.periods[period]
         sample = sample.with_repeats(tally.most)
         return self.expectation.sums(tally.metrics[period], sample, totals.rows)
 

@@ -37,17 +37,16 @@ def _followed(entry: Entry) -> Summary:
 def series(
     entries: Sequence[Entry | None], lengths: Sequence[float], conditions: Conditions
 ) -> Series:
-    reader, extra, owners = Reader(), [list[Reading]() for _ in entries], {}
+    reader, extra = Reader(), [list[Reading]() for _ in entries]
     if model := conditions.expectation:
         target, metric = model.scorer.target.name, model.scorer.definition
-        reader, owners = Reader({target: model.spread}), {target: target}
+        reader = Reader({target: model.spread})
         for readings, entry in zip(extra, entries, strict=True):
             real, expected, rows = conditions.performance(entry.metric if entry else None)
             if real is not None and expected is not None:
                 excess = metric.worse * (real - expected)
                 readings.append((("metric", target, "", metric.label), excess, rows**-0.5))
     found = Series.of(summaries(entries), lengths, reader, extra)
-    found = replace(found, owners={**found.owners, **owners})
     if conditions.target is not None:
         _allow_for_late_targets(found, conditions.target)
     if conditions.given:
@@ -82,6 +81,5 @@ def _allow_for_the_mix(
         found.muted[period] |= own
         if kept[-1] < _MOVED * np.median(kept):
             found.muted[period] |= sized
-            found.muted[period, ROWS] = counts[-1] > np.median(
-                counts[-28:]
-            )  # A campaign adds rows.
+            # A campaign adds rows.
+            found.muted[period, ROWS] = counts[-1] > np.median(counts[-28:])

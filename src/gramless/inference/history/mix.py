@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gramless._errors import InputError
-from gramless._types import Bools, Floats
+from gramless._types import Bools, Floats, Ints
 from gramless.features import sketches
 from gramless.features.sketches import Hashes
 from gramless.inference.history.tally import RowSample
@@ -63,10 +63,9 @@ class Thinning:
         factors = [1.0 * (margin.shares > 0) for margin in margins]
         for k in list(range(len(margins))) * _ROUNDS:
             factors[k] = 1.0 * ((shares := margins[k].shares) > 0)
-            weights = np.prod([own[at] for own, at in zip(factors, places, strict=True)], axis=0)
-            found = np.bincount(places[k], weights, len(shares))
+            found = np.bincount(places[k], _weights(factors, places), len(shares))
             factors[k] *= (shares * found.sum() + _PRIOR_ROWS) / (found + _PRIOR_ROWS)
-        weights = np.prod([own[at] for own, at in zip(factors, places, strict=True)], axis=0)
+        weights = _weights(factors, places)
         if not (cap := _cap(weights)):
             return None
         chances = np.minimum(weights / cap, 1)
@@ -83,9 +82,13 @@ class Thinning:
         order = hashes.argsort(kind="stable")
         turns = np.empty(len(hashes), np.uint64)
         turns[order] = np.arange(len(hashes)) - hashes[order].searchsorted(hashes[order])
-        pairs = zip(self.margins, self.factors, strict=True)
-        chances = np.prod([own[one.bins.place(columns, len(hashes))] for one, own in pairs], axis=0)
+        places = [margin.bins.place(columns, len(hashes)) for margin in self.margins]
+        chances = _weights(self.factors, places)
         return np.asarray(sketches.mixed(hashes + sketches.mixed(turns)) / 2.0**64 < chances)
+
+
+def _weights(factors: Sequence[Floats], places: Sequence[Ints]) -> Floats:
+    return np.asarray(np.prod([own[at] for own, at in zip(factors, places, strict=True)], axis=0))
 
 
 def _cap(weights: Floats) -> float:

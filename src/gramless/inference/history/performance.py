@@ -14,6 +14,7 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats
+from gramless.features.regression import excess_chi2
 from gramless.inference.history.tally import RowSample
 from gramless.inference.history.value_bins import ValueBins
 from gramless.inference.scorer import FEWEST_ROWS, Scorer
@@ -49,7 +50,7 @@ class Expectation:
 
     @classmethod
     def fit(cls, scorer: Scorer, early: RowSample) -> Expectation:
-        known = np.flatnonzero(~np.isnan(early.scored).any(axis=1))
+        known = np.flatnonzero(early.is_scored)
         if len(known) < FEWEST_ROWS:
             raise InputError(
                 f"A metric needs {FEWEST_ROWS} rows with a target and a prediction in the first "
@@ -72,7 +73,7 @@ class Expectation:
         """Add to the `real` sums of a period those that its sample leads to expect."""
         features, guess = self._features(sample), sample.scored[:, -1]
         fitted = np.column_stack([model(features) for model in self.models])
-        scored = ~np.isnan(sample.scored).any(axis=1)
+        scored = sample.is_scored
         expected = [self.scorer.sums(fitted[own], guess[own]) for own in (scored, ~np.isnan(guess))]
         return np.stack([real, *(rows / len(guess) * own for own in expected)])
 
@@ -94,12 +95,11 @@ class Expectation:
 
 def _strongest(scorer: Scorer, early: RowSample) -> list[ValueBins]:
     """Return the bins of the prediction, and of the inputs that say most about the outcome."""
-    target = (early.scored[:, 0] - early.scored[:, 0].mean()) / (early.scored[:, 0].std() or 1)
 
     def strength(bins: ValueBins) -> float:
-        counts = np.bincount(places := bins.place(early.columns, len(target)))
-        chi2 = np.sum(np.bincount(places, target) ** 2 / counts.clip(1))
-        return np.inf if bins.column == scorer.prediction.name else chi2 - np.count_nonzero(counts)
+        if bins.column == scorer.prediction.name:
+            return np.inf
+        return excess_chi2(bins.place(early.columns, len(early.hashes)), early.scored[:, 0])
 
     found = [
         ValueBins.of(

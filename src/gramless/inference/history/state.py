@@ -94,7 +94,8 @@ class State:
         notices += [] if self.entries else conditions.first_notices(tally, self.calendar)
         thinned = counter.empty()
         if conditions.given:  # The chances depend on the whole period, so this is a second pass.
-            thinned = _tallied(rows, replace(counter, thinnings=conditions.thinnings(tally)))
+            thinning = replace(counter, scorer=None, thinnings=conditions.thinnings(tally))
+            thinned = _tallied(rows, thinning)
         if tally.undated:
             notices.append(
                 f"{tally.undated:,} row(s) of {rows.name} have no time, and are left out."
@@ -114,7 +115,6 @@ class State:
         )
         done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
         for period in sorted(tally.periods):
-            extra = conditions.sums(tally, period), conditions.unmatched(tally, period)
             totals, sample = tally.periods.pop(period)
             known, action = entries.get(period), "new"
             if known:
@@ -128,9 +128,11 @@ class State:
                 whole = totals.checksum == known.summary.totals.checksum
                 entries[period] = replace(known, source=source if whole else known.source)
                 continue
+            metric = conditions.sums(tally, period, totals, sample)
+            unmatched = conditions.unmatched(totals, sample)
             part = thinned.periods.pop(period, None)
             fewer = summary_of(*part) if part else None
-            entry = Entry(period, summary_of(totals, sample), source, fewer, *extra)
+            entry = Entry(period, summary_of(totals, sample), source, fewer, metric, unmatched)
             entries[period] = known.joined(entry) if known and action == "add" else entry
         notices += self._notices(done, entries)
         state = replace(

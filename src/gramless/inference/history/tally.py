@@ -116,6 +116,11 @@ class RowSample:
     scored: Floats
     """Each row's outcomes, and then its prediction. It has no columns if no model is followed."""
 
+    @property
+    def is_scored(self) -> Bools:
+        """Whether each row has both a target and a prediction."""
+        return np.asarray(~np.isnan(self.scored).any(axis=1))
+
     def least(self, most: int) -> RowSample:
         order = self.hashes.argsort()
         starts, counts = sketches.counted(self.hashes[order], self.counts[order])
@@ -211,7 +216,7 @@ class PeriodCounter:
                 for period, totals, rows in self._by_period(batch, times):
                     found.add(period, totals, rows.least(found.most))
                     if self.scorer:
-                        known = rows.scored[~np.isnan(rows.scored).any(axis=1)]
+                        known = rows.scored[rows.is_scored]
                         found.add_metric(period, self.scorer.sums(known[:, :-1], known[:, -1]))
         return found
 

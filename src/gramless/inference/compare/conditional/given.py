@@ -15,10 +15,6 @@ from gramless.resampling import matching, two_samples
 from gramless.resampling.two_samples import Sampling
 
 
-class NoCounterparts(InputError):
-    """The tables have next to no rows that are alike in the given columns."""
-
-
 @dataclass(frozen=True)
 class Given:
     """How the rows were matched on the columns that were given."""
@@ -48,7 +44,7 @@ def plan(
     codes, exact = found or stratified(pooled, settings.given, rng)
     sets = matching.matched_sets(codes, second, rng)
     if sum(map(len, sets)) < 2:
-        raise NoCounterparts(
+        raise InputError(
             f"The tables have next to no rows that are alike in {listed(settings.given)}, so they "
             "can't be compared given that. To leave a column out, use `exclude`."
         )

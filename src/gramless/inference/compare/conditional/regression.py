@@ -13,6 +13,7 @@ import numpy as np
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
 from gramless.features.landmarks import bell, points_of, squared_distances
+from gramless.features.regression import excess_chi2
 from gramless.kernels import _scales
 from gramless.linalg.factors import nystrom_features
 from gramless.linalg.linear_model import LinearModel, Prior
@@ -78,15 +79,13 @@ def _functions_of_cells(column: Encoded) -> Iterator[Floats]:
 
 def association(column: Encoded, rows: Ints, target: Floats) -> float:
     """Return about the χ² of the target on a column, less what chance gives."""
-    cells, unit = column.encoder.cells, (target - target.mean()) / (target.std() or 1)
+    cells = column.encoder.cells
     if column.column.form in ("vector", "document"):
         return np.inf  # Its cells are only its lengths, which say little of it.
     coarse = (
         (_WAVES * cells.ranks).astype(int) + 1 if cells.ordered else np.arange(len(cells.counts))
     )
-    codes = np.r_[0, coarse[1:]][column.cells[rows]]
-    counts = np.bincount(codes)
-    return float(np.sum(np.bincount(codes, unit) ** 2 / counts.clip(1)) - np.count_nonzero(counts))
+    return excess_chi2(np.r_[0, coarse[1:]][column.cells[rows]], target)
 
 
 def log_density_ratio(
