@@ -1,6 +1,7 @@
 """`dependence`, on whole tables."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -174,3 +175,26 @@ def test_a_wide_array_is_a_table():
     array = np.random.default_rng(0).normal(size=(200, 40))
     array[:, 7] = array[:, 0] ** 2
     assert [pair.x for pair in gl.dependence(array, 7, rng=0).dependent_pairs] == ["0"]
+
+
+def test_a_category_of_many_values_takes_no_square_matrix():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(3000, size=60_000)
+    table = {"a": [f"c{code}" for code in codes], "b": codes % 2 + rng.normal(size=60_000) / 10}
+    gl.dependence({name: values[:500] for name, values in table.items()}, rng=0)
+    tracemalloc.start()
+    (pair,) = gl.dependence(table, rng=0).pairs
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert pair.strength > 0.95
+    assert peak < 200e6
+
+
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_the_strength_is_the_correlation_of_held_out_witnesses(rows):
+    """With two values a side, any witnesses are the values themselves."""
+    rng = np.random.default_rng(0)
+    x = rng.random(rows) < 0.4
+    y = x ^ (rng.random(rows) < 0.2)
+    (pair,) = gl.dependence({"x": x, "y": y}, rng=0).pairs
+    assert pair.strength == pytest.approx(np.corrcoef(x, y)[0, 1], abs=1e-4)

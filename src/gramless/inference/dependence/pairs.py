@@ -39,6 +39,7 @@ class PreparedPairs:
         rng: np.random.Generator,
     ) -> None:
         self.columns, self.where, self._named = columns, where, named
+        self._folds = strength.folds_of(where.units.labels)
         self._seed = int(rng.integers(2**63))
         streams = dict(zip(sorted(columns), rng.spawn(len(columns)), strict=True))
         prepared = in_parallel(lambda n: where.prepare([columns[n]], streams[n]), list(columns))
@@ -70,7 +71,8 @@ class PreparedPairs:
         first, second = (setting.of(self.prepared[name]) for name in names)
         x, y = replicates.within(first, second, _MOST_WITNESS_FEATURE_PAIRS)
         both = self.columns[names[0]].column.missing & self.columns[names[1]].column.missing
-        return x, y, strength.witness(x, y, np.flatnonzero(~both), self.where.units.labels)
+        folds = [fold[~both[fold]] for fold in self._folds] if both.any() else self._folds
+        return x, y, strength.witness(x, y, folds)
 
 
 def _pearson(x: Column, y: Column) -> float | None:

@@ -5,18 +5,26 @@ Both schemes add up sums over bins of rows, so a replicate costs nothing that gr
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import iadd
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from gramless._types import Floats, Ints
+from gramless.engine import code_cache
 from gramless.engine.schedule import stop_if_cancelled
+from gramless.inference.dependence import loops
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.resampling.grid import SamplingUnits
 
-_ENTRIES_AT_ONCE = 2**22
-"""A memory budget: this many features in single precision take 16 MB."""
+_ENTRIES_AT_ONCE = 2**20
+"""A cache budget: this many features in single precision take 4 MB."""
+_CELLS_A_ROW, _MOST_DENSE_FEATURES = 4, 32
+"""A contingency table is quicker than the rows if it has up to this many cells a row, and a dense
+product than a sparse one up to this many features. Both were timed on the table of flights."""
 _FLIPPED_BINS = 256
 """The bins whose signs are flipped. It is a round figure: more cost time in every replicate."""
 
@@ -51,16 +59,16 @@ class Permuted(Replicates):
 
     def __init__(self, x: Spectrum, y: Spectrum, units: SamplingUnits) -> None:
         self.x, self.y, (depth, bins) = x, y, units.grid.shape
-        products = np.zeros((bins * x.width, bins * y.width), np.float32)
-        sums: list[Any] = [0, 0]
-        for rows in _runs(units.grid, bins * (_load(x) + _load(y))):
-            left, right = (v.features(rows.ravel()).reshape(len(rows), -1) for v in (x, y))
-            products += _dense(left.T @ right)
-            sums = [sums[0] + left.sum(axis=0), sums[1] + right.sum(axis=0)]
-        blocks = products.reshape(bins, x.width, bins, y.width).transpose(0, 2, 1, 3)
-        means = [np.reshape(s, (bins, -1)).mean(axis=0) / depth for s in sums]
-        blocks = (blocks / depth - np.outer(*means)) / bins
-        self._bins, self._blocks = bins, blocks.reshape(bins**2, -1)
+        x, y = _dense_if_narrow(x), _dense_if_narrow(y)
+        parts = (
+            _product(*(v.features(rows.ravel()).reshape(len(rows), -1) for v in (x, y)))
+            for rows in _runs(units.grid, bins * (_load(x) + _load(y)))
+        )
+        blocks = reduce(iadd, parts).reshape(bins, x.width, bins, y.width).transpose(0, 2, 1, 3)
+        self._bins, self._blocks = bins, np.ascontiguousarray(blocks).reshape(bins, bins, -1)
+        self._rows = np.float32(bins * depth)
+        means = (v.counts(units.grid.ravel()) @ v.table / self._rows for v in (x, y))
+        self._product_of_means = np.outer(*means).astype(np.float32).ravel()
 
     def observed(self) -> Floats:
         return self._under(np.arange(self._bins)[None])
@@ -69,12 +77,10 @@ class Permuted(Replicates):
         return self._under(rng.permuted(np.tile(np.arange(self._bins), (count, 1)), axis=1))
 
     def _under(self, orders: Ints) -> Floats:
-        blocks = (orders + self._bins * np.arange(self._bins)).ravel()
-        starts = np.arange(0, len(blocks) + 1, self._bins)
-        chosen = sparse.csr_array(
-            (np.ones(len(blocks), np.float32), blocks, starts), (len(orders), len(self._blocks))
-        )
-        return np.asarray(chosen @ self._blocks).reshape(len(orders), self.x.width, -1)
+        sums = code_cache.compiled(loops.sums_of_blocks)(self._blocks, orders)
+        sums /= self._rows
+        sums -= self._product_of_means
+        return np.asarray(sums).reshape(len(orders), self.x.width, -1)
 
 
 class Flipped(Replicates):
@@ -104,12 +110,19 @@ class Flipped(Replicates):
 
 def covariances(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
     """Return the covariances between the features of x and of y, over the given rows."""
-    products, sums = np.zeros((x.width, y.width)), [np.zeros(x.width), np.zeros(y.width)]
-    for some in _runs(rows, _load(x) + _load(y)):
-        left, right = x.features(some), y.features(some)
-        products += _dense(left.T @ right)
-        sums = [sums[0] + left.sum(axis=0, dtype=float), sums[1] + right.sum(axis=0, dtype=float)]
-    return np.asarray(products / len(rows) - np.outer(*sums) / len(rows) ** 2)
+    means = (v.counts(rows) @ v.table / len(rows) for v in (x, y))
+    return np.asarray(products(x, y, rows) / len(rows) - np.outer(*means))
+
+
+def products(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
+    """Return the sums of the products of each feature of x with each of y, over the given rows."""
+    height, width = x.table.shape[0], y.table.shape[0]
+    if height * width <= _CELLS_A_ROW * len(rows):
+        pairs = x.index[rows].astype(np.intp) * width + y.index[rows]
+        together = np.bincount(pairs, minlength=height * width).reshape(height, width)
+        return np.asarray(x.table.T @ together.astype(np.float32) @ y.table, float)
+    parts = (_product(x.features(r), y.features(r)) for r in _runs(rows, _load(x) + _load(y)))
+    return sum(parts, np.zeros((x.width, y.width)))
 
 
 def within(x: Spectrum, y: Spectrum, budget: int) -> tuple[Spectrum, Spectrum]:
@@ -131,5 +144,12 @@ def _load(spectrum: Spectrum) -> int:
     return 4 if sparse.issparse(spectrum.table) else spectrum.width
 
 
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+def _dense_if_narrow(spectrum: Spectrum) -> Spectrum:
+    if not sparse.issparse(spectrum.table) or spectrum.width > _MOST_DENSE_FEATURES:
+        return spectrum
+    return replace(spectrum, table=spectrum.table.toarray())
+
+
+def _product(left: Any, right: Any) -> Floats:
+    found = left.T @ right
+    return np.asarray(found.toarray() if sparse.issparse(found) else found)

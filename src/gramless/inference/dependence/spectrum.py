@@ -89,7 +89,12 @@ class Spectrum:
         return int(self.weights.shape[1])
 
     def features(self, rows: Ints | slice = slice(None)) -> Matrix:
-        return self.table[self.index[rows]]
+        index = self.index[rows]
+        return self.table[index] if sparse.issparse(self.table) else self.table.take(index, axis=0)
+
+    def counts(self, rows: Ints) -> Floats:
+        """Return how many of these rows have each distinct value."""
+        return np.bincount(self.index[rows], minlength=self.table.shape[0]).astype(float)
 
     def values(self, coefficients: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """Evaluate the functions that have these coefficients, at these rows."""
@@ -107,7 +112,9 @@ class Spectrum:
     def leading(self, count: int) -> Spectrum:
         if count >= self.width:
             return self
-        return replace(self, table=self.table[:, :count], weights=self.weights[:, :count])
+        table = self.table[:, :count]
+        table = table if sparse.issparse(table) else np.ascontiguousarray(table)
+        return replace(self, table=table, weights=self.weights[:, :count])
 
     @cached_property
     def worth(self) -> Floats:

@@ -77,7 +77,9 @@ class Statistic:
             most, size = most - size, min(4 * size, largest)
 
     def _hsics(self, squares: Floats) -> Floats:
-        return np.asarray(self._weights[0] @ squares @ self._weights[1]).reshape(len(squares), -1)
+        halfway = squares.reshape(-1, squares.shape[2]) @ self._weights[1]
+        found = self._weights[0] @ halfway.reshape(*squares.shape[:2], -1)
+        return np.asarray(found).reshape(len(squares), -1)
 
     def _of(self, covariances: Floats) -> Floats:
         squares = covariances**2

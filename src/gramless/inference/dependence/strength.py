@@ -1,11 +1,14 @@
 """How strong a dependence is, on the scale of a correlation."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gramless._types import Floats, Ints
-from gramless.inference.dependence.replicates import covariances
+from gramless.engine import code_cache
+from gramless.inference.dependence import loops
+from gramless.inference.dependence.replicates import products
 from gramless.inference.dependence.spectrum import Spectrum
 
 _FOLDS = 4
@@ -14,8 +17,9 @@ _DAMPING = np.array([3, 0.1, 0.003])
 """Regularisations of kernel CCA, from nearly COCO to nearly the maximal correlation. They are a
 coarse geometric grid, chosen by judgement.
 """
-_SQUARINGS = 9
-"""This many leave under 10⁻⁴ of a singular vector whose value is 1% below the first."""
+_MOST_STEPS = 40
+"""The most steps of power iteration. Where it takes longer, the first two singular values are
+within a few percent, and a mix of their vectors serves as well."""
 
 
 class WitnessPair(NamedTuple):
@@ -28,48 +32,62 @@ class WitnessPair(NamedTuple):
     """Each function's coefficients on its variable's features, fitted to all rows."""
 
 
-def witness(x: Spectrum, y: Spectrum, rows: Ints, units: Ints) -> WitnessPair:
+def folds_of(units: Ints) -> list[Ints]:
+    """Return the rows of each fold of cross-validation, which keeps the units whole."""
+    return [np.flatnonzero(units % _FOLDS == k) for k in range(_FOLDS)]
+
+
+def witness(x: Spectrum, y: Spectrum, folds: Sequence[Ints]) -> WitnessPair:
     """Fit the witness functions by kernel CCA, and measure them by cross-validation.
 
-    Each fold of the units is held out in turn, and the regularisation that does best is kept.
+    Each fold is held out in turn, and the regularisation that does best is kept.
     """
-    folds = [part for k in range(_FOLDS) if len(part := rows[units[rows] % _FOLDS == k])]
-    if len(folds) < 2:
+    if len(folds := [fold for fold in folds if len(fold)]) < 2:
         return WitnessPair(0.0, np.zeros(x.width), np.zeros(y.width))
-    each = np.array([len(fold) * covariances(x, y, fold) for fold in folds])
+    sizes = np.array(list(map(len, folds)))[:, None, None]
+    counts = [np.array([v.counts(fold) for fold in folds]) for v in (x, y)]
+    sums = [own @ v.table for own, v in zip(counts, (x, y), strict=True)]
+    together = np.array([products(x, y, fold) for fold in folds])
+    each = (together - sums[0][:, :, None] * sums[1][:, None] / sizes).astype(np.float32)
     whole = each.sum(axis=0)
-    left, right = (np.sqrt(v.worth / (v.worth + _DAMPING[:, None] / 4)) for v in (x, y))
+    left, right = (np.sqrt(v.worth / (v.worth + _DAMPING[:, None] / 4), dtype="f4") for v in (x, y))
     fits = np.concatenate([whole - each, whole[None]])[:, None]
-    f, g = _leading_pair(fits * left[:, :, None] * right[:, None])
+    f, g = _leading_pair(fits * (left[:, :, None] * right[:, None]))
     f, g = f * left, g * right
-    held_out = [
-        [v.values(w[k].T, fold) for k, fold in enumerate(folds)] for v, w in ((x, f), (y, g))
+
+    (of_f, of_ff), (of_g, of_gg) = _moments(x, f[:-1], counts[0]), _moments(y, g[:-1], counts[1])
+    rows, of_fg = sizes.sum(), ((f[:-1] @ together) * g[:-1]).sum(axis=(0, 2))
+    spreads = [
+        (sq - s * s / rows) * (s * s / rows < (1 - 1e-9) * sq)
+        for s, sq in ((of_f, of_ff), (of_g, of_gg))
     ]
-    strengths = correlation(*(np.vstack(parts) for parts in held_out))
+    strengths = _ratio(of_fg - of_f * of_g / rows, *spreads)
     best = int(strengths.argmax())
     return WitnessPair(max(float(strengths[best]), 0.0), f[-1, best], g[-1, best])
+
+
+def _moments(variable: Spectrum, functions: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Return the sums of the functions and of their squares, each fold with its own functions."""
+    flat = variable.table @ functions.reshape(-1, variable.width).T
+    values = flat.T.reshape(*functions.shape[:2], -1).astype(float)
+    weighted = values * counts[:, None]
+    return weighted.sum(axis=(0, 2)), (weighted * values).sum(axis=(0, 2))
 
 
 def correlation(x: Floats, y: Floats) -> Floats:
     """Return Pearson's r of each column of x with that of y, or 0 where either is constant."""
     x, y = x - x.mean(axis=0, dtype=float), y - y.mean(axis=0, dtype=float)
-    xy, xx, yy = (np.einsum("i...,i...->...", a, b) for a, b in ((x, y), (x, x), (y, y)))
+    return _ratio(*(np.einsum("i...,i...->...", a, b) for a, b in ((x, y), (x, x), (y, y))))
+
+
+def _ratio(xy: Floats, xx: Floats, yy: Floats) -> Floats:
     return np.asarray(np.clip(xy / np.where(xx * yy > 0, np.sqrt(xx * yy), np.inf), -1, 1))
 
 
 def _leading_pair(matrices: Floats) -> tuple[Floats, Floats]:
     """Return each matrix's first singular vectors, with signs that agree with the last one's."""
-    # Repeated squaring of AAᵀ leaves its first eigenvector, far sooner than a decomposition would.
-    power = matrices.astype(float) @ matrices.swapaxes(-1, -2)
-    for _ in range(_SQUARINGS):
-        power /= np.maximum(np.einsum("...ii", power), 1e-300)[..., None, None]
-        power = power @ power
-    longest = np.einsum("...ii->...i", power).argmax(axis=-1)[..., None, None]
-    f = _of_length_one(np.take_along_axis(power, longest, axis=-2))
-    f, g = f[..., 0, :], _of_length_one(f @ matrices)[..., 0, :]
-    signs = np.where((f * f[-1]).sum(axis=-1, keepdims=True) < 0, -1, 1)
-    return f * signs, g * signs
-
-
-def _of_length_one(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))
+    flat = np.ascontiguousarray(matrices.reshape(-1, *matrices.shape[-2:]))
+    found = code_cache.compiled(loops.leading_pairs)(flat, _MOST_STEPS)
+    f, g = (vectors.reshape(*matrices.shape[:-2], -1) for vectors in found)
+    flipped = (f * f[-1]).sum(axis=-1, keepdims=True) < 0
+    return np.where(flipped, -f, f), np.where(flipped, -g, g)
