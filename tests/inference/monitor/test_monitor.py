@@ -11,7 +11,7 @@ from support import assert_rate, customers
 
 import gramless as gl
 from gramless.engine import code_cache
-from gramless.inference.monitor import loop, state, wealth
+from gramless.inference.monitor import loop, reading, state, wealth
 from gramless.sources.memory import from_memory
 
 
@@ -322,3 +322,17 @@ def test_every_value_of_an_update_is_used_or_the_shape_is_refused():
     for shape in (1, 5), (5, 2):
         with pytest.raises(gl.InputError, match=f"{shape[1]} columns, and the monitor 1"):
             monitor.update(np.zeros(shape))
+
+
+def test_a_dict_of_plain_values_is_read_as_a_table_of_that_row_is():
+    rng = np.random.default_rng(0)
+    monitor = gl.Monitor(customers(rng, 300), rng=0)
+    bets, row = monitor._state.bets, customers(rng, 1).to_dict("records")[0]
+    odd = None, float("nan"), float("inf"), 1, 1.0, True, 2**60, "1", " plus ", "NA", "", "x" * 300
+    for name, cell in ((name, cell) for name in row for cell in odd):
+        quick, usual = (
+            reading.of_anything(rows, monitor._state.schema, bets.margins.sources)
+            for rows in (row | {name: cell}, [row | {name: cell}])
+        )
+        assert quick.strays == usual.strays
+        np.testing.assert_equal(bets.evaluate(quick.columns), bets.evaluate(usual.columns))

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from gramless import _checks
-from gramless._device import on_host
 from gramless._errors import InputError
 from gramless._types import Ints, Seed
 from gramless._wording import listed
 from gramless.columns.base import Column
-from gramless.columns.kinds import KINDS
-from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles, Schema
 from gramless.engine.schedule import in_parallel, serial_blas
-from gramless.inference.monitor import alarm, state, wealth
+from gramless.inference.monitor import alarm, reading, state, wealth
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import Margins
@@ -46,20 +42,6 @@ _ROWS_AT_ONCE = 2048
 """The rows whose features are computed together. It is a round figure that bounds memory."""
 _KEPT_ALARMS = 1000
 """A round limit, which keeps the state from growing with the stream."""
-
-
-class UnreadableCell(NamedTuple):
-    """The first cell of a column that wasn't of the reference's kind, and counts as missing."""
-
-    row: int
-    column: str
-    text: str
-
-    def notice(self, where: str) -> str:
-        return (
-            f"{where} has {self.text!r} in column {self.column!r}, which is not of the reference's "
-            "kind. Such cells count as missing."
-        )
 
 
 @dataclass(frozen=True)
@@ -171,7 +153,7 @@ class Monitor:
         elif (alpha := _checks.share("alpha", alpha)) < 1e-9:
             raise InputError(f"alpha must be at least 1e-9, but is {alpha:g}.")
         generator = _checks.generator(rng)
-        (reading,) = ReadOptions.each(
+        (options,) = ReadOptions.each(
             1,
             na,
             decimal=decimal,
@@ -181,7 +163,7 @@ class Monitor:
             table_name=table_name,
             query=query,
         )
-        table = entrance.read(reference, "the reference", reading)
+        table = entrance.read(reference, "the reference", options)
         with serial_blas():
             found = _learn(table, Roles.of(include, exclude, categorical), generator)
         self._hold(state.State(run_length, alpha, *found, columns=list(table.columns)))
@@ -253,10 +235,8 @@ class Monitor:
         InputError
             If the rows can't be read like the reference. The monitor is then unchanged.
         """
-        schema = self._state.schema
-        table = entrance.read(_as_table(rows, schema), "rows")
-        columns, strays = self._read(table) if len(table) else ([], [])
-        notices = [*table.notices, *_width_notices(table, schema)]
+        sources = self._state.bets.margins.sources
+        columns, strays, notices = reading.of_anything(rows, self._state.schema, sources)
         notices += [stray.notice(f"Row {self.rows + stray.row + 1:,}") for stray in strays]
         alarms = self._watch(columns)
         return MonitorUpdate(bool(alarms), alarms, self.rows, notices)
@@ -267,24 +247,15 @@ class Monitor:
     def _hold(self, held: state.State) -> None:
         self._state, self._tables = held, held.wealth.tables(held.bets)
 
-    def _read(self, table: Table) -> tuple[list[Column], list[UnreadableCell]]:
-        sources, strays = self._state.bets.margins.sources, []
-        table = table.with_columns([source.name for source in sources])
-        columns = self._state.schema.apply(table)
-        for source, (name, column) in zip(sources, columns.items(), strict=True):
-            source.check(column, (side := ColumnParser.of(table, name)).where)
-            if (lost := side.lost_in(column)).any():
-                strays.append(
-                    UnreadableCell(row := int(lost.argmax()), name, side.strings.show(row)[:60])
-                )
-        return list(columns.values()), strays
+    def _read(self, table: Table) -> reading.Rows:
+        return reading.of_table(table, self._state.bets.margins.sources)
 
     def _watch(self, columns: Sequence[Column]) -> list[Alarm]:
         parts, alarms = list(_parts(columns)), list[Alarm]()
-        # Features don't depend on the bets, so other threads work ahead on them.
-        for part, features in zip(
-            parts, in_parallel(self._state.bets.evaluate, parts), strict=True
-        ):
+        # Features don't depend on the bets, so other threads work ahead on them. Their products
+        # are exact, so one row alone is spared the time to limit the threads of BLAS.
+        apply = map if columns and len(columns[0]) == 1 else in_parallel
+        for part, features in zip(parts, apply(self._state.bets.evaluate, parts), strict=True):
             alarms += self._watch_part(part, *features)
         return alarms
 
@@ -336,43 +307,6 @@ def _learn(table: Table, roles: Roles, rng: np.random.Generator) -> tuple[Bets, 
 
 
 def _parts(columns: Sequence[Column]) -> Iterator[list[Column]]:
-    for start in range(0, len(columns[0]) if columns else 0, _ROWS_AT_ONCE):
-        yield [column.take(slice(start, start + _ROWS_AT_ONCE)) for column in columns]
-
-
-def _as_table(rows: Any, schema: Schema) -> Any:
-    """Turn one row into a table of one row, and leave anything else as it is."""
-    lists = {field.name for field in schema.fields if KINDS[field.kind].nested}
-    rows, several = on_host(rows, "rows"), len(schema.fields) > 1
-    if hasattr(rows, "index") and hasattr(rows, "to_dict") and rows.ndim == 1 and several:
-        rows = rows.to_dict()
-    if isinstance(rows, Mapping):
-        lone = all(_depth(cell) <= (name in lists) for name, cell in rows.items())
-        return [rows] if lone and rows else rows
-    if isinstance(rows, Real | np.generic) or getattr(rows, "shape", None) == ():
-        return np.reshape(rows, 1)
-    if isinstance(rows, list | tuple | np.ndarray) and len(rows) and _depth(rows) == 1:
-        return [rows] if (lists or several) and not isinstance(rows[0], Mapping) else rows
-    return rows
-
-
-def _width_notices(table: Table, schema: Schema) -> list[str]:
-    """Check that rows whose columns have no names are no wider than the reference."""
-    known = schema.columns or [field.name for field in schema.fields]
-    if not all(map(str.isdecimal, table.columns)) or not (extra := table.columns.keys() - known):
-        return []
-    found = f"These rows have {len(table.columns)} columns, and the monitor {len(known)}."
-    if schema.columns:
-        raise InputError(f"{found} Give one observation a row, as the reference has.")
-    return [f"{found} Columns {listed(sorted(extra))} are not watched."]
-
-
-def _depth(cell: Any) -> int:
-    """Return 0 for a value, 1 for a list of values, and 2 for anything deeper."""
-    if (
-        isinstance(cell, str | bytes | Mapping)
-        or not hasattr(cell, "__len__")
-        or getattr(cell, "shape", 0) == ()
-    ):
-        return 0
-    return 1 + min(1, _depth(next(iter(cell), 0)))
+    for start in range(0, rows := len(columns[0]) if columns else 0, _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        yield [column.take(part) if rows > _ROWS_AT_ONCE else column for column in columns]

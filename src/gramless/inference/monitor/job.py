@@ -116,7 +116,7 @@ class Job:
         if not rows:
             return
         try:
-            columns, strays = self.monitor._read(table := records.table(rows))
+            columns, strays, _ = self.monitor._read(table := records.table(rows))
             if len(rows) > 1 and any(stray.text.startswith("[") for stray in strays):
                 raise InputError  # Beside numbers, a list would pass for a word.
         except InputError as error:
