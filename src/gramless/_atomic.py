@@ -3,6 +3,7 @@
 import os
 import secrets
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,26 +11,28 @@ from pathlib import Path
 from gramless._errors import InputError
 
 
-def write(path: Path, content: bytes) -> None:
+def write(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Replace the file at `path`, or the one that it links to. A failure leaves it as it was.
 
     The file keeps its mode and its owner. A pipe or a device is simply written to.
     """
+    parts = [content] if isinstance(content, bytes) else content
     try:
         if path.exists() and not path.is_file():
-            path.write_bytes(content)
+            with path.open("wb") as file:
+                file.writelines(parts)
         else:
-            _replace(Path(os.path.realpath(path)), content)
+            _replace(Path(os.path.realpath(path)), parts)
     except OSError as error:
         raise InputError(f"{path} can't be written: {error.strerror}.") from None
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replace(path: Path, parts: Iterable[bytes]) -> None:
     draft = path.with_name(f".gramless-{secrets.token_hex(8)}.tmp")
     old = path.stat() if path.exists() else None
     try:
         with open(draft, "xb", opener=partial(os.open, mode=0o600 if old else 0o666)) as file:
-            file.write(content)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         if old:

@@ -8,6 +8,8 @@ import pytest
 from support import HOSTILE, SHOWN
 
 import gramless as gl
+from gramless.cli import predict
+from gramless.sources import delimited, entrance, partitions
 
 FIT = "fit", "before.csv", "--target", "spend"
 
@@ -166,3 +168,22 @@ def test_a_row_of_totals_gets_a_notice(run, command):
     table.to_csv("summed.csv", index=False)
     assert "sum of the others in 'age', 'income'" in run(*command.format("summed.csv").split())[2]
     assert "sum of the others" not in run(*command.format("plain.csv").split())[2]
+
+
+def test_a_large_table_is_predicted_in_parts_and_written_whole_or_not_at_all(run, monkeypatch):
+    run(*FIT, "-o", "model")
+    whole = pd.read_csv(io.StringIO(run("predict", "model", "same.csv", "--keep", "age")[1]))
+    monkeypatch.setattr(entrance, "_LARGEST_FILE", 100)
+    monkeypatch.setattr(delimited, "_CHARACTERS_A_BATCH", 1000)
+    monkeypatch.setattr(partitions, "rows_at_once", lambda width: 100)
+    monkeypatch.setattr(predict, "_CELLS_AT_ONCE", 400)
+    monkeypatch.setattr(partitions.Dataset, "read", None)
+    assert run("predict", "model", "same.csv", "--keep", "age", "-o", "out.csv")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), whole)
+
+    table = pd.read_csv("same.csv")
+    table.loc[len(table) - 1, "income"] = np.inf
+    table.to_csv("bad.csv", index=False)
+    code, _, err = run("predict", "model", "bad.csv", "-o", "out.csv")
+    assert (code, f"has inf in row {len(table):,}" in err) == (2, True)
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), whole)

@@ -5,10 +5,11 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
-from gramless.engine import progress
+from gramless.engine import progress, schedule
 
 SETUP = """
 import numpy as np, gramless as gl
@@ -80,3 +81,22 @@ def test_progress_is_silent_for_short_runs_and_when_switched_off(monkeypatch, ca
     assert lines_after(10) == "gramless: 50% of this step\n"
     monkeypatch.setenv("GRAMLESS_PROGRESS", "0")
     assert lines_after(10) == ""
+
+
+def test_a_long_command_shows_its_short_steps_and_the_middle_of_a_long_task(monkeypatch, capsys):
+    monkeypatch.delenv("GRAMLESS_PROGRESS", raising=False)
+    monkeypatch.setattr(
+        progress, "_job", SimpleNamespace(started=time.monotonic() - 9, next_line=0)
+    )
+    said = []
+
+    def task(number):
+        schedule.note_progress(3)
+        deadline = time.monotonic() + 30
+        while not said and time.monotonic() < deadline:
+            time.sleep(0.05)
+            said.extend(capsys.readouterr().err.splitlines() if number == 0 else [])
+
+    monkeypatch.setattr(schedule, "thread_count", lambda: 2)
+    list(schedule.in_parallel(task, range(2), [10, 10]))
+    assert said == ["gramless: 30% of this step"]

@@ -11,13 +11,17 @@ import gramless as gl
 from gramless.columns.cells import Intervals
 from gramless.columns.schema import Roles
 from gramless.features.bins import Bins
-from gramless.inference.compare import pooling, streamed
+from gramless.inference.compare import batch_counter, division, pooling, streamed
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.in_memory import fitted
+from gramless.resampling import bin_assigner
+from gramless.resampling.bin_assigner import Dealt
+from gramless.resampling.units import StreamedGroups
 from gramless.sources import delimited, entrance, json_lines, partitions
 from gramless.sources.locations import Location
 from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Dataset, Partition
 
 
 @pytest.fixture(autouse=True)
@@ -44,12 +48,103 @@ def mixed(rng, rows):
 
 @given(st.integers(2, 5000), st.integers(2, 5000), st.integers(0, 99))
 def test_a_deal_fills_each_bin_and_samples_those_that_move_alike(m, n, seed):
-    sampled = set()
-    for deal in streamed.BinAssigner.each(m, n, 500, False, np.random.default_rng(seed)):
-        bins, turns = deal.place(rows := np.arange(deal.rows))
-        assert sorted(bins * deal.size + turns) == rows.tolist()
-        sampled |= {*np.bincount(bins, deal.is_sampled(rows))[: deal.moving]}
-    assert len(sampled) == 1
+    plan = bin_assigner.of_rows((m, n), False, 500, 9, np.random.default_rng(seed))
+    dealt = [
+        deal(own, {"x": np.zeros(rows)}) for own, rows in zip(plan.assigners, (m, n), strict=True)
+    ]
+    assert_fills(plan.design, dealt)
+    moves = np.ptp(plan.design.labels, axis=0) > 0
+    assert len({*zip(np.diff(plan.design.edges)[moves], plan.strides[moves], strict=True)}) <= 1
+
+
+def deal(assigner, columns):
+    parts = Dataset.of(entrance.read(columns, "t")).map(lambda run: list(assigner.deal(run)))
+    return Dealt.joined("t", [one for part in parts for one in part])
+
+
+def assert_fills(design, dealt):
+    """Every place of every bin gets one row, from the side that the bin is on."""
+    places = np.concatenate([design.edges[one.bins] + one.turns for one in dealt])
+    assert sorted(places) == list(range(design.edges[-1]))
+    assert [set(design.labels[0, one.bins]) for one in dealt] == [{0}, {1}]
+
+
+@given(st.integers(2, 300), st.integers(2, 300), st.integers(0, 300), st.integers(0, 99))
+def test_groups_are_dealt_whole_whichever_files_they_are_in(m, n, shift, seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(m, size=9000), shift + rng.integers(n, size=1000)
+    sides = [
+        Dataset("t", [Partition.holding(entrance.read({"g": g}, "t")) for g in np.split(own, 4)])
+        for own in labels
+    ]
+    plan = bin_assigner.of_groups(StreamedGroups.each("g", sides), 500, 9, rng)
+    dealt = [
+        Dealt.joined(
+            "t", [one for part in side.map(lambda run, a=a: [*a.deal(run)]) for one in part]
+        )
+        for side, a in zip(sides, plan.assigners, strict=True)
+    ]
+    assert_fills(plan.design, dealt)
+    for one, own in zip(dealt, labels, strict=True):
+        groups = own[one.rows.positions]
+        assert len({*zip(groups, one.bins, strict=True)}) == len({*groups})
+
+
+def visits(rng, users, each, first=0):
+    ids = np.repeat(np.arange(users), each)
+    habits = rng.normal(size=(users, 2))[ids] + rng.normal(size=(len(ids), 2)) / 3
+    return pd.DataFrame({"user": first + ids, "x": habits[:, 0], "y": habits[:, 1]})
+
+
+def test_streamed_groups_see_every_row_and_name_a_missing_group(tmp_path):
+    rng = np.random.default_rng(0)
+    before, after = (visits(rng, 400, 100, first).assign(unit="kg") for first in (0, 400))
+    old = folder(tmp_path / "a", before)
+    assert gl.compare(old, folder(tmp_path / "b", after), rng=0).reject
+    assert not gl.compare(old, tmp_path / "b", groups="user", rng=0).reject
+    after.loc[::1000, "unit"] = "lb"
+    found = gl.compare(old, folder(tmp_path / "c", after, 2, "csv"), groups="user", rng=0)
+    assert found.changed_columns == ["unit"]
+    assert "uses every row" in str(found)
+    after.loc[[30_000, 30_500], "user"] = None
+    with pytest.raises(gl.InputError, match=r"missing in 2 row\(s\), first in row 30,001"):
+        gl.compare(old, folder(tmp_path / "d", after), groups="user")
+    with pytest.raises(gl.InputError, match="Did you mean 'user'"):
+        gl.compare(old, old, groups="usr")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.parametrize(("each", "first"), [(30, 60), (90, 20)])
+def test_the_level_of_streamed_groups(each, first):
+    def pvalue(rng):
+        tables = visits(rng, 60, each), visits(rng, 60, 30, first)
+        sides = (Dataset.of(entrance.read(table, "t")) for table in tables)
+        return gl.compare(*sides, groups="user", rng=rng).pvalue
+
+    assert_levels([pvalue(np.random.default_rng(seed)) for seed in range(150)])
+
+
+def test_the_groups_of_a_large_table_are_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(division, "_FEWEST_OF_THE_REST", 1000)
+    monkeypatch.setattr(partitions, "_UNSPOOLED_BYTES", 10_000)
+    monkeypatch.setattr(Dataset, "read", None)
+    rng = np.random.default_rng(0)
+    shops = rng.choice(["a", "b", "c", None], 40_000, p=[0.5, 0.47, 0.01, 0.02])
+    table = customers(rng, 40_000).assign(shop=shops)
+    table.loc[table.shop == "c", "age"] += 8
+    table.loc[7, "shop"] = "lone"
+    found = gl.compare_by(folder(tmp_path / "a", table), "shop", rng=0)
+    assert (found.groups["c"].reject, found.groups["(missing)"].reject) == (True, False)
+    assert set(found.groups) == {"a", "b", "c", "(missing)"}
+    own, count = found.groups["c"], int((table.shop == "c").sum())
+    assert own.changed_columns == ["age"]
+    assert own.to_dict()["rows"] == {"before": 39_999 - count, "after": count}
+    rest, inside = (table.shop[rows] == "c" for rows in own.typical_rows)
+    assert (len(inside), inside.all(), rest.any()) == (5, True, False)
+    assert "random part of the rest" in str(found)
+    assert "single row: shop = 'lone'" in str(found)
+    assert "shop = c" in found.to_html()
 
 
 def test_tallies_of_batches_add_up_to_that_of_all_rows():
@@ -66,7 +161,10 @@ def test_tallies_of_batches_add_up_to_that_of_all_rows():
         bins = Bins(np.searchsorted(rows, [0, 100, 350, 600]))
         return [probe.tally([column.take(rows) for column in columns], bins) for probe in probes]
 
-    added = streamed._added(map(tallies, [np.arange(0, 300, 2), np.r_[1:300:2, 300:600]]))
+    added = [{} for _ in probes]
+    for rows in np.arange(0, 300, 2), np.r_[1:300:2, 300:600]:
+        for total, tally in zip(added, tallies(rows), strict=True):
+            batch_counter.add(total, tally)
     for parts, whole in zip(added, tallies(np.arange(600)), strict=True):
         for name in whole:
             np.testing.assert_allclose(parts[name], whole[name], rtol=1e-3, atol=1e-2)
@@ -140,9 +238,9 @@ def test_ordered_rows_are_kept_in_stretches():
     assert sum(pvalue(rng, False) <= 0.05 for rng in streams[:10]) >= 5
 
 
-def test_small_folders_and_groups_are_read_whole(tmp_path):
+def test_small_folders_and_exact_tests_are_read_whole(tmp_path):
     rng = np.random.default_rng(0)
-    for rows, options in (300, {}), (3000, {"groups": "age"}):
+    for rows, options in (300, {}), (3000, {"exact": True}), (3500, {"given": "plan"}):
         before, after = customers(rng, rows), customers(rng, rows)
         path = folder(tmp_path / str(rows), before)
         (path / "_SUCCESS").touch()
@@ -238,4 +336,5 @@ def test_json_lines_in_pieces_are_the_whole_file(tmp_path, monkeypatch):
 @given(st.lists(st.floats(), min_size=1, max_size=40), st.lists(st.floats(), min_size=1))
 def test_the_compiled_search_is_that_of_numpy(fitted, values):
     cells, values = Intervals.fit(np.array([0.0, *fitted])), np.array([*fitted, *values])
-    assert cells._place_many(values).tolist() == cells.place(values).tolist()
+    many = np.resize(values, 20_000)
+    assert cells.place(many)[: len(values)].tolist() == cells.place(values).tolist()

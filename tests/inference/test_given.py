@@ -90,6 +90,7 @@ def test_rows_without_counterparts_are_counted_and_not_compared():
 
 
 def test_a_folder_is_compared_given_a_column(tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed, "_MOST_CONDITIONAL_CELLS", 0)
     monkeypatch.setattr(streamed, "_MOST_SAMPLED_ROWS", 2000)
     monkeypatch.setattr(streamed, "_FEWEST_SAMPLED_ROWS", 2000)
     rng, folders = np.random.default_rng(0), [tmp_path / "before", tmp_path / "after"]

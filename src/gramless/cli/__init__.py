@@ -1,5 +1,6 @@
 """The command line: arguments in, exit code out. Commands import what they need when they run."""
 
+import gc
 import io
 import sys
 from typing import Annotated, Any
@@ -22,6 +23,7 @@ from gramless.cli import (
     output,
     predict,
 )
+from gramless.engine import progress
 
 
 class _Commands(TyperGroup):
@@ -61,9 +63,11 @@ def main() -> None:
     """Exit code 1 means a difference, so no failure may end with it, as an exception would."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000)  # The imports make so many objects that collecting would be slow.
     try:
-        # On Windows, Click would expand a glob that was quoted to keep it whole.
-        app(prog_name="gramless", windows_expand_args=False)
+        with progress.one_job():
+            # On Windows, Click would expand a glob that was quoted to keep it whole.
+            app(prog_name="gramless", windows_expand_args=False)
     except output.Verdict as verdict:
         sys.exit(*verdict.args)
     except SystemExit as stop:  # Click and Rich exit with 1 when a pipe breaks.

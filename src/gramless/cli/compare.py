@@ -116,7 +116,7 @@ def command(
         tables = [replace(t, disposable=True) if isinstance(t, Table) else t for t in tables]
         result: Any = output.flagged(compare(tables[0], tables[1], alpha, **settings))
     else:
-        result = by_column.compare_by(entrance.read(tables[0], before), by, alpha, **settings)
+        result = by_column.compare_by(tables[0], by, alpha, **settings)
         for one in result.groups.values():
             output.flagged(one)
     output.show_comparison(result, as_json, report)

@@ -58,7 +58,9 @@ def command(
     kept = sheet.kept(loaded, options.names(keep, loaded), list(results))
     shares = model.explained_variance_ratio_
     about = {"explained_variance_ratio": shares.tolist()} if as_json else None
-    output.show_sheet(model.notices_, sheet.beside(kept, results), to, about)
+    for notice in model.notices_:
+        output.notify(notice)
+    output.show_sheet([sheet.beside(kept, results)], to, about)
     output.notify(f"The components hold {shares.sum():.0%} of the variance in the kernel's space.")
     if plot:
         _atomic.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))

@@ -175,25 +175,31 @@ def show(
 
 
 def show_sheet(
-    notices: Iterable[str], sheet: dict[str, Any], to: Path | None, about: dict[str, Any] | None
+    sheets: Iterable[dict[str, Any]], to: Path | None, about: dict[str, Any] | None
 ) -> None:
-    """As CSV or, if there is anything to say `about` it, as JSON."""
+    """Write each part of a sheet as CSV when it comes. With anything to say `about` it, write JSON.
+
+    JSON is laid out by columns, so it takes the whole sheet as one part.
+    """
     from gramless.report.models.sheet import as_csv
 
-    for notice in notices:
-        notify(notice)
-    text = (
+    to_terminal = to is None and sys.stdout.isatty()
+    texts = (
         json.dumps(about | {"columns": sheet}, allow_nan=False) + "\n"
         if about
-        else as_csv(sheet, to is None and sys.stdout.isatty())
+        else as_csv(sheet, to_terminal, header=not turn)
+        for turn, sheet in enumerate(sheets)
     )
-    if to is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # Data is UTF-8, whatever the terminal is.
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-        _print(text)
-    else:
-        _atomic.write(to, text.encode())
+    if to is not None:
+        _atomic.write(to, map(str.encode, texts))
         notify(f"The rows are in {to}.")
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Data is UTF-8, whatever the terminal is.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    for text in texts:
+        _print(text)
+        if reader_is_gone():
+            return
 
 
 def show_lines(lines: Iterable[Line]) -> None:

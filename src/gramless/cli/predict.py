@@ -1,8 +1,7 @@
 """gramless predict"""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +9,9 @@ from gramless._errors import InputError
 from gramless.cli import options, output
 
 _COLUMNS = "prediction", "lower", "upper", "std"
+_CELLS_AT_ONCE = 2**21
+"""This many cells of a large table are predicted at once. Each part costs some seconds of its own,
+so this round figure trades those against memory."""
 
 
 def command(
@@ -34,6 +36,8 @@ def command(
     from gramless.models.processes import storage
     from gramless.models.processes.estimator import GaussianProcess
     from gramless.report.models import sheet
+    from gramless.sources import entrance
+    from gramless.sources.partitions import Dataset
 
     _checks.share("level", level)
     options.use(context, backend)
@@ -43,21 +47,28 @@ def command(
         raise InputError(
             f"{model} was fitted on arrays, bags or several targets. Use it in Python."
         )
-    loaded = reading.table(table)
-    names = options.names(keep, loaded)
-    if stored.bag is None:
-        predict = partial(GaussianProcess._from_stored(stored).predict, loaded)
-        kept = sheet.kept(loaded, names, _COLUMNS)
-    else:
-        bags = Grouped.by(loaded.with_columns([stored.bag]), stored.bag)
-        predict = partial(DistributionRegressor._from_stored(stored).predict, bags)
-        firsts = bags.table.take(bags.edges[:-1])
-        kept = {"bag" if stored.bag in _COLUMNS else stored.bag: bags.labels} | sheet.kept(
-            firsts, [n for n in names if n != stored.bag], _COLUMNS
-        )
-    with output.warnings_as_notices():
-        mean, spreads = predict(return_std=True)
-    results = dict(zip(_COLUMNS, (mean, *interval(mean, spreads, level), spreads), strict=True))
-    output.show_sheet(
-        loaded.notices, sheet.beside(kept, results), to, {"level": level} if as_json else None
-    )
+    source = entrance.open_source(table, table, reading.each(1)[0])
+    model_class = GaussianProcess if stored.bag is None else DistributionRegressor
+    fitted, said = model_class._from_stored(stored), set[str]()
+
+    def predicted(rows: Any) -> sheet.Sheet:
+        names = options.names(keep, rows)
+        if stored.bag is None:
+            inputs, kept = rows, sheet.kept(rows, names, _COLUMNS)
+        else:
+            inputs = Grouped.by(rows.with_columns([stored.bag]), stored.bag)
+            firsts = inputs.table.take(inputs.edges[:-1])
+            kept = {"bag" if stored.bag in _COLUMNS else stored.bag: inputs.labels}
+            kept |= sheet.kept(firsts, [name for name in names if name != stored.bag], _COLUMNS)
+        with output.warnings_as_notices():
+            mean, spreads = fitted.predict(inputs, return_std=True)
+        for notice in (notice for notice in rows.notices if notice not in said):
+            output.notify(notice)
+            said.add(notice)
+        results = mean, *interval(mean, spreads, level), spreads
+        return sheet.beside(kept, dict(zip(_COLUMNS, results, strict=True)))
+
+    # A bag's rows may be anywhere, and JSON is laid out by columns.
+    whole = as_json or stored.bag is not None or not isinstance(source, Dataset)
+    parts = [entrance.read(source, table)] if whole else Dataset.of(source).parts(_CELLS_AT_ONCE)
+    output.show_sheet(map(predicted, parts), to, {"level": level} if as_json else None)

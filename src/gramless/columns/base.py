@@ -185,7 +185,7 @@ class Encoder(ABC):
 
     def features(self, column: Column, cells: Ints) -> Floats:
         features = self._features(column, cells).astype(np.float32, copy=False)
-        return np.column_stack([features, cells == 0]) if self.cells.counts[0] else features
+        return np.vstack([features.T, cells == 0]).T if self.cells.counts[0] else features
 
     @property
     @abstractmethod
@@ -212,7 +212,10 @@ class Encoded:
         return Encoded(self.name, self.column.take(rows), self.encoder, self.cells[rows])
 
     def features(self, rows: Ints | slice = slice(None)) -> Floats:
-        """Return an array (rows, one for each of the encoder's `roles`), in single precision."""
+        """Return an array (rows, one for each of the encoder's `roles`), in single precision.
+
+        A number's or a label's features each lie together in memory, so that joining them is quick.
+        """
         return self.encoder.features(self.column.take(rows), self.cells[rows])
 
     def split(self, second: Bools) -> Split:

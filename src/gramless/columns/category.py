@@ -202,7 +202,8 @@ class CategoryEncoder(Encoder):
         return [Role.FLAG] * self.flags
 
     def _features(self, column: Categories, cells: Ints) -> Floats:
-        return np.take(np.eye(len(self.cells.counts), self.flags, -1, np.float32), cells, axis=0)
+        flagged = np.arange(1, self.flags + 1, dtype=cells.dtype)[:, None] == cells
+        return np.asarray(flagged.T, np.float32)
 
 
 def _of_prefixes(column: Categories, split: Split) -> Iterator[Clause]:

@@ -72,18 +72,20 @@ class Intervals:
         with np.errstate(over="ignore"):
             values = values.astype(self.lows.dtype, copy=False)
         if len(values) >= _WORTH_COMPILING and len(self.lows):
-            return self._place_many(values)
+            cells, lows = np.empty(len(values), np.int16), np.append(self.lows[1:], np.nan)
+            values = np.require(values, float, ["C", "W"])
+            code_cache.compiled(search.intervals)(values, lows.astype(float), *self._core, cells)
+            return cells
         cells = np.searchsorted(self.lows[1:], values, "right").astype(np.int16) + 1
         cells[np.isnan(values) | (len(self.lows) == 0)] = 0
         return cells
 
-    def _place_many(self, values: Floats) -> Ints:
-        lows, cells = np.full((search.WIDTH,) * 2, np.nan), np.empty(len(values), np.int16)
-        lows.flat[: len(self.lows)] = [-np.inf, *self.lows[1:]]  # No value reaches the NaN beyond.
-        code_cache.compiled(search.intervals)(
-            np.array(values, float), lows[:, 0].copy(), lows, cells
-        )
-        return cells
+    @cached_property
+    def _core(self) -> tuple[float, float]:
+        """A range of a finite width that holds most values. Any such range gives the same cells."""
+        ends = self.ranks[1:].searchsorted([0.01, 0.99]).clip(max=len(self.lows) - 1)
+        least, most = self.lows[ends].tolist()
+        return (least, most) if 1e-300 < most - least < 1e300 else (0.0, 1.0)
 
     @cached_property
     def ranks(self) -> Floats:

@@ -258,8 +258,8 @@ class NumberEncoder(Encoder):
         return [Role.RANK, Role.VALUE]
 
     def _features(self, column: Numbers, cells: Ints) -> Floats:
-        features = np.empty((len(cells), 2), np.float32)
-        features[:, 0] = self.cells.scores[cells]
+        features = np.empty((len(cells), 2), np.float32, "F")
+        features[:, 0] = self.cells.scores.take(cells)
         features[:, 1] = np.where(cells == 0, 0, self.standardised(column.values))
         return features
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import Any
 from unicodedata import normalize
 
@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gramless._cached import cached_property
 from gramless._errors import InputError
 from gramless._types import Array, Bools, Floats
 from gramless._wording import listed

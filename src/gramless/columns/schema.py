@@ -18,9 +18,13 @@ from gramless.columns.number import Numbers, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.text import Texts
 from gramless.columns.time import Times, is_coded_time
+from gramless.engine.schedule import in_parallel
 from gramless.sources import names
 from gramless.sources.parse_numbers import numeral
 from gramless.sources.table import Table
+
+_ROWS_WORTH_THREADS = 20_000
+"""With fewer rows, a column is read mostly in Python, and threads would wait for each other."""
 
 
 @dataclass(frozen=True)
@@ -96,11 +100,23 @@ class Schema:
     def fit(cls, tables: Sequence[Table], roles: Roles, *, times: bool = False) -> Schema:
         """Settle the columns that all the tables have. With `times`, dates aren't set aside."""
         schema = cls(list(tables[0].columns), [], {}, [n for t in tables for n in t.notices])
-        for name in schema.columns:
+
+        def is_used(name: str) -> bool:
             unused = name in roles.exclude or name == roles.groups
             unused |= key.is_unnamed_index(name) and name not in roles.include
-            if not unused and all(name in table.columns for table in tables):
-                schema._add([ColumnParser.of(table, name) for table in tables], roles, times)
+            return not unused and all(name in table.columns for table in tables)
+
+        def alone(name: str) -> Schema:
+            own = cls([name], [])
+            own._add([ColumnParser.of(table, name) for table in tables], roles, times)
+            return own
+
+        used = list(filter(is_used, schema.columns))
+        large = sum(map(len, tables)) >= _ROWS_WORTH_THREADS
+        for own in (in_parallel if large else map)(alone, used):
+            schema.fields.extend(own.fields)
+            schema.set_aside.update(own.set_aside)
+            schema.notices.extend(own.notices)
         for side, table in enumerate(tables):
             schema.notices.extend(na_notices(table, schema.fields, side))
         for reason, what in ("key", "row keys"), ("time", "dates or times"):

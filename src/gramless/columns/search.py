@@ -2,22 +2,33 @@
 
 from typing import Any
 
-WIDTH = 32
-"""The lows in a run. A run is compared at once, in a few vector instructions."""
+import numpy as np
+
+_SLOTS = 4096
+"""The slots of the grid. There are about ten for each interval, so most hold no edge or one."""
 
 
-def intervals(values: Any, firsts: Any, lows: Any, out: Any) -> None:
-    """Write the number of `lows` that each value reaches, in two steps.
+def intervals(values: Any, lows: Any, least: float, most: float, out: Any) -> None:
+    """Write 1 more than the number of `lows` that each value reaches, or 0 for NaN.
 
-    `lows` is an array (WIDTH, WIDTH), and `firsts` is its first column. A binary search would take
-    fewer comparisons, but the processor would guess half of its branches wrongly.
+    An even grid from `least` to `most` narrows the search. A binary search alone would be slower,
+    as the processor would guess half of its branches wrongly. `lows` ends with a NaN.
     """
-    width = len(firsts)  # Numba would unroll a loop of a known length, and not vectorise it.
+    scale = _SLOTS / (most - least)
+
+    def slot(value: float) -> Any:
+        return np.uintp(min(max((value - least) * scale, 0.0), float(_SLOTS)))
+
+    starts = np.zeros(_SLOTS + 2, np.uint16)
+    for low in lows[:-1]:
+        starts[slot(low) + np.uintp(1)] += 1
+    for k in range(1, len(starts)):
+        starts[k] += starts[k - 1]
     for row in range(len(values)):
-        value, runs, within = values[row], 0, 0
-        for k in range(width):
-            runs += value >= firsts[k]
-        run = max(runs - 1, 0)
-        for k in range(width):
-            within += value >= lows[run, k]
-        out[row] = run * width + within
+        value = np.float64(values[row])
+        own = slot(value if value == value else least)
+        first, last = np.intp(starts[own]), np.intp(starts[own + np.uintp(1)])
+        while last - first > 1:
+            middle = (first + last) // 2
+            first, last = (middle, last) if value >= lows[middle] else (first, middle)
+        out[row] = (first + 1 + (value >= lows[np.uintp(first)])) * (value == value)

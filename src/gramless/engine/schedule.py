@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from gramless.engine.progress import Progress
+from gramless.engine.progress import Progress, stay_silent
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -38,9 +38,13 @@ def in_parallel(
     `stop_if_cancelled`. Called from within a task, it runs on that task's thread.
     """
     if hasattr(_worker, "cancelled"):
-        for task in tasks:
-            stop_if_cancelled()
-            yield function(task)
+        note = vars(_worker).pop("note", None)  # These tasks' costs are in units of their own.
+        try:
+            for task in tasks:
+                stop_if_cancelled()
+                yield function(task)
+        finally:
+            _worker.note = note
         return
     if len(tasks) == 1:
         with serial_blas():
@@ -49,22 +53,33 @@ def in_parallel(
         return
     costs = costs or [1] * len(tasks)
     threads, cancelled = min(thread_count(), most_threads or thread_count()), threading.Event()
-    pool = ThreadPoolExecutor(
-        threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled)
-    )
+    pool = ThreadPoolExecutor(threads, initializer=_start_worker, initargs=(cancelled,))
+    parts_done = dict[int, int]()
+
+    def run(place: int) -> Result:
+        _worker.note = partial(parts_done.__setitem__, place)
+        return function(tasks[place])
+
     with serial_blas(), Progress(sum(costs)) as progress:
         try:
-            futures = (pool.submit(function, task) for task in tasks)
+            futures, done = (pool.submit(run, place) for place in range(len(tasks))), 0
             pending: deque[Future[Result]] = deque(islice(futures, 4 * threads))
-            for cost in costs:
-                while not pending[0].done():  # An endless wait would ignore Ctrl-C on Windows.
-                    wait([pending[0]], timeout=0.2)
+            for place, cost in enumerate(costs):
+                # An endless wait would ignore Ctrl-C on Windows.
+                while not wait([pending[0]], timeout=0.2).done:
+                    progress.reach(done + sum(parts_done.copy().values()))
                 pending.extend(islice(futures, 1))
                 yield pending.popleft().result()
-                progress.advance(cost)
+                parts_done.pop(place, None)
+                progress.reach((done := done + cost) + sum(parts_done.copy().values()))
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(cancelled: threading.Event) -> None:
+    _worker.cancelled = cancelled
+    stay_silent()
 
 
 @contextmanager
@@ -82,6 +97,12 @@ def stop_if_cancelled() -> None:
     """Raise if this thread's job was cancelled. Long tasks call this between steps."""
     if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
         raise CancelledError
+
+
+def note_progress(done: int) -> None:
+    """Say how much of its cost the running task has got through."""
+    if note := getattr(_worker, "note", None):
+        note(done)
 
 
 class _SerialBlas:

@@ -61,6 +61,17 @@ class Bins:
         return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
 
 
+@dataclass(frozen=True, eq=False)
+class UnsortedBins(Bins):
+    """The bins of rows that aren't in the bins' order. They serve for `counts` alone."""
+
+    numbers: Ints
+
+    @cached_property
+    def _of_rows(self) -> Ints:
+        return self.numbers.astype(np.intp)
+
+
 class Probe(Protocol):
     """Something that is fitted without labels, holds no rows, and adds up its features."""
 

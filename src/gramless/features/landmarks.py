@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
 from gramless._types import Floats, Ints
 from gramless.columns.base import Encoded, Role
 from gramless.engine.gram import Gram
+from gramless.engine.schedule import in_parallel
+from gramless.engine.spans import runs
 from gramless.features.bins import Bins, Tally
 from gramless.kernels import _scales
 from gramless.kernels._ladder import Ladder
@@ -18,21 +19,24 @@ LANDMARKS = 512
 """With this many, a cluster of 1% of the rows holds a landmark in 99% of draws."""
 _MOST_DIMENSIONS = 128
 """A random projection to this many keeps distances to about 6%."""
+_ROWS_AT_ONCE = 8192
+"""The features of this many rows are made at once. It is a round figure that bounds memory."""
 
 
 def points_of(columns: Sequence[Encoded]) -> Floats:
     """Return rows as points: standardised numbers and flags. Too many are projected at random."""
     kept = [np.array(column.encoder.roles) != Role.RANK for column in columns]
-    parts = (column.features()[:, some] for column, some in zip(columns, kept, strict=True))
-    if sum(map(np.count_nonzero, kept)) <= _MOST_DIMENSIONS:
-        return np.hstack(list(parts))
-    rng, points = (
-        np.random.default_rng(0),
-        np.zeros((len(columns[0].cells), _MOST_DIMENSIONS), "f4"),
-    )
-    while batch := list(islice(parts, 32)):
-        features = np.hstack(batch)
-        points += features @ rng.standard_normal((features.shape[1], _MOST_DIMENSIONS), np.float32)
+    width = sum(map(np.count_nonzero, kept))
+    points = np.empty((len(columns[0].cells), min(width, _MOST_DIMENSIONS)), np.float32)
+    shape = width * (width > _MOST_DIMENSIONS), _MOST_DIMENSIONS
+    projection = np.random.default_rng(0).standard_normal(shape, np.float32)
+
+    def fill(rows: slice) -> None:
+        pairs = zip(columns, kept, strict=True)
+        features = np.vstack([column.features(rows).T[some] for column, some in pairs]).T
+        points[rows] = features @ projection if projection.size else features
+
+    list(in_parallel(fill, list(runs(slice(0, len(points)), _ROWS_AT_ONCE))))
     return points
 
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded, Role
+from gramless.engine.schedule import in_parallel
 from gramless.features.bins import Bins, Tally
 from gramless.features.panels import Panel
 
 _MOST_PAIRED = 72
 """This many features make about 2,500 pairs, whose statistics take 10 MB for 1,000 labellings."""
-_RUN = 2048
-"""The residuals of this many rows of a panel take about 1 MB."""
+_RUN = 4096
+"""This many rows go from cells to sums at once. Their features take about 1 MB, and stay cached."""
 _ANY_FILL = 0.15
 """A middle value counts by its misfit, and by this much if it fits. It is a round figure."""
 
@@ -33,21 +34,20 @@ class PairProbe:
         self._middles = {k: cell for k, cell in enumerate(middles) if cell}
 
     def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
-        features = self.panel.features(columns)
-        filled = np.zeros((len(features), len(self._middles)), bool)
-        for own, (k, cell) in zip(filled.T, self._middles.items(), strict=True):
-            own[:] = columns[self.panel.places[k]].cells == cell
-        # Bins of a few rows are taken together, and large ones in turn, to stay in the cache.
-        each = [
-            self._of_residuals(features[rows], filled[rows], own) for rows, own in bins.runs(_RUN)
-        ]
-        unit = self._unit(features)
-        return {
-            **{name: np.concatenate([sums[name] for sums in each]) for name in each[0]},
-            "sums": bins.sums(unit),
-            "products": bins.products(unit),
-            "high": bins.products((unit > 0).astype(np.float32)),
-        }
+        def of_run(run: tuple[slice, Bins]) -> Tally:
+            rows, own = run
+            unit = self._unit(features := self.panel.features(columns, rows))
+            filled = np.zeros((len(features), len(self._middles)), bool, "F")
+            for flags, (k, cell) in zip(filled.T, self._middles.items(), strict=True):
+                flags[:] = columns[self.panel.places[k]].cells[rows] == cell
+            return self._of_residuals(features, filled, own) | {
+                "sums": own.sums(unit),
+                "products": own.products(unit),
+                "high": own.products((unit > 0).astype(np.float32)),
+            }
+
+        each = list(in_parallel(of_run, list(bins.runs(_RUN))))
+        return {name: np.concatenate([sums[name] for sums in each]) for name in each[0]}
 
     def _of_residuals(self, features: Floats, filled: Bools, bins: Bins) -> Tally:
         misfit = self.panel.misfit_of(residuals := self.panel.residuals(features))

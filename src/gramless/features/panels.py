@@ -87,7 +87,7 @@ class Panel:
         self._fit_regressions(basis)
 
     def features(self, columns: Sequence[Encoded], rows: Ints | slice = slice(None)) -> Floats:
-        return np.hstack([columns[place].features(rows) for place in self.places])
+        return np.vstack([columns[place].features(rows).T for place in self.places]).T
 
     def source(self, feature: int) -> tuple[int, int]:
         """The place of a feature's column, and its place among that column's features."""
@@ -99,7 +99,7 @@ class Panel:
 
     def residuals(self, features: Floats) -> Floats:
         centred = self._basis(features) - self._basis_centre
-        return np.asarray(centred @ self._to_residuals - self._offset)
+        return np.asarray((self._to_residuals.T @ centred.T).T - self._offset)
 
     def strays(self, features: Floats, residuals: Floats) -> Floats:
         """Score how much each value looks as if it came from another row, as (rows, columns).
@@ -109,12 +109,12 @@ class Panel:
         """
         unit = (features - self.centre) / self.spread
         each = (residuals * residuals / self._left - unit * unit + np.log(self._left)) / 2
-        log_ratios = each.clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO) @ self._own
+        log_ratios = (self._own.T @ each.clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO).T).T
         return np.asarray(np.tanh(np.log1p(np.exp((log_ratios - 0.5).clip(max=30))) / 3))
 
     def misfit_of(self, residuals: Floats) -> Misfit:
         scaled = residuals[:, self._numeric] / self._scales[self._numeric]
-        squares = (residuals * residuals) @ self._by_column
+        squares = (self._by_column.T @ (residuals * residuals).T).T
         return Misfit(scaled / np.sqrt(1 + scaled * scaled / 4), np.log(squares + self._floor))
 
     def _basis(self, features: Floats) -> Floats:

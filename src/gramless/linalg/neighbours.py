@@ -3,6 +3,7 @@
 import numpy as np
 
 from gramless._types import Floats, Ints, Matrix
+from gramless.engine.schedule import thread_count
 from gramless.kernels import Kernel, _scales
 from gramless.kernels._formula import Formula
 from gramless.kernels._pairs import Dot, Metric, row_dots
@@ -10,6 +11,9 @@ from gramless.kernels._rows import Rows
 
 _WIDEST = 64
 """Wider points are sketched to this many columns: a round figure that trades accuracy for speed."""
+_FEW_DIMENSIONS = 6
+"""A k-d tree is used if the points fill up to this many dimensions. It is a round figure, well
+below the 10 to 15 at which such trees lose to comparing every pair."""
 _ROWS_AT_ONCE = 1024
 """A memory budget: the distances of this many points to a group of 128 take 1 MB."""
 
@@ -43,6 +47,18 @@ def leaves(points: Floats, members: Ints, most: int) -> list[Ints]:
     order = members[np.argsort(own[:, own.var(axis=0).argmax()], kind="stable")]
     first, second = np.split(order, [len(members) * (groups // 2) // groups])
     return leaves(points, first, most) + leaves(points, second, most)
+
+
+def nearest(queries: Floats, points: Floats) -> Ints:
+    """The nearest of the points to each query. Of equal points, it is the first."""
+    from scipy.spatial import cKDTree
+    from sklearn.metrics import pairwise_distances_argmin
+
+    spreads = np.linalg.eigvalsh(np.atleast_2d(np.cov(points[:_ROWS_AT_ONCE].T, bias=True)))
+    if len(queries) < _ROWS_AT_ONCE or spreads.sum() ** 2 > _FEW_DIMENSIONS * (spreads @ spreads):
+        return np.asarray(pairwise_distances_argmin(queries, points))
+    distinct, first = np.unique(points, axis=0, return_index=True)
+    return np.asarray(first[cKDTree(distinct).query(queries, workers=thread_count())[1]])
 
 
 def nearest_to_any(group: Floats, points: Floats, count: int) -> Ints:

@@ -39,7 +39,7 @@ class NumberInput:
 
     @classmethod
     def fit(cls, field: Field, column: Any, side: ColumnParser) -> NumberInput:
-        values = np.ma.masked_invalid(_numbers(column, side.where))
+        values = np.ma.masked_invalid(_numbers(column, side))
         flag = float(np.linalg.norm(values.std(axis=0).filled(0))) or 1.0
         return cls(field, values.mean(axis=0).filled(0).tolist(), flag * bool(column.missing.any()))
 
@@ -48,7 +48,7 @@ class NumberInput:
         return len(self.fill) + bool(self.flag)
 
     def encode(self, column: Any, side: ColumnParser, notices: list[str]) -> Any:
-        values, missing = _numbers(column, side.where), column.missing
+        values, missing = _numbers(column, side), column.missing
         if values.shape[1] != len(self.fill) and not missing.all():
             raise InputError(
                 f"{side.where} has vectors of length {values.shape[1]}, and the model's have "
@@ -208,13 +208,14 @@ def input_of_version_1(
     return LabelInput(field, levels) if field.form == "label" else NumberInput(field, fill, flag)
 
 
-def _numbers(column: Any, where: str) -> Floats:
+def _numbers(column: Any, side: ColumnParser) -> Floats:
     values = column.values[:, None] if column.values.ndim == 1 else column.values
     values = values.astype(np.float64) / (_SECONDS_A_YEAR if column.kind == "time" else 1)
     if (huge := np.abs(values) >= LARGEST).any():
         row, place = np.argwhere(huge)[0]
+        (position,) = side.table.locate(np.array([row]))
         raise InputError(
-            f"{where} has {values[row, place]} in row {row + 1:,}. Values must be finite and below "
-            "1e150, or missing."
+            f"{side.where} has {values[row, place]} in row {position + 1:,}. Values must be finite "
+            "and below 1e150, or missing."
         )
     return np.asarray(values)

@@ -55,7 +55,8 @@ def mixture(log_evidence: Floats, weights: Sequence[float] | Floats | None = Non
     """
     prior = np.ones(log_evidence.shape[1]) if weights is None else np.asarray(weights)
     peak = log_evidence.max(axis=1)
-    terms = np.exp(np.maximum(log_evidence - peak[:, None], -60))
+    terms = log_evidence - peak[:, None]
+    np.exp(np.maximum(terms, -60, out=terms), out=terms)
     return np.asarray(peak + np.log(terms @ (prior / prior.sum()).astype(terms.dtype)), float)
 
 

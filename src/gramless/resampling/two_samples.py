@@ -69,16 +69,21 @@ def order_notices(
 def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -> Sampling:
     sides = groups[:split], groups[split:]
     sizes = np.array([np.bincount(side, minlength=groups.max() + 1) for side in sides])
-    quotas = _matched_sizes(_with_peers(sizes, rng))
-    first, second = (_draw(side, quota, rng) for side, quota in zip(sides, quotas, strict=True))
+    each, notices = quotas(sizes, rng)
+    first, second = (_draw(side, quota, rng) for side, quota in zip(sides, each, strict=True))
     design = permutation.of_groups(sides[0][first], sides[1][second], BINS, count, rng)
     kept = np.r_[first, split + second]
-    notice = (
-        f"The test uses {len(first):,} and {len(second):,} of the rows, chosen at random, so that "
-        "the groups that it permutes are alike in size and in being new or not."
-    )
-    notices = [notice] if len(kept) < 0.95 * len(groups) else []
     return Sampling(replace(design, order=kept[design.order]), groups, notices)
+
+
+def quotas(sizes: Ints, rng: np.random.Generator) -> tuple[Ints, list[str]]:
+    """Return how many rows to keep of each group on each side, with a notice if many are lost."""
+    kept = _matched_sizes(_with_peers(sizes, rng))
+    notice = (
+        f"The test uses {kept[0].sum():,} and {kept[1].sum():,} of the rows, chosen at random, so "
+        "that the groups that it permutes are alike in size and in being new or not."
+    )
+    return kept, [notice] if kept.sum() < 0.95 * sizes.sum() else []
 
 
 def _with_peers(sizes: Ints, rng: np.random.Generator) -> Ints:

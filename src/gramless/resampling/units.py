@@ -3,9 +3,12 @@
 `two_samples` and `grid` deal these units into bins, for two samples and for one.
 """
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gramless._errors import InputError
 from gramless._types import Ints
@@ -14,6 +17,8 @@ from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser, read_as
 from gramless.resampling.serial import MEMORIES_A_STRETCH
 from gramless.sources import memory, names
+from gramless.sources.distinct import Distinct
+from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
 GROUPS = "the groups"
@@ -39,15 +44,68 @@ def group_codes(name: str, *tables: Table) -> Ints:
     """Number the groups that a column names, through the rows of all the tables."""
     for table in tables:
         names.require(name, table.columns, "`groups`", table.name)
-    sides, start = [ColumnParser.of(table, name) for table in tables], 0
-    codes: Ints = read_as(Categories, sides).codes
-    for side in sides:
-        if (missing := codes[start : (start := start + len(side.table))] < 0).any():
-            raise InputError(
-                f"{side.where} is missing in {missing.sum():,} row(s), first in row "
-                f"{missing.argmax() + 1:,}. `groups` needs a group for every row."
-            )
-    return codes
+    each = _codes(name, tables)
+    for table, codes in zip(tables, each, strict=True):
+        if (missing := codes < 0).any():
+            raise _lacking(name, table, missing.sum(), missing.argmax())
+    return np.concatenate(each)
+
+
+@dataclass(frozen=True, eq=False)
+class StreamedGroups:
+    """The groups of one dataset, in memory that grows with the groups and not with the rows."""
+
+    values: Distinct
+    codes: Ints
+    """The group of each of the `values`. The numbers run through all the datasets."""
+    sizes: Ints
+
+    @classmethod
+    def each(cls, name: str, sides: Sequence[Dataset]) -> list["StreamedGroups"]:
+        for side in sides:
+            spelt = Table(side.name, dict.fromkeys(side.columns)).spelt_as([name])
+            names.require(name, spelt.columns, "`groups`", side.name)
+        values = [Distinct.of(side, name) for side in sides]
+        each, found = _codes(name, [own.table for own in values]), []
+        for own, codes in zip(values, each, strict=True):
+            if (missing := codes < 0).any():
+                raise _lacking(name, own.table, own.counts @ missing, own.firsts[missing].min())
+            sizes = np.bincount(codes, own.counts, max(map(np.max, each)) + 1)
+            found.append(cls(own, codes, sizes.astype(np.int64)))
+        return found
+
+    def number(
+        self, batches: Iterable[tuple[int, Table]]
+    ) -> Iterator[tuple[int, Table, Ints, Ints]]:
+        """Add to each batch of a run its rows' groups, and each row's place within its group."""
+        seen = None
+        for start, batch in batches:
+            if seen is None:
+                earlier = self.values.counts_before(start)
+                seen = np.bincount(self.codes, earlier, len(self.sizes)).astype(np.int64)
+            groups = self.codes[self.values.place(batch)]
+            turns = seen[groups] + turns_within(groups)
+            np.add.at(seen, groups, 1)
+            yield start, batch, groups, turns
+
+
+def turns_within(groups: NDArray[np.integer[Any]]) -> Ints:
+    """Return how many rows of its group come before each row."""
+    order, turns = groups.argsort(kind="stable"), np.empty(len(groups), np.int64)
+    turns[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
+    return turns
+
+
+def _codes(name: str, tables: Sequence[Table]) -> list[Ints]:
+    codes = read_as(Categories, [ColumnParser.of(table, name) for table in tables]).codes
+    return np.split(codes, np.cumsum(list(map(len, tables)))[:-1])
+
+
+def _lacking(name: str, table: Table, rows: Any, first: Any) -> InputError:
+    return InputError(
+        f"{ColumnParser.of(table, name).where} is missing in {rows:,} row(s), first in row "
+        f"{first + 1:,}. `groups` needs a group for every row."
+    )
 
 
 def neighbour_notices(following: Collection[str]) -> list[str]:

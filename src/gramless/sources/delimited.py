@@ -13,6 +13,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
 from gramless._errors import InputError
 from gramless._wording import listed
@@ -66,11 +67,23 @@ class Dialect:
         records = re.findall(rf'(?!\Z)((?:[^"\r]++|{self.quoted.pattern}|")*+)(?:\r\n?|\Z)', text)
         return "\n".join(records).removesuffix("\n") + "\n"
 
+    def count(self, text: str) -> int | None:
+        """Return the number of rows, if it is plain that each line is one, and none is blank."""
+        if '"' in text or not text.endswith("\n"):
+            return None
+        data = np.frombuffer(text.encode(), np.uint8)
+        ends = np.flatnonzero(data == ord("\n"))
+        outer = data[np.stack([np.r_[0, ends[:-1] + 1], ends - 1])]
+        filled = (outer > ord(" ")) & (outer < 128) & (outer != ord(self.delimiter))
+        return len(ends) if filled.any(axis=0).all() else None
+
     def parse(self, text: str, width: int, source: object) -> tuple[Any, tuple[int, str] | None]:
         """Return the cells as strings, and the number and the fault of the first bad line.
 
         A cell is null only where its line has too few fields.
         """
+        if (cells := self._parse_if_regular(text, width)) is not None:
+            return cells, None
         cells, fault = self._parse(text, width, source, '"')
         if fault and (trimmed := self._without_empty_surplus(text, width)) != text:
             cells, fault = self._parse(text := trimmed, width, source, '"')
@@ -84,6 +97,30 @@ class Dialect:
             if not its_fault or its_fault > fault:
                 return other, its_fault
         return cells, fault
+
+    def _parse_if_regular(self, text: str, width: int) -> Any:
+        """Parse text that keeps to RFC 4180. Arrow is the quicker, but can't say what is amiss."""
+        data, names = text.encode(), [f"c{place}" for place in range(width)]
+        if width == 1 or len(text) >= 2 * LONGEST_LINE or not self._is_well_quoted(data):
+            return None
+        with suppress(pa.ArrowInvalid):
+            return arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=names
+                ),
+                arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=b'"' in data),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
+            )
+        return None
+
+    def _is_well_quoted(self, data: bytes) -> bool:
+        cut = rf"\x{ord(self.delimiter):02x}\n"
+        field = rf'(?:"(?:[^"]|"")*"|[^"{cut}]*)'
+        pattern = rf"\A(?:{field}[{cut}])*{field}\z"
+        return b'"' not in data or pc.match_substring_regex(pa.array([data]), pattern)[0].as_py()
 
     def _without_empty_surplus(self, text: str, width: int) -> str:
         """Drop the empty fields past the header's last, which some programs end each line with."""
@@ -124,10 +161,11 @@ class Dialect:
 
 
 def partitions(file: Location, options: ReadOptions) -> list[Partition]:
-    return [Partition(partial(_batches, file, options))]
+    read = partial(_batches, file, options)
+    return [Partition(read, outlines=partial(read, outline=True))]
 
 
-def _batches(file: Location, options: ReadOptions) -> Iterator[Table]:
+def _batches(file: Location, options: ReadOptions, outline: bool = False) -> Iterator[Table]:
     skip, padded = options.skip or 0, False
     with readable(file, options), file.open_text(options, newline="") as stream:
         lines = list(islice(stream, skip, skip + grids.HEAD))
@@ -138,6 +176,10 @@ def _batches(file: Location, options: ReadOptions) -> Iterator[Table]:
         list(islice(reader := dialect.split(lines), header.length))  # A name may span lines.
         above, width = skip + reader.line_num, len(header.names)
         for text in _parts("".join(lines[reader.line_num :]), stream, dialect):
+            if outline and all(map(str.strip, header.names)) and (rows := dialect.count(text)):
+                yield Table.of(str(file), ((name, pa.nulls(rows)) for name in header.names))
+                above += rows
+                continue
             cells, fault = dialect.parse(text, width, file)
             table = grids.as_table(str(file), header, cells.columns, options)
             if not fault and (short := _short_rows(cells)):

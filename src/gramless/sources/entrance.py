@@ -20,8 +20,8 @@ from gramless.sources.partitions import Dataset, Partition, Spool
 from gramless.sources.table import Table
 
 _OTHER_URL = re.compile(r"(?!s3a?:)[\w+]{2,}://")
-_LARGEST_FILE = 200_000_000
-"""A file of more bytes is streamed. Reading and testing it whole would take over a gigabyte."""
+_LARGEST_FILE = 40_000_000
+"""A file of more bytes is streamed. Two such files of text take about 1 GB to test whole."""
 _ROWS_WORTH_RELEASING = 10_000
 """A round figure, which spares a loop over small tables the time to close and reopen DuckDB."""
 

@@ -26,7 +26,7 @@ _DIGITS = [
     )
     for mark, other in (MARKS, MARKS[::-1])
 ]
-_SURE_POINT = r"\.(\d{0,2}|\d{4,})$|\d{4}\.|^[-+]?0*\.|\..*[eE]"
+_SURE_POINT = re.compile(r"\.(\d{0,2}|\d{4,})$|\d{4}\.|^[-+]?0*\.|\..*[eE]")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 
 
@@ -43,15 +43,33 @@ def plain_numbers(text: Array, na: Collection[str]) -> Floats | None:
     A column that has only the likes of 1.234 isn't plain, as its points may part thousands.
     """
     try:
-        without_na(text[:200], na).cast(pa.float64())  # To fail on every row would be slow.
-        values: Floats = arrow.to_numpy((cells := without_na(text, na)).cast(pa.float64()))
+        cells, values = _as_floats(text, na)
     except pa.ArrowInvalid:
         return None
-    sure = (pc.match_substring_regex(some, _SURE_POINT) for some in (cells[:200], cells))
-    plain = not pc.any(pc.match_substring(cells, ".")).as_py() or any(
-        pc.any(s).as_py() for s in sure
-    )
-    return values if plain else None
+    # Python settles most columns by their first cells, before Arrow could compile the pattern.
+    if any(_SURE_POINT.search(cell) for cell in cells[:8].to_pylist() if cell):
+        return values
+    has_points = pc.any(pc.match_substring(cells, ".")).as_py()
+    is_sure = (pc.match_substring_regex(some, _SURE_POINT.pattern) for some in (cells[:200], cells))
+    return values if not has_points or any(pc.any(some).as_py() for some in is_sure) else None
+
+
+def _as_floats(text: Array, na: Collection[str]) -> tuple[Array, Floats]:
+    """Return the cells and their values. Trimming each cell would take longer than parsing it.
+
+    So the first cells show how gaps are spelt. They also spare a column of words from failing on
+    every row, which is slow.
+    """
+    head, cells = text[:200], text
+    try:
+        head.cast(pa.float64())
+    except pa.ArrowInvalid:
+        (trimmed := without_na(head, na)).cast(pa.float64())
+        cells = pc.if_else(pc.is_in(text, pc.unique(head.filter(trimmed.is_null()))), None, text)
+    try:
+        return cells, arrow.to_numpy(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return (cells := without_na(text, na)), arrow.to_numpy(cells.cast(pa.float64()))
 
 
 def both_ways(texts: Iterable[str]) -> Floats:

@@ -30,6 +30,8 @@ _SCANS, _SCANNED_BATCHES = 32, 4
 """A scan has at most this many tasks, and joins this many batches. Both are round figures."""
 _UNSPOOLED_BYTES = 2**26
 """This much of a result stays in memory. It is a round figure, the size of a few batches."""
+_POSITIONS = ""
+"""The name under which a spooled batch keeps its positions. No user's column has it."""
 
 
 class Shape(NamedTuple):
@@ -46,13 +48,16 @@ class Partition:
     """This function gives at least one batch, and the same rows each time it is called."""
     shape: Shape | None = None
     """The shape is None if it can't be known without reading the rows."""
+    outlines: Callable[[], Iterable[Table]] | None = None
+    """A quicker way to batches of the same shapes, whose cells may be missing."""
 
     @classmethod
     def holding(cls, table: Table) -> Partition:
         return cls([table].copy, Shape(len(table), table.width, tuple(table.columns)))
 
     def measure(self) -> Shape:
-        return self.shape or _total([Partition.holding(b).measure() for b in self.batches()])
+        batches = self.outlines or self.batches
+        return self.shape or _total([Partition.holding(batch).measure() for batch in batches()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +69,18 @@ class Dataset:
     """Each is a `Partition`, or a Dask delayed value that gives one."""
     on_cluster: bool = False
     notices: Sequence[str] = ()
+    sampled_from: int | None = None
+    """If this is a sample that stands for a larger table, the number of rows in that."""
+    siblings: int = 1
+    """The number of comparisons, such as those of a table's groups, that share the memory."""
 
     @classmethod
     def of(cls, table: Table | Dataset) -> Dataset:
         return table if isinstance(table, Dataset) else cls(table.name, [Partition.holding(table)])
+
+    @property
+    def total(self) -> int:
+        return self.sampled_from or len(self)
 
     def __len__(self) -> int:
         return self.shape.rows
@@ -84,24 +97,52 @@ class Dataset:
         """Yield every batch in order, on this thread."""
         return _of_a_useful_size(self.name, (b for one in self.partitions for b in one.batches()))
 
+    def parts(self, cells: int) -> Iterator[Table]:
+        """Yield the rows in parts of about this many cells, each with all the columns.
+
+        If there are several, each is named by its rows, so that what is said of it stays true.
+        """
+        if len(self) * self.shape.width <= cells:
+            yield self.read()
+            return
+        held, start, stop = list[Table](), 0, 0
+        for batch in (batch for batch in self.batches() if len(batch)):
+            held.append(batch.starting_at(stop))
+            if ((stop := stop + len(batch)) - start) * batch.width >= cells or stop == len(self):
+                name = f"rows {start + 1:,} to {stop:,} of {self.name}"
+                like = Table(name, dict.fromkeys(self.columns, pa.nulls(0)), batch.options)
+                part = concat(name, held).noting(*self.notices)
+                lacking = set(like.spelt_as(part.columns).columns) - set(part.columns)
+                yield concat(name, [part, like.starting_at(0)]) if lacking else part
+                held, start = [], stop
+        if start != len(self) or held:
+            raise changed(self.name)
+
     def read(self) -> Table:
         parts = self._run(lambda run: list(run[0].batches()), [[p] for p in self.partitions])
-        return concat(self.name, [batch for part in parts for batch in part]).noting(*self.notices)
+        whole = concat(self.name, [batch for part in parts for batch in part])
+        return replace(whole, sampled_from=self.sampled_from).noting(*self.notices)
 
     def map(self, function: Callable[[Iterator[tuple[int, Table]]], Result]) -> Iterator[Result]:
         """Apply `function` to runs of batches, which come with the position of their first row.
 
         The runs are the same on a cluster, and so are any sums over them.
         """
+        return (result for _, result in map_each([(self, function)]))
+
+    def _tasks(self) -> list[list[Any]]:
+        """Cut the partitions into runs, each after the positions at which it starts and stops."""
         edges = [0, *accumulate(shape.rows for shape in self._shapes)]
         wanted, cuts = min(max(len(self) // 32, FEWEST_ROWS), _MOST_ROWS), [0]
         for stop in range(1, len(edges)):
             if edges[stop] - edges[cuts[-1]] >= wanted or stop == len(edges) - 1:
                 cuts.append(stop)
-        spans = list(pairwise(cuts))
-        tasks = [[edges[a], edges[b], *self.partitions[a:b]] for a, b in spans]
-        name, costs = self.name, [edges[b] - edges[a] + 1 for a, b in spans]
-        return self._run(lambda task: function(_located(name, *task)), tasks, costs)
+        return [[edges[a], edges[b], *self.partitions[a:b]] for a, b in pairwise(cuts)]
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether this process's own threads read the partitions."""
+        return isinstance(self.partitions[0], Partition) and not self.on_cluster
 
     def scan(self, function: Callable[[Iterator[Table]], Result]) -> Iterator[Result]:
         """Apply `function` to runs of batches, without first counting the rows.
@@ -143,6 +184,35 @@ class Dataset:
         )
 
 
+def measure_each(sources: Sequence[Dataset]) -> None:
+    """Count the rows of several datasets ahead of need, so that they share the threads."""
+    fresh = [one for one in sources if one._is_plain and "_shapes" not in vars(one)]
+    unknown = [part for one in fresh for part in one.partitions if not part.shape]
+    counted = schedule.in_parallel(Partition.measure, unknown, None, _THREADS)
+    shapes = dict(zip(unknown, counted, strict=True))
+    for one in fresh:
+        vars(one)["_shapes"] = [part.shape or shapes[part] for part in one.partitions]
+
+
+def map_each(
+    jobs: Sequence[tuple[Dataset, Callable[[Iterator[tuple[int, Table]]], Result]]],
+) -> Iterator[tuple[int, Result]]:
+    """Do `Dataset.map` of several datasets, and give each result with its dataset's number.
+
+    They share the threads, which a single file couldn't keep busy.
+    """
+    runs = [[[k, *task] for task in source._tasks()] for k, (source, _) in enumerate(jobs)]
+    names, functions = [source.name for source, _ in jobs], [function for _, function in jobs]
+
+    def work(task: list[Any]) -> tuple[int, Result]:
+        return task[0], functions[task[0]](_located(names[task[0]], *task[1:]))
+
+    if all(source._is_plain for source, _ in jobs):
+        runs = [[task for own in runs for task in own]]
+    for (source, _), tasks in zip(jobs, runs, strict=False):
+        yield from source._run(work, tasks, [stop - start + 1 for _, start, stop, *_ in tasks])
+
+
 class Spool:
     """A store of batches that come only once, or in no fixed order, but are needed again.
 
@@ -158,16 +228,20 @@ class Spool:
         held = Partition.holding(batch)
         if self._held <= _UNSPOOLED_BYTES:
             return held
-        path, rows = str(self._folder / uuid.uuid4().hex), pa.table(dict(batch.columns))
+        located = {} if batch.positions is None else {_POSITIONS: batch.positions}
+        path, rows = str(self._folder / uuid.uuid4().hex), pa.table({**batch.columns, **located})
         packed = pa.ipc.IpcWriteOptions(compression="lz4")
         with pa.ipc.new_stream(path, rows.schema, options=packed) as writer:
             writer.write_table(rows)
-        return Partition(partial(self._read, path, replace(batch, columns={})), held.shape)
+        like = replace(batch, columns={}, positions=None)
+        return Partition(partial(self._read, path, like), held.shape)
 
     def _read(self, path: str, like: Table) -> Iterator[Table]:
         with pa.OSFile(path) as file:
             rows = pa.ipc.open_stream(file).read_all()
-        yield replace(like, columns=dict(zip(rows.column_names, rows.columns, strict=True)))
+        columns = dict(zip(rows.column_names, rows.columns, strict=True))
+        positions = columns.pop(_POSITIONS).to_numpy() if _POSITIONS in columns else None
+        yield replace(like, columns=columns, positions=positions)
 
 
 def rows_at_once(width: int) -> int:
@@ -180,13 +254,19 @@ def _total(shapes: Sequence[Shape]) -> Shape:
 
 
 def _located(name: str, start: int, stop: int, *run: Partition) -> Iterator[tuple[int, Table]]:
+    first = start
     for batch in _of_a_useful_size(name, (batch for one in run for batch in one.batches())):
         schedule.stop_if_cancelled()
+        schedule.note_progress(start - first)
         if start + len(batch) <= stop:
             yield start, batch
         start += len(batch)
     if start != stop:
-        raise InputError(f"{name} changed while it was being read.")
+        raise changed(name)
+
+
+def changed(name: str) -> InputError:
+    return InputError(f"{name} changed while it was being read.")
 
 
 def _by_file(run: Sequence[Partition]) -> Iterator[Table]:

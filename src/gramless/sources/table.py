@@ -99,7 +99,14 @@ class Table:
         taken = (
             a[rows] if isinstance(rows, slice) else a.take(rows) for a in self.columns.values()
         )
-        return replace(self, columns=dict(zip(self.columns, taken, strict=True)))
+        columns = dict(zip(self.columns, taken, strict=True))
+        positions = None if self.positions is None else self.positions[rows]
+        return replace(self, columns=columns, positions=positions)
+
+    def starting_at(self, start: int) -> Self:
+        """Return a batch with the `positions` of its rows, unless it has those already."""
+        known = self.positions is not None
+        return self if known else replace(self, positions=np.arange(start, start + len(self)))
 
     def without(self, *names: str) -> Self:
         return replace(self, columns={n: a for n, a in self.columns.items() if n not in names})
@@ -144,6 +151,7 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
     stacked = {key: _stacked(key, parts) for key in names}
     if len(notices := list(dict.fromkeys(notices))) > _MOST_NOTICES:
         notices[_MOST_NOTICES:] = [f"More parts of {name} have notices like these."]
+    located = [part.positions for part in parts if part.positions is not None]
     return Table(
         name,
         {key: array for key, (array, _) in stacked.items()},
@@ -152,6 +160,7 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
         {key for part in parts for key in part.index},
         all(part.point_is_usual for part in parts),
         notices,
+        np.concatenate(located) if len(located) == len(parts) else None,
     )
 
 

@@ -23,7 +23,7 @@ from gramless.inference.compare.settings import Settings
 from gramless.resampling import units
 from gramless.sources import entrance, names
 from gramless.sources.options import ReadOptions
-from gramless.sources.partitions import Dataset
+from gramless.sources.partitions import Dataset, measure_each
 from gramless.sources.table import Table
 
 LEAST_ALPHA = 1e-4
@@ -148,8 +148,8 @@ def compare(
     tables, or a pair with one for each.
 
     Time and memory are linear in the number of cells, past 20,000 rows. Folders, globs, databases,
-    Dask frames and files over 200 MB are streamed, and need not fit in memory, unless `groups` or
-    `exact` is set.
+    Dask frames and files over 40 MB are streamed, and need not fit in memory, unless `exact` is set
+    or `groups` is a pair of arrays.
 
     Examples
     --------
@@ -228,7 +228,7 @@ def _run(
     sides: list[Table | Dataset], settings: Settings, labels: Any, rng: np.random.Generator
 ) -> ComparisonRun:
     with serial_blas():
-        if settings.roles.groups is None and not settings.exact and (large := _if_large(sides)):
+        if labels is None and not settings.exact and (large := _if_large(sides, settings)):
             return streamed.test(large, settings, rng)
         pooled = _pooled(sides, settings, labels)
         entrance.release(sides)
@@ -240,12 +240,13 @@ def _pooled(sides: Sequence[Table | Dataset], settings: Settings, groups: Any) -
     return settings.pooled(*(tables if groups is None else _with_groups(tables, groups)))
 
 
-def _if_large(sides: Sequence[Table | Dataset]) -> list[Dataset] | None:
+def _if_large(sides: Sequence[Table | Dataset], settings: Settings) -> list[Dataset] | None:
     """Return both sides as datasets if they should be streamed, and otherwise None."""
-    if all(isinstance(side, Table) for side in sides) or min(map(len, sides)) < 2:
+    if all(isinstance(side, Table) for side in sides):
         return None
-    both = list(map(Dataset.of, sides))
-    return both if sum(map(len, both)) > streamed.sample_size(both) else None
+    measure_each(both := list(map(Dataset.of, sides)))
+    large = streamed.is_worth_it(both, bool(settings.given or settings.target))
+    return both if large and min(map(len, both)) >= 2 else None
 
 
 def _with_groups(tables: list[Table], groups: Any) -> list[Table]:

@@ -1,5 +1,6 @@
 """Comparisons between the groups into which one column divides a table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,20 +9,21 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
-from gramless._wording import listed
-from gramless.columns.category import Categories
-from gramless.columns.parser import ColumnParser
-from gramless.columns.schema import Field, na_notices
+from gramless.engine.schedule import in_parallel
+from gramless.inference.compare import division
 from gramless.inference.compare.api import LEAST_ALPHA, compare
+from gramless.inference.compare.division import Division
 from gramless.inference.compare.gate import decided
 from gramless.inference.compare.result import Comparison
+from gramless.inference.compare.streamed import is_worth_it
 from gramless.sources import entrance
 from gramless.sources.names import plain_name, plain_names, require
 from gramless.sources.options import PER_TABLE, ReadOptions
+from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
-MAX_GROUPS = 50
-"""A round limit, chosen by judgement: each group costs a comparison of the whole table."""
+_GROUPS_AT_ONCE = 4
+"""Each group's test has memory of its own, so this round limit keeps that from growing further."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,7 +124,7 @@ def compare_by(
     Parameters
     ----------
     table : table
-        Any table that `compare` takes. It is read into memory.
+        Any table that `compare` takes. A large one is streamed, through a temporary folder.
     by : str
         A column with 2 to 50 values, which divides the rows into groups.
     alpha : float, default 0.05
@@ -149,55 +151,32 @@ def compare_by(
     GroupComparison(pvalue=0.001, reject=True, differing=['b'])
     """
     reading = {name: options.pop(name) for name in (*PER_TABLE, "na") if name in options}
-    loaded = entrance.read(table, "table", ReadOptions.each(1, **reading)[0])
+    source = entrance.open_source(table, "table", ReadOptions.each(1, **reading)[0])
     alpha, by = _checks.share("alpha", alpha), plain_name(by)
-    return GroupComparison(by, _each_group(loaded, by, alpha, rng=rng, **options))
-
-
-def _each_group(table: Table, by: str, alpha: float, **options: Any) -> dict[str, Comparison]:
-    require(by, table.columns, "`by`", table.name)
-    sides = [ColumnParser.of(table, by)]
-    column: Any = (field := Field.fit(Categories, sides)).read(table)
-    codes, first = np.unique(column.codes, return_index=True)
-    groups = {
-        column.levels[code] if code >= 0 else "(missing)": code for code in codes[first.argsort()]
-    }
-    if not 2 <= len(groups) <= MAX_GROUPS:
-        raise InputError(
-            f"`by` needs a column with 2 to {MAX_GROUPS} different values, but {by!r} has "
-            f"{len(groups):,}."
-        )
-    rest = table.without(by)
-    if not rest.columns:
-        raise InputError(f"{table.name} has no column to compare besides {by!r}.")
     options["exclude"] = [name for name in plain_names(options.get("exclude", ())) if name != by]
-    notices = [*table.notices, *na_notices(table, [field])]
-    if lone := [name for name, code in groups.items() if np.sum(column.codes == code) < 2]:
-        groups = {name: code for name, code in groups.items() if name not in lone}
-        notices.append(f"Left out, for having a single row: {by} = {listed(lone)}.")
-        if len(groups) < 2:
-            raise InputError(f"`by` needs two groups of at least 2 rows. {notices[-1]}")
-    tested = list(groups)[1:] if len(groups) == 2 else list(groups)
+    tested = (parts := _divided(source, by, rng, options)).tested
     if alpha / len(tested) < LEAST_ALPHA <= alpha:
         raise InputError(
             f"With {len(tested)} groups, `alpha` must be at least {LEAST_ALPHA * len(tested):g}."
         )
+    seeds = rng.spawn(len(tested)) if isinstance(rng, np.random.Generator) else [rng] * len(tested)
 
-    def part(names: list[str], label: str) -> Table:
-        rows = np.isin(column.codes, [groups[name] for name in names])
-        return replace(
-            rest.take(np.flatnonzero(rows)),
-            name=label,
-            notices=notices,
-            positions=np.flatnonzero(rows),
-        )
-
-    results = {}
-    for name in tested:
-        others = [other for other in groups if other != name]
-        before = part(others, f"{by} = {others[0]}" if len(others) == 1 else f"{by} ≠ {name}")
-        found = compare(before, part([name], f"{by} = {name}"), alpha / len(tested), **options)
+    def of_group(k: int) -> Comparison:
+        found = compare(*parts.sides(tested[k]), alpha / len(tested), seeds[k], **options)
         # A group is smaller than the rest by nature.
-        problems = [problem for problem in found.problems if problem.kind != "rows"]
-        results[name] = decided(replace(found, problems=problems))
-    return results
+        return decided(replace(found, problems=[p for p in found.problems if p.kind != "rows"]))
+
+    results = in_parallel(of_group, range(len(tested)), most_threads=_GROUPS_AT_ONCE)
+    return GroupComparison(by, dict(zip(tested, results, strict=True)))
+
+
+def _divided(source: Table | Dataset, by: str, rng: Seed, options: Mapping[str, Any]) -> Division:
+    require(by, source.columns, "`by`", source.name)
+    if len(source.columns) == 1:
+        raise InputError(f"{source.name} has no column to compare besides {by!r}.")
+    conditional = bool(plain_names(options.get("given")) or options.get("target"))
+    if isinstance(source, Table) or options.get("exact") or not is_worth_it([source], conditional):
+        return division.InMemory(entrance.read(source, ""), by)
+    dependent = options.get("ordered") or options.get("groups") is not None
+    seed = None if dependent else int(_checks.generator(rng).integers(2**63))
+    return division.Streamed(source, by, seed)

@@ -143,7 +143,10 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
             arrow.as_text(a.take(np.arange(0, len(a), len(a) // _SPELT_ROWS + 1))).drop_null()
             for a in arrays
         ]
+        numbers = all(ColumnParser.of(table, name).is_decoded for table in tables)
         for what, pattern in _SPELLINGS.items():
+            if numbers and "case" in what:
+                continue
             old, new = (pc.sum(pc.match_substring_regex(own, pattern)).as_py() or 0 for own in some)
             z = z_of_counts(old, len(some[0]), new, len(some[1]))
             shares = old / max(len(some[0]), 1), new / max(len(some[1]), 1)

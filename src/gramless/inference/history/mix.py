@@ -18,6 +18,7 @@ from gramless.features.sketches import Hashes
 from gramless.inference.history.tally import RowSample
 from gramless.inference.history.value_bins import ValueBins
 from gramless.inference.history.values import Values
+from gramless.resampling.units import turns_within
 
 _INTERVALS, _ROUNDS, _PRIOR_ROWS = 16, 8, 3
 """The intervals of a number, the rounds of raking, and the rows that are added to each bin's count
@@ -79,9 +80,7 @@ class Thinning:
 
     def keeps(self, columns: Mapping[str, Values], hashes: Hashes) -> Bools:
         """Draw by each row's hash, and by its turn among equal rows, so that order is no matter."""
-        order = hashes.argsort(kind="stable")
-        turns = np.empty(len(hashes), np.uint64)
-        turns[order] = np.arange(len(hashes)) - hashes[order].searchsorted(hashes[order])
+        turns = turns_within(hashes).astype(np.uint64)
         places = [margin.bins.place(columns, len(hashes)) for margin in self.margins]
         chances = _weights(self.factors, places)
         return np.asarray(sketches.mixed(hashes + sketches.mixed(turns)) / 2.0**64 < chances)

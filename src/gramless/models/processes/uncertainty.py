@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gramless._types import Floats, Ints
+from gramless.engine.progress import Progress
 from gramless.engine.schedule import in_parallel
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows, pool
@@ -54,9 +55,12 @@ class ExactUncertainty(Uncertainty):
         return self._prior(points) - dense.gram_of(white)
 
     def _explained(self, points: Rows) -> Floats:
-        return np.concatenate(
-            [_squares(self._whitened(part)) for _, part in points.runs(_ROWS_AT_ONCE)]
-        )
+        parts = []
+        with Progress(len(points), whole=True) as progress:
+            for _, part in points.runs(_ROWS_AT_ONCE):
+                parts.append(_squares(self._whitened(part)))
+                progress.advance(len(part))
+        return np.concatenate(parts)
 
     def _whitened(self, points: Rows) -> Floats:
         (across,) = dense.between(self.kernel, points, self._rows).entries()
@@ -72,11 +76,12 @@ class LocalUncertainty(Uncertainty):
     def __init__(self, kernel: Kernel, rows: Rows, noise: float) -> None:
         self.kernel, self._rows, self._noise = kernel, rows, noise
         self._points = neighbours.coordinates(kernel, rows)
+        self._neighbours: dict[int, Ints] = {}
 
     def covariance(self, points: Rows) -> Floats:
         """Combine correlations given the rows near all the points with each point's variance."""
-        around = self._around(self._nearest(points), _SHARED_NEIGHBOURS)
-        shared = around.covariance(points)
+        near = self._around(self._nearest(points), _SHARED_NEIGHBOURS)
+        shared = self._given(near).covariance(points)
         ratios = np.sqrt(self.variance(points) / np.maximum(shared.diagonal(), 1e-300))
         ratios[shared.diagonal() <= 0] = 0
         return np.asarray(ratios[:, None] * shared * ratios)
@@ -86,8 +91,10 @@ class LocalUncertainty(Uncertainty):
         visits = [np.flatnonzero(homes == home) for home in np.unique(homes)]
 
         def visit(guests: Ints) -> Floats:
-            hosts = np.flatnonzero(self._homes == homes[guests[0]])
-            return self._around(hosts, _NEIGHBOURS)._explained(points.take(guests))
+            if (home := int(homes[guests[0]])) not in self._neighbours:
+                hosts = np.flatnonzero(self._homes == home)
+                self._neighbours[home] = self._around(hosts, _NEIGHBOURS)
+            return self._given(self._neighbours[home])._explained(points.take(guests))
 
         explained = np.empty(len(points))
         explained[np.concatenate(visits)] = np.concatenate(list(in_parallel(visit, visits)))
@@ -101,14 +108,14 @@ class LocalUncertainty(Uncertainty):
         return homes
 
     def _nearest(self, points: Rows) -> Ints:
-        from sklearn.metrics import pairwise_distances_argmin
-
         both = neighbours.coordinates(self.kernel, pool(self._rows, points))
         known, new = np.split(both - both[0], [len(self._rows)])
-        return np.asarray(pairwise_distances_argmin(new, known))
+        return neighbours.nearest(new, known)
 
-    def _around(self, members: Ints, count: int) -> ExactUncertainty:
-        near = neighbours.nearest_to_any(self._points[members], self._points, count)
+    def _around(self, members: Ints, count: int) -> Ints:
+        return neighbours.nearest_to_any(self._points[members], self._points, count)
+
+    def _given(self, near: Ints) -> ExactUncertainty:
         return ExactUncertainty(self.kernel, self._rows.take(near), self._noise)
 
 

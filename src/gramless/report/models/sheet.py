@@ -40,13 +40,14 @@ def beside(own: Sheet, results: Mapping[str, Floats]) -> Sheet:
     return own | {name: values.tolist() for name, values in results.items()}
 
 
-def as_csv(sheet: Sheet, to_terminal: bool) -> str:
+def as_csv(sheet: Sheet, to_terminal: bool, header: bool = True) -> str:
     """Write CSV. For a terminal, all control characters but line breaks and tabs are spelt out."""
     cell = partial(_cell, to_terminal=to_terminal)
     lines: list[str] = []
     # With \r\n as its line end, the writer quotes a cell that holds either character.
     writer = csv.writer(SimpleNamespace(write=lines.append))
-    writer.writerows(map(cell, row) for row in (sheet, *zip(*sheet.values(), strict=True)))
+    writer.writerows([map(cell, sheet)] * header)
+    writer.writerows(map(cell, row) for row in zip(*sheet.values(), strict=True))
     return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 

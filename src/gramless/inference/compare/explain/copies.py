@@ -13,6 +13,7 @@ import numpy as np
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
 from gramless.columns.clauses import z_of_counts
+from gramless.engine.schedule import thread_count
 
 _QUERIES = 4096
 """The rows of each table that are looked up, for a standard error of at most 0.008."""
@@ -51,7 +52,9 @@ def estimate(columns: Sequence[Encoded], second: Bools, seen: float = 1.0) -> Co
     tree = cKDTree(points[distinct, :_SEARCHED], balanced_tree=False)
 
     def closeness(rows: Ints, left_out: bool) -> tuple[Floats, Ints]:
-        near = tree.query(points[rows, :_SEARCHED], _NEIGHBOURS + 1, eps=1.0)[1]
+        near = tree.query(
+            points[rows, :_SEARCHED], _NEIGHBOURS + 1, eps=1.0, workers=thread_count()
+        )[1]
         distances = np.linalg.norm(points[distinct[near]] - points[rows, None], axis=2)
         if left_out:
             distances[(distances == 0) & (twins[near] == 1)] = np.inf

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 from typing import Any
 
@@ -16,6 +16,7 @@ from gramless._types import Floats
 from gramless.columns import fault_words
 from gramless.columns.base import Encoded, Role
 from gramless.columns.clauses import CLAUSE_LEVEL, Clause, Split, z_of_shares
+from gramless.engine.schedule import in_parallel
 from gramless.inference.compare.explain import faults, localise
 from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.explain.explanation import Explanation
@@ -78,25 +79,22 @@ def columns(changed: Mapping[int, float], about: Explanation) -> list[ColumnChan
     ranked = sorted(changed, key=lambda place: (changed[place], -strength[place]))
     examined, dividers = ranked[:_MOST_EXAMINED], localise.dividers(about.columns)
     swaps = dict(_swaps(about, {place: splits[place] for place in examined}))
-    places, said = defaultdict[str, list[int]](list), defaultdict[str, list[Finding]](list)
+
+    def findings(place: int) -> list[Finding]:
+        if place in examined and place not in swaps:
+            return _with_a_fault(about.columns[place], splits[place], dividers, plain[place])
+        return swaps.get(place) or _worth_saying(plain[place])
+
+    def change(name: str) -> ColumnChange:
+        said = [one for place in places[name] for one in findings(place)][:_MOST_CLAUSES]
+        summary = "; ".join(one.summary for one in said) or UNEXPLAINED
+        effect = about.effect_of(places[name])
+        return ColumnChange(name, summary, changed[places[name][0]], effect, said)
+
+    places = defaultdict[str, list[int]](list)
     for place in ranked:
-        column, found = about.columns[place], _worth_saying(plain[place])
-        if place in swaps:
-            found = swaps[place]
-        elif place in examined:
-            found = _with_a_fault(column, splits[place], dividers, plain[place])
-        places[name := about.pooled.owners[column.name]].append(place)
-        said[name] += found
-    return [
-        ColumnChange(
-            name,
-            "; ".join(one.summary for one in said[name][:_MOST_CLAUSES]) or UNEXPLAINED,
-            changed[own[0]],
-            about.effect_of(own),
-            said[name][:_MOST_CLAUSES],
-        )
-        for name, own in places.items()
-    ]
+        places[about.pooled.owners[about.columns[place].name]].append(place)
+    return list(in_parallel(change, list(places)))
 
 
 def _finding(clause: Clause, where: localise.Place | None = None) -> Finding:
@@ -197,11 +195,11 @@ def pairs(links: Sequence[Link], about: Explanation, changed: Sequence[str]) -> 
             found[names] = abs(after - before), summary, link
     largest = sorted(found.items(), key=lambda entry: -entry[1][0])[:_MOST_PAIRS]
     about.links.update((names, link) for names, (*_, link) in largest)
+    places = [[link.first[0], link.second[0]] for _, (*_, link) in largest]
+    effects = in_parallel(partial(about.effect_of, related=True), places)
     return [
-        PairChange(
-            names, summary, link.pvalue, about.effect_of([link.first[0], link.second[0]], True)
-        )
-        for names, (_, summary, link) in largest
+        PairChange(names, summary, link.pvalue, effect)
+        for (names, (_, summary, link)), effect in zip(largest, effects, strict=True)
     ]
 
 

@@ -68,7 +68,7 @@ def measure(scores: Floats, second: Bools, units: Ints, cut: float, alpha: float
     from scipy.special import stdtrit
 
     units = np.unique(units, return_inverse=True)[1]
-    fewest = min(len(np.unique(units[side])) for side in (second, ~second))
+    fewest = min(_count(units[side]) for side in (second, ~second))
     if fewest < 2:
         return Effect(0.5, (0.0, 1.0), 0.0, "unclear")
     x, y = scores[~second], scores[second]
@@ -106,16 +106,20 @@ def _least_difference(right: Sequence[tuple[Bools, Ints]], alpha: float, few: bo
     if not few:
         return sum(_least_share(inside, units, alpha / 2) for inside, units in right) - 1
     mean = float(np.mean([inside.mean() for inside, _ in right]))
-    counts = np.array([len(np.unique(units)) for _, units in right])
+    counts = np.array([_count(units) for _, units in right])
     variance = sum(_variance(inside, units) for inside, units in right) / 4
     rows, groups = (4 / np.sum(1 / n) for n in (np.array([len(i) for i, _ in right]), counts))
     return 2 * _bound(mean, _effective(mean, variance, rows, groups, alpha), alpha) - 1
 
 
+def _count(units: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(units)))
+
+
 def _share_below(others: Floats, scores: Floats) -> Floats:
-    ordered = np.sort(others)
-    ranks = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
-    return np.asarray(ranks / (2 * len(others)))
+    ordered, (distinct, places) = np.sort(others), np.unique(scores, return_inverse=True)
+    ranks = ordered.searchsorted(distinct, "left") + ordered.searchsorted(distinct, "right")
+    return np.asarray(ranks[places] / (2 * len(others)))
 
 
 def _least_share(inside: Bools, units: Ints, alpha: float) -> float:
@@ -123,7 +127,7 @@ def _least_share(inside: Bools, units: Ints, alpha: float) -> float:
 
     Rows in clusters get Korn and Graubard's effective sample size.
     """
-    share, rows, count = float(inside.mean()), float(len(inside)), len(np.unique(units))
+    share, rows, count = float(inside.mean()), float(len(inside)), _count(units)
     if count < rows:
         rows = _effective(share, _variance(inside, units), rows, count, alpha)
     return _bound(share, rows, alpha)
@@ -132,7 +136,7 @@ def _least_share(inside: Bools, units: Ints, alpha: float) -> float:
 def _variance(inside: Bools, units: Ints) -> float:
     deviations, count = (
         np.bincount(units, inside - inside.mean()) / len(inside),
-        len(np.unique(units)),
+        _count(units),
     )
     return float(deviations @ deviations) * count / (count - 1)
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
+from gramless._cached import cached_property
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
 from gramless.columns.clauses import CLAUSE_LEVEL, Split

@@ -68,6 +68,8 @@ class Family(ABC):
     """The sums by bins that the family needs. It has none if it doesn't apply to the table."""
     is_costly = False
     """Whether a row takes so long that, in a streamed table, `MOST_COSTLY_ROWS` must do."""
+    only_counts = False
+    """Whether the probes only count rows, which then needn't be sorted by bin."""
 
     @abstractmethod
     def __init__(self, context: Context) -> None: ...

@@ -55,7 +55,6 @@ class Battery:
         fitted = (family(context) for family in FAMILIES if tested)
         self.families, self._width = [f for f in fitted if f.probes], len(context.columns)
         self.probes = [probe for family in self.families for probe in family.probes]
-        self.costly = [family.is_costly for family in self.families for _ in family.probes]
 
     def examine(
         self, tally: Tallies, contrast: Contrast, of_some: Contrast | None = None

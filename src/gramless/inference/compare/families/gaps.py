@@ -37,6 +37,8 @@ class LoneGaps:
 class GapFamily(Family):
     """Finds a few lost values, also in a column that is often missing together with others."""
 
+    only_counts = True
+
     def __init__(self, context: Context) -> None:
         columns = context.columns
         probe = LoneGaps([k for k, one in enumerate(columns) if one.encoder.cells.counts[0]])

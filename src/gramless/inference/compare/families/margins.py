@@ -41,6 +41,8 @@ class Marginal(NamedTuple):
 class MarginFamily(Family):
     """Finds shifts, changes of scale and shape, fill-in values, new categories and lost data."""
 
+    only_counts = True
+
     def __init__(self, context: Context) -> None:
         self._cells = [column.encoder.cells for column in context.columns]
         self._of_lengths = [c.column.form in ("vector", "document") for c in context.columns]
@@ -77,7 +79,8 @@ def _of_cells(cells: Cells, counts: Floats, contrast: Contrast) -> Marginal:
             found.signals.update(_shape(cells, counts, contrast, found.trends))
     if not found.signals:  # No value occurs often enough to tell anything.
         found.signals["histogram"] = np.zeros(len(contrast.design.labels))
-    return Marginal({way: evidence.surprise(s) for way, s in found.signals.items()}, found.trends)
+    surprises = evidence.surprise(np.array(list(found.signals.values())).T).T
+    return Marginal(dict(zip(found.signals, surprises, strict=True)), found.trends)
 
 
 def _frequencies(
@@ -116,7 +119,7 @@ def _shape(
     cells: Intervals, counts: Floats, contrast: Contrast, trends: dict[str, Floats]
 ) -> Iterator[tuple[str, Floats]]:
     """Yield statistics for changes in smooth functions of the rank, and in the tails."""
-    waves = np.cos(np.pi * np.outer(cells.ranks, np.arange(1, _WAVES + 1)))
+    waves = np.cos(np.outer(cells.ranks, np.pi * np.arange(1, _WAVES + 1)), dtype=np.float32)
     moments = np.column_stack([cells.scores, cells.scores**2])
     z = contrast.z(counts @ _among_present(np.hstack([moments, waves]), cells))
     trends["location"], trends["spread"] = z[:, 0], z[:, 1]
@@ -129,11 +132,11 @@ def _shape(
     below = cells.counts[1:].cumsum()
     tail = np.geomspace(min(4, below[-1] / 2), below[-1] / 2, 14)
     cuts = np.unique(np.searchsorted(below, np.r_[tail, below[-1] - tail]).clip(0, len(below) - 2))
-    running = counts[:, 1:].cumsum(axis=1)
+    present = counts[:, 1:]
     for way, last in ("tails", cuts), ("outliers", cells.gaps - 2):
         if len(last):
-            under = running[:, last]
-            beyond = np.where(2 * below[last] > below[-1], running[:, -1:] - under, under)
+            under = np.arange(len(below))[:, None] <= last
+            beyond = present @ (under != (2 * below[last] > below[-1])).astype(np.float32)
             yield way, evidence.mixture(log_odds(contrast.z_of_counts(beyond)))
 
 

@@ -1,0 +1,153 @@
+"""A table divided by one column into groups, each of which can be set against the rest."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless._types import Ints
+from gramless._wording import listed
+from gramless.columns.category import Categories
+from gramless.columns.parser import ColumnParser
+from gramless.columns.schema import Field, na_notices
+from gramless.features import sketches
+from gramless.sources.distinct import Distinct
+from gramless.sources.partitions import Dataset, Partition, Spool
+from gramless.sources.table import Table
+
+MAX_GROUPS = 50
+"""A round limit, chosen by judgement: each group costs a comparison of its own."""
+_REST_A_ROW, _FEWEST_OF_THE_REST = 16, 2**17
+"""A streamed group meets at least so many times its rows of the rest, which keeps 16/17 of what an
+endless rest would tell, and at least as many rows as a large table's sample has."""
+
+
+class Division(ABC):
+    """The groups that have at least two rows, by name and in the order of their first rows."""
+
+    def __init__(self, values: Table, by: str, counts: Ints, notices: Iterable[str]) -> None:
+        """Each row of `values` stands for `counts` rows of the table."""
+        field = Field.fit(Categories, [ColumnParser.of(values, by)])
+        column: Any = field.read(values)
+        codes, first = np.unique(column.codes, return_index=True)
+        names = np.append(column.levels, "(missing)")
+        if not 2 <= len(codes) <= MAX_GROUPS:
+            raise InputError(
+                f"`by` needs a column with 2 to {MAX_GROUPS} different values, but {by!r} has "
+                f"{len(codes):,}."
+            )
+        self._by, self._codes = by, column.codes % len(names)
+        self._sizes = np.bincount(self._codes, counts, len(names)).astype(int)
+        found = {names[code]: int(code % len(names)) for code in codes[first.argsort()]}
+        self.groups = {name: code for name, code in found.items() if self._sizes[code] > 1}
+        self._notices = [*notices, *na_notices(values, [field])]
+        if lone := [name for name in found if name not in self.groups]:
+            self._notices.append(f"Left out, for having a single row: {by} = {listed(lone)}.")
+            if len(self.groups) < 2:
+                raise InputError(f"`by` needs two groups of at least 2 rows. {self._notices[-1]}")
+        self._sizes[self._sizes < 2] = 0
+
+    @property
+    def tested(self) -> list[str]:
+        """Of two groups, only the second is tested."""
+        return list(self.groups)[len(self.groups) == 2 :]
+
+    def sides(self, name: str) -> tuple[Table | Dataset, Table | Dataset]:
+        """Return the rest of the table, and the group."""
+        others = [other for other in self.groups if other != name]
+        label = f"{self._by} = {others[0]}" if len(others) == 1 else f"{self._by} ≠ {name}"
+        rest, own = self._sides(self.groups[name])
+        return (
+            replace(rest, name=label, notices=[*self._notices, *rest.notices]),
+            replace(own, name=f"{self._by} = {name}", notices=self._notices),
+        )
+
+    @abstractmethod
+    def _sides(self, code: int) -> tuple[Table | Dataset, Table | Dataset]: ...
+
+
+class InMemory(Division):
+    def __init__(self, table: Table, by: str) -> None:
+        super().__init__(table, by, np.ones(len(table), int), table.notices)
+        self._rows = replace(table.without(by), notices=()).starting_at(0)
+
+    def _sides(self, code: int) -> tuple[Table, Table]:
+        own = self._codes == code
+        rest = ~own & (self._sizes[self._codes] > 0)
+        return self._rows.take(np.flatnonzero(rest)), self._rows.take(np.flatnonzero(own))
+
+
+class Streamed(Division):
+    """One pass finds the groups. Another spools each, and random halves, quarters and so on.
+
+    A small group is then set against such a part of the rest, and not against all of it. So the
+    time doesn't grow with the rows times the groups.
+    """
+
+    def __init__(self, source: Dataset, by: str, seed: int | None) -> None:
+        """Without a `seed`, each group meets all of the rest."""
+        source = replace(source, on_cluster=False)  # The spool is on this machine.
+        self._values, self._seed, self._spool = Distinct.of(source, by), seed or 0, Spool()
+        super().__init__(self._values.table, by, self._values.counts, source.notices)
+        wanted = np.maximum(_REST_A_ROW * self._sizes, _FEWEST_OF_THE_REST)
+        spare = np.maximum((self._sizes.sum() - self._sizes) / wanted, 1)
+        self._halvings = np.log2(spare).astype(int) * (seed is not None)
+        self._own, self._shared = (
+            defaultdict[int, list[Any]](list),
+            defaultdict[int, list[Any]](list),
+        )
+        levels = {int(self._halvings[self.groups[name]]) for name in self.tested}
+        for run in source.map(partial(self._spooled, levels)):
+            for own, shared in run:
+                for parts, new in (self._own, own), (self._shared, shared):
+                    for key, part in new.items():
+                        parts[key].append(part)
+
+    def _spooled(
+        self, levels: Collection[int], batches: Iterable[tuple[int, Table]]
+    ) -> list[tuple[dict[int, Any], dict[int, Any]]]:
+        found, tested = [], {self.groups[name] for name in self.tested}
+        for start, batch in batches:
+            batch = batch.with_columns([self._by], fill=True).starting_at(start)
+            codes, rows = self._codes[self._values.place(batch)], batch.without(self._by)
+            own = {
+                code: self._spool.keep(rows.take(np.flatnonzero(codes == code)))
+                for code in tested.intersection(np.unique(codes).tolist())
+            }
+            positions = np.arange(start, start + len(batch), dtype=np.uint64)
+            draws, shared = sketches.mixed(positions + np.uint64(self._seed)) / 2.0**64, {}
+            for level in levels:
+                kept = np.flatnonzero((draws <= 0.5**level) & (self._sizes[codes] > 0))
+                counts = np.bincount(codes[kept], minlength=len(self._sizes))
+                shared[level] = self._spool.keep(batch.take(kept)), counts
+            found.append((own, shared))
+        return found
+
+    def _sides(self, code: int) -> tuple[Dataset, Dataset]:
+        parts = []
+        for part, counts in self._shared[level := int(self._halvings[code])]:
+            names = tuple(name for name in part.shape.names if name != self._by)
+            rows = int(counts.sum() - counts[code])
+            shape = part.shape._replace(rows=rows, names=names)
+            parts.append(Partition(partial(self._without, code, part), shape))
+        rest = Dataset("", parts, siblings=len(self.tested))
+        if level:
+            notice = (
+                f"A small group is compared with a random part of the rest, about {_REST_A_ROW} "
+                "times its size or more."
+            )
+            total = int(self._sizes.sum() - self._sizes[code])
+            rest = replace(rest, sampled_from=total, notices=[notice])
+        return rest, Dataset("", self._own[code])
+
+    def _without(self, code: int, part: Partition) -> Iterator[Table]:
+        for batch in part.batches():
+            others = self._codes[self._values.place(batch)] != code
+            yield batch.without(self._by).take(np.flatnonzero(others))

@@ -1,0 +1,103 @@
+"""The distinct values of one column of a dataset, which one pass finds without holding the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gramless._types import Array, Ints
+from gramless.sources import arrow
+from gramless.sources.partitions import Dataset, changed
+from gramless.sources.table import Table
+
+_FIELDS = ["value", "count", "first"]
+
+
+class _Run(NamedTuple):
+    start: int
+    values: Any
+    """An Arrow table of each `value`, its `count` and its `first` row."""
+    like: Table
+    is_text: bool
+    """Whether a source with types stored the column as strings."""
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """The values are spelt as text, so that files which store them in unlike types agree."""
+
+    name: str
+    table: Table
+    """A table of that one column, with a row for each value, in the order of their first rows."""
+    counts: Ints
+    firsts: Ints
+    runs: Mapping[int, tuple[Ints, Ints]]
+    """For the run of `Dataset.map` that starts at each position, its values and their counts."""
+
+    @classmethod
+    def of(cls, source: Dataset, name: str) -> Distinct:
+        runs = [run for run in source.map(partial(_of_run, name)) if run]
+        whole = _merged([run.values for run in runs]).sort_by("first")
+        values, untyped = arrow.whole(whole["value"]), not any(run.is_text for run in runs)
+        like = runs[0].like
+        table = Table(source.name, {name: values}, like.options, [name] * untyped)
+        each = {
+            run.start: (_places(run.values["value"], values), arrow.to_numpy(run.values["count"]))
+            for run in runs
+        }
+        counts, firsts = (arrow.to_numpy(whole[key]) for key in ("count", "first"))
+        return cls(name, table, counts, firsts, each)
+
+    def place(self, batch: Table) -> Ints:
+        """Return the number of each row's value."""
+        places = _places(_spelt(batch, self.name), self.table.columns[self.name])
+        if places.dtype.kind == "f":  # A value that is new has no place.
+            raise changed(self.table.name)
+        return places
+
+    def counts_before(self, start: int) -> Ints:
+        """Return how often each value comes before the run that starts at this position."""
+        counts = np.zeros(len(self.counts), np.int64)
+        for places, own in (run for first, run in self.runs.items() if first < start):
+            counts[places] += own
+        return counts
+
+
+def _of_run(name: str, batches: Iterable[tuple[int, Table]]) -> _Run | None:
+    found = None
+    for start, batch in (pair for pair in batches if len(pair[1])):
+        rows = np.arange(start, start + len(batch))
+        own = _merged([pa.table([_spelt(batch, name), np.ones_like(rows), rows], _FIELDS)])
+        stored = batch.with_columns([name], fill=True)
+        is_text = name not in stored.untyped and arrow.is_text(
+            arrow.undictionaried(stored.columns[name][:0])
+        )
+        found = found or _Run(start, own[:0], Table(batch.name, {}, batch.options), False)
+        values = pa.concat_tables([found.values, own])
+        # Merging only when the parts outgrow the whole keeps the time linear.
+        if len(values) > 2 * len(values["value"].chunk(0)):
+            values = _merged([values])
+        found = found._replace(values=values, is_text=found.is_text or is_text)
+    return found and found._replace(values=_merged([found.values]))
+
+
+def _merged(parts: list[Any]) -> Any:
+    groups = pa.concat_tables(parts).group_by("value", use_threads=False)
+    found = groups.aggregate([("count", "sum"), ("first", "min")])
+    return (
+        found.select(["value", "count_sum", "first_min"]).rename_columns(_FIELDS).combine_chunks()
+    )
+
+
+def _spelt(batch: Table, name: str) -> Array:
+    return arrow.as_text(batch.with_columns([name], fill=True).columns[name])
+
+
+def _places(texts: Array, among: Array) -> Ints:
+    return np.asarray(arrow.to_numpy(pc.index_in(texts, among)))
