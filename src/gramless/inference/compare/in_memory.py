@@ -18,7 +18,6 @@ from gramless.inference.compare.families.battery import Battery, Findings
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import two_samples
-from gramless.resampling.contrast import Contrast
 from gramless.resampling.permutation import Labellings, Layout
 from gramless.resampling.two_samples import Sampling
 
@@ -76,7 +75,7 @@ def examine(
     columns, panels = fitted(pooled, design.order)
     known = {k for k, column in enumerate(columns) if pooled.owners[column.name] in settings.given}
     battery = Battery(Context(columns, panels, rows, True, exact, settings.backend), known)
-    findings = battery.examine(lambda probe: probe.tally(columns, bins), Contrast(design))
+    findings = battery.examine(lambda probe: probe.tally(columns, bins), design)
     return columns, panels, findings, exact
 
 

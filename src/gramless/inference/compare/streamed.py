@@ -22,7 +22,6 @@ from gramless.inference.compare.in_memory import ComparisonRun, fitted
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import bin_assigner, two_samples
 from gramless.resampling.bin_assigner import Assigner, Dealt, StreamedPlan
-from gramless.resampling.contrast import Contrast
 from gramless.resampling.units import StreamedGroups
 from gramless.sources.partitions import Dataset, map_each
 from gramless.sources.table import Table
@@ -86,8 +85,7 @@ def test(sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator)
         length = int(design.edges[1]) if settings.ordered else None
         notices += two_samples.order_notices(pooled.columns, len(first.rows), length, strides[0])
     tallies = dict(zip(battery.probes, totals, strict=True))
-    of_some = Contrast(replace(design, edges=kept))
-    findings = battery.examine(tallies.__getitem__, Contrast(design), of_some)
+    findings = battery.examine(tallies.__getitem__, design, kept)
     units = np.arange(len(order)) if units is None else units
     return ComparisonRun(
         pooled, design, order, units, columns, panels, findings, False, notices, streamed=True

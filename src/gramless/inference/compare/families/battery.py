@@ -1,11 +1,12 @@
 """The default test: many families of statistics, on one set of permutations."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless._types import Floats, Ints
 from gramless.features.bins import CellCounts, Probe, Tally
 from gramless.inference.compare.families.base import (
     Context,
@@ -23,6 +24,11 @@ from gramless.inference.compare.families.vectors import VectorFamily
 from gramless.inference.compare.families.whole_rows import WholeRowFamily
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast
+from gramless.resampling.permutation import Labellings
+
+_MANY_LABELLINGS, _FIRST_LABELLINGS, _HOPELESS = 1000, 200, 0.1
+"""There are more than 1,000 labellings only if alpha is below 0.005. A p-value of twenty times
+that among the first 200 has next to no chance to end below it."""
 
 FAMILIES: Sequence[type[Family]] = (
     MarginFamily,
@@ -57,12 +63,23 @@ class Battery:
         self.probes = [probe for family in self.families for probe in family.probes]
 
     def examine(
-        self, tally: Tallies, contrast: Contrast, of_some: Contrast | None = None
+        self, tally: Tallies, design: Labellings, costly_edges: Ints | None = None
     ) -> Findings:
         """Turn each statistic into a p-value, and combine them by a weighted harmonic mean.
 
-        If the costly probes added up only some rows of each bin, `of_some` is their contrast.
+        If the costly probes added up only some rows of each bin, `costly_edges` counts those. The
+        many permutations of a small alpha are only used if the first few leave any doubt.
         """
+        if len(design.labels) > _MANY_LABELLINGS:
+            tally, few = cache(tally), replace(design, labels=design.labels[:_FIRST_LABELLINGS])
+            first = self._examine(tally, few, costly_edges)
+            if evidence.pvalue(first.statistics) > _HOPELESS:
+                return first
+        return self._examine(tally, design, costly_edges)
+
+    def _examine(self, tally: Tallies, design: Labellings, costly_edges: Ints | None) -> Findings:
+        contrast = Contrast(design)
+        of_some = None if costly_edges is None else Contrast(replace(design, edges=costly_edges))
         if not self.families:
             return Findings(np.zeros(len(contrast.design.labels)), np.ones(0), [])
         counts = {probe: tally(probe) for probe in self.probes if isinstance(probe, CellCounts)}
