@@ -40,10 +40,10 @@ def power(options, folder):
 def speed(options, folder):
     rng = np.random.default_rng(options.seed)
     for d in 1, 5:
-        np.save(folder / "samples.npy", samples := rng.normal(size=(2, 2000, d)))
+        np.save(folder / "samples.npy", samples := rng.normal(size=(2, 1000, d)))
         peer = float(process(options.peers, PEERS, "time", folder / "samples.npy"))
         (own,) = medians(partial(gl.independence_test, *samples, rng=0))
-        print(f"2,000 rows, d = {d}: {own:.3f} s, hyppo's Hsic {peer:.0f} s, {peer / own:,.0f}×")
+        print(f"1,000 rows, d = {d}: {own:.3f} s, hyppo's Hsic {peer:.0f} s, {peer / own:,.0f}×")
 
     for case in "sin(2z₁) + z₁, d = 1", "sin(2z₁) + z₁, d = 5":
         sample = CASES[case](rng, 2000, 0)

@@ -48,7 +48,7 @@ def folders(options):
             peak = peak_megabytes(f"str(gl.compare(*{sides}, rng=0))")
             seconds = time.perf_counter() - start
             (scan,) = medians(
-                partial(process, sys.executable, "-c", SCANS[suffix], *sides), rounds=1
+                partial(process, sys.executable, "-c", SCANS[suffix], *sides), rounds=3
             )
         print(
             f"{files * ROWS_A_FILE:,} rows a side, {suffix}: {seconds:.1f} s, {peak:.0f} MB, "

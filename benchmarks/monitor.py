@@ -150,12 +150,12 @@ def speed(options):
         reference, rows = unchanged(shifts().real_tables()[name], rng, 200_000)
         monitor = gl.Monitor(reference, rng=0)
         monitor.update(rows[:10])
-        rates = []
-        for size, count in (10_000, 20), (1, 200):
+        rates, batches = [], [rows[k : k + 10_000] for k in range(0, 200_000, 10_000)]
+        for size, updates in (10_000, batches), (1, rows[:3000].to_dict("records")):
             start = time.perf_counter()
-            for k in range(count):
-                monitor.update(rows[k * size : (k + 1) * size])
-            rates.append(size * count / (time.perf_counter() - start))
+            for update in updates:
+                monitor.update(update)
+            rates.append(size * len(updates) / (time.perf_counter() - start))
         line = f"{name}: {rates[0]:,.0f} rows a second in batches, {rates[1]:,.0f} one at a time"
         if options.peers:
             with tempfile.TemporaryDirectory() as folder:

@@ -105,7 +105,7 @@ def against_the_machine():
     rate, peak = 32_768**2 * 100 / ours / 1e9, 2 * 4096**3 / gemm / 1e9
     yield (
         "d = 100, of the SGEMM rate",
-        "70%",
+        "85%",
         f"{rate / peak:.0%} ({rate:.0f} of {peak:.0f} GFLOP/s)",
     )
 
@@ -138,7 +138,11 @@ def whole_processes(python, folder):
         table[~first].to_csv(paths[1], index=False)
         evidently = partial(process, python, PEERS, "evidently", *paths)
         ours, peer = medians(partial(compare, *paths), evidently, rounds=3)
-        yield f"{name}, against Evidently", "2×", f"{peer / ours:.1f}× ({ours:.1f} s, {peer:.1f} s)"
+        yield (
+            f"{name}, against Evidently",
+            "6–7×",
+            f"{peer / ours:.1f}× ({ours:.1f} s, {peer:.1f} s)",
+        )
 
 
 def scaling():

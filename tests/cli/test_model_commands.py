@@ -187,3 +187,17 @@ def test_a_large_table_is_predicted_in_parts_and_written_whole_or_not_at_all(run
     code, _, err = run("predict", "model", "bad.csv", "-o", "out.csv")
     assert (code, f"has inf in row {len(table):,}" in err) == (2, True)
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), whole)
+
+
+def test_parts_that_disagree_on_the_decimal_mark_are_refused(run, monkeypatch):
+    x = np.linspace(0, 2000, 60)
+    pd.DataFrame({"x": x, "z": 1, "y": x}).to_csv("line.csv", index=False)
+    run("fit", "line.csv", "--target", "y", "-o", "model")
+    Path("new.tsv").write_text("x\tz\n" + "1.234,5\t1\n" * 500 + "1.234\t1\n" * 1000)
+    monkeypatch.setattr(entrance, "_LARGEST_FILE", 100)
+    monkeypatch.setattr(partitions, "rows_at_once", lambda width: 100)
+    monkeypatch.setattr(predict, "_CELLS_AT_ONCE", 400)
+    code, _, err = run("predict", "model", "new.tsv")
+    assert (code, "--decimal" in err) == (2, True)
+    out = run("predict", "model", "new.tsv", "--decimal", ",")[1]
+    assert pd.read_csv(io.StringIO(out)).prediction.between(1230, 1240).all()

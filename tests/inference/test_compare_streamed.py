@@ -338,3 +338,15 @@ def test_the_compiled_search_is_that_of_numpy(fitted, values):
     cells, values = Intervals.fit(np.array([0.0, *fitted])), np.array([*fitted, *values])
     many = np.resize(values, 20_000)
     assert cells.place(many)[: len(values)].tolist() == cells.place(values).tolist()
+
+
+def test_streamed_groups_have_the_names_and_columns_of_the_whole_table(tmp_path):
+    rng = np.random.default_rng(0)
+    days = pd.to_datetime(np.repeat(["2020-01-01", "2020-01-02", "2020-01-03"], 1500))
+    table = pd.DataFrame({"day": days, "x": rng.normal(size=4500)})
+    path = folder(tmp_path / "a", table[:3000])
+    table[3000:].assign(extra=rng.normal(size=1500)).to_parquet(path / "z.parquet")
+    found = gl.compare_by(path, "day", rng=0)
+    assert list(found.groups) == ["2020-01-01", "2020-01-02", "2020-01-03"]
+    assert [(g.changed_columns, g.problems) for g in found.groups.values()] == [(["extra"], [])] * 3
+    assert any("lack 'extra'" in notice for notice in found.notices)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gramless.resampling import permutation
+import gramless as gl
+from gramless.resampling import evidence, permutation
 from gramless.resampling.contrast import Contrast
 
 
@@ -20,3 +21,19 @@ def test_scores_of_counts_are_signed_roots_of_the_likelihood_ratio(rows, cells):
     roots = np.sign(second - total / 3) * np.sqrt(ratio)
     truth = roots / np.maximum(np.sqrt((roots**2).mean(axis=0)), 1)
     np.testing.assert_allclose(Contrast(design).z_of_counts(counts), truth, atol=5e-3)
+
+
+def test_rounding_does_not_part_labellings_that_agree():
+    statistics = np.full(1000, np.float32(0.268))
+    statistics[:8] = np.nextafter(statistics[0], 1)
+    assert evidence.pvalue(statistics) == 1
+    assert not evidence.surprise(statistics).any()
+
+
+@pytest.mark.parametrize("other", [0, 1])
+def test_one_group_a_side_never_differs(other):
+    """Both labellings give the same statistics, so only rounding could part them."""
+    for rng in map(np.random.default_rng, range(12)):
+        x, c = rng.normal(size=(2, 100)), rng.choice(list("abc"), (2, 100))
+        sides = ({"x": x[k], "c": c[k], "g": [k * other] * 100} for k in (0, 1))
+        assert gl.compare(*sides, groups="g", rng=rng).pvalue > 0.4

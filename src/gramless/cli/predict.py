@@ -30,6 +30,8 @@ def command(
 ) -> None:
     """Write a prediction and an interval for each row, or each bag, in the table's order."""
     from gramless import _checks
+    from gramless.columns.notation import MarksOfParts
+    from gramless.columns.parser import ColumnParser
     from gramless.models.bags.bag_inputs import Grouped
     from gramless.models.bags.estimators import DistributionRegressor
     from gramless.models.evaluation import interval
@@ -50,9 +52,12 @@ def command(
     source = entrance.open_source(table, table, reading.each(1)[0])
     model_class = GaussianProcess if stored.bag is None else DistributionRegressor
     fitted, said = model_class._from_stored(stored), set[str]()
+    marks, numbers = MarksOfParts(), [f for f in stored.design.fields if f.kind == "number"]
 
     def predicted(rows: Any) -> sheet.Sheet:
-        names = options.names(keep, rows)
+        names, spelt = options.names(keep, rows), rows.spelt_as([f.name for f in numbers])
+        for field in (field for field in numbers if field.name in spelt.columns):
+            marks.check(ColumnParser.of(spelt, field.name), field.styles[0])
         if stored.bag is None:
             inputs, kept = rows, sheet.kept(rows, names, _COLUMNS)
         else:

@@ -149,3 +149,27 @@ def _suffixes(texts: Sequence[str]) -> set[str]:
     kept = [(unit, count) for unit, count in found if len(unit) > 1 or count >= 0.9 * len(texts)]
     total = sum(count for _, count in kept)
     return {unit.strip() for unit, _ in kept} if total > 20 and total >= 0.9 * len(texts) else set()
+
+
+class MarksOfParts:
+    """Checks that the parts of one table, which are read in turn, agree on their decimal marks."""
+
+    def __init__(self) -> None:
+        self._evident, self._assumed = dict[str, set[str]](), dict[str, set[str]]()
+
+    def check(self, side: ColumnParser, style: Style) -> None:
+        evident, assumed = (
+            own.setdefault(side.name, set()) for own in (self._evident, self._assumed)
+        )
+        if side.is_decoded:
+            values = side.stored.identities()
+            evident.update("." * bool(side.has_text and np.any(values > np.floor(values))))
+        elif mark := (notation := Notation.of(side, style))._evident_mark:
+            evident.add(mark)
+        elif notation._unclear.any() and not side.table.options.decimal:
+            assumed.add(notation._mark(style) or ".")
+        if assumed and len(evident | assumed) > 1:
+            raise InputError(
+                f"{side.where} and earlier rows would be read with different decimal marks. Name "
+                "the mark, '.' or ',', with `decimal`."
+            )

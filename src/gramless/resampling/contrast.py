@@ -21,7 +21,7 @@ class Contrast:
     """The differences between two samples in any features, under every labelling.
 
     Its methods take sums by bins, (bins, features), and return arrays (labellings, features).
-    Each feature's values lie together in memory, which makes it quick to pick out features.
+    Each labelling is a row of every inexact product: BLAS may round its first columns differently.
     """
 
     def __init__(self, design: Labellings) -> None:
@@ -43,13 +43,13 @@ class Contrast:
     def means(self, sums: Floats) -> tuple[Floats, Floats]:
         """Return the mean of each feature in the first sample, and in the second."""
         sums = sums.astype(np.float32, copy=False)
-        first, second = ((sums.T @ own.astype(np.float32).T).T for own in self.design.weights)
+        first, second = (own.astype(np.float32) @ sums for own in self.design.weights)
         return first, second
 
     def z(self, sums: Floats) -> Floats:
         """Return z-scores of the difference of means, for features whose size is about 1."""
         centred = sums - np.outer(self.bin_sizes, sums.sum(axis=0, dtype=float) / self.rows)
-        return standardised((centred.astype(np.float32).T @ self._weights.T).T, 1e-5)
+        return standardised(self._weights @ centred.astype(np.float32), 1e-5)
 
     def z_of_counts(self, counts: Floats) -> Floats:
         """Return z-scores for counts of rows, which are close to normal even for small counts.
@@ -85,7 +85,7 @@ class Contrast:
         else:
             found = counts.T @ self._labels
         found += starts[which, None].astype(np.float32)
-        return np.asarray(table.take(found.astype(np.intp)).T)
+        return np.asarray(table.take(found.T.astype(np.intp, order="C")))
 
     def _expected(self, counts: Floats, share: Floats) -> Floats:
         if self.design.propensities is None:

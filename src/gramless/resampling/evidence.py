@@ -5,6 +5,7 @@ that row specially until the p-value is read off, which is what keeps the level 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +15,16 @@ _TIE = 1e-4
 """Statistics closer than this many standard deviations are tied, so that rounding can't part them.
 It is a round figure, far above single precision's 1e-7. Ties only raise a p-value.
 """
+_ROUNDING = 1e-5
+"""Statistics closer than this share of their size are tied too. If all labellings agree, their
+standard deviation is itself only rounding."""
 
 
 def pvalue(statistics: Floats) -> float:
     """Return the share of labellings, the observed one included, that are at least as extreme."""
     if not np.isfinite(statistics).all():
         raise FloatingPointError("A test statistic is not finite. This is a fault in gramless.")
-    return float(np.mean(statistics >= statistics[0] - _TIE * statistics.std()))
+    return float(np.mean(statistics >= statistics[0] - _ties(statistics[None], statistics.std())))
 
 
 def surprise(statistics: Floats) -> Floats:
@@ -34,7 +38,8 @@ def surprise(statistics: Floats) -> Floats:
     order = np.argsort(columns, axis=1)
     ordered = np.take_along_axis(columns, order, axis=1)
     spread = columns.std(axis=1, keepdims=True)
-    rises = np.diff(ordered, axis=1, prepend=-np.inf) > _TIE * spread
+    ties = _ties(ordered, spread)
+    rises = np.diff(ordered, axis=1, prepend=-np.inf) > ties
     below = np.maximum.accumulate(rises * np.arange(count), axis=1)
     result = np.log(count / (count - below))
     top = max(2, count // 100)
@@ -42,9 +47,14 @@ def surprise(statistics: Floats) -> Floats:
         knee = ordered[:, [-top]]
         scale = np.maximum((knee - ordered[:, [-10 * top]]) / np.log(10), 0.2 * spread)
         beyond = np.log(count / top) + (ordered - knee) / np.where(scale > 0, scale, 1)
-        result = np.where(ordered > knee + _TIE * spread, beyond, result)
+        result = np.where(ordered > knee + ties, beyond, result)
     np.put_along_axis(columns := np.empty_like(columns), order, result, axis=1)
     return columns.T.reshape(statistics.shape)
+
+
+def _ties(rows: Floats, spread: Any) -> Floats:
+    size = np.abs(rows.mean(axis=1, keepdims=True))
+    return np.asarray(np.maximum(_TIE * spread, _ROUNDING * size))
 
 
 def mixture(log_evidence: Floats, weights: Sequence[float] | Floats | None = None) -> Floats:

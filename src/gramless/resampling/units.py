@@ -47,7 +47,7 @@ def group_codes(name: str, *tables: Table) -> Ints:
     each = _codes(name, tables)
     for table, codes in zip(tables, each, strict=True):
         if (missing := codes < 0).any():
-            raise _lacking(name, table, missing.sum(), missing.argmax())
+            raise _lacking(name, table, missing.sum(), *table.locate(np.flatnonzero(missing)[:1]))
     return np.concatenate(each)
 
 

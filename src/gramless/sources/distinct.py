@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,8 +25,8 @@ class _Run(NamedTuple):
     values: Any
     """An Arrow table of each `value`, its `count` and its `first` row."""
     like: Table
-    is_text: bool
-    """Whether a source with types stored the column as strings."""
+    types: frozenset[Any]
+    """The types in which sources with types stored the column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Distinct:
     name: str
     table: Table
     """A table of that one column, with a row for each value, in the order of their first rows."""
+    texts: Array
     counts: Ints
     firsts: Ints
     runs: Mapping[int, tuple[Ints, Ints]]
@@ -44,19 +46,23 @@ class Distinct:
     def of(cls, source: Dataset, name: str) -> Distinct:
         runs = [run for run in source.map(partial(_of_run, name)) if run]
         whole = _merged([run.values for run in runs]).sort_by("first")
-        values, untyped = arrow.whole(whole["value"]), not any(run.is_text for run in runs)
-        like = runs[0].like
-        table = Table(source.name, {name: values}, like.options, [name] * untyped)
+        shown = values = arrow.whole(whole["value"])
+        types = list({kind for run in runs for kind in run.types})
+        if len(types) == 1 and pa.types.is_timestamp(types[0]):  # Midnights are then shown as days.
+            with suppress(pa.ArrowInvalid):
+                shown = values.cast(types[0])
+        untyped = not any(arrow.is_text(pa.nulls(0, kind)) for kind in types)
+        table = Table(source.name, {name: shown}, runs[0].like.options, [name] * untyped)
         each = {
             run.start: (_places(run.values["value"], values), arrow.to_numpy(run.values["count"]))
             for run in runs
         }
         counts, firsts = (arrow.to_numpy(whole[key]) for key in ("count", "first"))
-        return cls(name, table, counts, firsts, each)
+        return cls(name, table, values, counts, firsts, each)
 
     def place(self, batch: Table) -> Ints:
         """Return the number of each row's value."""
-        places = _places(_spelt(batch, self.name), self.table.columns[self.name])
+        places = _places(_spelt(batch, self.name), self.texts)
         if places.dtype.kind == "f":  # A value that is new has no place.
             raise changed(self.table.name)
         return places
@@ -72,18 +78,20 @@ class Distinct:
 def _of_run(name: str, batches: Iterable[tuple[int, Table]]) -> _Run | None:
     found = None
     for start, batch in (pair for pair in batches if len(pair[1])):
-        rows = np.arange(start, start + len(batch))
-        own = _merged([pa.table([_spelt(batch, name), np.ones_like(rows), rows], _FIELDS)])
+        rows = batch.starting_at(start).positions
+        own = _merged([pa.table([_spelt(batch, name), np.ones(len(batch), int), rows], _FIELDS)])
         stored = batch.with_columns([name], fill=True)
-        is_text = name not in stored.untyped and arrow.is_text(
-            arrow.undictionaried(stored.columns[name][:0])
+        types = (
+            set()
+            if name in stored.untyped
+            else {arrow.undictionaried(stored.columns[name][:0]).type}
         )
-        found = found or _Run(start, own[:0], Table(batch.name, {}, batch.options), False)
+        found = found or _Run(start, own[:0], Table(batch.name, {}, batch.options), frozenset())
         values = pa.concat_tables([found.values, own])
         # Merging only when the parts outgrow the whole keeps the time linear.
         if len(values) > 2 * len(values["value"].chunk(0)):
             values = _merged([values])
-        found = found._replace(values=values, is_text=found.is_text or is_text)
+        found = found._replace(values=values, types=found.types | types)
     return found and found._replace(values=_merged([found.values]))
 
 

@@ -18,7 +18,8 @@ import pyarrow as pa
 from gramless._errors import InputError
 from gramless.engine import cluster, schedule
 from gramless.engine.schedule import Result
-from gramless.sources.table import Table, concat
+from gramless.sources.names import loose
+from gramless.sources.table import Table, concat, partial_notice
 
 FEWEST_ROWS, _MOST_ROWS = 2**18, 2**22
 """The rows in a task are round figures: enough to be worth its sums, and few enough to share."""
@@ -93,6 +94,13 @@ class Dataset:
     def columns(self) -> tuple[str, ...]:
         return self.shape.names
 
+    @property
+    def partial_notices(self) -> list[str]:
+        """A notice of the columns that only some partitions have, if there are any."""
+        each = [set(map(loose, shape.names)) for shape in self._shapes if shape.rows]
+        some = [name for name in self.columns if any(loose(name) not in own for own in each)]
+        return [partial_notice(self.name, some)] if some else []
+
     def batches(self) -> Iterator[Table]:
         """Yield every batch in order, on this thread."""
         return _of_a_useful_size(self.name, (b for one in self.partitions for b in one.batches()))
@@ -106,14 +114,11 @@ class Dataset:
             yield self.read()
             return
         held, start, stop = list[Table](), 0, 0
-        for batch in (batch for batch in self.batches() if len(batch)):
-            held.append(batch.starting_at(stop))
+        for batch in (b for one in self.partitions for b in _by_file([one]) if len(b)):
+            held.append(batch.with_columns(self.columns, fill=True).starting_at(stop))
             if ((stop := stop + len(batch)) - start) * batch.width >= cells or stop == len(self):
-                name = f"rows {start + 1:,} to {stop:,} of {self.name}"
-                like = Table(name, dict.fromkeys(self.columns, pa.nulls(0)), batch.options)
-                part = concat(name, held).noting(*self.notices)
-                lacking = set(like.spelt_as(part.columns).columns) - set(part.columns)
-                yield concat(name, [part, like.starting_at(0)]) if lacking else part
+                part = concat(f"rows {start + 1:,} to {stop:,} of {self.name}", held)
+                yield part.noting(*self.notices, *self.partial_notices)
                 held, start = [], stop
         if start != len(self) or held:
             raise changed(self.name)
@@ -249,7 +254,10 @@ def rows_at_once(width: int) -> int:
 
 
 def _total(shapes: Sequence[Shape]) -> Shape:
-    names = tuple({name: None for shape in shapes for name in shape.names})
+    seen = dict[str, None]()
+    for own in dict.fromkeys(shape.names for shape in shapes):  # Names are matched as in `concat`.
+        seen |= dict.fromkeys(Table("", dict.fromkeys(own)).spelt_as(seen).columns)
+    names = tuple(seen)
     return Shape(sum(shape.rows for shape in shapes), max(shape.width for shape in shapes), names)
 
 

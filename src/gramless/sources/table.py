@@ -145,9 +145,7 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
     names = column_names(list(seen), name)
     notices = [notice for part in parts for notice in part.notices]
     if partial := [key for key in names if not all(key in part.columns for part in parts)]:
-        notices.insert(
-            0, f"Some parts of {name} lack {listed(partial)}. Those cells count as missing."
-        )
+        notices.insert(0, partial_notice(name, partial))
     stacked = {key: _stacked(key, parts) for key in names}
     if len(notices := list(dict.fromkeys(notices))) > _MOST_NOTICES:
         notices[_MOST_NOTICES:] = [f"More parts of {name} have notices like these."]
@@ -162,6 +160,10 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
         notices,
         np.concatenate(located) if len(located) == len(parts) else None,
     )
+
+
+def partial_notice(name: str, columns: Sequence[str]) -> str:
+    return f"Some parts of {name} lack {listed(columns)}. Those cells count as missing."
 
 
 def _stacked(name: str, parts: Sequence[Table]) -> tuple[Array, bool]:

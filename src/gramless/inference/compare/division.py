@@ -95,7 +95,9 @@ class Streamed(Division):
         """Without a `seed`, each group meets all of the rest."""
         source = replace(source, on_cluster=False)  # The spool is on this machine.
         self._values, self._seed, self._spool = Distinct.of(source, by), seed or 0, Spool()
-        super().__init__(self._values.table, by, self._values.counts, source.notices)
+        self._columns = source.columns
+        notices = [*source.notices, *source.partial_notices]
+        super().__init__(self._values.table, by, self._values.counts, notices)
         wanted = np.maximum(_REST_A_ROW * self._sizes, _FEWEST_OF_THE_REST)
         spare = np.maximum((self._sizes.sum() - self._sizes) / wanted, 1)
         self._halvings = np.log2(spare).astype(int) * (seed is not None)
@@ -115,7 +117,7 @@ class Streamed(Division):
     ) -> list[tuple[dict[int, Any], dict[int, Any]]]:
         found, tested = [], {self.groups[name] for name in self.tested}
         for start, batch in batches:
-            batch = batch.with_columns([self._by], fill=True).starting_at(start)
+            batch = batch.with_columns(self._columns, fill=True).starting_at(start)
             codes, rows = self._codes[self._values.place(batch)], batch.without(self._by)
             own = {
                 code: self._spool.keep(rows.take(np.flatnonzero(codes == code)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -71,7 +70,8 @@ class Battery:
         many permutations of a small alpha are only used if the first few leave any doubt.
         """
         if len(design.labels) > _MANY_LABELLINGS:
-            tally, few = cache(tally), replace(design, labels=design.labels[:_FIRST_LABELLINGS])
+            tally = {probe: tally(probe) for probe in self.probes}.__getitem__
+            few = replace(design, labels=design.labels[:_FIRST_LABELLINGS])
             first = self._examine(tally, few, costly_edges)
             if evidence.pvalue(first.statistics) > _HOPELESS:
                 return first
