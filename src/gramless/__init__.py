@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gramless.models.components.pca import PCA
     from gramless.models.messages.operator import MessageOperator
     from gramless.models.messages.oracles import ImportanceSampling, Quadrature
+    from gramless.models.processes.classifier import GaussianProcessClassifier
     from gramless.models.processes.estimator import GaussianProcess
     from gramless.models.ridge.basis import BasisRegression
     from gramless.models.ridge.estimator import KernelRidge
@@ -45,6 +46,7 @@ __all__ = [
     "DistributionClassifier",
     "DistributionRegressor",
     "GaussianProcess",
+    "GaussianProcessClassifier",
     "GroupComparison",
     "History",
     "ImportanceSampling",
@@ -93,6 +95,7 @@ _HOMES = {
     "Witnesses": "gramless.inference.dependence.covariance",
     "BasisRegression": "gramless.models.ridge.basis",
     "GaussianProcess": "gramless.models.processes.estimator",
+    "GaussianProcessClassifier": "gramless.models.processes.classifier",
     "KernelPCA": "gramless.models.components.kernel_pca",
     "KernelRidge": "gramless.models.ridge.estimator",
     "PCA": "gramless.models.components.pca",

@@ -27,7 +27,7 @@ def test_fit_reports_what_new_rows_then_show(run):
 
     code, out, _ = run("predict", "model", "same.csv", "--keep", "spend,plan", "--level", "0.9")
     rows = pd.read_csv(io.StringIO(out))
-    assert list(rows) == ["spend", "plan", "prediction", "lower", "upper", "std"]
+    assert list(rows) == ["spend", "plan", "prediction", "lower", "upper", "std", "unseen_inputs"]
     pd.testing.assert_frame_equal(
         rows[["spend", "plan"]], pd.read_csv("same.csv")[["spend", "plan"]]
     )
@@ -84,7 +84,7 @@ def test_embed_projects_every_row_of_a_table_that_it_samples(run, monkeypatch):
     ("arguments", "message"),
     [
         (["fit", "before.csv", "--target", "spent"], "Did you mean 'spend'"),
-        (["fit", "before.csv", "--target", "plan"], "must be numbers"),
+        (["fit", "before.csv", "--target", "income", "--categorical", "income"], "limit is 100"),
         ([*FIT, "--kernel", "__import__('os')"], "no kernel called"),
         ([*FIT, "--kernel", "gaussian.on(spend)"], "not a column"),
         ([*FIT, "-o", "before.csv"], "would overwrite"),
@@ -132,7 +132,8 @@ def test_a_version_1_model_predicts_as_it_did_when_written(run, name):
     folder = Path(__file__).parents[1] / "models" / "version_1"
     _, out, _ = run("predict", folder / f"{name}.model", folder / "rows.csv")
     expected = pd.read_csv(folder / f"{name}.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, rtol=1e-5)
+    found = pd.read_csv(io.StringIO(out)).drop(columns="unseen_inputs", errors="ignore")
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-5)
 
 
 def test_a_wide_table_leaves_the_kernel_readable(run):
@@ -201,3 +202,50 @@ def test_parts_that_disagree_on_the_decimal_mark_are_refused(run, monkeypatch):
     assert (code, "--decimal" in err) == (2, True)
     out = run("predict", "model", "new.tsv", "--decimal", ",")[1]
     assert pd.read_csv(io.StringIO(out)).prediction.between(1230, 1240).all()
+
+
+def test_fit_says_what_it_chose_and_predict_flags_what_is_new(run):
+    rng = np.random.default_rng(0)
+    x, town = rng.uniform(0, 10, 600), rng.choice(["Leeds", "York"], 600)
+    y = np.exp(x / 3 + rng.normal(0, 0.2, 600))
+    pd.DataFrame({"x": x, "town": town, "y": y}).to_csv("grow.csv", index=False)
+    out = run("fit", "grow.csv", "--target", "y", "-o", "model")[1]
+    assert "the logarithm" in out
+    assert "from the lowest predictions up" in out
+    Path("new.csv").write_text("x,town\n0,York\n10,Leeds\n15,York\n-3,Hull\n,York\n")
+    _, out, err = run("predict", "model", "new.csv")
+    rows = pd.read_csv(io.StringIO(out))
+    assert rows.unseen_inputs.tolist() == [0, 0, 1, 2, 1]
+    assert "3 row(s) lie outside what the model has seen, in 'x', 'town'" in err
+    assert (rows.lower > 0).all()
+
+
+@pytest.mark.parametrize("labels", [("<=50K", ">50K"), (0, 1), ("=a", "b", "c")])
+def test_labels_get_a_classifier(run, labels):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, len(labels), 400)
+    y = np.array(labels)[(x + rng.normal(0, 0.1, 400)).clip(0, len(labels) - 1).astype(int)]
+    pd.DataFrame({"x": x, "y": y}).to_csv("t.csv", index=False)
+    fit, declared = (
+        ("fit", "t.csv", "--target", "y", "--json"),
+        ("--categorical", "y") * (0 in labels),
+    )
+    assert ("rmse" in json.loads(run(*fit)[1])) == (0 in labels)
+    found = json.loads(run(*fit, *declared, "-o", "model")[1])
+    assert found["classes"] == list(map(str, labels))
+    assert (found["accuracy"] > 0.85, found["auc"] > 0.95, found["log_loss"] < 0.3) == (True,) * 3
+    columns = json.loads(run("predict", "model", "t.csv", "--json")[1])["columns"]
+    assert np.mean(np.array(columns["prediction"]) == y.astype(str)) > 0.9
+    np.testing.assert_allclose(np.sum([columns[f"probability_{k}"] for k in labels], axis=0), 1)
+
+
+def test_embed_names_the_drivers_and_spares_a_plot_that_it_was_not_asked_for(run):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 300))
+    pd.DataFrame({"a": a, "twin": a + noise / 9, "b": b}).to_csv("t.csv", index=False)
+    Path("out.png").write_text("mine")
+    err = run("embed", "t.csv", "-o", "out.csv")[2]
+    assert (Path("out.png").read_text(), "left as it is" in err) == ("mine", True)
+    assert "component_2 follows 'b'" in err
+    first = json.loads(run("embed", "t.csv", "--json", "--plot", "out.png")[1])["drivers"][0]
+    assert first["a"] + first["twin"] > 0.9
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")

@@ -17,7 +17,9 @@ from gramless import kernels as k
 REGRESSORS = [gl.GaussianProcess(), gl.KernelRidge()]
 
 
-@parametrize_with_checks([*REGRESSORS, gl.BasisRegression(), gl.PCA(), gl.KernelPCA()])
+@parametrize_with_checks(
+    [*REGRESSORS, gl.BasisRegression(), gl.PCA(), gl.KernelPCA(), gl.GaussianProcessClassifier()]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from support import customers, wavy
 
 import gramless as gl
 from gramless import kernels as k
 from gramless.columns.schema import field_of_version_1, style_of_version_1
-from gramless.models.processes import storage
+from gramless.models import storage
 from gramless.sources.memory import from_memory
 
 HERE = Path(__file__).parent
@@ -116,3 +117,51 @@ def test_a_stored_monitor_of_every_kind_carries_on_as_it_did_when_written(versio
 def test_a_label_of_version_1_still_matches_the_value_that_it_came_from(cells, label):
     field = field_of_version_1("x", "category", style_of_version_1(None, "", None), [label])
     assert field.read(from_memory({"x": cells}, "rows")).show(0) == label
+
+
+ESTIMATORS = {
+    "ridge": gl.KernelRidge(),
+    "line": gl.KernelRidge(k.Linear()),
+    "polynomial": gl.BasisRegression(size=2),
+    "waves": gl.BasisRegression("random_fourier", 8),
+    "pca": gl.PCA(2),
+    "kernel_pca": gl.KernelPCA(),
+    "classifier": gl.GaussianProcessClassifier(),
+    "warped": gl.GaussianProcess(warp=True, heteroscedastic=True),
+    "bag_classifier": gl.DistributionClassifier(),
+}
+
+
+def example(name):
+    """Return rows and targets that no release of NumPy draws differently."""
+    steps = np.arange(240 if name == "warped" else 30)
+    x = {"size": steps * 0.618 % 1, "colour": np.array(["red", "blue"])[steps % 2]}
+    y = np.exp(4 * x["size"] + np.sin(steps**2.0) * np.where(steps % 2, 0.5, 0.05))
+    rows = [np.array([[0], [v], [2 * v]]) for v in x["size"]] if "bag" in name else x
+    return rows, np.where(y > 8, "high", "low") if "classifier" in name else y
+
+
+def answers(model, rows):
+    ways = "predict_interval", "predict_proba", "predict", "transform"
+    return np.asarray(next(getattr(model, way) for way in ways if hasattr(model, way))(rows))
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_every_estimator_is_saved_whole(name, tmp_path):
+    rows, y = example(name)
+    (model := clone(ESTIMATORS[name]).fit(rows, y)).save(path := tmp_path / "model")
+    loaded = type(model).load(path)
+    np.testing.assert_allclose(answers(loaded, rows), answers(model, rows), rtol=1e-7)
+    assert loaded.get_params() == model.get_params()
+    public = ({key for key in vars(own) if key[0] != "_"} for own in (loaded, model))
+    assert next(public) == next(public)
+    with pytest.raises(gl.InputError, match=f"holds a {type(model).__name__}"):
+        gl.DistributionRegressor.load(path)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_every_stored_estimator_answers_as_it_did_when_written(name):
+    """Never rewrite these files. If this fails, the format needs a migration."""
+    expected = json.loads((HERE / "version_2" / "estimators.json").read_text())[name]
+    model = type(ESTIMATORS[name]).load(HERE / "version_2" / f"{name}.model")
+    np.testing.assert_allclose(answers(model, example(name)[0]).ravel()[:8], expected, rtol=1e-5)

@@ -6,7 +6,7 @@ from support import HOSTILE, customers
 
 import gramless as gl
 from gramless.columns.schema import Roles
-from gramless.models.evaluation import evaluate
+from gramless.models.evaluation import evaluate, evaluate_classes
 from gramless.report.models import html
 from gramless.sources.memory import from_memory
 
@@ -20,4 +20,14 @@ def test_the_page_has_its_charts_and_names_stay_text(open_page, width):
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert "<img src=x" in page.inner_text("h1")
     assert f"cover {result.coverage():.1%}" in page.inner_text("header")
+    assert page.locator("img[onerror]").count() == 0
+
+
+def test_the_page_of_a_classifier(open_page):
+    table = customers(np.random.default_rng(0), 200)
+    table = from_memory(table.assign(plan=np.where(table.age > 40, HOSTILE, "!")), "table")
+    result = evaluate_classes(gl.GaussianProcessClassifier(), table, "plan", Roles(), ordered=False)
+    page = open_page(html.page(result), 360)
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 2
+    assert f"{result.log_loss:.3f}" in page.inner_text("header")
     assert page.locator("img[onerror]").count() == 0

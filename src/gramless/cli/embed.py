@@ -16,7 +16,9 @@ def command(
     to: output.Sheet = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .png, .svg or .pdf. By default, a .png beside -o."),
+        typer.Option(
+            metavar="FILE", help="A .png, .svg or .pdf. By default, a new .png beside -o."
+        ),
     ] = None,
     components: Annotated[int, typer.Option(min=1, metavar="N", help="How many.")] = 2,
     kernel: options.Kernel = None,
@@ -35,11 +37,13 @@ def command(
 ) -> None:
     """Write each row's kernel principal components, and plot the first two."""
     from gramless.columns.schema import Roles
-    from gramless.models.components.embedding import colours, embed
+    from gramless.models.components.embedding import colours, drivers_of, embed
     from gramless.models.components.kernel_pca import KernelPCA
     from gramless.report.models import charts, sheet
 
-    plot = plot or (to.with_suffix(".png") if to and to.name else None)
+    beside = to.with_suffix(".png") if to and to.name and not plot else None
+    taken = beside is not None and beside.exists()
+    plot = plot or (None if taken else beside)
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot must end in .png, .svg or .pdf, but is {plot}.")
     options.use(context, backend)
@@ -57,11 +61,20 @@ def command(
     results = {f"component_{k}": values for k, values in enumerate(scores.T, 1)}
     kept = sheet.kept(loaded, options.names(keep, loaded), list(results))
     shares = model.explained_variance_ratio_
-    about = {"explained_variance_ratio": shares.tolist()} if as_json else None
+    drivers = drivers_of(model)
+    about = {"explained_variance_ratio": shares.tolist(), "drivers": drivers} if as_json else None
     for notice in model.notices_:
         output.notify(notice)
     output.show_sheet([sheet.beside(kept, results)], to, about)
     output.notify(f"The components hold {shares.sum():.0%} of the variance in the kernel's space.")
+    for name, own in zip(results, drivers, strict=True):
+        leading = [
+            f"{column[:60]!r} ({share:.0%})" for column, share in own.items() if share >= 0.05
+        ]
+        output.notify(f"{name} follows {', '.join(leading[:4]) or 'no one column'}.")
+    if taken:
+        output.notify(f"{beside} is left as it is. To replace it, name it with --plot.")
+        return
     if plot:
         _atomic.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))
     output.notify(f"The plot is in {plot}." if plot else "For a plot, name a file with --plot.")

@@ -15,7 +15,9 @@ _MODEL = "The model"
 def command(
     context: typer.Context,
     table: options.Table,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The numbers to predict.")],
+    target: Annotated[
+        str, typer.Option(metavar="COLUMN", help="The numbers or labels to predict.")
+    ],
     to: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
     ] = None,
@@ -39,9 +41,10 @@ def command(
 ) -> None:
     """Fit a Gaussian process, and say how well it predicts rows that it didn't see."""
     from gramless.columns.schema import Roles
+    from gramless.models import storage
     from gramless.models.bags.estimators import DistributionRegressor
-    from gramless.models.evaluation import evaluate
-    from gramless.models.processes import storage
+    from gramless.models.evaluation import Judged, evaluate, evaluate_classes, has_labels
+    from gramless.models.processes.classifier import GaussianProcessClassifier
     from gramless.models.processes.estimator import GaussianProcess
     from gramless.report.models import text
     from gramless.sources import formats
@@ -65,12 +68,19 @@ def command(
         **options.roles(loaded, include=include, exclude=exclude, categorical=categorical),
         groups=bag,
     )
-    estimator = GaussianProcess if bag is None else DistributionRegressor
-    model = estimator(kernel, solver=solver, rng=seed)
+    target = plain_name(target)
     with output.warnings_as_notices():
-        result = evaluate(model, loaded, plain_name(target), roles, ordered=ordered)
+        if bag is None and has_labels(loaded, target, roles):
+            classifier = GaussianProcessClassifier(kernel, solver=solver, rng=seed)
+            result: Judged = evaluate_classes(classifier, loaded, target, roles, ordered=ordered)
+            stored = classifier._stored()
+        else:
+            estimator = GaussianProcess if bag is None else DistributionRegressor
+            model = estimator(kernel, solver=solver, rng=seed, warp=True, heteroscedastic=True)
+            result = evaluate(model, loaded, target, roles, ordered=ordered)
+            stored = model._stored(target, roles.groups)
     output.flagged(result)
     if to is not None:
-        storage.save(model._stored(result.target, roles.groups), to)
+        storage.save(stored, to)
     output.show(result.notices, result.to_dict() if as_json else text.lines(result), report, page)
     output.notify(f"The model is in {to}." if to else "The model was not saved: -o names a file.")

@@ -85,8 +85,14 @@ def backward(lower: Floats, right: Floats) -> Floats:
 
 def left_out(lower: Floats, white: Floats) -> Floats:
     """Return the leave-one-out residuals (A⁻¹y)ᵢ / (A⁻¹)ᵢᵢ, for A = L Lᵀ and `white` = L⁻¹y."""
+    return left_out_with_variances(lower, white)[0]
+
+
+def left_out_with_variances(lower: Floats, white: Floats) -> tuple[Floats, Floats]:
+    """Return those residuals, and their variances 1 / (A⁻¹)ᵢᵢ."""
     inverse = linalg.lapack.dtrtri(lower, lower=True)[0]
-    return np.asarray(inverse.T @ white / np.einsum("ij,ij->j", inverse, inverse)[:, None])
+    variances = 1 / np.einsum("ij,ij->j", inverse, inverse)
+    return inverse.T @ white * variances[:, None], variances
 
 
 def log_determinant(lower: Floats) -> float:

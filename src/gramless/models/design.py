@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from gramless._errors import InputError
-from gramless._types import Floats
+from gramless._types import Bools, Floats
 from gramless._wording import listed
 from gramless.columns import key
 from gramless.columns.category import Categories, key_of
@@ -22,6 +23,9 @@ from gramless.kernels._rows import LARGEST, Rows
 from gramless.sources.table import Table
 
 _SECONDS_A_YEAR = 365.25 * 86_400
+_MARGIN = 0.05
+"""A number is unseen if it lies beyond the fitted range by this share of it. It is a judgement,
+which spares the rows that are merely the next most extreme."""
 _BITS = 32
 """Up to this many categories are one-hot. More get this many bits of a hash, of which about half
 differ between any two. It is a round figure that trades even distances against columns."""
@@ -71,6 +75,16 @@ class NumberInput:
         filled = np.where(np.isnan(values), self.fill, values)
         return np.column_stack([filled, self.flag * missing]) if self.flag else filled
 
+    def is_unseen(self, column: Any, side: ColumnParser, extent: Floats) -> Bools:
+        low, high = extent[:, : len(self.fill)]
+        # Among many coordinates, some always lie a little outside.
+        margin = (high - low) * (_MARGIN if len(self.fill) == 1 else 10 * _MARGIN)
+        if column.missing.all():
+            return np.full(len(column), not self.flag)
+        values = _numbers(column, side)
+        outside = ((values < low - margin) | (values > high + margin)).any(axis=1)
+        return np.asarray(outside | (column.missing & (not self.flag)))
+
     def decode(self, encoded: Floats) -> Any:
         values = encoded[:, : len(self.fill)] if self.field.form == "vector" else encoded[:, 0]
         if self.field.kind == "time":
@@ -104,6 +118,10 @@ class LabelInput:
             notices.append(f"{side.where} has categories new to the model: {listed(new)}.")
         return self._codes(texts)[column.codes]
 
+    def is_unseen(self, column: Categories, side: ColumnParser, extent: Floats) -> Bools:
+        known = set(self._keys(self.levels))
+        return np.array([k not in known for k in self._keys([*column.levels, ""])])[column.codes]
+
     def decode(self, encoded: Floats) -> Any:
         from sklearn.metrics import pairwise_distances_argmin
 
@@ -135,6 +153,9 @@ class DocumentInput:
 
     def encode(self, column: Texts, side: ColumnParser, notices: list[str]) -> Any:
         return column.documents()[:, None]
+
+    def is_unseen(self, column: Texts, side: ColumnParser, extent: Floats) -> Bools:
+        return np.zeros(len(column), bool)
 
 
 _INPUTS: dict[str, Any] = {
@@ -192,11 +213,29 @@ class Design:
             np.hstack(parts), tuple(one.field.name for one in self.inputs for _ in range(one.width))
         )
 
+    def unseen(self, table: Table, extent: Floats) -> dict[str, Bools]:
+        """Return, for each input, which rows have a value unlike any in the `extent` of the fit."""
+        table, found = table.with_columns([field.name for field in self.fields]), {}
+        for one in self.inputs:
+            own, extent = np.split(extent, [one.width], axis=1)
+            side = ColumnParser.of(table, one.field.name)
+            found[side.name] = one.is_unseen(one.field.read(table), side, own)
+        return found
+
     def decode(self, encoded: Floats) -> Iterator[tuple[str, Any]]:
         """Yield the nearest values of each column, from the features of all but the documents."""
         for one in (one for one in self.inputs if one.field.form != "document"):
             own, encoded = np.split(encoded, [one.width], axis=1)
             yield one.field.name, one.decode(own)
+
+
+def extent(rows: Rows) -> Floats:
+    """Return the least and the greatest of each column, with 0 for all but plain numbers."""
+    found = np.zeros((2, rows.width * (rows.names is not None)))
+    for place in range(found.shape[1]):
+        if isinstance(rows.values[0, place], Real):
+            found[:, place] = rows.values[:, place].min(), rows.values[:, place].max()
+    return found
 
 
 def input_of_version_1(

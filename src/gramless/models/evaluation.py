@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 from gramless._errors import InputError
-from gramless._types import Floats
+from gramless._types import Bools, Floats, Ints
+from gramless._wording import listed
 from gramless.bags._kernels import BagKernel
+from gramless.columns.category import Categories, mixture_notices
+from gramless.columns.kinds import kind_of
 from gramless.columns.parser import ColumnParser
-from gramless.columns.schema import Roles
+from gramless.columns.schema import Field, Roles, na_notices
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
 from gramless.models.bags.bag_inputs import Grouped
+from gramless.models.processes import warping
+from gramless.models.processes.classifier import GaussianProcessClassifier
 from gramless.models.processes.estimator import GaussianProcess
+from gramless.models.processes.forecasts import Forecasts
 from gramless.models.scaling import groups
 from gramless.sources.names import require
 from gramless.sources.table import Table
@@ -28,13 +37,15 @@ _LEAST_ROWS = 10
 """With fewer rows, the held-out fifth would be less than two."""
 _MOST_HELD_OUT = 5000
 """A round figure, at which a coverage of 95% has a standard error of 0.3 points."""
+_FEWEST_IN_A_FIFTH = 20
+"""With fewer rows, a fifth of the predictions wouldn't expect even one outside its intervals."""
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
-    """A fitted model, and its predictions for the rows that were held out."""
+class Judged(ABC):
+    """A fitted model, and the rows that were held out to judge it."""
 
-    model: GaussianProcess
+    model: Any
     """The model given all rows, with the hyperparameters that it learnt without the held-out ones.
     """
     table: str
@@ -43,28 +54,10 @@ class Evaluation:
     unit: str
     """What is counted as one of the `rows`: a "row" or a "bag"."""
     ordered: bool
-    observed: Floats
-    predicted: Floats
-    spreads: Floats
-    baseline: float
-    """The error of always predicting the mean of the other rows."""
     notices: list[str]
+    observed: Any
 
-    @property
-    def rmse(self) -> float:
-        return _rms(self.observed - self.predicted)
-
-    def coverage(self, level: float = LEVEL) -> float:
-        lower, upper = interval(self.predicted, self.spreads, level)
-        return float(np.mean((lower <= self.observed) & (self.observed <= upper)))
-
-    @property
-    def coverage_interval(self) -> tuple[float, float]:
-        count = len(self.observed)
-        low, high = stats.binomtest(round(self.coverage() * count), count).proportion_ci()
-        return float(low), float(high)
-
-    @property
+    @cached_property
     def relevance(self) -> dict[str, float]:
         """The relevance of each column that the model reads, the greatest first."""
         if self.unit == "bag":
@@ -89,24 +82,137 @@ class Evaluation:
             rounded = (float(f"{s.value:.{digits}g}") for s in _tree.settings(kernel, rows))
             return _tree.with_leaves(_tree.with_settings(kernel, rounded), rows, leaf)
 
-        return repr(short(self.model.kernel_, self.model._posterior.mean.centres.take(slice(1))))
+        return repr(short(self.model.kernel_, self.model._function.centres.take(slice(1))))
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "target": self.target,
             "rows": self.rows,
             "held_out_rows": len(self.observed),
-            "rmse": self.rmse,
-            "baseline_rmse": self.baseline,
-            "coverage": self.coverage(),
-            "coverage_interval": self.coverage_interval,
+            **self._figures(),
             "relevance": self.relevance,
             "kernel": self.kernel(15),
-            "noise": self.model.noise_,
             "solver": self.model.solver_,
             "converged": self.model.converged_,
             "notices": self.notices,
         }
+
+    @abstractmethod
+    def _figures(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation(Judged):
+    """A regression, judged by its errors and its intervals."""
+
+    forecasts: Forecasts
+    baseline: float
+    """The error of always predicting the mean of the other rows."""
+
+    @property
+    def predicted(self) -> Floats:
+        return self.forecasts.mean
+
+    @property
+    def rmse(self) -> float:
+        return _rms(self.observed - self.predicted)
+
+    def covered(self, level: float = LEVEL) -> Bools:
+        lower, upper = self.forecasts.interval(level)
+        return np.asarray((lower <= self.observed) & (self.observed <= upper))
+
+    def coverage(self, level: float = LEVEL) -> float:
+        return float(self.covered(level).mean())
+
+    @property
+    def coverage_interval(self) -> tuple[float, float]:
+        return interval_of(self.covered())
+
+    @property
+    def fifths(self) -> list[Bools]:
+        """Which rows are covered, in each fifth of the predictions from the lowest up."""
+        enough = len(self.observed) >= 5 * _FEWEST_IN_A_FIFTH
+        return np.array_split(self.covered()[self.predicted.argsort(kind="stable")], 5) * enough
+
+    def _figures(self) -> dict[str, Any]:
+        return {
+            "rmse": self.rmse,
+            "baseline_rmse": self.baseline,
+            "coverage": self.coverage(),
+            "coverage_interval": self.coverage_interval,
+            "coverage_by_fifth": [float(own.mean()) for own in self.fifths],
+            "noise": self.model.noise_,
+            "warp": self.model.warp_ and str(self.model.warp_),
+            "heteroscedastic": self.model.heteroscedastic_,
+        }
+
+
+class CalibrationBin(NamedTuple):
+    claimed: float
+    outcomes: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class ClassEvaluation(Judged):
+    """A classifier, judged by its probabilities. `observed` holds places among its classes."""
+
+    probabilities: Floats
+    shares: Floats
+    """The share of each class among the other rows, which is the baseline's prediction."""
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.probabilities.argmax(axis=1) == self.observed))
+
+    @property
+    def baseline_accuracy(self) -> float:
+        return float(np.mean(self.observed == self.shares.argmax()))
+
+    @property
+    def log_loss(self) -> float:
+        given = self.probabilities[np.arange(len(self.observed)), self.observed]
+        return -float(np.log(given.clip(1e-15)).mean())
+
+    @property
+    def baseline_log_loss(self) -> float:
+        return -float(np.log(self.shares[self.observed]).mean())
+
+    @property
+    def auc(self) -> float | None:
+        """The mean AUC of each held-out class against the others, if there are two."""
+        if len(present := np.unique(self.observed)) < 2:
+            return None
+        each = [roc_auc_score(self.observed == k, self.probabilities[:, k]) for k in present]
+        return float(np.mean(each))
+
+    @property
+    def calibration(self) -> list[CalibrationBin]:
+        """Up to ten equal bins of the second of two classes, or else of each row's likeliest."""
+        two = len(self.shares) == 2
+        chosen = np.ones(len(self.observed), int) if two else self.probabilities.argmax(axis=1)
+        claimed = self.probabilities[np.arange(len(chosen)), chosen]
+        count = int(np.clip(len(chosen) // _FEWEST_IN_A_FIFTH, 1, 10))
+        bins = np.array_split(claimed.argsort(kind="stable"), count)
+        return [CalibrationBin(claimed[b].mean(), (chosen == self.observed)[b]) for b in bins]
+
+    @property
+    def calibration_error(self) -> float:
+        return float(np.mean([abs(own.mean() - claimed) for claimed, own in self.calibration]))
+
+    def _figures(self) -> dict[str, Any]:
+        names = "accuracy", "baseline_accuracy", "auc", "log_loss", "baseline_log_loss"
+        figures = {name: getattr(self, name) for name in (*names, "calibration_error")}
+        return {"classes": self.model.classes_.tolist(), **figures}
+
+
+def has_labels(table: Table, target: str, roles: Roles) -> bool:
+    """Return whether the target holds labels. Numbers are labels only if they are declared so."""
+    require(target, table.columns, "`target`", table.name)
+    side = ColumnParser.of(table, target)
+    if target in roles.categorical:
+        return True
+    words = side.declared or side.kind == Categories.kind
+    return words and kind_of([side]) is Categories and not mixture_notices(target, [side])
 
 
 def evaluate(
@@ -122,44 +228,73 @@ def evaluate(
         raise InputError(f"`bag` and `target` both name {target!r}.")
     data: Table | Grouped
     if roles.groups is None:
-        unit, data, values = (
-            "row",
-            _without(table, target),
-            ColumnParser.of(table, target).measurements(),
-        )
+        unit, data = "row", _without(table, target)
+        values = ColumnParser.of(table, target).measurements()
     else:
         grouped = Grouped.by(table, roles.groups)
         unit, values = "bag", grouped.one_each(target)
         data = replace(grouped, table=_without(grouped.table, target))
-    usable, notices = np.flatnonzero(~np.isnan(values)), []
-    if len(usable) < _LEAST_ROWS:
-        raise InputError(
-            f"{table.name} has {len(usable)} {unit}(s) with a target. A fit needs {_LEAST_ROWS}."
-        )
-    if lost := len(values) - len(usable):
-        notices.append(f"Left out {lost:,} {unit}(s) with no number in {target!r}.")
+    usable, notices = _usable(np.isnan(values), table.name, unit, f"number in {target!r}")
+    if model.warp:  # A wild target would otherwise rule the figures, if it were held out.
+        tame, wild = warping.without_wild(values[usable])
+        usable, notices = usable[tame], notices + wild
     # All the inputs are encoded together, so that the last fit has the same columns as the first.
-    model._roles, values, count = roles, values[usable], len(usable)
+    model._roles, values = roles, values[usable]
     rows, kernel = model._first_rows(data.take(usable))
-    order = np.arange(count) if ordered else np.random.default_rng(model.rng).permutation(count)
-    known, new = np.split(order, [-min(count // 5, _MOST_HELD_OUT)])
+    known, new = _split(len(values), ordered, model.rng)
     model._learn(rows.take(known), values[known], kernel)
-    held_out = values[new], *model._with_spreads(rows.take(new))
-    baseline = _rms(values[new] - values[known].mean())
+    found = model._forecasts(rows.take(new)), _rms(values[new] - values[known].mean())
     model._condition(rows, values)
-    notices = model.notices_ + notices
-    return Evaluation(model, table.name, target, count, unit, ordered, *held_out, baseline, notices)
+    about = table.name, target, len(values), unit, ordered, model.notices_ + notices
+    return Evaluation(model, *about, values[new], *found)
+
+
+def evaluate_classes(
+    model: GaussianProcessClassifier, table: Table, target: str, roles: Roles, *, ordered: bool
+) -> ClassEvaluation:
+    """Do as `evaluate` does, for a target of labels."""
+    roles.check(table.columns, table.name)
+    field = Field.fit(Categories, [ColumnParser.of(table, target)])
+    labels: Any = field.read(table)
+    usable, notices = _usable(labels.missing, table.name, "row", f"label in {target!r}")
+    model.classes_, codes = np.unique(labels.levels[labels.codes[usable]], return_inverse=True)
+    if len(model.classes_) < 2:
+        raise InputError(f"{target!r} has only {listed(model.classes_)}. It needs two classes.")
+    model._roles = roles
+    rows, kernel = model._first_rows(_without(table, target).take(usable))
+    known, new = _split(len(codes), ordered, model.rng)
+    model._learn(rows.take(known), codes[known], kernel)
+    counts = np.bincount(codes[known], minlength=len(model.classes_)) + 0.5
+    found = model._probabilities(rows.take(new)), counts / counts.sum()
+    model._condition(rows, codes, model._function)
+    notices = [*model.notices_, *na_notices(table, [field]), *notices]
+    about = table.name, target, len(codes), "row", ordered, notices
+    return ClassEvaluation(model, *about, codes[new], *found)
+
+
+def interval_of(outcomes: Bools) -> tuple[float, float]:
+    """Return Clopper and Pearson's 95% interval for the share of outcomes that are true."""
+    low, high = stats.binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci()
+    return float(low), float(high)
+
+
+def _usable(missing: Bools, table: str, unit: str, what: str) -> tuple[Ints, list[str]]:
+    if len(usable := np.flatnonzero(~missing)) < _LEAST_ROWS:
+        raise InputError(
+            f"{table} has {len(usable)} {unit}(s) with a target. A fit needs {_LEAST_ROWS}."
+        )
+    return usable, [f"Left out {missing.sum():,} {unit}(s) with no {what}."] * bool(missing.any())
+
+
+def _split(count: int, ordered: bool, seed: Any) -> list[Ints]:
+    order = np.arange(count) if ordered else np.random.default_rng(seed).permutation(count)
+    return np.split(order, [-min(count // 5, _MOST_HELD_OUT)])
 
 
 def _without(table: Table, target: str) -> Table:
     if not (others := table.without(target)).columns:
         raise InputError(f"{table.name} has no column to predict {target!r} from.")
     return others
-
-
-def interval(mean: Floats, spreads: Floats, level: float) -> tuple[Floats, Floats]:
-    half = spreads * stats.norm.ppf((1 + level) / 2)
-    return mean - half, mean + half
 
 
 def _rms(errors: Floats) -> float:

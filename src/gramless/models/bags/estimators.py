@@ -6,25 +6,20 @@ from functools import reduce
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, clone
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from gramless._errors import InputError
-from gramless._types import Floats, Ints, Seed
+from gramless._types import Floats, Seed
 from gramless.bags import BagGaussian
 from gramless.bags._kernels import BalancedGaussian
 from gramless.bags._products import pooled
 from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
 from gramless.kernels._rows import Rows
-from gramless.models import inputs
+from gramless.models import classes, inputs, storage
 from gramless.models.bags import bag_inputs
 from gramless.models.base import KernelParameters
 from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.scaling import Scaling, beside_documents, documents, stretched
-from gramless.sources.memory import in_memory
 
 MOST_EXACT_ROWS = 20_000
 """The most rows, over all bags, for an exact default kernel. It is a round figure that trades
@@ -62,6 +57,8 @@ class DistributionRegressor(GaussianProcess):
         As in `GaussianProcess`, by the number of bags.
     rng : int, Generator or None, default 0
         Seeds the choice of bags for the search, pivots and calibration.
+    warp, heteroscedastic : bool, default False
+        As in `GaussianProcess`. The spread can follow only the prediction and its variance.
 
     Examples
     --------
@@ -72,8 +69,6 @@ class DistributionRegressor(GaussianProcess):
     >>> model.predict([rng.normal(2, 0.5, 30)]).round()
     array([2.])
     """
-
-    _STORED_AS = "DistributionRegressor"
 
     def _first_rows(
         self, data: Any, least: int = 1, balanced: bool = False
@@ -161,19 +156,15 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         -------
         self
         """
-        check_classification_targets(labels := column_or_1d(in_memory(y, "y")))
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(
-                f"y has only the class {self.classes_.tolist()[0]!r}. It needs two or more."
-            )
-        signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
+        self.classes_, codes = classes.coded(self, y)
         regressor = DistributionRegressor(self.kernel, normalize=self.normalize, rng=self.rng)
         rows, kernel = regressor._first_rows(X, balanced=True)
-        signs = inputs.targets(self, signs[:, 1:] if len(self.classes_) == 2 else signs, len(rows))
+        signs = inputs.targets(self, classes.signs(codes, len(self.classes_)), len(rows))
         self.regressor_ = regressor._learn(rows, signs, kernel)
         some = _scales.sample(np.arange(len(rows)), _MOST_EXACT_BAGS)
-        self._sharpness = _sharpness(regressor._left_out(rows.take(some), signs[some]), codes[some])
+        self._sharpness = classes.sharpness(
+            regressor._left_out(rows.take(some), signs[some]), codes[some]
+        )
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -190,7 +181,7 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
             The columns are in the order of `classes_`.
         """
         check_is_fitted(self)
-        return np.asarray(softmax(self._sharpness * _margins(self.regressor_.predict(X)), axis=1))
+        return np.asarray(classes.probabilities(self._sharpness * self.regressor_.predict(X)))
 
     def predict(self, X: Any) -> Any:
         """Predict each bag's class.
@@ -208,16 +199,14 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def _stored(self) -> storage.Fitted:
+        inner = self.regressor_._stored()
+        state = {"classes": self.classes_, "sharpness": self._sharpness, "regressor": inner}
+        return storage.Fitted(self._stored_as(), self._options(), inner.width, None, state)
 
-def _margins(outputs: Floats) -> Floats:
-    return np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs
-
-
-def _sharpness(left_out: Floats, codes: Ints) -> float:
-    """Return the softmax's factor of least log loss, which a weak prior keeps finite."""
-
-    def loss(factor: float) -> float:
-        logs = log_softmax(factor * _margins(left_out), axis=1)
-        return float(factor**2 / 50 - logs[np.arange(len(codes)), codes].sum())
-
-    return float(minimize_scalar(loss, bounds=(0.01, 50)).x)
+    @classmethod
+    def _from_stored(cls, stored: Any) -> Self:
+        model = cls(**stored.options)
+        model.classes_, model._sharpness = stored.state["classes"], stored.state["sharpness"]
+        model.regressor_ = DistributionRegressor._from_stored(stored.state["regressor"])
+        return model

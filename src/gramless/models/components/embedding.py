@@ -10,6 +10,7 @@ from gramless.columns.kinds import kind_of
 from gramless.columns.parser import ColumnParser, read_as
 from gramless.columns.schema import Roles
 from gramless.models.components.kernel_pca import KernelPCA
+from gramless.models.relevance import changes
 from gramless.sources.names import require
 from gramless.sources.table import Table
 
@@ -27,6 +28,15 @@ def embed(model: KernelPCA, table: Table, roles: Roles) -> Floats:
     some = np.random.default_rng(model.rng).permutation(len(rows))[:_MOST_FITTED_ROWS]
     model._decompose(rows.take(some), kernel)
     return model._project(rows)[0]
+
+
+def drivers_of(model: KernelPCA) -> list[dict[str, float]]:
+    """Return each column's share of how much each component moves, the greatest first."""
+    assert model._design is not None
+    names = [field.name for field in model._design.fields]
+    each = changes(model._function, names).T[:-1]  # The last output is a row's mean similarity.
+    shares = (zip(names, (own / (own.sum() or 1)).tolist(), strict=True) for own in each)
+    return [dict(sorted(own, key=lambda pair: -pair[1])) for own in shares]
 
 
 def colours(table: Table, name: str) -> Column:

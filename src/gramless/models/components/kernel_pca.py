@@ -74,7 +74,11 @@ class KernelPCA(Components):
            [-0.7071,  0.    ]])
     """
 
-    _decoder: Decoder | None
+    _STORED = (
+        "kernel_", "eigenvalues_", "explained_variance_", "explained_variance_ratio_", "_function",
+        "_offsets", "_grand_mean",
+    )  # fmt: skip
+    _decoder: Decoder | None = None
 
     def __init__(
         self,

@@ -83,6 +83,8 @@ class PCA(Components):
     [[2. 2.]] [2.]
     """
 
+    _STORED = "mean_", "scale_", "components_", "explained_variance_", "explained_variance_ratio_"
+
     def __init__(
         self, n_components: int | float | None = None, *, normalize: bool = True, rng: Seed = 0
     ) -> None:

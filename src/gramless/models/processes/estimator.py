@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +15,15 @@ from gramless._types import Floats, Seed
 from gramless.kernels import Kernel, Matern
 from gramless.kernels._rows import Bag, Rows, as_rows
 from gramless.linalg import dense
-from gramless.models import inputs, solvers
+from gramless.models import inputs, solvers, storage
 from gramless.models.base import Estimator, one_of
-from gramless.models.processes import learning, storage
+from gramless.models.design import extent
+from gramless.models.processes import learning, varying_noise, warping
+from gramless.models.processes.forecasts import Departures, Forecasts
 from gramless.models.processes.likelihood import MOST_BANDWIDTHS
 from gramless.models.processes.posterior import Posterior
-from gramless.models.processes.relevance import relevance
+from gramless.models.processes.varying_noise import VaryingNoise
+from gramless.models.relevance import relevance
 from gramless.models.scaling import Scaling, groups
 from gramless.sources.memory import in_memory
 
@@ -52,6 +54,12 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         that "nystrom" (O(n)), which is approximate.
     rng : int, Generator or None, default 0
         Seeds the choice of rows for the search, pivots and calibration.
+    warp : bool, default False
+        Model a logarithm or a root of the target, if that surely predicts left-out rows better. Up
+        to three wild targets are left out, and a positive target gets positive bounds.
+    heteroscedastic : bool, default False
+        Let the spread vary with the inputs, if that surely predicts left-out rows better. It takes
+        200 rows. This and `warp` need a single target.
 
     Attributes
     ----------
@@ -63,6 +71,10 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         That of the targets in their own units. The iterative solvers approximate it.
     relevance_ : ndarray of shape (columns,)
         Each column's share of how much the prediction moves when one column is shuffled.
+    warp_ : callable or None
+        The map of the target that was chosen. `kernel_` and `noise_` are then of its values.
+    heteroscedastic_ : bool
+        Whether the spread was found to vary with the inputs.
     solver_ : str
         The solver that ran.
     converged_ : bool
@@ -83,7 +95,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     [2.068517] [0.08727]
     """
 
-    _STORED_AS = "GaussianProcess"
+    _departures: Departures
     _centre: Floats
     _scale: Floats
     _relevance: Floats | None
@@ -97,6 +109,8 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         *,
         solver: str = "auto",
         rng: Seed = 0,
+        warp: bool = False,
+        heteroscedastic: bool = False,
     ) -> None:
         self.kernel = kernel
         self.noise = noise
@@ -104,6 +118,8 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         self.normalize = normalize
         self.solver = solver
         self.rng = rng
+        self.warp = warp
+        self.heteroscedastic = heteroscedastic
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the hyperparameters, and condition on the data.
@@ -148,14 +164,33 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         if return_std and return_cov:
             raise InputError("Ask for return_std or return_cov, but not for both.")
         rows = self._more_rows(X)
-        if return_std:
-            return self._with_spreads(rows, noisy)
+        if return_std or (self.warp_ and not return_cov):
+            found = self._forecasts(rows, noisy)
+            return (found.mean, found.std) if return_std else found.mean
+        mean = self._departures.unwarped(self._mean(rows))
         if not return_cov:
-            return self._mean(rows)
+            return mean
+        if self.warp_:
+            raise InputError("A warped target has no closed covariance. Draw with sample_y.")
         _require_room_for_covariance(rows)
-        covariance = self._posterior.uncertainty.covariance(rows)
-        np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.noise_ * noisy)
-        return self._mean(rows), np.multiply.outer(covariance, self._scale**2)
+        return mean, np.multiply.outer(self._covariance(rows, noisy), self._scale**2)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Predict bounds that should hold a new observation of each row.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Rows with the fitted columns.
+        level : float, default 0.95
+            The share of observations to cover. Equal shares are left out below and above.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows,)
+            With `warp` or `heteroscedastic`, they need not lie evenly about the mean.
+        """
+        return self._forecasts(self._more_rows(X)).interval(_checks.share("level", level))
 
     def sample_y(
         self, X: Any, n_samples: int = 1, rng: Seed = None, *, noisy: bool = False
@@ -180,17 +215,17 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         draws, generator = _checks.whole("n_samples", n_samples), _checks.generator(rng)
         if self.__sklearn_is_fitted__():
             _require_room_for_covariance(rows := self._more_rows(X))
-            mean, scale, noise = self._mean(rows), self._scale, self.noise_
-            covariance = self._posterior.uncertainty.covariance(rows)
+            mean, scale, departures = self._mean(rows), self._scale, self._departures
+            covariance, noise = self._covariance(rows, noisy), 0.0
         else:
             rows, kernel = self._prior(X)
             _require_room_for_covariance(rows)
             mean, scale, noise = np.zeros(len(rows)), np.ones(()), self.noise or 0.0
-            covariance = (kernel or Matern())(rows)
+            covariance, departures = (kernel or Matern())(rows), Departures()
         variances, axes = np.linalg.eigh(covariance)
         root = axes * np.sqrt(variances.clip(0) + noise * noisy)
         normals = np.tensordot(root, generator.normal(size=(*mean.shape, draws)), 1)
-        return np.asarray(mean[..., None] + scale[..., None] * normals)
+        return departures.unwarped(mean[..., None] + scale[..., None] * normals)
 
     def _prior(self, data: Any) -> tuple[Rows, Kernel | None]:
         """Return the rows and the kernel for a draw before `fit`, and leave the model as it is."""
@@ -207,56 +242,37 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
             self._relevance = relevance(self._posterior.mean, columns)
         return self._relevance
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model atomically, to a versioned file that holds no code.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write. It will hold rows of the fitted data.
-
-        Raises
-        ------
-        InputError
-            If the kernel contains a function of your own.
-        """
-        check_is_fitted(self)
-        storage.save(self._stored(), Path(path))
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a model that `save` or ``gramless fit`` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The model's file.
-
-        Returns
-        -------
-        GaussianProcess
-            The fitted model.
-
-        Raises
-        ------
-        InputError
-            If the file is damaged, or holds a model of another class.
-        """
-        if (stored := storage.load(Path(path))).estimator != cls._STORED_AS:
-            raise InputError(f"{path} holds a {stored.estimator}. Open it with that class's load.")
-        return cls._from_stored(stored)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_posterior")
+
+    @property
+    def _function(self) -> solvers.Expansion:
+        return self._posterior.mean
 
     def _mean(self, rows: Rows) -> Floats:
         return (
             self._posterior.mean(rows).reshape(-1, *self._scale.shape) * self._scale + self._centre
         )
 
-    def _with_spreads(self, rows: Rows, noisy: bool = True) -> tuple[Floats, Floats]:
-        spreads = np.sqrt(self._posterior.uncertainty.variance(rows) + self.noise_ * noisy)
-        return self._mean(rows), np.multiply.outer(spreads, self._scale)
+    def _forecasts(self, rows: Rows, noisy: bool = True) -> Forecasts:
+        means, variances = self._mean(rows), self._posterior.uncertainty.variance(rows)
+        spreads = np.sqrt(variances + self.noise_ * noisy) * self._factors(rows, means, variances)
+        return Forecasts(means, np.multiply.outer(spreads, self._scale), self._departures)
+
+    def _covariance(self, rows: Rows, noisy: bool) -> Floats:
+        covariance = self._posterior.uncertainty.covariance(rows)
+        variances = covariance.diagonal().clip(0)
+        np.fill_diagonal(covariance, variances + self.noise_ * noisy)
+        if self.heteroscedastic_:
+            factors = self._factors(rows, self._mean(rows), variances)
+            covariance *= np.outer(factors, factors)
+        return covariance
+
+    def _factors(self, rows: Rows, means: Floats, variances: Floats) -> Floats:
+        if (noise := self._departures.noise) is None:
+            return np.ones(len(rows))
+        scaled = ((means - self._centre) / self._scale).ravel()
+        return noise.factors(rows, scaled, variances + self.noise_)
 
     def _left_out(self, rows: Rows, values: Floats) -> Floats:
         """Predict each of these rows from the others. `values` is (rows, outputs)."""
@@ -264,68 +280,100 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         return values - dense.left_out(lower, dense.forward(lower, values - self._centre))
 
     def _stored(self, target: str | None = None, bag: str | None = None) -> storage.Model:
-        seed = self.rng if isinstance(self.rng, int | np.integer) else None
-        options = self.get_params(deep=False) | {"rng": seed}
-        parts = self._design, self._centre, self._scale, self._posterior
-        return storage.Model(self._STORED_AS, options, self.n_features_in_, *parts, target, bag)
+        parts = self._design, self._centre, self._scale, self._posterior, target, bag
+        more = self._departures, self._extent
+        return storage.Model(self._stored_as(), self._options(), self.n_features_in_, *parts, *more)
 
     @classmethod
-    def _from_stored(cls, stored: storage.Model) -> Self:
-        model = cls(**stored.options)
-        model._design, model._centre, model._scale = stored.design, stored.centre, stored.scale
-        model.n_features_in_, model.notices_ = stored.width, []
-        if stored.design:
-            model.feature_names_in_ = np.array(stored.design.columns, object)
-            model.notices_ = stored.design.notices
+    def _from_stored(cls, stored: Any) -> Self:
+        model = cls._restored(stored)
+        model._centre, model._scale, model._departures = (
+            stored.centre,
+            stored.scale,
+            stored.departures,
+        )
+        model._extent = stored.extent
+        if stored.extent is None:
+            model._extent = extent(stored.posterior.sample or stored.posterior.mean.centres)
         return model._adopt(stored.posterior)
 
     def _learn(self, rows: Rows, values: Floats, given: Kernel | None) -> Self:
         noise = None if self.noise is None else _checks.positive("noise", self.noise, or_zero=True)
+        if (self.warp or self.heteroscedastic) and values.size > len(values):
+            raise InputError("`warp` and `heteroscedastic` need a single target.")
+        if self.warp:
+            usable, notices = warping.without_wild(values.ravel())
+            rows, values, self.notices_ = rows.take(usable), values[usable], self.notices_ + notices
+        rows, values, solver = self._shuffled(rows, values)
+        scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
+        local, guarded = solver != "nystrom", self.kernel is None
+        search = learning.HyperparameterSearch(given, noise, scaling, values, local, guarded)
+        fixed = _NOISE_WITHOUT_A_SEARCH if noise is None else noise
+
+        def unlearnt(_: object = None) -> tuple[Kernel, float]:
+            return learning.starting_kernel(given, scaling), fixed
+
+        self._departures = Departures()
+        if self.warp:
+            warp = warping.best(rows, values.ravel(), search.rough if self.optimize else unlearnt)
+            least = float(values.min())
+            self._departures = Departures(warp, floor=least / 100 if least >= 0 else None)
+        values = self._warped(values)
         self._centre, self._scale = np.zeros(values.shape[1:]), np.ones(values.shape[1:])
         if self.normalize:
             self._centre, spread = np.array(values.mean(axis=0)), (values - values[0]).std(axis=0)
             self._scale = np.where(spread > 0, spread, 1.0)
-        rows, targets, solver = self._shuffled(rows, values)
-        self.notices_ = self.notices_ + _notices(rows, values, self.optimize)
-        scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
-        if self.optimize:
-            local, guarded = solver != "nystrom", self.kernel is None
-            kernel, noise = learning.HyperparameterSearch(
-                given, noise, scaling, targets, local, guarded
-            ).run()
-        else:
-            kernel = learning.starting_kernel(given, scaling)
-        noise = _NOISE_WITHOUT_A_SEARCH if noise is None else noise
+        self.notices_ = self.notices_ + _notices(rows, values, self.optimize, self.warp)
+        targets = self._scaled(values)
+        kernel, noise = replace(search, targets=targets).run() if self.optimize else unlearnt()
         exact = solver == "cholesky" and len(rows) <= learning.MOST_WHOLE_ROWS
         calibrate = self.optimize and self.noise is None and not exact and len(rows) >= 1000
-        return self._adopt(Posterior.fit(kernel, noise, rows, targets, solver, calibrate))
+        study = self.heteroscedastic and len(rows) >= varying_noise.FEWEST_ROWS and noise > 0
+        posterior, errors = Posterior.fit(kernel, noise, rows, targets, solver, calibrate, study)
+        self._departures = replace(self._departures, noise=errors and VaryingNoise.fit(errors))
+        return self._adopt(posterior)
 
     def _condition(self, rows: Rows, values: Floats) -> Self:
-        """Condition on these rows instead, and keep the hyperparameters and the scales."""
-        shuffled = self._shuffled(rows, values)
-        return self._adopt(Posterior.fit(self.kernel_, self.noise_, *shuffled, calibrate=False))
+        """Condition on these rows instead, and keep all that was learnt."""
+        rows, values, solver = self._shuffled(rows, values)
+        targets = self._scaled(self._warped(values))
+        return self._adopt(
+            Posterior.fit(self.kernel_, self.noise_, rows, targets, solver, False)[0]
+        )
 
     def _shuffled(self, rows: Rows, values: Floats) -> tuple[Rows, Floats, str]:
         solver = one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
-        order = _checks.generator(self.rng).permutation(len(rows))
-        targets = ((values[order] - self._centre) / self._scale).reshape(len(rows), -1)
-        return rows.take(order), targets, solvers.choose(solver, len(rows))
+        order, self._extent = _checks.generator(self.rng).permutation(len(rows)), extent(rows)
+        return rows.take(order), values[order], solvers.choose(solver, len(rows))
+
+    def _warped(self, values: Floats) -> Floats:
+        """Warp the fitted targets, and note the Jacobian that their likelihood then needs."""
+        if (warp := self._departures.warp) is None:
+            return values
+        self._departures = replace(self._departures, log_slope=float(warp.log_slopes(values).sum()))
+        return warp(values)
+
+    def _scaled(self, warped: Floats) -> Floats:
+        return np.asarray((warped - self._centre) / self._scale).reshape(len(warped), -1)
 
     def _adopt(self, posterior: Posterior) -> Self:
         self._posterior, self._relevance = posterior, None
         self.kernel_, self.noise_ = posterior.mean.kernel, posterior.noise
         self.solver_, self.converged_ = posterior.solver, posterior.converged
         units = posterior.count * float(np.log(self._scale).sum())
-        self.log_marginal_likelihood_ = posterior.log_likelihood - units
+        self.log_marginal_likelihood_ = (
+            posterior.log_likelihood - units + self._departures.log_slope
+        )
+        self.warp_, self.heteroscedastic_ = self._departures.warp, bool(self._departures.noise)
         return self
 
 
-def _notices(rows: Rows, values: Floats, optimize: bool) -> list[str]:
+def _notices(rows: Rows, values: Floats, optimize: bool, warp: bool) -> list[str]:
     squares, found = ((values - values.mean(axis=0)) ** 2).reshape(len(values), -1), []
-    if len(values) >= 50 and (ruled := 4 * squares > squares.sum(axis=0)).any():
+    if not warp and len(values) >= 50 and (ruled := 4 * squares > squares.sum(axis=0)).any():
         found.append(
             f"One value, {values.reshape(ruled.shape)[ruled][0]:g}, makes over a quarter of the "
-            "target's variance, and so rules the fit. Check it, or fit the target's logarithm."
+            "target's variance, and so rules the fit. Check it, or use `warp`."
         )
     if optimize and groups(rows).max() >= MOST_BANDWIDTHS:
         found.append(

@@ -9,8 +9,10 @@ from operator import attrgetter
 import numpy as np
 
 from gramless._types import Floats, Ints
+from gramless.engine.schedule import in_parallel
 from gramless.kernels import Gaussian, Kernel, Matern
-from gramless.linalg import dense
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense, neighbours
 from gramless.models import blocks
 from gramless.models.processes import terms
 from gramless.models.processes.likelihood import (
@@ -22,7 +24,7 @@ from gramless.models.processes.likelihood import (
 )
 from gramless.models.processes.uncertainty import ExactUncertainty
 from gramless.models.scaling import Scaling, default_kernel, groups
-from gramless.models.solvers import Expansion
+from gramless.models.solvers import MOST_EXACT_ROWS, Expansion
 
 MOST_WHOLE_ROWS = 3000
 """Up to here, the search ends on the exact likelihood of all rows. It is a round figure that trades
@@ -34,6 +36,10 @@ _ROWS_A_HYPERPARAMETER = 20
 """With fewer rows for each, a rule of thumb, the search may overfit and is cross-validated."""
 _FOLDS = 5
 """The conventional number of folds. Each one repeats the optimisation."""
+_JUDGED_GROUPS, _JUDGED_TOGETHER = 128, 64
+"""Two kernels are compared on up to so many groups of so many rows. Both are round figures."""
+_NO_BETTER = 0.9
+"""A fit that leaves this share of the variance may have missed the signal. It is a round figure."""
 _loss = attrgetter("loss")
 
 
@@ -68,6 +74,8 @@ class HyperparameterSearch:
         if count <= MOST_WHOLE_ROWS:
             parts = self._blocks([np.arange(count)])
             best = maximise_likelihood(best.point, parts, tolerance=max(1e-3, (count / 2000) ** 3))
+        elif self.local:
+            best, parts = self._or_from_random_blocks(best, parts)
         if not (self.guarded and best.point.learns_noise):
             return best.point.kernel, best.point.noise
         errors = best.left_out_errors()
@@ -80,6 +88,24 @@ class HyperparameterSearch:
         few = _FOLDS <= count < min(_ROWS_A_HYPERPARAMETER * len(best.point.moves), blocks.SIZE * 2)
         factor = self._variance_inflation(best.point, *parts) if few else 1
         return terms.times(best.point.kernel, factor), best.point.noise * factor
+
+    def on_blocks(self) -> Kernel:
+        """Return the kernel that blocks of rows favour, for targets as noisy as labels are."""
+        count = len(self.targets)
+        first = self._blocks([np.arange(min(count, blocks.SIZE))])
+        best = maximise_likelihood(self._noisy_start(), first, 0.1 if count <= blocks.SIZE else 1.0)
+        if count > blocks.SIZE:
+            each = np.array_split(
+                np.arange(min(count, _BLOCKS * blocks.SIZE)), min(-(-count // blocks.SIZE), _BLOCKS)
+            )
+            best = maximise_likelihood(best.point, self._blocks(each), 1.0)
+        return best.point.kernel
+
+    def rough(self, targets: Floats) -> tuple[Kernel, float]:
+        """Return a quick answer for other targets of the first rows, from one block of those."""
+        search = replace(self, targets=targets)
+        best = search._from_scratch(search._blocks([np.arange(min(len(targets), blocks.SIZE))]))
+        return best.point.kernel, best.point.noise
 
     @property
     def _variance(self) -> float:
@@ -122,9 +148,14 @@ class HyperparameterSearch:
             yield min((NegativeLogLikelihood(point, parts) for point in ladder), key=_loss).point
 
     def _from_scratch(self, parts: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood:
-        return min(
-            (maximise_likelihood(start, parts, 0.1) for start in self._starts(parts)), key=_loss
-        )
+        best = min((maximise_likelihood(s, parts, 0.1) for s in self._starts(parts)), key=_loss)
+        if self.noise is None and best.left_out_errors().mean() > _NO_BETTER * self._variance:
+            # From too little noise, the kernel may have narrowed until it stands in for the noise.
+            best = min(best, maximise_likelihood(self._noisy_start(), parts, 0.1), key=_loss)
+        return best
+
+    def _noisy_start(self) -> SearchPoint:
+        return self._point(terms.times(self._ready()[0], 0.5), self._variance / 2, True)
 
     def _on_blocks(self, point: SearchPoint) -> tuple[NegativeLogLikelihood, list[LikelihoodBlock]]:
         chosen = blocks.choose(point.kernel, self.scaling.rows, _BLOCKS, local=self.local)
@@ -133,6 +164,34 @@ class HyperparameterSearch:
             # A random sample takes fine detail for noise.
             starts.append(self._from_scratch(parts[1:2]).point)
         return min((maximise_likelihood(start, parts, 1.0) for start in starts), key=_loss), parts
+
+    def _or_from_random_blocks(
+        self, best: NegativeLogLikelihood, parts: list[LikelihoodBlock]
+    ) -> tuple[NegativeLogLikelihood, list[LikelihoodBlock]]:
+        """Search on random blocks too, and keep the kernel that predicts better at full density.
+
+        A dozen neighbourhoods can mislead where parts of a table are far smoother than others.
+        """
+        rows = self.scaling.rows.take(slice(MOST_EXACT_ROWS))
+        others = self._blocks(blocks.choose(best.point.kernel, rows, _BLOCKS, local=False))
+        found = best, maximise_likelihood(best.point, others, 1.0)
+        points = neighbours.coordinates(best.point.kernel, rows)
+        leaves = neighbours.leaves(points, np.arange(len(rows)), _JUDGED_TOGETHER)
+        leaves = leaves[:: len(leaves) // _JUDGED_GROUPS + 1]
+        errors = [self._local_error(one.point, rows, leaves) for one in found]
+        return (found[1], others) if errors[1] < errors[0] else (best, parts)
+
+    def _local_error(self, point: SearchPoint, rows: Rows, groups: Sequence[Ints]) -> float:
+        """Return the squared error of predicting each row of the groups from those round it."""
+        points = neighbours.coordinates(kernel := point.kernel, rows)
+
+        def of_group(group: Ints) -> float:
+            near = np.union1d(group, neighbours.nearest_to_any(points[group], points, blocks.SIZE))
+            lower = dense.cholesky(dense.within(kernel, rows.take(near)), point.noise)
+            errors = dense.left_out(lower, dense.forward(lower, self.targets[near]))
+            return float(np.sum(errors[near.searchsorted(group)] ** 2))
+
+        return sum(in_parallel(of_group, groups))
 
     def _best_shape(
         self, best: NegativeLogLikelihood, parts: Sequence[LikelihoodBlock]

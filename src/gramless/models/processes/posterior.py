@@ -10,6 +10,7 @@ import numpy as np
 from gramless._types import Floats
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
+from gramless.linalg import dense
 from gramless.models import solvers
 from gramless.models.processes.terms import times
 from gramless.models.processes.uncertainty import (
@@ -18,11 +19,15 @@ from gramless.models.processes.uncertainty import (
     LowRankUncertainty,
     Uncertainty,
 )
+from gramless.models.processes.varying_noise import Errors
 from gramless.models.solvers import Expansion, Problem, Solved
 
 _MOST_HELD_OUT = 2000
 """The rows that calibrate: a round figure, at which 95% coverage has a standard error of 0.5
 points."""
+_MOST_STUDIED = 6000
+"""The rows that an iterative solver holds out for noise that varies. It is a round figure, which
+leaves over 1,000 in each fifth of the predictions."""
 _LEAST_FACTOR = 0.04
 """Calibration shrinks spreads to a fifth at most, or they would fall below an iterative solver's
 own error."""
@@ -44,22 +49,39 @@ class Posterior:
 
     @classmethod
     def fit(
-        cls, kernel: Kernel, noise: float, rows: Rows, targets: Floats, solver: str, calibrate: bool
-    ) -> Posterior:
-        """Condition on the rows with the named solver.
+        cls,
+        kernel: Kernel,
+        noise: float,
+        rows: Rows,
+        targets: Floats,
+        solver: str,
+        calibrate: bool,
+        study: bool = False,
+    ) -> tuple[Posterior, Errors | None]:
+        """Condition on the rows with the named solver. With `study`, also return honest errors.
 
         With `calibrate`, kernel and noise are multiplied by one factor, which leaves the mean as it
         is, so that 95% intervals cover 95% of rows that were held out.
         """
         (count, outputs), factor = targets.shape, 1.0
-        held_out = min(_MOST_HELD_OUT, count // 10) * calibrate
+        held_out, errors = min(_MOST_HELD_OUT, count // 10) * calibrate, None
+        if study and solver != "cholesky":
+            held_out = min(_MOST_STUDIED, count // 6)
         problem = Problem(kernel, rows, targets, np.full(count, noise), held_out)
         solved = solvers.SOLVERS[solver](problem)
-        if held_out:
-            spreads = np.sqrt(_held_out_variances(problem, solved))
-            surprise = np.quantile(np.abs(solved.held_out_errors) / spreads[:, None], _COVERAGE)
+        missed = solved.held_out_errors
+        variances = _held_out_variances(problem, solved) if held_out else missed[:, 0]
+        if held_out and calibrate:
+            surprise = np.quantile(np.abs(missed) / np.sqrt(variances)[:, None], _COVERAGE)
             factor = max(float(surprise / _NORMAL_QUANTILE) ** 2, _LEAST_FACTOR)
             kernel = times(kernel, factor)
+        if study and solver == "cholesky" and solved.lower is not None:
+            white = dense.forward(solved.lower, targets)
+            missed, variances = dense.left_out_with_variances(solved.lower, white)
+        if study:
+            last = slice(count - len(missed), None)
+            means = (targets[last] - missed)[:, 0]
+            errors = Errors(rows.take(last), means, factor * variances, missed[:, 0])
         log_determinant = solved.log_determinant + count * np.log(2 * np.pi * factor)
         found = cls(
             replace(solved.mean, kernel=kernel, weights=solved.mean.weights / factor),
@@ -75,7 +97,7 @@ class Posterior:
             lower *= factor**0.5 if solver == "cholesky" else 1
             # The solver has the factor already, so the cached property need never make it.
             object.__setattr__(found, "uncertainty", found._uncertainty(lower))
-        return found
+        return found, errors
 
     @cached_property
     def uncertainty(self) -> Uncertainty:

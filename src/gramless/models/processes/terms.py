@@ -22,6 +22,13 @@ def times(kernel: Kernel, factor: float) -> Kernel:
     return factor * kernel
 
 
+def of_variance_one(kernel: Kernel, rows: Rows) -> Kernel:
+    """Scale a kernel so that its functions vary over these rows with a variance of 1."""
+    (gram,) = dense.within(kernel, rows).entries()
+    spread = max(gram.diagonal().mean() - gram.mean(), 1e-6 * gram.mean())
+    return times(kernel, 1 / (float(spread) or 1))
+
+
 def weighted(kernel: Kernel, rows: Rows, variance: float) -> Kernel:
     """Give each term of a sum a weight to learn, which starts at an equal share of `variance`."""
     if isinstance(kernel, Sum):

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import comb
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import PolynomialFeatures
 
 from gramless import _checks
 from gramless._errors import InputError
-from gramless._types import Floats, Seed
+from gramless._types import Seed
 from gramless.kernels import FeatureMap, Gaussian, Kernel
 from gramless.kernels._stationary import Stationary
 from gramless.linalg import dense
 from gramless.models.base import one_of
 from gramless.models.ridge import leave_one_out, primal, tuning
 from gramless.models.ridge.estimator import Ridge
+from gramless.models.ridge.functions import Monomials, Waves
 from gramless.models.ridge.leave_one_out import TuningSample
 from gramless.models.scaling import Scaling, stretched
 
@@ -76,6 +76,8 @@ class BasisRegression(Ridge):
     1.0 [2. 3.]
     """
 
+    _STORED = (*Ridge._STORED, "size_")
+
     def __init__(
         self,
         basis: str | Callable[[Any], Any] = "polynomial",
@@ -129,9 +131,7 @@ class BasisRegression(Ridge):
         rows = sample.rows
         points, scaling = rows.dense(), Scaling(rows, sample.weights, self.normalize)
         if name == "polynomial":
-            kernel = FeatureMap(
-                PolynomialFeatures(size, include_bias=False).fit(points[:1]).transform
-            )
+            kernel = FeatureMap(Monomials(size))
             return scaling.standardised(kernel, centre=self.fit_intercept, whole=True)
         if name == "fourier":
             ranges = np.ptp(points, axis=0)
@@ -160,16 +160,3 @@ def _count(name: str, size: int, columns: int) -> int:
     if name == "polynomial":
         return comb(columns + size, size)
     return 2 * size * (columns if name == "fourier" else 1)
-
-
-@dataclass(frozen=True, eq=False)
-class Waves:
-    """Fourier features: the cosine and sine of each frequency's angle, times `height`."""
-
-    frequencies: Floats
-    """The angular frequencies, with shape (columns, waves)."""
-    height: float
-
-    def __call__(self, points: Floats) -> Floats:
-        angles = points @ self.frequencies
-        return np.asarray(self.height * np.hstack([np.cos(angles), np.sin(angles)]))

@@ -25,6 +25,9 @@ from gramless.models.scaling import Scaling, default_kernel, stretched
 class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[misc]
     """The base of estimators that minimise Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖²."""
 
+    _STORED: tuple[str, ...] = (
+        "kernel_", "penalty_", "solver_", "converged_", "_function", "_centre", "_scale",
+    )  # fmt: skip
     penalty: float | None
     fit_intercept: bool
     normalize: bool

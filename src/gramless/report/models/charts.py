@@ -1,6 +1,7 @@
 """Charts of a model's held-out rows, and of components."""
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from gramless._types import Floats
+from gramless._types import Bools, Floats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
-from gramless.models.evaluation import LEVEL, Evaluation, interval
+from gramless.models.evaluation import LEVEL, ClassEvaluation, Evaluation, Judged, interval_of
 from gramless.report import figures, marks
 from gramless.report.marks import BLUE, INK, ORANGE, label
 
@@ -36,7 +37,7 @@ def agreement(axes: Axes, result: Evaluation) -> None:
 def intervals(axes: Axes, result: Evaluation) -> None:
     some = np.linspace(0, len(result.observed) - 1, min(len(result.observed), 120)).astype(int)
     some = some if result.ordered else some[np.argsort(result.predicted[some])]
-    lower, upper = interval(result.predicted[some], result.spreads[some], LEVEL)
+    lower, upper = (bounds[some] for bounds in result.forecasts.interval(LEVEL))
     observed, places = result.observed[some], np.arange(len(some))
     axes.vlines(places, lower, upper, BLUE, alpha=0.4)
     axes.scatter(
@@ -56,7 +57,32 @@ def calibration(axes: Axes, result: Evaluation) -> None:
         axis.set_major_formatter(PercentFormatter(1))
 
 
-def relevance(axes: Axes, result: Evaluation) -> None:
+def fifths(axes: Axes, result: Evaluation) -> None:
+    axes.axhline(LEVEL, color=INK, linewidth=0.8)
+    _shares(axes, range(5), result.fifths)
+    axes.set_xticks(range(5), ["lowest", "2nd", "3rd", "4th", "highest"])
+    axes.set(xlabel="fifth of the predictions", ylabel=f"{result.unit}s covered")
+    axes.set_ylim(min(0.8, axes.get_ylim()[0]), 1.005)
+
+
+def reliability(axes: Axes, result: ClassEvaluation) -> None:
+    axes.plot([0, 1], [0, 1], color=INK, linewidth=0.8)
+    _shares(axes, *zip(*result.calibration, strict=True))
+    classes = result.model.classes_
+    of = label(str(classes[1]), 20) if len(classes) == 2 else "the likeliest class"
+    axes.set(xlabel=f"predicted probability of {of}", ylabel="rows that have it")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _shares(axes: Axes, places: Sequence[float], outcomes: Sequence[Bools]) -> None:
+    low, high = zip(*map(interval_of, outcomes), strict=True)
+    axes.vlines(places, low, high, BLUE, alpha=0.4)
+    axes.scatter(places, [own.mean() for own in outcomes], 18, BLUE)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.locator_params("y", steps=[1, 2, 5, 10])
+
+
+def relevance(axes: Axes, result: Judged) -> None:
     names, shares = zip(*list(result.relevance.items())[:MOST_BARS], strict=True)
     axes.barh(range(len(names)), shares, color=BLUE)
     axes.set_yticks(range(len(names)), [label(name, 20) for name in names])

@@ -13,7 +13,13 @@ _ROWS = 256
 
 
 def relevance(function: Expansion, columns: Sequence[str] | None) -> Floats:
-    """The mean squared change when one column is taken from another row, as shares of the sum.
+    """Return each column's share of all the `changes`."""
+    totals = changes(function, columns).sum(axis=1)
+    return np.asarray(totals / (totals.sum() or 1))
+
+
+def changes(function: Expansion, columns: Sequence[str] | None) -> Floats:
+    """Return each output's squared change when one column is taken from another row.
 
     This is Jansen's (1999) estimate of Sobol's total effect. It takes `_ROWS` predictions a column.
     """
@@ -23,12 +29,12 @@ def relevance(function: Expansion, columns: Sequence[str] | None) -> Floats:
     differs = np.asarray((first.values != second.values).sum(axis=0)).ravel() > 0
     wanted = list(range(centres.width) if columns is None else columns)
     moving = [place for place, name in enumerate(wanted) if differs[names == name].any()]
-    changes = np.zeros(len(wanted))
+    found = np.zeros((len(wanted), usual.shape[1]))
     for start in range(0, len(moving), 32):
         places = moving[start : start + 32]
         moved = function(stack([_mixed(first, second, names == wanted[p]) for p in places]))
-        changes[places] = ((moved.reshape(len(places), *usual.shape) - usual) ** 2).sum(axis=(1, 2))
-    return changes / (changes.sum() or 1)
+        found[places] = ((moved.reshape(len(places), *usual.shape) - usual) ** 2).sum(axis=1)
+    return found
 
 
 def _mixed(first: Rows, second: Rows, swapped: Floats) -> Rows:

@@ -1,6 +1,6 @@
-"""The file of a fitted Gaussian process."""
+"""The file of a fitted estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,17 @@ from gramless._archive import Format
 from gramless._types import Floats
 from gramless.bags._kernels import BalancedGaussian
 from gramless.columns.schema import Field, style_of_version_1
-from gramless.kernels import _base, _parse
+from gramless.kernels import FeatureMap, _base, _parse
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
 from gramless.models import design
 from gramless.models.design import Design
+from gramless.models.processes.forecasts import Departures
 from gramless.models.processes.posterior import Posterior
+from gramless.models.processes.varying_noise import VaryingNoise
+from gramless.models.processes.warping import Warp
+from gramless.models.ridge import primal
+from gramless.models.ridge.functions import Monomials, Waves
 from gramless.models.solvers import SOLVERS, Expansion
 
 VERSION = 2
@@ -36,13 +41,30 @@ class Model:
     target: str | None
     bag: str | None
     """`target` and `bag` name those two columns, if the command line fitted the model."""
+    departures: Departures = field(default_factory=Departures)
+    extent: Floats | None = None
+    """The range of each encoded input."""
 
     @property
     def of_bags(self) -> bool:
         return self.estimator == "DistributionRegressor"
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Any other estimator. Its `state` has the attributes that its class lists in `_STORED`."""
+
+    estimator: str
+    options: dict[str, Any]
+    width: int
+    design: Design | None
+    state: dict[str, Any]
+
+
 _TAGS = {
+    "Fitted": Fitted, "Departures": Departures, "Warp": Warp, "VaryingNoise": VaryingNoise,
+    "FeatureMap": FeatureMap, "Waves": Waves, "Monomials": Monomials, "Primal": primal.Primal,
+    "ExplicitKernel": primal.ExplicitKernel, "NystromKernel": primal.NystromKernel,
     "Model": Model, "Design": design.Design, "Field": Field, "NumberInput": design.NumberInput,
     "LabelInput": design.LabelInput, "DocumentInput": design.DocumentInput, "Posterior": Posterior,
     "Expansion": Expansion, "Rows": Rows, "Bag": Bag, "Factor": Factor, "Sum": _base.Sum,
@@ -60,12 +82,12 @@ _VERSION_1: dict[str, Any] = {
 }
 
 
-def save(model: Model, path: Path) -> None:
+def save(model: Model | Fitted, path: Path) -> None:
     _format().save(model, path)
 
 
-def load(path: Path) -> Model:
-    model: Model = _format().load(path, _check)
+def load(path: Path) -> Model | Fitted:
+    model: Model | Fitted = _format().load(path, _check)
     return model
 
 
@@ -73,7 +95,9 @@ def _format() -> Format:
     return Format("gramless model", VERSION, "a gramless model", _TAGS, {1: _VERSION_1})
 
 
-def _check(model: Model) -> None:
+def _check(model: Model | Fitted) -> None:
+    if isinstance(model, Fitted):
+        return
     posterior, mean = model.posterior, model.posterior.mean
     width = sum(part.width for part in model.design.inputs) if model.design else model.width
     rows = mean.centres.bags()[0].rows if model.of_bags else mean.centres

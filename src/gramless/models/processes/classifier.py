@@ -1,0 +1,237 @@
+"""Gaussian process classification."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gramless import _checks
+from gramless._errors import InputError
+from gramless._types import Floats, Ints, Seed
+from gramless.engine.progress import Progress
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows
+from gramless.models import blocks, classes, solvers
+from gramless.models.base import Estimator, one_of
+from gramless.models.design import extent
+from gramless.models.processes import laplace, learning, terms
+from gramless.models.relevance import relevance
+from gramless.models.scaling import Scaling
+from gramless.models.solvers import Expansion
+
+_MOST_DENSE_ROWS = 4000
+"""The most rows for which "auto" takes Cholesky. It is half that of a regression, as each class
+takes several solves."""
+_VARIANCES = [4.0**power for power in range(-1, 7)]
+"""The prior variances of the log odds that are tried in turn: a coarse geometric grid."""
+_HELD_OUT = 4000
+"""The most rows that an iterative solver holds out to calibrate. It is a round figure."""
+
+
+class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """Classification in which the log odds of each class are a Gaussian process.
+
+    The log odds are the mode of Laplace's approximation, for each class against the others. The
+    probabilities are their softmax, calibrated on rows that were left out.
+
+    Parameters
+    ----------
+    kernel : Kernel or str, optional
+        A kernel or its text. By default, it is a Matérn kernel with a bandwidth for each column.
+    optimize : bool, default True
+        Learn the kernel's hyperparameters from a regression on the labels, and its size by
+        leave-one-out. Otherwise the kernel is the prior of the log odds, and nothing is calibrated.
+    normalize : bool, default True
+        Give each column a scale of its own, and start from the classes' shares, not even odds.
+    solver : {"auto", "cholesky", "cg", "nystrom"}, default "auto"
+        "auto" takes "cholesky" (O(n³) time) up to 4,000 rows, and past that "nystrom" (O(n)).
+    rng : int, Generator or None, default 0
+        Seeds the choice of rows for the search, pivots and calibration.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted class labels. There may be 2 to 100.
+    kernel_ : Kernel
+        The fitted kernel.
+    relevance_ : ndarray of shape (columns,)
+        Each column's share of how much the log odds move when one column is shuffled.
+    solver_ : str
+        The solver that ran.
+    converged_ : bool
+        False if Newton's method or an iterative solver stopped short.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray
+        Their names, if X was a table.
+    notices_ : list of str
+        What the fit noticed about the data, such as columns that it left out.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> ages = {"age": [*range(20, 40), *range(45, 65)]}
+    >>> model = gl.GaussianProcessClassifier().fit(ages, ["junior"] * 20 + ["senior"] * 20)
+    >>> model.predict({"age": [25, 60]}).tolist()
+    ['junior', 'senior']
+    """
+
+    _STORED = (
+        "classes_", "kernel_", "solver_", "converged_", "_function", "_offsets", "_sharpness",
+        "_extent",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        kernel: Kernel | str | None = None,
+        optimize: bool = True,
+        normalize: bool = True,
+        *,
+        solver: str = "auto",
+        rng: Seed = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.optimize = optimize
+        self.normalize = normalize
+        self.solver = solver
+        self.rng = rng
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the kernel, and condition on the labels.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            One observation a row. A table may mix numbers, dates, categories and documents.
+        y : array-like of shape (rows,)
+            Each row's class.
+
+        Returns
+        -------
+        self
+        """
+        rows, given = self._first_rows(X)
+        self.classes_, codes = classes.coded(self, y)
+        if len(codes) != len(rows):
+            raise InputError(f"X has {len(rows):,} rows, and y has {len(codes):,}.")
+        return self._learn(rows, codes, given)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
+        return self._probabilities(self._more_rows(X))
+
+    def predict(self, X: Any) -> Any:
+        """Predict each row's class.
+
+        Parameters
+        ----------
+        X : array-like, sparse array, table or list of str
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The most probable of `classes_`.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    @property
+    def relevance_(self) -> Floats:
+        """Each column's share of how much the log odds move when one column is shuffled."""
+        check_is_fitted(self)
+        return relevance(self._function, self._design.columns if self._design else None)
+
+    def _probabilities(self, rows: Rows) -> Floats:
+        return classes.probabilities(
+            self._sharpness * _outputs(self._function(rows) + self._offsets)
+        )
+
+    def _learn(self, rows: Rows, codes: Ints, given: Kernel | None) -> Self:
+        if len(self.classes_) > classes.MAX_CLASSES:
+            raise InputError(
+                f"The target has {len(self.classes_):,} classes, and the limit is "
+                f"{classes.MAX_CLASSES}."
+            )
+        order = _checks.generator(self.rng).permutation(len(rows))
+        shuffled, signs = rows.take(order), classes.signs(codes[order], len(self.classes_))
+        scaling = Scaling(shuffled, np.ones(len(rows)), by_column=self.normalize)
+        self._offsets = logit(((signs > 0).sum(axis=0) + 0.5) / (len(rows) + 1)) * self.normalize
+        self.kernel_, start = learning.starting_kernel(given, scaling), None
+        if self.optimize:
+            targets = (signs - signs.mean(axis=0)) / (signs.std(axis=0).mean() or 1)
+            search = learning.HyperparameterSearch(
+                given, None, scaling, targets, False, given is None
+            )
+            self.kernel_, start = self._sized(search.on_blocks(), shuffled, codes[order])
+        return self._condition(rows, codes, start)
+
+    def _sized(self, shape: Kernel, rows: Rows, codes: Ints) -> tuple[Kernel, Expansion]:
+        """Scale the kernel up while that lowers the leave-one-out loss on a block of rows."""
+        rows, codes = rows.take(slice(2 * blocks.SIZE)), codes[: 2 * blocks.SIZE]
+        unit, best = terms.of_variance_one(shape, rows), None
+        for variance in _VARIANCES:
+            start = best[2] if best else None
+            function, left_out, _ = self._modes(
+                terms.times(unit, variance), rows, codes, start, "cholesky"
+            )
+            loss = classes.log_loss(classes.sharpness(left_out, codes) * left_out, codes)
+            if best and loss > best[0] - 0.1:
+                break
+            best = loss, function.kernel, function
+        assert best is not None
+        return best[1:]
+
+    def _condition(self, rows: Rows, codes: Ints, start: Expansion | None = None) -> Self:
+        """Condition on these rows, and keep the kernel."""
+        name = one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
+        if name == "auto":
+            name = "cholesky" if len(rows) <= _MOST_DENSE_ROWS else "nystrom"
+        self.solver_, self._extent = solvers.choose(name, len(rows)), extent(rows)
+        order = _checks.generator(self.rng).permutation(len(rows))
+        rows, codes = rows.take(order), codes[order]
+        self._function, left_out, self.converged_ = self._modes(
+            self.kernel_, rows, codes, start, self.solver_
+        )
+        judged = codes[len(codes) - len(left_out) :]
+        self._sharpness = (
+            classes.sharpness(left_out, judged) if self.optimize and len(judged) else 1.0
+        )
+        return self
+
+    def _modes(
+        self, kernel: Kernel, rows: Rows, codes: Ints, start: Expansion | None, solver: str
+    ) -> tuple[Expansion, Floats, bool]:
+        inside = 1.0 * (classes.signs(codes, len(self.classes_)) > 0)
+        starts = self._offsets + (start(rows) if start else np.zeros_like(inside))
+        held_out = min(_HELD_OUT, len(rows) // 8) * (self.optimize and solver != "cholesky")
+        tolerance, found = 1e-2 if self.optimize else 1e-6, []
+        with Progress(inside.shape[1], whole=inside.shape[1] > 1) as progress:
+            for own in zip(inside.T, self._offsets, starts.T, strict=True):
+                found.append(laplace.mode(kernel, rows, *own, solver, held_out, tolerance))
+                progress.advance(1)
+        weights = np.hstack([one.function.weights for one in found])
+        left_out = _outputs(np.column_stack([one.left_out for one in found]))
+        converged = all(one.converged for one in found)
+        return replace(found[0].function, weights=weights), left_out, converged
+
+
+def _outputs(log_odds: Floats) -> Floats:
+    """Return outputs whose softmax is each class's own probability, scaled to sum to 1."""
+    return log_odds / 2 if log_odds.shape[1] == 1 else np.asarray(-np.logaddexp(0, -log_odds))

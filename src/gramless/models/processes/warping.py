@@ -1,0 +1,124 @@
+"""A rising map of the target under which a Gaussian process fits it better (Snelson et al., 2004).
+
+The family is Jones and Pewsey's (2009) sinh-arcsinh. It maps all numbers onto all numbers, so
+neither a target nor a bound can fall outside it, as they can with a logarithm.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramless._types import Floats, Ints
+from gramless._wording import value
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense
+
+_FEWEST_ROWS, _FEWEST_VALUES = 50, 8
+"""With fewer rows a warp would be fitted to chance, and with fewer values to their spacing. Both
+are chosen by judgement."""
+_JUDGES = 1500
+"""The rows that compare warps: a round figure that trades noise against a cubic cost."""
+_ALONE, _FAR = 5, 20
+"""A wild target is this many times as far from the median as any other, and so many median
+deviations. Both are chosen by judgement, to spare the long tail of prices or counts."""
+
+
+@dataclass(frozen=True)
+class Warp:
+    """The map from y to sinh(power · asinh(u)) / power, where u = (y − centre) / scale.
+
+    It is a line near the centre. Far from it, it is a root, or with a power of 0 a logarithm.
+    """
+
+    centre: float
+    scale: float
+    power: float
+
+    def __call__(self, targets: Floats) -> Floats:
+        angles = self._angles(targets)
+        return np.sinh(self.power * angles) / self.power if self.power else angles
+
+    def inverse(self, warped: Floats) -> Floats:
+        angles = np.arcsinh(self.power * warped) / self.power if self.power else warped
+        return np.asarray(self.centre + self.scale * np.sinh(angles.clip(-300, 300)))
+
+    def log_slopes(self, targets: Floats) -> Floats:
+        angles = self._angles(targets)
+        return np.asarray(np.log(np.cosh(self.power * angles) / np.cosh(angles) / self.scale))
+
+    def __str__(self) -> str:
+        shape = {0: "logarithm", 0.25: "fourth root", 0.5: "square root"}[self.power]
+        of = f" of the distance from {value(self.centre, 3)}" if self.centre else ""
+        near = f"{value(self.scale, 2)} of {value(self.centre, 3)}"
+        return f"the {shape}{of}, made straight within {near}"
+
+    def _angles(self, targets: Floats) -> Floats:
+        return np.asarray(np.arcsinh((targets - self.centre) / self.scale))
+
+
+def without_wild(targets: Floats) -> tuple[Ints, list[str]]:
+    """Return the rows to keep, and a notice of up to three targets far beyond all the others."""
+    distances = np.abs(targets - np.median(targets))
+    falling = np.sort(distances)[::-1]
+    usual = np.median(distances[distances > 0]) if distances.any() else 0
+    for count in range(3 * (len(targets) >= _FEWEST_ROWS), 0, -1):
+        if falling[count - 1] > max(_ALONE * falling[count], _FAR * usual) and falling[count]:
+            wild = ", ".join(map(value, targets[distances > falling[count]]))
+            notice = f"Left out {count} row(s) whose target lies far beyond all the others: {wild}."
+            return np.flatnonzero(distances <= falling[count]), [notice]
+    return np.arange(len(targets)), []
+
+
+def best(
+    rows: Rows, targets: Floats, search: Callable[[Floats], tuple[Kernel, float]]
+) -> Warp | None:
+    """Return the warp of the highest leave-one-out likelihood, if it surely beats no warp.
+
+    The rows are in random order. `search` quickly finds a kernel and a noise for some targets.
+    """
+    if len(targets) < _FEWEST_ROWS or len(np.unique(targets)) < _FEWEST_VALUES:
+        return None
+    warps, some = _candidates(targets), targets[:_JUDGES]
+    each = np.column_stack([some, *(warp(some) for warp in warps)])
+    slopes = np.column_stack([np.zeros(len(some)), *(warp.log_slopes(some) for warp in warps)])
+    spreads = each.std(axis=0) + 1e-300
+    each, slopes = (each - each.mean(axis=0)) / spreads, slopes - np.log(spreads)
+    # A kernel favours the targets that it was learnt on, so the most normal ones get one too.
+    scores = [
+        _left_out_likelihoods(rows.take(slice(_JUDGES)), each, *search(each[:, [k]])) + slopes
+        for k in {0, int(slopes.mean(axis=0).argmax())}
+    ]
+    better = np.mean(scores, axis=1).argmax(axis=0)
+    gains = np.array(scores)[better, :, np.arange(len(better))]
+    gains = gains[1:] - gains[0]
+    winner = int(gains.mean(axis=1).argmax())
+    return warps[winner] if is_sure(gains[winner]) else None
+
+
+def is_sure(gains: Floats) -> bool:
+    """Return whether rows' gains in log likelihood are two standard errors and 1% above nothing."""
+    return bool(gains.mean() > max(2 * gains.std() / np.sqrt(len(gains)), 0.01))
+
+
+def _candidates(targets: Floats) -> Sequence[Warp]:
+    low, middle = np.quantile(targets, [0.001, 0.5], method="lower").tolist()
+    distances = np.abs(targets - middle)
+    usual = float(np.median(distances[distances > 0]))
+    places = [(middle, 3 * usual), (low, usual), (low, usual / 4)]
+    if (least := float(targets.min())) >= 0:
+        # A steep slope at 0 would make a heap of zeros look ever more likely.
+        places.append((0.0, least / 10 or float(np.quantile(targets[targets > 0], 0.05))))
+    return [Warp(*place, power) for place in places[::-1] for power in (0, 0.25, 0.5)]
+
+
+def _left_out_likelihoods(rows: Rows, targets: Floats, kernel: Kernel, noise: float) -> Floats:
+    """The errors are taken to be Laplace's, as a normal law would let a few rows decide."""
+    lower = dense.cholesky(dense.within(kernel, rows), noise)
+    errors, variances = dense.left_out_with_variances(lower, dense.forward(lower, targets))
+    sizes = np.abs(errors) / (spreads := np.sqrt(variances)[:, None])
+    scales = sizes.mean(axis=0) + 1e-12
+    return np.asarray(-sizes / scales - np.log(scales * spreads))

@@ -1,0 +1,109 @@
+"""Warped targets, noise that varies, and wild targets."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import gramless as gl
+from gramless.models.processes.warping import Warp, without_wild
+
+ADAPTIVE = {"warp": True, "heteroscedastic": True}
+
+
+def prices(rng, rows):
+    x = rng.uniform(0, 4, (rows, 2))
+    return x, np.exp(x[:, 0] + rng.normal(0, 0.3, rows))
+
+
+def fanning(rng, rows):
+    x = rng.uniform(0, 4, (rows, 2))
+    return x, np.sin(2 * x[:, 0]) + (0.05 + x[:, 1] / 8) * rng.normal(size=rows)
+
+
+def coverage_by_fifths(model, x, y, by):
+    lower, upper = model.predict_interval(x)
+    covered = ((lower <= y) & (y <= upper))[by.argsort()]
+    return np.array([fifth.mean() for fifth in np.array_split(covered, 5)])
+
+
+@given(st.floats(-1e6, 1e6), st.floats(0.01, 100), st.sampled_from([0, 0.25, 0.5]))
+def test_a_warp_has_its_inverse_and_its_slope(y, scale, power):
+    warp, y, step = Warp(3.0, scale, power), np.array([y]), 1e-5 * max(abs(y - 3), scale)
+    assert warp.inverse(warp(y)) == pytest.approx(y, rel=1e-9, abs=1e-9)
+    slope = (warp(y + step) - warp(y - step)) / (2 * step)
+    assert np.exp(warp.log_slopes(y)) == pytest.approx(slope, rel=1e-4)
+
+
+def test_a_log_normal_target_gets_its_true_mean_spread_and_bounds():
+    model = gl.GaussianProcess(**ADAPTIVE).fit(*prices(np.random.default_rng(0), 900))
+    at = np.array([[0.5, 2], [2, 2], [3.5, 2]])
+    truth = stats.lognorm(0.3, scale=np.exp(at[:, 0]))
+    np.testing.assert_allclose(model.predict(at, True), [truth.mean(), truth.std()], rtol=0.12)
+    np.testing.assert_allclose(model.predict_interval(at, 0.8), truth.interval(0.8), rtol=0.08)
+    draws = model.sample_y(at, 4000, rng=0, noisy=True)
+    np.testing.assert_allclose(draws.mean(axis=1), model.predict(at), rtol=0.03)
+    assert model.predict_interval([[-50, 2]], 0.999999)[0] > 0
+    with pytest.raises(gl.InputError, match="sample_y"):
+        model.predict(at, return_cov=True)
+
+
+def test_the_likelihood_is_that_of_the_targets_own_units():
+    x, y = prices(np.random.default_rng(0), 150)
+    model = gl.GaussianProcess(warp=True, normalize=False).fit(x, y)
+    normal = stats.multivariate_normal(cov=model.kernel_(x) + model.noise_ * np.eye(150))
+    slopes = (model.warp_(y * 1.000001) - model.warp_(y)) / (y * 1e-6)
+    expected = normal.logpdf(model.warp_(y)) + np.log(slopes).sum()
+    assert model.log_marginal_likelihood_ == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(("solver", "rows"), [("cholesky", 900), ("cg", 3000), ("nystrom", 3000)])
+def test_intervals_follow_noise_that_varies(solver, rows, tmp_path):
+    rng = np.random.default_rng(0)
+    (x, y), new = fanning(rng, rows), fanning(rng, 4000)
+    model = gl.GaussianProcess("gaussian(1).on(0)", 0.1, False, solver=solver, heteroscedastic=True)
+    np.testing.assert_allclose(
+        coverage_by_fifths(model.fit(x, y), *new, new[0][:, 1]), 0.95, atol=0.045
+    )
+    some = new[0][:20]
+    spreads = model.predict(some, True)[1]
+    np.testing.assert_allclose(model.predict(some, return_cov=True)[1].diagonal(), spreads**2, 1e-4)
+    model.save(tmp_path / "model")
+    loaded = gl.GaussianProcess.load(tmp_path / "model")
+    np.testing.assert_allclose(loaded.predict_interval(some), model.predict_interval(some), 1e-3)
+    plain = model.set_params(heteroscedastic=False).fit(x, y)
+    assert np.ptp(coverage_by_fifths(plain, *new, new[0][:, 1])) > 0.08
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_even_noise_keeps_the_textbook_process(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 4, (300, 2))
+    y = np.sin(2 * x[:, 0]) + rng.normal(0, 0.2, 300)
+    found, plain = gl.GaussianProcess(**ADAPTIVE).fit(x, y), gl.GaussianProcess().fit(x, y)
+    assert (found.warp_, found.heteroscedastic_) == (None, False)
+    np.testing.assert_allclose(found.predict(x, True), plain.predict(x, True))
+
+
+def test_one_wild_target_is_left_out_and_a_long_tail_is_not():
+    x = np.linspace(0, 6, 120)[:, None]
+    y = np.sin(x[:, 0]) + np.random.default_rng(0).normal(0, 0.05, 120)
+    y[40] = 9999
+    model = gl.GaussianProcess(warp=True).fit(x, y)
+    assert "beyond all the others: 9999" in model.notices_[0]
+    np.testing.assert_allclose(model.predict(x), np.sin(x[:, 0]), atol=0.08)
+    tails = np.random.default_rng(0).lognormal(size=(200, 1000))
+    assert sum(bool(without_wild(own)[1]) for own in tails) <= 3
+
+
+@pytest.mark.parametrize("y", [np.zeros(250), np.arange(250) % 2, np.arange(250) % 9 * 1.0])
+def test_odd_targets_give_finite_bounds(y):
+    x = np.random.default_rng(0).normal(size=(250, 2))
+    lower, upper = gl.GaussianProcess(**ADAPTIVE).fit(x, y).predict_interval(x)
+    assert np.all((lower >= 0) & (lower <= upper) & (upper < 30))
+
+
+def test_several_targets_are_refused():
+    with pytest.raises(gl.InputError, match="single target"):
+        gl.GaussianProcess(warp=True).fit(np.eye(5), np.eye(5))
