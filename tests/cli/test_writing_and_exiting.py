@@ -34,7 +34,8 @@ def notes(text):
 
 
 @pytest.mark.parametrize("arguments", [["before.csv", "same.csv", "--report", "r.html"], ["--no"]])
-def test_a_broken_or_full_stream_is_never_a_difference(run, arguments):
+def test_a_broken_or_full_stream_is_never_a_difference(run, arguments, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     reading, writing = os.pipe()
     os.close(reading)
     with Path("/dev/full").open("w") as full:

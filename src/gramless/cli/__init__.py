@@ -71,6 +71,11 @@ def main() -> None:
     except output.Verdict as verdict:
         sys.exit(*verdict.args)
     except SystemExit as stop:  # Click and Rich exit with 1 when a pipe breaks.
+        for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+            try:
+                stream.flush()
+            except OSError:  # Python would try again as it ends, and then exit with 120.
+                output.silence(stream)
         sys.exit(2 if stop.code == 1 else stop.code)
     except gramless.InputError as error:
         output.fail(str(error))
