@@ -130,16 +130,20 @@ class Notation:
         """The mark that the other columns of a text file show, if they agree."""
         marks = set()
         for side in self._siblings():
-            if (
-                side.stored.kind == "number"
-                and side.has_text
-                and (side.stored.identities() % 1 > 0).any()
-            ):
+            if _has_decimal_points(side):
                 return "."
             some = Notation(side, (), _SOME)
             if 2 * np.isnan(np.fmax(*some.readings)).sum() < some.readings.shape[1]:
                 marks.add(some._evident_mark)
         return next(iter(marks - {None})) if len(marks - {None}) == 1 else None
+
+
+def _has_decimal_points(side: ColumnParser) -> bool:
+    """Return whether the column is text that plainly holds numbers, some with fractions."""
+    if side.stored.kind != "number" or not side.has_text:
+        return False
+    values = side.stored.identities()
+    return bool(np.any(values > np.floor(values)))
 
 
 def _suffixes(texts: Sequence[str]) -> set[str]:
@@ -162,8 +166,7 @@ class MarksOfParts:
             own.setdefault(side.name, set()) for own in (self._evident, self._assumed)
         )
         if side.is_decoded:
-            values = side.stored.identities()
-            evident.update("." * bool(side.has_text and np.any(values > np.floor(values))))
+            evident.update(["."] if _has_decimal_points(side) else [])
         elif mark := (notation := Notation.of(side, style))._evident_mark:
             evident.add(mark)
         elif notation._unclear.any() and not side.table.options.decimal:

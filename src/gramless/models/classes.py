@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
-from gramless.sources.memory import in_memory
+from gramless.models import inputs
 
 MAX_CLASSES = 100
 """A round limit, as each class costs a fit. With more, the target is hardly one of labels."""
@@ -18,10 +18,7 @@ MAX_CLASSES = 100
 
 def coded(model: object, y: Any) -> tuple[Any, Ints]:
     """Return the sorted classes, and each label's place among them."""
-    if y is None:
-        name = type(model).__name__
-        raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    labels = column_or_1d(in_memory(y, "y"), warn=True)
+    labels = column_or_1d(inputs.given_target(model, y), warn=True)
     if any(gaps := [label is None or label != label for label in labels.tolist()]):
         raise InputError(f"y has NaN or no label in row {gaps.index(True)}. Leave such rows out.")
     if labels.dtype.kind == "f" and np.isinf(labels).any():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -68,17 +68,25 @@ def table_rows(table: Table, design: Design) -> Rows:
 
 def targets(model: Any, y: Any, count: int) -> Floats:
     """Validate y, and return it with shape (rows,) or (rows, outputs)."""
-    if y is None:
-        raise InputError(
-            f"{type(model).__name__} requires y to be passed, but the target y is None."
-        )
     values: Floats = check_array(
-        in_memory(y, "y"), ensure_2d=False, dtype=float, ensure_all_finite=False
+        given_target(model, y), ensure_2d=False, dtype=float, ensure_all_finite=False
     )
-    if len(values) != count:
-        raise InputError(f"X has {count:,} rows, and y has {len(values):,}.")
+    require_one_each(values, count)
     _require_finite(values.reshape(count, -1), "y", "Leave such rows out.")
     return values
+
+
+def given_target(model: object, y: Any) -> Any:
+    """Return y on the host. The message for None has the words that scikit-learn's checks want."""
+    if y is None:
+        name = type(model).__name__
+        raise InputError(f"{name} requires y to be passed, but the target y is None.")
+    return in_memory(y, "y")
+
+
+def require_one_each(y: Sized, count: int) -> None:
+    if len(y) != count:
+        raise InputError(f"X has {count:,} rows, and y has {len(y):,}.")
 
 
 def sample_weights(weights: Any, count: int) -> Floats:

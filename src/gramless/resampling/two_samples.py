@@ -125,8 +125,7 @@ def _matched_sizes(sizes: Ints) -> Ints:
 def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
     """Return the positions of `quotas[g]` random rows of each group g."""
     order = np.lexsort((rng.random(len(groups)), groups))
-    turn = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return np.sort(order[turn < quotas[groups[order]]])
+    return np.sort(order[units.turns_within(groups[order]) < quotas[groups[order]]])
 
 
 def _of_stretches(

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from gramless._types import Array, Ints
 from gramless.sources import arrow
+from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset, changed
 from gramless.sources.table import Table
 
@@ -24,7 +25,7 @@ class _Run(NamedTuple):
     start: int
     values: Any
     """An Arrow table of each `value`, its `count` and its `first` row."""
-    like: Table
+    options: ReadOptions
     types: frozenset[Any]
     """The types in which sources with types stored the column."""
 
@@ -52,7 +53,7 @@ class Distinct:
             with suppress(pa.ArrowInvalid):
                 shown = values.cast(types[0])
         untyped = not any(arrow.is_text(pa.nulls(0, kind)) for kind in types)
-        table = Table(source.name, {name: shown}, runs[0].like.options, [name] * untyped)
+        table = Table(source.name, {name: shown}, runs[0].options, [name] * untyped)
         each = {
             run.start: (_places(run.values["value"], values), arrow.to_numpy(run.values["count"]))
             for run in runs
@@ -86,7 +87,7 @@ def _of_run(name: str, batches: Iterable[tuple[int, Table]]) -> _Run | None:
             if name in stored.untyped
             else {arrow.undictionaried(stored.columns[name][:0]).type}
         )
-        found = found or _Run(start, own[:0], Table(batch.name, {}, batch.options), frozenset())
+        found = found or _Run(start, own[:0], batch.options, frozenset())
         values = pa.concat_tables([found.values, own])
         # Merging only when the parts outgrow the whole keeps the time linear.
         if len(values) > 2 * len(values["value"].chunk(0)):

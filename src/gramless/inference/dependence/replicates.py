@@ -23,8 +23,8 @@ from gramless.resampling.grid import SamplingUnits
 _ENTRIES_AT_ONCE = 2**20
 """A cache budget: this many features in single precision take 4 MB."""
 _CELLS_A_ROW, _MOST_DENSE_FEATURES = 4, 32
-"""A contingency table is quicker than the rows if it has up to this many cells a row, and a dense
-product than a sparse one up to this many features. Both were timed on the table of flights."""
+"""A contingency table stands in for the rows if it has up to this many cells a row, and a dense
+product for a sparse one up to this many features. Both are chosen by judgement."""
 _FLIPPED_BINS = 256
 """The bins whose signs are flipped. It is a round figure: more cost time in every replicate."""
 

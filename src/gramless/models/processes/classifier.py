@@ -16,7 +16,7 @@ from gramless._types import Floats, Ints, Seed
 from gramless.engine.progress import Progress
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
-from gramless.models import blocks, classes, solvers
+from gramless.models import blocks, classes, inputs, solvers
 from gramless.models.base import Estimator, one_of
 from gramless.models.design import extent
 from gramless.models.processes import laplace, learning, terms
@@ -117,8 +117,7 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
         """
         rows, given = self._first_rows(X)
         self.classes_, codes = classes.coded(self, y)
-        if len(codes) != len(rows):
-            raise InputError(f"X has {len(rows):,} rows, and y has {len(codes):,}.")
+        inputs.require_one_each(codes, len(rows))
         return self._learn(rows, codes, given)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -185,18 +184,17 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
     def _sized(self, shape: Kernel, rows: Rows, codes: Ints) -> tuple[Kernel, Expansion]:
         """Scale the kernel up while that lowers the leave-one-out loss on a block of rows."""
         rows, codes = rows.take(slice(2 * blocks.SIZE)), codes[: 2 * blocks.SIZE]
-        unit, best = terms.of_variance_one(shape, rows), None
+        unit, best, least = terms.of_variance_one(shape, rows), None, np.inf
         for variance in _VARIANCES:
-            start = best[2] if best else None
             function, left_out, _ = self._modes(
-                terms.times(unit, variance), rows, codes, start, "cholesky"
+                terms.times(unit, variance), rows, codes, best, "cholesky"
             )
             loss = classes.log_loss(classes.sharpness(left_out, codes) * left_out, codes)
-            if best and loss > best[0] - 0.1:
+            if loss > least - 0.1:
                 break
-            best = loss, function.kernel, function
+            best, least = function, loss
         assert best is not None
-        return best[1:]
+        return best.kernel, best
 
     def _condition(self, rows: Rows, codes: Ints, start: Expansion | None = None) -> Self:
         """Condition on these rows, and keep the kernel."""
