@@ -3,13 +3,14 @@ import pytest
 from scipy import stats
 
 import gramless as gl
+from gramless.features.bins import Bins
 from gramless.resampling import evidence, permutation
 from gramless.resampling.contrast import Contrast
 
 
 @pytest.mark.parametrize(("rows", "cells"), [(40, 6), (1000, 400), (1000, 30), (50_000, 5)])
 def test_scores_of_counts_are_signed_roots_of_the_likelihood_ratio(rows, cells):
-    """Small totals are looked up, sparse counts are compiled, and large ones are worked out."""
+    """Small totals are looked up, and large ones are worked out."""
     rng = np.random.default_rng(0)
     design = permutation.of_rows(rows, rows // 2, 256, 199, rng)
     counts = np.zeros((len(design.edges) - 1, cells))
@@ -21,6 +22,22 @@ def test_scores_of_counts_are_signed_roots_of_the_likelihood_ratio(rows, cells):
     roots = np.sign(second - total / 3) * np.sqrt(ratio)
     truth = roots / np.maximum(np.sqrt((roots**2).mean(axis=0)), 1)
     np.testing.assert_allclose(Contrast(design).z_of_counts(counts), truth, atol=5e-3)
+
+
+def test_scores_of_correlations_are_differences_of_fisher_transforms():
+    rng = np.random.default_rng(0)
+    design = permutation.of_rows(400, 200, 256, 49, rng)
+    features = (rng.normal(size=(600, 11)) @ rng.normal(size=(11, 11)) + 1).astype(np.float32)
+    bins, upper = Bins(design.edges), np.triu_indices(11, 1)
+
+    def fisher(rows):
+        return np.arctanh(np.corrcoef(features[rows].T)[upper])
+
+    changes = np.array(
+        [fisher(own == 1) - fisher(own == 0) for own in design.labels[:, design.bins]]
+    )
+    found = Contrast(design).correlations(bins.sums(features), bins.products(features))
+    np.testing.assert_allclose(found, changes / np.sqrt((changes**2).mean(axis=0)), atol=0.01)
 
 
 def test_rounding_does_not_part_labellings_that_agree():

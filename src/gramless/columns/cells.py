@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 
 from gramless._types import Bools, Floats, Ints
-from gramless.columns import search
+from gramless.columns import loops
 from gramless.engine import code_cache
 
 _QUANTILES, _FREQUENT_VALUES = 192, 128
@@ -24,8 +24,6 @@ _FEWEST_OUTLIERS = 5
 """Fewer rows can't give a p-value below 0.05, even if all are in one sample: 2⁻⁴ is 0.06."""
 _CENTRAL = 0.03
 """The median of one sample of 500 rows lies within about this many ranks of the pooled one."""
-_WORTH_COMPILING = 20_000
-"""A job with this many rows loads Numba anyway, whose search is several times as fast."""
 _CATEGORIES = 1000
 """This many categories get a cell each. It is a round figure that bounds the size of the counts."""
 _ROUNDING = 2.0**-48
@@ -71,21 +69,18 @@ class Intervals:
     def place(self, values: Floats) -> Ints:
         with np.errstate(over="ignore"):
             values = values.astype(self.lows.dtype, copy=False)
-        if len(values) >= _WORTH_COMPILING and len(self.lows):
-            cells, lows = np.empty(len(values), np.int16), np.append(self.lows[1:], np.nan)
-            values = np.require(values, float, ["C", "W"])
-            code_cache.compiled(search.intervals)(values, lows.astype(float), *self._core, cells)
-            return cells
-        cells = np.searchsorted(self.lows[1:], values, "right").astype(np.int16) + 1
-        cells[np.isnan(values) | (len(self.lows) == 0)] = 0
-        return cells
+        if not len(self.lows):
+            return np.zeros(len(values), np.int16)
+        values, lows = code_cache.read_only(values), np.append(self.lows[1:], np.nan).astype(float)
+        return np.asarray(code_cache.compiled(loops.intervals)(values, lows, *self._core))
 
     @cached_property
     def _core(self) -> tuple[float, float]:
-        """A range of a finite width that holds most values. Any such range gives the same cells."""
-        ends = self.ranks[1:].searchsorted([0.01, 0.99]).clip(max=len(self.lows) - 1)
-        least, most = self.lows[ends].tolist()
-        return (least, most) if 1e-300 < most - least < 1e300 else (0.0, 1.0)
+        """The median, and a quarter of the interquartile range. Any others give the same cells."""
+        places = self.ranks[1:].searchsorted([0.25, 0.5, 0.75]).clip(max=len(self.lows) - 1)
+        low, middle, high = self.lows[places].tolist()
+        unit = (high - low) / 4 if 1e-300 < high - low < 1e300 else 1.0
+        return middle if np.isfinite(middle) else 0.0, unit
 
     @cached_property
     def ranks(self) -> Floats:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from gramless import _wording
 from gramless._errors import InputError
 from gramless._types import Bools, Floats, Ints
-from gramless.columns import clauses, fault_words, precision
+from gramless.columns import clauses, fault_words, loops, precision
 from gramless.columns.base import (
     FEW_VALUES,
     SAMPLE,
@@ -34,6 +34,7 @@ from gramless.columns.category import Categories
 from gramless.columns.cells import Intervals
 from gramless.columns.clauses import Clause, Split
 from gramless.columns.notation import Notation
+from gramless.engine.code_cache import compiled, read_only
 from gramless.kernels import _scales
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import plain_numbers
@@ -227,10 +228,11 @@ class NumberEncoder(Encoder):
         return self.cells.place(column.values)
 
     def standardised(self, values: Floats) -> Floats:
-        halves = np.clip(np.multiply(values, 0.5, dtype=np.float64), self.low, self.high)
-        return np.asarray(
-            ((halves - self.low) / (self.high - self.low or 1) - self.mean) / self.spread
-        )
+        return np.asarray(loops.standardised(values.astype(np.float64), *self._scaling))
+
+    @property
+    def _scaling(self) -> tuple[float, float, float, float]:
+        return float(self.low), float(self.high), float(self.mean), float(self.spread)
 
     def clauses(self, column: Numbers, split: Split) -> Iterator[Clause]:
         spikes = list(self._spike(column, split))
@@ -258,10 +260,8 @@ class NumberEncoder(Encoder):
         return [Role.RANK, Role.VALUE]
 
     def _features(self, column: Numbers, cells: Ints) -> Floats:
-        features = np.empty((len(cells), 2), np.float32, "F")
-        features[:, 0] = self.cells.scores.take(cells)
-        features[:, 1] = np.where(cells == 0, 0, self.standardised(column.values))
-        return features
+        rows = read_only(column.values), np.ascontiguousarray(cells)
+        return np.asarray(compiled(loops.features)(*rows, self.cells.scores, self._scaling).T)
 
     def _spike(self, column: Numbers, split: Split) -> Iterator[Clause]:
         """Yield the one value that stands out most, unless it only moves with its neighbours."""

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gramless._types import Floats
+from gramless.columns import loops
 from gramless.columns.base import Style
+from gramless.engine.code_cache import compiled, read_only
 
 EXACT_INTEGERS = 2.0**53
 """A double has 53 bits of significand, so it holds every whole number up to this one."""
@@ -30,12 +32,11 @@ def fit(parts: Sequence[Floats]) -> Style:
 
 
 def applied(values: Floats, style: Style) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        if bits := style.get("bits"):
+    if bits := style.get("bits"):
+        with np.errstate(over="ignore", invalid="ignore"):
             return values.astype(f"float{bits}", copy=False).astype(np.float32, copy=False)
-        if (decimals := style.get("decimals")) is not None:
-            wide = values.astype(np.float64, copy=False)
-            return np.where(np.abs(wide) < 1e14 / 10.0**decimals, wide.round(decimals), wide)
+    if (decimals := style.get("decimals")) is not None:
+        return np.asarray(compiled(loops.rounded)(read_only(values), 10.0**decimals))
     return values.astype(np.float32) if values.dtype == np.float16 else values
 
 

@@ -16,7 +16,10 @@ from pickle import UnpicklingError
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from gramless import _atomic
+from gramless._types import Floats
 
 _lock = threading.Lock()
 
@@ -42,8 +45,28 @@ def load(source: str) -> ModuleType:
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function with Numba, once for all runs. Its module must stand alone."""
-    module = load(inspect.getsource(sys.modules[function.__module__]))
-    return jit(getattr(module, function.__name__))
+    return jit(getattr(_copy_to_compile(function.__module__), function.__name__))
+
+
+@cache
+def _copy_to_compile(name: str) -> ModuleType:
+    """Load a module's source from the cache folder, and let its functions call each other."""
+    from numba.extending import register_jitable
+
+    module = load(inspect.getsource(sys.modules[name]))
+    for _, function in inspect.getmembers(module, inspect.isfunction):
+        register_jitable(error_model="numpy")(function)
+    return module
+
+
+def read_only(values: Floats) -> Floats:
+    """Return numbers as a contiguous view in double precision that can't be written.
+
+    Arrow's buffers are like that, so a function is compiled once for them and for any others.
+    """
+    view = np.ascontiguousarray(values, float).view()
+    view.flags.writeable = False
+    return view
 
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,6 +8,7 @@ from gramless._types import Floats, Ints
 from gramless.engine import code_cache, precision
 from gramless.engine.numba_lanes import BYTES
 from gramless.engine.numba_source import Method, print_module
+from gramless.engine.spans import runs
 from gramless.kernels._formula import Formula
 from gramless.kernels._pairs import Difference, Dot, Metric, PairQuantity, row_dots
 
@@ -17,6 +18,8 @@ _WIDEST_WITHOUT_A_TILE = 16
 that trades the tile's extra stores against reuse of the panel."""
 _WORK_A_BLOCK = 2**20
 """A block's columns × features: some milliseconds of work, between checks for Ctrl-C."""
+_TRANSPOSED_AT_ONCE = 1024
+"""This many rows are transposed at once, so that they stay in the cache: a round figure."""
 
 
 class NumbaBackend:
@@ -99,5 +102,6 @@ def _expanded(points: Floats, dtype: Any) -> tuple[Floats, Floats]:
 
 def _padded(array: Floats, dtype: Any) -> Floats:
     padded = np.zeros((array.shape[0], array.shape[1] + _PADDING), dtype)
-    padded[:, : array.shape[1]] = array
+    for some in runs(slice(0, array.shape[1]), _TRANSPOSED_AT_ONCE):
+        padded[:, some] = array[:, some]
     return padded

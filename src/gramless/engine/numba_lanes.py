@@ -22,11 +22,13 @@ _intrinsic: Decorator = intrinsic
 
 _FEATURES = binding.get_host_cpu_features()
 BYTES = 4 * (64 if _FEATURES.get("avx512f") else 32 if _FEATURES.get("avx") else 16)
+SLAB_BYTES = BYTES if _FEATURES.get("avx512f") else BYTES // 2
+"""The width of a matrix product's running sums, six rows of which must fit in the registers."""
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.count = dtype, 8 * BYTES // dtype.bitwidth
+    def __init__(self, dtype: Any, size: int = BYTES) -> None:
+        self.dtype, self.count = dtype, 8 * size // dtype.bitwidth
         super().__init__(f"Lanes({dtype} x {self.count})")
 
 
@@ -42,7 +44,7 @@ class _Value:
 
     def __init__(self, builder: Any, raw: Any) -> None:
         self.builder, self.raw = builder, raw
-        self.bits = 8 * BYTES // raw.type.count
+        self.bits = 32 if raw.type.element in (ir.FloatType(), ir.IntType(32)) else 64
 
     def _emit(self, instruction: str, other: _Value | float, **options: Any) -> _Value:
         emit = getattr(self.builder, instruction)
@@ -161,35 +163,39 @@ exp = _primitive(_exp)
 log = _primitive(_log)
 
 
-@_intrinsic
-def splat(typing_context: Any, number: Any) -> Any:
-    """One number in every lane."""
+def _accessors(size: int) -> tuple[Any, Any]:
+    """Return `splat` and `load` for vectors of this many bytes."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)
-        first = builder.insert_element(vector(None), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(
-            first, first, ir.VectorType(ir.IntType(32), vector.count)(None)
-        )
+    def splat(typing_context: Any, number: Any) -> Any:
+        """One number in every lane."""
 
-    return Lanes(number)(number), generate
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = context.get_value_type(signature.return_type)
+            first = builder.insert_element(vector(None), args[0], ir.IntType(32)(0))
+            zeros = ir.VectorType(ir.IntType(32), vector.count)(None)
+            return builder.shuffle_vector(first, first, zeros)
+
+        return Lanes(number, size)(number), generate
+
+    def load(typing_context: Any, array: Any, offset: Any) -> Any:
+        """The lanes at a flat offset into a C-ordered array. Unchecked: it must be padded."""
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = context.get_value_type(signature.return_type)
+            return builder.load(_address(context, builder, signature, args, vector), align=4)
+
+        return Lanes(array.dtype, size)(array, types.intp), generate
+
+    return _intrinsic(splat), _intrinsic(load)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = signature.args[0]
-    data = context.make_array(array)(context, builder, args[0]).data
-    vector = context.get_value_type(Lanes(array.dtype))
+splat, load = _accessors(BYTES)
+splat_slab, load_slab = _accessors(SLAB_BYTES)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
-
-
-@_intrinsic
-def load(typing_context: Any, array: Any, offset: Any) -> Any:
-    """The lanes at a flat offset into a C-ordered array. Unchecked: the array must be padded."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
-
-    return Lanes(array.dtype)(array, types.intp), generate
 
 
 @_intrinsic
@@ -197,7 +203,7 @@ def store(typing_context: Any, array: Any, offset: Any, x: Any) -> Any:
     """The reverse of `load`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, x), generate

@@ -14,16 +14,18 @@ import numpy as np
 from numba import njit
 
 from gramless.engine import numba_lanes as lanes
-from gramless.engine.numba_lanes import BYTES, Decorator
+from gramless.engine.numba_lanes import BYTES, SLAB_BYTES, Decorator
 
 # `_nrt=False` drops reference counting, which would otherwise run in the inner loop.
 _inlined: Decorator = njit(error_model="numpy", forceinline=True, _nrt=False)
+_uncounted: Decorator = njit(error_model="numpy", _nrt=False)
 _compiled: Decorator = njit(error_model="numpy")
 _reassociated: Decorator = njit(error_model="numpy", fastmath={"reassoc"}, _nrt=False)
 
 DEPTH = 104
 """Features in the panel of a tile: 26 kB with 512-bit registers."""
-_FOUR_ROWS = BYTES != 128  # AVX has 16 registers, enough for the sums of only two rows.
+ROWS = 6
+"""The rows whose running sums stay in registers, as in BLIS's kernels (Low et al., 2016)."""
 
 
 @_compiled
@@ -75,37 +77,48 @@ def squared_distance(u: Any, v: Any) -> Any:
 
 
 @_inlined
-def _add_product(total: Any, v: Any, left: Any, row: int, feature: int) -> Any:
-    return lanes.add(total, lanes.multiply(v, lanes.splat(left[np.uintp(row), np.uintp(feature)])))
+def _add_product(total: Any, v: Any, row: Any, feature: int) -> Any:
+    return lanes.add(total, lanes.multiply(v, lanes.splat_slab(row[np.uintp(feature)])))
 
 
-@_compiled
+@_inlined
+def _add_slab(
+    left: Any, top: int, last: int, first: int, depth: int, panel: Any, width: int, tile: Any
+) -> None:
+    """Add to `ROWS` rows of a tile their products over `depth` features, from the `first` on."""
+    u, v, w = left[top, first:], left[min(top + 1, last), first:], left[min(top + 2, last), first:]
+    x, y = left[min(top + 3, last), first:], left[min(top + 4, last), first:]
+    z = left[min(top + 5, last), first:]
+    a = b = c = d = e = f = lanes.splat_slab(tile.dtype.type(0))
+    if first:
+        a, b = lanes.load_slab(tile, 0), lanes.load_slab(tile, width)
+        c, d = lanes.load_slab(tile, 2 * width), lanes.load_slab(tile, 3 * width)
+        e, f = lanes.load_slab(tile, 4 * width), lanes.load_slab(tile, 5 * width)
+    for k in range(depth):
+        columns = lanes.load_slab(panel, k * width)
+        a, b = _add_product(a, columns, u, k), _add_product(b, columns, v, k)
+        c, d = _add_product(c, columns, w, k), _add_product(d, columns, x, k)
+        e, f = _add_product(e, columns, y, k), _add_product(f, columns, z, k)
+    lanes.store(tile, 0, a)
+    lanes.store(tile, width, b)
+    lanes.store(tile, 2 * width, c)
+    lanes.store(tile, 3 * width, d)
+    lanes.store(tile, 4 * width, e)
+    lanes.store(tile, 5 * width, f)
+
+
+@_uncounted
 def fill_dot(
     left: Any, right: Any, top: int, bottom: int, column: int, width: int, panel: Any, tile: Any
 ) -> None:
-    """Dot products of rows [top, bottom) with a vector of columns. Writes up to 3 rows more."""
-    zero, last = lanes.splat(tile.dtype.type(0)), bottom - 1
+    """Dot products of rows [top, bottom) with a vector of columns. It writes up to `ROWS` more."""
     for first in range(0, len(right), DEPTH):
         part = right[first : first + DEPTH]
         pack(part, column, width, panel)
-        for i in range(top, bottom, 4 if _FOUR_ROWS else 2):
-            at = (i - top) * width
-            a = b = c = d = zero
-            if first:
-                a, b = lanes.load(tile, at), lanes.load(tile, at + width)
-                c, d = lanes.load(tile, at + 2 * width), lanes.load(tile, at + 3 * width)
-            for k in range(len(part)):
-                v = lanes.load(panel, k * width)
-                a = _add_product(a, v, left, i, first + k)
-                b = _add_product(b, v, left, min(i + 1, last), first + k)
-                if _FOUR_ROWS:
-                    c = _add_product(c, v, left, min(i + 2, last), first + k)
-                    d = _add_product(d, v, left, min(i + 3, last), first + k)
-            lanes.store(tile, at, a)
-            lanes.store(tile, at + width, b)
-            if _FOUR_ROWS:
-                lanes.store(tile, at + 2 * width, c)
-                lanes.store(tile, at + 3 * width, d)
+        for i in range(top, bottom, ROWS):
+            for lane in range(0, width, SLAB_BYTES // tile.itemsize):
+                slab = tile[(i - top) * width + lane :]
+                _add_slab(left, i, bottom - 1, first, len(part), panel[lane:], width, slab)
 
 
 @_compiled

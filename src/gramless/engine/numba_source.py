@@ -81,7 +81,7 @@ def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
             read = f"lanes.load(left{n}, ({{i}} - top) * left{n}.shape[1] + j - first)"
         elif name.startswith("fill_"):
             prepare.append(f"panel{n} = pairs.aligned(pairs.DEPTH * WIDTH, real)")
-            prepare.append(f"tile{n} = pairs.aligned((bottom - top + 3) * WIDTH, real)")
+            prepare.append(f"tile{n} = pairs.aligned((bottom - top + pairs.ROWS) * WIDTH, real)")
             fill.append(f"pairs.{name}(left{n}, right{n}, top, end, j, WIDTH, panel{n}, tile{n})")
             read = f"lanes.load(tile{n}, ({{i}} - top) * WIDTH)"
         else:

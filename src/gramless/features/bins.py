@@ -9,9 +9,12 @@ from itertools import pairwise
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramless._types import Floats, Ints, Matrix
 from gramless.columns.base import Encoded
+from gramless.engine import code_cache
+from gramless.features import loops
 
 Tally: TypeAlias = dict[str, Any]
 """Named arrays of sums."""
@@ -22,7 +25,13 @@ class Bins:
     edges: Ints
     """Bin b is the rows from ``edges[b]`` up to ``edges[b + 1]``. It may be empty."""
 
-    def parts(self, features: Floats) -> list[Floats]:
+    @classmethod
+    def sorting(cls, numbers: Ints, count: int) -> tuple[Ints, Bins]:
+        """Return the stable order that sorts rows by their bins' numbers, and the sorted bins."""
+        order, edges = code_cache.compiled(loops.sorted_by_bin)(numbers, count)
+        return order, cls(edges)
+
+    def parts(self, features: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(features, self.edges[1:-1])
 
     def runs(self, rows: int) -> Iterator[tuple[slice, Bins]]:
@@ -34,6 +43,8 @@ class Bins:
 
     def sums(self, features: Matrix) -> Matrix:
         """Of dense or sparse features: (bins, features)."""
+        if isinstance(features, np.ndarray) and features.ndim == 2 and features.flags.f_contiguous:
+            return code_cache.compiled(loops.sums_of_runs)(features.T, self.edges)
         if isinstance(features, np.ndarray):
             found, filled = (
                 np.zeros((len(self.edges) - 1, *features.shape[1:])),
@@ -51,14 +62,18 @@ class Bins:
         return np.stack([part.T @ part for part in self.parts(features)])
 
     def counts(self, cells: Ints, width: int) -> Ints:
-        bins = len(self.edges) - 1
-        return np.bincount(self._of_rows * width + cells, minlength=bins * width).reshape(
-            bins, width
-        )
+        """Count the rows of each bin in each cell, in an unsigned type that is just wide enough."""
+        counts = np.zeros((len(self.edges) - 1, width), np.uint32)
+        code_cache.compiled(loops.count_cells)(self._of_rows, np.ascontiguousarray(cells), counts)
+        return counts.astype(self._count_type, copy=False)
+
+    @cached_property
+    def _count_type(self) -> np.dtype[Any]:
+        return np.min_scalar_type(np.diff(self.edges).max())
 
     @cached_property
     def _of_rows(self) -> Ints:
-        return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+        return np.repeat(np.arange(len(self.edges) - 1, dtype=np.int16), np.diff(self.edges))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +84,7 @@ class UnsortedBins(Bins):
 
     @cached_property
     def _of_rows(self) -> Ints:
-        return self.numbers.astype(np.intp)
+        return self.numbers
 
 
 class Probe(Protocol):

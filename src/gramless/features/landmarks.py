@@ -78,4 +78,4 @@ class LandmarkProbe:
 
     def between_landmarks(self) -> Floats:
         gram = self._gram(self._ladder.express(self._landmarks), slice(0, len(self._landmarks)))
-        return gram.bin_sums(self._each, self._each)
+        return gram.entries()

@@ -25,7 +25,9 @@ class PairProbe:
         self.panel, self.paired = panel, _paired(panel)
         owners = panel.owners[self.paired]
         first, second = np.triu_indices(len(owners), 1)
-        self.pairs = np.stack([first, second])[:, owners[first] != owners[second]]
+        self.is_across = owners[first] != owners[second]
+        """Whether each pair of `np.triu_indices` is of two columns, and so is among the `pairs`."""
+        self.pairs = np.stack([first, second])[:, self.is_across]
         # A pair of flags is one of very many. A pair that is related has more to lose.
         self.prior = (1 / np.bincount(owners)[owners])[self.pairs].prod(axis=0)
         unit = self._unit(panel.features(columns, slice(4096)))

@@ -9,7 +9,8 @@ import numpy as np
 
 from gramless._types import Floats, Ints
 from gramless.columns.base import Encoded, Role
-from gramless.features import regression
+from gramless.engine import code_cache
+from gramless.features import loops, regression
 from gramless.kernels import _scales
 
 _WIDEST = 160
@@ -107,10 +108,13 @@ class Panel:
         It is a bounded function of the Gaussian likelihood ratio of the value alone to the value
         given its row, which is the locally best test for a share of shuffled values.
         """
-        unit = (features - self.centre) / self.spread
-        each = (residuals * residuals / self._left - unit * unit + np.log(self._left)) / 2
-        log_ratios = (self._own.T @ each.clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO).T).T
-        return np.asarray(np.tanh(np.log1p(np.exp((log_ratios - 0.5).clip(max=30))) / 3))
+        fitted = self.centre, self.spread, self._left, self._own, float(_MOST_LOG_RATIO)
+        log_ratios = code_cache.compiled(loops.log_ratios)(
+            *(np.ascontiguousarray(part.T) for part in (features, residuals)), *fitted
+        )
+        # This is tanh(log(1 + ratio / √e) / 3), in the functions that NumPy has vectorised.
+        power = np.exp(np.log(1 + np.exp((log_ratios - 0.5).clip(-30, 30))) * np.float32(2 / 3))
+        return np.asarray((power - 1) / (power + 1)).T
 
     def misfit_of(self, residuals: Floats) -> Misfit:
         scaled = residuals[:, self._numeric] / self._scales[self._numeric]
@@ -140,7 +144,8 @@ class Panel:
         self.least_misfit = np.log(self._floor)
         self._left = (residuals.var(axis=0) + 1e-3).astype(np.float32)
         own = (self.owners[:, None] == self.places) & (self.roles != Role.VALUE)[:, None]
-        self._own = own.astype(np.float32)
+        self._own = np.where(own.any(axis=1), own.argmax(axis=1), -1)
+        """The turn of each feature's column among the `places`, or −1 if it doesn't count."""
         shares = self._left / (basis[:, : len(own)].var(axis=0) + 1e-3)
-        self.information = -np.log(shares.clip(0.01, 1)) @ self._own / 2
+        self.information = -np.log(shares.clip(0.01, 1)) @ own / 2
         """For each column, the mutual information with the others, if all were Gaussian."""

@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramless._types import Floats, Ints
+from gramless.engine.code_cache import compiled, read_only
+from gramless.features import hashing
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -22,33 +24,21 @@ _BUCKETS = 192
 """A histogram of this many buckets gives quantiles to about a hundredth of the spread."""
 DISTINCT_VALUES = 256
 """This many hashes count distinct values to 1 / √256 = 6%, and take 2 kB."""
-_HASH_BITS = 48
-"""Among a billion values, four in a million share a hash of this length."""
-_SIZE = np.int64(2**63 - 1)
-
-
-def mixed(words: Hashes) -> Hashes:
-    """Scramble 64-bit words with the finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))
-
-
-def short(words: Hashes) -> Hashes:
-    """Return a hash of each word that is never 0, which stands for a missing value."""
-    return (mixed(words + np.uint64(1)) >> np.uint64(64 - _HASH_BITS)) | np.uint64(1)
+_LARGEST = 1e300
+"""Numbers are clipped to this size, so that their differences can't overflow."""
+_PILOT = 2048
+"""Of many more values, about this many show which can be merged or left out: a round figure."""
 
 
 def of_numbers(values: Floats) -> Hashes:
     """Hash numbers. NaN gets 0."""
-    words = (values.astype(np.float64) + 0.0).view(np.uint64)
-    return np.where(np.isnan(values), np.uint64(0), short(words))
+    return np.asarray(compiled(hashing.of_numbers)(read_only(values)))
 
 
 def of_texts(texts: Iterable[str]) -> Hashes:
     """Hash strings, in a way that is the same in every process."""
     digests = (blake2b(t.encode(errors="replace"), digest_size=8).digest() for t in texts)
-    return short(np.frombuffer(b"".join(digests), "<u8"))
+    return np.asarray(hashing.short(np.frombuffer(b"".join(digests), "<u8")))
 
 
 def counted(ordered: Any, counts: Ints | None = None) -> tuple[Ints, Ints]:
@@ -59,6 +49,13 @@ def counted(ordered: Any, counts: Ints | None = None) -> tuple[Ints, Ints]:
     if counts is not None:
         return starts, np.add.reduceat(counts, starts)
     return starts, np.concatenate([starts[1:], [len(ordered)]])[: len(starts)] - starts
+
+
+def _sorted_counts(keys: Ints, dropped: int = 0, ceiling: int = 2**63 - 1) -> tuple[Ints, Ints]:
+    """Count the keys up to a `ceiling`, less their last bits. They come sorted, and may repeat."""
+    keys, counts = compiled(hashing.count_keys)(keys, dropped, ceiling)
+    order = keys.argsort()
+    return keys[order], counts[order]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +70,14 @@ class DistinctSample:
 
     @classmethod
     def of(cls, hashes: Hashes) -> DistinctSample:
-        starts, counts = counted(ordered := np.sort(hashes[hashes > 0]))
+        if len(hashes) > 2 * _PILOT:
+            pilot = cls.of(hashes[:: len(hashes) // _PILOT])
+            ceiling = 2**hashing.HASH_BITS if pilot.is_complete else int(pilot.hashes[-1])
+            keys, each = _sorted_counts(np.ascontiguousarray(hashes).view(np.int64), 0, ceiling)
+            ordered = keys[keys > 0].view(np.uint64)
+            starts, counts = counted(ordered, each[keys > 0])
+        else:
+            starts, counts = counted(ordered := np.sort(hashes[hashes > 0]))
         return cls(ordered[starts[:DISTINCT_VALUES]], counts[:DISTINCT_VALUES].copy())
 
     def __add__(self, other: DistinctSample) -> DistinctSample:
@@ -90,7 +94,7 @@ class DistinctSample:
         """The number of distinct values. It is an estimate unless the sample is complete."""
         if self.is_complete:
             return len(self.hashes)
-        return (DISTINCT_VALUES - 1) * 2.0**_HASH_BITS / float(self.hashes[-1])
+        return (DISTINCT_VALUES - 1) * 2.0**hashing.HASH_BITS / float(self.hashes[-1])
 
     def share_in(self, other: DistinctSample) -> float:
         """Estimate the share of these distinct values that the other has too, or return NaN."""
@@ -114,9 +118,13 @@ class Histogram:
 
     @classmethod
     def of(cls, values: Floats) -> Histogram:
-        ordered = np.sort(values[~np.isnan(values)].clip(-1e300, 1e300))
-        bits, ends = ordered.view(np.int64), [*ordered[:1].tolist(), *ordered[-1:].tolist()]
-        return cls._coarsened(0, np.where(bits < 0, -(bits & _SIZE), bits), None, ends)
+        keys = compiled(hashing.ordinals)(read_only(values), _LARGEST)
+        ends = _from_ordinals(np.array([keys.min(), keys.max()])).tolist() if len(keys) else []
+        if len(keys) <= 2 * _PILOT:
+            return cls._coarsened(0, np.sort(keys), None, ends)
+        # Whatever bits some of the values can do without, all of them can.
+        dropped = cls._coarsened(0, np.sort(keys[:: len(keys) // _PILOT]), None, ends).dropped
+        return cls._coarsened(dropped, *_sorted_counts(keys, dropped), ends)
 
     def __add__(self, other: Histogram) -> Histogram:
         dropped = max(self.dropped, other.dropped)
@@ -145,8 +153,7 @@ class Histogram:
     def bounds(self) -> Floats:
         """The least and the greatest number that each bucket can hold, as an array (2, buckets)."""
         keys = np.stack([self.keys << self.dropped, ((self.keys + 1) << self.dropped) - 1])
-        edges = np.sign(keys) * np.abs(keys).view(np.float64)
-        return np.asarray(edges.clip(self.ends[0], self.ends[1]))
+        return np.asarray(_from_ordinals(keys).clip(self.ends[0], self.ends[1]))
 
     def quantiles(self, levels: Floats) -> Floats:
         """Return quantiles, taking the values in a bucket to be evenly spread."""
@@ -155,3 +162,7 @@ class Histogram:
         found = ends.searchsorted(ranks).clip(max=len(ends) - 1)
         low, high = self.bounds[:, found]
         return np.asarray(high - (high - low) * (ends[found] - ranks) / self.counts[found])
+
+
+def _from_ordinals(keys: Ints) -> Floats:
+    return np.asarray(np.sign(keys) * np.abs(keys).view(np.float64))

@@ -26,13 +26,15 @@ def nystrom_features(to_landmarks: Floats, between_landmarks: Floats) -> Floats:
 
     The map is linear, so the rows of `to_landmarks` may be sums over rows of the data.
     """
-    from scipy.linalg import solve_triangular
+    from scipy.linalg import cholesky, solve_triangular
 
     # The ridge outweighs single precision's rounding, and makes repeated landmarks harmless.
     ridge = 1e-5 * np.abs(between_landmarks).sum(axis=1).max() + 1e-2 * (
         between_landmarks.max() or 1
     )
-    factor = np.linalg.cholesky(between_landmarks + ridge * np.eye(len(between_landmarks)))
+    ridged = np.array(between_landmarks, float).T  # LAPACK then works on it in place.
+    ridged[np.diag_indices_from(ridged)] += ridge
+    factor = cholesky(ridged, lower=True, overwrite_a=True, check_finite=False)
     return np.asarray(solve_triangular(factor, to_landmarks.T, lower=True, check_finite=False).T)
 
 

@@ -38,8 +38,9 @@ class Dealt(NamedTuple):
         return Dealt(self.rows.take(rows), self.bins[rows], self.turns[rows])
 
     def every(self, stride: Ints | int) -> Dealt:
-        """Return one row in `stride` of each bin."""
-        return self.take(np.flatnonzero(self.turns % stride == 0))
+        """Return one row in `stride` of each bin. An array gives a stride for each bin."""
+        strides = np.full(self.bins.max(initial=0) + 1, stride) if np.isscalar(stride) else stride
+        return self.take(code_cache.compiled(loops.multiples)(self.turns, self.bins, strides))
 
 
 class Assigner(Protocol):
@@ -88,9 +89,9 @@ class ByPosition:
 
     def deal(self, batches: Iterable[tuple[int, Table]]) -> Iterator[Dealt]:
         for start, batch in batches:
-            places = code_cache.compiled(loops.shuffled)(start, len(batch), self.rounds, self.rows)
-            bins = np.minimum(places // self.size, len(self.layout) - 1)
-            yield Dealt(batch.starting_at(start), self.layout[bins], places - bins * self.size)
+            how = self.rounds, self.rows, self.size, self.layout
+            found = code_cache.compiled(loops.dealt)(start, len(batch), *how)
+            yield Dealt(batch.starting_at(start), *found)
 
 
 def of_groups(

@@ -13,8 +13,6 @@ _PRIOR_VARIANCE = 9.0
 """The prior variance of a real change's z-score. A spread of 3 is chosen by judgement: larger
 changes are found anyway, and much smaller ones can't be.
 """
-_WORTH_COMPILING = 2**15
-"""A table with this many counts by bins and cells has rows enough to load Numba anyway."""
 
 
 class Contrast:
@@ -38,13 +36,24 @@ class Contrast:
         self._weights = self._excess / self.root_size
         self._is_balanced = chances is None and not np.ptp(share)
         """Whether the samples have the same sizes under every labelling."""
-        self._labels = np.ascontiguousarray(design.labels.T, np.float32)
+        self._labels = np.ascontiguousarray(design.labels.T, np.uint16)
 
-    def means(self, sums: Floats) -> tuple[Floats, Floats]:
-        """Return the mean of each feature in the first sample, and in the second."""
-        sums = sums.astype(np.float32, copy=False)
-        first, second = (own.astype(np.float32) @ sums for own in self.design.weights)
-        return first, second
+    def correlations(self, sums: Floats, products: Floats) -> Floats:
+        """Return z-scores for a change in the correlation of each pair of features.
+
+        `products` is (bins, features, features), and the pairs are those of `np.triu_indices`.
+        Each sample is standardised alone, so a change in one feature's mean or spread doesn't show.
+        """
+        width, flat = sums.shape[1], products.reshape(len(sums), -1)
+        wanted = np.r_[
+            np.arange(width) * (width + 1), np.dot([width, 1], np.triu_indices(width, 1))
+        ]
+        moments = np.hstack([sums, flat.take(wanted, axis=1)], dtype=np.float32)
+        means = (own.astype(np.float32) @ moments for own in self.design.weights)
+        ratios = code_cache.compiled(loops.odds_ratios_of_correlations)(*means, width)
+        fisher = np.log(ratios, out=ratios)
+        fisher *= self.root_size / 2
+        return standardised(fisher, 1e-2)
 
     def z(self, sums: Floats) -> Floats:
         """Return z-scores of the difference of means, for features whose size is about 1."""
@@ -57,12 +66,15 @@ class Contrast:
         Each is the signed root of the likelihood ratio, shrunk if rows within a bin are alike.
         """
         # A rare sort of row and its common complement give the same evidence.
-        common = 2 * counts.sum(axis=0, dtype=float) > self.rows
-        counts = np.where(common, self.bin_sizes[:, None] - counts, counts).astype(np.float32)
-        rare = counts.sum(axis=0, dtype=float).astype(np.float32)
-        if self._is_balanced and 4 * np.sum(np.unique(rare) + 1) < len(rare) * len(self._excess):
+        totals = counts.sum(axis=0, dtype=float)
+        if (common := 2 * totals > self.rows).any():
+            counts = np.where(common, self.bin_sizes[:, None] - counts, counts)
+        rare = np.where(common, self.rows - totals, totals).astype(np.float32)
+        splits = np.sum(np.unique(rare) + 1)
+        if self._is_balanced and splits < min(len(rare) * len(self._excess) / 2, 2**16):
             z = self._looked_up(counts, rare)
         else:
+            counts = counts.astype(np.float32, copy=False)
             z = self._signed_root(self._excess @ counts, self._expected(counts, self._share), rare)
         return standardised(z, 1.0, np.where(common, -1, 1))
 
@@ -79,13 +91,9 @@ class Contrast:
         second = (np.arange(len(each)) - np.repeat(starts, totals + 1)).astype(np.float32)
         expected = each * self._share[0, 0]
         table = self._signed_root(second - expected, expected, each)
-        if counts.size > _WORTH_COMPILING and 8 * np.count_nonzero(counts) < counts.size:
-            sparse_product = code_cache.compiled(loops.sparse_product)
-            found = sparse_product(np.ascontiguousarray(counts), self._labels)
-        else:
-            found = counts.T @ self._labels
-        found += starts[which, None].astype(np.float32)
-        return np.asarray(table.take(found.T.astype(np.intp, order="C")))
+        by_cell = np.ascontiguousarray(counts.T, np.uint16)
+        look_up = code_cache.compiled(loops.scores_of_splits)
+        return np.asarray(look_up(by_cell, self._labels, table, starts[which]).T)
 
     def _expected(self, counts: Floats, share: Floats) -> Floats:
         if self.design.propensities is None:
@@ -94,14 +102,17 @@ class Contrast:
 
 
 def standardised(differences: Floats, least: float, signs: Ints | int = 1) -> Floats:
-    """Divide each column by its root mean square over the labellings, or by `least` if more."""
+    """Divide each column, in place, by its root mean square or by `least` if that is more."""
     spread = np.sqrt(np.einsum("pk,pk->k", differences, differences) / len(differences))
-    return np.asarray(differences * (signs / np.maximum(spread, least)).astype(differences.dtype))
+    differences *= (signs / np.maximum(spread, least)).astype(differences.dtype)
+    return differences
 
 
 def log_odds(z: Floats) -> Floats:
     """Return the log Bayes factor for a change, given its z-score, up to a constant."""
-    return np.asarray(z * z * np.float32(_PRIOR_VARIANCE / (2 + 2 * _PRIOR_VARIANCE)))
+    odds = z * z
+    odds *= np.float32(_PRIOR_VARIANCE / (2 + 2 * _PRIOR_VARIANCE))
+    return odds
 
 
 def _deviance(excess: Floats, expected: Floats) -> Floats:

@@ -35,21 +35,21 @@ def surprise(statistics: Floats) -> Floats:
     """
     count = len(statistics)
     columns = np.ascontiguousarray(statistics.reshape(count, -1).T, dtype=np.float64)
-    order = np.argsort(columns, axis=1)
-    ordered = np.take_along_axis(columns, order, axis=1)
-    spread = columns.std(axis=1, keepdims=True)
-    ties = _ties(ordered, spread)
-    rises = np.diff(ordered, axis=1, prepend=-np.inf) > ties
-    below = np.maximum.accumulate(rises * np.arange(count), axis=1)
-    result = np.log(count / (count - below))
+    order = np.argsort(columns, axis=1) + count * np.arange(len(columns))[:, None]
+    ordered, spread = columns.take(order), columns.std(axis=1, keepdims=True)
+    ties, places = _ties(ordered, spread), np.arange(count)
+    below = np.zeros(ordered.shape, np.intp)
+    np.multiply(ordered[:, 1:] - ordered[:, :-1] > ties, places[1:], out=below[:, 1:])
+    result = np.log(count / (count - places)).take(np.maximum.accumulate(below, axis=1))
     top = max(2, count // 100)
     if count >= 20 * top:
-        knee = ordered[:, [-top]]
+        knee, tail = ordered[:, [-top]], ordered[:, -top:]
         scale = np.maximum((knee - ordered[:, [-10 * top]]) / np.log(10), 0.2 * spread)
-        beyond = np.log(count / top) + (ordered - knee) / np.where(scale > 0, scale, 1)
-        result = np.where(ordered > knee + ties, beyond, result)
-    np.put_along_axis(columns := np.empty_like(columns), order, result, axis=1)
-    return columns.T.reshape(statistics.shape)
+        beyond = np.log(count / top) + (tail - knee) / np.where(scale > 0, scale, 1)
+        np.copyto(result[:, -top:], beyond, where=tail > knee + ties)
+    unsorted = np.empty(columns.size)
+    unsorted[order] = result
+    return unsorted.reshape(columns.shape).T.reshape(statistics.shape)
 
 
 def _ties(rows: Floats, spread: Any) -> Floats:

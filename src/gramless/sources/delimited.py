@@ -192,8 +192,13 @@ def _batches(file: Location, options: ReadOptions, outline: bool = False) -> Ite
                     f"header of {width} column(s): {fault[1]}. Mend the line, or if the header is "
                     "further down, say how many lines lie above it with `skip`."
                 )
-            above += text.count("\n")
+            above += _lines(text)
             yield replace(table, point_is_usual=dialect.delimiter != ";")
+
+
+def _lines(text: str) -> int:
+    """Count the line feeds, several times as fast as `str.count` does."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 def short_notice(source: object, last: str) -> str:

@@ -29,7 +29,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Sequence[str]], source: object, *, titles: bool = True) -> Header:
     """Find the first row that is neither blank nor, if there may be `titles`, a title."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     if not (used := [place for place, cells in enumerate(filled) if cells]):
         raise InputError(f"{source} is empty{'' if titles else ' below `skip`'}.")
     usual = len(rows[used[len(used) // 2]])

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from gramless.columns.base import Encoded, Encoder
 from gramless.columns.schema import Schema
 from gramless.features.bins import Bins, Probe, Tally, UnsortedBins
@@ -47,10 +45,10 @@ class BatchCounter:
         if not len(dealt.bins):
             return
         read = self.schema.apply(dealt.rows, self.side, fill=True)
-        edges = np.r_[0, np.bincount(dealt.bins, minlength=self.bins).cumsum()]
-        bins: Bins = UnsortedBins(edges, dealt.bins)
-        if not all(family.only_counts for family in families):
-            order, bins = np.argsort(dealt.bins, kind="stable"), Bins(edges)
+        order, bins = Bins.sorting(dealt.bins, self.bins)
+        if all(family.only_counts for family in families):
+            bins = UnsortedBins(bins.edges, dealt.bins)
+        else:
             read = {name: read[name].take(order) for name in self.encoders}
         columns = [Encoded.of(name, read[name], own) for name, own in self.encoders.items()]
         for probe in (probe for family in families for probe in family.probes):

@@ -17,7 +17,7 @@ from gramless._wording import listed
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, na_notices
-from gramless.features import sketches
+from gramless.features import hashing
 from gramless.sources.distinct import Distinct
 from gramless.sources.partitions import Dataset, Partition, Spool
 from gramless.sources.table import Table
@@ -124,7 +124,7 @@ class Streamed(Division):
                 for code in tested.intersection(np.unique(codes).tolist())
             }
             positions = np.arange(start, start + len(batch), dtype=np.uint64)
-            draws, shared = sketches.mixed(positions + np.uint64(self._seed)) / 2.0**64, {}
+            draws, shared = hashing.mixed(positions + np.uint64(self._seed)) / 2.0**64, {}
             for level in levels:
                 kept = np.flatnonzero((draws <= 0.5**level) & (self._sizes[codes] > 0))
                 counts = np.bincount(codes[kept], minlength=len(self._sizes))

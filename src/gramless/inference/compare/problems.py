@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gramless import _wording
-from gramless._types import Floats, Ints
+from gramless._types import Array, Floats, Ints
 from gramless.columns import repeats
 from gramless.columns.clauses import z_of_counts
 from gramless.columns.parser import ColumnParser
@@ -139,11 +139,10 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
         texts = [arrow.is_text(arrow.undictionaried(array[:0])) for array in arrays]
         if not any(texts) or any(arrow.is_list(array) for array in arrays):
             continue
-        some = [
-            arrow.as_text(a.take(np.arange(0, len(a), len(a) // _SPELT_ROWS + 1))).drop_null()
-            for a in arrays
-        ]
+        some = [arrow.as_text(_spread_out(array)).drop_null() for array in arrays]
         numbers = all(ColumnParser.of(table, name).is_decoded for table in tables)
+        if numbers and not any(map(_may_be_padded, some)):
+            continue
         for what, pattern in _SPELLINGS.items():
             if numbers and "case" in what:
                 continue
@@ -155,3 +154,14 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
                 moved = f"{what} in {_wording.shares(*shares)} of values"
                 yield f"The spelling of {name!r} changed: {moved}."
                 break
+
+
+def _spread_out(array: Array) -> Array:
+    step = len(array) // _SPELT_ROWS + 1
+    return array if step == 1 else array.take(np.arange(0, len(array), step))
+
+
+def _may_be_padded(numbers: Array) -> bool:
+    """Rule out spaces and leading zeros in most columns of numbers, more quickly than a pattern."""
+    padded = pc.or_(pc.ascii_is_decimal(numbers), pc.match_substring(numbers, " "))
+    return bool(pc.any(pc.or_(padded, pc.invert(pc.ascii_is_printable(numbers)))).as_py())

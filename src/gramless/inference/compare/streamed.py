@@ -114,4 +114,4 @@ def _samples(sides: Sequence[Dataset], assigners: Sequence[Assigner], strides: I
 def _sample_of(
     assigner: Assigner, strides: Ints, name: str, batches: Iterable[tuple[int, Table]]
 ) -> Dealt:
-    return Dealt.joined(name, [one.every(strides[one.bins]) for one in assigner.deal(batches)])
+    return Dealt.joined(name, [one.every(strides) for one in assigner.deal(batches)])

@@ -8,9 +8,19 @@ import numpy as np
 def sums_of_blocks(blocks: Any, orders: Any) -> Any:
     """For each order, add up the blocks that pair each bin of x with its bin of y."""
     sums = np.zeros((len(orders), blocks.shape[2]), np.float32)
-    for first in range(0, len(orders), 32):  # These sums, and one bin's blocks, stay in the cache.
-        for own in range(len(blocks)):
-            for turn in range(first, min(first + 32, len(orders))):
+    for first in range(
+        0, len(orders), 32
+    ):  # These sums, and a few bins' blocks, stay in the cache.
+        last, whole = min(first + 32, len(orders)), len(blocks) // 4 * 4
+        for own in range(0, whole, 4):  # Four blocks at once take a quarter of the stores.
+            for turn in range(first, last):
+                total, order = sums[turn], orders[turn, own:]
+                a, b = blocks[own, order[0]], blocks[own + 1, order[1]]
+                c, d = blocks[own + 2, order[2]], blocks[own + 3, order[3]]
+                for k in range(len(total)):
+                    total[k] += (a[k] + b[k]) + (c[k] + d[k])
+        for own in range(whole, len(blocks)):
+            for turn in range(first, last):
                 total, block = sums[turn], blocks[own, orders[turn, own]]
                 for k in range(len(total)):
                     total[k] += block[k]

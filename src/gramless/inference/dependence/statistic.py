@@ -70,11 +70,11 @@ class Statistic:
         return Count(found, drawn, False)
 
     def _batches(self, most: int) -> Iterator[int]:
-        size, largest = 64, max(64, _ENTRIES_AT_ONCE // len(self._variances))
+        size, largest = 48, max(64, _ENTRIES_AT_ONCE // len(self._variances))
         while most > 0:
             stop_if_cancelled()
             yield min(size, most)
-            most, size = most - size, min(4 * size, largest)
+            most, size = most - size, min(2 * size, largest)
 
     def _hsics(self, squares: Floats) -> Floats:
         halfway = squares.reshape(-1, squares.shape[2]) @ self._weights[1]
@@ -87,8 +87,11 @@ class Statistic:
         if self._single:
             return np.asarray(ratios[:, 0] * np.sqrt(self._freedom / 2))
         # Wilson and Hilferty's cube root makes a χ² about normal. Then comes −log p, roughly.
-        z = (np.cbrt(ratios) - 1) * np.sqrt(4.5 * self._freedom) + np.sqrt(2 / (9 * self._freedom))
-        rungs = np.where(z > 0, z * z / 2 + 0.8 * np.log1p(np.abs(z)), z)
+        # NumPy's `cbrt` and `log1p` would be several times slower on most processors.
+        z = (np.exp(np.log(np.maximum(ratios, 1e-30)) / 3) - 1) * np.sqrt(
+            4.5 * self._freedom
+        ) + np.sqrt(2 / (9 * self._freedom))
+        rungs = np.where(z > 0, z * z / 2 + 0.8 * np.log(1 + np.abs(z)), z)
         singles = squares.reshape(len(squares), -1) / self._variances / 2
         return evidence.mixture(np.hstack([rungs, singles]), self._prior)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Bools, Floats, Ints
-from gramless.features import sketches
+from gramless.features import hashing
 from gramless.features.sketches import Hashes
 from gramless.inference.history.tally import RowSample
 from gramless.inference.history.value_bins import ValueBins
@@ -83,7 +83,7 @@ class Thinning:
         turns = turns_within(hashes).astype(np.uint64)
         places = [margin.bins.place(columns, len(hashes)) for margin in self.margins]
         chances = _weights(self.factors, places)
-        return np.asarray(sketches.mixed(hashes + sketches.mixed(turns)) / 2.0**64 < chances)
+        return np.asarray(hashing.mixed(hashes + hashing.mixed(turns)) / 2.0**64 < chances)
 
 
 def _weights(factors: Sequence[Floats], places: Sequence[Ints]) -> Floats:

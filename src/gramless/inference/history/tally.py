@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
 import numpy as np
 
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Style
 from gramless.columns.schema import Roles
-from gramless.features import sketches
+from gramless.engine.code_cache import compiled
+from gramless.features import hashing, sketches
+from gramless.features.bins import Bins
 from gramless.features.sketches import DistinctSample, Hashes, Histogram
 from gramless.inference.history import values
 from gramless.inference.history.calendar import DAY, Calendar, RowTimes
@@ -122,7 +123,11 @@ class RowSample:
         return np.asarray(~np.isnan(self.scored).any(axis=1))
 
     def least(self, most: int) -> RowSample:
-        order = self.hashes.argsort()
+        # If rows hardly repeat, the least are all among a few that needn't be sorted to be found.
+        order = np.flatnonzero(self.hashes < 2 * most * 2**hashing.HASH_BITS // len(self.hashes))
+        if len(np.unique(self.hashes[order])) < most:
+            order = np.arange(len(self.hashes))
+        order = order[self.hashes[order].argsort()]
         starts, counts = sketches.counted(self.hashes[order], self.counts[order])
         return replace(self.take(order[starts[:most]]), counts=counts[:most].copy())
 
@@ -150,7 +155,7 @@ class RowSample:
             return self
         size = min(int(ends[-1]), most)
         rows = ends.searchsorted((np.arange(size) + 0.5) * ends[-1] / size)
-        return self.take(rows[sketches.mixed(np.arange(size, dtype=np.uint64)).argsort()])
+        return self.take(rows[hashing.mixed(np.arange(size, dtype=np.uint64)).argsort()])
 
 
 @dataclass(eq=False)
@@ -228,12 +233,12 @@ class PeriodCounter:
         if self.scorer:
             scored = np.column_stack(self.scorer.read(batch, strict=False))
         periods = self.calendar.period_of(times.local[dated])
-        order = periods.argsort(kind="stable")
-        starts = sketches.counted(periods[order])[0].tolist()
-        self.calendar.check_size(len(starts), len(columns))
-        for start, stop in pairwise([*starts, len(order)]):
-            rows, period = dated[order[start:stop]], int(periods[order[start]])
-            own = {name: self._within(cells.take(rows), period) for name, cells in columns.items()}
+        distinct = np.unique(periods[sketches.counted(periods)[0]])
+        self.calendar.check_size(len(distinct), len(columns))
+        order, bins = Bins.sorting(distinct.searchsorted(periods), len(distinct))
+        for period, rows in zip(distinct.tolist(), bins.parts(dated[order]), strict=False):
+            run = _as_a_slice_if_unbroken(rows)
+            own = {name: self._within(cells.take(run), period) for name, cells in columns.items()}
             if self.thinnings is not None:
                 keeps = self.thinnings.get(period)
                 if not (keeps and (kept := keeps(own, hashes[rows])).any()):
@@ -260,8 +265,13 @@ class PeriodCounter:
         """Neither the order of the columns nor a column that is all missing changes a hash."""
         total = sketches.of_numbers(times.earliest) + np.uint64(self.seed)
         for salt, cells in zip(sketches.of_texts(columns), columns.values(), strict=True):
-            total += sketches.mixed(cells.hashes * salt)
-        return sketches.short(total)
+            compiled(hashing.add_salted)(total, cells.hashes, salt)
+        return np.asarray(hashing.short(total))
+
+
+def _as_a_slice_if_unbroken(rows: Ints) -> Ints | slice:
+    """Rising rows with no gap are a slice, which spares copying them."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
 
 
 def _are_times_of_day(seconds: Floats) -> bool:

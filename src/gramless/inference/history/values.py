@@ -25,7 +25,8 @@ from gramless.columns.number import Numbers, Units, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
 from gramless.columns.vector import numbers_in_lists
-from gramless.features import sketches
+from gramless.engine.code_cache import compiled
+from gramless.features import hashing, sketches
 from gramless.features.sketches import Hashes
 from gramless.sources.table import Table
 
@@ -132,10 +133,7 @@ def read(batch: Table, roles: Roles, styles: Mapping[str, Style]) -> Iterator[tu
 def of_numbers(column: str, kind: str, values: Floats) -> Values:
     """Single precision, and errors in the last digits, are rounded away as far as they show."""
     wide = values.astype(np.float64)
-    with np.errstate(all="ignore"):
-        digits = 10.0 ** ((6 if values.itemsize < 8 else 11) - np.floor(np.log10(np.abs(wide))))
-        plain = (digits >= 1) & (digits < 1e22)
-        wide = np.where(plain, np.round(wide * digits) / digits, wide)
+    compiled(hashing.round_significant)(wide, 7 if values.itemsize < 8 else 12)
     return Values(column, kind, sketches.of_numbers(wide), wide)
 
 
@@ -168,7 +166,7 @@ def _of_lists(name: str, items: Floats, lengths: Any) -> Iterator[tuple[str, Val
     rows = np.repeat(np.arange(len(sizes)), sizes)
     places = np.arange(len(items)) - np.repeat(sizes.cumsum() - sizes, sizes)
     turns = np.arange(sizes.max(initial=1), dtype=np.uint64)
-    signs = np.where((turns < FOLDED) | (sketches.mixed(turns) & np.uint64(1) > 0), 1.0, -1.0)
+    signs = np.where((turns < FOLDED) | (hashing.mixed(turns) & np.uint64(1) > 0), 1.0, -1.0)
     width, finite = (
         min(len(turns), FOLDED),
         np.where(np.isfinite(items), items, 0).clip(-1e30, 1e30),

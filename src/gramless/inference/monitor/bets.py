@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Column
-from gramless.inference.monitor import exact, relations
+from gramless.engine import code_cache
+from gramless.inference.monitor import exact, loop, relations
 from gramless.inference.monitor.margins import OUTSIDE, MarginFeatures, Margins
 from gramless.inference.monitor.relations import RelationFeatures, Relations
 
@@ -131,15 +132,16 @@ class Bets:
         """Return the rows' scores as (rows, scores), and their cells as (rows, partitions)."""
         rows = self.margins.apply(columns)
         related = self.relations.apply(rows)
-        scores = [np.zeros((len(rows.keys), 0), np.uint8)]
+        scores, start = np.empty((len(rows.keys), len(self.meanings[0])), np.uint8), 0
         for family in self.scores:
-            found = family.of(rows, related)
-            scaled = (
-                found * np.uint8(TOP) if found.dtype == bool else np.rint(found.clip(0, 1) * TOP)
-            )
-            scores.append(scaled.astype(np.uint8, copy=False))
-        cells = np.hstack([family.of(rows, related) for family in self.partitions])
-        return np.hstack(scores), np.ascontiguousarray(cells + self.first_cells[:-1], np.int64)
+            found, own = family.of(rows, related), scores[:, start : start + len(family.meanings)]
+            if found.dtype == bool:
+                np.multiply(found, np.uint8(TOP), out=own)
+            else:
+                code_cache.compiled(loop.quantise)(np.ascontiguousarray(found), TOP, scores, start)
+            start += own.shape[1]
+        cells = np.concatenate([family.of(rows, related) for family in self.partitions], axis=1)
+        return scores, np.ascontiguousarray(cells + self.first_cells[:-1], np.int64)
 
     @property
     def _joint(self) -> bool:
@@ -158,7 +160,7 @@ class Bets:
             0.04,
             numbers("is more often high", "is less often high")
             + numbers("is more often low", "is less often low"),
-            lambda r, _: np.hstack([r.scores - 0.9, -r.scores - 0.9]),
+            lambda r, _: np.concatenate([r.scores - 0.9, -r.scores - 0.9], axis=1),
         )
         flags = []
         for place, category in self.margins.flags:
@@ -205,7 +207,9 @@ class Bets:
         yield BetFamily(
             0.15,
             fits * 2,
-            lambda _, r: np.hstack([_ramp(r.misfits, usual), _ramp(r.misfits, 2 * rare)]),
+            lambda _, r: np.concatenate(
+                [_ramp(r.misfits, usual), _ramp(r.misfits, 2 * rare)], axis=1
+            ),
         )
         yield BetFamily(
             0.04,
@@ -231,7 +235,7 @@ class Bets:
 
 def _quadrants(high: Bools, pairs: Ints) -> Bools:
     first, second = (high.take(side, axis=1) for side in pairs)
-    return np.hstack([a & b for a, b in product((first, ~first), (second, ~second))])
+    return np.concatenate([a & b for a, b in product((first, ~first), (second, ~second))], axis=1)
 
 
 def _ramp(misfits: Floats, level: Floats) -> Floats:
@@ -241,7 +245,7 @@ def _ramp(misfits: Floats, level: Floats) -> Floats:
 def _overall(misfits: Floats) -> Floats:
     each = exact.value(misfits / (misfits + 2) - 0.37)
     total = each.sum(axis=1, keepdims=True) / np.sqrt(misfits.shape[1]) / 0.25
-    return np.hstack([0.5 + total / 4, (total - 1) / 2])
+    return np.concatenate([0.5 + total / 4, (total - 1) / 2], axis=1)
 
 
 def _mixed(keys: Ints, bits: int) -> Ints:

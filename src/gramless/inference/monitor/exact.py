@@ -7,15 +7,15 @@ sides go on a grid that is coarse enough for every sum to fit in float64.
 import numpy as np
 
 from gramless._types import Floats
+from gramless.engine import code_cache
+from gramless.inference.monitor import loop
 
 
 def value(array: Floats, most: float = 8) -> Floats:
     """Clip features to ±`most`, and round them to steps of 2⁻¹⁰."""
-    found: Floats = array.clip(-most, most).astype(float, copy=False)
-    # Beside this number, float64 has no finer digits.
-    found += 1.5 * 2**42
-    found -= 1.5 * 2**42
-    return found
+    flat = array.astype(float, copy=False).ravel()
+    found: Floats = code_cache.compiled(loop.on_grid)(flat, float(most))
+    return found.reshape(array.shape)
 
 
 def weight(array: Floats) -> Floats:

@@ -33,6 +33,32 @@ def interpolate(numbers: Any, knots: Any, scores: Any, outside: float) -> Any:
     return found
 
 
+def on_grid(values: Any, most: float) -> Any:
+    """Clip a flat array to ±`most`, and round it to steps of 2⁻¹⁰."""
+    found = np.empty(len(values))
+    for k in range(len(values)):
+        value = most if values[k] > most else -most if values[k] < -most else values[k]
+        found[k] = (value + 1.5 * 2**42) - 1.5 * 2**42  # Beside it, float64 has no finer digits.
+    return found
+
+
+def quantise(scores: Any, top: int, out: Any, start: int) -> None:
+    """Write scores from 0 to 1 as whole numbers up to `top`, in the columns from `start` on."""
+    for row in range(len(scores)):
+        own, target = scores[row], out[row, start:]
+        for k in range(len(own)):
+            target[k] = np.rint(min(max(own[k], 0.0), 1.0) * top)
+
+
+def keys_of_numbers(values: Any) -> Any:
+    """Return 1 more than the bits of each number in single precision, or 0 for NaN."""
+    keys = np.empty(len(values), np.int64)
+    for row in range(len(values)):
+        single = np.float32(np.float32(values[row]) + np.float32(0))
+        keys[row] = (np.int64(single.view(np.uint32)) + 1) * (single == single)
+    return keys
+
+
 def play(
     scores: Any, cells: Any, shares: Any, seen: int, of_scores: Any, of_cells: Any, top: int
 ) -> int:

@@ -94,9 +94,8 @@ class Margins:
         keys = np.array(
             [s.keys(c, n) for s, c, n in zip(self.sources, columns, each, strict=True)]
         ).T
-        numbers = np.ascontiguousarray(
-            np.vstack([part.T for part in each]).clip(-_LARGEST, _LARGEST)
-        )
+        numbers = np.concatenate([part.T for part in each if part.size] or [each[0].T])
+        numbers = np.ascontiguousarray(numbers.clip(-_LARGEST, _LARGEST))
         scores = code_cache.compiled(loop.interpolate)(numbers, self.knots, self.scores, OUTSIDE)
         with np.errstate(over="ignore"):
             values = np.subtract(numbers.T, self.centres, order="C") / self.spreads

@@ -16,13 +16,11 @@ from gramless.columns.kinds import KINDS
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Schema
-from gramless.inference.monitor.watched import Watched
+from gramless.inference.monitor.watched import LONGEST_REMEMBERED, REMEMBERED_CELLS, Watched
 from gramless.sources import entrance
 from gramless.sources.table import Table
 
 _PLAIN = {str, int, float, bool, type(None)}
-_REMEMBERED_CELLS, _LONGEST_REMEMBERED = 2**14, 200
-"""This many strings of up to this length take under 20 MB. Both are round figures."""
 
 
 class UnreadableCell(NamedTuple):
@@ -78,11 +76,11 @@ def _of_cell(source: Watched, cell: Any) -> Rows:
     field, is_number = source.reader, type(cell) in (int, float)
     if is_number and field.kind == Numbers.kind and abs(cell) < precision.EXACT_INTEGERS:
         return Rows([Numbers(precision.applied(np.array([cell], float), field.styles[0]))], [], [])
-    is_long = isinstance(cell, str) and len(cell) > _LONGEST_REMEMBERED
+    is_long = isinstance(cell, str) and len(cell) > LONGEST_REMEMBERED
     return (_parsed.__wrapped__ if is_long else _parsed)(source, None if cell != cell else cell)
 
 
-@lru_cache(_REMEMBERED_CELLS, typed=True)
+@lru_cache(REMEMBERED_CELLS, typed=True)
 def _parsed(source: Watched, cell: Any) -> Rows:
     return of_table(entrance.read({source.name: [cell]}, "rows"), [source])
 

@@ -118,12 +118,14 @@ class Relations:
 
 
 def _points(rows: MarginFeatures, channels: Ints, flags: Ints) -> Floats:
-    return np.hstack([rows.scores.take(channels, axis=1), rows.flags.take(flags, axis=1)])
+    return np.concatenate(
+        [rows.scores.take(channels, axis=1), rows.flags.take(flags, axis=1)], axis=1
+    )
 
 
 def _basis(rows: MarginFeatures, channels: Ints, flags: Ints) -> Floats:
     scores, values = (part.take(channels, axis=1) for part in (rows.scores, rows.values))
-    features = np.hstack([scores, values, 2.0 * rows.flags.take(flags, axis=1)])
+    features = np.concatenate([scores, values, 2.0 * rows.flags.take(flags, axis=1)], axis=1)
     return exact.value(regression.with_bends(features, scores))
 
 

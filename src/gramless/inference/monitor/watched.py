@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 from zlib import crc32
 
@@ -14,13 +15,16 @@ from gramless.columns.base import Column
 from gramless.columns.category import MOST_FLAGS, Categories, key_of
 from gramless.columns.schema import Field, field_of_version_1
 from gramless.columns.text import Texts
-from gramless.inference.monitor import exact
+from gramless.engine import code_cache
+from gramless.inference.monitor import exact, loop
 from gramless.linalg.factors import principal_axes
 
 _WORDS, _AXES = 512, 12
 """The most words of a document, and principal axes of a vector or a document. They are round
 figures, few enough for the products with the axes to stay exact and quick.
 """
+REMEMBERED_CELLS, LONGEST_REMEMBERED = 2**14, 200
+"""This many strings of up to this length take under 20 MB. Both are round figures."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +66,19 @@ class Watched:
 
     def keys(self, column: Any, numbers: Floats) -> Ints:
         """Return keys that are equal for equal values, to about 7 digits, and 0 only if missing."""
-        with np.errstate(over="ignore"):
-            bits = (numbers[:, 0].astype(np.float32) + np.float32(0)).view(np.uint32)
-        return np.where(column.missing, 0, bits.astype(np.int64) + 1)
+        return np.asarray(code_cache.compiled(loop.keys_of_numbers)(numbers[:, 0].copy()))
 
     def key(self, label: str) -> int:
-        return crc32(key_of(label, self.reader.styles[0]).encode(errors="surrogatepass")) + 1
+        return (_key.__wrapped__ if len(label) > LONGEST_REMEMBERED else _key)(self, label)
 
     def show(self, column: Any) -> str | None:
         """Write the value of a column of one row, if that says anything."""
         return str(column.write(float(column.values[0]), 7))
+
+
+@lru_cache(REMEMBERED_CELLS)
+def _key(source: Watched, label: str) -> int:
+    return crc32(key_of(label, source.reader.styles[0]).encode(errors="surrogatepass")) + 1
 
 
 class WatchedLabel(Watched):
@@ -92,7 +99,7 @@ class WatchedLabel(Watched):
         return np.zeros((len(column), 0))
 
     def keys(self, column: Categories, numbers: Floats) -> Ints:
-        return np.array([*map(self.key, column.levels), 0])[column.codes]
+        return np.array([*map(self.key, column.levels.tolist()), 0]).take(column.codes)
 
     def show(self, column: Column) -> str | None:
         return repr(column.show(0)[:60])

@@ -64,7 +64,7 @@ class Explanation:
         """Return the root of a column's design effect, from how much its bins differ."""
         if not self.dependent:
             return 1.0
-        counts = self.counts[place]
+        counts = self.counts[place].astype(float)
         if missing:
             counts = np.column_stack([counts[:, 0], counts[:, 1:].sum(axis=1)])
         else:  # Cells are joined into quarters, as a drift moves neighbouring cells together.

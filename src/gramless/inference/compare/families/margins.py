@@ -55,7 +55,7 @@ class MarginFamily(Family):
             counts = tally(probe)["counts"]
             # Cells that were fitted to a sample may have missed what is rare.
             cells = replace(self._cells[probe.place], counts=counts.sum(axis=0).astype(int))
-            found = _of_cells(cells, counts.astype(np.float32), contrast)
+            found = _of_cells(cells, counts, contrast)
             if not self._of_lengths[probe.place]:
                 return found
             missing = {way: s for way, s in found.signals.items() if way == "missing"}
@@ -74,17 +74,35 @@ def _of_cells(cells: Cells, counts: Floats, contrast: Contrast) -> Marginal:
     if cells.counts[0]:
         found.signals["missing"] = contrast.z_of_counts(counts[:, :1])[:, 0] ** 2
     if np.count_nonzero(cells.counts[1:]) > 1:
-        found.signals.update(_frequencies(cells, counts, contrast, found.trends))
+        sums = counts.astype(np.float32)
+        smooth = contrast.z(sums @ _smooth_functions(cells))
+        found.signals.update(_frequencies(cells, counts, smooth[:, 0], contrast, found.trends))
         if cells.ordered:
-            found.signals.update(_shape(cells, counts, contrast, found.trends))
+            found.signals.update(_shape(smooth[:, 1:], found.trends))
+            found.signals.update(_tails(cells, sums, contrast))
     if not found.signals:  # No value occurs often enough to tell anything.
         found.signals["histogram"] = np.zeros(len(contrast.design.labels))
     surprises = evidence.surprise(np.array(list(found.signals.values())).T).T
     return Marginal(dict(zip(found.signals, surprises, strict=True)), found.trends)
 
 
+def _smooth_functions(cells: Cells) -> Floats:
+    """Return functions of the cell: its heaping and, for numbers, two moments and some waves.
+
+    They are centred, so that a change in the missing rate doesn't move them.
+    """
+    # Rounding, noise and new categories all move rows between common values and rare ones.
+    functions = np.log(np.where(cells.single, np.maximum(cells.counts, 1), 1))[:, None]
+    if cells.ordered:
+        waves = np.cos(np.outer(cells.ranks, np.pi * np.arange(1, _WAVES + 1)), dtype=np.float32)
+        functions = np.column_stack([functions, cells.scores, cells.scores**2, waves])
+    functions -= cells.counts[1:] @ functions[1:] / cells.counts[1:].sum()
+    functions[0] = 0
+    return functions
+
+
 def _frequencies(
-    cells: Cells, counts: Floats, contrast: Contrast, trends: dict[str, Floats]
+    cells: Cells, counts: Floats, heaping: Floats, contrast: Contrast, trends: dict[str, Floats]
 ) -> Iterator[tuple[str, Floats]]:
     """Yield statistics for changes in how often single values or categories occur."""
     used = np.flatnonzero(cells.counts[1:] > 2) + 1
@@ -97,9 +115,7 @@ def _frequencies(
         yield "value", evidence.mixture(log_odds(z[:, single]), _prominence(cells)[used[single]])
     if cells.ordered and (central := np.isin(used, cells.central)).any():
         yield "middle", evidence.mixture(log_odds(z[:, central]))
-    # Rounding, noise and new categories all move rows between common values and rare ones.
-    heaping = np.log(np.where(cells.single, np.maximum(cells.counts, 1), 1))
-    yield "heaping", contrast.z(counts @ _among_present(heaping[:, None], cells))[:, 0] ** 2
+    yield "heaping", heaping**2
 
 
 def _prominence(cells: Cells) -> Floats:
@@ -115,13 +131,8 @@ def _prominence(cells: Cells) -> Floats:
     return np.asarray(counts * np.minimum(counts / around, 8) ** 2)
 
 
-def _shape(
-    cells: Intervals, counts: Floats, contrast: Contrast, trends: dict[str, Floats]
-) -> Iterator[tuple[str, Floats]]:
-    """Yield statistics for changes in smooth functions of the rank, and in the tails."""
-    waves = np.cos(np.outer(cells.ranks, np.pi * np.arange(1, _WAVES + 1)), dtype=np.float32)
-    moments = np.column_stack([cells.scores, cells.scores**2])
-    z = contrast.z(counts @ _among_present(np.hstack([moments, waves]), cells))
+def _shape(z: Floats, trends: dict[str, Floats]) -> Iterator[tuple[str, Floats]]:
+    """Yield statistics for changes in the moments and the waves of the rank."""
     trends["location"], trends["spread"] = z[:, 0], z[:, 1]
     yield "location", z[:, 0] ** 2
     yield "spread", z[:, 1] ** 2
@@ -129,6 +140,9 @@ def _shape(
     orders = np.cumsum(z[:, 2:] ** 2, axis=1)[:, [3, 5, 8, _WAVES - 1]]
     yield "waves", evidence.mixture(evidence.surprise(orders))
 
+
+def _tails(cells: Intervals, counts: Floats, contrast: Contrast) -> Iterator[tuple[str, Floats]]:
+    """Yield statistics for changes in how many rows lie far out."""
     below = cells.counts[1:].cumsum()
     tail = np.geomspace(min(4, below[-1] / 2), below[-1] / 2, 14)
     cuts = np.unique(np.searchsorted(below, np.r_[tail, below[-1] - tail]).clip(0, len(below) - 2))
@@ -138,13 +152,6 @@ def _shape(
             under = np.arange(len(below))[:, None] <= last
             beyond = present @ (under != (2 * below[last] > below[-1])).astype(np.float32)
             yield way, evidence.mixture(log_odds(contrast.z_of_counts(beyond)))
-
-
-def _among_present(functions: Floats, cells: Cells) -> Floats:
-    """Centre functions of the cell, so that a change in the missing rate doesn't move them."""
-    centred = functions - np.average(functions[1:], axis=0, weights=cells.counts[1:])
-    centred[0] = 0
-    return np.asarray(centred)
 
 
 def _unit(statistic: Floats) -> Floats:

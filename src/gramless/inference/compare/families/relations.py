@@ -1,6 +1,6 @@
 """Evidence that columns relate to each other in a new way."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,13 +17,16 @@ from gramless.inference.compare.families.base import (
     by_way,
 )
 from gramless.resampling import evidence
-from gramless.resampling.contrast import Contrast, log_odds, standardised
+from gramless.resampling.contrast import Contrast, log_odds
 
 _MOST_LINKS = 200
 """The links kept: ten times the pairs that are shown, since many join the same two columns."""
 _MOST_QUADRANTS = 4096
 """The quadrants of a panel that are tested, the largest prior weights first. It is a round figure
 that bounds the time, and holds all those of 45 numbers."""
+_SIGNS = np.array([[1, -1, -1, 1], [0, 1, 0, -1], [0, 0, 1, -1], [0, 0, 0, 1]], np.float32)
+"""The signs with which the rows that are high in both features, those high in the first, those
+high in the second, and all rows add up to each of the four quadrants."""
 
 
 class RelationFamily(Family):
@@ -78,8 +81,9 @@ class _PanelEvidence(NamedTuple):
 
 
 def _of_panel(probe: PairProbe, tally: Tally, contrast: Contrast) -> _PanelEvidence:
-    before, after = _correlations(tally["sums"], tally["products"], probe.pairs, contrast)
-    z = standardised((np.arctanh(after) - np.arctanh(before)) * contrast.root_size, 1e-2)
+    z = contrast.correlations(tally["sums"], tally["products"])
+    if not probe.is_across.all():
+        z = z.compress(probe.is_across, axis=1)
     shifts, sizes = contrast.z(tally["signed"]), contrast.z(tally["sizes"])
     prior = probe.prior * (0.002 + np.minimum(probe.related, 0.5) ** 2)
     odds = {
@@ -96,38 +100,20 @@ def _of_panel(probe: PairProbe, tally: Tally, contrast: Contrast) -> _PanelEvide
     # A shift that is slight beside a column's spread may be plain given the other columns.
     if shifts.size:
         odds["residual"] = evidence.mixture(log_odds(shifts))
-    return _PanelEvidence(odds, sizes.sum(axis=1), np.abs(z[0]), np.abs(z).max(axis=1))
-
-
-def _correlations(sums: Floats, products: Floats, pairs: Ints, contrast: Contrast) -> list[Floats]:
-    """Return the correlation of each pair within each sample, under every labelling.
-
-    Each sample is standardised alone, so a change in one column's mean or spread doesn't show.
-    """
-    (first, second), width = pairs, sums.shape[1]
-    own = np.arange(width)
-    moments = np.hstack([sums, products[:, own, own], products[:, first, second]])
-    found = []
-    for means in contrast.means(moments):
-        mean, square, product = np.split(means, [width, 2 * width], axis=1)
-        # The small addition keeps a feature that is constant on one side from dividing by 0.
-        scale = 1 / np.sqrt(np.maximum(square - mean * mean, 0) + 1e-3)
-        covariance = product - mean[:, first] * mean[:, second]
-        found.append((covariance * scale[:, first] * scale[:, second]).clip(-0.9999, 0.9999))
-    return found
+    largest = np.maximum(z.max(axis=1), -z.min(axis=1))
+    return _PanelEvidence(odds, sizes.sum(axis=1), np.abs(z[0]), largest)
 
 
 def _quadrants(together: Floats, pairs: Ints, prior: Floats, contrast: Contrast) -> Floats:
     """Return the evidence that more or fewer rows are high or low in each of two features."""
-    first, second = pairs
-    both, one, other = (
-        together[:, first, second],
-        together[:, first, first],
-        together[:, second, second],
-    )
-    neither = contrast.bin_sizes[:, None] - one - other + both
-    counts = np.hstack([both, one - both, other - both, neither])
-    sizes = np.minimum(counts.sum(axis=0, dtype=float) / contrast.rows, 0.25)
-    weights = np.tile(prior, 4) * (sizes**2 + 1e-9)
+    (first, second), totals = pairs, together.sum(axis=0, dtype=float)
+    both, one, other = totals[first, second], totals[first, first], totals[second, second]
+    rows = np.r_[both, one - both, other - both, contrast.rows - one - other + both]
+    weights = np.tile(prior, 4) * (np.minimum(rows / contrast.rows, 0.25) ** 2 + 1e-9)
     kept = np.argsort(-weights, kind="stable")[:_MOST_QUADRANTS]
-    return evidence.mixture(log_odds(contrast.z(counts[:, kept])), weights[kept])
+    quadrant, pair = np.divmod(kept, len(first))
+    flat, width, i, j = together.reshape(len(together), -1), len(totals), first[pair], second[pair]
+    parts = [flat.take(at, axis=1) for at in (i * width + j, i * (width + 1), j * (width + 1))]
+    parts.append(contrast.bin_sizes[:, None].astype(flat.dtype))
+    counts: Any = sum(part * signs[quadrant] for part, signs in zip(parts, _SIGNS, strict=True))
+    return evidence.mixture(log_odds(contrast.z(counts)), weights[kept])

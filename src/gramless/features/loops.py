@@ -1,0 +1,64 @@
+"""The compiled steps from rows to sums by bins. This module stands alone."""
+
+from typing import Any
+
+import numpy as np
+
+
+def sorted_by_bin(bins: Any, count: int) -> tuple[Any, Any]:
+    """Return the stable order of the rows by their bins, and the edges of the sorted bins."""
+    edges, order = np.zeros(count + 2, np.intp), np.empty(len(bins), np.intp)
+    for own in bins:
+        edges[np.uintp(own + 2)] += 1
+    for k in range(1, len(edges)):
+        edges[k] += edges[k - 1]
+    for row in range(len(bins)):
+        own = np.uintp(bins[row] + 1)
+        order[np.uintp(edges[own])] = row
+        edges[own] += 1
+    return order, edges[:-1]
+
+
+def count_cells(bins: Any, cells: Any, counts: Any) -> None:
+    """Add each row to the count of its bin and its cell."""
+    for row in range(len(cells)):
+        counts[np.uintp(bins[row]), np.uintp(cells[row])] += 1
+
+
+def sums_of_runs(features: Any, edges: Any) -> Any:
+    """Add up (features, rows) between the edges, in double precision, to (bins, features)."""
+    sums = np.empty((len(edges) - 1, len(features)))
+    for k in range(len(features)):
+        for own in range(len(sums)):
+            run = features[k, edges[own] : edges[own + 1]]
+            a = b = c = d = 0.0  # Four sums, so that no addition waits for the one before.
+            for row in range(np.uintp(len(run) // 4)):
+                at = np.uintp(4) * row
+                a, b = a + run[at], b + run[at + np.uintp(1)]
+                c, d = c + run[at + np.uintp(2)], d + run[at + np.uintp(3)]
+            for row in range(len(run) // 4 * 4, len(run)):
+                a += run[row]
+            sums[own, k] = a + b + c + d
+    return sums
+
+
+def log_ratios(
+    features: Any, residuals: Any, centres: Any, spreads: Any, left: Any, owners: Any, most: float
+) -> Any:
+    """Add up, for each owner, the log of the Gaussian density of a feature over its residual's.
+
+    Features are (features, rows), `left` is each residual's variance, and an owner of −1 is none.
+    No feature counts for more than `most`.
+    """
+    found = np.zeros((owners.max() + 1, features.shape[1]), np.float32)
+    cap, half = np.float32(most), np.float32(0.5)
+    for k in range(len(features)):
+        if owners[k] >= 0:
+            feature, residual, total = features[k], residuals[k], found[owners[k]]
+            centre, scale = np.float32(centres[k]), np.float32(1 / spreads[k])
+            precision, offset = np.float32(1 / left[k]), np.float32(np.log(left[k]))
+            for row in range(len(total)):
+                unit = (feature[row] - centre) * scale
+                each = (residual[row] * residual[row] * precision - unit * unit + offset) * half
+                total[row] += min(max(each, -cap), cap)
+    return found
