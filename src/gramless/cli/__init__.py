@@ -85,3 +85,5 @@ def main() -> None:
         output.fail(redacted(str(error)))
     except Exception as error:
         output.fail(f"This is a fault in gramless, and not in your data: {redacted(repr(error))}")
+    finally:
+        gc.freeze()  # Python would spend a quarter of a second collecting those objects as it ends.

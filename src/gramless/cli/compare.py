@@ -87,10 +87,7 @@ def command(
     output.check_report(report, [*paths, config], markdown=True)
     each_reading = reading.each(len(paths))
     backend = options.connect(context, scheduler, backend)
-    tables = [
-        entrance.open_source(path, path, how, backend)
-        for path, how in zip(paths, each_reading, strict=True)
-    ]
+    tables = entrance.open_each(list(zip(paths, paths, each_reading, strict=True)), backend)
     each_reading[0].refuse_unused()
     if during:
         tables = _during([tables[0], tables[-1]], during, time, timezone)

@@ -42,23 +42,28 @@ def sums_of_runs(features: Any, edges: Any) -> Any:
     return sums
 
 
-def log_ratios(
-    features: Any, residuals: Any, centres: Any, spreads: Any, left: Any, owners: Any, most: float
-) -> Any:
-    """Add up, for each owner, the log of the Gaussian density of a feature over its residual's.
+def add_log_ratios(
+    features: Any,
+    residuals: Any,
+    centres: Any,
+    spreads: Any,
+    left: Any,
+    owners: Any,
+    most: float,
+    out: Any,
+) -> None:
+    """Add to each owner's row of `out` the log of a feature's Gaussian density over its residual's.
 
     Features are (features, rows), `left` is each residual's variance, and an owner of −1 is none.
     No feature counts for more than `most`.
     """
-    found = np.zeros((owners.max() + 1, features.shape[1]), np.float32)
     cap, half = np.float32(most), np.float32(0.5)
     for k in range(len(features)):
         if owners[k] >= 0:
-            feature, residual, total = features[k], residuals[k], found[owners[k]]
+            feature, residual, total = features[k], residuals[k], out[owners[k]]
             centre, scale = np.float32(centres[k]), np.float32(1 / spreads[k])
             precision, offset = np.float32(1 / left[k]), np.float32(np.log(left[k]))
             for row in range(len(total)):
                 unit = (feature[row] - centre) * scale
                 each = (residual[row] * residual[row] * precision - unit * unit + offset) * half
                 total[row] += min(max(each, -cap), cap)
-    return found

@@ -109,9 +109,9 @@ class Panel:
         given its row, which is the locally best test for a share of shuffled values.
         """
         fitted = self.centre, self.spread, self._left, self._own, float(_MOST_LOG_RATIO)
-        log_ratios = code_cache.compiled(loops.log_ratios)(
-            *(np.ascontiguousarray(part.T) for part in (features, residuals)), *fitted
-        )
+        log_ratios = np.zeros((len(self.places), len(features)), np.float32)
+        rows = (np.ascontiguousarray(part.T) for part in (features, residuals))
+        code_cache.compiled(loops.add_log_ratios)(*rows, *fitted, log_ratios)
         # This is tanh(log(1 + ratio / √e) / 3), in the functions that NumPy has vectorised.
         power = np.exp(np.log(1 + np.exp((log_ratios - 0.5).clip(-30, 30))) * np.float32(2 / 3))
         return np.asarray((power - 1) / (power + 1)).T

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +13,7 @@ import pyarrow as pa
 from gramless import _secrets
 from gramless._errors import InputError
 from gramless.engine import cluster
+from gramless.engine.schedule import in_parallel
 from gramless.sources import databases, duck, folders, formats, grids
 from gramless.sources.locations import Location, unreadable
 from gramless.sources.memory import from_memory
@@ -50,6 +52,19 @@ def open_source(
     if options.alone:
         options.refuse_unused()
     return source
+
+
+def open_each(
+    sources: Sequence[tuple[Any, str, ReadOptions]], backend: str = "auto"
+) -> list[Table | Dataset]:
+    """Open some sources, each with its name and options. Local files are read at the same time."""
+    files = all(_is_a_local_file(data) for data, *_ in sources)
+    return list((in_parallel if files else map)(lambda one: open_source(*one, backend), sources))
+
+
+def _is_a_local_file(data: Any) -> bool:
+    # Unlike `Path.is_file`, this takes a URL that is too long for a file's name.
+    return isinstance(data, str | os.PathLike) and os.path.isfile(data)  # noqa: PTH113
 
 
 def release(sources: list[Table | Dataset]) -> None:

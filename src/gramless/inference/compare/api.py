@@ -183,10 +183,8 @@ def compare(
         table_name=table_name,
         query=query,
     )
-    sides = [
-        entrance.open_source(data, name, options, backend)
-        for data, name, options in zip((before, after), ("before", "after"), reading, strict=True)
-    ]
+    named = zip((before, after), ("before", "after"), reading, strict=True)
+    sides = entrance.open_each(list(named), backend)
     reading[0].refuse_unused()
     by_arrays = groups is not None and not isinstance(groups, str | int)
     roles = Roles.of(include, exclude, categorical, units.GROUPS if by_arrays else groups)
