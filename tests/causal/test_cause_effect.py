@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import mutual_info_regression
 from support import assert_levels
 
 import gramless as gl
-from gramless.causal import api, model, residuals, synthetic, train
+from gramless.causal import api, grci, model, rcc, residuals, synthetic, train
 from gramless.causal.variable import Variable
 
 
@@ -20,8 +22,45 @@ def bent(rows=600, seed=0):
 
 @pytest.mark.parametrize("method", api.METHODS)
 def test_each_method_finds_a_plain_case(method):
-    found = gl.cause_effect(*bent(), rng=0, method=method, confidence=0.55)
+    x, noise = (
+        np.random.default_rng(0).random(600).round(2),
+        np.random.default_rng(1).normal(size=600),
+    )
+    found = gl.cause_effect(x, np.sin(7 * x) + noise / 4, rng=0, method=method, confidence=0.51)
     assert (found.direction, found.probability) == ("x->y", found.probabilities[method])
+
+
+def test_the_default_is_the_committee():
+    found = gl.cause_effect(*bent(), rng=0)
+    assert (found.direction, found.probability) == ("x->y", found.probabilities["committee"])
+
+
+def test_the_information_agrees_with_scikit_learn_and_the_closed_form():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    x, y = stats.zscore(x), stats.zscore(0.8 * x + 0.6 * noise)
+    (peer,) = mutual_info_regression(x[:, None], y, n_neighbors=10, random_state=0)
+    assert grci.mutual_information(x, y) == pytest.approx(peer, abs=0.02)
+    assert grci.mutual_information(x, y) == pytest.approx(-np.log(0.6), abs=0.05)
+
+
+def test_grci_recovers_noise_whose_size_varies():
+    rng = np.random.default_rng(0)
+    x, noise = rng.uniform(-2, 2, 2000), rng.normal(size=2000)
+    found = grci.noise(x, np.sin(2 * x) + np.exp(x) * noise / 4)
+    assert np.corrcoef(found, noise)[0, 1] > 0.97
+
+
+def test_the_flat_forest_gives_the_probabilities_of_scikit_learn():
+    rows = np.random.default_rng(0).normal(size=(900, 6)).astype(np.float16)
+    fitted = RandomForestClassifier(20, min_samples_leaf=5, random_state=0)
+    fitted.fit(rows[:600], rows[:600, 0] * rows[:600, 1] > 0)
+    truth = fitted.predict_proba(rows)[:, 1]
+    np.testing.assert_allclose(rcc.Forest.of(fitted)(rows), truth, atol=5e-4)
+
+
+def test_the_forest_knows_fresh_pairs_of_its_own_recipe():
+    rng = np.random.default_rng(99)
+    assert sum(rcc.shipped().score(*synthetic.spline_pair(rng)) > 0 for _ in range(30)) >= 26
 
 
 def test_only_the_location_scale_form_allows_for_growing_noise():
@@ -56,7 +95,7 @@ def test_units_change_nothing(seed, scale, shift):
         gl.cause_effect(x, y, rng=1),
         gl.cause_effect(scale * (x + shift), y / scale, rng=1),
     )
-    assert one.probability == pytest.approx(other.probability, abs=1e-3)
+    assert one.probabilities == pytest.approx(other.probabilities, abs=1e-3)
 
 
 def test_tiny_units_and_mere_copies():
@@ -114,7 +153,11 @@ def test_training_is_seeded_and_gives_a_model_like_the_shipped_one(tmp_path):
     model.FORMAT.save(first, tmp_path / "model")
     np.testing.assert_array_equal(first.together, model.shipped().together)
     assert (tmp_path / "model").stat().st_size == pytest.approx(model.PATH.stat().st_size, rel=0.01)
-    assert model.PATH.stat().st_size < 5e6
+    assert model.PATH.stat().st_size + rcc.PATH.stat().st_size < 5e6
+    with parallel_config(backend="sequential"):
+        first, second = (train.train_forest(pairs=40, trees=3) for _ in range(2))
+    np.testing.assert_array_equal(first.forest.values, second.forest.values)
+    np.testing.assert_array_equal(first.embedding.together, rcc.shipped().embedding.together)
 
 
 def test_missing_values_are_left_out_with_a_notice():

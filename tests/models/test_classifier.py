@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, logit, softmax
 from sklearn import gaussian_process
@@ -52,3 +53,18 @@ def test_a_regression_on_noisy_labels_does_not_end_in_a_kernel_of_no_width():
     y = np.eye(4)[(rng.random((1500, 1)) > truth.cumsum(axis=1)).sum(axis=1)]
     found = gl.GaussianProcess().fit(x[:900], y[:900]).predict(x[900:])
     assert np.abs(found - truth[900:]).mean() < 0.07
+
+
+def test_the_exact_values_of_a_number_can_matter():
+    """Every third price is a list price. A kernel that is smooth in the price can't tell those."""
+    rng = np.random.default_rng(0)
+    table = {"price": rng.integers(150, size=3000) * 1.0, "size": rng.normal(size=3000).round(1)}
+    chances = 1 / (1 + np.exp(-table["size"] - np.where(table["price"] % 3, -1.5, 1.5)))
+    y, rows = rng.random(3000) < chances, pd.DataFrame(table)
+    model = gl.GaussianProcessClassifier().fit(rows[:2000], y[:2000])
+    assert np.abs(model.predict_proba(rows[2000:])[:, 1] - chances[2000:]).mean() < 0.12
+    assert str(model.kernel_).count("Delta") == 1
+    unnamed = gl.GaussianProcessClassifier().fit(rows[:2000].to_numpy(), y[:2000])
+    np.testing.assert_allclose(
+        unnamed.predict_proba(rows[2000:].to_numpy()), model.predict_proba(rows[2000:]), atol=1e-6
+    )

@@ -11,7 +11,7 @@ from scipy.special import expit
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Floats, Seed
-from gramless.causal import model
+from gramless.causal import committee
 from gramless.causal.features import DirectionEvidence
 from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
 from gramless.causal.variable import Variable
@@ -26,14 +26,13 @@ if TYPE_CHECKING:
 
 Direction: TypeAlias = Literal["x->y", "y->x", "undecided"]
 
-METHODS = ("combined", "anm", "location_scale", "embedding")
+METHODS = (
+    "committee", "combined", "rcc", "grci", "granularity", "anm", "location_scale", "embedding",
+)  # fmt: skip
 _ALPHA = 0.01
 """Above this p-value the variables count as independent. It is a conventional strict level."""
 _MAX_PROBABILITY = 0.99
 """No direction is given a greater probability: a round figure, as the answer is never certain."""
-_ODDS_SHRINKAGE = 0.7
-"""The factor that shrinks the log odds. Real pairs are harder than synthetic ones, and this value
-suits both about equally."""
 _MOST_SAMPLES = 5
 """The most samples of `MOST_ROWS` rows to average over: a round figure that bounds the time."""
 
@@ -80,6 +79,7 @@ class CauseEffect:
     _names: tuple[str, str] = field(repr=False)
     _sample: Floats = field(repr=False)
     _evidence: tuple[DirectionEvidence, DirectionEvidence] = field(repr=False)
+    _scores: dict[str, float] = field(repr=False)
 
     @property
     def dependent(self) -> bool:
@@ -105,7 +105,7 @@ class CauseEffect:
 
 
 def cause_effect(
-    x: Any, y: Any, rng: Seed = None, *, method: str = "combined", confidence: float = 0.7
+    x: Any, y: Any, rng: Seed = None, *, method: str = "committee", confidence: float = 0.7
 ) -> CauseEffect:
     """Guess which of two numeric variables is the cause of the other.
 
@@ -119,10 +119,13 @@ def cause_effect(
         are left out.
     rng : int, Generator or None
         Seeds the test of independence and, past 2,000 rows, the choice of rows.
-    method : {"combined", "anm", "location_scale", "embedding"}, default "combined"
+    method : str, default "committee"
         "anm" regresses each way, and prefers the residuals that depend less on the cause, by HSIC.
         "location_scale" also lets the size of the noise vary. "embedding" classifies the kernel
-        mean embeddings of x, y and (x, y). "combined" weighs all of those.
+        mean embeddings of x, y and (x, y). "combined" weighs those three. "rcc" is a random forest
+        on such embeddings, "grci" judges residuals by their mutual information with the cause, and
+        "granularity" prefers the cause with fewer distinct values. "committee" weighs the last
+        four.
     confidence : float, default 0.7
         The answer is "undecided" unless one direction is at least this probable. From 0.5 to 0.99.
 
@@ -169,13 +172,12 @@ def of_columns(
     samples = np.array_split(points[chosen[: count * MOST_ROWS]], count)
     variables = [tuple(map(Variable.of, sample.T)) for sample in samples]
     evidence = [(DirectionEvidence.of(u, v), DirectionEvidence.of(v, u)) for u, v in variables]
-    trained = model.shipped()
-    scores = [trained.scores(*both) for both in evidence]
+    each = list(map(committee.scores, samples, evidence))
     # A constant, or a variable beside its own double, gives the classifiers nothing that they know.
     tells = all(np.ptp(u.values) and np.ptp(v.values) for u, v in variables)
     tells &= not all(abs(np.mean(u.values * v.values)) > 1 - 1e-12 for u, v in variables)
-    factor = tells * _ODDS_SHRINKAGE / count
-    odds = {m: factor * trained.slopes[m] * sum(s[m] for s in scores) for m in METHODS}
+    scores = {name: tells * sum(own[name] for own in each) / count for name in each[0]}
+    odds = committee.log_odds(scores)
     pvalue = _independence_pvalue(np.concatenate(samples), generator)
     final = odds[method] * (pvalue <= _ALPHA)
     direction: Direction = "x->y" if final > 0 else "y->x"
@@ -183,12 +185,13 @@ def of_columns(
         direction if final and _probability(abs(final)) >= confidence else "undecided",
         _probability(final),
         pvalue,
-        {name: _probability(value) for name, value in odds.items()},
+        {name: _probability(odds[name]) for name in METHODS},
         len(points),
         notices,
         (x, y),
         samples[0],
         evidence[0],
+        scores,
     )
 
 

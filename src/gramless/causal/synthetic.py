@@ -39,6 +39,17 @@ def additive_pair(rng: Generator) -> tuple[Floats, Floats]:
     return x, _curve(rng, x) + _between(rng, 0.1, 2) * _noise(rng, rows)
 
 
+def spline_pair(rng: Generator) -> tuple[Floats, Floats]:
+    """Draw a standardised pair of 1,000 rows by the recipe of Lopez-Paz et al. (2015)."""
+    from scipy.interpolate import UnivariateSpline
+
+    shares, centres, widths = rng.random(3), rng.normal(0, 2, 3), np.abs(rng.normal(1, 2, 3))
+    parts = rng.choice(3, 1000, p=shares / shares.sum())
+    x = _standard(rng.normal(centres[parts], widths[parts]))
+    curve = UnivariateSpline(np.linspace(x.min() - 1, x.max() + 1, 5), rng.normal(size=5))
+    return x, _standard(_standard(curve(x)) + rng.uniform(0, 2) * rng.normal(size=len(x)))
+
+
 def _cause(rng: Generator, rows: int) -> Floats:
     def mixture() -> Floats:
         parts = rng.choice(count := rng.integers(2, 6), rows, p=rng.dirichlet(np.full(count, 2)))

@@ -1,4 +1,4 @@
-"""Rebuilds the model that ships with gramless: ``python -m gramless.causal.train [FILE]``."""
+"""Rebuilds the shipped classifiers: ``python -m gramless.causal.train [FOLDER]``."""
 
 import sys
 import warnings
@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
 from gramless._types import Floats
-from gramless.causal import features, synthetic
+from gramless.causal import features, rcc, synthetic
 from gramless.causal.features import DirectionEvidence, Frequencies
 from gramless.causal.model import FORMAT, PATH, CauseClassifier, Network
 from gramless.causal.variable import Variable
@@ -26,6 +27,8 @@ _PAIRS_A_TASK = 250
 _NETWORKS = 4
 """The networks that each classifier averages: a round figure that trades variance against file
 size."""
+_ROWS_A_LEAF = 5
+"""Leaves of this many pairs or more keep the forest's file under 3 MB."""
 
 
 def train(pairs: int = 30_000, epochs: int = 14) -> CauseClassifier:
@@ -44,6 +47,17 @@ def train(pairs: int = 30_000, epochs: int = 14) -> CauseClassifier:
     judged = {"combined": scores, "embedding": scores}
     judged |= dict.fromkeys(("anm", "location_scale"), tidy + scores[: len(tidy)])
     return replace(model, slopes={m: _slope([s[m] for s in some]) for m, some in judged.items()})
+
+
+def train_forest(pairs: int = 10_000, trees: int = 300) -> rcc.Classifier:
+    """Train the forest of the causation coefficient, on each pair in both directions."""
+    embedding = rcc.Embedding.draw(np.random.default_rng(SEED))
+    inputs = np.vstack(_of_pairs(embedding.both_ways, pairs, 5, synthetic.spline_pair, np.asarray))
+    centres, spreads = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-6)
+    forest = RandomForestClassifier(
+        trees, min_samples_leaf=_ROWS_A_LEAF, n_jobs=-1, random_state=SEED
+    ).fit(np.asfortranarray(rcc.halved(inputs, centres, spreads), np.float32), [1, 0] * pairs)
+    return rcc.Classifier(embedding, centres, spreads, rcc.Forest.of(forest))
 
 
 def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floats]:
@@ -67,14 +81,15 @@ def _scores(model: CauseClassifier, x: Variable, y: Variable) -> dict[str, float
 
 
 def _of_pairs(
-    function: Callable[[Variable, Variable], Any],
+    function: Callable[[Any, Any], Any],
     count: int,
     stage: int,
     draw: Callable[[np.random.Generator], tuple[Floats, Floats]] = synthetic.pair,
+    prepare: Callable[[Floats], Any] = Variable.of,
 ) -> list[Any]:
     def task(first: int) -> list[Any]:
         rng, some = np.random.default_rng([SEED, stage, first]), min(_PAIRS_A_TASK, count - first)
-        return [function(*map(Variable.of, draw(rng))) for _ in range(some)]
+        return [function(*map(prepare, draw(rng))) for _ in range(some)]
 
     parts = Parallel(-1)(map(delayed(task), range(0, count, _PAIRS_A_TASK)))
     return [found for part in parts for found in part]
@@ -106,4 +121,6 @@ def _slope(scores: list[float]) -> float:
 
 
 if __name__ == "__main__":
-    FORMAT.save(train(), Path(sys.argv[1]) if sys.argv[1:] else PATH)
+    folder = Path(sys.argv[1]) if sys.argv[1:] else PATH.parent
+    FORMAT.save(train(), folder / PATH.name)
+    rcc.FORMAT.save(train_forest(), folder / rcc.PATH.name)

@@ -8,15 +8,14 @@ from gramless.cli import options, output
 from gramless.cli.options import option
 
 _VERDICT = "The verdict"
+_METHODS = "committee, combined, rcc, grci, granularity, anm, location_scale or embedding."
 
 
 def command(
     table: options.Table,
     x: Annotated[str, typer.Argument(metavar="X", help="A column of numbers.")],
     y: Annotated[str, typer.Argument(metavar="Y", help="Another.")],
-    method: Annotated[
-        str, option("NAME", _VERDICT, "combined, anm, location_scale or embedding.")
-    ] = "combined",
+    method: Annotated[str, option("NAME", _VERDICT, _METHODS)] = "committee",
     confidence: Annotated[
         float, option("SHARE", _VERDICT, "Stay undecided below this probability.")
     ] = 0.7,

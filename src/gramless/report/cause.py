@@ -18,10 +18,14 @@ CAVEAT = (
     "rule out a common cause."
 )
 _METHODS = {
-    "combined": "all together",
+    "committee": "the next four together",
+    "combined": "the last three together",
+    "rcc": "a forest on embeddings",
+    "grci": "information in the residuals",
+    "granularity": "having fewer distinct values",
     "anm": "additive noise",
     "location_scale": "noise of changing size",
-    "embedding": "kernel embeddings",
+    "embedding": "a network on embeddings",
 }
 _SIZE = 4.4, 4.6
 """The width and height of one direction's plot in inches, chosen by eye."""
@@ -41,7 +45,8 @@ def verdict(result: CauseEffect) -> str:
 def methods(result: CauseEffect) -> tuple[str, list[tuple[str, str]]]:
     """Return a title, and a row with each method's probability if the pair is dependent."""
     x, y = map(name, result._names)
-    rows = [(_METHODS[method], f"{p:4.0%}") for method, p in result.probabilities.items()]
+    chances = result.probabilities.items()
+    rows = [(f"{method} ({_METHODS[method]})", f"{p:4.0%}") for method, p in chances]
     return f"The chance that {x} causes {y}", rows * result.dependent
 
 

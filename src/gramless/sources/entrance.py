@@ -59,7 +59,11 @@ def open_each(
 ) -> list[Table | Dataset]:
     """Open some sources, each with its name and options. Local files are read at the same time."""
     files = all(_is_a_local_file(data) for data, *_ in sources)
-    return list((in_parallel if files else map)(lambda one: open_source(*one, backend), sources))
+
+    def opened(source: tuple[Any, str, ReadOptions]) -> Table | Dataset:
+        return open_source(*source, backend=backend)
+
+    return list((in_parallel if files else map)(opened, sources))
 
 
 def _is_a_local_file(data: Any) -> bool:

@@ -19,9 +19,9 @@ from gramless.kernels._rows import Rows
 from gramless.models import blocks, classes, inputs, solvers
 from gramless.models.base import Estimator, one_of
 from gramless.models.design import extent
-from gramless.models.processes import laplace, learning, terms
+from gramless.models.processes import laplace, learning, special_values, terms
 from gramless.models.relevance import relevance
-from gramless.models.scaling import Scaling
+from gramless.models.scaling import Scaling, default_kernel
 from gramless.models.solvers import Expansion
 
 _MOST_DENSE_ROWS = 4000
@@ -42,7 +42,8 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
     Parameters
     ----------
     kernel : Kernel or str, optional
-        A kernel or its text. By default, it is a Matérn kernel with a bandwidth for each column.
+        A kernel or its text. By default, it is a Matérn kernel with a bandwidth for each column,
+        plus a delta kernel for up to four numbers whose exact values tell the classes apart.
     optimize : bool, default True
         Learn the kernel's hyperparameters from a regression on the labels, and its size by
         leave-one-out. Otherwise the kernel is the prior of the log odds, and nothing is calibrated.
@@ -175,8 +176,13 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
         self.kernel_, start = learning.starting_kernel(given, scaling), None
         if self.optimize:
             targets = (signs - signs.mean(axis=0)) / (signs.std(axis=0).mean() or 1)
+            shape = given
+            if given is None:
+                plain = default_kernel(shuffled, learning.FIRST_SHAPE)
+                rich = special_values.with_terms(plain, shuffled, targets)
+                shape = None if rich is plain else rich
             search = learning.HyperparameterSearch(
-                given, None, scaling, targets, False, given is None
+                shape, None, scaling, targets, False, given is None
             )
             self.kernel_, start = self._sized(search.on_blocks(), shuffled, codes[order])
         return self._condition(rows, codes, start)

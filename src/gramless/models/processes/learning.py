@@ -29,7 +29,7 @@ from gramless.models.solvers import MOST_EXACT_ROWS, Expansion
 MOST_WHOLE_ROWS = 3000
 """Up to here, the search ends on the exact likelihood of all rows. It is a round figure that trades
 accuracy against the cubic cost of each step."""
-_ROUGHER, _FIRST_SHAPE, _SMOOTHER = [Matern(nu=1.5), Matern(nu=0.5)], Matern(nu=2.5), [Gaussian()]
+_ROUGHER, FIRST_SHAPE, _SMOOTHER = [Matern(nu=1.5), Matern(nu=0.5)], Matern(nu=2.5), [Gaussian()]
 _BLOCKS = 12
 """The blocks that stand for a large table: a round figure that trades noise against time."""
 _ROWS_A_HYPERPARAMETER = 20
@@ -44,7 +44,7 @@ _loss = attrgetter("loss")
 
 
 def starting_kernel(given: Kernel | None, scaling: Scaling) -> Kernel:
-    kernel = given or default_kernel(scaling.rows, _FIRST_SHAPE)
+    kernel = given or default_kernel(scaling.rows, FIRST_SHAPE)
     return scaling.standardised(scaling.with_bandwidths(kernel), centre=True)
 
 
