@@ -39,7 +39,8 @@ def accuracies(found, weights=None):
 def by_confidence(found, weights):
     sure = np.maximum(found.answer, 1 - found.answer)
     for confidence in 0.5001, 0.6, 0.7, 0.8, 0.9:
-        decided = weights * (sure >= confidence)
+        if not (decided := weights * (sure >= confidence)).any():
+            break
         print(
             f"  confidence {confidence:.1f}: {decided.sum() / weights.sum():.1%} decided, "
             f"{np.average(found.answer > 0.5, weights=decided):.1%} of them right, "
@@ -54,7 +55,8 @@ def made(options):
         for name, draw in causal_pairs.MADE.items()
     }
     found["all"] = whole = pd.concat(found.values())
-    print(pd.DataFrame({name: accuracies(part) for name, part in found.items()}).T.round(3))
+    table = pd.DataFrame({name: accuracies(part) for name, part in found.items()})
+    print(table.round(3).to_string())
     by_confidence(whole, np.ones(len(whole)))
 
 
