@@ -61,7 +61,7 @@ def run(name, rows, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--rows", type=int, default=15_000, help="the most to learn from")
+    parser.add_argument("--rows", type=int, default=60_000, help="the most to learn from")
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
     for name in options.only:

@@ -35,6 +35,14 @@ def test_the_default_is_the_committee():
     assert (found.direction, found.probability) == ("x->y", found.probabilities["committee"])
 
 
+def test_an_answer_that_rests_on_rounding_says_so():
+    x, noise = 10 * np.random.default_rng(0).normal(size=(2, 2000))
+    found = gl.cause_effect(x.round(), x + noise, rng=0)
+    assert found.direction == "x->y"
+    assert "rests on 'x' having fewer distinct values than 'y'" in found.notices[0]
+    assert not gl.cause_effect(*bent(), rng=0).notices
+
+
 def test_the_information_agrees_with_scikit_learn_and_the_closed_form():
     x, noise = np.random.default_rng(0).normal(size=(2, 2000))
     x, y = stats.zscore(x), stats.zscore(0.8 * x + 0.6 * noise)

@@ -63,8 +63,17 @@ def test_the_exact_values_of_a_number_can_matter():
     y, rows = rng.random(3000) < chances, pd.DataFrame(table)
     model = gl.GaussianProcessClassifier().fit(rows[:2000], y[:2000])
     assert np.abs(model.predict_proba(rows[2000:])[:, 1] - chances[2000:]).mean() < 0.12
-    assert str(model.kernel_).count("Delta") == 1
+    assert str(model.kernel_).count("Gaussian") == 1
+    rounded = rows[2000:].assign(price=rows.price[2000:] * 0.1 * 10).astype(np.float32)
+    np.testing.assert_allclose(
+        model.predict_proba(rounded + 1e-9), model.predict_proba(rows[2000:]), atol=1e-4
+    )
     unnamed = gl.GaussianProcessClassifier().fit(rows[:2000].to_numpy(), y[:2000])
     np.testing.assert_allclose(
         unnamed.predict_proba(rows[2000:].to_numpy()), model.predict_proba(rows[2000:]), atol=1e-6
     )
+
+
+def test_a_missing_label_in_a_list_of_words_is_refused():
+    with pytest.raises(gl.InputError, match="no label in row 1"):
+        gl.GaussianProcessClassifier().fit(np.eye(4), ["a", np.nan, "b", "a"])

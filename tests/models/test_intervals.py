@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gramless as gl
+from gramless.models.processes.forecasts import Departures, Forecasts
 from gramless.models.processes.warping import Warp, without_wild
 
 ADAPTIVE = {"warp": True, "heteroscedastic": True}
@@ -107,3 +108,40 @@ def test_odd_targets_give_finite_bounds(y):
 def test_several_targets_are_refused():
     with pytest.raises(gl.InputError, match="single target"):
         gl.GaussianProcess(warp=True).fit(np.eye(5), np.eye(5))
+
+
+@pytest.mark.parametrize("zeros", [0.1, 0.19, 0.5, 0.9])
+def test_a_heap_of_zeros_leaves_the_predictions_as_good_as_plain_ones(zeros):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, (1500, 1))
+    y = np.exp(rng.normal(x[:, 0] / 3 + 6)) * (rng.random(1500) > zeros)
+    ours, plain = (
+        np.mean(
+            (gl.GaussianProcess(**options).fit(x[:500], y[:500]).predict(x[500:]) - y[500:]) ** 2
+        )
+        for options in (ADAPTIVE, {})
+    )
+    assert ours < 1.2 * plain
+
+
+def test_a_far_tail_does_not_rule_the_mean():
+    departures = Departures(Warp(0, 1, 0)).spanning(np.array([0.0, 100.0]))
+    found = Forecasts(np.array([2.0, 2.0, 9.0]), np.array([0.1, 30, 30]), departures).mean
+    assert found[0] == pytest.approx(np.sinh(2) * np.exp(0.005), rel=1e-3)
+    assert found[1] < 200
+    assert found[2] < np.sinh(9) + 100
+
+
+@pytest.mark.parametrize("bend", [np.exp, np.positive])
+def test_the_targets_unit_changes_nothing(bend):
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    usual, tiny = (
+        np.array(
+            gl.GaussianProcess(**ADAPTIVE)
+            .fit(x[:, None], bend(x + noise / 3) * unit)
+            .predict_interval([[1]])
+        )
+        / unit
+        for unit in (1, 1e-200)
+    )
+    np.testing.assert_allclose(tiny, usual, rtol=1e-3)

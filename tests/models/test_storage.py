@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +166,12 @@ def test_every_stored_estimator_answers_as_it_did_when_written(name):
     expected = json.loads((HERE / "version_2" / "estimators.json").read_text())[name]
     model = type(ESTIMATORS[name]).load(HERE / "version_2" / f"{name}.model")
     np.testing.assert_allclose(answers(model, example(name)[0]).ravel()[:8], expected, rtol=1e-5)
+
+
+def test_a_classifier_whose_weights_do_not_fit_its_rows_is_refused(tmp_path):
+    x, y = wavy(50, 2)
+    model = gl.GaussianProcessClassifier().fit(x, y > np.median(y))
+    model._function = replace(model._function, weights=model._function.weights[1:])
+    model.save(tmp_path / "model")
+    with pytest.raises(gl.InputError, match="damaged"):
+        gl.GaussianProcessClassifier.load(tmp_path / "model")

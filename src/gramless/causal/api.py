@@ -181,8 +181,16 @@ def of_columns(
     pvalue = _independence_pvalue(np.concatenate(samples), generator)
     final = odds[method] * (pvalue <= _ALPHA)
     direction: Direction = "x->y" if final > 0 else "y->x"
+    decided = bool(final) and _probability(abs(final)) >= confidence
+    by_shape = committee.log_odds(scores | {"granularity": 0.0})[method] * np.sign(final)
+    if decided and _probability(by_shape) < confidence:
+        cause, effect = (x, y) if final > 0 else (y, x)
+        notices.append(
+            f"The answer rests on {cause!r} having fewer distinct values than {effect!r}, as real "
+            "causes often do. Disregard it if that is only because of how they were rounded."
+        )
     return CauseEffect(
-        direction if final and _probability(abs(final)) >= confidence else "undecided",
+        direction if decided else "undecided",
         _probability(final),
         pvalue,
         {name: _probability(odds[name]) for name in METHODS},

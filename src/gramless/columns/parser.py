@@ -182,7 +182,10 @@ class ColumnParser:
             )
         values = kind.convert(self, {}).values.astype(np.float64)
         if (huge := np.abs(values) >= LARGEST).any():
-            raise InputError(f"{self.where} has {values[huge][0]} in row {huge.argmax() + 1:,}.")
+            raise InputError(
+                f"{self.where} has {values[huge][0]} in row {huge.argmax() + 1:,}. Values must be "
+                "finite and below 1e150, or missing."
+            )
         return values
 
 

@@ -19,7 +19,8 @@ MAX_CLASSES = 100
 def coded(model: object, y: Any) -> tuple[Any, Ints]:
     """Return the sorted classes, and each label's place among them."""
     labels = column_or_1d(inputs.given_target(model, y), warn=True)
-    if any(gaps := [label is None or label != label for label in labels.tolist()]):
+    given = y if isinstance(y, list | tuple) else labels.tolist()  # NumPy would spell NaN as text.
+    if any(gaps := [label is None or label != label for label in given]):
         raise InputError(f"y has NaN or no label in row {gaps.index(True)}. Leave such rows out.")
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise InputError(f"y has infinity in row {np.isinf(labels).argmax()}, which is no class.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -298,4 +299,4 @@ def _without(table: Table, target: str) -> Table:
 
 
 def _rms(errors: Floats) -> float:
-    return float(np.sqrt(np.mean(errors**2)))
+    return math.hypot(*errors.tolist()) / math.sqrt(len(errors))

@@ -97,6 +97,11 @@ def _format() -> Format:
 
 def _check(model: Model | Fitted) -> None:
     if isinstance(model, Fitted):
+        for part in model.state.values():
+            if isinstance(part, Model):
+                _check(part)
+            elif isinstance(part, Expansion) and not _is_sound(part):
+                raise ValueError
         return
     posterior, mean = model.posterior, model.posterior.mean
     width = sum(part.width for part in model.design.inputs) if model.design else model.width
@@ -104,6 +109,11 @@ def _check(model: Model | Fitted) -> None:
     sizes = rows.width, mean.weights.shape, model.centre.shape
     if sizes != (width, (len(mean.centres), model.scale.size), model.scale.shape):
         raise ValueError
-    if posterior.solver not in SOLVERS or not np.isfinite(mean.weights).all():
+    if posterior.solver not in SOLVERS or not _is_sound(mean):
         raise ValueError
     mean(mean.centres.take(slice(1)))
+
+
+def _is_sound(function: Expansion) -> bool:
+    weights = function.weights
+    return len(weights) == len(function.centres) and bool(np.isfinite(weights).all())

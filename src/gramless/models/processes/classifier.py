@@ -43,7 +43,7 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
     ----------
     kernel : Kernel or str, optional
         A kernel or its text. By default, it is a Matérn kernel with a bandwidth for each column,
-        plus a delta kernel for up to four numbers whose exact values tell the classes apart.
+        plus a narrow Gaussian for up to four numbers whose exact values tell the classes apart.
     optimize : bool, default True
         Learn the kernel's hyperparameters from a regression on the labels, and its size by
         leave-one-out. Otherwise the kernel is the prior of the log odds, and nothing is calibrated.

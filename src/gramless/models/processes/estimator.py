@@ -136,7 +136,11 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         self
         """
         rows, given = self._first_rows(X)
-        return self._learn(rows, inputs.targets(self, y, len(rows)), given)
+        values = inputs.targets(self, y, len(rows))
+        if self.warp and values.size == len(values):
+            usable, notices = warping.without_wild(values.ravel())
+            rows, values, self.notices_ = rows.take(usable), values[usable], self.notices_ + notices
+        return self._learn(rows, values, given)
 
     def predict(
         self, X: Any, return_std: bool = False, return_cov: bool = False, *, noisy: bool = True
@@ -301,9 +305,6 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         noise = None if self.noise is None else _checks.positive("noise", self.noise, or_zero=True)
         if (self.warp or self.heteroscedastic) and values.size > len(values):
             raise InputError("`warp` and `heteroscedastic` need a single target.")
-        if self.warp:
-            usable, notices = warping.without_wild(values.ravel())
-            rows, values, self.notices_ = rows.take(usable), values[usable], self.notices_ + notices
         rows, values, solver = self._shuffled(rows, values)
         scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
         local, guarded = solver != "nystrom", self.kernel is None
@@ -316,12 +317,11 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         self._departures = Departures()
         if self.warp:
             warp = warping.best(rows, values.ravel(), search.rough if self.optimize else unlearnt)
-            least = float(values.min())
-            self._departures = Departures(warp, floor=least / 100 if least >= 0 else None)
+            self._departures = Departures(warp).spanning(values)
         values = self._warped(values)
         self._centre, self._scale = np.zeros(values.shape[1:]), np.ones(values.shape[1:])
         if self.normalize:
-            self._centre, spread = np.array(values.mean(axis=0)), (values - values[0]).std(axis=0)
+            self._centre, spread = np.array(values.mean(axis=0)), warping.spreads_of(values)
             self._scale = np.where(spread > 0, spread, 1.0)
         self.notices_ = self.notices_ + _notices(rows, values, self.optimize, self.warp)
         targets = self._scaled(values)
@@ -336,6 +336,8 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     def _condition(self, rows: Rows, values: Floats) -> Self:
         """Condition on these rows instead, and keep all that was learnt."""
         rows, values, solver = self._shuffled(rows, values)
+        if self.warp:
+            self._departures = self._departures.spanning(values)
         targets = self._scaled(self._warped(values))
         return self._adopt(
             Posterior.fit(self.kernel_, self.noise_, rows, targets, solver, False)[0]

@@ -1,7 +1,9 @@
 """What a process predicts of some rows, in the target's own units."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -25,6 +27,13 @@ class Departures:
     """No prediction or bound is below this."""
     log_slope: float = 0.0
     """The logarithm of the warp's Jacobian at the fitted targets."""
+    ends: Sequence[float] = (-1e300, 1e300)
+    """The least and the greatest of the fitted targets."""
+
+    def spanning(self, targets: Floats) -> Self:
+        """Note the ends of the targets. Those that are never negative also get a floor."""
+        low, high = float(targets.min()), float(targets.max())
+        return replace(self, floor=low / 100 if low >= 0 else None, ends=[low, high])
 
     def unwarped(self, warped: Floats) -> Floats:
         targets = self.warp.inverse(warped) if self.warp else warped
@@ -43,19 +52,33 @@ class Forecasts:
     def mean(self) -> Floats:
         if self.departures.warp is None:
             return self.departures.unwarped(self.centres)
-        return np.asarray(sum(w * self._at(s) for s, w in zip(_SCORES, _WEIGHTS, strict=True)))
+        return np.asarray(sum(weight * value for weight, value in self._law()))
 
     @property
     def std(self) -> Floats:
         if self.departures.warp is None:
             return self.spreads
-        pairs = zip(_SCORES, _WEIGHTS, strict=True)
-        return np.asarray(np.sqrt(sum(w * (self._at(s) - self.mean) ** 2 for s, w in pairs)))
+        unit = self.departures.warp.scale  # Squares of tiny or huge targets would be lost.
+        squares = (weight * ((value - self.mean) / unit) ** 2 for weight, value in self._law())
+        return np.asarray(unit * np.sqrt(sum(squares)))
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """Return bounds that leave out equal shares below and above."""
         score = float(special.ndtri((1 + level) / 2))
         return self._at(-score), self._at(score)
+
+    def _law(self) -> Iterator[tuple[float, Floats]]:
+        """Yield weights and values. A far tail is cut off, as a logarithm's would rule the mean.
+
+        The cut lies the targets' range beyond their ends, or beyond the median if that is farther.
+        """
+        (low, high), median = self.departures.ends, self._at(0.0)
+        least, most = (
+            np.minimum(median, low) - (high - low),
+            np.maximum(median, high) + (high - low),
+        )
+        for score, weight in zip(_SCORES.tolist(), _WEIGHTS.tolist(), strict=True):
+            yield weight, self._at(score).clip(least, most)
 
     def _at(self, score: float) -> Floats:
         noise = self.departures.noise

@@ -20,6 +20,9 @@ from gramless.linalg import dense
 _FEWEST_ROWS, _FEWEST_VALUES = 50, 8
 """With fewer rows a warp would be fitted to chance, and with fewer values to their spacing. Both
 are chosen by judgement."""
+_LARGEST_HEAP = 0.2
+"""A target with a greater share at one value, such as 0, isn't warped. Such a heap has no density,
+so it would reward any warp that is steep there. The share is chosen by judgement."""
 _JUDGES = 1500
 """The rows that compare warps: a round figure that trades noise against a cubic cost."""
 _ALONE, _FAR = 5, 20
@@ -80,12 +83,15 @@ def best(
 
     The rows are in random order. `search` quickly finds a kernel and a noise for some targets.
     """
-    if len(targets) < _FEWEST_ROWS or len(np.unique(targets)) < _FEWEST_VALUES:
+    counts = np.unique(targets, return_counts=True)[1]
+    if len(targets) < _FEWEST_ROWS or len(counts) < _FEWEST_VALUES:
+        return None
+    if counts.max() > _LARGEST_HEAP * len(targets):
         return None
     warps, some = _candidates(targets), targets[:_JUDGES]
     each = np.column_stack([some, *(warp(some) for warp in warps)])
     slopes = np.column_stack([np.zeros(len(some)), *(warp.log_slopes(some) for warp in warps)])
-    spreads = each.std(axis=0) + 1e-300
+    spreads = spreads_of(each) + 1e-300
     each, slopes = (each - each.mean(axis=0)) / spreads, slopes - np.log(spreads)
     # A kernel favours the targets that it was learnt on, so the most normal ones get one too.
     scores = [
@@ -97,6 +103,12 @@ def best(
     gains = gains[1:] - gains[0]
     winner = int(gains.mean(axis=1).argmax())
     return warps[winner] if is_sure(gains[winner]) else None
+
+
+def spreads_of(values: Floats) -> Floats:
+    """Return standard deviations, also of values whose squares would underflow."""
+    spans = np.ptp(values, axis=0)
+    return np.asarray(spans * ((values - values[0]) / np.where(spans > 0, spans, 1)).std(axis=0))
 
 
 def is_sure(gains: Floats) -> bool:
