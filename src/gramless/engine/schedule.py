@@ -135,6 +135,7 @@ def serial_blas() -> Iterator[None]:
 
 @cache
 def _blas_libraries() -> Any:
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found.
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -28,7 +28,7 @@ LONGEST_LINE = 2**23
 """The most characters in a record. It is a round figure, with room for the longest vector."""
 DELIMITERS = "\t;,|"
 NO_DELIMITER = "\x1f"
-_CHARACTERS_A_BATCH = 2**23
+_CHARACTERS_A_BATCH = 2**22
 """This much text is parsed at once. It is a round figure that trades memory against overhead."""
 _USUAL_SHORT_SHARE = 0.05
 """If more lines lack their last fields, the file is written so, and isn't damaged. The share is
