@@ -5,7 +5,12 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
-from gramless.linalg.factors import left_out_residuals, nystrom_features, principal_axes
+from gramless.linalg.factors import (
+    left_out_residuals,
+    nystrom_features,
+    nystrom_root,
+    principal_axes,
+)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -24,7 +29,8 @@ def test_constant_rows_have_no_axes():
 def test_nystrom_features_reproduce_a_smooth_kernel():
     points = np.random.default_rng(1).normal(size=(400, 2))
     landmarks = np.r_[points[:150], points[:10]]
-    features = nystrom_features(*(rbf_kernel(p, landmarks, 0.2) for p in (points, landmarks)))
+    across, between = (rbf_kernel(p, landmarks, 0.2) for p in (points, landmarks))
+    features = nystrom_features(across, nystrom_root(between))
     assert np.abs(features @ features.T - rbf_kernel(points, gamma=0.2)).mean() < 0.002
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from gramless._cached import cached_property
 from gramless._types import Floats, Ints
 from gramless.columns.base import Encoded, Role
 from gramless.engine.gram import Gram
@@ -14,6 +15,7 @@ from gramless.features.bins import Bins, Tally
 from gramless.kernels import _scales
 from gramless.kernels._ladder import Ladder
 from gramless.kernels._pairs import row_dots
+from gramless.linalg.factors import nystrom_root
 
 LANDMARKS = 512
 """With this many, a cluster of 1% of the rows holds a landmark in 99% of draws."""
@@ -76,6 +78,8 @@ class LandmarkProbe:
             found["pairs"] = self._gram(kernels, rows, rounded=True).bin_sums(bins.edges)
         return found
 
-    def between_landmarks(self) -> Floats:
+    @cached_property
+    def roots(self) -> list[Floats]:
+        """The Cholesky factor of each kernel between the landmarks."""
         gram = self._gram(self._ladder.express(self._landmarks), slice(0, len(self._landmarks)))
-        return gram.entries()
+        return list(map(nystrom_root, gram.entries()))

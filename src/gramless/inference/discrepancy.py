@@ -1,5 +1,6 @@
 """Two-sample statistics under every labelling, from the sums of a kernel between bins."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,14 +49,15 @@ def conclude(sums: Floats, design: Labellings, own: float = 1.0) -> PermutationO
     )
 
 
-def from_landmarks(near: Floats, between: Floats, sizes: Ints) -> Floats:
+def from_landmarks(near: Floats, roots: Iterable[Floats], sizes: Ints) -> Floats:
     """Return Nyström's centred sums between bins, which include each row's pair with itself.
 
-    `near` is (kernels, bins, landmarks), each summed over the `sizes` rows of the bin.
+    `near` is (kernels, bins, landmarks), each summed over the `sizes` rows of the bin. Each kernel
+    has a `nystrom_root` among the `roots`.
     """
     centred = near - sizes[:, None] * near.sum(axis=1)[:, None] / sizes.sum()
     centred[np.abs(centred) <= 1e-6 * np.abs(near)] = 0  # That much is rounding.
-    return np.stack([f @ f.T for f in map(nystrom_features, centred, between)])
+    return np.stack([f @ f.T for f in map(nystrom_features, centred, roots)])
 
 
 def permuted_mmd(sums: Floats, design: Labellings) -> Floats:

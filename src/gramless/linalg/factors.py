@@ -21,12 +21,9 @@ def principal_axes(rows: Matrix, most: int) -> tuple[Floats, Floats]:
     return axes[:, kept], lengths[kept] / np.sqrt(count)
 
 
-def nystrom_features(to_landmarks: Floats, between_landmarks: Floats) -> Floats:
-    """Features whose dot products are K_xl K_ll⁻¹ K_lx (Williams and Seeger, 2001).
-
-    The map is linear, so the rows of `to_landmarks` may be sums over rows of the data.
-    """
-    from scipy.linalg import cholesky, solve_triangular
+def nystrom_root(between_landmarks: Floats) -> Floats:
+    """Return the lower Cholesky factor of K_ll, with a ridge."""
+    from scipy.linalg import cholesky
 
     # The ridge outweighs single precision's rounding, and makes repeated landmarks harmless.
     ridge = 1e-5 * np.abs(between_landmarks).sum(axis=1).max() + 1e-2 * (
@@ -34,8 +31,18 @@ def nystrom_features(to_landmarks: Floats, between_landmarks: Floats) -> Floats:
     )
     ridged = np.array(between_landmarks, float).T  # LAPACK then works on it in place.
     ridged[np.diag_indices_from(ridged)] += ridge
-    factor = cholesky(ridged, lower=True, overwrite_a=True, check_finite=False)
-    return np.asarray(solve_triangular(factor, to_landmarks.T, lower=True, check_finite=False).T)
+    return np.asarray(cholesky(ridged, lower=True, overwrite_a=True, check_finite=False))
+
+
+def nystrom_features(to_landmarks: Floats, root: Floats) -> Floats:
+    """Features whose dot products are K_xl K_ll⁻¹ K_lx (Williams and Seeger, 2001).
+
+    `root` is from `nystrom_root`. The map is linear, so the rows of `to_landmarks` may be sums over
+    rows of the data.
+    """
+    from scipy.linalg import solve_triangular
+
+    return np.asarray(solve_triangular(root, to_landmarks.T, lower=True, check_finite=False).T)
 
 
 def left_out_residuals(covariance: Floats, blocks: Ints, ridge: float) -> Floats:

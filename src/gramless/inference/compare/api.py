@@ -20,6 +20,7 @@ from gramless.inference.compare.in_memory import ComparisonRun
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.settings import Settings
+from gramless.inference.compare.whole_table import Rest, WholeTable
 from gramless.resampling import units
 from gramless.sources import entrance, names
 from gramless.sources.options import ReadOptions
@@ -183,6 +184,7 @@ def compare(
         table_name=table_name,
         query=query,
     )
+    before, whole = before if isinstance(before, Rest) else (before, None)
     named = zip((before, after), ("before", "after"), reading, strict=True)
     sides = entrance.open_each(list(named), backend)
     reading[0].refuse_unused()
@@ -201,7 +203,7 @@ def compare(
         names.require(model[0], sides[0].columns, "`target`", sides[0].name)
         names.require(model[1], sides[0].columns, "`prediction`", sides[0].name)
 
-    found = _run(sides, settings, groups if by_arrays else None, generator)
+    found = _run(sides, settings, groups if by_arrays else None, generator, whole)
     result = explained(found, settings, alpha, tolerance, generator)
     for name in own:
         names.require(name, found.pooled.compared, "`tolerances`", "the comparison")
@@ -223,14 +225,18 @@ def compare(
 
 
 def _run(
-    sides: list[Table | Dataset], settings: Settings, labels: Any, rng: np.random.Generator
+    sides: list[Table | Dataset],
+    settings: Settings,
+    labels: Any,
+    rng: np.random.Generator,
+    whole: WholeTable | None = None,
 ) -> ComparisonRun:
     with serial_blas():
         if labels is None and not settings.exact and (large := _if_large(sides, settings)):
             return streamed.test(large, settings, rng)
         pooled = _pooled(sides, settings, labels)
         entrance.release(sides)
-        return in_memory.test(pooled, settings, rng)
+        return in_memory.test(pooled, settings, rng, whole)
 
 
 def _pooled(sides: Sequence[Table | Dataset], settings: Settings, groups: Any) -> Pooled:

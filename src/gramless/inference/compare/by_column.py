@@ -16,6 +16,7 @@ from gramless.inference.compare.division import Division
 from gramless.inference.compare.gate import decided
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.streamed import is_worth_it
+from gramless.inference.compare.whole_table import Rest, WholeTable
 from gramless.sources import entrance
 from gramless.sources.names import plain_name, plain_names, require
 from gramless.sources.options import PER_TABLE, ReadOptions
@@ -161,8 +162,13 @@ def compare_by(
         )
     seeds = rng.spawn(len(tested)) if isinstance(rng, np.random.Generator) else [rng] * len(tested)
 
+    shares = isinstance(parts, division.InMemory) and len(tested) > 2
+    whole = WholeTable(int(_checks.generator(rng).integers(2**63))) if shares else None
+
     def of_group(k: int) -> Comparison:
-        found = compare(*parts.sides(tested[k]), alpha / len(tested), seeds[k], **options)
+        rest, own = parts.sides(tested[k])
+        before = Rest(rest, whole) if whole and isinstance(rest, Table) else rest
+        found = compare(before, own, alpha / len(tested), seeds[k], **options)
         # A group is smaller than the rest by nature.
         return decided(replace(found, problems=[p for p in found.problems if p.kind != "rows"]))
 

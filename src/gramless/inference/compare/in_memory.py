@@ -7,16 +7,16 @@ import numpy as np
 
 from gramless._types import Ints
 from gramless.columns.base import Encoded
-from gramless.engine.schedule import in_parallel
 from gramless.features.bins import Bins
-from gramless.features.panels import Panel, related_runs
+from gramless.features.panels import Panel
 from gramless.inference.compare.conditional import given
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.families import whole_rows
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery, Findings
-from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare.pooling import Pooled, fitted
 from gramless.inference.compare.settings import Settings
+from gramless.inference.compare.whole_table import WholeTable
 from gramless.resampling import two_samples
 from gramless.resampling.permutation import Labellings, Layout
 from gramless.resampling.two_samples import Sampling
@@ -41,15 +41,18 @@ class ComparisonRun(NamedTuple):
     """Whether the test added up more rows than `pooled` holds."""
 
 
-def test(pooled: Pooled, settings: Settings, rng: np.random.Generator) -> ComparisonRun:
-    """Test tables that are in memory."""
+def test(
+    pooled: Pooled, settings: Settings, rng: np.random.Generator, whole: WholeTable | None
+) -> ComparisonRun:
+    """Test tables that are in memory. They may be one group of a `whole` table, and its rest."""
     account = None
     shown: Ints = np.arange(len(pooled.second))
     if settings.given:
         (design, units, notices), shown, account = given.plan(pooled, settings, rng)
     else:
         design, units, notices = plan(pooled, settings, rng)
-    columns, panels, findings, exact = examine(pooled, design, settings)
+    shared = whole and whole.examine(pooled, design, settings)
+    columns, panels, findings, exact = shared or examine(pooled, design, settings)
     # The explanation takes in any rows that the test left out, but only rows of one mix.
     order = design.order
     if settings.given or len(order) < len(shown):
@@ -77,17 +80,3 @@ def examine(
     battery = Battery(Context(columns, panels, rows, True, exact, settings.backend), known)
     findings = battery.examine(lambda probe: probe.tally(columns, bins), design)
     return columns, panels, findings, exact
-
-
-def fitted(
-    pooled: Pooled, order: Ints, constant_too: bool = False
-) -> tuple[list[Encoded], list[Panel]]:
-    """Encode the pooled columns, and group related ones into panels.
-
-    Columns are sorted by name, so that their order in the table changes nothing.
-    """
-    encoded = in_parallel(
-        lambda name: pooled.columns[name].take(order).encoded(name), sorted(pooled.columns)
-    )
-    columns = [column for column in encoded if constant_too or column.encoder.varies]
-    return columns, list(in_parallel(lambda run: Panel(columns, run), related_runs(columns)))

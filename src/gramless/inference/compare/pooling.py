@@ -17,6 +17,7 @@ from gramless.columns.number import Numbers, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
 from gramless.engine.schedule import in_parallel
+from gramless.features.panels import Panel, related_runs
 from gramless.inference.compare import problems
 from gramless.resampling import units
 from gramless.sources.table import Table
@@ -96,6 +97,20 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     numbers = {name: pa.array(columns[name].scalars) for name in parsed}
     kept = _compact(before, numbers, 0), _compact(after, numbers, len(before))
     return Pooled(kept, schema, columns, groups, added, removed, retyped, found)
+
+
+def fitted(
+    pooled: Pooled, order: Ints, constant_too: bool = False
+) -> tuple[list[Encoded], list[Panel]]:
+    """Encode the pooled columns, and group related ones into panels.
+
+    Columns are sorted by name, so that their order in the table changes nothing.
+    """
+    encoded = in_parallel(
+        lambda name: pooled.columns[name].take(order).encoded(name), sorted(pooled.columns)
+    )
+    columns = [column for column in encoded if constant_too or column.encoder.varies]
+    return columns, list(in_parallel(lambda run: Panel(columns, run), related_runs(columns)))
 
 
 def _is_plain_text(name: str, column: Column, tables: tuple[Table, Table]) -> bool:

@@ -18,7 +18,8 @@ from gramless.inference.compare import in_memory
 from gramless.inference.compare.batch_counter import BatchCounter, add
 from gramless.inference.compare.families.base import MOST_COSTLY_ROWS, Context
 from gramless.inference.compare.families.battery import Battery
-from gramless.inference.compare.in_memory import ComparisonRun, fitted
+from gramless.inference.compare.in_memory import ComparisonRun
+from gramless.inference.compare.pooling import fitted
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import bin_assigner, two_samples
 from gramless.resampling.bin_assigner import Assigner, Dealt, StreamedPlan
@@ -53,7 +54,7 @@ def test(sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator)
     first, second = _samples(sides, assigners, strides)
     pooled = settings.pooled(first.rows, second.rows)
     if settings.given:  # Rows are matched with each other, which takes them all at once.
-        found = in_memory.test(pooled, settings, rng)
+        found = in_memory.test(pooled, settings, rng, None)
         sample = f"With `given`, the test uses a sample of {sum(pooled.sizes):,} of the rows."
         return found._replace(notices=[sample, *found.notices])
     bins, rows = np.r_[first.bins, second.bins], int(design.edges[-1])

@@ -13,6 +13,7 @@ from gramless.inference.discrepancy import conclude, from_landmarks
 from gramless.inference.mmd_result import MMDResult, MMDWitness
 from gramless.inference.one_pass.streams import BATCH, Stream
 from gramless.kernels._rows import Rows, pool
+from gramless.linalg.factors import nystrom_root
 from gramless.resampling import permutation
 
 FEWEST_ROWS = 16
@@ -63,7 +64,8 @@ def test(
     design, filled = permutation.of_bins(sizes, count, rng)
     each = slice(0, len(landmarks))
     between = Gram(family.express(landmarks), each, backend=backend).entries()
-    sums = from_landmarks(np.concatenate(near, axis=1)[:, filled], between, np.diff(design.edges))
+    roots = map(nystrom_root, between)
+    sums = from_landmarks(np.concatenate(near, axis=1)[:, filled], roots, np.diff(design.edges))
     found = conclude(sums, design, own=0)
     second_side = np.arange(len(head)) >= len(first)
     return found.result(alpha, MMDWitness(family.kernels[found.best], head, second_side, backend))

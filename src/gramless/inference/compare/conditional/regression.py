@@ -15,7 +15,7 @@ from gramless.columns.base import Encoded
 from gramless.features.landmarks import bell, points_of, squared_distances
 from gramless.features.regression import excess_chi2
 from gramless.kernels import _scales
-from gramless.linalg.factors import nystrom_features
+from gramless.linalg.factors import nystrom_features, nystrom_root
 from gramless.linalg.linear_model import LinearModel, Prior
 
 _WAVES, _LEVELS, _LANDMARKS, _MOST_FEATURES = 8, 64, 64, 512
@@ -41,7 +41,8 @@ class Basis:
         distances = squared_distances(self._landmarks, self._landmarks)
         self._bandwidth = np.sqrt(np.maximum(distances.mean(), 1e-6) / 2)
         between = bell(distances, self._bandwidth).astype(float)
-        self._whitening = nystrom_features(np.eye(len(between)), between).astype(np.float32)
+        root = nystrom_root(between)
+        self._whitening = nystrom_features(np.eye(len(root)), root).astype(np.float32)
         sizes = [part.shape[1] for part in self._parts(rows[:1])]
         self.groups = np.repeat(np.eye(len(sizes)), sizes, axis=1)
 

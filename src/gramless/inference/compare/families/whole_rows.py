@@ -49,7 +49,7 @@ def statistics(probe: LandmarkProbe, tally: Tally, contrast: Contrast) -> dict[s
     if probe.exact:
         statistic = over_ladder(tally["pairs"], contrast.design)
     else:
-        sums = from_landmarks(tally["near"], probe.between_landmarks(), contrast.bin_sizes)
+        sums = from_landmarks(tally["near"], probe.roots, contrast.bin_sizes)
         statistic = over_ladder(sums, contrast.design, own=0)
     return {"ladder": statistic, "local": _scan(np.hstack(list(tally["near"])), contrast)}
 

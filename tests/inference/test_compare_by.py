@@ -1,0 +1,69 @@
+"""The tests of a table's groups share one fit and one pass over its rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import assert_levels
+
+import gramless as gl
+from gramless.features.bins import Bins
+from gramless.inference.compare import whole_table
+from gramless.inference.compare.families import whole_rows
+from gramless.inference.compare.families.battery import Battery
+
+
+@pytest.fixture(autouse=True)
+def small_tables_count_as_large(monkeypatch):
+    monkeypatch.setattr(whole_rows, "MOST_EXACT_ROWS", 100)
+
+
+def shops(rng, rows, count):
+    x = rng.normal(size=rows)
+    y = np.where(rng.random(rows) < 0.01, np.nan, x + rng.normal(size=rows)).round(1)
+    kinds = rng.choice(list("abc"), rows)
+    return pd.DataFrame({"x": x, "y": y, "kind": kinds, "shop": np.arange(rows) % count})
+
+
+def test_the_sums_are_those_of_a_pass_over_all_rows(monkeypatch):
+    tallies, examine = [], Battery.examine
+
+    def noting(battery, tally, design):
+        tallies.append(({probe: tally(probe) for probe in battery.probes}, design))
+        return examine(battery, tally, design)
+
+    monkeypatch.setattr(Battery, "examine", noting)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    found = gl.compare_by(shops(np.random.default_rng(0), 6000, 12), "shop", rng=0)
+    assert len({probe for own, _ in tallies for probe in own}) == len(tallies[0][0])
+    for (own, design), result in zip(tallies, found.groups.values(), strict=True):
+        for probe, tally in own.items():
+            for name, truth in probe.tally(result._explanation.columns, Bins(design.edges)).items():
+                np.testing.assert_allclose(tally[name], truth, rtol=1e-3, atol=0.02, err_msg=name)
+
+
+def test_the_group_that_differs_is_found_whatever_the_threads(monkeypatch):
+    table = shops(np.random.default_rng(0), 3000, 10)
+    table.loc[table.shop == 4, "y"] *= -1
+    results = []
+    for threads in "1", "4":
+        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        results.append(gl.compare_by(table, "shop", rng=0).groups)
+    assert results[0]["4"].reject
+    assert results[0]["4"].changed_pairs[0].columns == ("x", "y")
+    for name, result in results[0].items():
+        np.testing.assert_array_equal(result.null_distribution, results[1][name].null_distribution)
+
+
+def test_rows_that_the_fit_does_not_know_get_a_test_of_their_own(monkeypatch):
+    table = shops(np.random.default_rng(0), 900, 3)
+    monkeypatch.setattr(whole_table, "_has_the_fitted_counts", lambda _: False)
+    rest, own = (table[(table.shop == 1) == side].drop(columns="shop") for side in (False, True))
+    alone = gl.compare(rest, own, 0.05 / 3, 0)
+    assert gl.compare_by(table, "shop", rng=0).groups["1"].pvalue == alone.pvalue
+
+
+@pytest.mark.slow
+def test_false_alarms():
+    rng = np.random.default_rng(0)
+    found = [gl.compare_by(shops(rng, 800, 12), "shop", 0.6, rng) for _ in range(17)]
+    assert_levels([one.pvalue for own in found for one in own.groups.values()], exact=False)
