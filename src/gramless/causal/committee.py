@@ -12,6 +12,7 @@ import numpy as np
 from gramless._types import Floats
 from gramless.causal import grci, model, rcc
 from gramless.causal.features import DirectionEvidence
+from gramless.causal.variable import standardised
 
 
 class Member(NamedTuple):
@@ -41,7 +42,8 @@ def scores(
     points: Floats, evidence: tuple[DirectionEvidence, DirectionEvidence]
 ) -> dict[str, float]:
     """Score one sample by each method. Swapping its two columns negates every score exactly."""
-    x, y = map(_standardised, points.T)
+    # Each is first divided by its range, as the squares of tiny values would underflow.
+    x, y = (standardised((own - own[0]) / (np.ptp(own) or 1)) for own in points.T)
     first, second = np.log([own.cause.distinct for own in evidence]).tolist()
     return model.shipped().scores(*evidence) | {
         "rcc": rcc.shipped().score(x, y),
@@ -55,8 +57,3 @@ def log_odds(found: Mapping[str, float]) -> dict[str, float]:
     slopes = {name: SHRINKAGE * slope for name, slope in model.shipped().slopes.items()} | SLOPES
     votes = sum(member.weight * member.vote(found[name]) for name, member in MEMBERS.items())
     return {"committee": votes} | {name: slope * found[name] for name, slope in slopes.items()}
-
-
-def _standardised(values: Floats) -> Floats:
-    shares = (values - values[0]) / (np.ptp(values) or 1)  # Squares of tiny values would underflow.
-    return np.asarray((shares - shares.mean()) / (shares.std() or 1))

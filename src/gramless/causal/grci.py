@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 from scipy.special import digamma
 
 from gramless._types import Floats, Ints
+from gramless.causal.variable import standardised
 
 _NEIGHBOURS, _MOST_GRIDS, _ROWS_A_KNOT, _FLOOR = 10, 10, 10, 0.05
 """The neighbour that estimates information, the numbers of knots that are tried, the rows for each
@@ -26,14 +27,14 @@ def noise(cause: Floats, effect: Floats) -> Floats:
     """Return the effect's residuals over their expected size, standardised."""
     most = max(2, round((len(cause) / _ROWS_A_KNOT) ** 0.5))
     counts = np.unique(np.linspace(2, most, _MOST_GRIDS).round().astype(int)).tolist()
-    spans = [_span(np.ones((len(cause), 1))), *(_span(hats(cause, knots)) for knots in counts)]
+    spans = [_span(np.ones((len(cause), 1))), *(_span(_hats(cause, knots)) for knots in counts)]
     residuals, left_out = _best_fit(spans, effect)
     sizes = np.abs(left_out)
     scaled = residuals / np.maximum(sizes - _best_fit(spans, sizes)[0], _FLOOR * sizes.std() + _TIE)
-    return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1))
+    return standardised(scaled)
 
 
-def hats(values: Floats, knots: int) -> Floats:
+def _hats(values: Floats, knots: int) -> Floats:
     """Return the basis of piecewise linear splines on evenly spaced knots, as (rows, knots)."""
     places = (values - values.min()) / (np.ptp(values) or 1) * (knots - 1)
     return np.asarray(np.maximum(1 - np.abs(places[:, None] - np.arange(knots)), 0))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gramless._types import Floats
+from gramless.causal.variable import standardised
 
 Choice = TypeVar("Choice")
 FEWEST_ROWS, MOST_ROWS = 30, 2000
@@ -27,7 +28,7 @@ def pair(rng: Generator) -> tuple[Floats, Floats]:
         return cause, cause + _between(rng, 0.1, 4) * rng.normal(size=rows)
     x, hidden = _cause(rng, rows), _cause(rng, rows)
     confounding = _between(rng, 0.1, 1) * (rng.random() < 0.35)
-    x = _standard(x + confounding * _curve(rng, hidden))
+    x = standardised(x + confounding * _curve(rng, hidden))
     y = _effect(rng, x, confounding * _curve(rng, hidden))
     x, y = _measured(rng, x), _measured(rng, _bounded(rng, y))
     return (x, y) if np.ptp(x) and np.ptp(y) else pair(rng)
@@ -45,9 +46,9 @@ def spline_pair(rng: Generator) -> tuple[Floats, Floats]:
 
     shares, centres, widths = rng.random(3), rng.normal(0, 2, 3), np.abs(rng.normal(1, 2, 3))
     parts = rng.choice(3, 1000, p=shares / shares.sum())
-    x = _standard(rng.normal(centres[parts], widths[parts]))
+    x = standardised(rng.normal(centres[parts], widths[parts]))
     curve = UnivariateSpline(np.linspace(x.min() - 1, x.max() + 1, 5), rng.normal(size=5))
-    return x, _standard(_standard(curve(x)) + rng.uniform(0, 2) * rng.normal(size=len(x)))
+    return x, standardised(standardised(curve(x)) + rng.uniform(0, 2) * rng.normal(size=len(x)))
 
 
 def _cause(rng: Generator, rows: int) -> Floats:
@@ -70,9 +71,9 @@ def _cause(rng: Generator, rows: int) -> Floats:
         lambda: rng.lognormal(0, rng.uniform(0.2, 1.2), rows),
         lambda: rng.standard_t(_between(rng, 3, 15), rows),
         lambda: _monotone(rng, rng.normal(size=rows)),
-        lambda: np.exp(rng.uniform(0.2, 0.9) * _standard(mixture())),
+        lambda: np.exp(rng.uniform(0.2, 0.9) * standardised(mixture())),
     ]
-    return _standard(_one_of(rng, draws, [3, 1, 2, 1.5, 2.5, 1.5, 1, 0.3, 1, 1])()) * _sign(rng)
+    return standardised(_one_of(rng, draws, [3, 1, 2, 1.5, 2.5, 1.5, 1, 0.3, 1, 1])()) * _sign(rng)
 
 
 def _noise(rng: Generator, rows: int) -> Floats:
@@ -84,7 +85,7 @@ def _noise(rng: Generator, rows: int) -> Floats:
         lambda: rng.gamma(_between(rng, 1, 12), size=rows) * _sign(rng),
         lambda: _cause(rng, rows) + rng.uniform(0.1, 1) * rng.normal(size=rows),
     ]
-    return _standard(_one_of(rng, draws, [4, 2, 1, 1, 2, 2])())
+    return standardised(_one_of(rng, draws, [4, 2, 1, 1, 2, 2])())
 
 
 def _effect(rng: Generator, x: Floats, confounder: Floats) -> Floats:
@@ -99,11 +100,11 @@ def _effect(rng: Generator, x: Floats, confounder: Floats) -> Floats:
         upright = x * np.sign(np.mean(x**3))
         logs = np.log(upright - upright.min() + _between(rng, 0.2, 4))
         power = _between(rng, 0.5, 3.5) * (1 if rng.random() < 0.8 else -1)
-        logs = power * logs.std() * (_standard(logs) + confounder + size * noise.clip(-4, 4))
+        logs = power * logs.std() * (standardised(logs) + confounder + size * noise.clip(-4, 4))
         return np.asarray(np.exp(logs / max(logs.std() / 1.3, 1)))
 
     def growing() -> Floats:
-        level = _standard(signal) * _sign(rng)
+        level = standardised(signal) * _sign(rng)
         level = level - level.min() + _between(rng, 0.05, 2)
         return np.asarray(level * np.exp(min(size / 2, 1) * noise.clip(-5, 5)))
 
@@ -118,14 +119,14 @@ def _effect(rng: Generator, x: Floats, confounder: Floats) -> Floats:
     forms: list[Callable[[], Floats]] = [
         lambda: signal + size * noise,
         lambda: signal + size * noise * np.exp(rng.uniform(0.1, 0.7) * _curve(rng, x).clip(-3, 3)),
-        lambda: _monotone(rng, _standard(signal + size * noise)),
-        lambda: np.exp(rng.uniform(0.1, 1.2) * _standard(signal + size * noise).clip(-4, 4)),
+        lambda: _monotone(rng, standardised(signal + size * noise)),
+        lambda: np.exp(rng.uniform(0.1, 1.2) * standardised(signal + size * noise).clip(-4, 4)),
         power_law,
         growing,
         tangled,
         counted,
     ]
-    return _standard(_one_of(rng, forms, [3, 2.5, 1.5, 2, 2, 1.5, 1.2, 0.5])())
+    return standardised(_one_of(rng, forms, [3, 2.5, 1.5, 2, 2, 1.5, 1.2, 0.5])())
 
 
 def _bounded(rng: Generator, y: Floats) -> Floats:
@@ -138,7 +139,7 @@ def _bounded(rng: Generator, y: Floats) -> Floats:
         lambda: np.round(rng.integers(4, 12) * (y.clip(low, high) - low) / (high - low or 1)),
         lambda: np.round(y / rng.uniform(0.6, 1.3) + rng.random()),
     ]
-    return _standard(_one_of(rng, forms, [86, 4, 4, 3, 3])())
+    return standardised(_one_of(rng, forms, [86, 4, 4, 3, 3])())
 
 
 def _curve(rng: Generator, x: Floats) -> Floats:
@@ -150,15 +151,15 @@ def _curve(rng: Generator, x: Floats) -> Floats:
         lambda: x,
         lambda: _monotone(rng, x),
         waves,
-        lambda: x + rng.uniform(0.1, 0.8) * _standard(waves()),
+        lambda: x + rng.uniform(0.1, 0.8) * standardised(waves()),
         lambda: np.polyval(rng.normal(size=4) * [0.1, 0.5, 1, 0], x.clip(-4, 4)),
         lambda: np.interp(x, np.sort(rng.normal(0, 1.5, 5)), rng.normal(size=5)) + x / 20,
     ]
-    return _standard(_one_of(rng, forms, [3, 4, 1.5, 2, 1, 0.5])()) * _sign(rng)
+    return standardised(_one_of(rng, forms, [3, 4, 1.5, 2, 1, 0.5])()) * _sign(rng)
 
 
 def _monotone(rng: Generator, x: Floats) -> Floats:
-    x = _standard(x) * _sign(rng)
+    x = standardised(x) * _sign(rng)
     positive = x - x.min() + _between(rng, 0.02, 2)
     forms: list[Callable[[], Floats]] = [
         lambda: positive ** _between(rng, 0.3, 3.5),
@@ -168,12 +169,12 @@ def _monotone(rng: Generator, x: Floats) -> Floats:
         lambda: np.logaddexp(0, _between(rng, 1, 6) * (x - rng.normal(0, 0.7))),
         lambda: np.tanh(x[:, None] * 2 - rng.normal(0, 3, 5)) @ rng.exponential(size=5) + x / 5,
     ]
-    return _standard(_one_of(rng, forms, [1] * 6)())
+    return standardised(_one_of(rng, forms, [1] * 6)())
 
 
 def _rising(rng: Generator, x: Floats) -> Floats:
     warped = _monotone(rng, x)
-    return np.asarray(warped * np.sign(warped @ _standard(x)))
+    return np.asarray(warped * np.sign(warped @ standardised(x)))
 
 
 def _measured(rng: Generator, values: Floats) -> Floats:
@@ -183,7 +184,7 @@ def _measured(rng: Generator, values: Floats) -> Floats:
     if rng.random() < 0.05:
         values = _monotone(rng, values)
     if rng.random() < 0.25:  # A scale that is not quite the one on which the mechanism is simple.
-        values = _standard(values + rng.uniform(0, 0.5) * _rising(rng, values))
+        values = standardised(values + rng.uniform(0, 0.5) * _rising(rng, values))
     if rng.random() < 0.03:
         values = values * _sign(rng)
         values = values.clip(min=np.quantile(values, rng.uniform(0, 0.35)))
@@ -206,7 +207,3 @@ def _sign(rng: Generator) -> int:
 def _between(rng: Generator, low: float, high: float) -> float:
     """Draw a number between `low` and `high` whose logarithm is uniform."""
     return float(low * (high / low) ** rng.random())
-
-
-def _standard(values: Floats) -> Floats:
-    return np.asarray((values - values.mean()) / (values.std() or 1))

@@ -13,6 +13,11 @@ WAVES = 8
 """The cosines of the ranks that are kept. It is a round figure: HSIC weighs the k-th by 1 / k²."""
 
 
+def standardised(values: Floats) -> Floats:
+    """Give values a mean of 0 and a variance of 1, and neither turn nor clip them."""
+    return np.asarray((values - values.mean()) / (values.std() or 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Variable:
     values: Floats

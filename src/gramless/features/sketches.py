@@ -51,7 +51,7 @@ def counted(ordered: Any, counts: Ints | None = None) -> tuple[Ints, Ints]:
     return starts, np.concatenate([starts[1:], [len(ordered)]])[: len(starts)] - starts
 
 
-def _sorted_counts(keys: Ints, dropped: int = 0, ceiling: int = 2**63 - 1) -> tuple[Ints, Ints]:
+def _sorted_counts(keys: Ints, dropped: int, ceiling: int = 2**63 - 1) -> tuple[Ints, Ints]:
     """Count the keys up to a `ceiling`, less their last bits. They come sorted, and may repeat."""
     keys, counts = compiled(hashing.count_keys)(keys, dropped, ceiling)
     order = keys.argsort()

@@ -37,9 +37,8 @@ class Dealt(NamedTuple):
     def take(self, rows: Ints) -> Dealt:
         return Dealt(self.rows.take(rows), self.bins[rows], self.turns[rows])
 
-    def every(self, stride: Ints | int) -> Dealt:
-        """Return one row in `stride` of each bin. An array gives a stride for each bin."""
-        strides = np.full(self.bins.max(initial=0) + 1, stride) if np.isscalar(stride) else stride
+    def every(self, strides: Ints) -> Dealt:
+        """Return one row in so many of each bin, given a stride for each bin."""
         return self.take(code_cache.compiled(loops.multiples)(self.turns, self.bins, strides))
 
 

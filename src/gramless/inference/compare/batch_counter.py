@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from gramless.columns.base import Encoded, Encoder
 from gramless.columns.schema import Schema
 from gramless.features.bins import Bins, Probe, Tally, UnsortedBins
@@ -33,7 +35,7 @@ class BatchCounter:
         for dealt in self.assigner.deal(batches):
             self._add(dealt, cheap, totals)
             if costly:  # Their sums are large, so their rows wait until they fill a batch.
-                held.append(dealt.every(self.stride))
+                held.append(dealt.every(np.full(self.bins, self.stride)))
                 if sum(len(one.bins) for one in held) >= rows_at_once(dealt.rows.width):
                     self._add(Dealt.joined(dealt.rows.name, held), costly, totals)
                     held = []
@@ -45,10 +47,11 @@ class BatchCounter:
         if not len(dealt.bins):
             return
         read = self.schema.apply(dealt.rows, self.side, fill=True)
-        order, bins = Bins.sorting(dealt.bins, self.bins)
         if all(family.only_counts for family in families):
-            bins = UnsortedBins(bins.edges, dealt.bins)
+            edges = np.r_[0, np.bincount(dealt.bins, minlength=self.bins).cumsum()]
+            bins: Bins = UnsortedBins(edges, dealt.bins)
         else:
+            order, bins = Bins.sorting(dealt.bins, self.bins)
             read = {name: read[name].take(order) for name in self.encoders}
         columns = [Encoded.of(name, read[name], own) for name, own in self.encoders.items()]
         for probe in (probe for family in families for probe in family.probes):

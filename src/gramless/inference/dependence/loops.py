@@ -8,9 +8,8 @@ import numpy as np
 def sums_of_blocks(blocks: Any, orders: Any) -> Any:
     """For each order, add up the blocks that pair each bin of x with its bin of y."""
     sums = np.zeros((len(orders), blocks.shape[2]), np.float32)
-    for first in range(
-        0, len(orders), 32
-    ):  # These sums, and a few bins' blocks, stay in the cache.
+    # The sums of 32 orders, and a few bins' blocks, stay in the cache.
+    for first in range(0, len(orders), 32):
         last, whole = min(first + 32, len(orders)), len(blocks) // 4 * 4
         for own in range(0, whole, 4):  # Four blocks at once take a quarter of the stores.
             for turn in range(first, last):

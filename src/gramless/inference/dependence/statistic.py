@@ -88,9 +88,8 @@ class Statistic:
             return np.asarray(ratios[:, 0] * np.sqrt(self._freedom / 2))
         # Wilson and Hilferty's cube root makes a χ² about normal. Then comes −log p, roughly.
         # NumPy's `cbrt` and `log1p` would be several times slower on most processors.
-        z = (np.exp(np.log(np.maximum(ratios, 1e-30)) / 3) - 1) * np.sqrt(
-            4.5 * self._freedom
-        ) + np.sqrt(2 / (9 * self._freedom))
+        roots = np.exp(np.log(np.maximum(ratios, 1e-30)) / 3)
+        z = (roots - 1) * np.sqrt(4.5 * self._freedom) + np.sqrt(2 / (9 * self._freedom))
         rungs = np.where(z > 0, z * z / 2 + 0.8 * np.log(1 + np.abs(z)), z)
         singles = squares.reshape(len(squares), -1) / self._variances / 2
         return evidence.mixture(np.hstack([rungs, singles]), self._prior)

@@ -94,7 +94,7 @@ class Margins:
         keys = np.array(
             [s.keys(c, n) for s, c, n in zip(self.sources, columns, each, strict=True)]
         ).T
-        numbers = np.concatenate([part.T for part in each if part.size] or [each[0].T])
+        numbers = np.concatenate([part.T for part in each])
         numbers = np.ascontiguousarray(numbers.clip(-_LARGEST, _LARGEST))
         scores = code_cache.compiled(loop.interpolate)(numbers, self.knots, self.scores, OUTSIDE)
         with np.errstate(over="ignore"):

@@ -173,18 +173,16 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
         shuffled, signs = rows.take(order), classes.signs(codes[order], len(self.classes_))
         scaling = Scaling(shuffled, np.ones(len(rows)), by_column=self.normalize)
         self._offsets = logit(((signs > 0).sum(axis=0) + 0.5) / (len(rows) + 1)) * self.normalize
-        self.kernel_, start = learning.starting_kernel(given, scaling), None
-        if self.optimize:
-            targets = (signs - signs.mean(axis=0)) / (signs.std(axis=0).mean() or 1)
-            shape = given
-            if given is None:
-                plain = default_kernel(shuffled, learning.FIRST_SHAPE)
-                rich = special_values.with_terms(plain, shuffled, targets)
-                shape = None if rich is plain else rich
-            search = learning.HyperparameterSearch(
-                shape, None, scaling, targets, False, given is None
-            )
-            self.kernel_, start = self._sized(search.on_blocks(), shuffled, codes[order])
+        if not self.optimize:
+            self.kernel_ = learning.starting_kernel(given, scaling)
+            return self._condition(rows, codes)
+        targets, shape = (signs - signs.mean(axis=0)) / (signs.std(axis=0).mean() or 1), given
+        if given is None:
+            plain = default_kernel(shuffled, learning.FIRST_SHAPE)
+            rich = special_values.with_terms(plain, shuffled, targets)
+            shape = None if rich is plain else rich
+        search = learning.HyperparameterSearch(shape, None, scaling, targets, False, given is None)
+        self.kernel_, start = self._sized(search.on_blocks(), shuffled, codes[order])
         return self._condition(rows, codes, start)
 
     def _sized(self, shape: Kernel, rows: Rows, codes: Ints) -> tuple[Kernel, Expansion]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from gramless._types import Floats, Ints
+from gramless.features.regression import standardised
 from gramless.kernels._rows import Rows
 from gramless.models.processes.warping import is_sure
 
@@ -84,16 +85,13 @@ def _strongest(rows: Rows, sizes: Floats) -> Ints:
     """Return the columns whose values, or distances from their mean, go most with the errors."""
     if not isinstance(rows.values, np.ndarray) or not len(numeric := _numeric(rows)):
         return np.zeros(0, int)
-    unit, target = _unit(rows.values[:, numeric].astype(float)), sizes - sizes.mean()
-    strengths = np.hypot(target @ unit, target @ _unit(np.abs(unit))) * unit.any(axis=0)
+    values, target = rows.values[:, numeric].astype(float), sizes - sizes.mean()
+    unit = standardised(values - values[0])  # A constant becomes exactly 0.
+    far = standardised(np.abs(unit) - np.abs(unit[0]))
+    strengths = np.hypot(target @ unit, target @ far) * unit.any(axis=0)
     return np.sort(
         numeric[np.argsort(-strengths)[: min(_MOST_COLUMNS, np.count_nonzero(strengths))]]
     )
-
-
-def _unit(values: Floats) -> Floats:
-    values = values - values[0]  # A constant becomes exactly 0.
-    return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-300))
 
 
 def _numeric(rows: Rows) -> Ints:
