@@ -20,8 +20,14 @@ def bent(rows=600, seed=0):
     return x, x**3 / 3 + x + 4 * np.sin(2 * x) + noise
 
 
-@pytest.mark.parametrize("method", api.METHODS)
+@pytest.mark.parametrize("method", [m for m in api.METHODS if m not in ("rcc", "granularity")])
 def test_each_method_finds_a_plain_case(method):
+    found = gl.cause_effect(*bent(), rng=0, method=method, confidence=0.55)
+    assert (found.direction, found.probability) == ("x->y", found.probabilities[method])
+
+
+@pytest.mark.parametrize("method", api.METHODS)
+def test_each_method_leans_the_right_way_on_a_rounded_cause(method):
     x, noise = (
         np.random.default_rng(0).random(600).round(2),
         np.random.default_rng(1).normal(size=600),

@@ -1,4 +1,7 @@
-"""Rebuilds the shipped classifiers: ``python -m gramless.causal.train [FOLDER]``."""
+"""Rebuilds the shipped classifiers: ``python -m gramless.causal.train [FILE]``.
+
+The networks go to that file, and the forest beside it.
+"""
 
 import sys
 import warnings
@@ -121,6 +124,6 @@ def _slope(scores: list[float]) -> float:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if sys.argv[1:] else PATH.parent
-    FORMAT.save(train(), folder / PATH.name)
-    rcc.FORMAT.save(train_forest(), folder / rcc.PATH.name)
+    path = Path(sys.argv[1]) if sys.argv[1:] else PATH
+    FORMAT.save(train(), path)
+    rcc.FORMAT.save(train_forest(), path.with_name(rcc.PATH.name))
