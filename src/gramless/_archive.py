@@ -15,6 +15,7 @@ import numpy as np
 
 from gramless import _atomic
 from gramless._errors import InputError
+from gramless._secrets import redacted
 
 _NO_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
 _NO_SENSE = ValueError, TypeError, LookupError, AttributeError
@@ -84,7 +85,7 @@ class Format:
                     check(whole["state"])
                     return whole["state"]
         except OSError as error:
-            raise InputError(f"{path} can't be read: {error.strerror or error}.") from None
+            raise InputError(f"{redacted(str(path))} can't be read: {error.strerror}.") from None
         except (*_NO_ZIP, *_NO_SENSE):
             raise InputError(f"{path} is damaged, or is not {self.holds}.") from None
         raise InputError(

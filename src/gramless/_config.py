@@ -12,7 +12,7 @@ from gramless._errors import InputError
 _NAMES, _TEXT, _NUMBER, _FLAG = (str, list), (str,), (int, float), (bool,)
 _SHARED: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(["include", "exclude", "categorical", "given", "time", "na"], _NAMES),
-    **dict.fromkeys(["decimal", "encoding", "table", "query"], _NAMES),
+    **dict.fromkeys(["decimal", "date_order", "encoding", "table", "query"], _NAMES),
     **dict.fromkeys(["timezone", "scheduler", "report", "target", "prediction", "metric"], _TEXT),
     "skip": (int, list), "sheet": (str, int, list), "seed": (int,), "json": _FLAG,
     "tolerances": (dict,),
@@ -21,7 +21,7 @@ KEYS = {
     "compare": _SHARED | {
         "alpha": _NUMBER, "tolerance": _NUMBER, "strict": _FLAG, "exact": _FLAG, "ordered": _FLAG,
         "groups": _TEXT, "by": _TEXT, "backend": _TEXT, "during": (list,), "why": _FLAG,
-        "max_loss": _NUMBER,
+        "max_loss": _NUMBER, "allow": _NAMES, "independent": _FLAG, "show_rows": _FLAG,
     },
     "history": _SHARED | {
         "every": _TEXT, "alarm_rate": _NUMBER, "state": _TEXT, "expect": (object,),

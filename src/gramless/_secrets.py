@@ -1,25 +1,80 @@
 """Passwords in URLs, which must reach the server and nothing else."""
 
 import re
-from collections.abc import Callable
-from urllib.parse import quote, unquote
+from contextlib import suppress
+from urllib.parse import quote, unquote, urlsplit
 
-_IN_A_SETTING = re.compile(r"(?i)(\b\w*(?:password|secret|token|pwd)\w*=)([^&]*)")
-# People paste passwords without escaping them, so one runs up to the last @.
-_BEFORE_THE_HOST = re.compile(r"(\w:/{1,2}[^:/]*:)(.*)(?=@)", re.DOTALL)
+_HIDDEN = "***"
+_QUERY = re.compile(r"\?(?=\w+=)")
+_HARMLESS = (
+    "host|hostaddr|port|dbname|user|options|application_name|connect_timeout|sslmode|sslrootcert"
+    "|region|scheme|endpoint_override|anonymous"
+)
+"""Settings that are no secret. A password may hold an & of its own, so only these end one."""
+_IN_A_SETTING = re.compile(
+    r"((?:[?&]\w*(?:password|secret|token|pwd)\w*|(?<![^\s;])(?:password|pwd)\s*)=)"
+    rf".*?(?=&(?:{_HARMLESS})=|\Z)",
+    re.IGNORECASE | re.DOTALL,
+)
+_BEFORE_THE_HOST = re.compile(
+    # A path has lost one of the two slashes, and a Windows drive is not a user.
+    rf"([\w+]{{2,}}:/{{1,2}}[^:/\s]*:|(?<![^\s(])(?![A-Za-z]:[\\/])[\w.@-]+:(?![/\s]))"
+    rf"(?:(?!\?(?:{_HARMLESS})=).)*(?=@)",
+    re.DOTALL,
+)
+_STRAY = re.compile(r"%(?![0-9A-Fa-f]{2})|[#\s]")
+"""Characters that a well-formed URL doesn't have before its query."""
 
 
 def redacted(text: str) -> str:
-    """Replace each password in `text` with asterisks."""
-    return _with_passwords(text, lambda _: "***")
+    """Put asterisks in the place of all that could be a password.
 
-
-def escaped(url: str) -> str:
-    """Percent-encode each password, so that no parser takes a part of it for a host or a port."""
-    return _with_passwords(url, lambda password: quote(unquote(password), safe=""))
-
-
-def _with_passwords(text: str, change: Callable[[str], str]) -> str:
+    The text may be a malformed URL, or a message that quotes one, which no parser would take. In
+    case of doubt, too much is hidden.
+    """
     for pattern in _IN_A_SETTING, _BEFORE_THE_HOST:
-        text = pattern.sub(lambda match: match[1] + change(match[2]), text)
+        text = pattern.sub(rf"\1{_HIDDEN}", text)
     return text
+
+
+def scrubbed(message: str, url: str) -> str:
+    """Hide whatever a driver's message quotes of the hidden parts of its URL."""
+    whole, shown = unquote(url), unquote(redacted(url))
+
+    def hide(quoted: re.Match[str]) -> str:
+        piece = unquote(quoted[1])
+        return f'"{_HIDDEN}"' if piece in whole and piece not in shown else quoted[0]
+
+    return re.sub(r'"([^"]*)"', hide, message.replace(url, redacted(url)))
+
+
+def split_query(url: str) -> tuple[str, str]:
+    """Return a URL without its query, and the query. A lone ? is part of a glob or a password."""
+    address, *query = _QUERY.split(url, maxsplit=1)
+    return address, "".join(query)
+
+
+def well_formed(url: str) -> str:
+    """Return a well-formed URL as it is, and any other with its password percent-encoded.
+
+    People paste passwords without encoding them. A parser would then take a part of the password
+    for the host, and send it there. Such a password runs up to the last @ before the query.
+    """
+    address, _ = split_query(url)
+    pasted = re.fullmatch(r"([\w+]+://[^:/]*:)(.*)(@[^@]*)", address, re.DOTALL)
+    if pasted is None or _is_well_formed(address):
+        return url
+    start, password, end = pasted.groups()
+    return start + quote(unquote(password), safe="") + end + url.removeprefix(address)
+
+
+def _is_well_formed(address: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(address)
+        hosts = parts.netloc.rpartition("@")[2].split(",")  # libpq takes a list of them.
+        _ = [urlsplit(f"//{host}").port for host in hosts]  # It raises unless each is a number.
+        # The path of a database is one name, so a further host can't hide in it.
+        second_host = parts.scheme.startswith("postgres") and re.search("@.*[/:]", parts.path)
+        stray = _STRAY.search(address[: address.rindex("@")]) or parts.query
+        return parts.netloc.count("@") <= 1 and not (second_host or stray)
+    return False

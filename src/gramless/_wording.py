@@ -47,3 +47,7 @@ def listed(names: Collection[str], most: int = 6) -> str:
     """Quote the first `most` names, and count the others."""
     shown = ", ".join(repr(name[:60]) for name in list(names)[:most])
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -12,7 +12,7 @@ from gramless.inference.compare.assembly import TOO_FEW
 __all__ = ["assert_same_distribution"]
 
 _ARGUMENTS = {"seed": "rng", "table": "table_name"}
-_OF_THE_COMMAND = "json", "report", "scheduler", "time", "timezone"
+_OF_THE_COMMAND = "json", "report", "scheduler", "show_rows", "time", "timezone"
 
 
 def assert_same_distribution(
@@ -24,7 +24,7 @@ def assert_same_distribution(
     config: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> None:
-    """Fail, saying what changed, if `compare` rejects or a column was added or removed.
+    """Fail, saying what changed, if `compare` finds a difference or a broken table.
 
     Parameters
     ----------
@@ -37,12 +37,12 @@ def assert_same_distribution(
     config : str or path, optional
         A TOML file of options, as for `gramless compare --config`. Arguments overrule it.
     **options
-        Passed on to `gramless.compare`, such as `groups`, `ordered` or `backend`.
+        Passed on to `gramless.compare`, such as `strict`, `allow` or `groups`.
 
     Raises
     ------
     AssertionError
-        If the tables differ, or have so few rows that the check could never fail.
+        If the tables differ, `after` is broken, or there are too few rows for the check to fail.
 
     Examples
     --------
@@ -58,6 +58,10 @@ def assert_same_distribution(
         for key, value in stored.items()
         if key not in _OF_THE_COMMAND
     }
+    if stored.pop("independent", False):
+        stored["ordered"] = False
+    elif not stored.get("ordered"):  # As on the command line, a flag that is false is left out.
+        stored["ordered"] = None
     given = {"alpha": alpha} if alpha is not None else {}
     seed = {"rng": rng} if rng != 0 or "rng" not in stored else {}
     result = compare(before, after, **{"alpha": 0.01, **stored, **given, **seed, **options})
@@ -65,8 +69,3 @@ def assert_same_distribution(
         raise AssertionError(str(result))
     if powerless := [notice for notice in result.notices if notice.startswith(TOO_FEW)]:
         raise AssertionError(f"This check could never fail. {powerless[0]}")
-    if result.added_columns or result.removed_columns:
-        raise AssertionError(
-            f"The tables have different columns. Added: {result.added_columns}. "
-            f"Removed: {result.removed_columns}."
-        )

@@ -61,7 +61,7 @@ def test_groups_of_one_file(run, tmp_path, names):
     code, out, _ = run("compare", "all.csv", "--by", "batch", "--json", "--report", "page.html")
     printed = json.loads(out)
     assert (code, printed["group"], printed["changed_columns"][0]) == (1, "older", "age")
-    assert list(printed["groups"]) == (names if len(names) > 2 else ["older"])
+    assert list(printed["groups"]) == (["older", *names[:2]] if len(names) > 2 else ["older"])
     assert set(table.batch.iloc[printed["typical_rows"]["after"]]) == {"older"}
     assert "batch = older" in (tmp_path / "page.html").read_text(encoding="utf-8")
 

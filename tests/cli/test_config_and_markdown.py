@@ -61,12 +61,22 @@ def test_a_mistake_in_the_file_is_named(run, text, message):
     assert (code, out, message in err) == (2, "", True), err
 
 
-def test_strict_fails_a_table_that_lost_a_column(run):
+def test_a_lost_column_fails_unless_allowed_and_an_added_one_only_if_strict(run):
     pd.read_csv("same.csv").drop(columns="age").to_csv("less.csv", index=False)
-    assert [run("compare", "before.csv", "less.csv", *flag)[0] for flag in ([], ["--strict"])] == [
-        0,
-        1,
-    ]
+    Path("allow.toml").write_text('allow = ["schema"]')
+    flags = [], ["--strict"], ["--allow", "schema,repeated-rows"], ["--config", "allow.toml"]
+    assert [run("compare", "before.csv", "less.csv", *own)[0] for own in flags] == [1, 1, 0, 0]
+    assert [run("compare", "less.csv", "before.csv", *own)[0] for own in flags] == [0, 1, 0, 0]
+    code, _, err = run("compare", "before.csv", "less.csv", "--allow", "columns")
+    assert (code, "--allow has 'columns', and the kinds are 'schema'" in err) == (2, True)
+
+
+def test_a_flag_overrules_the_order_in_a_file(run):
+    Path("ordered.toml").write_text("ordered = true")
+    command = "compare", "before.csv", "same.csv"
+    assert "Stretches" in run(*command, "--config", "ordered.toml")[2]
+    assert "Stretches" not in run(*command, "--config", "ordered.toml", "--independent")[2]
+    assert run(*command, "--ordered", "--independent")[0] == 2
 
 
 def test_users_text_stays_text_in_markdown(run):

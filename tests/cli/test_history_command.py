@@ -2,6 +2,7 @@ import json
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
@@ -120,9 +121,11 @@ def test_compare_refuses_ranges_that_it_cannot_use(run, table, arguments, messag
     assert (code, message in err) == (2, True), err
 
 
-def test_compare_and_monitor_point_here_when_rows_are_in_time_order(run, table):
-    pd.DataFrame({"level": (table.income - table.income.mean()).cumsum()}).to_csv(
-        "walk.csv", index=False
-    )
-    for command in "compare", "monitor":
-        assert "use gramless history" in run(command, "walk.csv", "walk.csv")[2]
+def test_compare_and_monitor_point_here_when_rows_are_in_time_order(run):
+    walk = pd.DataFrame({"level": np.random.default_rng(0).normal(size=4000).cumsum()})
+    walk[:2000].to_csv("old.csv", index=False)
+    walk[2000:4000].to_csv("new.csv", index=False)
+    for command, expected in ("compare", 0), ("monitor", 2):
+        code, _, err = run(command, "old.csv", "new.csv")
+        assert (code, "use gramless history" in err) == (expected, True)
+        assert run(command, "old.csv", "new.csv", "--independent")[0] == 1

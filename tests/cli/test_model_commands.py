@@ -162,13 +162,15 @@ def test_numbers_in_place_of_dates_get_a_notice(run):
 @pytest.mark.parametrize(
     "command", ["cause {} age income", "fit {} --target age", "depend {}", "compare {} same.csv"]
 )
-def test_a_row_of_totals_gets_a_notice(run, command):
+def test_a_row_of_totals_is_left_out_with_a_notice(run, command):
     table = pd.read_csv("before.csv")[["plan", "age", "income"]][:60]
     table.to_csv("plain.csv", index=False)
     table.loc[60] = "Total", table.age.sum(), table.income.sum().round(2)
     table.to_csv("summed.csv", index=False)
-    assert "sum of the others in 'age', 'income'" in run(*command.format("summed.csv").split())[2]
-    assert "sum of the others" not in run(*command.format("plain.csv").split())[2]
+    summed, plain = (run(*command.format(name).split()) for name in ("summed.csv", "plain.csv"))
+    assert "sum of the others in 'age', 'income'" in summed[2]
+    assert "sum of the others" not in plain[2]
+    assert summed[1].replace("summed.csv", "plain.csv") == plain[1]
 
 
 def test_a_large_table_is_predicted_in_parts_and_written_whole_or_not_at_all(run, monkeypatch):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_alike, columns_of
+from support import assert_alike, columns_of, dated, on
 
 import gramless as gl
 from gramless.columns import precision
@@ -49,13 +49,29 @@ def test_a_label_of_a_frame_is_not_missing(label, others):
     assert "missing 0% → 33%" in summary({"x": [label, *others] * 50}, {"x": [None, *others] * 50})
 
 
-def test_in_a_text_file_it_is_missing_with_a_notice_unless_told(run, tmp_path):
-    for name, label in ("a", "NA"), ("b", ""):
-        pd.DataFrame({"region": [label, "EU", "AS"] * 50, "n": 1}).to_csv(
-            name + ".csv", index=False
-        )
+@pytest.mark.parametrize(
+    ("others", "count"), [(["Europe", "Asia"], ["1"] * 150), (["EU", "APAC"], ["1", "NA"] * 75)]
+)
+def test_in_a_text_file_it_is_missing_with_a_notice_if_it_is_unlike_the_labels(run, others, count):
+    for name, label in ("a.csv", "NA"), ("b.csv", ""):
+        pd.DataFrame({"region": [label, *others] * 50, "n": count}).to_csv(name, index=False)
     code, _, err = run("compare", "a.csv", "b.csv")
     assert (code, "'NA' counts as missing" in err, "--na" in err) == (0, True, True)
+
+
+@pytest.mark.parametrize("labels", [["NA", "EU", "APAC"], ["None", "Mild", "Severe"]])
+def test_in_a_text_file_it_is_a_label_among_labels_like_it(run, labels):
+    days = dated(30, 150).assign(region=labels * 1500)[["time", "region"]]
+    days.assign(
+        region=days.region.mask(on(days, "2026-02-03") & (days.region == labels[0]))
+    ).to_csv("days.csv", index=False)
+    assert "missing 33%" in run("history", "days.csv", "--time", "time")[1]
+
+
+def test_in_a_text_file_a_region_that_turns_blank_is_found_unless_told(run):
+    for name, label in ("a.csv", "NA"), ("b.csv", ""):
+        pd.DataFrame({"region": [label, "EU", "AS"] * 50, "n": 1}).to_csv(name, index=False)
+    assert "missing 0% → 33%" in run("compare", "a.csv", "b.csv")[1]
     assert run("compare", "a.csv", "b.csv", "--na", "")[::2] == (1, "")
     assert run("compare", "a.csv", "b.csv", "--na", "null,na")[0] == 0
     assert_alike(pd.read_csv("a.csv"), "a.csv")

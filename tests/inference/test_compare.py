@@ -215,7 +215,7 @@ def test_assert_same_distribution(tables):
     assert_same_distribution(before, after)
     with pytest.raises(AssertionError, match=r"age .*median"):
         assert_same_distribution(before, after.assign(age=after.age + 9))
-    with pytest.raises(AssertionError, match=r"Removed: \['plan'\]"):
+    with pytest.raises(AssertionError, match="1 column was removed: 'plan'"):
         assert_same_distribution(before, after.drop(columns="plan"))
 
 

@@ -111,12 +111,93 @@ def test_ordered():
 @pytest.mark.parametrize(
     ("draw", "options"), [(other_shops, {"exclude": "shop"}), (autoregressive, {})]
 )
-def test_dependent_rows_raise_false_alarms_without_the_options_and_the_result_says_so(
-    draw, options
-):
-    assert np.mean(np.array(simulate(draw, 20, **options)) <= 0.05) > 0.5
-    (notice,) = gl.compare(*draw(np.random.default_rng(0)), rng=0, **options).notices
-    assert "`ordered` or `groups`" in notice
+def test_dependent_rows_raise_false_alarms_only_if_they_are_declared_independent(draw, options):
+    assert np.mean(np.array(simulate(draw, 20, ordered=False, **options)) <= 0.05) > 0.5
+    notice = gl.compare(*draw(np.random.default_rng(0)), rng=0, **options).notices[0]
+    assert "are taken as" in notice
+
+
+def series(correlation, rows=2000):
+    def draw(rng):
+        noise = rng.normal(size=(2, rows + 500, 3))
+        return signal.lfilter([1], [1, -correlation], noise, axis=1)[:, 500:]
+
+    return draw
+
+
+def with_the_same_clock(rng):
+    return [pd.DataFrame(own).assign(t=np.arange(1000) / 7) for own in series(0.9, 1000)(rng)]
+
+
+def schools(rng):
+    table = pd.read_csv(shared("chem97_schools.csv"))
+    chosen = rng.permutation(table.bag.unique())[:200].reshape(2, 100)
+    return [table[table.bag.isin(own)].sample(frac=1, random_state=rng) for own in chosen]
+
+
+DEPENDENT = {
+    "AR(1) at 0.5": series(0.5, 500),
+    "AR(1) at 0.9": series(0.9),
+    "random walks": lambda rng: rng.normal(size=(2, 1000, 2)).cumsum(axis=1),
+    "sorted by a clock that both have": with_the_same_clock,
+    "a series beside a shuffled sample": lambda rng: (
+        rng.normal(size=(2000, 3)) / 0.19**0.5,
+        series(0.9)(rng)[0],
+    ),
+    "other shops": other_shops,
+    "schools": schools,
+}
+
+
+@pytest.mark.parametrize("draw", slow_but(["AR(1) at 0.5"], DEPENDENT))
+def test_dependent_rows_with_no_options(draw):
+    assert_levels(simulate(draw), exact=False)
+
+
+@pytest.mark.parametrize("by", ["age", "income", "spend", "plan", ["plan", "age", "income"]])
+def test_rows_that_are_merely_sorted_are_independent(by):
+    rng = np.random.default_rng(0)
+    tables = (customers(rng, rows).sort_values(by, ascending=False) for rows in (900, 600))
+    assert gl.compare(*tables, rng=0).notices == []
+
+
+def test_a_series_within_the_ties_of_a_sorted_column_is_ordered():
+    stations = np.repeat(list("abcd"), 500)
+    tables = (
+        pd.DataFrame(x).assign(station=stations) for x in series(0.7)(np.random.default_rng(0))
+    )
+    assert "taken as ordered" in gl.compare(*tables, rng=0).notices[0]
+
+
+def test_a_run_of_bad_rows_is_no_correlation():
+    x, y = np.random.default_rng(0).normal(size=(2, 300, 2))
+    y[-30:, 0] = np.nan
+    found = gl.compare(x, y, rng=0)
+    assert (found.changed_columns, found.notices) == (["0"], [])
+
+
+@pytest.mark.parametrize("level", [0, 500])
+def test_a_hundredfold_unit_is_found_in_a_series_that_wanders(level):
+    x, y = level + np.random.default_rng(0).normal(size=(2, 1000, 3)).cumsum(axis=1)
+    assert gl.compare(x, y * [1, 100, 1], rng=0).changed_columns[0] == "1"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t.assign(price=t.price * 100),
+        lambda t: t.assign(price=t.price * 11 // 10),
+        lambda t: t.assign(name=t.name.str.upper()),
+        lambda t: t.assign(name=t.name.str.replace("m", "n").mask(t.kg > 0, "item99")),
+    ],
+)
+def test_values_that_were_altered_are_no_new_groups(change):
+    rng = np.random.default_rng(0)
+    goods = pd.DataFrame({"price": rng.integers(100, 9000, 60), "kg": rng.normal(size=60)})
+    goods["name"] = [f"item{k}" for k in range(60)]
+    before, after = (goods.sample(3000, replace=True, random_state=k) for k in (0, 1))
+    found = gl.compare(before, change(after), rng=0)
+    assert (found.reject, found.set_aside_columns) == (True, [])
 
 
 def test_the_options_still_find_a_real_change():
@@ -147,9 +228,9 @@ def test_a_change_in_groups_that_only_the_second_table_has_is_found():
 
 
 @pytest.mark.parametrize("rows", [2000, 3000])
-def test_a_series_that_wanders_too_slowly_gets_a_notice(rows):
+def test_a_series_that_wanders_too_slowly_is_compared_by_its_steps(rows):
     walks = np.random.default_rng(0).normal(size=(5, 2, rows)).cumsum(axis=2)
-    assert all("too slowly" in gl.compare(*w, rng=0, ordered=True).notices[-1] for w in walks)
+    assert all("Their steps" in gl.compare(*w, rng=0).notices[-1] for w in walks)
 
 
 def test_a_step_is_not_taken_for_a_long_memory():

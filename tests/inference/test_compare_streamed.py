@@ -100,7 +100,9 @@ def test_streamed_groups_see_every_row_and_name_a_missing_group(tmp_path):
     rng = np.random.default_rng(0)
     before, after = (visits(rng, 400, 100, first).assign(unit="kg") for first in (0, 400))
     old = folder(tmp_path / "a", before)
-    assert gl.compare(old, folder(tmp_path / "b", after), rng=0).reject
+    assert gl.compare(old, folder(tmp_path / "b", after), ordered=False, rng=0).reject
+    assert "'user' repeat" in (found := gl.compare(old, tmp_path / "b", rng=0)).notices[0]
+    assert not found.reject
     assert not gl.compare(old, tmp_path / "b", groups="user", rng=0).reject
     after.loc[::1000, "unit"] = "lb"
     found = gl.compare(old, folder(tmp_path / "c", after, 2, "csv"), groups="user", rng=0)
@@ -347,6 +349,10 @@ def test_streamed_groups_have_the_names_and_columns_of_the_whole_table(tmp_path)
     path = folder(tmp_path / "a", table[:3000])
     table[3000:].assign(extra=rng.normal(size=1500)).to_parquet(path / "z.parquet")
     found = gl.compare_by(path, "day", rng=0)
-    assert list(found.groups) == ["2020-01-01", "2020-01-02", "2020-01-03"]
-    assert [(g.changed_columns, g.problems) for g in found.groups.values()] == [(["extra"], [])] * 3
+    assert list(found.groups) == ["2020-01-03", "2020-01-01", "2020-01-02"]
+    assert [(g.changed_columns, g.problems) for g in found.groups.values()] == [
+        (["extra"], []),
+        ([], []),
+        ([], []),
+    ]
     assert any("lack 'extra'" in notice for notice in found.notices)

@@ -133,3 +133,10 @@ def test_a_narrower_range_is_not_said_to_repeat():
         {"age": before}, {"age": rng.integers(18, 60, 400)}, rng=0
     ).column_changes
     assert "repeats" not in [finding.kind for finding in change.findings]
+
+
+def test_rounding_that_piles_up_a_top_coded_value_is_no_cap():
+    rng = np.random.default_rng(0)
+    old, new = np.minimum(rng.lognormal(1.5, 0.6, (2, 8000)), 15.0001).round(4)
+    (change,) = gl.compare({"x": old}, {"x": new.round(1)}, rng=0).column_changes
+    assert change.summary == "rounded to multiples of 0.1"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import assert_rate, customers, dated, shared
+from support import assert_rate, customers, dated, on, shared
 
 import gramless as gl
 from gramless.testing import assert_same_distribution
@@ -67,7 +67,7 @@ def test_a_column_is_judged_by_its_own_tolerance():
 
 BROKEN = {
     "schema": (lambda t: t.drop(columns=["age", "plan", "active"]), "3 columns were removed"),
-    "rows": (lambda t: t[:20], "The rows fell from 1,500 to 20"),
+    "schema ": (lambda t: t.assign(age=t.age.astype(str)), "1 column was retyped: 'age'"),
     "repeated rows": (lambda t: pd.concat([t, t]), "0% → 50% of them"),
     "repeated keys": (lambda t: t.assign(id=t.id // 2), "Key 'id' repeats in 0% → 50%"),
     "dates": (lambda t: t.assign(time=pd.Timestamp(0)), "every date is now 1970-01-01"),
@@ -81,24 +81,105 @@ BROKEN = {
 
 
 @pytest.mark.parametrize("kind", BROKEN)
-def test_a_broken_table_is_said_first_and_fails_a_strict_comparison(kind):
+def test_a_broken_table_is_said_first_and_fails_unless_allowed(kind):
     before, after = (dated(10, seed=k).assign(id=np.arange(1500) + 1500 * k) for k in (0, 1))
     assert gl.compare(before, after, rng=0, strict=True).problems == []
     change, words = BROKEN[kind]
     found = gl.compare(before, change(after), rng=0)
     assert [problem.kind for problem in found.problems] == [kind.strip()]
     first, second = str(found).splitlines()[:2]
-    assert not first.startswith("No change found (")
+    assert not first.startswith("No change found")
     assert words in second
-    assert found.reject == (found.pvalue <= 0.05)
-    assert gl.compare(before, change(after), rng=0, strict=True).reject
+    assert found.reject
+    with pytest.raises(AssertionError, match=words):
+        assert_same_distribution(before, change(after))
+    allowed = gl.compare(before, change(after), rng=0, allow=kind.strip())
+    assert allowed.reject == (allowed.pvalue <= 0.05)
+
+
+def test_a_small_batch_and_an_added_column_are_said_and_fail_only_if_strict():
+    before, after = dated(10), dated(10, seed=1)
+    for other, words in (after[:40], "only 40 rows"), (after.assign(z=1), "added: 'z'"):
+        assert words in str(found := gl.compare(before, other, rng=0))
+        assert not found.reject
+        assert gl.compare(before, other, rng=0, strict=True).reject
+    assert gl.compare(before, after[:40], rng=0).problems == []
 
 
 def test_natural_repeats_and_one_day_against_a_week_are_no_problem():
     table = dated(days=8, rows=400)[["time", "plan", "active"]]
     table["time"] = table.time.dt.normalize()
-    kinds = [one.kind for one in gl.compare(table[:2800], table[2800:], rng=0).problems]
-    assert kinds == ["rows"]
+    assert gl.compare(table[:2800], table[2800:], rng=0).problems == []
+
+
+def orders(rng, rows, first):
+    """One order in twenty has two lines."""
+    ids = first + np.arange(rows) - np.cumsum(rng.random(rows) < 0.05)
+    return customers(rng, rows).assign(order_id=ids)
+
+
+def house_numbers(rng, rows, share):
+    return {"x": [f"{n}{'ab'[n % 2] * (rng.random() < share)}" for n in rng.integers(9, size=rows)]}
+
+
+HEALTHY = {
+    "keys that repeat as much in a smaller table": lambda rng: (
+        orders(rng, 20_000, 0),
+        orders(rng, 1000, 10**5),
+    ),
+    "the date of a snapshot": lambda rng: (
+        customers(rng, 300).assign(day=pd.Timestamp("2026-01-01")),
+        customers(rng, 900).assign(day=pd.Timestamp("2026-01-02")),
+    ),
+    "a day's batch beside a sample of the past": lambda rng: (
+        dated(200, 5).assign(time=lambda t: t.time.dt.normalize()),
+        customers(rng, 400).assign(time=pd.Timestamp("2026-09-01")),
+    ),
+    "loans that end later": lambda rng: [
+        customers(rng, 900).assign(end=pd.date_range(start, periods=900))
+        for start in ("2044", "2056")
+    ],
+    "a mixed column whose commonest sort flips": lambda rng: (
+        house_numbers(rng, 200, 0.45),
+        house_numbers(rng, 200, 0.55),
+    ),
+    "dates whose order is open": lambda rng: [
+        customers(rng, 90).assign(day=[f"0{k % 9 + 1}/0{month}/2026" for k in range(90)])
+        for month in (1, 2)
+    ],
+}
+
+
+@pytest.mark.parametrize("draw", HEALTHY.values(), ids=HEALTHY)
+def test_a_healthy_table_has_no_problem_that_fails(draw):
+    found = gl.compare(*draw(np.random.default_rng(0)), rng=0)
+    assert [problem for problem in found.problems if problem.fails] == []
+
+
+def test_rows_without_a_counterpart_fail():
+    rng = np.random.default_rng(0)
+    before, after = customers(rng, 900), customers(rng, 900)
+    after.loc[180:, ["plan", "income"]] = "new", 1e7
+    found = gl.compare(before, after, given="plan", rng=0)
+    assert (found.reject, [problem.kind for problem in found.problems]) == (True, ["unmatched"])
+
+
+def test_ranges_of_time_are_counted_per_period(run):
+    table = dated(days=10, rows=440)
+    table = pd.concat(
+        [table[~on(table, "2026-01-14") | (table.age < 25)], table[on(table, "2026-01-13")]]
+    )
+    table.to_csv("days.csv", index=False)
+
+    def against(days, *flags):
+        ranges = "--during", "2026-01-05..2026-01-11", "--during", days
+        return run("compare", "days.csv", "--time", "Time", *ranges, "--exclude", "age", *flags)[:2]
+
+    code, out = against("2026-01-12", "--strict")
+    assert (code, "rows per" in out) == (0, False)
+    code, out = against("2026-01-13")
+    assert (code, "The rows per day rose from 440 to 880." in out) == (1, True)
+    assert "The rows per day fell from 440 to" in against("2026-01-14")[1]
 
 
 @pytest.mark.parametrize("share", [0, 0.05, 0.3, 1])
@@ -117,7 +198,9 @@ def test_the_share_of_copies_is_within_003_of_the_truth(source, share, jitter):
         copies[name] += rng.normal(0, jitter * table[name].std(), count)
     found = gl.compare(before, pd.concat([copies, table[5000 + count :]]), rng=0)
     assert found.copied_share == pytest.approx(share, abs=0.03)
-    assert ("copies of rows of before" in str(found)) == bool(share)
+    identical = (share, jitter) == (1, 0)
+    assert ("identical" if identical else "copies of rows of before") in str(found) or not share
+    assert share or "cop" not in str(found)
     if source == "customers":
         assert all(copies.index[new] == before.index[old] for new, old in found.copied_rows)
 

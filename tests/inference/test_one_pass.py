@@ -218,3 +218,17 @@ def test_no_rows_find_no_difference():
 def test_bad_input_names_its_cause(x, options, message):
     with pytest.raises(gl.InputError, match=message):
         gl.mmd_test(x(), np.arange(500), **options)
+
+
+def test_the_plan_of_a_small_pilot_shows_how_little_it_knows():
+    rng, kernel = np.random.default_rng(0), Gaussian(1.0)
+
+    def plan(rows):
+        x, y = rng.normal([[[0]], [[0.5]]], size=(2, rows, 1))
+        return gl.mmd_test(x, y, kernel, "linear", rng=rng).plan
+
+    needed, pilots = plan(400_000).rows(), [plan(500) for _ in range(200)]
+    covered = [low <= needed <= high for low, high in (one.rows_interval() for one in pilots)]
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.04)
+    unsure = next(one for one in pilots if one.mmd < 0)
+    assert (unsure.rows(), "rows or any more" in repr(unsure)) == (np.inf, True)

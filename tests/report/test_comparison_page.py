@@ -28,7 +28,7 @@ def result():
 
 @pytest.mark.parametrize("width", [360, 1280])
 def test_the_page_is_whole_offline_and_fits_the_screen(result, open_page, width):
-    page = open_page(result.to_html(), width)
+    page = open_page(result.to_html(show_rows=True), width)
     assert page.inner_text("main").startswith("The tables differ")
     drawn = page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
     assert drawn == [True] * (len(result.changed_columns) + len(result.changed_pairs) + 2)

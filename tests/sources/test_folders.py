@@ -1,6 +1,7 @@
 """Which files of a folder are its rows, on this machine and in S3."""
 
 import gzip
+import json
 from datetime import datetime
 from decimal import Decimal
 
@@ -15,6 +16,7 @@ from support import PASSWORD, assert_alike, columns_of, customers
 
 import gramless as gl
 from gramless.sources import entrance
+from gramless.sources.locations import Location
 
 TABLE = customers(np.random.default_rng(0), 400)
 
@@ -51,10 +53,79 @@ def test_a_delta_table_has_only_its_current_rows(tmp_path):
     for rows in TABLE[80:160], TABLE[:80]:
         rows = rows.reset_index(drop=True).assign(shop="a b/c%")
         deltalake.write_deltalake(tmp_path / "t", rows, mode="overwrite", partition_by=["shop"])
-    for source in tmp_path / "t", tmp_path, tmp_path / "*":
-        assert assert_alike(rows, source).to_dict()["rows"]["after"] == 80
-    with pytest.raises(gl.InputError, match="is a Delta table"):
-        gl.compare(rows, tmp_path / "t/**/*.parquet")
+    for source in "t", "", "*", "t/**/*.parquet", "t/**", "t/shop=*":
+        assert assert_alike(rows, tmp_path / source).to_dict()["rows"]["after"] == 80
+
+
+@pytest.mark.parametrize("settings", [{}, {"delta.enableDeletionVectors": "true"}])
+def test_a_delta_partition_has_only_its_current_rows(tmp_path, monkeypatch, settings):
+    days = pa.table({"x": [1, 2, 3], "day": ["a", "b", "b"]})
+    deltalake.write_deltalake(tmp_path, days, partition_by=["day"], configuration=settings)
+    again = pa.table({"x": [7], "day": ["b"]})
+    deltalake.write_deltalake(tmp_path, again, mode="overwrite", predicate="day = 'b'")
+    monkeypatch.chdir(tmp_path)
+    for source in tmp_path / "day=b", "day=b", "day=b/*.parquet":
+        assert pa.table(dict(entrance.read(source, "t").columns)).to_pydict() == {"x": [7]}
+    assert sorted(entrance.read(tmp_path, "t").columns["x"].to_pylist()) == [1, 7]
+
+
+def logged(folder, path, protocol=None, settings=None, notes=None):
+    """Write by hand the log of a Delta table that has one file and the column x."""
+    field = {"name": "x", "type": "long", "nullable": True, "metadata": notes or {}}
+    about = {
+        "id": "0b6f1c2e-0000-4000-8000-000000000000",
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": json.dumps({"type": "struct", "fields": [field]}),
+        "partitionColumns": [],
+        "configuration": settings or {},
+    }
+    file = {"path": path, "partitionValues": {}, "modificationTime": 0, "dataChange": True}
+    actions = [
+        {"protocol": protocol or {"minReaderVersion": 1, "minWriterVersion": 2}},
+        {"metaData": about},
+        {"add": file | {"size": (folder / path.removeprefix("file://")).stat().st_size}},
+    ]
+    (folder / "_delta_log").mkdir(parents=True)
+    (folder / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
+
+
+def test_a_shallow_clone_reads_the_files_of_its_source(tmp_path):
+    pq.write_table(pa.table({"x": [4, 5]}), tmp_path / "source.parquet")
+    logged(tmp_path / "clone", (tmp_path / "source.parquet").as_uri())
+    assert entrance.read(tmp_path / "clone", "t").columns["x"].to_pylist() == [4, 5]
+
+
+def test_mapped_columns_have_the_names_in_the_log(tmp_path):
+    pq.write_table(pa.table({"col-1": [4, 5]}), tmp_path / "a.parquet")
+    settings = {"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "1"}
+    notes = {"delta.columnMapping.id": 1, "delta.columnMapping.physicalName": "col-1"}
+    logged(tmp_path, "a.parquet", {"minReaderVersion": 2, "minWriterVersion": 5}, settings, notes)
+    assert entrance.read(tmp_path, "t").columns["x"].to_pylist() == [4, 5]
+
+
+def test_an_empty_delta_table_is_trouble(run, tmp_path):
+    deltalake.DeltaTable.create(tmp_path / "t", pa.schema([("x", pa.int64())]))
+    code, _, err = run("compare", "t", "same.csv")
+    assert (code, "has no rows" in err) == (2, True)
+
+
+def test_a_folder_may_be_named_like_a_secret(s3, tmp_path):
+    for root, filesystem in ("lake/coins", s3), (str(tmp_path), None):
+        pq.write_to_dataset(
+            pa.table({"x": [1], "token": ["ETH"]}), root, ["token"], filesystem=filesystem
+        )
+        source = entrance.read(f"{'s3://' * bool(filesystem)}{root}/token=ETH", "t")
+        assert (len(source), source.name.endswith("/token=ETH")) == (1, True)
+
+
+def test_the_settings_of_s3_have_their_types_and_the_region_is_looked_up(s3, monkeypatch):
+    settings = Location.parse("s3://lake/t?anonymous=false&connect_timeout=5").s3
+    assert (settings["anonymous"], settings["connect_timeout"]) == (False, 5)
+    with pytest.raises(gl.InputError, match="bad setting"):
+        Location.parse("s3://lake/t?anonymous=perhaps")
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.setattr("pyarrow.fs.resolve_s3_region", {"lake": "eu-north-1"}.get)
+    assert Location.parse("s3://lake/t").filesystem.region == "eu-north-1"
 
 
 def test_other_tables_with_a_log_are_refused(tmp_path):

@@ -18,7 +18,7 @@ LINES = st.lists(st.just("") | st.lists(CELLS, min_size=3, max_size=3).map(",".j
 @example(['a,"b",c', "", ",,"], "\n")
 def test_arrow_and_duckdb_cut_regular_text_alike(lines, end):
     dialect, text = delimited.Dialect(","), "a,b,c\n" + "\n".join(lines) + end
-    careful, fault = dialect._parse(text, 3, "text", '"')
+    careful, fault = dialect._parse(text, 3, "text")
     assert not fault
     assert dialect._parse_if_regular(text, 3).to_pylist() == careful.to_pylist()
 

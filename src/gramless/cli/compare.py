@@ -28,10 +28,17 @@ def command(
     ] = None,
     strict: Annotated[
         bool,
-        flag(
-            "--strict", _VERDICT, "Fail for a changed schema, lost or repeated rows, or bad dates."
-        ),
+        flag("--strict", _VERDICT, "Also fail for an added column, or a far smaller batch."),
     ] = False,
+    allow: Annotated[
+        list[str] | None,
+        option(
+            "KIND",
+            _VERDICT,
+            "Don't fail for schema, rows, changed-rows, repeated-rows, repeated-keys, dates or "
+            "unmatched.",
+        ),
+    ] = None,
     exact: Annotated[
         bool, flag("--exact", _VERDICT, "Visit every pair of rows, however many.")
     ] = False,
@@ -54,6 +61,7 @@ def command(
     given: options.Given = None,
     groups: options.Groups = None,
     ordered: options.Ordered = False,
+    independent: options.Independent = False,
     include: Annotated[
         list[str] | None, option("COLUMNS", options.COLUMNS, "Compare these keys or dates.")
     ] = None,
@@ -64,12 +72,15 @@ def command(
     backend: options.Backend = "auto",
     config: options.Config = None,
     report: output.Report = None,
+    show_rows: Annotated[
+        bool, typer.Option("--show-rows", help="Show ten rows of the data on the page.")
+    ] = False,
     as_json: output.Json = False,
     seed: output.Seed = 0,
 ) -> None:
     """Did this table change, where, and by how much?
 
-    Exits with 0 if nothing is found, 1 for a difference, and 2 for trouble.
+    Exits with 0 if nothing is found, 1 for a difference or a broken table, and 2 for trouble.
     """
     from gramless.inference.compare import by_column
     from gramless.inference.compare.api import compare
@@ -94,10 +105,11 @@ def command(
     settings: dict[str, Any] = {
         "rng": seed,
         "groups": groups,
-        "ordered": ordered,
+        "ordered": options.order(context, ordered, independent),
         "tolerance": tolerance,
         "exact": exact,
         "strict": strict,
+        "allow": options.names(allow),
         "tolerances": context.meta.get("tolerances"),
         "backend": backend,
         "why": why,
@@ -116,7 +128,7 @@ def command(
         result = by_column.compare_by(tables[0], by, alpha, **settings)
         for one in result.groups.values():
             output.flagged(one)
-    output.show_comparison(result, as_json, report)
+    output.show_comparison(result, as_json, report, show_rows)
     raise output.Verdict(int(result.reject))
 
 

@@ -28,6 +28,7 @@ def command(
     alpha: Annotated[float, option("SHARE", _QUESTION, "The false discovery rate.")] = 0.05,
     groups: options.Groups = None,
     ordered: options.Ordered = False,
+    independent: options.Independent = False,
     include: options.Include = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
@@ -55,8 +56,9 @@ def command(
         exclude=exclude,
         categorical=categorical,
     )
+    order = options.order(context, ordered, independent)
     result = dependence(
-        loaded, target, seed, joint=joint, alpha=alpha, groups=groups, ordered=ordered, **listed
+        loaded, target, seed, joint=joint, alpha=alpha, groups=groups, ordered=order, **listed
     )
     output.flagged(result)
     outcome = result.to_dict() if as_json else lines(result)

@@ -49,7 +49,7 @@ def command(
     from gramless.report.models import text
     from gramless.sources import formats
     from gramless.sources.locations import Location
-    from gramless.sources.names import plain_name
+    from gramless.sources.names import as_spelt, plain_name
 
     def page() -> str:
         from gramless.report.models import html
@@ -67,8 +67,8 @@ def command(
     roles = Roles.of(
         **options.roles(loaded, include=include, exclude=exclude, categorical=categorical),
         groups=bag,
-    )
-    target = plain_name(target)
+    ).spelt_as(loaded.columns)
+    target = as_spelt(plain_name(target), loaded.columns)
     with output.warnings_as_notices():
         if bag is None and has_labels(loaded, target, roles):
             classifier = GaussianProcessClassifier(kernel, solver=solver, rng=seed)

@@ -12,6 +12,7 @@ _ALARMS = "False alarms"
 
 
 def command(
+    context: typer.Context,
     reference: Annotated[
         str, typer.Argument(metavar="REFERENCE", help="A table of rows as they should be.")
     ],
@@ -28,6 +29,8 @@ def command(
         float | None, option("SHARE", _ALARMS, "Instead, the chance of ever raising one.")
     ] = None,
     state: options.State = None,
+    ordered: options.Ordered = False,
+    independent: options.Independent = False,
     include: Annotated[
         list[str] | None, option("COLUMNS", options.COLUMNS, "Watch these keys or dates.")
     ] = None,
@@ -55,6 +58,7 @@ def command(
             run_length=run_length,
             alpha=alpha,
             rng=seed,
+            ordered=options.order(context, ordered, independent),
         )
         monitor, before, counts = started.monitor, started.monitor.rows, Counter[str]()
         for opening in [job.Saved(before)] if resumed else monitor.notices:

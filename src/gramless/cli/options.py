@@ -33,13 +33,14 @@ def flag(name: str, panel: str, text: str) -> Any:
 
 def names(given: list[str] | None, table: Any = None) -> list[str]:
     """An option may be repeated, or list names with commas. A name may have a comma too."""
-    from gramless.sources.names import plain_names
+    from gramless.sources.names import as_spelt, plain_names
 
-    def split(text: str) -> list[str]:
-        tables = table if isinstance(table, list) else [table] * (table is not None)
-        return [text] if "," in text and any(text in t.columns for t in tables) else text.split(",")
-
-    return plain_names([name for text in given or [] for name in split(text)])
+    if not given:
+        return []
+    tables = table if isinstance(table, list) else [table] * (table is not None)
+    known = {name for one in tables for name in one.columns}
+    parts = (part for text in given for part in ([text] if text in known else text.split(",")))
+    return [as_spelt(name, known) for name in plain_names(list(parts))]
 
 
 def roles(table: Any, **given: list[str] | None) -> dict[str, Any]:
@@ -53,6 +54,10 @@ class Reading:
 
     decimal: Annotated[
         list[str] | None, option(".|,", _READING, "The decimal mark, where a file leaves it open.")
+    ] = None
+    date_order: Annotated[
+        list[str] | None,
+        option("dmy|mdy", _READING, "How to read 01/02/2026, if nothing shows it."),
     ] = None
     encoding: Annotated[
         list[str] | None, option("NAME", _READING, "The encoding, if not UTF-8.")
@@ -129,6 +134,16 @@ def _load_config(context: typer.Context, path: Path | None) -> Path | None:
     return path
 
 
+def order(context: typer.Context, ordered: bool, independent: bool) -> bool | None:
+    """Return the argument `ordered`, for its two flags. A flag overrules a file's option."""
+    if not (ordered and independent):
+        return ordered if ordered or independent else None
+    stored = [(context.default_map or {}).get(name) for name in ("ordered", "independent")]
+    if bool(stored[0]) == bool(stored[1]):
+        raise InputError("Use --ordered or --independent, not both.")
+    return not stored[0]
+
+
 def use(context: typer.Context, backend: str) -> None:
     """From --backend, for all that the command does."""
     from gramless.engine import backends
@@ -182,6 +197,9 @@ Groups = Annotated[
     str | None, option("COLUMN", COLUMNS, "Rows with one value here aren't independent.")
 ]
 Ordered = Annotated[bool, flag("--ordered", COLUMNS, "The rows are a time series.")]
+Independent = Annotated[
+    bool, flag("--independent", COLUMNS, "Look for neither order nor groups in the rows.")
+]
 Exclude = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Leave these out.")]
 Categorical = Annotated[list[str] | None, option("COLUMNS", COLUMNS, "Read these as categories.")]
 Given = Annotated[

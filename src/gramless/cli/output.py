@@ -11,6 +11,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -18,6 +19,8 @@ import typer
 
 from gramless import _atomic
 from gramless._errors import InputError
+from gramless._privacy import Quoting
+from gramless._secrets import redacted
 
 if TYPE_CHECKING:
     from gramless.report.lines import Line
@@ -59,7 +62,8 @@ def with_flags(message: str) -> str:
         name = match["ticked"] or match["leading"]
         return "--" + _FLAGS.get(name, name).replace("_", "-") if name else match[0]
 
-    return _ARGUMENT.sub(flag, message)
+    found = _ARGUMENT.sub(flag, message.replace("`ordered=False`", "`independent`"))
+    return Quoting(found, with_flags(message.discreet)) if isinstance(message, Quoting) else found
 
 
 def flagged(result: Any) -> Any:
@@ -72,6 +76,10 @@ def notify(message: str) -> None:
     """A standard error that is closed or full changes neither the result nor the exit code."""
     from gramless.report.lines import printable
 
+    for argument in sys.argv[1:]:  # A URL may have been given where a file was wanted.
+        for typed in argument, argument.partition("=")[2] * argument.startswith("--"):
+            for form in typed, str(Path(typed)):
+                message = message.replace(form, redacted(form))
     try:
         if sys.stderr:
             print(f"gramless: {printable(with_flags(message))}", file=sys.stderr, flush=True)
@@ -217,12 +225,14 @@ def show_event(event: dict[str, Any]) -> None:
     _print(json.dumps(event, allow_nan=False) + "\n")
 
 
-def show_comparison(result: Any, as_json: bool, report: Path | None) -> None:
+def show_comparison(
+    result: Any, as_json: bool, report: Path | None, show_rows: bool = False
+) -> None:
     """Show a comparison of two tables, or of the groups of one."""
     from gramless.report.compare import text
 
     each = list(result.groups.values()) if hasattr(result, "groups") else [result]
-    page = result.to_markdown if is_markdown(report) else result.to_html
+    page = result.to_markdown if is_markdown(report) else partial(result.to_html, show_rows)
     show(result.notices, result.to_dict() if as_json else text.of_all(each), report, page)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless import _wording
+from gramless import _privacy, _wording
 from gramless._errors import InputError
 from gramless._types import Bools, Floats, Ints
 from gramless.columns import fault_words
@@ -40,6 +41,12 @@ MAX_CATEGORIES = 100_000
 MOST_FLAGS = 12
 """This many categories get a feature each. It is a round figure that leaves a panel some room."""
 _EMPTY = '""'
+_LIKE_LABELS = {
+    "NA": re.compile(r"[A-Z]{2,5}"),
+    "None": re.compile(r"[A-Z][a-z].*"),
+    "none": re.compile(r"[a-z].*"),
+}
+"""The words for a missing value that are also real labels, and how their fellows are written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +70,17 @@ class Categories(Column):
     def fit_styles(cls, sides: Sides) -> list[Style]:
         """Settle which spellings of NA are labels, and which labels are the same number.
 
-        A spelling is a label if a side with types has it. An empty string is a label too, unless
-        one side is a text file, which can't tell it from a missing value.
+        A spelling is a label if a side with types has it or, where none has types, if it reads like
+        the other labels. An empty string is a label too, unless one side is a text file, which
+        can't tell it from a missing value.
         """
         untyped = any(side.untyped for side in sides)
+        only_text = cls.form == "label" and all(side.untyped for side in sides)
         missing: dict[str, bool] = {}
         for side in sides:
             for text in side.strings.levels[side.blank]:
                 label = not (untyped if text == "" else side.is_na(text))
+                label |= only_text and _reads_like_a_label(text, side)
                 missing[text] = missing.get(text, True) and not label
         spellings, distinct = _spellings_of_numbers(sides) if cls.form == "label" else ({}, [])
         return [{"missing": missing, "spellings": spellings, "distinct": distinct}] * len(sides)
@@ -165,7 +175,7 @@ class CategoryEncoder(Encoder):
 
     def describe(self, feature: int, name: str) -> str:
         named = feature < min(self.flags, len(self.cells.names))
-        return f"{name} = {self.cells.names[feature]}" if named else f"{name} being missing"
+        return f"{name} = {self.cells.shown[feature]}" if named else f"{name} being missing"
 
     def clauses(self, column: Categories, split: Split) -> Iterator[Clause]:
         two, single = np.count_nonzero(self.cells.counts[1:]) == 2, self.cells.single
@@ -178,19 +188,24 @@ class CategoryEncoder(Encoder):
             yield from (c for c in _of_prefixes(column, split) if abs(c.z) > 1.2 * strongest)
 
     def _of_a_level(self, cell: int, noun: str, split: Split) -> Clause:
-        level, (before, after) = self.cells.names[cell - 1], split.shares[:, cell].tolist()
+        level = _privacy.shown(self.cells.names[cell - 1], split.counts[:, cell].sum())
+        before, after = split.shares[:, cell].tolist()
         name, kind = _wording.name(level), "share"
         text = f"{name} {_wording.shares(before, after)}"
+        details = {"value": level, "before": before, "after": after}
+        if split.of_a_part:
+            return Clause(split.z[cell], text, kind, details)
         if split.counts[1, cell] == split.present[1, 0] and len(self.cells.names) > 2:
             text, kind = fault_words.filled(name, after, before), "filled"
         elif not before:
             text, kind = f"new {noun} {name}, {_wording.percent(after)}", "new"
         elif not after:
             text, kind = f"{noun} {name} is gone (was {_wording.percent(before)})", "gone"
-        return Clause(split.z[cell], text, kind, {"value": level, "before": before, "after": after})
+        return Clause(split.z[cell], text, kind, details)
 
     def conditions(self, column: Categories, name: str, target: Floats) -> Iterator[Condition]:
-        for turn, level in enumerate(self.cells.names[:FEW_VALUES]):
+        pairs = zip(self.cells.names[:FEW_VALUES], self.cells.shown, strict=False)
+        for turn, level in enumerate(level for level, shown in pairs if level == shown):
             yield Condition(f"{name} = {_wording.name(level)}", partial(_has, np.equal, level))
             if turn < 3 < len(self.cells.names):
                 yield Condition(
@@ -220,6 +235,7 @@ def _of_prefixes(column: Categories, split: Split) -> Iterator[Clause]:
     for level, own in enumerate(starts):
         counts[:, [places[start] for start in own]] += rows[:, [level]]
     z = z_of_shares(counts / sizes, sizes)
+    z *= counts.sum(axis=0) >= _privacy.FEWEST_ROWS
     if abs(z[best := int(np.abs(z).argmax())]) > split.bar(len(places)):
         start, moved = list(places)[best], _wording.shares(*(counts / sizes)[:, best])
         yield Clause(
@@ -235,13 +251,29 @@ def key_of(label: str, style: Style) -> str:
 def mixture_notices(name: str, sides: Sides) -> list[str]:
     """Say why a column that is mostly numbers is read as categories."""
     counts = census(sides)
-    words = [text for side in sides for text in side.texts_other_than("number", "boolean")]
+    words = sum(
+        (side.rows_of(side.texts_other_than("number", "boolean")) for side in sides), Counter[str]()
+    )
     if not words or 2 * counts["number"] < counts.total():
         return []
-    return [
-        f"Column {name!r} is read as categories, as {1 - counts['number'] / counts.total():.0%} of "
-        f"its values aren't numbers: {_wording.listed(dict.fromkeys(words), 3)}."
-    ]
+    share = 1 - counts["number"] / counts.total()
+    start = f"Column {name!r} is read as categories, as {share:.0%} of its values aren't numbers: "
+    return [_privacy.Quoting.of(start, words, ".")]
+
+
+def _reads_like_a_label(text: str, side: ColumnParser) -> bool:
+    """Return whether a word for a missing value is written as the column's labels are.
+
+    So is NA among EU and APAC, and None among Mild and Severe, unless the user has listed the words
+    that mean missing, or the file has the same word in a column of numbers or dates.
+    """
+    pattern = _LIKE_LABELS.get(text)
+    if pattern is None or side.table.options.na != NA_SPELLINGS:
+        return False
+    others = side.strings.levels[~side.blank][:FEW_VALUES]
+    if not len(others) or np.mean([bool(pattern.fullmatch(one)) for one in others]) < 0.75:
+        return False
+    return not any(other.has_cell(text) and other.kind != "category" for other in side.siblings())
 
 
 def _spellings_of_numbers(sides: Sides) -> tuple[dict[str, str], list[str]]:

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
+from gramless import _privacy
 from gramless._types import Bools, Floats, Ints
 from gramless.columns import loops
 from gramless.engine import code_cache
@@ -144,6 +145,11 @@ class Levels:
         known = {name: cell for cell, name in enumerate(self.names, 1)}
         cells = [known.get(level, len(known) + 1) for level in levels]
         return np.array([*cells, 0], np.int16)[codes]
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """What a report may say for each of the `names`."""
+        return list(map(_privacy.shown, self.names, self.counts[1:].tolist()))
 
     @property
     def single(self) -> Bools:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gramless import _wording
+from gramless._privacy import FEWEST_ROWS
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.cells import Intervals
 
@@ -41,6 +42,8 @@ class Split:
     level: float = CLAUSE_LEVEL
     inflation: float = 1.0
     """How many times larger a z-score's spread is than if the rows were independent."""
+    of_a_part: bool = False
+    """Whether a sample is only some rows of its table, so that what it lacks isn't new or gone."""
 
     def bar(self, rivals: float = 1) -> float:
         """Return the z-score that the largest of this many must pass, by Bonferroni's rule."""
@@ -128,8 +131,18 @@ def of_quantiles(
         cut = int(z.argmax())
         upper = (below[:, cut] / split.present[:, 0]).mean() > 0.5
         rows = split.present[:, 0] - below[:, cut] if upper else below[:, cut]
-        value = write(float(cells.lows[cut + 1]), 6)
+        value = write(_plainest_cut(values, cells, cut + 1), 6)
         where = f"{value} or more" if upper else f"below {value}"
         text = f"{of} {where} in {_wording.shares(*rows / split.sizes[:, 0])} of rows".strip()
         few = f" ({rows[0]:.0f} → {rows[1]:.0f} rows)" * bool(rows.max() < 100)
         yield Clause(0.9 * z[cut], text + few, "tail", {"from" if upper else "below": value})
+
+
+def _plainest_cut(values: Floats, cells: Intervals, cell: int) -> float:
+    """Return the start of a cell or, if few rows have that value, a round number just below it."""
+    start = float(cells.lows[cell])
+    if np.count_nonzero(values == start) >= FEWEST_ROWS or not np.isfinite(start) or not start:
+        return start
+    below = float(values[values < start].max(initial=-np.inf))
+    grains = 10.0 ** (np.floor(np.log10(abs(start))) - np.arange(6))
+    return next((float(cut) for cut in np.floor(start / grains) * grains if cut > below), start)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _DAY = 86_400
 """The number of seconds in a day."""
+_SECONDS_IN = {"hours": 3600, "minutes": 60, "seconds": 1}
 _SECONDS = r"(?P<seconds>\d+(?:\.\d+)?)"
 _FORMS = [
     # Python and pandas write -1 days +23:00:00 for minus one hour.
@@ -31,9 +32,16 @@ _FORMS = [
         rf"(?P<minus>-)?P(?:(?P<days>-?\d+)D|(?=T))(?:T(?=\d)(?:(?P<hours>\d+)H)?(?:(?P<minutes>\d+)M)?(?:{_SECONDS}S)?)?"
     ),
     re.compile(r"(?P<days>-?\d+) days?"),
+    # PostgreSQL gives each part a sign of its own, as in 1 year 2 mons -3 days +04:05:06.
+    re.compile(
+        r"(?=[-+]?\d+ [ymd])"
+        r"(?:(?P<years>[-+]?\d+) years? ?)?(?:(?P<months>[-+]?\d+) mons? ?)?"
+        r"(?:(?P<days>[-+]?\d+) days? ?)?"
+        rf"(?:(?:(?P<back>-)|\+)?(?P<hours>\d+):(?P<minutes>[0-5]\d):{_SECONDS})?"
+    ),
 ]
 _ANY_FORM = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", form.pattern) for form in _FORMS))
-_COULD_BE_OTHER = re.compile(r"([01]?\d|2[0-4]):\d\d(:.*)?|P\d+D|-?\d+ days?")
+_COULD_BE_OTHER = re.compile(r"([01]?\d|2[0-4]):\d\d(:.*)?|P\d+D|-?\d+ (day|year)s?")
 """With nothing else to go by, these are read as a time of day, a code or a number with a unit."""
 
 
@@ -79,6 +87,10 @@ def seconds_of(text: str) -> float:
     """Return the seconds in a duration that is written in any of the known forms, or NaN."""
     if not (match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)):
         return np.nan
-    parts, sizes = match.groupdict(), {"days": _DAY, "hours": 3600, "minutes": 60, "seconds": 1}
-    total = sum(size * float(parts.get(name) or 0) for name, size in sizes.items())
+    parts = match.groupdict()
+    days, clock = (
+        sum(size * float(parts.get(name) or 0) for name, size in sizes.items())
+        for sizes in ({"years": 360, "months": 30, "days": 1}, _SECONDS_IN)
+    )
+    total = days * _DAY + (-clock if parts.get("back") else clock)
     return -total if parts.get("minus") else total

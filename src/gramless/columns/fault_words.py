@@ -19,17 +19,21 @@ def rounded(step: float, down: bool = False) -> str:
     return f"rounded {'down ' * down}to {to}"
 
 
-def capped(limit: str, upper: bool, share: float) -> str:
-    return f"capped {'' if upper else 'from below '}at {limit}, in {percent(share)} of rows"
+def capped(limit: str, upper: bool, share: float | None = None) -> str:
+    return f"capped {'' if upper else 'from below '}at {limit}{_in_rows(share)}"
 
 
-def filled(with_value: str, share: float, before: float | None = None) -> str:
+def filled(with_value: str, share: float | None = None, before: float | None = None) -> str:
     was = "" if before is None else f" (was {percent(before)})"
-    return f"filled with one value, {with_value}, in {percent(share)} of rows{was}"
+    return f"filled with one value, {with_value}{_in_rows(share)}{was}"
 
 
-def cut(length: int, share: float) -> str:
-    return f"cut at {length:,} characters, in {percent(share)} of rows"
+def cut(length: int, share: float | None = None) -> str:
+    return f"cut at {length:,} characters{_in_rows(share)}"
+
+
+def _in_rows(share: float | None) -> str:
+    return "" if share is None else f", in {percent(share)} of rows"
 
 
 def recased(to: str) -> str:

@@ -5,7 +5,7 @@ from gramless.columns.category import Categories, Types
 from gramless.columns.duration import Durations
 from gramless.columns.key import Presence
 from gramless.columns.lists import NumberLists, Tags
-from gramless.columns.number import Booleans, Numbers, Units
+from gramless.columns.number import Booleans, Numbers, Units, Words
 from gramless.columns.text import Texts
 from gramless.columns.time import Times
 from gramless.columns.vector import Vectors
@@ -25,6 +25,7 @@ KINDS: dict[str, type[Column]] = {
         Categories,
         Presence,
         Units,
+        Words,
     )
 }
 

@@ -84,9 +84,6 @@ class NumberLists(Vectors):
     def type_name(self) -> str:
         return self.kind
 
-    def identities(self) -> Floats:
-        return np.where(self.missing, np.nan, Vectors(np.nan_to_num(self.values)).identities())
-
     def change_in_summaries(self, second: Bools) -> Floats:
         """Return how far the mean rank of each summary lies from ½ in the second sample."""
         columns: Any = (Numbers(values).encoded("") for values in self.values.T[: len(SUMMARIES)])

@@ -12,13 +12,14 @@ import numpy as np
 
 from gramless._errors import InputError
 from gramless._types import Floats
-from gramless.columns.base import Sides, Style
-from gramless.sources.parse_numbers import CURRENCY, MARKS, both_ways
+from gramless.columns.base import FEW_VALUES, Sides, Style
+from gramless.sources.parse_numbers import CURRENCY, MARKS, SCALES, both_ways
 
 if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser
 
 _SUFFIX = re.compile(r"(?<=\d) ?°?[^\W\d_]{1,5}(?:/[^\W\d_]{1,3})?$")
+_SCALED = re.compile(r"([-+]?[\d.,]*\d)([kKMB]|bn)")
 _GROUPED = re.compile(r"\d[.,]\d{2,3}[.,]\d")
 _SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _SOME = 200
@@ -28,13 +29,18 @@ _SOME = 200
 class Notation:
     """The distinct strings of one column, each read with either decimal mark."""
 
-    def __init__(self, side: ColumnParser, known: Sequence[str], most: int | None = None) -> None:
+    def __init__(self, side: ColumnParser, style: Style, most: int | None = None) -> None:
         self._table, self._where = side.table, side.where
         self._siblings = side.siblings
         self._texts: list[str] = [] if side.is_decoded else side.strings.levels[:most].tolist()
-        self._suffixes = _suffixes(self._texts[:_SOME]) | set(known)
+        known = {unit for unit in style.get("units", ()) if not CURRENCY.fullmatch(unit)}
+        # An older style may have a letter such as K for its unit.
+        self._scaled = bool(style.get("scaled") or (not known and _are_scaled(self._texts[:_SOME])))
+        self._suffixes = set() if self._scaled else _suffixes(self._texts[:_SOME]) | known
         self._numbers, self._letters = self._texts, [""] * len(self._texts)
-        if self._suffixes:
+        if self._scaled:
+            self._numbers = list(map(_with_an_exponent, self._texts))
+        elif self._suffixes:
             found = (match[0].strip() if (match := _SUFFIX.search(t)) else "" for t in self._texts)
             self._letters = [unit if unit in self._suffixes else "" for unit in found]
             pairs = zip(self._texts, self._letters, strict=True)
@@ -44,10 +50,12 @@ class Notation:
     @classmethod
     def of(cls, side: ColumnParser, style: Style | None = None) -> Notation:
         """Return the notation of a side, which is worked out once."""
-        known = (style or {}).get("units", ())
-        own: Notation = side.memo.get(cls) or side.memo.setdefault(cls, cls(side, ()))
-        new = [unit for unit in known if unit not in own._suffixes and not CURRENCY.fullmatch(unit)]
-        return cls(side, new) if new else own
+        own: Notation = side.memo.get(cls) or side.memo.setdefault(cls, cls(side, {}))
+        style = style or {}
+        new = [
+            u for u in style.get("units", ()) if not (u in own._suffixes or CURRENCY.fullmatch(u))
+        ]
+        return cls(side, style) if new or (style.get("scaled") and not own._scaled) else own
 
     @classmethod
     def fit_styles(cls, sides: Sides) -> list[Style]:
@@ -56,7 +64,8 @@ class Notation:
         proved = {notation._proved_mark for notation in each} - {None}
         shared = proved.pop() if len(proved) == 1 else None
         units = sorted({unit for notation in each for unit in notation.units if unit})
-        return [{"decimal": one._mark({"decimal": shared}), "units": units} for one in each]
+        style = {"units": units} | ({"scaled": True} if any(one._scaled for one in each) else {})
+        return [{"decimal": one._mark({"decimal": shared}), **style} for one in each]
 
     @cached_property
     def units(self) -> list[str]:
@@ -132,7 +141,7 @@ class Notation:
         for side in self._siblings():
             if _has_decimal_points(side):
                 return "."
-            some = Notation(side, (), _SOME)
+            some = Notation(side, {}, _SOME)
             if 2 * np.isnan(np.fmax(*some.readings)).sum() < some.readings.shape[1]:
                 marks.add(some._evident_mark)
         return next(iter(marks - {None})) if len(marks - {None}) == 1 else None
@@ -146,9 +155,23 @@ def _has_decimal_points(side: ColumnParser) -> bool:
     return bool(np.any(values > np.floor(values)))
 
 
+def _are_scaled(texts: Sequence[str]) -> bool:
+    """Return whether strings such as 900K are counts, and not a few labels such as 4K or 12B."""
+    scaled = [match[1] for match in map(_SCALED.fullmatch, texts) if match]
+    varied = len(scaled) > FEW_VALUES // 2 or not all(map(str.isdecimal, scaled))
+    return varied and len(scaled) + sum(text[-1:].isdecimal() for text in texts) > 0.9 * len(texts)
+
+
+def _with_an_exponent(text: str) -> str:
+    match = _SCALED.fullmatch(text)
+    return f"{match[1]}e{SCALES[match[2].lower()]}" if match else text
+
+
 def _suffixes(texts: Sequence[str]) -> set[str]:
     """Return the few units that nearly all of many strings such as "3.5 kg" end in, if any."""
-    found = Counter(match[0] for match in map(_SUFFIX.search, texts) if match).most_common(4)
+    # The letter of $1.2M is a part of the amount.
+    endings = (_SUFFIX.search(text) for text in texts if not CURRENCY.match(text))
+    found = Counter(match[0] for match in endings if match).most_common(4)
     # Seats such as 12A and 12B are no quantities, so each of several units needs two characters.
     kept = [(unit, count) for unit, count in found if len(unit) > 1 or count >= 0.9 * len(texts)]
     total = sum(count for _, count in kept)

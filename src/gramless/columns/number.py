@@ -43,6 +43,9 @@ if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser
 
 _TRUTH = {"true": 1.0, "false": 0.0}
+_LETTERS = {"t": 1.0, "f": 0.0}
+"""PostgreSQL's export writes true and false so. Without a sign of that, they are labels."""
+_BOUND = re.compile(r"[<>≤≥]=?\s?[-+]?[\d.,]+")
 _LONG = re.compile(r"-?\d{16,}")
 _THRESHOLDS = (0.5, 0.25, 0.75, 0.01, 0.025, 0.975, 0.99, *np.arange(1, 20) / 20)
 """The quantiles at which a rule may cut a column, the plainest first."""
@@ -55,6 +58,7 @@ class Numbers(Column):
 
     kind: ClassVar[str] = "number"
     form: ClassVar[Any] = "scalar"
+    _words: ClassVar[dict[str, float]] = _TRUTH
 
     @classmethod
     def decode(cls, side: ColumnParser) -> Column | None:
@@ -84,10 +88,14 @@ class Numbers(Column):
             return False
         if is_mostly({"number", "boolean"}, sides):
             return True
-        # A word or two that stand for "no value" can be common, among many different numbers.
-        words = {text for side in sides for text in side.texts_other_than("number", "boolean")}
-        many = sum(side.distinct for side in sides) > FEW_VALUES
-        return many and len(words) <= 2 and not census(sides)["time"]
+        # Words that stand for "no value", and bounds such as <0.5, can be common among numbers.
+        words = [text for text in words_among(sides) if not _BOUND.fullmatch(text)]
+        others = sum(len(side.texts_other_than("number")) for side in sides)
+        counts, distinct = census(sides), sum(side.distinct for side in sides) - others
+        if counts["time"] or distinct <= FEW_VALUES:
+            return False
+        varied = len(words) <= FEW_VALUES // 2 or any(map(_has_fractions, sides))
+        return len(words) <= 2 or (varied and 2 * counts["number"] > counts.total())
 
     @classmethod
     def fit_styles(cls, sides: Sides) -> list[Style]:
@@ -124,7 +132,7 @@ class Numbers(Column):
         """Return the value of each distinct string, or NaN."""
         values = side.without_na_numbers(Notation.of(side, style).values(style))
         for place in np.flatnonzero(np.isnan(values)).tolist():
-            values[place] = _TRUTH.get(side.strings.levels[place], np.nan)
+            values[place] = cls._words.get(side.strings.levels[place], np.nan)
         return values
 
     @classmethod
@@ -178,6 +186,7 @@ class Numbers(Column):
 
 class Booleans(Numbers):
     kind = "boolean"
+    _words: ClassVar[dict[str, float]] = _TRUTH | _LETTERS
 
     @classmethod
     def decode(cls, side: ColumnParser) -> Column | None:
@@ -190,9 +199,9 @@ class Booleans(Numbers):
 
     @classmethod
     def recognises(cls, sides: Sides) -> bool:
-        return (
-            not census(sides)["number"] and is_mostly({"boolean"}, sides) and not _are_codes(sides)
-        )
+        spelt = [side for side in sides if not _has_only_letters(side)]
+        plain = not census(spelt)["number"] and is_mostly({"boolean"}, spelt)
+        return plain and not _are_codes(spelt)
 
     @classmethod
     def write(cls, number: float, digits: int = 6) -> str:
@@ -213,6 +222,19 @@ class Units(Categories):
         if side.is_decoded:
             return cls.coded(np.full(len(side.array), -1), [])
         return cls.coded(side.strings.codes, (u or None for u in Notation.of(side, style).units))
+
+
+class Words(Categories):
+    """Which word stands in the place of a number, where several words often do."""
+
+    kind = noun = "word"
+
+    @classmethod
+    def convert(cls, side: ColumnParser, style: Style) -> Self:
+        words = set(words_among([side]))
+        names = (text if text in words else "(none)" for text in side.strings.levels)
+        codes = np.where(side.strings.missing, len(side.strings.levels), side.strings.codes)
+        return cls.coded(codes, [*names, "(none)"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -304,6 +326,20 @@ def _beside_neighbours(split: Split) -> Floats:
     alone = (counts == split.present).any(axis=0)
     agreed = np.sign(z) * np.minimum(np.abs(z), (np.nan_to_num(local) * np.sign(z)).clip(0))
     return np.append(0, np.where(alone, z, agreed))
+
+
+def words_among(sides: Sides) -> set[str]:
+    """Return the strings that are neither numbers nor missing."""
+    return {text for side in sides for text in side.texts_other_than("number", "boolean")}
+
+
+def _has_fractions(side: ColumnParser) -> bool:
+    values = side.stored.scalars if side.is_decoded else np.fmin(*Notation.of(side).readings)
+    return values is not None and bool(np.any(values > np.floor(values)))
+
+
+def _has_only_letters(side: ColumnParser) -> bool:
+    return side.kind == "category" and _LETTERS.keys() >= set(side.texts_other_than())
 
 
 def has_long_integers(side: ColumnParser) -> bool:

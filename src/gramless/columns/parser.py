@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from gramless._cached import cached_property
 from gramless._errors import InputError
+from gramless._privacy import Quoting
 from gramless._types import Array, Bools, Floats
 from gramless._wording import listed
 from gramless.columns.base import Column, Sides
@@ -31,6 +32,11 @@ from gramless.sources.parse_numbers import without_na
 from gramless.sources.table import Table
 
 _STARTS_A_LIST = re.compile(r"\[[-\d'\"\]]")
+_ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|([^{},"\s]+)', re.DOTALL)
+_IN_BRACES = re.compile(
+    rf"\{{+(?:(?:{_ITEM.pattern})(?:\}}*,\{{*(?:{_ITEM.pattern}))*+)?\}}+", re.DOTALL
+)
+"""An array as PostgreSQL writes it."""
 
 
 class ColumnParser:
@@ -55,7 +61,7 @@ class ColumnParser:
 
     @cached_property
     def array(self) -> Array:
-        """The Arrow data. Strings that are all lists, such as "[1, 2]", have become lists."""
+        """The Arrow data. Strings that are all lists, as [1, 2] and {a,b} are, are parsed."""
         first = (
             self._raw[:20].drop_null().to_pylist() if self.has_text and not self.declared else []
         )
@@ -67,6 +73,10 @@ class ColumnParser:
                 ]
                 if all(isinstance(cell, list | None) for cell in lists):
                     return memory.as_array([*lists, None], self.where)[:-1]
+        if any(map(_IN_BRACES.fullmatch, first)) and set(first) - {"{}", ""}:
+            cells = without_na(self._raw, NA_SPELLINGS).to_pylist()
+            if all(cell is None or _IN_BRACES.fullmatch(cell) for cell in cells):
+                return _of_arrays(cells)
         return self._raw
 
     @cached_property
@@ -95,6 +105,9 @@ class ColumnParser:
             texts = (re.sub(r"^(-?\d+)\.0+$", r"\1", text) for text in texts)
         names = (text.lower() if text.lower() in ("true", "false") else text for text in texts)
         return Categories.coded(arrow.to_numpy(coded.indices.fill_null(-1)), names)
+
+    def has_cell(self, text: str) -> bool:
+        return self.has_text and bool(pc.any(pc.equal(self._raw, text)).as_py())
 
     def is_na(self, text: str) -> bool:
         """Return whether this source itself takes a string for a missing value."""
@@ -126,6 +139,8 @@ class ColumnParser:
             claimed = np.full(len(free), KINDS[name].spells(self, free), np.bool_)
             found[free[claimed]], free = name, free[~claimed]
         found[free] = Categories.kind
+        if (found == "time").any():  # Among dates, infinity is one too.
+            found[np.isin(self.strings.levels, ["infinity", "-infinity"])] = "time"
         return list(found)
 
     @cached_property
@@ -161,11 +176,16 @@ class ColumnParser:
     def loss_notices(self, converted: Column) -> list[str]:
         if not (lost := self.lost_in(converted)).any():
             return []
-        words = listed(self.strings.levels[np.unique(self.strings.codes[lost])], 3)
-        return [
-            f"{self.where} holds {converted.kind}s, except for {words}. "
-            "Those cells count as missing."
-        ]
+        words = self.rows_of(self.strings.levels[np.unique(self.strings.codes[lost])])
+        start = f"{self.where} holds {converted.kind}s, except for "
+        return [Quoting.of(start, words, ". Those cells count as missing.")]
+
+    def rows_of(self, texts: Collection[str]) -> Counter[str]:
+        """Count the rows that have each of some strings."""
+        if not len(texts):
+            return Counter()
+        rows = dict(zip(self.strings.levels, self.strings.counts.tolist(), strict=True))
+        return Counter({text: rows[text] for text in texts})
 
     def measurements(self) -> Floats:
         """Return a column that must be numbers, in float64 and with NaN where it is missing."""
@@ -192,6 +212,19 @@ class ColumnParser:
 def read_as(kind: type[Column], sides: Sides) -> Any:
     """Return the rows of all the sides as one column of this kind."""
     return reduce(kind.followed_by, map(kind.convert, sides, kind.fit_styles(sides)))
+
+
+def _of_arrays(cells: list[str | None]) -> Array:
+    """Parse PostgreSQL's arrays, into lists of numbers if that is what all their items are."""
+
+    def item(quoted: str, bare: str) -> str | None:
+        return None if bare == "NULL" else bare or re.sub(r"\\(.)", r"\1", quoted, flags=re.DOTALL)
+
+    lists = [cell and [item(*found) for found in _ITEM.findall(cell)] for cell in cells]
+    texts = pa.array(lists, pa.large_list(arrow.TEXT))
+    with suppress(pa.ArrowInvalid):
+        return texts.cast(pa.large_list(pa.float64()))
+    return texts
 
 
 def _siblings(table: Table, name: str) -> Iterator[ColumnParser]:

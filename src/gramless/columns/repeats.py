@@ -6,9 +6,6 @@ import numpy as np
 
 from gramless._types import Floats, Ints
 
-_SUSPICIOUS = 0.2
-"""With this share of repeats, a test takes the rows for half again as many as they are worth."""
-
 
 def row_codes(identities: Iterable[Floats]) -> Ints:
     """Return a number for each row that is equal for equal rows, given each column's identities."""
@@ -33,11 +30,16 @@ def exceed_chance(identities: list[Floats]) -> bool:
     return repeated(row_codes(identities)) > 1.5 * repeated(row_codes(shuffled))
 
 
-def notices(identities: list[Floats]) -> list[str]:
-    share = repeated(codes := row_codes(identities)) / len(codes)
-    if share < _SUSPICIOUS or not exceed_chance(identities):
-        return []
-    return [
-        f"{share:.0%} of the rows repeat another. If they are copies, and not independent, every "
-        "dependence looks stronger and surer than it is. Drop the copies, or use `groups`."
-    ]
+def copies(identities: list[Floats]) -> Ints:
+    """Return a number for each row that is equal only for rows that chance wouldn't make equal.
+
+    A row of common values, such as one of gaps, would come up even if the columns were unrelated.
+    """
+    codes = row_codes(identities)
+    if not repeated(codes) or not exceed_chance(identities):
+        return np.arange(len(codes))
+    expected = np.full(len(codes), float(len(codes)))
+    for values in identities:
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        expected *= counts[places] / len(codes)
+    return np.where(expected >= 1, np.arange(len(codes)), codes)

@@ -10,11 +10,11 @@ from typing import Any
 from gramless._errors import InputError
 from gramless._wording import listed
 from gramless.columns import key
-from gramless.columns.base import Column, Sides, Style
+from gramless.columns.base import Column, Sides, Style, is_mostly
 from gramless.columns.category import MAX_CATEGORIES, Categories, mixture_notices
 from gramless.columns.duration import Durations, seconds_of
 from gramless.columns.kinds import KINDS, kind_of
-from gramless.columns.number import Numbers, has_long_integers
+from gramless.columns.number import Numbers, has_long_integers, words_among
 from gramless.columns.parser import ColumnParser
 from gramless.columns.text import Texts
 from gramless.columns.time import Times, is_coded_time
@@ -42,6 +42,14 @@ class Roles:
         named = names.plain_name(groups) if isinstance(groups, str | int) else None
         include, exclude, categorical = map(names.plain_names, (include, exclude, categorical))
         return cls(include, exclude, categorical, named)
+
+    def spelt_as(self, known: Collection[str]) -> Roles:
+        """Return the roles with the names that the table has, whatever case the user gave."""
+        lists = self.include, self.exclude, self.categorical
+        include, exclude, categorical = ([names.as_spelt(n, known) for n in own] for own in lists)
+        return Roles(
+            include, exclude, categorical, self.groups and names.as_spelt(self.groups, known)
+        )
 
     def without(self, columns: Collection[str]) -> Roles:
         """Return the roles with some more columns excluded."""
@@ -76,8 +84,8 @@ class Field:
 
     @property
     def label(self) -> str:
-        """The name of the result. Only a column's units go under another name than its own."""
-        return f"unit of {self.name}" if self.kind == "unit" else self.name
+        """The name of the result. Only what stands beside numbers has a name of its own."""
+        return f"{self.kind} of {self.name}" if self.kind in ("unit", "word") else self.name
 
     @property
     def form(self) -> str:
@@ -168,6 +176,9 @@ class Schema:
                 f"Column {name!r} has the units {listed(units)}, which are not converted."
             )
             self.fields.extend([Field(name, "unit", found.styles)] * (len(sides) > 1))
+        common = kind is Numbers and not is_mostly({"number", "boolean"}, sides)
+        if common and len(sides) > 1 and len(words_among(sides)) > 2:
+            self.fields.append(Field(name, "word", found.styles))
 
 
 def na_notices(table: Table, fields: Sequence[Field], side: int = 0) -> list[str]:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from gramless import _wording
+from gramless import _privacy, _wording
 from gramless._types import Bools, Floats, Matrix
 from gramless.columns import clauses
 from gramless.columns.base import SAMPLE, Condition, Encoder, Sides, census
@@ -65,8 +66,8 @@ class Texts(Categories):
         counts = Counter(word for text in texts for word in sorted(self.words(text)))
         return [word for word, _ in counts.most_common(most)] or [""]
 
-    def mentions(self, words: Sequence[str]) -> Matrix:
-        """Return a sparse array (rows, words), with 1 where a row has the word."""
+    def mentions(self, words: Sequence[str], known_as: Callable[[str], str] = str) -> Matrix:
+        """Return a sparse array (rows, words), with 1 where a row has a word `known_as` that."""
         from scipy.sparse import csr_array
 
         places, (used, rows) = (
@@ -74,21 +75,25 @@ class Texts(Categories):
             np.unique(self.codes, return_inverse=True),
         )
         texts = np.append(self.levels, "")[used]
-        found = [
-            sorted(places[word] for word in self.words(text) if word in places) for text in texts
-        ]
+        each = (map(known_as, self.words(text)) for text in texts)
+        found = [sorted(places[word] for word in own if word in places) for own in each]
         starts = np.cumsum([0, *map(len, found)])
         entries = np.ones(starts[-1]), [place for own in found for place in own], starts
         return csr_array(entries, shape=(len(used), len(words)))[rows]
 
     def fit_encoder(self) -> Encoder:
         some = self.take(_scales.sample(np.arange(len(self)), 5 * SAMPLE))
-        return TextEncoder(words=sorted(some.vocabulary(_VOCABULARY))).fitted(self)
+        words = sorted(some.vocabulary(_VOCABULARY))
+        rows = np.ones(len(some)) @ some.mentions(words)
+        shown = list(map(_privacy.shown, words, rows))
+        return TextEncoder(words=words, shown=shown).fitted(self)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TextEncoder(ComponentEncoder):
     words: list[str]
+    shown: list[str]
+    """What a report may say for each word."""
 
     def lengths(self, column: Texts) -> Floats:
         return column.lengths()
@@ -111,13 +116,14 @@ class TextEncoder(ComponentEncoder):
         z = clauses.z_of_shares(rates := self.rates(column, split.second), sizes.astype(float))
         for k in np.argsort(-np.abs(z))[:3]:
             if abs(z[k]) > split.bar(len(z)):
-                text = f"{column.noun} “{self.words[k]}” {_wording.shares(*rates[:, k])}"
-                yield Clause(z[k], text, "word", {"value": self.words[k]})
+                text = f"{column.noun} “{self.shown[k]}” {_wording.shares(*rates[:, k])}"
+                yield Clause(z[k], text, "word", {"value": self.shown[k]})
 
     def conditions(self, column: Texts, name: str, target: Floats) -> Iterator[Condition]:
         mentions = self.coordinates(column)
         telling = (target @ mentions) ** 2 / (np.ones(len(target)) @ mentions + 1)
-        for word in (self.words[k] for k in np.argsort(-telling, kind="stable")[:4]):
+        named = (k for k in np.argsort(-telling, kind="stable") if self.shown[k] == self.words[k])
+        for word in (self.words[k] for k in islice(named, 4)):
             yield Condition(f"{name} has the {column.noun} “{word}”", partial(_mentions, word))
 
 

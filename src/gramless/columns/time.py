@@ -39,17 +39,19 @@ _DATE = re.compile(
     rf"(?:{'|'.join(_CALENDAR_FORMS)})(?:,?[ t]{_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
 )
+_SENTINEL = re.compile(rf"(?:000[01]-0[01]-0[01]|9999-\d\d-\d\d)(?:[ T]{_CLOCK})?|-?infinity", re.I)
 _ISO = re.compile(rf"{_YEAR}-\d\d-\d\d")
 _NAME = re.compile(
     r"(?i)date|time|month|week|period|epoch|created|updated|(^|[\W_])(ts|at|on|day)$"
 )
+_CLOCK_NAME = re.compile(r"(?i)t|ts|(date)?_?time(stamp)?|date|year|month|week|day|step|elapsed.*")
 _STARTS_WITH_A_YEAR = re.compile(r"(19|20)\d\d\D")
 _SECONDS_IN_1990_AND_2100 = 6.3e8, 4.1e9
 """Counts since 1970 between these years may be dates. The years are chosen by judgement."""
-_SPREADSHEET_DAYS_IN_1950_AND_2100 = 18_264.0, 73_051.0
-"""These are the first days of both years, counted from 30 December 1899 as spreadsheets do."""
-_END_OF_9999 = 253_402_300_799
-"""This is the last second that Python's datetime can hold, counted from 1970."""
+SPREADSHEET_DAYS = 18_264.0, 73_051.0
+"""These are the first days of 1950 and 2100, counted from 30 December 1899 as spreadsheets do."""
+FIRST_DAY, LAST_DAY = -62_135_596_800.0, 253_402_214_400.0
+"""These are 0001-01-01 and 9999-12-31, which also stand for the infinite dates of a database."""
 _SECONDS_IN = {
     "seconds": 1,
     "milliseconds": 1e-3,
@@ -121,15 +123,17 @@ class Times(InSeconds):
             for zone in None, "UTC":
                 with suppress(pa.ArrowInvalid):
                     cells[:200].cast(kind := pa.timestamp("us", zone))  # A failure is slow.
-                    return cls(in_seconds(cells.cast(kind)))
-        if pa.types.is_date(array.type):
-            return cls(in_seconds(array.cast(pa.timestamp("ms"))))
+                    array = cells.cast(kind)
+                    break
+        elif pa.types.is_date(array.type):
+            array = array.cast(pa.timestamp("ms"))
         plain = pa.types.is_timestamp(array.type) or pa.types.is_time(array.type)
-        return cls(in_seconds(array)) if plain else None
+        return cls(in_seconds(array).clip(FIRST_DAY, LAST_DAY)) if plain else None
 
     @classmethod
     def spells(cls, side: ColumnParser, places: Ints) -> Sequence[bool]:
-        return [_DATE.fullmatch(text) is not None for text in side.strings.levels[places]]
+        texts = side.strings.levels[places]
+        return [bool(_DATE.fullmatch(text) or _SENTINEL.fullmatch(text)) for text in texts]
 
     @classmethod
     def recognises(cls, sides: Sides) -> bool:
@@ -144,7 +148,8 @@ class Times(InSeconds):
             day, month = (any(int(match[part]) > 12 for match in numeric) for part in (1, 3))
             if day != month:
                 return {"day_first": day}
-        return {}
+        order = sides[0].table.options.date_order
+        return {"day_first": order == "dmy"} if order else {}
 
     @classmethod
     def _parse(cls, side: ColumnParser, style: Style) -> Floats:
@@ -154,17 +159,16 @@ class Times(InSeconds):
         if day_first is None and (unclear := [m for m in numeric if m[1] != m[3]]):
             raise InputError(
                 f"{side.where} has dates such as {unclear[0].string!r}, and doesn't show whether "
-                "the day or the month comes first. Write them as YYYY-MM-DD, or compare them with "
-                "`categorical`."
+                "the day or the month comes first. Say which with `date_order`: dmy or mdy."
             )
         return np.array([_seconds_of(text, bool(day_first)) for text in texts], float)
 
     @classmethod
     def write(cls, number: float, digits: int = 6) -> str:
-        if not -6e10 < number < _END_OF_9999:
+        if not FIRST_DAY <= number <= LAST_DAY:
             return super().write(number, digits)
         moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(number))
-        return f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+        return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
     @classmethod
     def label(cls, number: Any) -> str:
@@ -181,6 +185,11 @@ def in_seconds(array: Array) -> Floats:
     per_second = 1000 ** ("s", "ms", "us", "ns").index(array.type.unit)
     whole, part = np.divmod(arrow.to_numpy(ticks.fill_null(0)), per_second)
     return np.where(arrow.to_numpy(array.is_null()), np.nan, whole + part / per_second)
+
+
+def is_named_as_time(name: str) -> bool:
+    """Return whether a name is just that of a time, unlike air_time or birth_year."""
+    return _CLOCK_NAME.fullmatch(name) is not None
 
 
 def is_coded_time(name: str, sides: Sides, parts: Sequence[Column]) -> bool:
@@ -202,7 +211,7 @@ def is_coded_time(name: str, sides: Sides, parts: Sequence[Column]) -> bool:
     if named and any(1900_01 * k <= low <= high < 2100_00 * k for k in (1, 10**6, 10**8)):
         months = values // 10 ** (len(str(int(low))) - 6) % 100
         return bool(((months >= 1) & (months <= 12)).all())
-    first, last = _SPREADSHEET_DAYS_IN_1950_AND_2100
+    first, last = SPREADSHEET_DAYS
     if re.search(r"(?i)(^|[\W_])date($|[\W_])", name) and first < low <= high < last:
         return True
     first, last = _SECONDS_IN_1990_AND_2100
@@ -213,6 +222,8 @@ def _seconds_of(text: str, day_first: bool) -> float:
     """Return a date's seconds since 1970, or NaN. Only ISO dates keep their zone."""
     from dateutil import parser
 
+    if _SENTINEL.fullmatch(text):
+        return FIRST_DAY if text[0] in "0-" else LAST_DAY
     if not _DATE.fullmatch(text):
         return np.nan
     try:

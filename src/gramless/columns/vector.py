@@ -101,7 +101,11 @@ class Vectors(Column):
         direction = np.random.default_rng(0).standard_normal((self.values.shape[1],), np.float32)
         with np.errstate(invalid="ignore", over="ignore"):
             # BLAS would round equal rows in different ways, by where they fall in its blocks.
-            return np.asarray(np.einsum("ij,j->i", self.values, direction))
+            found = np.einsum("ij,j->i", self.values, direction)
+            holed = np.flatnonzero(np.isnan(found))
+            holed = holed[~self.take(holed).missing]
+            found[holed] = np.einsum("ij,j->i", np.nan_to_num(self.values[holed]), direction)
+        return np.asarray(found)
 
     def middle_and_spreads(self) -> tuple[Floats, Floats]:
         """Return each coordinate's median and spread, whatever holes and outliers it has."""

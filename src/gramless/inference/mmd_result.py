@@ -125,7 +125,7 @@ class LinearMMDResult(MMDResult):
     weights : ndarray
         β, which sums to 1. `kernel` is the sum of `kernels` with these weights.
     plan : PowerPlan
-        The power of `kernel` on new rows, if the squared MMD is what it was here.
+        The power of `kernel` on new rows, with the range of sizes that this test leaves open.
 
     Examples
     --------
@@ -143,11 +143,12 @@ class LinearMMDResult(MMDResult):
     block_size: int = field(repr=False)
     kernels: list[Kernel] = field(repr=False)
     weights: Floats = field(repr=False)
+    _error: float = field(repr=False)
 
     @property
     def plan(self) -> PowerPlan:
-        """The power of `kernel` on new rows, if the squared MMD is what it was here."""
-        return PowerPlan(max(self.statistic, 0), self.spread, self.alpha, self.block_size)
+        """The power of `kernel` on new rows, with the range of sizes that this test leaves open."""
+        return PowerPlan(self.statistic, self.spread, self.alpha, self.block_size, self._error)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the verdict, the sizes and the weights, as a dict of plain values."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from gramless._privacy import discreet
 from gramless.report.lines import printable
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>|~&$!#]")
@@ -23,7 +24,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], most: int = 50) 
 
 
 def notes(notices: Sequence[str]) -> str:
-    return "\n".join(f"- Note: {escaped(notice)}" for notice in dict.fromkeys(notices))
+    return "\n".join(f"- Note: {escaped(discreet(notice))}" for notice in dict.fromkeys(notices))
 
 
 def document(blocks: Iterable[str]) -> str:

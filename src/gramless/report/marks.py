@@ -89,7 +89,7 @@ def positions(encoded: Encoded, longest: int, feature: int = 0) -> tuple[Floats,
         shown = sorted({*range(min(len(cells.names), MOST_CATEGORIES - 1)), feature})
         slots = np.zeros(len(cells.counts), int)
         slots[np.add(shown, 1)] = np.arange(len(shown)) + 1
-        names = [label(cells.names[k], longest) for k in shown]
+        names = [label(cells.shown[k], longest) for k in shown]
         return _labelled(slots[encoded.cells], names, jitter)
     if not isinstance(column, Numbers):
         return spread(encoded.features()[:, feature], jitter)

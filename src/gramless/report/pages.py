@@ -7,6 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 import gramless
+from gramless._privacy import discreet
 from gramless.report.lines import printable
 
 
@@ -24,7 +25,7 @@ def fragment(template: str, **values: Any) -> str:
 def _templates() -> jinja2.Environment:
     def finalize(value: Any) -> Any:
         plain = isinstance(value, str) and not isinstance(value, Markup)
-        return printable(value) if plain else value
+        return printable(discreet(value)) if plain else value
 
     return jinja2.Environment(
         loader=jinja2.PackageLoader("gramless.report"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
@@ -15,6 +16,8 @@ to 97%, and the sums between them take memory in s².
 """
 _FEWEST_BINS = 8
 """Eight bins have 8! = 40,320 permutations. Fewer have too few for a small p-value."""
+_SHORTEST_PRIME = 31
+"""From here on, cutting a stretch back to a prime length costs at most a seventh of its rows."""
 _MANY_ROWS = 50_000
 """From this many rows on, a round figure, 16 bins are used: the last few percent of power would
 cost twice the time.
@@ -67,6 +70,10 @@ def of_stretches(rows: int, memory: float, rng: np.random.Generator) -> Sampling
     """Cut rows in time order into bins of consecutive rows, each far longer than `memory`."""
     room = int(rows / (serial.MEMORIES_A_STRETCH * memory))
     bins = min(int(np.clip(room, _FEWEST_BINS, _BINS.start if rows >= _MANY_ROWS else 32)), rows)
-    grid = np.arange(rows // bins * bins).reshape(bins, -1).T
+    length = rows // bins
+    # If a stretch were a whole number of cycles, moving it would change nothing that is cyclic.
+    while length > _SHORTEST_PRIME and not np.all(length % np.arange(2, isqrt(length) + 1)):
+        length -= 1
+    grid = np.arange(length * bins).reshape(bins, -1).T
     count = max(bins, room)
     return SamplingUnits(rng.permutation(count)[np.arange(rows) * count // rows], grid)

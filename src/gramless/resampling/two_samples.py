@@ -19,6 +19,9 @@ _FEWEST_STRETCHES = 6
 """The fewest stretches in the smaller sample. Six a side have 924 labellings, and with fewer hardly
 any p-value could be small.
 """
+_SHUFFLED, _A_SERIES, _FEWEST_DISTANT = 1.5, 5.0, 30
+"""The memories below which a table counts as shuffled, and above which as a series, if that leaves
+so many rows. A column whose gaps were filled from the row before lies between, and is a change."""
 _UNLIKE_SIZES = 1.25
 """Groups are cut to matching sizes if the two sides' mean sizes differ by more than this ratio. It
 is a round figure, which trades rows that are lost against an error in the level.
@@ -43,27 +46,18 @@ def plan(
     count: int,
     rng: np.random.Generator,
 ) -> Sampling:
-    """Draw `count` relabellings. The `columns` hold the first sample's rows, then the second's."""
+    """Draw `count` relabellings.
+
+    The `columns`, whose memory sets the length of a stretch, hold the first sample's rows and then
+    the second's.
+    """
     m, n = sizes
     if groups is not None:
         return _of_groups(groups, m, count, rng)
     if ordered:
         return _of_stretches(columns, m, n, count, rng)
     design = permutation.of_rows(m, n, BINS_OF_ROWS, count, rng)
-    return Sampling(design, np.arange(m + n), order_notices(columns, m, None))
-
-
-def order_notices(
-    columns: Mapping[str, Column], split: int, length: int | None, stride: int = 1
-) -> list[str]:
-    """Say what the order of the rows means for a test on stretches of this `length`, or on rows."""
-    if length is None:
-        sides = ((name, _sides(column, split)) for name, column in columns.items())
-        found = units.neighbour_notices([n for n, both in sides if any(map(serial.follows, both))])
-    else:
-        slowest, memory = _longest_memory(columns, split)
-        found = units.stretch_notices(length, [slowest], memory, stride)
-    return [*found[:-1], *(f"{last} {units.HISTORY}" for last in found[-1:])]
+    return Sampling(design, np.arange(m + n), [])
 
 
 def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -> Sampling:
@@ -131,20 +125,32 @@ def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
 def _of_stretches(
     columns: Mapping[str, Column], m: int, n: int, count: int, rng: np.random.Generator
 ) -> Sampling:
-    slowest, memory = _longest_memory(columns, m)
+    each = [_sides(column, m) for column in columns.values()]
+    steady = np.array([max((serial.steady_memory(b[k]) for b in each), default=1) for k in (0, 1)])
+    strides = np.round(serial.MEMORIES_APART * steady).astype(int)
+    # The stretches of a series can't change places with those of a table that was shuffled.
+    if (
+        steady.min() < _SHUFFLED
+        and steady.max() > _A_SERIES
+        and min((m, n) / strides) >= _FEWEST_DISTANT
+    ):
+        return _of_distant_rows(m, n, np.where(steady < _SHUFFLED, 1, strides), count, rng)
+    memory = max(map(serial.memory, each), default=1)
     wanted = int(np.ceil(max(serial.MEMORIES_A_STRETCH * memory, (m + n) / (2 * BINS))))
     length = min(wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * BINS), 1), m, n)
     stretches = np.r_[np.arange(m) // length, m + np.arange(n) // length]
     design = permutation.of_stretches(m, n, length, count, rng)
-    return Sampling(design, stretches, units.stretch_notices(length, [slowest], memory))
+    return Sampling(design, stretches, [units.stretch_notice(length)])
 
 
-def _longest_memory(columns: Mapping[str, Column], split: int) -> tuple[str, float]:
-    """Return the column with the longest autocorrelation time, and that time in rows."""
-    by_side = {name: sorted(map(serial.memory, _sides(c, split))) for name, c in columns.items()}
-    # A step within one table looks like a long memory, which the other table then belies.
-    memories = {name: min(longer, 3 * shorter) for name, (shorter, longer) in by_side.items()}
-    return max(memories.items(), key=lambda entry: entry[1])
+def _of_distant_rows(
+    m: int, n: int, strides: Ints, count: int, rng: np.random.Generator
+) -> Sampling:
+    kept = np.r_[0 : m : strides[0]], np.r_[m : m + n : strides[1]]
+    design = permutation.of_rows(len(kept[0]), len(kept[1]), BINS_OF_ROWS, count, rng)
+    each = np.r_[np.arange(m) // strides[0], m + np.arange(n) // strides[1]]
+    notice = f"Only one table is a series, and the test uses one in {strides.max():,} of its rows."
+    return Sampling(replace(design, order=np.concatenate(kept)[design.order]), each, [notice])
 
 
 def _sides(column: Column, split: int) -> tuple[Column, Column]:

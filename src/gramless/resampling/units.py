@@ -15,7 +15,6 @@ from gramless._types import Ints
 from gramless._wording import listed
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser, read_as
-from gramless.resampling.serial import MEMORIES_A_STRETCH
 from gramless.sources import memory, names
 from gramless.sources.distinct import Distinct
 from gramless.sources.partitions import Dataset
@@ -28,7 +27,7 @@ GROUPS = "the groups"
 HISTORY = "To ask whether a period is unusual for a table that drifts, use gramless history."
 
 
-def check_choice(groups: object, ordered: bool) -> None:
+def check_choice(groups: object, ordered: bool | None) -> None:
     if ordered and groups is not None:
         raise InputError("Use `groups` or `ordered`, not both. A group's rows may be in any order.")
 
@@ -40,15 +39,19 @@ def with_groups(table: Table, labels: Any, rows: int) -> Table:
     return replace(table, columns={**table.columns, GROUPS: array})
 
 
-def group_codes(name: str, *tables: Table) -> Ints:
-    """Number the groups that a column names, through the rows of all the tables."""
+def group_codes(name: str, *tables: Table, lenient: bool = False) -> Ints:
+    """Number the groups that a column names, through the rows of all the tables.
+
+    A row that has none is refused or, if `lenient`, is a group of its own.
+    """
     for table in tables:
         names.require(name, table.columns, "`groups`", table.name)
     each = _codes(name, tables)
     for table, codes in zip(tables, each, strict=True):
-        if (missing := codes < 0).any():
+        if (missing := codes < 0).any() and not lenient:
             raise _lacking(name, table, missing.sum(), *table.locate(np.flatnonzero(missing)[:1]))
-    return np.concatenate(each)
+    found = np.concatenate(each)
+    return np.where(found < 0, found.max() + np.cumsum(found < 0), found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +64,17 @@ class StreamedGroups:
     sizes: Ints
 
     @classmethod
-    def each(cls, name: str, sides: Sequence[Dataset]) -> list["StreamedGroups"]:
+    def each(
+        cls, name: str, sides: Sequence[Dataset], lenient: bool = False
+    ) -> list["StreamedGroups"]:
+        """Rows that have no group are refused or, if `lenient`, are one group together."""
         for side in sides:
             spelt = Table(side.name, dict.fromkeys(side.columns)).spelt_as([name])
             names.require(name, spelt.columns, "`groups`", side.name)
         values = [Distinct.of(side, name) for side in sides]
         each, found = _codes(name, [own.table for own in values]), []
+        if lenient:
+            each = [np.where(codes < 0, max(map(np.max, each)) + 1, codes) for codes in each]
         for own, codes in zip(values, each, strict=True):
             if (missing := codes < 0).any():
                 raise _lacking(name, own.table, own.counts @ missing, own.firsts[missing].min())
@@ -108,28 +116,19 @@ def _lacking(name: str, table: Table, rows: Any, first: Any) -> InputError:
     )
 
 
-def neighbour_notices(following: Collection[str]) -> list[str]:
-    """Warn a user who took the rows to be independent of columns that follow their neighbours."""
-    if not following:
-        return []
-    return [
-        f"Neighbouring rows are correlated in {listed(following, 3)}. If the rows are only sorted, "
-        "that is harmless. If they are a time series, or several come from one source, the "
-        "p-value is too small: use `ordered` or `groups`."
-    ]
+def order_notice(following: Collection[str]) -> str:
+    return (
+        f"Neighbouring rows are correlated in {listed(following, 3)}, so the rows are taken as "
+        "ordered. `ordered=False` takes them as independent."
+    )
 
 
-def stretch_notices(
-    length: int, slowest: Collection[str], memory: float, stride: int = 1
-) -> list[str]:
-    """Say how long the stretches are, and whether that is short beside the columns' `memory`.
+def groups_notice(name: str, because: str) -> str:
+    return (
+        f"The values of {name!r} repeat, and {because}, so they are taken as the groups. "
+        "`ordered=False` takes the rows as independent."
+    )
 
-    The memory is in rows of a sample that has one row in `stride`.
-    """
-    notices = [f"Stretches of {length:,} consecutive rows are kept whole."]
-    if length < MEMORIES_A_STRETCH * stride * memory / 2 and memory > 3:
-        notices.append(
-            f"The values of {listed(slowest)} wander too slowly for stretches that short, so the "
-            "p-value may be too small. Longer samples would tell a finding from the wandering."
-        )
-    return notices
+
+def stretch_notice(length: int) -> str:
+    return f"Stretches of {length:,} consecutive rows are kept whole."

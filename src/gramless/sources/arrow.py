@@ -28,6 +28,11 @@ def whole(array: Array) -> Array:
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
+def empty(schema: Any) -> Any:
+    """Return a table without rows. `Schema.empty_table` fails for a list of an extension type."""
+    return pa.table([pa.nulls(0, field.type) for field in schema], schema=schema)
+
+
 def to_numpy(array: Array) -> Any:
     return array.to_numpy(zero_copy_only=False)
 
@@ -70,12 +75,32 @@ def leaves(name: str, array: Array, field: Any = None) -> Iterator[tuple[str, Ar
         yield name, _spelt(array, lambda pairs: [f"{k}={v}" for k, v in pairs], pa.list_(TEXT))
     elif pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind):
         yield name, pa.array(array.to_pylist(), pa.large_list(kind.value_type))
+    elif is_list(array) and not _is_plain(kind.value_type):
+        yield name, _with_plain_items(whole(array))
     elif pa.types.is_string_view(kind):
         yield name, array.cast(TEXT)
     elif "binary" in str(kind).partition("<")[0]:
-        yield name, _spelt(array, lambda raw: raw.decode(errors="backslashreplace"))
+        yield name, _spelt(array, _of_bytes)
     else:
         yield name, _spelt(array, str) if pa.types.is_union(kind) else array
+
+
+def _is_plain(kind: Any) -> bool:
+    """Return whether a list's items are of a type that needs nothing of `leaves`."""
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return _is_plain(kind.value_type)
+    return not (isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind))
+
+
+def _with_plain_items(lists: Array) -> Array:
+    items = [values for _, values in leaves("", lists.flatten())]
+    plain = items[0] if len(items) == 1 else _spelt(lists.flatten(), str)
+    ends = to_numpy(pc.list_value_length(lists).fill_null(0)).cumsum()
+    return pa.LargeListArray.from_arrays([0, *ends.tolist()], whole(plain), mask=lists.is_null())
+
+
+def _of_bytes(raw: bytes) -> str:
+    return raw.decode(errors="backslashreplace")
 
 
 def _without_extension(array: Array, field: Any) -> Array:

@@ -1,9 +1,8 @@
-"""The readers of SQLite, DuckDB and PostgreSQL, which open each database read only.
+"""The readers of SQLite and DuckDB, and what every database shares. None is ever written to.
 
 A query gives its rows in no fixed order, so it is run once, and its batches are spooled.
 """
 
-import re
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import closing
@@ -11,22 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gramless import _secrets
-from gramless._errors import InputError, import_extra
+from gramless._errors import InputError
 from gramless._wording import listed
-from gramless.sources import duck, memory, names
+from gramless.sources import arrow, duck, memory, names
 from gramless.sources.locations import Location, readable, unreadable
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Partition, Spool, rows_at_once
 from gramless.sources.table import Table
 
-POSTGRES_URL = re.compile(r"postgres(ql)?(\+\w+)?://")
-_SECONDS_TO_CONNECT = 10
-"""A round figure for the wait, as libpq by default sets no limit of its own."""
-_TABLES = """SELECT table_schema::text, table_name::text, table_schema = current_schema()
-    FROM information_schema.tables WHERE table_schema NOT IN ('pg_catalog', 'information_schema')"""
+_DUCKDB_TABLES = """SELECT table_schema, table_name, table_schema = current_schema()
+    FROM information_schema.tables WHERE table_catalog = current_database()"""
 
 
 def label(source: object, options: ReadOptions) -> str:
@@ -43,7 +37,7 @@ def sqlite(file: Location, options: ReadOptions) -> list[Partition]:
     try:
         with closing(sqlite3.connect(address, uri=True)) as connection:
             cursor = connection.execute(
-                _query(file, options, connection.execute(tables).fetchall())
+                select(file, options, connection.execute(tables).fetchall())
             )
             keys = [column[0] for column in cursor.description]
             batches = (
@@ -51,10 +45,11 @@ def sqlite(file: Location, options: ReadOptions) -> list[Partition]:
                     name,
                     [(k, memory.as_array(c, name)) for k, *c in zip(keys, *rows, strict=True)],
                     options=options,
+                    lacks_types=("time", "boolean"),
                 )
                 for rows in iter(lambda: cursor.fetchmany(rows_at_once(4 * len(keys))), [])
             )
-            return _spooled(batches, Table.of(name, [(key, pa.nulls(0)) for key in keys]))
+            return spooled(batches, Table.of(name, [(key, pa.nulls(0)) for key in keys]))
     except sqlite3.Error as error:
         raise unreadable(name, error) from None
 
@@ -62,38 +57,29 @@ def sqlite(file: Location, options: ReadOptions) -> list[Partition]:
 def duckdb_file(file: Location, options: ReadOptions) -> list[Partition]:
     import duckdb
 
-    name = label(file, options)
-    with (
-        duck.errors_named(name),
-        readable(name),
-        duckdb.connect(_local(file), read_only=True, config=duck.SETTINGS) as connection,
-    ):
-        connection.execute("SET enable_progress_bar = false")
-        rows = connection.sql(_query(file, options, connection.execute(_TABLES).fetchall()))
-        return _of_reader(pa.RecordBatchReader.from_stream(rows), name, options)
+    name, path = label(file, options), str(_local(file))
+    with duck.errors_named(name), readable(name):
+        try:
+            opened = duckdb.connect(path, read_only=True, config=duck.SETTINGS)
+        except duckdb.ConnectionException:  # This process has it open, with settings of its own.
+            opened = duckdb.connect(path)
+        with opened as connection:
+            connection.execute("SET enable_progress_bar = false")
+            connection.execute("SET SESSION TimeZone = 'UTC'")  # The default is the machine's.
+            connection.execute("BEGIN TRANSACTION READ ONLY")
+            query = select(file, options, connection.execute(_DUCKDB_TABLES).fetchall())
+            if len(connection.extract_statements(query)) != 1:  # It could end the transaction.
+                raise unreadable(name, "a query must be one SELECT")
+            rows = connection.sql(query)
+            rows = rows.project(", ".join(map(_in_an_arrow_type, rows.columns, rows.types)))
+            return of_reader(pa.RecordBatchReader.from_stream(rows), name, options)
 
 
-def postgres(url: str, options: ReadOptions) -> list[Partition]:
-    source = _secrets.redacted(url)
-    driver = import_extra("adbc_driver_postgresql.dbapi", "postgres", source)
-    address = POSTGRES_URL.sub("postgresql://", _secrets.escaped(url), count=1)
-    if "connect_timeout=" not in address:
-        address += f"{'&' if '?' in address else '?'}connect_timeout={_SECONDS_TO_CONNECT}"
-    try:
-        with driver.connect(address) as connection, connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION READ ONLY")
-            query = _query(source, options, cursor.execute(_TABLES).fetchall())
-            fields = cursor.adbc_execute_schema(query)
-            money = _money(cursor, query, fields)
-            columns = (_in_an_arrow_type(field, field.name in money) for field in fields)
-            cursor.execute(f"SELECT {', '.join(columns)} FROM ({query}) AS q")
-            numeric = [field.name for field in fields if _type_name(field) == "numeric"]
-            return _of_reader(cursor.fetch_record_batch(), label(source, options), options, numeric)
-    except (driver.Error, pa.ArrowException, OSError) as error:
-        reason = re.sub(
-            r"^\w+: |\[libpq\] |\s+(Query was|LINE \d|Is the server)[\s\S]*", "", str(error)
-        )
-        raise unreadable(source, _secrets.redacted(reason)) from None
+def _in_an_arrow_type(name: str, kind: Any) -> str:
+    """Return SQL that selects a column of DuckDB, as text if Arrow would get its raw bytes."""
+    column = duck.identifier(name)
+    raw = kind.id in ("union", "bit", "bignum", "varint", "variant")
+    return f"{column}::VARCHAR AS {column}" if raw else column
 
 
 def _local(file: Location) -> Path:
@@ -102,7 +88,7 @@ def _local(file: Location) -> Path:
     return Path(file.path)
 
 
-def _query(source: object, options: ReadOptions, tables: Collection[Any]) -> str:
+def select(source: object, options: ReadOptions, tables: Collection[Any]) -> str:
     """Return a SELECT. Each table is a schema, a name, and whether that schema is the default."""
     options.use("table_name", "query")
     if options.query:
@@ -123,49 +109,11 @@ def _query(source: object, options: ReadOptions, tables: Collection[Any]) -> str
     return f"SELECT * FROM {'.'.join(map(duck.identifier, known[wanted]))}"
 
 
-def _of_reader(
-    reader: Any, name: str, options: ReadOptions, numeric: Collection[str] = ()
-) -> list[Partition]:
-    def table(batch: Any) -> Table:
-        rows = pa.table(batch)
-        for place in (rows.schema.get_field_index(key) for key in numeric):
-            rows = rows.set_column(place, rows.field(place).name, _decimals(rows[place]))
-        return Table.from_arrow(name, rows, options)
-
-    return _spooled(map(table, reader), table(reader.schema.empty_table()))
+def of_reader(reader: Any, name: str, options: ReadOptions) -> list[Partition]:
+    """Spool the batches of an Arrow stream."""
+    batches = (Table.from_arrow(name, pa.table(batch), options) for batch in reader)
+    return spooled(batches, Table.from_arrow(name, arrow.empty(reader.schema), options))
 
 
-def _spooled(batches: Iterable[Table], empty: Table) -> list[Partition]:
+def spooled(batches: Iterable[Table], empty: Table) -> list[Partition]:
     return list(map(Spool().keep, batches)) or [Partition.holding(empty)]
-
-
-def _type_name(field: Any) -> str | None:
-    """Return PostgreSQL's name of a type that Arrow lacks."""
-    name = (field.metadata or {}).get(b"ADBC:postgresql:typname", b"").decode()
-    return name or getattr(field.type, "type_name", None)
-
-
-def _money(cursor: Any, query: str, fields: Any) -> set[str]:
-    """Return the columns of money, which ADBC can't tell from whole numbers, and reads as cents."""
-    whole = [field.name for field in fields if field.type == pa.int64()]
-    types = "".join(f", pg_typeof(q.{duck.identifier(name)})::text" for name in whole)
-    cursor.execute(f"SELECT 1{types} FROM (SELECT) AS one LEFT JOIN ({query} LIMIT 0) AS q ON true")
-    return {
-        name for name, kind in zip(whole, cursor.fetchall()[0][1:], strict=True) if kind == "money"
-    }
-
-
-def _in_an_arrow_type(field: Any, is_money: bool) -> str:
-    """Return SQL that selects a column, as text if ADBC would give raw bytes, as for a uuid."""
-    column = duck.identifier(field.name)
-    if is_money:
-        return f"{column}::numeric::float8 AS {column}"
-    if pa.types.is_list(field.type) and (item := _type_name(field.type.value_field)):
-        return f"{column}::{'float8' if item == 'numeric' else 'text'}[] AS {column}"
-    return f"{column}::text AS {column}" if _type_name(field) else column
-
-
-def _decimals(text: Any) -> Any:
-    """Convert NUMERIC from text to floats, unless it holds whole numbers too long for one."""
-    long = pc.any(pc.match_substring_regex(text, r"^-?\d{16,}$")).as_py()
-    return text if long else text.cast(pa.float64())

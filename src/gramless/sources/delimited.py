@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice, pairwise
 from statistics import mode
 from typing import IO, Any
 
@@ -23,6 +23,7 @@ from gramless.sources.options import ReadOptions
 from gramless.sources.parse_numbers import are_numbers
 from gramless.sources.partitions import Partition
 from gramless.sources.table import Table
+from gramless.sources.totals import without_totals
 
 LONGEST_LINE = 2**23
 """The most characters in a record. It is a round figure, with room for the longest vector."""
@@ -84,16 +85,16 @@ class Dialect:
         """
         if (cells := self._parse_if_regular(text, width)) is not None:
             return cells, None
-        cells, fault = self._parse(text, width, source, '"')
+        cells, fault = self._parse(text, width, source)
         if fault and (trimmed := self._without_empty_surplus(text, width)) != text:
-            cells, fault = self._parse(text := trimmed, width, source, '"')
+            cells, fault = self._parse(text := trimmed, width, source)
         if not fault and (opened := self.open_quote(text)) is not None:  # DuckDB lets it pass.
             fault = (
                 self.quoted.sub("", text[:opened]).count("\n") + 1,
                 "a quotation mark is never closed",
             )
         if fault and '\\"' in text:  # Spark and MySQL escape with a backslash.
-            other, its_fault = self._parse(text, width, source, "\\")
+            other, its_fault = self._parse(self._with_doubled_quotes(text), width, source)
             if not its_fault or its_fault > fault:
                 return other, its_fault
         return cells, fault
@@ -129,15 +130,21 @@ class Dialect:
         record = rf"({field}(?:{cut}{field}){{0,{width - 1}}}+)(?:[{cut} ]*+$|((?:{cut}{field})*))"
         return re.sub(record + r"(\n?)", r"\1\2\3", text, flags=re.MULTILINE)
 
-    def _parse(
-        self, text: str, width: int, source: object, escape: str
-    ) -> tuple[Any, tuple[int, str] | None]:
+    def _with_doubled_quotes(self, text: str) -> str:
+        """Rewrite the escapes of quoted fields as RFC 4180 has them. Other backslashes stay."""
+
+        def rewritten(field: re.Match[str]) -> str:
+            return re.sub(r'\\([\\"])', lambda pair: pair[1].replace('"', '""'), field[0])
+
+        return re.sub(rf'{self._opening}(?:[^"\\]++|\\.|"")*+"', rewritten, text, flags=re.DOTALL)
+
+    def _parse(self, text: str, width: int, source: object) -> tuple[Any, tuple[int, str] | None]:
         columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
         with duck.with_text([text], source) as (connection, path):
             cells = duck.fetch(
                 connection,
                 f"""FROM read_csv({path}, columns = {{{columns}}}, delim = '{self.delimiter}',
-                    header = false, auto_detect = false, quote = '"', escape = '{escape}',
+                    header = false, auto_detect = false, quote = '"', escape = '"',
                     new_line = '\\n', nullstr = {"chr(30)" if width > 1 else duck.literal("")},
                     allow_quoted_nulls = false, null_padding = {width > 1}, parallel = false,
                     max_line_size = {LONGEST_LINE}, buffer_size = {2 * LONGEST_LINE},
@@ -175,8 +182,11 @@ def _batches(file: Location, options: ReadOptions, outline: bool = False) -> Ite
         header = grids.find_header(list(dialect.split(lines)), file, titles=options.skip is None)
         list(islice(reader := dialect.split(lines), header.length))  # A name may span lines.
         above, width = skip + reader.line_num, len(header.names)
-        for text in _parts("".join(lines[reader.line_num :]), stream, dialect):
-            if outline and all(map(str.strip, header.names)) and (rows := dialect.count(text)):
+        parts = chain(_parts("".join(lines[reader.line_num :]), stream, dialect), [None])
+        for turn, (text, following) in enumerate(pairwise(parts)):
+            assert text is not None
+            counted = outline and following is not None and all(map(str.strip, header.names))
+            if counted and (rows := dialect.count(text)):
                 yield Table.of(str(file), ((name, pa.nulls(rows)) for name in header.names))
                 above += rows
                 continue
@@ -193,6 +203,8 @@ def _batches(file: Location, options: ReadOptions, outline: bool = False) -> Ite
                     "further down, say how many lines lie above it with `skip`."
                 )
             above += _lines(text)
+            if following is None:
+                table = without_totals(table, partial(islice, _batches(file, options), turn))
             yield replace(table, point_is_usual=dialect.delimiter != ";")
 
 

@@ -38,7 +38,8 @@ def errors_named(source: object, path: str = "") -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, RuntimeError) as error:
-        if "interrupted" in str(error).lower():  # DuckDB's form of Ctrl-C.
+        # These are DuckDB's two forms of Ctrl-C.
+        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
             raise KeyboardInterrupt from None
         reason = str(error).splitlines()[0].split("Error: ", 1)[-1].partition(" Try ")[0]
         raise unreadable(source, reason.replace(f' in file "{path}",', "")) from None

@@ -14,7 +14,7 @@ from gramless import _secrets
 from gramless._errors import InputError
 from gramless.engine import cluster
 from gramless.engine.schedule import in_parallel
-from gramless.sources import databases, duck, folders, formats, grids
+from gramless.sources import databases, duck, folders, formats, postgres
 from gramless.sources.locations import Location, unreadable
 from gramless.sources.memory import from_memory
 from gramless.sources.options import ReadOptions
@@ -90,9 +90,9 @@ def file_at(address: str) -> Location | None:
 
 
 def _at(address: str, options: ReadOptions, on_cluster: bool) -> Table | Dataset:
-    if databases.POSTGRES_URL.match(address):
+    if postgres.URL.match(address):
         name = databases.label(_secrets.redacted(address), options)
-        return Dataset(name, databases.postgres(address, options))
+        return Dataset(name, postgres.partitions(address, options))
     if _OTHER_URL.match(address):
         raise InputError(
             f"{_secrets.redacted(address)} can't be read. A URL must start with s3:// or "
@@ -113,7 +113,7 @@ def _at(address: str, options: ReadOptions, on_cluster: bool) -> Table | Dataset
     name = f"{found} ({options.sheet})" if options.sheet and its is formats.SHEET else str(found)
     if found.size > _LARGEST_FILE:
         return Dataset(name, parts, on_cluster)
-    return grids.noting_totals(Dataset(name, parts).read())
+    return Dataset(name, parts).read()
 
 
 def _of_dask(frame: Any, name: str, options: ReadOptions, backend: str) -> Dataset:

@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
-from gramless._errors import InputError, import_extra
+from gramless._errors import InputError
 from gramless._wording import listed
-from gramless.sources import formats
+from gramless.sources import delta, formats
 from gramless.sources.formats import Format
-from gramless.sources.locations import Location, unreadable
+from gramless.sources.locations import Location
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset, Partition
 from gramless.sources.table import Table
@@ -34,6 +34,9 @@ class _Listing:
     files: dict[str, tuple[Location, Format, Mapping[str, Any]]] = field(default_factory=dict)
     """Each file comes with its format, and with the values of its partition's columns."""
     unread: list[str] = field(default_factory=list)
+    tables: dict[str, tuple[Location, set[str] | None]] = field(default_factory=dict)
+    """Each Delta table comes with the paths of its files that were asked for, or None for all."""
+    _owners: dict[str, tuple[Location, Location] | None] = field(default_factory=dict)
 
     def add(self, one: Location, *, matched: bool = False) -> None:
         """A file that a glob `matched` is read whatever its name, as delimited text if need be."""
@@ -41,6 +44,10 @@ class _Listing:
             self.unread += _tables_within(one)
         elif one.is_folder:
             self.add_folder(one)
+        elif owner := self._owner(one):
+            table, folder = owner
+            if (asked := self.tables.setdefault(table.path, (table, set()))[1]) is not None:
+                asked.add(f"{folder.path}/{one.name}")
         elif one.size:
             if found := formats.format_of(one) or (formats.DELIMITED if matched else None):
                 self.files[one.path] = one, found, self._partition_of(one)
@@ -48,19 +55,37 @@ class _Listing:
                 self.unread.append(one.path)
 
     def add_folder(self, folder: Location) -> None:
-        children = {child.name: child for child in folder.children()}
-        if "_delta_log" in children:
-            for file, values in _delta_files(folder):
-                self.files[file.path] = file, formats.PARQUET, self._partition_of(folder) | values
-            return
-        log = children["metadata"].children() if _has_folder(children, "metadata") else []
-        if ".hoodie" in children or any(one.name.endswith(".metadata.json") for one in log):
-            raise InputError(
-                f"{folder} is an Iceberg or Hudi table, whose files include rows that were "
-                "deleted. Export it to Parquet."
-            )
-        for child in children.values():
-            self.add(child)
+        children = folder.children()
+        if any(child.name == delta.LOG for child in children):
+            self.tables[folder.ancestry()[0].path] = folder, None
+        else:
+            for child in children:
+                self.add(child)
+
+    def of_delta_tables(self, options: ReadOptions) -> tuple[list[Partition], bool]:
+        """Return the live rows of the Delta tables, and whether a cluster can read them."""
+        parts, portable = [], True
+        for _, (folder, asked) in sorted(self.tables.items()):
+            table = delta.DeltaTable(folder)
+            outer = self._partition_of(folder) if asked is None else {}
+            portable &= table.is_plain
+            for part, values in table.parts(asked, self._spelt_out, options):
+                parts.append(_with_constants(part, {**outer, **values}))
+        return parts, portable
+
+    def _owner(self, file: Location) -> tuple[Location, Location] | None:
+        """Return the Delta table that a file lies in, at any depth, and the file's own folder."""
+        if (key := file.path.removesuffix(file.name)) not in self._owners:
+            above = replace(file, path=key or ".").ancestry()
+            table = next(filter(_has_a_log, above), None)
+            self._owners[key] = (table, above[0]) if table else None
+        return self._owners[key]
+
+    @property
+    def _spelt_out(self) -> set[str]:
+        """The partition columns to which the user's own path gives one value."""
+        parts = (part for part in PurePosixPath(self.root.path).parts if not glob.has_magic(part))
+        return {unquote(part.partition("=")[0]) for part in parts if "=" in part[1:]}
 
     def _partition_of(self, one: Location) -> dict[str, Any]:
         """Folders such as country=DE are columns, unless the user's own path spells them out."""
@@ -79,12 +104,15 @@ def dataset(root: Location, options: ReadOptions) -> tuple[Dataset, bool]:
         for match in _matches(root):
             listing.add(match, matched=True)
     found = [listing.files[path] for path in sorted(listing.files, key=lambda p: p.split("/"))]
-    if root.is_folder and any(its.exported_in_parts for _, its, _ in found):
+    if root.is_folder and (listing.tables or any(its.exported_in_parts for _, its, _ in found)):
         listing.unread += [file.path for file, its, _ in found if not its.exported_in_parts]
         found = [entry for entry in found if entry[1].exported_in_parts]
     unread = sorted(path.removeprefix(root.path + "/") for path in listing.unread)
     notices = [f"These files of {root} are not read: {listed(unread)}."] if unread else []
-    if not found:
+    logged, portable = listing.of_delta_tables(options)
+    if listing.tables and not (found or logged):
+        raise InputError(f"{root} has no rows in the current version of its Delta table.")
+    if not (found or logged):
         message = f"{root} has no files of tables, such as .parquet or .csv."
         raise InputError(" ".join([message, *notices]))
     parts = [
@@ -92,15 +120,25 @@ def dataset(root: Location, options: ReadOptions) -> tuple[Dataset, bool]:
         for file, its, values in found
         for part in its.partitions(file, options)
     ]
-    return Dataset(str(root), parts, notices=notices), all(its.portable for _, its, _ in found)
+    portable &= all(its.portable for _, its, _ in found)
+    files = [file.path for file, _, _ in found]
+    return Dataset(str(root), [*parts, *logged], notices=notices, files=files), portable
 
 
-def _has_folder(children: Mapping[str, Location], name: str) -> bool:
-    return name in children and children[name].is_folder
+def _has_a_log(folder: Location) -> bool:
+    """Return whether a folder is a Delta table. Other tables with a log are refused."""
+    metadata = folder.child("metadata")
+    log = metadata.children() if metadata and metadata.is_folder else []
+    if folder.child(".hoodie") or any(one.name.endswith(".metadata.json") for one in log):
+        raise InputError(
+            f"{folder} is an Iceberg or Hudi table, whose files include rows that were deleted. "
+            "Export it to Parquet."
+        )
+    return folder.child(delta.LOG) is not None
 
 
 def _tables_within(hidden: Location) -> Iterator[str]:
-    if hidden.is_folder and hidden.name != "_delta_log":
+    if hidden.is_folder and hidden.name != delta.LOG:
         yield from (path for child in hidden.children() for path in _tables_within(child))
     elif hidden.size and not hidden.name.startswith("._") and formats.named_format(hidden):
         yield hidden.path
@@ -120,42 +158,12 @@ def _below(one: Location, parts: Sequence[str]) -> Iterator[Location]:
     elif one.is_folder:
         if parts[0] == "**":
             yield from _below(one, parts[1:])
-        children = one.children()
-        if parts[-1] != "**" and any(child.name == "_delta_log" for child in children):
-            raise InputError(f"{one} is a Delta table. Name its folder, and not its files.")
-        for child in children:
+        for child in one.children():
             hidden = child.name.startswith((".", "_")) and glob.has_magic(parts[0])
             if parts[0] == "**" and child.is_folder and not hidden:
                 yield from _below(child, parts)
             elif parts[0] != "**" and fnmatch(child.name, parts[0]):
                 yield from [child] if hidden else _below(child, parts[1:])
-
-
-def _delta_files(folder: Location) -> Iterator[tuple[Location, dict[str, Any]]]:
-    """Yield the files of the table's current version. Others hold rows that were replaced."""
-    deltalake = import_extra("deltalake", "delta", f"The Delta table {folder}")
-    try:
-        address = str(folder) if folder.s3 is not None else Path(folder.path).absolute()
-        table = deltalake.DeltaTable(address, storage_options=_delta_options(folder.s3))
-        table.to_pyarrow_dataset()  # It refuses features that plain files can't show.
-        files = pa.table(table.get_add_actions(flatten=True)).to_pylist()
-    except (deltalake.exceptions.DeltaError, OSError) as error:
-        raise unreadable(folder, error) from None
-    keys = table.metadata().partition_columns
-    for file in files:
-        path = f"{folder.path}/{unquote(file['path'])}"
-        yield replace(folder, path=path), {key: file[f"partition.{key}"] for key in keys}
-
-
-def _delta_options(s3: Mapping[str, str] | None) -> dict[str, str] | None:
-    """Return pyarrow's settings for S3 under the names that deltalake has for them."""
-    if s3 is None:
-        return None
-    names = {"access_key": "access_key_id", "secret_key": "secret_access_key", "region": "region"}
-    options = {f"aws_{names[key]}": value for key, value in s3.items() if key in names}
-    if host := s3.get("endpoint_override"):
-        options["aws_endpoint"] = host if "://" in host else f"{s3.get('scheme', 'https')}://{host}"
-    return options | {"aws_allow_http": "true"}
 
 
 def _typed(text: str) -> Any:

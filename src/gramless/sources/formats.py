@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from gramless._errors import InputError
-from gramless.sources import databases, delimited, json_lines, memory, parquet, sheets
+from gramless.sources import arrow, databases, delimited, json_lines, memory, parquet, sheets
 from gramless.sources.locations import COMPRESSIONS, Location, readable
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Partition
@@ -52,6 +55,26 @@ def _array(file: Location, options: ReadOptions) -> Table:
     return memory.from_memory(values, str(file), options)
 
 
+def _ipc(file: Location, options: ReadOptions) -> Iterable[Partition]:
+    """Read Arrow's own format, whose files may be a stream, or have a footer as Feather's do."""
+
+    def batches() -> Iterator[Table]:
+        with readable(file), file.open() as raw:
+            has_a_footer = raw.read(len(_ARROW)) == _ARROW
+            raw.seek(0)
+            reader = pa.ipc.open_file(raw) if has_a_footer else pa.ipc.open_stream(raw)
+            parts = iter(reader) if not has_a_footer else _by_number(reader)
+            for rows in chain([next(parts, arrow.empty(reader.schema))], parts):
+                yield Table.from_arrow(str(file), rows, options)
+
+    return [Partition(batches)]
+
+
+def _by_number(reader: Any) -> Iterator[Any]:
+    return map(reader.get_batch, range(reader.num_record_batches))
+
+
+_ARROW = b"ARROW1\0"
 DELIMITED = Format((".csv", ".tsv"), delimited.partitions)
 JSON = Format((".jsonl", ".ndjson", ".json"), json_lines.partitions)
 PARQUET = Format((".parquet", ".pq", ".parq"), parquet.partitions, (0, b"PAR1\x15"))
@@ -60,6 +83,7 @@ FORMATS = (
     DELIMITED,
     JSON,
     PARQUET,
+    Format((".feather", ".arrow", ".arrows", ".ipc"), _ipc, (0, _ARROW)),
     SHEET,
     Format((".npy",), _whole(_array), None, False),
     Format((".sqlite", ".sqlite3"), databases.sqlite, (0, b"SQLite format 3\0"), False, False),

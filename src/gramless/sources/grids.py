@@ -2,18 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from gramless._errors import InputError
 from gramless._types import Array, Bools
-from gramless._wording import listed
 from gramless.sources import arrow
 from gramless.sources.names import column_names
 from gramless.sources.options import ReadOptions
-from gramless.sources.parse_numbers import are_numbers, plain_numbers, without_na
+from gramless.sources.parse_numbers import are_numbers, without_na
 from gramless.sources.table import Table
 
 HEAD = 200
@@ -69,34 +68,6 @@ def as_table(name: str, header: Header, cells: Sequence[Array], options: ReadOpt
     return (
         _without_blank_rows(table, np.isin(np.arange(len(table)), blank)) if len(blank) else table
     )
-
-
-def noting_totals(table: Table) -> Table:
-    """Add a notice if the last row is the sum of the others, which it would then outweigh."""
-
-    def numbers(array: Array) -> Any:
-        if arrow.is_text(array):
-            return plain_numbers(array, table.options.na)
-        return arrow.to_numpy(array) if array.type == "double" else None
-
-    def stands_out(values: Any) -> bool:
-        known = [] if values is None else np.abs(values[:-1][np.isfinite(values[:-1])])
-        return bool(len(known) and abs(values[-1]) > 2 * max(known))
-
-    def ends_with_its_sum(array: Array) -> bool:
-        if not stands_out(numbers(array[-HEAD:])) or not stands_out(values := numbers(array)):
-            return False
-        others = values[:-1][np.isfinite(values[:-1])]
-        return bool(len(others) >= 10 and np.isclose(values[-1], others.sum(), rtol=1e-6, atol=0))
-
-    if sums := [
-        n for n, array in table.columns.items() if n in table.untyped and ends_with_its_sum(array)
-    ]:
-        return table.noting(
-            f"The last row of {table.name} is the sum of the others in {listed(sums)}. It is read "
-            "as data, so delete it if it is a total."
-        )
-    return table
 
 
 def _without_blank_rows(table: Table, blank: Bools) -> Table:

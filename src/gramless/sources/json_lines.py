@@ -1,10 +1,11 @@
-"""The reader of JSON that has one object on each line, or one array of objects."""
+"""The reader of JSON: an object on each line, one array of objects, or one object of columns."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -23,6 +24,8 @@ _READ = """read_json({}, format = 'auto', records = true, sample_size = -1, date
 _RENAMED = re.compile(r".*_\d+|C\d+")
 """DuckDB gives such a name to a key that it can't keep, and then finds no value under it."""
 _ONE_LINE = re.compile(r"\s*\{.*\}[ \t]*\n")
+_OF_COLUMNS = re.compile(r'\s*\{\s*"(?:[^"\\]|\\.)*"\s*:\s*[\[{]')
+"""An object whose first value is a list or an object may be a whole table."""
 _CHARACTERS_A_BATCH = 2**25
 """A longer file of lines is parsed in pieces of this size. It is a round figure, large enough that
 most files are one piece, and so get each key's type from all their rows."""
@@ -35,6 +38,9 @@ def partitions(file: Location, options: ReadOptions) -> list[Partition]:
 def _batches(file: Location, options: ReadOptions) -> Iterator[Table]:
     with readable(file, options), file.open_text(options) as stream:
         text, lines = stream.read(_CHARACTERS_A_BATCH) + stream.readline(), 0
+        if _OF_COLUMNS.match(text) and (found := _of_one_object(file, options)) is not None:
+            yield found
+            return
         if not _ONE_LINE.match(text):  # An array, or objects over many lines, can't be cut.
             yield parse(chain([text], iter(partial(stream.read, 2**20), "")), str(file), options)
             return
@@ -45,7 +51,52 @@ def _batches(file: Location, options: ReadOptions) -> Iterator[Table]:
             text = stream.read(_CHARACTERS_A_BATCH) + stream.readline()
 
 
+def holds_lines(file: Location, options: ReadOptions) -> bool:
+    """Return whether the file can be read a line at a time, as one array or one table can't."""
+    with file.open_text(options, errors="replace") as stream:
+        start = stream.read(10_000)
+    if _OF_COLUMNS.match(start):
+        return _of_one_object(file, options) is None
+    return not start.lstrip().startswith("[")
+
+
+def _of_one_object(file: Location, options: ReadOptions) -> Table | None:
+    """Read a file that is a whole table in one object, as pandas writes it by default."""
+    with file.open_text(options, errors="replace") as stream:
+        first = stream.readline()
+        if _ONE_LINE.match(first) and stream.read(4096).strip():  # Other records follow.
+            return None
+    try:
+        with file.open_text(options) as stream:
+            whole = json.load(stream)
+    except json.JSONDecodeError:
+        return None
+    if (data := _cells_of(whole)) is None:
+        return None
+    return replace(memory.from_memory(data, str(file), options), lacks_types=("time",))
+
+
+def _cells_of(whole: dict[str, Any]) -> Any:
+    """Return the columns or the rows of any of pandas' layouts, or None for a single record."""
+    parts = list(whole.values())
+    if whole.keys() == {"schema", "data"}:
+        return whole["data"]
+    if {"columns", "data"} <= whole.keys() <= {"columns", "index", "data"}:
+        return [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
+    if all(isinstance(part, list) for part in parts):
+        return whole
+    if not all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+        return None
+    if all(map(str.isdecimal, whole)) and not all(map(str.isdecimal, parts[0])):
+        return parts
+    return {name: [column[row] for row in parts[0]] for name, column in whole.items()}
+
+
 def parse(text: Iterable[str], name: str, options: ReadOptions, lines_before: int = 0) -> Table:
+    return replace(_records(text, name, options, lines_before), lacks_types=("time",))
+
+
+def _records(text: Iterable[str], name: str, options: ReadOptions, lines_before: int) -> Table:
     import duckdb
 
     try:

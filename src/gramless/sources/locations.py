@@ -10,9 +10,10 @@ import io
 import lzma
 import os
 import re
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -24,14 +25,39 @@ from gramless import _secrets
 from gramless._errors import InputError
 from gramless.sources.options import ReadOptions
 
+
+def _only_member(raw: IO[bytes]) -> IO[bytes]:
+    """Open the one file of a zip archive. Folders, and the notes that macOS adds, don't count."""
+    archive = zipfile.ZipFile(raw)
+    names = [name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$", name)]
+    if len(names) != 1:
+        raise OSError(f"it holds {len(names)} files, and not one. Unpack it, and name the folder")
+    try:
+        return archive.open(names[0])
+    except RuntimeError as error:  # It has a password, or an unknown compression.
+        raise OSError(error) from None
+
+
 COMPRESSIONS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".gzip": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zst": lambda raw: pa.CompressedInputStream(raw, "zstd"),
+    ".zip": _only_member,
 }
-_FAILURES = OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error, pa.ArrowException
+_FAILURES = (
+    OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error, pa.ArrowException
+)  # fmt: skip
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+_S3_SETTINGS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(["region", "scheme", "endpoint_override", "tls_ca_file_path"], str),
+    **dict.fromkeys(["access_key", "secret_key", "session_token", "role_arn"], str),
+    **dict.fromkeys(["session_name", "external_id", "proxy_options"], str),
+    **dict.fromkeys(["connect_timeout", "request_timeout"], float),
+    **dict.fromkeys(["anonymous", "force_virtual_addressing"], lambda text: _TRUTH[text.lower()]),
+}
+"""The arguments of pyarrow's S3 file system that a URL may set, and how each is read."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +66,7 @@ class Location:
 
     path: str
     """The path has forward slashes. In S3 it starts with the bucket."""
-    s3: dict[str, str] | None = field(default=None, repr=False)
+    s3: dict[str, Any] | None = field(default=None, repr=False)
     """The arguments of pyarrow's S3 file system, or None on this machine."""
     filesystem: Any = field(default=None, repr=False)
     size: int = 0
@@ -51,21 +77,26 @@ class Location:
         """Read a path, or a URL such as s3://key:secret@bucket/path?endpoint_override=host."""
         if not re.match(r"s3a?://", text):
             return cls(Path(text).as_posix())
-        from pyarrow.fs import S3FileSystem
+        from pyarrow import fs
 
-        address, *query = re.split(r"\?(?=\w+=)", _secrets.escaped(text), maxsplit=1)
-        url, settings = urlsplit(address, allow_fragments=False), dict(parse_qsl("".join(query)))
+        address, query = _secrets.split_query(_secrets.well_formed(text))
+        url = urlsplit(address, allow_fragments=False)
+        bucket = url.netloc.rpartition("@")[2]
+        path = address.partition("://")[2].removeprefix(url.netloc)
+        settings = {name: _setting(name, value, text) for name, value in parse_qsl(query)}
         if url.password:
-            settings |= {"access_key": url.username or "", "secret_key": unquote(url.password)}
-        # pyarrow reads these variables only in a URL's constructor, which takes no globs.
+            keys = unquote(url.username or ""), unquote(url.password)
+            settings |= dict(zip(("access_key", "secret_key"), keys, strict=True))
+        # `from_uri` would do what follows, but it takes no globs and few of the settings.
         if endpoint := os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"):
             settings.setdefault("endpoint_override", endpoint)
-        path = address.partition("://")[2].removeprefix(url.netloc)
+        if not settings.keys() & {"region", "endpoint_override"}:
+            with readable(f"s3://{bucket}"):
+                settings["region"] = fs.resolve_s3_region(bucket)
         try:
-            filesystem = S3FileSystem(**settings)
+            return cls((bucket + path).rstrip("/"), settings, fs.S3FileSystem(**settings))
         except (TypeError, ValueError) as error:
             raise InputError(f"{_secrets.redacted(text)} has a bad setting: {error}.") from None
-        return cls((url.netloc.rpartition("@")[2] + path).rstrip("/"), settings, filesystem)
 
     def __str__(self) -> str:
         return _secrets.redacted(str(Path(self.path))) if self.s3 is None else f"s3://{self.path}"
@@ -88,6 +119,18 @@ class Location:
         if not (path := Path(self.path)).exists():
             return None
         return replace(self, size=path.stat().st_size, is_folder=path.is_dir())
+
+    def ancestry(self) -> list[Location]:
+        """Return this folder under its whole path, and then each of those that it lies in."""
+        whole = PurePosixPath(self.path) if self.s3 is not None else Path(self.path).resolve()
+        paths = [whole, *(parent for parent in whole.parents if parent.name)]
+        return [replace(self, path=path.as_posix(), size=0, is_folder=True) for path in paths]
+
+    def child(self, name: str) -> Location | None:
+        """Return what this folder holds under a name, if anything is there and may be seen."""
+        with suppress(InputError, OSError):
+            return replace(self, path=f"{self.path}/{name}").found()
+        return None
 
     def children(self) -> list[Location]:
         """List a folder. A broken link is listed as a file, so that reading it names the cause."""
@@ -117,6 +160,16 @@ class Location:
     def _of(self, info: Any) -> Location:
         folder = info.type.name == "Directory"
         return replace(self, path=info.path, size=info.size or 0, is_folder=folder)
+
+
+def _setting(name: str, value: str, url: str) -> Any:
+    try:
+        return _S3_SETTINGS[name](value)
+    except (KeyError, ValueError):
+        raise InputError(
+            f"{_secrets.redacted(url)} has a bad setting. A timeout is a number, anonymous is true "
+            f"or false, and the settings are {', '.join(sorted(_S3_SETTINGS))}."
+        ) from None
 
 
 def codec(options: ReadOptions) -> str:

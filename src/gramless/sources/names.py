@@ -29,6 +29,12 @@ def loose(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
+def as_spelt(name: str, known: Collection[str]) -> str:
+    """Return the one known name that differs from this only in case or spacing, or else this."""
+    alike = [] if name in known else [other for other in known if loose(other) == loose(name)]
+    return alike[0] if len(alike) == 1 else name
+
+
 def column_names(raw: Sequence[Any], table: str) -> list[str]:
     """Return checked and trimmed names. A column without one is named as pandas names it."""
     if len(raw) > MAX_COLUMNS:

@@ -16,7 +16,7 @@ NA_SPELLINGS = frozenset(
     | {"?", ".", "-", "--", "–", "—"}
 )
 """How pandas, R, Excel, MySQL, Stata and people write a missing value, in lower case."""
-PER_TABLE = "decimal", "encoding", "skip", "sheet", "table_name", "query"
+PER_TABLE = "decimal", "date_order", "encoding", "skip", "sheet", "table_name", "query"
 """The options that may have a value for each table. Only `na` may not."""
 _CHOICES = {"sheet": "a workbook", "table_name": "a database", "query": "a database"}
 """Each option that chooses among the tables in a source, and the sort of source that has them."""
@@ -27,6 +27,7 @@ class ReadOptions:
     """How to read one source. An option that is None is left to the source."""
 
     decimal: str | None = None
+    date_order: str | None = None
     encoding: str | None = None
     skip: int | None = None
     sheet: str | int | None = None
@@ -42,6 +43,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, *MARKS):
             raise InputError(f"decimal must be '.' or ',', but is {self.decimal!r}.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"`date_order` must be dmy or mdy, but is {self.date_order!r}.")
         if self.skip is not None:
             _checks.whole("skip", self.skip, least=0, most=10**9)
         if self.table_name and self.query:

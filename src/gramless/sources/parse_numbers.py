@@ -12,10 +12,28 @@ from gramless._types import Array, Floats
 from gramless.sources import arrow
 
 MARKS = (".", ",")
-CURRENCY = re.compile(r"[A-Z]{0,2}[$¢-¥₠-₿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR")
+_SIGNS = r"[A-Z]{0,2}[$¢-¥₠-₿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR"
+_ISO_4217 = """
+    AED AFN ALL AMD ANG AOA ARS AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BOV BRL BSD BTN BWP BYN
+    BZD CDF CHE CHW CLF CLP COP COU CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB FJD FKP GEL GHS
+    GIP GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS IQD IRR ISK JMD JOD KES KGS KHR KMF KPW KRW KWD
+    KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MXV MYR MZN NAD
+    NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD
+    SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USN UYI UYU
+    UYW UZS VED VES VND VUV WST XAD XAF XAG XAU XBA XBB XBC XBD XCD XCG XDR XOF XPD XPF XPT XSU XUA
+    YER ZAR ZMW ZWG ZWL
+"""
+"""The codes of ISO 4217 that aren't among the signs, with some that were withdrawn lately."""
+_LETTERS = "|".join(_ISO_4217.split()) + r"|[kK]r\.?|zł|Kč|Ft|lei|Rs\.?|Rp|RM|S?Fr\.|лв\.?|грн\.?"
+CURRENCY = re.compile(f"{_SIGNS}|{_LETTERS}")
+SCALES = {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9, "t": 12, "tn": 12}
+"""The power of ten that letters after an amount stand for, as in $1.2M."""
+# Letters that run straight into whole numbers, as in BOB1234, are a key and not a currency.
+_BEFORE = rf"(?:{_SIGNS})\s?|(?:{_LETTERS})(?:\s|(?=-?\d+[.,]\d))"
 _NUMBER = re.compile(
-    rf"(?P<bracket>\()?(?P<sign>[-+−]?)\s?(?:(?:{CURRENCY.pattern})\s?)?(?P<inner>[-−]?)"
+    rf"(?P<bracket>\()?(?P<sign>[-+−]?)\s?(?P<currency>{_BEFORE})?(?P<inner>[-−]?)"
     r"(?P<digits>[\d.,](?:[\d.,'’\s]{0,40}[\d.,])?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    rf"(?:\s?(?P<scale>(?i:{'|'.join(SCALES)})))??"
     rf"\s?(?P<unit>%|{CURRENCY.pattern})?(?(bracket)\)|(?P<trailing>-?))"
 )
 # With one mark for decimals, the other may group thousands, in the Western or the Indian way.
@@ -98,6 +116,10 @@ def _both_ways(text: str) -> tuple[float, ...]:
         return (float(text),) * 2 if _INFINITY.fullmatch(text) else (nan, nan)
     negative = match["bracket"] or match["inner"] or match["trailing"] or match["sign"].strip("+")
     exponent = int((match["exponent"] or "e0")[1:]) - 2 * (match["unit"] == "%")
+    if match["scale"]:
+        if not match["currency"] and match["unit"] in (None, "%"):  # 5m may as well be metres.
+            return nan, nan
+        exponent += SCALES[match["scale"].lower()]
 
     def value(parts: re.Match[str] | None) -> float:
         if parts is None or not (parts[1] or parts["fraction"]):

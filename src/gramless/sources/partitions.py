@@ -74,6 +74,8 @@ class Dataset:
     """If this is a sample that stands for a larger table, the number of rows in that."""
     siblings: int = 1
     """The number of comparisons, such as those of a table's groups, that share the memory."""
+    files: Sequence[str] = ()
+    """The paths of the files, if this is a folder or a glob."""
 
     @classmethod
     def of(cls, table: Table | Dataset) -> Dataset:

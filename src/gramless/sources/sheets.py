@@ -1,7 +1,10 @@
 """The reader of Excel and OpenDocument workbooks."""
 
+import re
+import zipfile
 from dataclasses import replace
 from typing import Any
+from xml.etree import ElementTree
 
 from gramless._errors import InputError, import_extra
 from gramless._wording import listed
@@ -9,9 +12,14 @@ from gramless.sources import grids, memory, names
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
+from gramless.sources.totals import without_totals
 
 _MOST_CELLS_OF_A_COVER = 100
 """A sheet with this many cells is never passed over as a cover. It is set by judgement."""
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+"""A cell with a formula and no value. A formula that gave an empty string has the type str."""
 
 
 def read(file: Location, options: ReadOptions) -> Table:
@@ -29,7 +37,10 @@ def read(file: Location, options: ReadOptions) -> Table:
         memory.as_array([None if row[k] == "" else row[k] for row in rows[header.length :]], "")
         for k in range(len(header.names))
     ]
+    if any(array.null_count for array in cells) or not len(cells[0]):
+        _refuse_formulas_without_values(file, sheet.name)
     table = replace(grids.as_table(str(file), header, cells, options), point_is_usual=False)
+    table = without_totals(table)
     others = [name for name in book.sheet_names if name != sheet.name]
     if others and options.sheet is None:
         return table.noting(
@@ -50,3 +61,24 @@ def _chosen(book: Any, file: Location, wanted: str | int | None) -> str:
     sheets = [book.get_sheet_by_name(name) for name in shown or every]
     least = min(max(one.height * one.width for one in sheets) / 4, _MOST_CELLS_OF_A_COVER)
     return str(next(one.name for one in sheets if one.height * one.width >= least))
+
+
+def _refuse_formulas_without_values(file: Location, sheet: str) -> None:
+    """A program that writes a formula may leave it to Excel to work out, and the cell is empty."""
+    with readable(file), file.open() as raw:
+        if (
+            not zipfile.is_zipfile(raw)
+            or "xl/workbook.xml" not in (book := zipfile.ZipFile(raw)).namelist()
+        ):
+            return
+        sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        own = next(one.attrib for one in sheets if one.get("name") == sheet)
+        link = next(value for key, value in own.items() if key.endswith("}id"))
+        links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
+        path = next(one.attrib["Target"] for one in links if one.get("Id") == link)
+        found = _UNCALCULATED.search(book.read(path[1:] if path.startswith("/") else f"xl/{path}"))
+    if found:
+        raise InputError(
+            f"Cell {found[1].decode()} of {file} has a formula, but no value is stored for it. "
+            "Open the file in a spreadsheet program and save it, or write values in its place."
+        )

@@ -44,13 +44,25 @@ class Table:
     """If this is a sample that stands for a larger table, the number of rows in that."""
     disposable: bool = False
     """Whether its owner has no further use for it, so that `compare` may empty it once read."""
+    lacks_types: Collection[str] = ()
+    """The kinds of value, such as "time", for which this table's format has no type."""
+    periods: tuple[int, str] | None = None
+    """If these are the rows of a range of time, its length, such as (7, "day")."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Where readers of the table keep what they have worked out. A changed copy starts afresh."""
 
     @classmethod
     def of(cls, name: str, arrays: Iterable[tuple[Any, ...]], **known: Any) -> Table:
         """Make a table from (name, array) pairs, each perhaps followed by its Arrow field."""
-        found = [leaf for key, *rest in arrays for leaf in arrow.leaves(str(key), *rest)]
+        found, unknown = list[tuple[str, Array]](), []
+        for key, *rest in arrays:
+            try:
+                found += list(arrow.leaves(str(key), *rest))
+            except (pa.ArrowNotImplementedError, pa.ArrowTypeError, ValueError, OverflowError):
+                unknown.append(str(key))
+        if unknown:
+            notice = f"Set aside in {name}, for a type that can't be read: {listed(unknown)}."
+            known["notices"] = [*known.get("notices", ()), notice]
         if len(lengths := {len(array) for _, array in found}) > 1:
             raise InputError(f"The columns of {name} differ in length: {sorted(lengths)}.")
         names = column_names([key for key, _ in found], name)
@@ -159,6 +171,7 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
         all(part.point_is_usual for part in parts),
         notices,
         np.concatenate(located) if len(located) == len(parts) else None,
+        lacks_types={kind for part in parts for kind in part.lacks_types},
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import stats
+from scipy import signal, stats
 from support import assert_levels, customers, shared
 
 import gramless as gl
@@ -148,7 +148,7 @@ def test_adult_has_a_duplicated_column_and_a_random_split():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target": "Age"}, "`target` names 'Age'.*Did you mean 'age'"),
+        ({"target": "agee"}, "`target` names 'agee'.*Did you mean 'age'"),
         ({"given": ["nothing"]}, "`given` names 'nothing'"),
         ({"target": "age", "given": "age"}, "`target` names 'age', and so does `given`"),
         ({"target": "age", "exclude": "age"}, "and so does `exclude`"),
@@ -198,3 +198,49 @@ def test_the_strength_is_the_correlation_of_held_out_witnesses(rows):
     y = x ^ (rng.random(rows) < 0.2)
     (pair,) = gl.dependence({"x": x, "y": y}, rng=0).pairs
     assert pair.strength == pytest.approx(np.corrcoef(x, y)[0, 1], abs=1e-4)
+
+
+def wandering(rng, correlation, rows=1500):
+    noise = rng.normal(size=(rows, 2))
+    return pd.DataFrame(signal.lfilter([1], [1, -correlation], noise, axis=0), columns=["a", "b"])
+
+
+def of_customers(rng):
+    ids = rng.integers(100, size=800)
+    return pd.DataFrame(rng.normal(size=(100, 2))[ids], columns=["a", "b"]).assign(customer_id=ids)
+
+
+NOT_INDEPENDENT = {
+    "a series": lambda rng: wandering(rng, 0.9),
+    "random walks": lambda rng: wandering(rng, 1),
+    "customers": of_customers,
+    "copies": lambda rng: pd.concat([wandering(rng, 0, 200)] * 3).sample(frac=1, random_state=rng),
+}
+
+
+@pytest.mark.parametrize("draw", NOT_INDEPENDENT.values(), ids=NOT_INDEPENDENT)
+def test_rows_that_arent_independent_are_allowed_for(draw):
+    rng = np.random.default_rng(0)
+    assert_levels([gl.dependence(draw(rng), rng=rng).pairs[0].pvalue for _ in range(100)], False)
+    plain = [gl.dependence(draw(rng), rng=rng, ordered=False).pairs[0].reject for _ in range(20)]
+    assert np.mean(plain) > 0.5
+
+
+def test_a_dependence_is_still_found_in_series_that_wander_or_cycle():
+    rng = np.random.default_rng(0)
+    table = wandering(rng, 1, 1536).eval("b = a + b / 2").assign(hour=np.arange(1536) % 24)
+    table["load"] = np.sin(table.hour / 4) + rng.normal(size=1536)
+    found = gl.dependence(table, rng=0).dependent_pairs
+    assert {(pair.x, pair.y) for pair in found} == {("a", "b"), ("hour", "load")}
+
+
+def test_rows_that_are_merely_sorted_are_independent():
+    table = customers(np.random.default_rng(0), 900)
+    for by in "income", ["plan", "spend"]:
+        assert gl.dependence(table.sort_values(by), rng=0).notices == []
+
+
+def test_residuals_that_wander_stop_a_conditional_test():
+    rng = np.random.default_rng(0)
+    with pytest.raises(gl.InputError, match="gramless history"):
+        gl.dependence(wandering(rng, 1).assign(z=rng.normal(size=1500)), given="z", rng=0)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal
 from support import assert_rate, customers
 
 import gramless as gl
@@ -294,9 +295,9 @@ def test_a_damaged_foreign_or_newer_file_is_refused(fresh, tmp_path, monkeypatch
     with pytest.raises(gl.InputError, match="damaged"):
         gl.Monitor.load(tmp_path / "pickled.npz")
     with monkeypatch.context() as patch:
-        patch.setattr(state, "VERSION", 3)
+        patch.setattr(state, "VERSION", 4)
         fresh.save(path)
-    with pytest.raises(gl.InputError, match="version 3"):
+    with pytest.raises(gl.InputError, match="version 4"):
         gl.Monitor.load(path)
 
 
@@ -336,3 +337,26 @@ def test_a_dict_of_plain_values_is_read_as_a_table_of_that_row_is():
         )
         assert quick.strays == usual.strays
         np.testing.assert_equal(bets.evaluate(quick.columns), bets.evaluate(usual.columns))
+
+
+def test_a_series_is_watched_in_rows_that_lie_far_enough_apart(tmp_path):
+    values = signal.lfilter(
+        [1], [1, -0.9], np.random.default_rng(0).normal(size=(30_000, 3)), axis=0
+    )
+    reference, stream = values[:5000], values[5000:]
+    assert len(gl.Monitor(reference, ordered=False, rng=0).update(stream).alarms) > 100
+    stream[20_000:, 1] += 6
+    (alarm,) = gl.Monitor(reference, rng=0).update(stream).alarms
+    assert (alarm.columns, 19_000 < alarm.began < alarm.row < 20_500) == (["1"], True)
+    gl.Monitor(reference, rng=0).save(tmp_path / "state")
+    for part in np.array_split(stream, 7):
+        (monitor := gl.Monitor.load(tmp_path / "state")).update(part)
+        monitor.save(tmp_path / "state")
+    assert (monitor.alarms, monitor.rows) == ([alarm], 25_000)
+
+
+def test_a_reference_that_wanders_is_refused_and_one_that_is_sorted_is_not():
+    rng = np.random.default_rng(0)
+    with pytest.raises(gl.InputError, match="use gramless history"):
+        gl.Monitor(rng.normal(size=(3000, 2)).cumsum(axis=0))
+    assert gl.Monitor(customers(rng, 900).sort_values("income"), rng=0).notices == []

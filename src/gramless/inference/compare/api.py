@@ -5,27 +5,21 @@ from dataclasses import replace
 from math import ceil
 from typing import Any
 
-import numpy as np
-
 from gramless import _checks
 from gramless._errors import InputError
 from gramless._types import Seed
 from gramless.columns.schema import Roles
 from gramless.engine.backends import check_backend
-from gramless.engine.schedule import serial_blas
 from gramless.inference import scorer
-from gramless.inference.compare import gate, in_memory, streamed
-from gramless.inference.compare.assembly import explained, with_impact
-from gramless.inference.compare.in_memory import ComparisonRun
-from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare import gate, pipeline, problems
+from gramless.inference.compare.assembly import Rules, explained, with_impact
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.settings import Settings
-from gramless.inference.compare.whole_table import Rest, WholeTable
+from gramless.inference.compare.whole_table import Rest
 from gramless.resampling import units
 from gramless.sources import entrance, names
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset, measure_each
-from gramless.sources.table import Table
 
 LEAST_ALPHA = 1e-4
 """The smallest p-value that 9,999 permutations give, which is the most that `compare` draws."""
@@ -40,13 +34,14 @@ def compare(
     rng: Seed = None,
     *,
     groups: Any = None,
-    ordered: bool = False,
+    ordered: bool | None = None,
     tolerance: float | None = None,
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
     exact: bool = False,
     decimal: str | Sequence[str] | None = None,
+    date_order: str | Sequence[str] | None = None,
     encoding: str | Sequence[str] | None = None,
     skip: int | Sequence[int] | None = None,
     sheet: str | int | Sequence[str | int] | None = None,
@@ -55,6 +50,7 @@ def compare(
     na: Iterable[str] | None = None,
     backend: str = "auto",
     strict: bool = False,
+    allow: Iterable[str] = (),
     tolerances: Mapping[str, float] | None = None,
     given: Iterable[str] = (),
     why: bool = False,
@@ -66,7 +62,9 @@ def compare(
     """Test whether two tables come from one distribution, and explain how they differ.
 
     Columns are matched by name. Numbers, categories, text, embeddings and missing values need no
-    preparation. If nothing changed, the chance of `reject` is at most `alpha`, at any sizes.
+    preparation. If nothing changed, the chance of `reject` is at most `alpha`, at any sizes. A
+    broken table is rejected too, as when it has lost a column or has its rows twice. Where most
+    rows are the same rows, as after a rebuild, they are matched, and changed or lost ones fail.
 
     Parameters
     ----------
@@ -80,10 +78,12 @@ def compare(
         The source of randomness. With None, each call differs.
     groups : str or pair of arrays, optional
         For rows that come in groups, the column that names each row's group, or an array of labels
-        for each table. Whole groups are then permuted.
-    ordered : bool, default False
+        for each table. Whole groups are then permuted. By default, an identifier is taken for them
+        if it repeats, and each table has many values of its own.
+    ordered : bool, optional
         Whether the rows are in time order, so that neighbours may be alike. Stretches of rows are
-        then permuted, and the level is approximate. It can't be combined with `groups`.
+        then permuted, and the level is approximate. It can't be combined with `groups`. By default
+        the rows show whether they are. With False, neither order nor groups are looked for.
     tolerance : float, optional
         Reject only if more than this share of rows surely differs. 0.02 means 2%. A difference
         isn't excused if there are too few rows or groups to have shown a larger one.
@@ -96,8 +96,12 @@ def compare(
     exact : bool, default False
         Whether to visit every pair of rows even past 20,000 rows in all, in quadratic time. The
         p-value is valid either way.
-    decimal, encoding : str, optional
-        A file's decimal mark ("." or ",") and its encoding. Both are detected by default.
+    decimal : {".", ","}, optional
+        The decimal mark, which is only needed where the values leave it open.
+    date_order : {"dmy", "mdy"}, optional
+        Whether the day or the month comes first in 01/02/2026, where no date shows it.
+    encoding : str, default "utf-8"
+        The encoding of a text file.
     skip : int, optional
         The number of lines above a file's header, which is detected by default.
     sheet : str or int, optional
@@ -113,8 +117,11 @@ def compare(
         Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
         current Dask cluster. "auto" chooses among the first three by the size of the job.
     strict : bool, default False
-        Whether to reject also for a changed schema, a collapsed number of rows, repeated rows or
-        keys, and dates that became constant or implausible.
+        Whether to reject also for what is otherwise only said, such as an added column or a batch
+        that has under a third of the rows.
+    allow : list of str, optional
+        The kinds of problem that are meant, and don't fail: "schema", "rows", "changed rows",
+        "repeated rows", "repeated keys", "dates" and "unmatched".
     tolerances : dict, optional
         A tolerance for each of some columns, which takes the place of `tolerance` for them.
     given : list of str, optional
@@ -145,8 +152,8 @@ def compare(
 
     Notes
     -----
-    Each of `decimal`, `encoding`, `skip`, `sheet`, `table_name` and `query` is one value for both
-    tables, or a pair with one for each.
+    Each of `decimal`, `date_order`, `encoding`, `skip`, `sheet`, `table_name` and `query` is one
+    value for both tables, or a pair with one for each.
 
     Time and memory are linear in the number of cells, past 20,000 rows. Folders, globs, databases,
     Dask frames and files over 40 MB are streamed, and need not fit in memory, unless `exact` is set
@@ -171,6 +178,7 @@ def compare(
             raise InputError("`max_loss` needs `target` and `prediction`.")
         if tolerance is not None or own:
             raise InputError("Use `max_loss` or a tolerance, not both. Each decides the verdict.")
+    rules = Rules(alpha, tolerance, bool(strict), problems.allowed(allow))
     units.check_choice(groups, ordered)
     check_backend(backend)
 
@@ -178,84 +186,55 @@ def compare(
         2,
         na,
         decimal=decimal,
+        date_order=date_order,
         encoding=encoding,
         skip=skip,
         sheet=sheet,
         table_name=table_name,
         query=query,
     )
-    before, whole = before if isinstance(before, Rest) else (before, None)
+    before, whole, of_groups = (
+        (*before, True) if isinstance(before, Rest) else (before, None, False)
+    )
     named = zip((before, after), ("before", "after"), reading, strict=True)
     sides = entrance.open_each(list(named), backend)
     reading[0].refuse_unused()
+    measure_each([side for side in sides if isinstance(side, Dataset)])
+    known = {names.loose(name): name for side in sides[::-1] for name in side.columns}.values()
     by_arrays = groups is not None and not isinstance(groups, str | int)
     roles = Roles.of(include, exclude, categorical, units.GROUPS if by_arrays else groups)
+    roles = roles.spelt_as(known)
+    if model:  # A slip in a name is refused before the work.
+        model = names.as_spelt(model[0], known), names.as_spelt(model[1], known), model[2]
+        names.require(model[0], sides[0].columns, "`target`", sides[0].name)
+        names.require(model[1], sides[0].columns, "`prediction`", sides[0].name)
     settings = Settings(
         roles,
         min(max(_FEWEST_PERMUTATIONS, ceil(5 / alpha) - 1), 9999),
-        bool(ordered),
+        None if ordered is None else bool(ordered),
         bool(exact) or None,
         backend,
-        tuple(dict.fromkeys(names.plain_names(() if given is None else given))),
+        tuple(dict.fromkeys(names.as_spelt(name, known) for name in names.plain_names(given))),
         model and model[0],
+        of_groups=of_groups,
     )
-    if model:  # A slip in a name is refused before the work.
-        names.require(model[0], sides[0].columns, "`target`", sides[0].name)
-        names.require(model[1], sides[0].columns, "`prediction`", sides[0].name)
 
-    found = _run(sides, settings, groups if by_arrays else None, generator, whole)
-    result = explained(found, settings, alpha, tolerance, generator)
+    found = pipeline.run(sides, settings, groups if by_arrays else None, generator, whole)
+    result = explained(found, rules, generator)
     for name in own:
-        names.require(name, found.pooled.compared, "`tolerances`", "the comparison")
+        names.require(name, found.run.pooled.compared, "`tolerances`", "the comparison")
 
     def without_them() -> Comparison:
         free = [name for name in own if name not in settings.given]
         rest = replace(settings, roles=roles.without(free))
-        again = _run(sides or list(found.pooled.tables), rest, None, generator)
-        return explained(again, rest, alpha, tolerance, generator)
+        again = pipeline.run((not by_arrays and sides) or list(found.tables), rest, None, generator)
+        return explained(again, rules, generator)
 
     tolerated = result.pvalue <= alpha and gate.is_tolerated(result, own, without_them)
-    result = replace(result, strict=bool(strict), tolerances=own, tolerated=tolerated)
+    result = replace(result, tolerances=own, tolerated=tolerated)
     if model:
-        result = with_impact(replace(result, max_loss=max_loss), found, model, generator)
+        result = with_impact(replace(result, max_loss=max_loss), found.run, model, generator)
     result = gate.decided(result)
     if why:
         result._search.run()
     return result
-
-
-def _run(
-    sides: list[Table | Dataset],
-    settings: Settings,
-    labels: Any,
-    rng: np.random.Generator,
-    whole: WholeTable | None = None,
-) -> ComparisonRun:
-    with serial_blas():
-        if labels is None and not settings.exact and (large := _if_large(sides, settings)):
-            return streamed.test(large, settings, rng)
-        pooled = _pooled(sides, settings, labels)
-        entrance.release(sides)
-        return in_memory.test(pooled, settings, rng, whole)
-
-
-def _pooled(sides: Sequence[Table | Dataset], settings: Settings, groups: Any) -> Pooled:
-    tables = [entrance.read(side, "") for side in sides]
-    return settings.pooled(*(tables if groups is None else _with_groups(tables, groups)))
-
-
-def _if_large(sides: Sequence[Table | Dataset], settings: Settings) -> list[Dataset] | None:
-    """Return both sides as datasets if they should be streamed, and otherwise None."""
-    if all(isinstance(side, Table) for side in sides):
-        return None
-    measure_each(both := list(map(Dataset.of, sides)))
-    large = streamed.is_worth_it(both, bool(settings.given or settings.target))
-    return both if large and min(map(len, both)) >= 2 else None
-
-
-def _with_groups(tables: list[Table], groups: Any) -> list[Table]:
-    if not isinstance(groups, tuple | list) or len(groups) != 2 or any(map(np.isscalar, groups)):
-        raise InputError(
-            "groups must be one column's name, or a pair of arrays: one for each table."
-        )
-    return [units.with_groups(t, own, len(t)) for t, own in zip(tables, groups, strict=True)]

@@ -1,22 +1,29 @@
 """From what a test found to the `Comparison` that explains it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gramless import _wording
 from gramless._errors import InputError
+from gramless.columns import fault_words
 from gramless.engine.schedule import serial_blas
-from gramless.inference.compare import in_memory
+from gramless.inference.compare import in_memory, problems
 from gramless.inference.compare.conditional import impact
 from gramless.inference.compare.conditional.given import Given
-from gramless.inference.compare.conditional.roots import RootSearch
+from gramless.inference.compare.conditional.roots import MOST_ROOTS, Root, RootSearch, Why
 from gramless.inference.compare.explain import describe
+from gramless.inference.compare.explain.describe import ColumnChange, Finding, PairChange
+from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.in_memory import ComparisonRun
+from gramless.inference.compare.pipeline import Outcome
+from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.problems import Problem
+from gramless.inference.compare.rebuild.edits import Edit
+from gramless.inference.compare.rebuild.match import Match
 from gramless.inference.compare.result import Comparison
-from gramless.inference.compare.settings import Settings
 from gramless.inference.scorer import Scorer
 from gramless.resampling import evidence
 from gramless.resampling.permutation import Labellings
@@ -26,45 +33,141 @@ _MOST_UNMATCHED = 0.25
 """A verdict that leaves out more of the new rows than this is a problem. It is a judgement."""
 
 
-def explained(
-    found: ComparisonRun,
-    settings: Settings,
-    alpha: float,
-    tolerance: float | None,
-    rng: np.random.Generator,
-) -> Comparison:
-    pooled, design, order, units, columns, panels, findings, exact, notices, given, streamed = found
-    pvalue, seed = evidence.pvalue(findings.statistics), int(rng.integers(2**63))
-    bins = findings.counts, design.labels[0] > 0, settings.dependent, streamed
-    explanation = Explanation(pooled, order, columns, panels, units[order], alpha, seed, *bins)
+class Rules(NamedTuple):
+    """What the user will put up with."""
+
+    alpha: float
+    tolerance: float | None
+    strict: bool
+    allow: frozenset[str]
+
+
+def explained(outcome: Outcome, rules: Rules, rng: np.random.Generator) -> Comparison:
+    (found, tables, match), alpha = outcome, rules.alpha
+    pooled, settings, findings, design = found.pooled, found.settings, found.findings, found.design
+    statistics = findings.statistics * (not (match and match.overlap.is_whole))
+    pvalue, seed = evidence.pvalue(statistics), int(rng.integers(2**63))
+    rows = found.order, found.columns, found.panels, found.units[found.order]
+    bins = findings.counts, design.labels[0] > 0, settings.dependent, found.streamed
+    explanation = Explanation(pooled, *rows, alpha, seed, *bins, match.weight if match else 1)
+    # A column that wanders has a test of its own, as it has too few stretches to be permuted.
+    own = [max(pooled.moved.get(column.name, 1), 1 / len(statistics)) for column in found.columns]
+    pvalue = min([pvalue, *own])
     level = alpha * (pvalue <= alpha)  # Nothing is named unless the whole test finds a change.
-    named = {k: p for k, p in enumerate(findings.column_pvalues.tolist()) if p <= level}
+    each = map(min, findings.column_pvalues.tolist(), own)
+    named = {place: p for place, p in enumerate(each) if p <= level}
     with serial_blas():
         changes = describe.columns(named, explanation)
         changed = [change.column for change in changes]
         pairs = describe.pairs(
             [k for k in findings.links if k.pvalue <= level], explanation, changed
         )
+    search = RootSearch(pooled, settings, changed, seed, pvalue <= alpha)
+    said, notices = _problems(outcome, rules)
+    edits = _edits(outcome, rules)
+    if edits:  # Rows that changed disprove that nothing did, so the p-value is the least there is.
+        pvalue, changes = (
+            1 / len(statistics),
+            _with_edits(changes, pairs, edits, pooled, len(statistics)),
+        )
+        roots = [Root(name, "damaged") for name in dict.fromkeys(c.column for c in changes)]
+        search.known = None if search.is_needed else Why(roots[:MOST_ROOTS], [], [])
     return Comparison(
-        statistic=float(findings.statistics[0]),
+        statistic=float(statistics[0]),
         pvalue=pvalue,
         reject=pvalue <= alpha,
         alpha=alpha,
-        tolerance=tolerance,
-        exact=exact,
+        tolerance=rules.tolerance,
+        exact=found.exact,
         column_changes=changes,
         changed_pairs=pairs,
         added_columns=pooled.added,
         removed_columns=pooled.removed,
         retyped_columns=pooled.retyped,
         set_aside_columns=list(pooled.schema.set_aside),
-        notices=[*pooled.schema.notices, *notices, *_too_few(design, alpha)],
-        null_distribution=findings.statistics[1:],
+        notices=[
+            *pooled.schema.notices,
+            *found.notices,
+            *notices,
+            *([] if match else _too_few(design, alpha)),
+        ],
+        null_distribution=statistics[1:],
         _explanation=explanation,
-        _search=RootSearch(pooled, settings, changed, seed, pvalue <= alpha),
-        problems=[*pooled.problems, *_unmatched(given, pooled.tables[1].total)],
-        given=given,
+        _search=search,
+        _tables=tables,
+        _edits=edits,
+        problems=said,
+        strict=rules.strict,
+        allow=sorted(rules.allow),
+        overlap=match.overlap if match else None,
+        given=found.given,
     )
+
+
+def _problems(outcome: Outcome, rules: Rules) -> tuple[list[Problem], list[str]]:
+    """Return the problems, each with whether it fails, and what is only worth a notice."""
+    (run, (before, after), match), notices = outcome, list[str]()
+    found = [*run.pooled.problems, *_unmatched(run.given, after.total)]
+    if match is not None:
+        found = _with_lost_and_repeated(found, match, before.total)
+    elif not run.settings.of_groups and (count := problems.of_the_count(before, after)):
+        if rules.strict or after.periods:
+            found.append(count)
+        else:  # A batch may be small.
+            notices.append(count.summary)
+    each = (
+        replace(p, fails=(p.fails or rules.strict) and p.kind not in rules.allow) for p in found
+    )
+    return sorted(each, key=lambda problem: not problem.fails), notices
+
+
+def _with_lost_and_repeated(found: list[Problem], match: Match, rows: int) -> list[Problem]:
+    overlap = match.overlap
+
+    def some(count: int) -> str:
+        return f"{_wording.counted(count, 'row')} ({_wording.percent(count / rows)})"
+
+    if overlap.lost:
+        where = f", all {fault_words.where(*match.lost_from.values())}" if match.lost_from else ""
+        summary = f"After has lost {some(overlap.lost)} of before{where}."
+        found = [Problem("rows", [], summary), *found]
+    if overlap.repeated:  # The exact count takes the place of an estimate.
+        found = [problem for problem in found if not problem.kind.startswith("repeated")]
+        summary = f"Rows repeat: after has {some(overlap.repeated)} of before once more."
+        found.append(Problem("repeated rows", [], summary))
+    return found
+
+
+def _edits(outcome: Outcome, rules: Rules) -> list[Edit]:
+    """Return the changes to shared rows that count as a difference, the largest first."""
+    if outcome.match is None or "changed rows" in rules.allow:
+        return []
+    edits = (edit for edit in outcome.match.edits if edit.column not in outcome.run.settings.given)
+    return sorted(edits, key=lambda edit: -edit.share)
+
+
+def _with_edits(
+    changes: list[ColumnChange],
+    pairs: list[PairChange],
+    edits: list[Edit],
+    pooled: Pooled,
+    count: int,
+) -> list[ColumnChange]:
+    """Put first the columns whose rows show what changed, in words that are exact."""
+    tested, found = {change.column: change for change in changes}, dict[str, ColumnChange]()
+    related = {name for pair in pairs for name in pair.columns}
+    for edit in edits:
+        name, (kind, _, details) = (
+            pooled.owners.get(edit.column, edit.column),
+            edit.rule or ("changed", "", {}),
+        )
+        if name in found or (kind == "shuffled" and name in related):
+            continue
+        findings = [Finding(kind, edit.summary, details | {"rows": len(edit.old)}, edit.segment)]
+        findings += tested[name].findings if name in tested and not edit.rule else []
+        summary = "; ".join(finding.summary for finding in findings)
+        found[name] = ColumnChange(name, summary, 1 / count, Effect.exactly(edit.share), findings)
+    return [*found.values(), *(change for change in changes if change.column not in found)]
 
 
 def with_impact(
@@ -73,7 +176,7 @@ def with_impact(
     model: tuple[str, str, str | None],
     rng: np.random.Generator,
 ) -> Comparison:
-    settings, pooled, units = result._search.settings, found.pooled, found.units
+    settings, pooled, units = found.settings, found.values, found.units
     scorer = Scorer.fit(pooled.tables, model, settings.roles.categorical)
     label, (least, most) = scorer.definition.label, scorer.definition.bounds
     if result.max_loss is not None and result.max_loss >= most - least:

@@ -1,24 +1,23 @@
 """Comparisons between the groups into which one column divides a table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gramless import _checks
+from gramless import _checks, _privacy
 from gramless._errors import InputError
 from gramless._types import Seed
 from gramless.engine.schedule import in_parallel
-from gramless.inference.compare import division
+from gramless.inference.compare import division, majority
 from gramless.inference.compare.api import LEAST_ALPHA, compare
 from gramless.inference.compare.division import Division
-from gramless.inference.compare.gate import decided
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.streamed import is_worth_it
 from gramless.inference.compare.whole_table import Rest, WholeTable
 from gramless.sources import entrance
-from gramless.sources.names import plain_name, plain_names, require
+from gramless.sources.names import as_spelt, plain_name, plain_names, require
 from gramless.sources.options import PER_TABLE, ReadOptions
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
@@ -36,8 +35,8 @@ class GroupComparison:
     by : str
         The column that divides the table.
     groups : dict
-        The `Comparison` of each group, as `after`, with the rest of the table, as `before`. Of two
-        groups, only the second is there.
+        The `Comparison` of each group, as `after`, with the other healthy groups, as `before`, the
+        worst first. Of two groups, only the second is there.
     pvalue : float
         The p-value for the hypothesis that all the groups come from one distribution.
     reject : bool
@@ -55,11 +54,7 @@ class GroupComparison:
 
     by: str
     groups: dict[str, Comparison]
-
-    @property
-    def pvalue(self) -> float:
-        """The least p-value of any group, times the number of groups."""
-        return min(1.0, len(self.groups) * min(one.pvalue for one in self.groups.values()))
+    pvalue: float
 
     @property
     def reject(self) -> bool:
@@ -73,9 +68,12 @@ class GroupComparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON of the group that stands out most, with a verdict for all the groups."""
-        each = {name: result.to_dict() for name, result in self.groups.items()}
-        first = min(each, key=lambda name: (each[name]["pvalue"], -each[name]["effect"]["auc"]))
-        named = (name for group in (first, *each) for name in each[group]["changed_columns"])
+        each = {
+            name if _privacy.can_be_named(name) else f"{_privacy.ADDRESS} {place}": result.to_dict()
+            for place, (name, result) in enumerate(self.groups.items(), 1)
+        }
+        first = next(iter(each))
+        named = (name for group in each.values() for name in group["changed_columns"])
         return each[first] | {
             "pvalue": self.pvalue,
             "alpha": len(each) * each[first]["alpha"],
@@ -86,11 +84,22 @@ class GroupComparison:
             "groups": each,
         }
 
-    def to_html(self) -> str:
-        """Return the report as the text of one offline page, which opens with a table of groups."""
+    def to_html(self, show_rows: bool = False) -> str:
+        """Return the report as the text of one offline page, which opens with a table of groups.
+
+        Parameters
+        ----------
+        show_rows : bool, default False
+            Whether the page also shows the cells of each group's typical rows.
+
+        Returns
+        -------
+        str
+            The page.
+        """
         from gramless.report.compare.html import page
 
-        return page(list(self.groups.values()))
+        return page(list(self.groups.values()), show_rows)
 
     def to_markdown(self) -> str:
         """Return the table of the groups as Markdown."""
@@ -120,7 +129,9 @@ def compare_by(
 ) -> GroupComparison:
     """Compare each group of a table with the rest of it.
 
-    Of two groups only the second is compared. More groups share `alpha` equally (Bonferroni).
+    Of two groups only the second is compared. More groups share `alpha` equally (Bonferroni). If
+    some differ and most are alike, each is compared with those that are alike, so that no healthy
+    group is blamed for a broken one.
 
     Parameters
     ----------
@@ -153,7 +164,7 @@ def compare_by(
     """
     reading = {name: options.pop(name) for name in (*PER_TABLE, "na") if name in options}
     source = entrance.open_source(table, "table", ReadOptions.each(1, **reading)[0])
-    alpha, by = _checks.share("alpha", alpha), plain_name(by)
+    alpha, by = _checks.share("alpha", alpha), as_spelt(plain_name(by), source.columns)
     options["exclude"] = [name for name in plain_names(options.get("exclude", ())) if name != by]
     tested = (parts := _divided(source, by, rng, options)).tested
     if alpha / len(tested) < LEAST_ALPHA <= alpha:
@@ -162,18 +173,27 @@ def compare_by(
         )
     seeds = rng.spawn(len(tested)) if isinstance(rng, np.random.Generator) else [rng] * len(tested)
 
-    shares = isinstance(parts, division.InMemory) and len(tested) > 2
-    whole = WholeTable(int(_checks.generator(rng).integers(2**63))) if shares else None
+    def against(healthy: Collection[str], names: Collection[str]) -> dict[str, Comparison]:
+        """Compare each of some groups with the healthy ones other than itself."""
+        shares = isinstance(parts, division.InMemory) and len(tested) > 2
+        whole = WholeTable(int(_checks.generator(rng).integers(2**63))) if shares else None
 
-    def of_group(k: int) -> Comparison:
-        rest, own = parts.sides(tested[k])
-        before = Rest(rest, whole) if whole and isinstance(rest, Table) else rest
-        found = compare(before, own, alpha / len(tested), seeds[k], **options)
-        # A group is smaller than the rest by nature.
-        return decided(replace(found, problems=[p for p in found.problems if p.kind != "rows"]))
+        def of_group(name: str) -> Comparison:
+            rest, own = parts.sides(name, healthy)
+            before = Rest(rest, whole if name in healthy else None)
+            return compare(before, own, alpha / len(tested), seeds[tested.index(name)], **options)
 
-    results = in_parallel(of_group, range(len(tested)), most_threads=_GROUPS_AT_ONCE)
-    return GroupComparison(by, dict(zip(tested, results, strict=True)))
+        results = in_parallel(of_group, list(names), most_threads=_GROUPS_AT_ONCE)
+        return dict(zip(names, results, strict=True))
+
+    first = against(parts.groups, tested)
+    found = majority.against_the_healthy(first, against) if len(tested) > 2 else first
+    worst_first = sorted(found, key=lambda name: majority.severity(found[name]), reverse=True)
+    return GroupComparison(by, {name: found[name] for name in worst_first}, _least_pvalue(first))
+
+
+def _least_pvalue(results: Mapping[str, Comparison]) -> float:
+    return min(1.0, len(results) * min(one.pvalue for one in results.values()))
 
 
 def _divided(source: Table | Dataset, by: str, rng: Seed, options: Mapping[str, Any]) -> Division:

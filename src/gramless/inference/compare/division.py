@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from gramless import _privacy
 from gramless._errors import InputError
-from gramless._types import Ints
-from gramless._wording import listed
+from gramless._types import Bools, Ints
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, na_notices
@@ -49,7 +49,8 @@ class Division(ABC):
         self.groups = {name: code for name, code in found.items() if self._sizes[code] > 1}
         self._notices = [*notices, *na_notices(values, [field])]
         if lone := [name for name in found if name not in self.groups]:
-            self._notices.append(f"Left out, for having a single row: {by} = {listed(lone)}.")
+            start = f"Left out, for having a single row: {by} = "
+            self._notices.append(_privacy.Quoting.of(start, dict.fromkeys(lone, 1), "."))
             if len(self.groups) < 2:
                 raise InputError(f"`by` needs two groups of at least 2 rows. {self._notices[-1]}")
         self._sizes[self._sizes < 2] = 0
@@ -59,18 +60,23 @@ class Division(ABC):
         """Of two groups, only the second is tested."""
         return list(self.groups)[len(self.groups) == 2 :]
 
-    def sides(self, name: str) -> tuple[Table | Dataset, Table | Dataset]:
-        """Return the rest of the table, and the group."""
-        others = [other for other in self.groups if other != name]
-        label = f"{self._by} = {others[0]}" if len(others) == 1 else f"{self._by} ≠ {name}"
-        rest, own = self._sides(self.groups[name])
+    def sides(self, name: str, healthy: Collection[str]) -> tuple[Table | Dataset, Table | Dataset]:
+        """Return the rows of the healthy groups other than one group, and that group's."""
+        others = [other for other in healthy if other != name]
+        label = f"{self._by} ≠ {_privacy.shown(name)}"
+        if len(others) == 1:
+            label = f"{self._by} = {_privacy.shown(others[0])}"
+        elif len(others) < len(self.groups) - 1:
+            label = f"{len(others)} groups that are alike"
+        in_the_rest = np.isin(np.arange(len(self._sizes)), [self.groups[one] for one in others])
+        rest, own = self._sides(self.groups[name], in_the_rest)
         return (
             replace(rest, name=label, notices=[*self._notices, *rest.notices]),
-            replace(own, name=f"{self._by} = {name}", notices=self._notices),
+            replace(own, name=f"{self._by} = {_privacy.shown(name)}", notices=self._notices),
         )
 
     @abstractmethod
-    def _sides(self, code: int) -> tuple[Table | Dataset, Table | Dataset]: ...
+    def _sides(self, code: int, in_the_rest: Bools) -> tuple[Table | Dataset, Table | Dataset]: ...
 
 
 class InMemory(Division):
@@ -78,9 +84,8 @@ class InMemory(Division):
         super().__init__(table, by, np.ones(len(table), int), table.notices)
         self._rows = replace(table.without(by), notices=()).starting_at(0)
 
-    def _sides(self, code: int) -> tuple[Table, Table]:
-        own = self._codes == code
-        rest = ~own & (self._sizes[self._codes] > 0)
+    def _sides(self, code: int, in_the_rest: Bools) -> tuple[Table, Table]:
+        own, rest = self._codes == code, in_the_rest[self._codes]
         return self._rows.take(np.flatnonzero(rest)), self._rows.take(np.flatnonzero(own))
 
 
@@ -132,24 +137,24 @@ class Streamed(Division):
             found.append((own, shared))
         return found
 
-    def _sides(self, code: int) -> tuple[Dataset, Dataset]:
+    def _sides(self, code: int, in_the_rest: Bools) -> tuple[Dataset, Dataset]:
         parts = []
         for part, counts in self._shared[level := int(self._halvings[code])]:
             names = tuple(name for name in part.shape.names if name != self._by)
-            rows = int(counts.sum() - counts[code])
+            rows = int(counts @ in_the_rest)
             shape = part.shape._replace(rows=rows, names=names)
-            parts.append(Partition(partial(self._without, code, part), shape))
+            parts.append(Partition(partial(self._within, in_the_rest, part), shape))
         rest = Dataset("", parts, siblings=len(self.tested))
         if level:
             notice = (
                 f"A small group is compared with a random part of the rest, about {_REST_A_ROW} "
                 "times its size or more."
             )
-            total = int(self._sizes.sum() - self._sizes[code])
+            total = int(self._sizes @ in_the_rest)
             rest = replace(rest, sampled_from=total, notices=[notice])
         return rest, Dataset("", self._own[code])
 
-    def _without(self, code: int, part: Partition) -> Iterator[Table]:
+    def _within(self, in_the_rest: Bools, part: Partition) -> Iterator[Table]:
         for batch in part.batches():
-            others = self._codes[self._values.place(batch)] != code
+            others = in_the_rest[self._codes[self._values.place(batch)]]
             yield batch.without(self._by).take(np.flatnonzero(others))

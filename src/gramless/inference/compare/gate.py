@@ -16,7 +16,7 @@ def decided(result: Comparison) -> Comparison:
     fails = result.pvalue <= result.alpha and not result.tolerated
     if result.impact and result.max_loss is not None:
         fails = loss_verdict(result.impact, result.max_loss) != "within"
-    return replace(result, reject=fails or (result.strict and bool(result.problems)))
+    return replace(result, reject=fails or any(problem.fails for problem in result.problems))
 
 
 def loss_verdict(impact: Impact, limit: float) -> str:

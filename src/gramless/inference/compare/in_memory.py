@@ -9,6 +9,7 @@ from gramless._types import Ints
 from gramless.columns.base import Encoded
 from gramless.features.bins import Bins
 from gramless.features.panels import Panel
+from gramless.inference.compare import independence
 from gramless.inference.compare.conditional import given
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.families import whole_rows
@@ -26,6 +27,9 @@ class ComparisonRun(NamedTuple):
     """All that a test, streamed or in memory, hands on to the explanation."""
 
     pooled: Pooled
+    settings: Settings
+    values: Pooled
+    """The same rows, with the values of any column that `pooled` has the steps of."""
     design: Labellings
     order: Ints
     """The numbers of the pooled rows, in the order in which `columns` holds them."""
@@ -45,7 +49,8 @@ def test(
     pooled: Pooled, settings: Settings, rng: np.random.Generator, whole: WholeTable | None
 ) -> ComparisonRun:
     """Test tables that are in memory. They may be one group of a `whole` table, and its rest."""
-    account = None
+    account, values = None, pooled
+    pooled, of_steps = independence.steadied(values, settings)
     shown: Ints = np.arange(len(pooled.second))
     if settings.given:
         (design, units, notices), shown, account = given.plan(pooled, settings, rng)
@@ -60,13 +65,13 @@ def test(
         columns = [
             Encoded.of(c.name, pooled.columns[c.name].take(order), c.encoder) for c in columns
         ]
-    found = pooled, design, order, units, columns, panels, findings, exact, notices
-    return ComparisonRun(*found, account)
+    found = design, order, units, columns, panels, findings, exact, [*notices, *of_steps]
+    return ComparisonRun(pooled, settings, values, *found, account)
 
 
 def plan(pooled: Pooled, settings: Settings, rng: np.random.Generator) -> Sampling:
-    how = pooled.groups, settings.ordered, settings.permutations
-    return two_samples.plan(pooled.columns, pooled.sizes, *how, rng)
+    how = pooled.groups, bool(settings.ordered), settings.permutations
+    return two_samples.plan(pooled.steady, pooled.sizes, *how, rng)
 
 
 def examine(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +15,7 @@ from gramless._types import Array, Bools, Ints
 from gramless._wording import listed
 from gramless.columns import key
 from gramless.columns.base import Column, Encoded
-from gramless.columns.number import Numbers, has_long_integers
+from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
 from gramless.engine.schedule import in_parallel
@@ -37,6 +39,13 @@ class Pooled:
     removed: list[str]
     retyped: dict[str, tuple[str, str]]
     problems: list[problems.Problem]
+    grouped_by: str | None = None
+    """The column that the `groups` come from."""
+    moved: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    """The columns that moved further than they wander, each with the p-value of that. No stretch
+    need cover their memory."""
+    stepped: Collection[str] = ()
+    """The columns that hold the steps of one that only wanders."""
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -56,6 +65,36 @@ class Pooled:
         """Whether each row belongs to the second table."""
         return np.arange(sum(self.sizes)) >= self.sizes[0]
 
+    @property
+    def sides(self) -> list[dict[str, Column]]:
+        """The columns of the first table, and those of the second."""
+        each = slice(self.sizes[0]), slice(self.sizes[0], None)
+        return [{name: column.take(rows) for name, column in self.columns.items()} for rows in each]
+
+    @property
+    def steady(self) -> dict[str, Column]:
+        return {name: own for name, own in self.columns.items() if name not in self.moved}
+
+    def with_tables(self, before: Table, after: Table) -> Pooled:
+        """Return other rows of the same two tables, read in the same way."""
+        wanted = [*self.compared, *self.schema.set_aside, *filter(None, [self.grouped_by])]
+        before, after = (table.with_columns(wanted, fill=True) for table in (before, after))
+        first, second = self.schema.apply(before, 0), self.schema.apply(after, 1)
+        columns = {name: column.followed_by(second[name]) for name, column in first.items()}
+        by, tables = self.grouped_by, (before, after)
+        groups = None if by is None else units.group_codes(by, *tables, lenient=True)
+        return replace(self, tables=tables, columns=columns, groups=groups)
+
+    def grouped(self, identifiers: Sequence[str]) -> Pooled:
+        """Take the first of some identifiers as the groups, and set all their values aside."""
+        had = [name for name in identifiers if name in self.compared]
+        fields = [field for field in self.schema.fields if field.name not in had]
+        aside = self.schema.set_aside | dict.fromkeys(had, "key")
+        schema = replace(
+            self.schema, fields=[*fields, *_presences(had, self.tables)], set_aside=aside
+        )
+        return replace(self, schema=schema, grouped_by=identifiers[0]).with_tables(*self.tables)
+
     @cached_property
     def encoded(self) -> list[Encoded]:
         """The columns that vary, by name. Their rows are in the order of the labels."""
@@ -70,10 +109,7 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     groups = None if roles.groups is None else units.group_codes(roles.groups, *tables)
     schema = Schema.fit(tables, roles)
     places = {name: place for place, name in enumerate(schema.columns)}
-    # The values of a key or a date say nothing, but their absence does.
-    for name in schema.set_aside:
-        if any(ColumnParser.of(table, name).missing.any() for table in tables):
-            schema.fields.append(Field(name, key.Presence.kind, [{}, {}]))
+    schema.fields.extend(_presences(schema.set_aside, tables))
     schema.fields.sort(key=lambda field: places[field.name])
     if not schema.fields:
         raise InputError(" ".join(["No column is left to compare.", *schema.notices]))
@@ -81,9 +117,9 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     read = sorted(
         {*(field.name for field in schema.fields), *schema.set_aside}, key=places.__getitem__
     )
-    types = {name: [_stored_as(ColumnParser.of(table, name)) for table in tables] for name in read}
-    counted = {f.name for f in schema.fields if f.kind == "duration"}  # Few formats can say so.
-    retyped = {n: (a, b) for n, (a, b) in types.items() if a and b and a != b and n not in counted}
+    kinds = {field.name: field.kind for field in reversed(schema.fields)}
+    each = {n: problems.types([ColumnParser.of(t, n) for t in tables], kinds.get(n)) for n in read}
+    retyped = {name: both for name, both in each.items() if both}
     added, removed = _lone(after, before, roles, schema), _lone(before, after, roles, schema)
     found = [
         *problems.of_the_schema(added, removed, retyped),
@@ -96,7 +132,7 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     columns = {name: first.pop(name).followed_by(second.pop(name)) for name in list(first)}
     numbers = {name: pa.array(columns[name].scalars) for name in parsed}
     kept = _compact(before, numbers, 0), _compact(after, numbers, len(before))
-    return Pooled(kept, schema, columns, groups, added, removed, retyped, found)
+    return Pooled(kept, schema, columns, groups, added, removed, retyped, found, roles.groups)
 
 
 def fitted(
@@ -125,12 +161,10 @@ def _compact(table: Table, numbers: dict[str, Array], start: int) -> Table:
     return replace(table, columns={**table.columns, **own})
 
 
-def _stored_as(side: ColumnParser) -> str | None:
-    """Return the type that the user would say that the column has."""
-    if side.kind is None or side.is_decoded:
-        return side.kind and side.stored.type_name
-    quoted = not side.untyped and side.kind == "number" and not has_long_integers(side)
-    return "string" if quoted or side.kind == "category" else side.kind
+def _presences(names: Iterable[str], tables: Sequence[Table]) -> list[Field]:
+    """The values of a key or a date say nothing, but their absence does."""
+    holed = (n for n in names if any(ColumnParser.of(table, n).missing.any() for table in tables))
+    return [Field(name, key.Presence.kind, [{}, {}]) for name in holed]
 
 
 def _lone(table: Table, other: Table, roles: Roles, schema: Schema) -> list[str]:

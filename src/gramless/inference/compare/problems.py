@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -11,20 +13,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gramless import _wording
+from gramless._errors import InputError
 from gramless._types import Array, Floats, Ints
 from gramless.columns import repeats
 from gramless.columns.clauses import z_of_counts
+from gramless.columns.number import has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Schema
 from gramless.columns.time import Times
-from gramless.sources import arrow
+from gramless.sources import arrow, names
 from gramless.sources.table import Table
 
-_COLLAPSE = 3
-"""Rows have collapsed if they fell by more than this factor. A test set may well be a third."""
+KINDS = "schema", "rows", "changed rows", "repeated rows", "repeated keys", "dates", "unmatched"
+"""All that `allow` can excuse. Changed rows are a difference, and the others are problems."""
+_FEWER, _MORE = 3, 1.5
+"""Rows are few if they fell by more than this factor, as a test set may well be a third. Those of a
+period are many if they rose by half, which is nearer to a second load than to none."""
 _SURE, _NOTABLE = 4.0, 0.01
 """A share must rise by this many standard errors, which chance does once in 30,000, and by 1%."""
 _DAY, _CENTURY = 86_400, 100 * 365 * 86_400
+_HOURS = {"hour": 1, "day": 24, "month": 730.5}
+_YEAR_2099 = 4_070_908_800
+"""Dates from this second on, such as 2099-12-31 and 9999-12-31, stand for "never"."""
 _SPELT_ROWS = 5000
 """The rows of each table whose spelling is looked at. They show a change in 1% of the values."""
 _SPELLINGS = {
@@ -37,31 +47,95 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class Problem:
-    """A fault of the table as a whole, which fails a strict comparison."""
+    """Something that is wrong with a table as a whole, or at least worth knowing.
+
+    Attributes
+    ----------
+    kind : str
+        One of "schema", "rows", "repeated rows", "repeated keys", "dates" and "unmatched".
+    columns : list of str
+        The columns that it is about, if any.
+    summary : str
+        The problem in a sentence.
+    fails : bool
+        Whether it fails the comparison. An added column, for one, only does so with `strict`.
+    """
 
     kind: str
-    """One of "schema", "rows", "repeated rows", "repeated keys", "dates" and "unmatched"."""
     columns: list[str]
     summary: str
+    fails: bool = True
+
+
+def allowed(kinds: str | Iterable[str] | None) -> frozenset[str]:
+    """Check the argument `allow`, in whose kinds a hyphen may stand for a space."""
+    found = frozenset(re.sub("[-_]", " ", kind.lower()) for kind in names.plain_names(kinds))
+    if unknown := sorted(found.difference(KINDS)):
+        raise InputError(
+            f"`allow` has {unknown[0]!r}, and the kinds are {_wording.listed(KINDS, 9)}."
+        )
+    return found
 
 
 def of_the_schema(
     added: Sequence[str], removed: Sequence[str], retyped: Mapping[str, tuple[str, str]]
 ) -> Iterator[Problem]:
-    for what, names in ("removed", removed), ("added", added), ("retyped", list(retyped)):
-        if names:
-            count = "1 column was" if len(names) == 1 else f"{len(names):,} columns were"
-            yield Problem("schema", list(names), f"{count} {what}: {_wording.listed(names)}.")
+    for what, own in ("removed", removed), ("added", added), ("retyped", list(retyped)):
+        if own:
+            count = "1 column was" if len(own) == 1 else f"{len(own):,} columns were"
+            summary = f"{count} {what}: {_wording.listed(own)}."
+            yield Problem("schema", list(own), summary, fails=what != "added")
+
+
+def types(sides: Sequence[ColumnParser], read_as: str | None) -> tuple[str, str] | None:
+    """Return a column's old and new type, if they differ by more than their formats force them to.
+
+    Few formats have a type for durations or for lists of one length, and a text file has none.
+    """
+    typed = not any(side.untyped for side in sides)
+    old, new = (_type_of(side, typed) for side in sides)
+    if not (old and new) or old == new or read_as in ("duration", "list", "tags"):
+        return None
+    if old in sides[1].table.lacks_types or new in sides[0].table.lacks_types:
+        return None
+    if not typed and read_as == "boolean":  # One has t and f.
+        return None
+    # In a column of mixed values, which sort is the commonest is a matter of chance.
+    shares = [a.census[b.kind or ""] / a.census.total() for a, b in (sides, sides[::-1])]
+    return None if sides[0].kind != sides[1].kind and max(shares) > 0.25 else (old, new)
+
+
+def _type_of(side: ColumnParser, typed: bool) -> str | None:
+    """Return the type that the user would say that a column has."""
+    if side.kind is None or side.is_decoded:
+        return side.kind and side.stored.type_name
+    quoted = typed and side.kind == "number" and not has_long_integers(side)
+    return "string" if quoted or side.kind == "category" else side.kind
+
+
+def of_the_count(before: Table, after: Table) -> Problem | None:
+    """Say if `after` has far fewer rows or, in ranges of time, far fewer or more a period."""
+    if before.periods is None or after.periods is None:
+        summary = f"After has only {after.total:,} rows, where before has {before.total:,}."
+        return Problem("rows", [], summary, False) if _FEWER * after.total < before.total else None
+    unit = min(before.periods[1], after.periods[1], key=_HOURS.__getitem__)
+    old, new = (
+        table.total / count * _HOURS[unit] / _HOURS[own]
+        for table, (count, own) in ((before, before.periods), (after, after.periods))
+    )
+    if old / _FEWER <= new <= old * _MORE or abs(new - old) < _SURE * np.sqrt(old):
+        return None
+    rows = " to ".join(_wording.value(round(own, int(own < 10))) for own in (old, new))
+    return Problem(
+        "rows", [], f"The rows per {unit} {'fell' if new < old else 'rose'} from {rows}.", False
+    )
 
 
 def of_the_rows(
     tables: Sequence[Table], schema: Schema, shared: Sequence[str]
 ) -> Iterator[Problem]:
-    """Check the number of rows, and the keys and dates that the test sets aside."""
-    before, after = tables
-    if _COLLAPSE * after.total < before.total:
-        yield Problem("rows", [], f"The rows fell from {before.total:,} to {after.total:,}.")
-
+    """Check for rows that repeat, and the keys and dates that the test sets aside."""
+    after = tables[1]
     sides = {name: [ColumnParser.of(table, name) for table in tables] for name in shared}
 
     def identities(side: int) -> Iterator[Floats]:
@@ -74,7 +148,8 @@ def of_the_rows(
     included = [(field.name, field.kind) for field in schema.fields if field.kind == "time"]
     for name, reason in [*schema.set_aside.items(), *included]:
         if reason == "time":
-            yield from (Problem("dates", [name], f"In {name!r}, {w}.") for w in _dates(sides[name]))
+            for what, fails in _dates(sides[name]):
+                yield Problem("dates", [name], f"In {name!r}, {what}.", fails)
         elif not more:
             keys = [repeats.row_codes([s.stored.identities()])[~s.missing] for s in sides[name]]
             if rise := _more_repeats(keys, after):
@@ -82,54 +157,74 @@ def of_the_rows(
 
 
 def _more_repeats(codes: Sequence[Ints], after: Table) -> str | None:
-    """More rows repeat more by nature, so the larger table is thinned for the test."""
+    """Say how much more the second table repeats, if it does so at any size.
+
+    More rows repeat more by nature, so the larger table is thinned for the test. That parts its
+    rows that come in pairs, so the whole tables must show the rise too.
+    """
     size, rng = min(map(len, codes)), np.random.default_rng(0)
-    if size < 2 or not repeats.repeated(codes[1]):
+    if size < 2 or not (whole := list(map(repeats.repeated, codes)))[1]:
         return None
     old, new = (
         repeats.repeated(own if len(own) == size else rng.choice(own, size, False)) for own in codes
     )
     seen = size / len(codes[1]) * len(after) / after.total  # Both rows of a pair must be drawn.
-    if z_of_counts(old, size, new, size) < _SURE or new - old < _NOTABLE * size * seen:
+    if z_of_counts(old, size, new, size) < _SURE or (old and new - old < _NOTABLE * size * seen):
         return None
-    shares = _wording.shares(*(repeats.repeated(own) / len(own) for own in codes))
+    if z_of_counts(whole[0], len(codes[0]), whole[1], len(codes[1])) < _SURE:
+        return None
+    shares = _wording.shares(whole[0] / len(codes[0]), whole[1] / len(codes[1]))
     return f"in a sample, {shares}" if after.sampled_from else shares
 
 
-def _dates(sides: Sequence[ColumnParser]) -> Iterator[str]:
-    is_date = all(side.kind == "time" and not pa.types.is_time(side.array.type) for side in sides)
-    if is_date:
-        styles = Times.fit_styles(sides)
-        each: list[Floats] = [
-            Times.convert(s, own).values for s, own in zip(sides, styles, strict=True)
-        ]
-    else:
-        each = [side.stored.identities() for side in sides]
+def _dates(sides: Sequence[ColumnParser]) -> Iterator[tuple[str, bool]]:
+    """Yield what is amiss in a column of dates, and whether that is sure to be a fault."""
+    each, are_dates = _seconds(sides)
     old, new = (values[~np.isnan(values)] for values in each)
     if min(len(old), len(new)) < 2:
         return
+    if are_dates and (said := _sentinels(old, new)):
+        yield said, True
+        return
     # A day that is compared with a week has one date too, but no more rows than a day has.
     usual = np.unique(old, return_counts=True)[1].max()
-    constant = np.ptp(new) == 0 and len(new) > 2 * usual + 2
-    if is_date:
-        now = datetime.now(UTC).timestamp()
-        odd = [
-            (np.abs(v) < 31 * _DAY) | (v <= -0.699 * _CENTURY) | (v > now + _CENTURY / 5)
-            for v in (old, new)
-        ]
-        shares = [float(own.mean()) for own in odd]
-        z = z_of_counts(odd[0].sum(), len(old), odd[1].sum(), len(new))
-        all_1970 = np.all((new >= -_DAY) & (new < 366 * _DAY)) and np.mean(old < 366 * _DAY) < 0.1
-        if all_1970 and not constant:
-            yield "every date is now in 1970"
-            return
-        if not constant and z > _SURE and shares[1] - shares[0] > _NOTABLE:
-            example = Times.write(float(np.median(new[odd[1]])))
-            yield f"{_wording.shares(*shares)} of the dates are implausible, such as {example}"
-    if constant:
+    if np.ptp(new) == 0 < np.ptp(old) and len(new) > 2 * usual + 2:
         row = int(np.flatnonzero(~np.isnan(each[1]))[0])
-        only = Times.write(float(new[0])) if is_date else sides[1].stored.show(row)
-        yield f"every date is now {only}"
+        only = Times.write(float(new[0])) if are_dates else sides[1].stored.show(row)
+        # A later date with no time of day may be that of a batch, beside a sample of the past.
+        is_next = new[0] >= old.max() and not (are_dates and np.any(np.r_[old, new[0]] % _DAY))
+        yield f"every date is now {only}", not is_next
+
+
+def _seconds(sides: Sequence[ColumnParser]) -> tuple[list[Floats], bool]:
+    """Return each side's dates in seconds if they are plain, and otherwise their identities."""
+    if any(side.kind == "time" for side in sides) and not any(map(_is_a_time_of_day, sides)):
+        with suppress(InputError):  # Nothing shows whether the day comes first.
+            styles = Times.fit_styles(sides)
+            return [Times.convert(*both).values for both in zip(sides, styles, strict=True)], True
+    return [side.stored.identities() for side in sides], False
+
+
+def _is_a_time_of_day(side: ColumnParser) -> bool:
+    return bool(pa.types.is_time(side.array.type))
+
+
+def _sentinels(old: Floats, new: Floats) -> str | None:
+    """Say if there are more dates such as 1900-01-01, 1970-01-01 and 9999-12-31."""
+    latest = max(datetime.now(UTC).timestamp(), old[old < _YEAR_2099].max(initial=0))
+    never = min(latest + _CENTURY / 5, _YEAR_2099)
+    odd = [(np.abs(v) < 31 * _DAY) | (v <= -0.699 * _CENTURY) | (v >= never) for v in (old, new)]
+    shares = [float(own.mean()) for own in odd]
+    z = z_of_counts(odd[0].sum(), len(old), odd[1].sum(), len(new))
+    if np.ptp(new) == 0 and shares[1] > 2 * shares[0]:
+        return f"every date is now {Times.write(float(new[0]))}"
+    if np.all((new >= -_DAY) & (new < 366 * _DAY)) and np.mean(old < 366 * _DAY) < 0.1:
+        return "every date is now in 1970"
+    # Where such a date is usual, as for contracts without an end, its share drifts.
+    if z > _SURE and shares[1] > 2 * shares[0]:
+        example = Times.write(float(np.quantile(new[odd[1]], 0.5, method="lower")))
+        return f"{_wording.shares(*shares)} of the dates are implausible, such as {example}"
+    return None
 
 
 def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator[str]:

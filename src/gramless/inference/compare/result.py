@@ -14,7 +14,10 @@ from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.explain.segment import Segment
 from gramless.inference.compare.problems import Problem
+from gramless.inference.compare.rebuild.edits import Edit
+from gramless.inference.compare.rebuild.match import Overlap
 from gramless.sources import entrance
+from gramless.sources.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,10 +43,11 @@ class Comparison:
     statistic : float
         The combined evidence, on a log scale. It has meaning only beside `null_distribution`.
     pvalue : float
-        The p-value for the hypothesis that both tables come from one distribution.
+        The p-value for the hypothesis that both tables come from one distribution. If rows that
+        both tables have are found to have changed, it is the least that the permutations allow.
     reject : bool
-        Whether `pvalue` is at most `alpha` and no tolerance excuses that, or with `strict`, whether
-        there are `problems`.
+        Whether `pvalue` is at most `alpha` and no tolerance excuses that, or one of the `problems`
+        fails.
     alpha, tolerance : float
         The arguments of `compare`. `tolerance` may be None.
     tolerances : dict
@@ -51,10 +55,14 @@ class Comparison:
     tolerated : bool
         Whether a difference was found, and a tolerance excused it.
     problems : list of Problem
-        A changed schema, a collapsed number of rows, repeated rows or keys, and dates that became
-        constant or implausible. Each has its `kind`, its `columns` and a `summary`.
+        A changed schema, lost or repeated rows, repeated keys, implausible dates and unmatched
+        rows. Each has its `kind`, its `columns`, a `summary`, and whether it `fails`.
     strict : bool
-        Whether `problems` fail the comparison.
+    allow : list of str
+        The arguments of `compare`.
+    overlap : Overlap or None
+        If most rows are the same rows, how many are `identical`, `changed`, `lost`, `new` and
+        `repeated`. The test and its explanation are then of the lost or the new rows, if any.
     given : Given or None
         The `columns` that were given, whether the level is `exact`, and the rows that have no
         counterpart in the other table, as `unmatched_before` and `unmatched_after`.
@@ -132,8 +140,12 @@ class Comparison:
     null_distribution: Floats
     _explanation: Explanation = field(repr=False)
     _search: RootSearch = field(repr=False)
+    _tables: tuple[Table, Table] = field(repr=False)
+    _edits: list[Edit] = field(repr=False)
     problems: list[Problem] = field(default_factory=list)
     strict: bool = False
+    allow: list[str] = field(default_factory=list)
+    overlap: Overlap | None = None
     tolerances: dict[str, float] = field(default_factory=dict)
     tolerated: bool = False
     given: Given | None = None
@@ -153,6 +165,8 @@ class Comparison:
     @property
     def copied_share(self) -> float:
         """The share of `after` that is exact or near copies of `before`, beyond chance."""
+        if self.overlap is not None:
+            return 1 - self.overlap.new / self._tables[1].total
         return self._explanation.copies.share
 
     @property
@@ -173,6 +187,11 @@ class Comparison:
     def effect(self) -> Effect:
         """The size of the difference, measured on held-out rows."""
         whole = self._explanation.effect
+        if self._edits and self.overlap:
+            changed = self.overlap.changed / self._tables[0].total
+            if self._explanation.weight < 1:
+                return whole.of_a_part(1, changed)
+            return replace(Effect.exactly(changed), auc=whole.auc, auc_interval=whole.auc_interval)
         # The bounds are so cautious that the better of two still holds at the level.
         own = max([whole, *(c.effect for c in self.column_changes[:1])], key=_bound)
         return replace(own, auc=whole.auc, auc_interval=whole.auc_interval)
@@ -180,14 +199,12 @@ class Comparison:
     @property
     def segment(self) -> Segment | None:
         """The rule for where the samples differ most, if held-out rows bear one out."""
-        return self._explanation.segment if self.pvalue <= self.alpha else None
+        return self._explanation.segment if self._search.is_needed else None
 
     @property
     def typical_rows(self) -> tuple[list[int], list[int]]:
         """Positions, from 0, of the rows of `before` and of `after` least like the other table."""
-        return (
-            self._explanation.typical_rows(_TYPICAL_ROWS) if self.pvalue <= self.alpha else ([], [])
-        )
+        return self._explanation.typical_rows(_TYPICAL_ROWS) if self._search.is_needed else ([], [])
 
     def witness(self, rows: Any) -> Floats:
         """Score rows by how much more they are like `after` than like `before`.
@@ -219,7 +236,7 @@ class Comparison:
             "tolerance": self.tolerance,
             "exact": self.exact,
             "n_permutations": len(self.null_distribution),
-            "rows": dict(zip(sides, (table.total for table in pooled.tables), strict=True)),
+            "rows": dict(zip(sides, (table.total for table in self._tables), strict=True)),
             "effect": asdict(self.effect),
             "column_changes": list(map(asdict, self.column_changes)),
             "changed_pairs": list(map(asdict, self.changed_pairs)),
@@ -233,6 +250,8 @@ class Comparison:
             "notices": self.notices,
             "problems": list(map(asdict, self.problems)),
             "strict": self.strict,
+            "allow": self.allow,
+            "overlap": self.overlap and asdict(self.overlap),
             "tolerances": self.tolerances,
             "tolerated": self.tolerated,
             "copied_share": self.copied_share,
@@ -250,11 +269,22 @@ class Comparison:
 
         return comparison_figure(self)
 
-    def to_html(self) -> str:
-        """Return the report as the text of one offline page. It shows some rows of the data."""
+    def to_html(self, show_rows: bool = False) -> str:
+        """Return the report as the text of one offline page.
+
+        Parameters
+        ----------
+        show_rows : bool, default False
+            Whether the page also shows the cells of the typical rows, which may be private.
+
+        Returns
+        -------
+        str
+            The page.
+        """
         from gramless.report.compare.html import page
 
-        return page([self])
+        return page([self], show_rows)
 
     def to_markdown(self) -> str:
         """Return the report as Markdown that is fit for a pull request."""

@@ -14,17 +14,22 @@ from gramless.sources.table import Table
 class Settings:
     roles: Roles
     permutations: int = 999
-    ordered: bool = False
+    ordered: bool | None = False
+    """With None, the rows have yet to be looked at, for groups as well as for order."""
     exact: bool | None = None
     """Whether kernels visit every pair of rows. With None, they do if the rows are few."""
     backend: str = "auto"
     given: tuple[str, ...] = ()
     target: str | None = None
+    found_groups: bool = False
+    """Whether the groups weren't asked for, so that a row that has none is no mistake."""
+    of_groups: bool = False
+    """Whether the two tables are a group of one table and its rest, and so can't share rows."""
 
     @property
     def dependent(self) -> bool:
         """Whether the rows come in groups or stretches."""
-        return self.ordered or self.roles.groups is not None
+        return bool(self.ordered) or self.roles.groups is not None
 
     def pooled(self, before: Table, after: Table) -> Pooled:
         """Read both tables by one schema. A target that `after` has yet to get isn't compared."""

@@ -9,21 +9,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gramless._types import Ints
 from gramless.features.bins import Tally
-from gramless.inference.compare import in_memory
+from gramless.inference.compare import in_memory, independence
 from gramless.inference.compare.batch_counter import BatchCounter, add
 from gramless.inference.compare.families.base import MOST_COSTLY_ROWS, Context
 from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.in_memory import ComparisonRun
-from gramless.inference.compare.pooling import fitted
+from gramless.inference.compare.pooling import Pooled, fitted
 from gramless.inference.compare.settings import Settings
-from gramless.resampling import bin_assigner, two_samples
+from gramless.resampling import bin_assigner
 from gramless.resampling.bin_assigner import Assigner, Dealt, StreamedPlan
-from gramless.resampling.units import StreamedGroups
+from gramless.resampling.units import StreamedGroups, stretch_notice
 from gramless.sources.partitions import Dataset, map_each
 from gramless.sources.table import Table
 
@@ -48,15 +49,35 @@ def is_worth_it(sides: Sequence[Dataset], conditional: bool) -> bool:
     return sum(map(len, sides)) > max(sample_size(sides), most * conditional)
 
 
-def test(sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator) -> ComparisonRun:
-    """Test two datasets in two passes over their rows, after one that finds any groups."""
-    design, assigners, strides, notices = _plan(sides, settings, rng)
-    first, second = _samples(sides, assigners, strides)
-    pooled = settings.pooled(first.rows, second.rows)
-    if settings.given:  # Rows are matched with each other, which takes them all at once.
+class Sample(NamedTuple):
+    """The bins of a test, and the rows of each table that everything is fitted to."""
+
+    plan: StreamedPlan
+    first: Dealt
+    second: Dealt
+
+    @classmethod
+    def of(cls, sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator) -> Sample:
+        """Draw the rows in one pass, after one that finds any groups."""
+        plan = _plan(sides, settings, rng)
+        return cls(plan, *_samples(sides, plan.assigners, plan.strides))
+
+
+def test(
+    sides: Sequence[Dataset],
+    sample: Sample,
+    pooled: Pooled,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> ComparisonRun:
+    """Test two datasets in a pass over their rows. `pooled` holds the rows of the `sample`."""
+    (design, assigners, strides, notices), first, second = sample
+    # Matching rows with each other, and taking steps between them, need the rows all at once.
+    if settings.given or (steadied := independence.steadied(pooled, settings)[0]).stepped:
         found = in_memory.test(pooled, settings, rng, None)
-        sample = f"With `given`, the test uses a sample of {sum(pooled.sizes):,} of the rows."
-        return found._replace(notices=[sample, *found.notices])
+        why = "With `given`" if settings.given else "As some columns wander"
+        notice = f"{why}, the test uses a sample of {sum(pooled.sizes):,} of the rows."
+        return found._replace(notices=[notice, *found.notices])
     bins, rows = np.r_[first.bins, second.bins], int(design.edges[-1])
     order = np.lexsort((np.r_[first.turns, second.turns], bins))
     columns, panels = fitted(pooled, order, constant_too=True)
@@ -82,22 +103,20 @@ def test(sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator)
         f"The test uses {used}{relations}. Most of the report is from a sample of {len(order):,}.",
     ]
     units = bins.astype(int) if settings.ordered else pooled.groups
-    if pooled.groups is None:
-        length = int(design.edges[1]) if settings.ordered else None
-        notices += two_samples.order_notices(pooled.columns, len(first.rows), length, strides[0])
+    notices += [stretch_notice(int(design.edges[1]))] if settings.ordered else []
     tallies = dict(zip(battery.probes, totals, strict=True))
     findings = battery.examine(tallies.__getitem__, design, kept)
     units = np.arange(len(order)) if units is None else units
-    return ComparisonRun(
-        pooled, design, order, units, columns, panels, findings, False, notices, streamed=True
-    )
+    rest = design, order, units, columns, panels, findings, False, notices
+    return ComparisonRun(steadied, settings, pooled, *rest, streamed=True)
 
 
 def _plan(sides: Sequence[Dataset], settings: Settings, rng: np.random.Generator) -> StreamedPlan:
     how = sample_size(sides), settings.permutations, rng
     if settings.roles.groups is not None:
-        return bin_assigner.of_groups(StreamedGroups.each(settings.roles.groups, sides), *how)
-    return bin_assigner.of_rows((len(sides[0]), len(sides[1])), settings.ordered, *how)
+        groups = StreamedGroups.each(settings.roles.groups, sides, settings.found_groups)
+        return bin_assigner.of_groups(groups, *how)
+    return bin_assigner.of_rows((len(sides[0]), len(sides[1])), bool(settings.ordered), *how)
 
 
 def _samples(sides: Sequence[Dataset], assigners: Sequence[Assigner], strides: Ints) -> list[Dealt]:

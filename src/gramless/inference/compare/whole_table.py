@@ -22,6 +22,7 @@ from gramless.inference.compare.families.battery import Battery, Findings
 from gramless.inference.compare.pooling import Pooled, fitted
 from gramless.inference.compare.settings import Settings
 from gramless.resampling.permutation import Layout
+from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
 _ROWS_A_BIN = 4096
@@ -76,8 +77,8 @@ class WholeTable:
 class Rest(NamedTuple):
     """A table without one of its groups, and what that group's test can share with the others."""
 
-    rows: Table
-    whole: WholeTable
+    rows: Table | Dataset
+    whole: WholeTable | None
 
 
 class _Fit(NamedTuple):

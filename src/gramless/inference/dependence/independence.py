@@ -10,7 +10,9 @@ import numpy as np
 from gramless import _checks
 from gramless._errors import InputError, NotCharacteristicWarning
 from gramless._types import Seed
+from gramless._wording import listed
 from gramless.columns.base import Column
+from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
@@ -28,8 +30,9 @@ from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import Statistic
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import pool
+from gramless.resampling import units
 from gramless.resampling.permutation import check_resolution
-from gramless.sources.memory import index_notices
+from gramless.sources.memory import from_memory, index_notices
 
 MAX_VARIABLES = 100
 """A round limit, chosen by judgement: each further variable adds one more test of two."""
@@ -85,7 +88,7 @@ def independence_test(
     kernels: Sequence[Any] | None = None,
     lancaster: bool = False,
     groups: Any = None,
-    ordered: bool = False,
+    ordered: bool | None = None,
     n_permutations: int = 999,
     alpha: float = 0.05,
     rng: Seed = None,
@@ -94,7 +97,7 @@ def independence_test(
     """Test whether two or more variables are independent, with HSIC over a ladder of bandwidths.
 
     Numbers, categories, text, embeddings and missing values need no preparation. The level is
-    exact, unless `given` or `ordered` is set.
+    exact, unless something is `given` or the rows are ordered.
 
     Parameters
     ----------
@@ -111,9 +114,9 @@ def independence_test(
         Whether to test three variables only for an interaction that needs them all.
     groups : array_like, optional
         For rows that come in groups, a label for each row's group.
-    ordered : bool, default False
+    ordered : bool, optional
         Whether the rows are in time order, so that neighbours may be alike. It can't be combined
-        with `groups`.
+        with `groups`. By default the rows show whether they are.
     n_permutations : int, default 999
         The number of replicates, up to 100,000. The smallest p-value is 1 / (n_permutations + 1).
     alpha : float, default 0.05
@@ -250,7 +253,7 @@ def _prepare(
     kernels: Sequence[Any],
     given: Any,
     groups: Any,
-    ordered: bool,
+    ordered: bool | None,
     rng: np.random.Generator,
     backend: str,
 ) -> tuple[Setting, list[Prepared], list[variables.Sample]]:
@@ -271,7 +274,19 @@ def _prepare(
     rows = variables.check_rows(lengths, setting.FEWEST_ROWS)
     labels = setting.group_codes(groups, rows)
     tested = {name: list(found.values()) for name, found in columns.items()}
-    where = Setting(tested, z, labels, ordered, rng, backend)
+    units.check_choice(groups, ordered)
+    if ordered is None and labels is None:
+        every = [*(own for parts in tested.values() for own in parts), *z.values()]
+        table = from_memory({k: _sortable(own) for k, own in enumerate(every)}, "")
+        ordered = setting.is_ordered(table, tested, notices)
+    where = Setting(tested, z, labels, bool(ordered), rng, backend)
+    if chosen := [name for name in where.wandering if name in samples]:
+        raise InputError(
+            f"The values of {listed(chosen)} wander so slowly that no test of them can tell a "
+            f"dependence from chance. Test their steps, or leave out `kernels`. {units.HISTORY}"
+        )
+    for name in where.wandering:
+        columns[name] = {k: setting.steps_if_wandering(own) for k, own in columns[name].items()}
     where.notices[:0] = [*notices, *index_notices({**named, "given": given})]
 
     def prepare(name: str) -> Prepared:
@@ -284,6 +299,15 @@ def _prepare(
     prepared = list(in_parallel(prepare, list(named)))
     where.note_fits(dict(zip(named, prepared, strict=True)))
     return where, prepared, list(samples.values())
+
+
+def _sortable(column: Column) -> Any:
+    """Return values in which it shows whether the rows are sorted by a column."""
+    return (
+        np.char.add("#", column.codes.astype(str))
+        if isinstance(column, Categories)
+        else column.identities()
+    )
 
 
 def _stand_in(sample: variables.Sample) -> Column:

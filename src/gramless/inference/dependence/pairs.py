@@ -8,10 +8,11 @@ import numpy as np
 from gramless._types import Floats
 from gramless.columns.base import Column, Encoded
 from gramless.engine.schedule import in_parallel
-from gramless.inference.dependence import replicates, setting, strength
+from gramless.inference.dependence import replicates, setting, strength, variables
 from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import Statistic
+from gramless.resampling import wandering
 
 _MOST_FEATURE_PAIRS = 256
 _MOST_WITNESS_FEATURE_PAIRS = 2**15
@@ -39,15 +40,21 @@ class PreparedPairs:
         rng: np.random.Generator,
     ) -> None:
         self.columns, self.where, self._named = columns, where, named
-        self._folds = strength.folds_of(where.units.labels)
         self._seed = int(rng.integers(2**63))
         streams = dict(zip(sorted(columns), rng.spawn(len(columns)), strict=True))
         prepared = in_parallel(lambda n: where.prepare([columns[n]], streams[n]), list(columns))
         self.prepared = dict(zip(columns, prepared, strict=True))
         where.note_fits(self.prepared)
+        self._folds = strength.folds_of(where.units.labels)
+        steps = {
+            name: variables.encode(name, wandering.steps(columns[name].column), streams[name])
+            for name in where.wandering
+        }
+        self.steps = {name: where.prepare([own], streams[name]) for name, own in steps.items()}
 
     def statistic(self, pair: int) -> Statistic:
-        x, y = (self.prepared[name] for name in self._named[pair])
+        both_wander = self.steps.keys() >= set(self._named[pair])
+        x, y = ((self.steps if both_wander else self.prepared)[name] for name in self._named[pair])
         pilot = np.random.default_rng([self._seed, pair])
         return Statistic(self.where.replicates(x, y, _MOST_FEATURE_PAIRS), pilot)
 

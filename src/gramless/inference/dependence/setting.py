@@ -12,11 +12,12 @@ from gramless._errors import InputError
 from gramless._types import Ints
 from gramless._wording import listed
 from gramless.columns.base import Column, Encoded
+from gramless.columns.number import Numbers
 from gramless.inference.dependence import replicates, spectrum, variables
 from gramless.inference.dependence.conditional import Conditioning, Residual
 from gramless.inference.dependence.regression import MAX_COLUMNS
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.resampling import grid, serial, units
+from gramless.resampling import grid, serial, sorting, units, wandering
 from gramless.sources.table import Table
 
 Prepared: TypeAlias = Spectrum | Residual
@@ -41,11 +42,17 @@ class Setting:
         backend: str,
     ) -> None:
         """`tested` has the columns of each variable, which show how rows follow each other."""
-        units.check_choice(groups, ordered)
         self.notices: list[str] = []
-        self.backend = backend
+        self.backend, self._ordered, self._rng = backend, ordered, rng
         self.rows = len(next(iter(tested.values()))[0])
-        self.units = self._units(tested, groups, ordered, rng)
+        self.wandering = _wandering(tested) if ordered and not given else []
+        """The variables that are to be tested against each other by their steps."""
+        if ordered:
+            self.units = self._stretches(tested, say=not given)
+        else:
+            self.units = (
+                grid.of_rows(self.rows, rng) if groups is None else grid.of_groups(groups, rng)
+            )
         (own,) = rng.spawn(1)  # A constant that is given then changes no p-value.
         given = _with_coordinates(given)
         columns = [variables.encode(name, given[name], own) for name in sorted(given)]
@@ -82,8 +89,17 @@ class Setting:
         return replicates.Permuted(*replicates.within(of(x), of(y), budget), self.units)
 
     def note_fits(self, prepared: Mapping[str, Prepared]) -> None:
-        """Add a notice if the given columns all but determine two or more of the variables."""
+        """Take in the residuals: how they follow each other, and whether any are left to test."""
         fits = {name: fit for name, fit in prepared.items() if isinstance(fit, Residual)}
+        if fits and self._ordered:
+            left = {name: [Numbers(fit.spectrum.dense()[:, 0])] for name, fit in fits.items()}
+            if slow := _wandering(left):
+                raise InputError(
+                    f"What is given leaves {listed(slow, 4)} wandering so slowly that no test can "
+                    f"tell a dependence from chance. {units.HISTORY} If the rows are independent, "
+                    "and only seem to be in order, say so with `ordered=False`."
+                )
+            self.units = self._stretches(left, say=True)
         if len(fixed := [name for name, fit in fits.items() if fit.unexplained < 1e-3]) > 1:
             self.notices.append(
                 f"What is given all but fixes {listed(fixed, 4)}. A dependence between those may "
@@ -101,26 +117,46 @@ class Setting:
             return []
         return [f"There are too few rows or groups for any p-value to reach {level:.2g}."]
 
-    def _units(
-        self,
-        tested: Mapping[str, Sequence[Column]],
-        groups: Ints | None,
-        ordered: bool,
-        rng: np.random.Generator,
-    ) -> grid.SamplingUnits:
-        if groups is not None:
-            return grid.of_groups(groups, rng)
-        if not ordered:
-            # One variable may follow itself as it likes, if the others' rows are independent.
-            following = [name for name, cs in tested.items() if any(map(serial.follows, cs))]
-            self.notices += units.neighbour_notices(following if len(following) > 1 else [])
-            return grid.of_rows(self.rows, rng)
-        memories = {name: max(map(serial.memory, columns)) for name, columns in tested.items()}
-        slowest = sorted(memories, key=memories.__getitem__)[-2:]
-        memory = memories[slowest[0]]
-        found = grid.of_stretches(self.rows, memory, rng)
-        self.notices += units.stretch_notices(len(found.grid), slowest, memory)
+    def _stretches(self, tested: Mapping[str, Sequence[Column]], say: bool) -> grid.SamplingUnits:
+        """One variable may follow itself as it likes, so the second longest memory counts."""
+        memories = [self.rows * 1.0] * bool(self.wandering)
+        for name, columns in tested.items():
+            own = map(steps_if_wandering, columns) if name in self.wandering else columns
+            memories.append(max(serial.memory([column]) for column in own))
+        found = grid.of_stretches(self.rows, sorted(memories)[-2], self._rng)
+        self.notices += [units.stretch_notice(len(found.grid))] * say
+        if self.wandering:
+            self.notices.append(
+                f"The values of {listed(self.wandering)} wander, which makes any two of them look "
+                "related. So they are tested against each other by their steps from row to row."
+            )
         return found
+
+
+def is_ordered(table: Table, tested: Mapping[str, Sequence[Column]], notices: list[str]) -> bool:
+    """Return whether two or more variables follow their neighbours, and add a notice if so."""
+    owners = [name for name, columns in tested.items() for _ in columns]
+    flat = (column for columns in tested.values() for column in columns)
+    found = sorting.following_in_one(table, {str(k): column for k, column in enumerate(flat)})
+    following = list(dict.fromkeys(owners[int(place)] for place in found))
+    notices += [units.order_notice(following)] * (len(following) > 1)
+    return len(following) > 1
+
+
+def steps_if_wandering(column: Column) -> Column:
+    return wandering.steps(column) if _wanders(column) else column
+
+
+def _wanders(column: Column) -> bool:
+    """A column that only rises, or only falls, stands for time, on which all drift depends."""
+    values = column.identities()
+    is_time = not (np.any(values[1:] > values[:-1]) and np.any(values[1:] < values[:-1]))
+    return not is_time and wandering.wanders([column])
+
+
+def _wandering(tested: Mapping[str, Sequence[Column]]) -> list[str]:
+    found = [name for name, columns in tested.items() if any(map(_wanders, columns))]
+    return found if len(found) > 1 else []
 
 
 def _with_coordinates(given: Mapping[str, Column]) -> dict[str, Column]:

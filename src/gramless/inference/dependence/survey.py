@@ -9,10 +9,11 @@ import numpy as np
 
 from gramless import _checks
 from gramless._errors import InputError
-from gramless._types import Seed
+from gramless._types import Ints, Seed
 from gramless._wording import listed
 from gramless.columns import repeats
 from gramless.columns.base import Column, Encoded
+from gramless.columns.key import is_named_as_key
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles, Schema
 from gramless.engine.backends import check_backend
@@ -22,16 +23,19 @@ from gramless.inference.dependence.independence import IndependenceResult
 from gramless.inference.dependence.pairs import PreparedPairs
 from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.survey_result import ColumnPair, Dependence
-from gramless.resampling import units
+from gramless.resampling import identifiers, units
 from gramless.sources import entrance
 from gramless.sources.memory import from_memory
-from gramless.sources.names import plain_name, plain_names, require
+from gramless.sources.names import as_spelt, plain_names, require
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
 
 MAX_PAIRS = 50_000
 LEAST_ALPHA = 1e-3
 """Round limits that bound the time, as the replicates grow with the number of pairs over alpha."""
+_COPIES = 0.1
+"""If this share of the rows are copies, a test takes the rows for a fifth more than they are worth.
+"""
 
 
 def dependence(
@@ -43,12 +47,13 @@ def dependence(
     joint: bool = False,
     alpha: float = 0.05,
     groups: Any = None,
-    ordered: bool = False,
+    ordered: bool | None = None,
     columns: Iterable[str] = (),
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     skip: int | None = None,
     sheet: str | int | None = None,
@@ -80,14 +85,17 @@ def dependence(
         expected share that aren't is at most this.
     groups : str or array_like, optional
         For rows that come in groups, the column that names each row's group, or an array of labels.
-    ordered : bool, default False
+        By default, an identifier such as customer_id is taken for them if its rows are alike, and
+        so are the copies of a row.
+    ordered : bool, optional
         Whether the rows are in time order, so that neighbours may be alike. The level is then
-        approximate. It can't be combined with `groups`.
+        approximate. It can't be combined with `groups`. By default the rows show whether they are.
+        With False, neither order nor groups are looked for.
     columns : list of str, optional
         The columns to test. The default is all of them.
     include, exclude, categorical : list of str, optional
         Row keys to test, columns to leave out, and columns to read as categories.
-    decimal, encoding, skip, sheet, table_name, query, na : optional
+    decimal, date_order, encoding, skip, sheet, table_name, query, na : optional
         How to read a file or a database, as for `compare`.
     backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
         Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
@@ -119,6 +127,7 @@ def dependence(
         1,
         na,
         decimal=decimal,
+        date_order=date_order,
         encoding=encoding,
         skip=skip,
         sheet=sheet,
@@ -127,17 +136,23 @@ def dependence(
     )
     loaded = _unpacked(entrance.read(table, "the table", reading))
     variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
-    roles = Roles.of(include, exclude, categorical, groups)
-    target, given = None if target is None else plain_name(target), plain_names(given)
-    schema = _schema(loaded, roles, plain_names(target), given, plain_names(columns))
+    units.check_choice(groups, ordered)
+    roles = Roles.of(include, exclude, categorical, groups).spelt_as(loaded.columns)
+    targets, given, chosen = (
+        [as_spelt(name, loaded.columns) for name in plain_names(own)]
+        for own in (target, given, columns)
+    )
+    target, schema = next(iter(targets), None), _schema(loaded, roles, targets, given, chosen)
     read, notices = schema.apply(loaded), schema.notices
-    if groups is None and read:
-        notices += repeats.notices([column.identities() for column in read.values()])
     labels = (
         units.group_codes(roles.groups, loaded)
         if roles.groups
         else setting.group_codes(groups, len(loaded))
     )
+    if ordered is None and labels is None and read:
+        others = [n for n in loaded.columns if n in roles.exclude or is_named_as_key(n)]
+        free = [n for n in others if n not in (*targets, *given, *chosen, *roles.include)]
+        labels, ordered = _sampling(loaded, read, free, notices)
 
     with serial_blas():
         tested = _encode(read, notices, given, target, generator)
@@ -148,7 +163,7 @@ def dependence(
             independence.check_request(len(tested), bool(given), lancaster=False)
         sides = {name: [column.column] for name, column in tested.items()}
         z = {name: read[name] for name in given}
-        where = Setting(sides, z, labels, ordered, generator, backend)
+        where = Setting(sides, z, labels, bool(ordered), generator, backend)
         pairs = PreparedPairs(tested, named, where, generator)
         pvalues = discovery.pvalues(pairs.statistic, len(named), alpha, generator)
         sizes = list(in_parallel(pairs.size, named))
@@ -170,6 +185,26 @@ def dependence(
         _name=loaded.name,
         _pairs=pairs,
     )
+
+
+def _sampling(
+    table: Table, read: dict[str, Column], candidates: Sequence[str], notices: list[str]
+) -> tuple[Ints | None, bool]:
+    """Return the groups that the rows show, or else whether they are ordered.
+
+    An identifier that is taken as the groups is taken out of the columns that were `read`.
+    """
+    if name := identifiers.of_one(table, read, candidates):
+        read.pop(name, None)
+        notices.append(units.groups_notice(name, "rows with one value are alike"))
+        return units.group_codes(name, table, lenient=True), False
+    if setting.is_ordered(table, {name: [column] for name, column in read.items()}, notices):
+        return None, True
+    codes = repeats.copies([column.identities() for column in read.values()])
+    if (share := repeats.repeated(codes) / len(table)) < _COPIES:
+        return None, False
+    notices.append(f"{share:.0%} of the rows repeat another, so each counts once with its copies.")
+    return codes, False
 
 
 def _unpacked(table: Table) -> Table:
@@ -242,8 +277,12 @@ def _together(
     """Test the columns for total independence, or all the others together against the target."""
     columns: Mapping[str, Encoded] = pairs.columns
     if target is None:
-        prepared = [pairs.prepared[name] for name in sorted(columns)]
+        prepared = [pairs.steps.get(name) or pairs.prepared[name] for name in sorted(columns)]
     else:
         others = [columns[name] for name in sorted(columns) if name != target]
-        prepared = [pairs.where.prepare(others, rng), pairs.prepared[target]]
+        last = pairs.prepared[target]
+        if target in pairs.steps:
+            steps = ((own.name, setting.steps_if_wandering(own.column)) for own in others)
+            others, last = [variables.encode(*own, rng) for own in steps], pairs.steps[target]
+        prepared = [pairs.where.prepare(others, rng), last]
     return independence.test(pairs.where, prepared, False, max(999, int(5 / alpha)), alpha, rng)

@@ -93,8 +93,8 @@ class History:
         backend : str, default "auto"
             With "dask", the rows are read on the current Dask cluster.
         **reading
-            Any of `decimal`, `encoding`, `skip`, `sheet`, `table_name`, `query` and `na`, as for
-            `compare`.
+            Any of `decimal`, `date_order`, `encoding`, `skip`, `sheet`, `table_name`, `query` and
+            `na`, as for `compare`.
 
         Returns
         -------
@@ -109,7 +109,8 @@ class History:
         check_backend(backend)
         options = ReadOptions.each(1, **reading)[0]
         levels = getattr(getattr(rows, "index", None), "names", ())
-        if named := [n for n in levels if n in self._state.calendar.columns and n not in rows]:
+        time = set(map(names.loose, self._state.calendar.columns))
+        if named := [n for n in levels if names.loose(str(n)) in time and n not in rows]:
             rows = rows.reset_index(named)  # In pandas, the time is often the index.
         source = entrance.open_source(rows, "table", options, backend)
         return self._add(source, closer.source_of(rows, options))
@@ -318,8 +319,8 @@ def history(
     backend : str, default "auto"
         With "dask", the rows are read on the current Dask cluster.
     **reading
-        Any of `decimal`, `encoding`, `skip`, `sheet`, `table_name`, `query` and `na`, as for
-        `compare`.
+        Any of `decimal`, `date_order`, `encoding`, `skip`, `sheet`, `table_name`, `query` and `na`,
+        as for `compare`.
 
     Returns
     -------

@@ -6,6 +6,7 @@ import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -19,8 +20,9 @@ from gramless._wording import listed
 from gramless.columns.base import Style
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
-from gramless.columns.time import Times, in_seconds
+from gramless.columns.time import SPREADSHEET_DAYS, Times, in_seconds
 from gramless.sources import arrow, names
+from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
 HOUR, DAY = 3600, 86_400
@@ -31,6 +33,9 @@ _DATE_IN_A_PATH = re.compile(
     r"(?<!\d)((?:19|20)\d\d)([-_./]?)(?:month=)?(0[1-9]|1[0-2])"
     r"(?:\2(?:day=)?([0-3]\d)(?:(?:[-_T ]|/hour=|/)?([01]\d|2[0-3])(?:[-:_]?[0-5]\d){0,2})?)?(?!\d)"
 )
+_YEAR_LAST = re.compile(r"(?<!\d)([0-3]?\d)([-_.])([0-3]?\d)\2((?:19|20)\d\d)(?!\d)")
+_PATHS = ""
+"""The name under which the style of the dates in files' names is kept. No column has it."""
 _EPOCH_SECONDS = 1e8, 1e10
 """These are the years 1973 and 2286. The range spans less than 1,000, so the unit is clear."""
 
@@ -166,7 +171,7 @@ class Calendar:
     def times(self, batch: Table, styles: Mapping[str, Style]) -> RowTimes:
         """Read the time of each row. `styles` say how earlier rows wrote their dates."""
         if not (self.columns and all(name in batch.columns for name in self.columns)):
-            return self._of_the_clock(np.full(len(batch), self._in_the_path(batch)))
+            return self._of_the_clock(np.full(len(batch), self._in_the_path(batch, styles)))
         if len(self.columns) > 1:
             parts = [ColumnParser.of(batch, name).measurements() for name in self.columns]
             return self._of_the_clock(_assembled(parts, f"{listed(self.columns)} of {batch.name}"))
@@ -189,10 +194,10 @@ class Calendar:
         )
         return RowTimes(Times.convert(clock, styles.get(side.name, {})).values, seconds, seconds)
 
-    def of_an_empty_file(self, batch: Table) -> list[int]:
+    def of_an_empty_file(self, batch: Table, styles: Mapping[str, Style]) -> list[int]:
         """Return the period in a file's path, if that is where its time would come from."""
         try:
-            local = self._in_the_path(batch)
+            local = self._in_the_path(batch, styles)
         except InputError:
             return []
         return [int(self.period_of(local))] if local == local else []
@@ -211,8 +216,12 @@ class Calendar:
         return RowTimes(local, in_seconds(earliest), in_seconds(latest))
 
     def _of_numbers(self, values: Floats, where: str) -> RowTimes:
-        """Read codes such as 202601, 20260105 and 2026010513, or a count of time since 1970."""
+        """Read codes such as 20260105, a spreadsheet's days, or a count of time since 1970."""
         typical = np.nanmedian(values)
+        low, high = np.nanquantile(values, [0.05, 0.95], method="nearest")
+        if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]:
+            seconds = np.round(values * DAY + Times.days_start)
+            return self._of_the_clock(np.where(abs(seconds) < _EPOCH_SECONDS[1], seconds, np.nan))
         for pairs in (1, 2, 3):
             if 1900 <= typical // 100**pairs < 2100 and (pairs < 3 or typical // 1e4 % 100 <= 12):
                 parts = [
@@ -231,7 +240,7 @@ class Calendar:
             "seconds since 1970. A year, a month and a day can be given together as `time`."
         )
 
-    def _in_the_path(self, batch: Table) -> float:
+    def _in_the_path(self, batch: Table, styles: Mapping[str, Style]) -> float:
         """Return the date in a file's path, which may be in a partition that `time` names."""
         path = batch.name.replace("\\", "/")
         if self.columns:
@@ -240,6 +249,7 @@ class Calendar:
                 if not match:
                     names.require(name, batch.columns, "`time`", batch.name)
             path = "-".join(match[1].zfill(2) for match in found if match)
+        path = _YEAR_LAST.sub(partial(_with_the_year_first, batch, styles.get(_PATHS, {})), path)
         if not (dates := list(_DATE_IN_A_PATH.finditer(path))):
             raise InputError(
                 f"The name of {batch.name} holds no date such as 2026-01-05. Name the column of "
@@ -249,6 +259,26 @@ class Calendar:
         if len(parts) < {"month": 2, "hour": 4}.get(self.every, 3):
             raise InputError(f"The date in the name of {batch.name} doesn't show the {self.every}.")
         return float(_assembled(parts, f"The name of {batch.name}")[0])
+
+
+def style_of_paths(source: Table | Dataset) -> dict[str, Style]:
+    """Learn whether the day comes first in names such as 01-02-2026.csv, if any name shows it."""
+    paths = source.files if isinstance(source, Dataset) and source.files else [source.name]
+    dates = [match for match in map(_YEAR_LAST.search, paths) if match]
+    day, month = (any(int(match[part]) > 12 for match in dates) for part in (1, 3))
+    return {_PATHS: {"day_first": day}} if day != month else {}
+
+
+def _with_the_year_first(batch: Table, style: Style, date: re.Match[str]) -> str:
+    order = batch.options.date_order
+    day_first = order == "dmy" if order else style.get("day_first")
+    if day_first is None and int(date[1]) != int(date[3]):
+        raise InputError(
+            f"The name of {batch.name} doesn't show whether the day or the month comes first. Say "
+            "which with `date_order`: dmy or mdy."
+        )
+    day, month = (date[1], date[3]) if day_first else (date[3], date[1])
+    return f"{date[4]}-{month:0>2}-{day:0>2}"
 
 
 def _timestamps(seconds: Floats, zone: str | None = None) -> Array:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _secrets
+from gramless import _privacy, _secrets
 from gramless._errors import InputError
 from gramless._types import Ints
 from gramless.inference.history import values
-from gramless.inference.history.calendar import DAY, Calendar
+from gramless.inference.history.calendar import DAY, Calendar, style_of_paths
 from gramless.inference.history.state import Entry, State
 from gramless.sources.options import NA_SPELLINGS, PER_TABLE, ReadOptions
 from gramless.sources.partitions import Dataset
@@ -25,17 +25,17 @@ _ANY_TABLE = "TABLE"
 
 
 def source_of(data: Any, options: ReadOptions) -> list[str]:
-    """Return the arguments with which a command reads the same rows, without any password."""
+    """Return the arguments with which a command reads the same rows, less what is private."""
     if not isinstance(data, str | os.PathLike):
         return []
     address = _secrets.redacted(os.fspath(data))
     found = [f"./{address}" if address.startswith("-") else address]
     for name in PER_TABLE:
         if (given := getattr(options, name)) is not None:
-            found += [f"--{name.removesuffix('_name')}", str(given)]
+            found += [f"--{name.removesuffix('_name').replace('_', '-')}", str(given)]
     if options.na != NA_SPELLINGS:
         found += ["--na", ",".join(sorted(options.na - {""}))]
-    return found
+    return list(map(_privacy.without_addresses, found))
 
 
 def command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> str | None:
@@ -89,9 +89,10 @@ def rows_during(
         "hour" if longest > 10 else "day" if longest > 7 else "month", time, timezone
     )
     periods = calendar.periods_named(when, "during")
-    styles = values.learn_styles(source.head(), {})
+    styles = values.learn_styles(source.head().spelt_as(time), {}) | style_of_paths(source)
 
     def chosen(batch: Table) -> tuple[Table, Ints, int]:
+        batch = batch.spelt_as(time)
         local = calendar.times(batch, styles).local if len(batch) else np.empty(0)
         rows = np.flatnonzero(
             (local >= calendar.start(periods.start)) & (local < calendar.start(periods.stop))
@@ -110,6 +111,6 @@ def rows_during(
     if not len(positions):
         raise InputError(f"{source.name} has no rows during {when}.")
     table = concat(f"{source.name}, {when}", [part for part in parts if len(part)])
-    return replace(
-        table, positions=positions, notices=list(dict.fromkeys([*source.notices, *table.notices]))
-    )
+    notices = list(dict.fromkeys([*source.notices, *table.notices]))
+    length = len(periods), calendar.every
+    return replace(table, positions=positions, notices=notices, periods=length)

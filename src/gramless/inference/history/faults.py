@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gramless import _wording
+from gramless._privacy import shown
 from gramless._types import Floats
 from gramless.columns import fault_words
 from gramless.columns.base import FEW_VALUES
@@ -127,7 +128,8 @@ def _renamed(seen: Figures, period: int, name: str) -> Named:
     _, low, high = (own[period] for own in seen.track(place))
     if not (1 - _ALIKE) * low <= (share := now.common[came[0]]) <= (1 + _ALIKE) * high:
         return None
-    return f"{fault_words.renamed(gone[0], came[0])}, in {_wording.percent(share)} of values", place
+    renamed = fault_words.renamed(shown(gone[0]), shown(came[0]))
+    return f"{renamed}, in {_wording.percent(share)} of values", place
 
 
 def _cut(seen: Figures, period: int, name: str) -> Named:
@@ -179,7 +181,7 @@ def _factor(seen: Figures, period: int, name: str) -> Named:
         if one.other and abs(ratios[0] / ratio - 1) < 0.25:
             return None  # The whole column moved with it.
         if (times := max(ratio, 1 / ratio)) > _FACTOR:
-            where = f" {fault_words.where(one.other, one.level)}" if one.other else ""
+            where = f" {fault_words.where(one.other, shown(one.level))}" if one.other else ""
             # A few odd rows can move a segment's median far, so a small factor claims no more.
             subject = "median " if one.other and times < 8 else ""
             return (
@@ -218,4 +220,4 @@ def of_a_statistic(seen: Figures, period: int, place: int) -> str | None:
         and seen.is_off(period, top, BAND)
     ):
         return f"{fault_words.capped(one.level, True, share)} {figures}"
-    return f"{fault_words.filled(one.level, share)} {figures}"
+    return f"{fault_words.filled(shown(one.level), share)} {figures}"

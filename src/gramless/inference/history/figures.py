@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gramless import _wording
+from gramless._privacy import shown
 from gramless._wording import percent
 from gramless.columns.duration import Durations
 from gramless.columns.time import Times
@@ -97,7 +98,7 @@ class Figures:
         return f"{small}{text} ({self.usual(period, place)})"
 
     def names(self, one: Statistic) -> dict[str, str]:
-        level = _wording.name(one.level)
+        level = _wording.name(shown(one.level))
         if one.measure == "quantile":
             level = (
                 "median" if level == "0.5" else f"{float(level):.1%} quantile".replace(".0%", "%")

@@ -16,8 +16,8 @@ from gramless._wording import listed
 from gramless.columns.base import Style
 from gramless.columns.schema import Field, Roles
 from gramless.features.sketches import DistinctSample, Histogram
-from gramless.inference.history import deliveries, values
-from gramless.inference.history.calendar import Calendar
+from gramless.inference.history import deliveries, names, values
+from gramless.inference.history.calendar import Calendar, style_of_paths
 from gramless.inference.history.conditional import Conditions
 from gramless.inference.history.mix import Margin
 from gramless.inference.history.performance import Expectation
@@ -30,9 +30,10 @@ from gramless.linalg.linear_model import LinearModel
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
-FORMAT, VERSION = "gramless history", 2
+FORMAT, VERSION = "gramless history", 3
 """The version covers the fields of the tagged classes, and how values and rows are hashed.
-Version 1 lacks only the fields for `given` and for a model, so their defaults open it."""
+Version 1 lacks only the fields for `given` and for a model, so their defaults open it.
+Version 2 has names where version 3 has hashes, and is concealed as it opens."""
 _NOTICES = {
     "keep": "The rows for {} are a part of those that were seen before, so nothing changes there.",
     "replace": "The rows for {} are taken as a correction, and replace those seen before.",
@@ -139,17 +140,17 @@ class State:
             self,
             styles=counter.styles,
             conditions=conditions,
-            entries=[entries[k] for k in sorted(entries)],
+            entries=_concealed([entries[k] for k in sorted(entries)]),
             empty=sorted({*self.empty, *tally.empty}),
         )
         return state, {*done["new"], *done["replace"], *done["add"]}, list(dict.fromkeys(notices))
 
     def _read(self, rows: Table | Dataset) -> tuple[PeriodCounter, Tally, Conditions]:
-        head = rows.head()
+        head = rows.head().spelt_as(self.calendar.columns)
         if not len(head):
             raise InputError(f"{rows.name} has no rows.")
         self.calendar.check_size(1, len(head.without(*self.roles.exclude).columns))
-        styles = values.learn_styles(head, self.styles)
+        styles = style_of_paths(rows) | values.learn_styles(head, self.styles, not self.entries)
         scorer = self.conditions.scorer(head, self.roles, self.calendar, styles)
         counter = PeriodCounter(self.calendar, self.roles, styles, self.seed, scorer)
         tally = _tallied(rows, counter)
@@ -176,6 +177,14 @@ class State:
                 "have them checked."
             )
         return notices
+
+
+def _concealed(entries: list[Entry]) -> list[Entry]:
+    conceal = names.concealer([one.summary for one in entries])
+    return [
+        replace(one, summary=conceal(one.summary), thinned=one.thinned and conceal(one.thinned))
+        for one in entries
+    ]
 
 
 def _tallied(rows: Table | Dataset, counter: PeriodCounter) -> Tally:
@@ -210,7 +219,7 @@ def save(state: State, path: Path) -> None:
 
 def load(path: Path) -> State:
     state: State = _FORMAT.load(path, _check)
-    return state
+    return replace(state, entries=_concealed(state.entries))
 
 
 def _check(state: State) -> None:

@@ -24,9 +24,9 @@ from gramless.inference.history.tally import RowSample, Totals
 from gramless.inference.history.values import Values
 
 COMMON_SHARE, COMMON_WORD_SHARE = 0.005, 0.02
-"""Values and words in a smaller share of rows aren't kept by name, unless a column has few."""
+"""Values and words in a smaller share of rows aren't followed, unless a column has few."""
 FEWEST_NAMED = 3
-"""A value in fewer rows is never kept by name, as that would come close to keeping a row."""
+"""A value in fewer rows of a period gets no share of its own, as chance would rule that."""
 MOST_WORDS, WORDY_ROWS = 100, 1024
 """The words that are kept of a column of text, and the rows that they are counted in."""
 _FEWEST_FOR_A_SPIKE = 12

@@ -210,15 +210,16 @@ class PeriodCounter:
 
     def tally(self, batches: Iterable[Table]) -> Tally:
         found = self.empty()
-        for batch in batches:
+        for batch in (one.spelt_as(self.calendar.columns) for one in batches):
             found.notices |= dict.fromkeys(batch.notices)
             found.names |= dict.fromkeys(batch.columns)
             if not len(batch):
-                found.empty.update(self.calendar.of_an_empty_file(batch))
+                found.empty.update(self.calendar.of_an_empty_file(batch, self.styles))
             else:
                 times = self.calendar.times(batch, self.styles)
                 found.undated += int(np.isnan(times.local).sum())
                 for period, totals, rows in self._by_period(batch, times):
+                    found.notices |= dict.fromkeys(_infinity_notices(rows))
                     found.add(period, totals, rows.least(found.most))
                     if self.scorer:
                         known = rows.scored[rows.is_scored]
@@ -267,6 +268,11 @@ class PeriodCounter:
         for salt, cells in zip(sketches.of_texts(columns), columns.values(), strict=True):
             compiled(hashing.add_salted)(total, cells.hashes, salt)
         return np.asarray(hashing.short(total))
+
+
+def _infinity_notices(rows: RowSample) -> Iterator[str]:
+    for name in (name for name, cells in rows.columns.items() if cells.has_infinities):
+        yield f"Column {name!r} has infinite values, which are counted as words and not as numbers."
 
 
 def _as_a_slice_if_unbroken(rows: Ints) -> Ints | slice:

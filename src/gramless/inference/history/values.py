@@ -32,7 +32,8 @@ from gramless.sources.table import Table
 
 FOLDED = 256
 """A longer vector is folded to this length with random signs, so that its mean takes 2 kB."""
-_LEARNT = "decimal", "day_first"
+_INFINITIES = np.array([np.inf, -np.inf])
+_LEARNT = "decimal", "day_first", "scaled"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,11 @@ class Values:
             labels,
         )
 
+    @property
+    def has_infinities(self) -> bool:
+        some = self.labels is not None and self.kind == Numbers.kind
+        return some and bool(np.isin(self.hashes, sketches.of_numbers(_INFINITIES)).any())
+
     def all_labels(self) -> Any:
         return np.full(len(self.hashes), None) if self.labels is None else self.labels
 
@@ -95,10 +101,17 @@ def _written(kind: str, number: float) -> str:
     return str(found.write(number, 9) if issubclass(found, Numbers) else number)
 
 
-def learn_styles(batch: Table, known: Mapping[str, Style]) -> dict[str, Style]:
-    """Add what a batch shows of its decimal marks and dates, which a later one may leave open."""
+def learn_styles(batch: Table, known: Mapping[str, Style], first: bool = False) -> dict[str, Style]:
+    """Add what a batch shows of its decimal marks and dates, which a later one may leave open.
+
+    Only the `first` rows settle that a word such as NA is a label, so that its meaning never moves.
+    """
     styles = dict(known)
     for side in (ColumnParser.of(batch, name) for name in batch.columns):
+        if first and side.untyped and side.kind == "category":
+            taken = Categories.fit_styles([side])[0]["missing"]
+            if labels := {text: False for text, is_missing in taken.items() if not is_missing}:
+                styles[side.name] = {"missing": labels}
         if not side.is_decoded and side.kind in ("number", "time") and side.name not in styles:
             try:
                 found = KINDS[side.kind].fit_styles([side])[0]
@@ -134,7 +147,11 @@ def of_numbers(column: str, kind: str, values: Floats) -> Values:
     """Single precision, and errors in the last digits, are rounded away as far as they show."""
     wide = values.astype(np.float64)
     compiled(hashing.round_significant)(wide, 7 if values.itemsize < 8 else 12)
-    return Values(column, kind, sketches.of_numbers(wide), wide)
+    hashes, labels = sketches.of_numbers(wide), None
+    if (infinite := np.isinf(wide)).any():  # No arithmetic works on them, so they are words.
+        labels = np.where(infinite, np.where(wide > 0, "inf", "-inf"), None)  # type: ignore[call-overload]
+        wide[infinite] = np.nan
+    return Values(column, kind, hashes, wide, labels)
 
 
 def _of_labels(name: str, column: Categories) -> Values:
@@ -144,7 +161,7 @@ def _of_labels(name: str, column: Categories) -> Values:
 
 
 def _of_strings(side: ColumnParser, style: Style) -> Values:
-    labels = _of_labels(side.name, Categories.convert(side, {}))
+    labels = _of_labels(side.name, Categories.convert(side, style))
     found = [k for k, _ in side.census.most_common() if issubclass(KINDS[k], Numbers)]
     if not found or has_long_integers(side):
         return labels
@@ -157,7 +174,7 @@ def _of_strings(side: ColumnParser, style: Style) -> Values:
     numbers = of_numbers(side.name, found[0], scalars)
     words = np.isnan(scalars) & (labels.hashes > 0)
     hashes = np.where(words, labels.hashes, numbers.hashes)
-    return replace(numbers, hashes=hashes, labels=np.where(words, labels.labels, None))
+    return replace(numbers, hashes=hashes, labels=np.where(words, labels.labels, numbers.labels))
 
 
 def _of_lists(name: str, items: Floats, lengths: Any) -> Iterator[tuple[str, Values]]:

@@ -53,8 +53,8 @@ class Alarm:
         return asdict(self)
 
 
-def explain(bets: Bets, standing: Standing, row: int, last: Sequence[Column]) -> Alarm:
-    """Build an alarm from the bets that are winning. `last` holds the row that raised it."""
+def explain(bets: Bets, standing: Standing, row: int, stride: int, last: Sequence[Column]) -> Alarm:
+    """Build an alarm from the bets on one row in `stride`. `last` holds the row that raised it."""
     winner = int(standing.areas.argmax())
     others = np.flatnonzero(standing.odds >= _ODDS_OVER_A_RELATION)
     ranked = [winner, *others[np.argsort(-standing.odds[others], kind="stable")].tolist()]
@@ -69,7 +69,7 @@ def explain(bets: Bets, standing: Standing, row: int, last: Sequence[Column]) ->
     ]
     places = dict.fromkeys(place for meaning in blamed for place in meaning.columns)
     names = [bets.margins.sources[place].name for place in places]
-    return Alarm(row, row - int(standing.ages[winner]) + 1, names, blamed[0].rises)
+    return Alarm(row, max(row - int(standing.ages[winner]) * stride + 1, 1), names, blamed[0].rises)
 
 
 def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> BetDescription:
@@ -84,7 +84,8 @@ def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> BetDescript
     if meaning.scope != "column":
         return meaning
     (column,), by_key = meaning.columns, place < len(sources)  # The first partitions are by keys.
-    value = sources[column].show(last[column]) if last and not last[column].missing[0] else None
+    known = last and not last[column].missing[0]
+    value = sources[column].show(last[column], by_key) if last and known else None
     if by_key and cell == bets.first_cells[place]:
         value = "missing"
     elif not by_key:

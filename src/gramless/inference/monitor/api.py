@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +24,7 @@ from gramless.inference.monitor.margins import Margins
 from gramless.inference.monitor.relations import Relations
 from gramless.inference.monitor.watched import FORMS
 from gramless.inference.monitor.wealth import Wealth
-from gramless.resampling import serial, units
+from gramless.resampling import serial, sorting, units
 from gramless.sources import entrance
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
@@ -81,8 +81,8 @@ class Monitor:
     """Watch rows as they arrive, and raise an alarm when they stop being like a reference.
 
     After an alarm, the monitor starts afresh, and compares rows with those since the alarm. Its
-    memory and its time for a row don't grow with the stream. The bounds on false alarms hold only
-    for independent rows.
+    memory and its time for a row don't grow with the stream. Where neighbouring rows of the
+    reference are correlated, only rows that lie far enough apart to be independent are bet on.
 
     Parameters
     ----------
@@ -95,9 +95,12 @@ class Monitor:
         The source of randomness for learning from the reference. With None, each monitor differs.
     alpha : float, optional
         In place of `run_length`, a bound on the chance of ever raising a false alarm.
+    ordered : bool, optional
+        Whether the rows are in time order, so that neighbours may be alike. By default the
+        reference shows whether they are. The bounds on false alarms are then approximate.
     include, exclude, categorical : list of str, optional
         Row keys, dates or times to watch, columns to leave out, and columns to read as categories.
-    decimal, encoding, skip, sheet, table_name, query, na : optional
+    decimal, date_order, encoding, skip, sheet, table_name, query, na : optional
         How to read the reference from a file or a database, as for `compare`.
 
     Attributes
@@ -114,7 +117,8 @@ class Monitor:
     Raises
     ------
     InputError
-        If the reference can't be used, or both `run_length` and `alpha` are given.
+        If the reference can't be used, as when it wanders too slowly for its length, or both
+        `run_length` and `alpha` are given.
 
     Examples
     --------
@@ -133,10 +137,12 @@ class Monitor:
         rng: Seed = None,
         *,
         alpha: float | None = None,
+        ordered: bool | None = None,
         include: Iterable[str] = (),
         exclude: Iterable[str] = (),
         categorical: Iterable[str] = (),
         decimal: str | None = None,
+        date_order: str | None = None,
         encoding: str | None = None,
         skip: int | None = None,
         sheet: str | int | None = None,
@@ -157,6 +163,7 @@ class Monitor:
             1,
             na,
             decimal=decimal,
+            date_order=date_order,
             encoding=encoding,
             skip=skip,
             sheet=sheet,
@@ -164,9 +171,13 @@ class Monitor:
             query=query,
         )
         table = entrance.read(reference, "the reference", options)
+        roles = Roles.of(include, exclude, categorical).spelt_as(table.columns)
         with serial_blas():
-            found = _learn(table, Roles.of(include, exclude, categorical), generator)
-        self._hold(state.State(run_length, alpha, *found, columns=list(table.columns)))
+            bets, start, notices, stride = _learn(table, roles, ordered, generator)
+        names = list(table.columns)
+        self._hold(
+            state.State(run_length, alpha, bets, start, notices, columns=names, stride=stride)
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -187,7 +198,7 @@ class Monitor:
         return monitor
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state, atomically. It holds some values and words of the reference.
+        """Write the whole state, atomically. It names only values that many rows share.
 
         Parameters
         ----------
@@ -251,32 +262,43 @@ class Monitor:
         return reading.of_table(table, self._state.bets.margins.sources)
 
     def _watch(self, columns: Sequence[Column]) -> list[Alarm]:
-        parts, alarms = list(_parts(columns)), list[Alarm]()
+        held, count = self._state, len(columns[0]) if columns else 0
+        first, skipped = held.rows, -held.rows % held.stride
+        if held.stride > 1:
+            columns = [column.take(slice(skipped, None, held.stride)) for column in columns]
+        parts, alarms, row = list(_parts(columns)), list[Alarm](), first + skipped
         # Features don't depend on the bets, so other threads work ahead on them. Their products
         # are exact, so one row alone is spared the time to limit the threads of BLAS.
-        apply = map if columns and len(columns[0]) == 1 else in_parallel
-        for part, features in zip(parts, apply(self._state.bets.evaluate, parts), strict=True):
-            alarms += self._watch_part(part, *features)
+        apply = map if count == 1 else in_parallel
+        for part, features in zip(parts, apply(held.bets.evaluate, parts), strict=True):
+            alarms += self._watch_part(part, row, *features)
+            row += len(part[0]) * held.stride
+        held.rows = first + count
         return alarms
 
-    def _watch_part(self, columns: Sequence[Column], scores: Any, cells: Ints) -> Iterator[Alarm]:
-        held, first = self._state, self.rows
-        shares = wealth.shares(first, len(scores), held.run_length, held.alpha)
-        while (done := held.rows - first) < len(scores):
+    def _watch_part(
+        self, columns: Sequence[Column], first: int, scores: Any, cells: Ints
+    ) -> Iterator[Alarm]:
+        """Bet on some rows, of which the first has `first` rows of the stream before it."""
+        held, done = self._state, 0
+        shares = wealth.shares(first // held.stride, len(scores), held.run_length, held.alpha)
+        while done < len(scores):
             place = held.wealth.play(self._tables, scores[done:], cells[done:], shares[done:])
             if place is None:
-                held.rows = first + len(scores)
                 return
-            held.rows += place + 1
-            last = [column.take(slice(done + place, done + place + 1)) for column in columns]
-            raised = alarm.explain(held.bets, held.wealth.standing(held.bets), held.rows, last)
+            done += place + 1
+            last = [column.take(slice(done - 1, done)) for column in columns]
+            row, standing = first + (done - 1) * held.stride + 1, held.wealth.standing(held.bets)
+            raised = alarm.explain(held.bets, standing, row, held.stride, last)
             held.alarms = [*held.alarms[1 - _KEPT_ALARMS :], raised]
             held.wealth = Wealth.empty(held.bets)
             self._hold(held)
             yield raised
 
 
-def _learn(table: Table, roles: Roles, rng: np.random.Generator) -> tuple[Bets, Wealth, list[str]]:
+def _learn(
+    table: Table, roles: Roles, ordered: bool | None, rng: np.random.Generator
+) -> tuple[Bets, Wealth, list[str], int]:
     """Choose the bets on a third of the reference, and keep the rest to compare new rows with."""
     if len(table) < FEWEST_ROWS:
         raise InputError(f"{table.name} has {len(table)} row(s), and needs at least {FEWEST_ROWS}.")
@@ -289,7 +311,13 @@ def _learn(table: Table, roles: Roles, rng: np.random.Generator) -> tuple[Bets, 
             f"{table.name} has {len(columns):,} columns, and a monitor's limit is {MAX_COLUMNS:,}."
         )
     order, cut = rng.permutation(len(table)), min(len(table) // 3, _MOST_TRAINING_ROWS)
-    training, others = ([c.take(rows) for c in columns.values()] for rows in np.split(order, [cut]))
+    stride = 1 if ordered is False else _stride(table, columns, bool(ordered), schema.notices)
+    each = (
+        np.split(order, [cut])
+        if stride == 1
+        else (np.r_[:cut], np.r_[cut + stride : len(table) : stride])
+    )
+    training, others = ([column.take(rows) for column in columns.values()] for rows in each)
     pairs = zip(schema.fields, training, strict=True)
     sources = [FORMS[field.form].fit(field, column) for field, column in pairs]
     margins = Margins.fit(sources, training)
@@ -297,13 +325,26 @@ def _learn(table: Table, roles: Roles, rng: np.random.Generator) -> tuple[Bets, 
     start = Wealth.empty(bets)
     for part in _parts(others):
         start.learn(*bets.evaluate(part))
-    if following := [name for name, column in columns.items() if serial.follows(column)]:
-        schema.notices.append(
-            f"Neighbouring rows of the reference are correlated in {listed(following, 3)}. If they "
-            "are only sorted, that is harmless. A stream that wanders so will keep raising alarms. "
-            + units.HISTORY
+    return bets, start, schema.notices, stride
+
+
+def _stride(table: Table, columns: Mapping[str, Column], ordered: bool, notices: list[str]) -> int:
+    """Return how many rows apart two rows must lie to count as independent, and say so."""
+    if not (following := list(columns) if ordered else sorting.following_in_one(table, columns)):
+        return 1
+    strides = {
+        name: round(serial.MEMORIES_APART * serial.memory([columns[name]])) for name in following
+    }
+    if slow := [name for name, own in strides.items() if len(table) < FEWEST_ROWS * own]:
+        raise InputError(
+            f"The rows of {table.name} are a series, and the values of {listed(slow, 4)} wander "
+            f"too slowly for any alarm to be trusted. {units.HISTORY} If the rows are independent, "
+            "and only seem to be in order, say so with `ordered=False`."
         )
-    return bets, start, schema.notices
+    stride = max(strides.values())
+    notices += [units.order_notice(following)] * (not ordered)
+    notices += [f"One row in {stride:,} is bet on, as those are independent."] * (stride > 1)
+    return stride
 
 
 def _parts(columns: Sequence[Column]) -> Iterator[list[Column]]:

@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gramless import _privacy
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Column
 from gramless.engine import code_cache
@@ -166,7 +167,7 @@ class Bets:
         for place, category in self.margins.flags:
             name, value = (
                 self.margins.sources[place].name,
-                repr(category) if category else "missing",
+                _named(category),
             )
             rises, falls = (f"{name} is {word} often {value}" for word in ("more", "less"))
             flags.append(BetDescription("column", (place,), rises, falls))
@@ -231,6 +232,12 @@ class Bets:
             for a, b in fitted.owners[fitted.pairs].T.tolist()
         ]
         yield BetFamily(0.13, pairs * 4, lambda _, r: _quadrants(r.high, fitted.pairs))
+
+
+def _named(category: str | None) -> str:
+    if not category:
+        return "missing"
+    return repr(category) if _privacy.can_be_named(category) else _privacy.RARE
 
 
 def _quadrants(high: Bools, pairs: Ints) -> Bools:

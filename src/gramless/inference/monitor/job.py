@@ -13,7 +13,7 @@ from gramless._errors import InputError
 from gramless._secrets import redacted
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.api import Monitor
-from gramless.sources import entrance, feed, formats
+from gramless.sources import entrance, feed, formats, json_lines
 from gramless.sources.feed import Bookmark, Trail
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
@@ -222,10 +222,9 @@ def _matches(stored: str | None, found: str, address: str, options: ReadOptions)
 
 
 def _has_records(file: Location, options: ReadOptions) -> bool:
-    """Return whether the file can be read a line at a time. One JSON array can't."""
+    """Return whether the file can be read a line at a time."""
     if (found := formats.format_of(file)) is formats.JSON and file.is_regular:
-        with file.open_text(options, errors="replace") as text:
-            return not text.read(100).lstrip().startswith("[")
+        return json_lines.holds_lines(file, options)
     return found in (formats.DELIMITED, formats.JSON, None)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gramless._privacy import FEWEST_ROWS
 from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Column
 from gramless.engine import code_cache
@@ -72,7 +73,8 @@ class Margins:
             ordered = (
                 np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
             )
-            found = at_knots(ordered, KNOTS - 2, 2.6)
+            exactly, its_scores = at_knots(ordered, KNOTS - 2, 2.6)
+            found = _blurred(exactly, ordered), its_scores
             knots[k], scores[k] = (np.pad(part, (0, KNOTS - len(part)), "edge") for part in found)
             low, centres[k], high = np.quantile(ordered, [0.025, 0.5, 0.975])
             spreads[k] = (high - low) / 4 or np.ptp(ordered) or 1
@@ -111,3 +113,18 @@ class Margins:
             for flag in self.flags
         ]
         return np.array([flag.column for flag in self.flags], int), np.array(keys, int)
+
+
+def _blurred(knots: Floats, ordered: Floats) -> Floats:
+    """Round the knots that are the values of few rows, to a tenth of the gap to the next or more.
+
+    The outer two are rounded outwards, so that they still hold all the training rows.
+    """
+    if len(knots) < 2:
+        return knots
+    rows = ordered.searchsorted(knots, "right") - ordered.searchsorted(knots, "left")
+    gaps = np.minimum(np.diff(knots, prepend=-np.inf), np.diff(knots, append=np.inf))
+    grain = 10.0 ** np.floor(np.log10(np.maximum(gaps, 1e-12 * np.abs(knots) + 1e-300) * 0.9))
+    rounded = np.round(knots / grain)
+    rounded[[0, -1]] = np.floor(knots[0] / grain[0]), np.ceil(knots[-1] / grain[-1])
+    return np.maximum.accumulate(np.where(rows >= FEWEST_ROWS, knots, rounded * grain))

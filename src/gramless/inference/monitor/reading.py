@@ -9,6 +9,7 @@ import numpy as np
 
 from gramless._device import on_host
 from gramless._errors import InputError
+from gramless._privacy import without_addresses
 from gramless._wording import listed
 from gramless.columns import precision
 from gramless.columns.base import Column
@@ -53,7 +54,9 @@ def of_table(table: Table, sources: Sequence[Watched]) -> Rows:
         source.check(column, (side := ColumnParser.of(table, source.name)).where)
         if (lost := side.lost_in(column)).any():
             row = int(lost.argmax())
-            found.strays.append(UnreadableCell(row, source.name, side.strings.show(row)[:60]))
+            found.strays.append(
+                UnreadableCell(row, source.name, without_addresses(side.strings.show(row))[:60])
+            )
     return found
 
 

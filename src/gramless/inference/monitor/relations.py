@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gramless._privacy import FEWEST_ROWS
 from gramless._types import Bools, Floats, Ints
 from gramless.features import regression
 from gramless.inference.monitor import exact
@@ -84,7 +85,7 @@ class Relations:
         levels = np.r_[levels[:1] + 0.02, (levels[1:] + 0.02) / (levels[:1] + 0.02)]
 
         points = _points(rows, channels, flags)
-        landmarks = points[rng.permutation(len(points))[:_LANDMARKS]]
+        landmarks = _blurred(points[rng.permutation(len(points))[:_LANDMARKS]], points)
         planes = exact.weight(rng.normal(size=(points.shape[1] + 1, HASHES * _PLANES)))
         planes[-1] = -np.median(points @ planes[:-1], axis=0)
         found = cls(
@@ -115,6 +116,14 @@ class Relations:
             distances / self.radii,
             hashes.reshape(len(points), HASHES),
         )
+
+
+def _blurred(chosen: Floats, points: Floats) -> Floats:
+    """Replace each chosen row by the mean of its nearest rows, as a state may hold no row."""
+    distances = (points * points).sum(axis=1) - 2 * chosen @ points.T
+    return exact.value(
+        points[distances.argsort(axis=1, kind="stable")[:, :FEWEST_ROWS]].mean(axis=1)
+    )
 
 
 def _points(rows: MarginFeatures, channels: Ints, flags: Ints) -> Floats:

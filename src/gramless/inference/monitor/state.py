@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gramless._archive import Format
+from gramless._privacy import discreet
 from gramless.columns.schema import Field, Schema, style_of_version_1
 from gramless.inference.monitor import watched
 from gramless.inference.monitor.alarm import Alarm
@@ -15,7 +17,7 @@ from gramless.inference.monitor.margins import KNOTS, Margins
 from gramless.inference.monitor.relations import Relations
 from gramless.inference.monitor.wealth import Wealth
 
-FORMAT, VERSION = "gramless monitor", 2
+FORMAT, VERSION = "gramless monitor", 3
 """The version covers the fields of the classes below, and what `bets` computes from them."""
 
 
@@ -34,6 +36,8 @@ class State:
     """What the command line must remember of its files."""
     columns: list[str] = field(default_factory=list)
     """All the columns of the reference. Version 1 didn't keep them."""
+    stride: int = 1
+    """One row in so many is bet on. Before version 3, every row was."""
 
     @property
     def schema(self) -> Schema:
@@ -45,10 +49,13 @@ _TAGS = {
     "Alarm": Alarm, "Field": Field, **{f"Watched {form}": c for form, c in watched.FORMS.items()},
 }  # fmt: skip
 _VERSION_1: dict[str, Any] = {"Style": style_of_version_1, "Source": watched.of_version_1}
+_VERSION_2: dict[str, Any] = {
+    f"Watched {form}": partial(watched.of_version_2, form) for form in watched.FORMS
+}
 
 
 def save(state: State, path: Path) -> None:
-    _format().save(state, path)
+    _format().save(replace(state, notices=list(map(discreet, state.notices))), path)
 
 
 def load(path: Path) -> State:
@@ -57,7 +64,7 @@ def load(path: Path) -> State:
 
 
 def _format() -> Format:
-    return Format(FORMAT, VERSION, "the state of a monitor", _TAGS, {1: _VERSION_1})
+    return Format(FORMAT, VERSION, "the state of a monitor", _TAGS, {1: _VERSION_1, 2: _VERSION_2})
 
 
 def _check_sizes(state: State) -> None:
@@ -69,5 +76,5 @@ def _check_sizes(state: State) -> None:
         one, other = getattr(found, name), getattr(expected, name)
         if (one.shape, one.dtype) != (other.shape, other.dtype):
             raise ValueError
-    if not 0 <= found.lasts.min() <= found.lasts.max() <= found.seen:
+    if not 0 <= found.lasts.min() <= found.lasts.max() <= found.seen or state.stride < 1:
         raise ValueError

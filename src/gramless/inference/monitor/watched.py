@@ -9,6 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
+from gramless import _privacy
 from gramless._errors import InputError
 from gramless._types import Floats, Ints
 from gramless.columns.base import Column
@@ -33,7 +34,7 @@ class Watched:
 
     reader: Field
     names: list[str] = field(default_factory=list)
-    """The commonest categories, or words."""
+    """The commonest categories, or hashes of the commonest words."""
     centre: Floats = field(default_factory=lambda: np.zeros(0))
     scale: Floats = field(default_factory=lambda: np.zeros(0))
     axes: Floats = field(default_factory=lambda: np.zeros(0))
@@ -71,13 +72,19 @@ class Watched:
     def key(self, label: str) -> int:
         return (_key.__wrapped__ if len(label) > LONGEST_REMEMBERED else _key)(self, label)
 
-    def show(self, column: Any) -> str | None:
-        """Write the value of a column of one row, if that says anything."""
-        return str(column.write(float(column.values[0]), 7))
+    def show(self, column: Any, exactly: bool) -> str | None:
+        """Write the value of a column of one row, if that says anything and isn't private."""
+        return str(column.write(float(column.values[0]), 7 if exactly else 3))
+
+    def concealed(self) -> Self:
+        """Return this column as a state of version 3 stores it."""
+        return self
 
 
 @lru_cache(REMEMBERED_CELLS)
 def _key(source: Watched, label: str) -> int:
+    if label.startswith(_privacy.ALIAS) and label[1:].isdecimal():
+        return int(label[1:])
     return crc32(key_of(label, source.reader.styles[0]).encode(errors="surrogatepass")) + 1
 
 
@@ -85,7 +92,17 @@ class WatchedLabel(Watched):
     @classmethod
     def fit(cls, reader: Field, training: Categories) -> Self:
         common = np.argsort(-training.counts, kind="stable")[:MOST_FLAGS]
-        return cls(reader, list(training.levels[common[training.counts[common] > 1]]))
+        common = common[training.counts[common] > 1]
+        return cls(reader, list(training.levels[common])).concealed(training.counts[common])
+
+    def concealed(self, counts: Ints | None = None) -> Self:
+        """A category that may not be named is known by its key."""
+        rows = np.full(len(self.names), _privacy.FEWEST_ROWS) if counts is None else counts
+        names = [
+            name if _privacy.can_be_named(name, own) else f"{_privacy.ALIAS}{self.key(name)}"
+            for name, own in zip(self.names, rows.tolist(), strict=True)
+        ]
+        return replace(self, names=names)
 
     @property
     def channels(self) -> list[str]:
@@ -101,8 +118,12 @@ class WatchedLabel(Watched):
     def keys(self, column: Categories, numbers: Floats) -> Ints:
         return np.array([*map(self.key, column.levels.tolist()), 0]).take(column.codes)
 
-    def show(self, column: Column) -> str | None:
-        return repr(column.show(0)[:60])
+    def show(self, column: Column, exactly: bool) -> str | None:
+        """Few rows may raise an alarm, so a new label is named only among a few common ones."""
+        few = len(self.names) < min(MOST_FLAGS, 2 * sum(map(_privacy.can_be_named, self.names)))
+        label = column.show(0)
+        named = (few or label in self.names) and _privacy.can_be_named(label)
+        return repr(label[:60]) if named else None
 
 
 class WatchedVector(Watched):
@@ -129,7 +150,7 @@ class WatchedVector(Watched):
         parts = *self._size_and_novelty(column, squares, components), components
         return np.where(column.missing[:, None], np.nan, np.column_stack(parts))
 
-    def show(self, column: Any) -> str | None:
+    def show(self, column: Any, exactly: bool) -> str | None:
         return None
 
     def _with_axes(self, training: Any) -> Self:
@@ -147,15 +168,18 @@ class WatchedDocument(WatchedVector):
     """A document is a vector of the words that it has, and also a label."""
 
     size_name = "the length"
-    check, keys, show = Watched.check, WatchedLabel.keys, WatchedLabel.show
+    check, keys = Watched.check, WatchedLabel.keys
 
     @classmethod
     def fit(cls, reader: Field, training: Texts) -> Self:
-        words = training.vocabulary(_WORDS)
+        words = list(map(_privacy.alias, training.vocabulary(_WORDS)))
         return cls(reader, words, np.zeros(len(words)), np.ones(len(words)))._with_axes(training)
 
+    def concealed(self) -> Self:
+        return replace(self, names=list(map(_privacy.alias, self.names)))
+
     def _points(self, column: Texts) -> Floats:
-        return np.asarray(column.mentions(self.names).toarray())
+        return np.asarray(column.mentions(self.names, _privacy.alias).toarray())
 
     def _size_and_novelty(self, column: Texts, squares: Floats, components: Floats) -> list[Floats]:
         words = column.spread([len(column.words(text)) or 1 for text in column.levels])
@@ -173,4 +197,9 @@ FORMS: dict[str, type[Watched]] = {
 def of_version_1(name: str, kind: str, style: Any, **fitted: Any) -> Watched:
     """Build a watched column from the fields that version 1 of the state file stored."""
     reader = field_of_version_1(name, kind, style, fitted["names"])
-    return FORMS[reader.form](reader, **fitted)
+    return FORMS[reader.form](reader, **fitted).concealed()
+
+
+def of_version_2(form: str, **fitted: Any) -> Watched:
+    """Build a watched column from version 2, which named every word and address."""
+    return FORMS[form](**fitted).concealed()

@@ -103,6 +103,7 @@ def test(
         _witness=MMDWitness(chosen, head, np.arange(len(head)) >= len(first), backend),
         threshold=-error * NormalDist().inv_cdf(alpha),
         spread=spread,
+        _error=error,
         rows=used,
         block_size=size,
         kernels=list(family.kernels),

@@ -1,7 +1,7 @@
 """The power of the linear and the block test, before the rows are gathered."""
 
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
 from statistics import NormalDist
 
 from gramless import _checks
@@ -20,13 +20,16 @@ class PowerPlan:
     Parameters
     ----------
     mmd : float
-        η, the squared MMD, which is the mean of the test's terms h.
+        η, the squared MMD, which is the mean of the test's terms h. An estimate may be below 0.
     spread : float
         σ, the standard deviation of one term.
     alpha : float, default 0.05
         The level of the test.
     block_size : int, default 2
         The rows a side in one term, which is 2 in the linear test.
+    error : float, default 0
+        The standard error of `mmd`, if that was estimated from a pilot. A pilot that is too small
+        to reject knows next to nothing of the rows that would, which `rows_interval` shows.
 
     Examples
     --------
@@ -39,9 +42,11 @@ class PowerPlan:
     spread: float
     alpha: float = 0.05
     block_size: int = 2
+    error: float = 0.0
 
     def __post_init__(self) -> None:
-        _checks.positive("mmd", self.mmd, or_zero=True)
+        _checks.positive("error", self.error, or_zero=True)
+        _checks.positive("mmd", abs(self.mmd) if self.error else self.mmd, or_zero=True)
         _checks.positive("spread", self.spread)
         _checks.share("alpha", self.alpha)
         _checks.whole("block_size", self.block_size, least=2)
@@ -60,10 +65,12 @@ class PowerPlan:
             The chance of rejecting.
         """
         terms = _checks.whole("rows", rows) // self.block_size
-        return _NORMAL.cdf(self.mmd / self.spread * sqrt(terms) + _NORMAL.inv_cdf(self.alpha))
+        return _NORMAL.cdf(
+            max(self.mmd, 0) / self.spread * sqrt(terms) + _NORMAL.inv_cdf(self.alpha)
+        )
 
-    def rows(self, power: float = 0.8) -> int:
-        """Return the size of sample that a given power needs.
+    def rows(self, power: float = 0.8) -> float:
+        """Return the size of sample that a given power needs, if the squared MMD is `mmd`.
 
         Parameters
         ----------
@@ -72,10 +79,43 @@ class PowerPlan:
 
         Returns
         -------
-        int
-            The fewest rows a side, with a kernel that is fixed beforehand.
+        int or float
+            The fewest rows a side, with a kernel that is fixed beforehand. It is infinite if a
+            pilot's estimate isn't above 0.
         """
-        gap = _NORMAL.inv_cdf(_checks.share("power", power)) - _NORMAL.inv_cdf(self.alpha)
-        if gap > 0 and self.mmd < 1e-100 * self.spread:
+        if (found := self._rows(self.mmd, power)) == inf and not self.error:
             raise InputError("The MMD is 0, so no number of rows gives more power than alpha.")
-        return self.block_size * (ceil((gap * self.spread / self.mmd) ** 2) if gap > 0 else 1)
+        return found
+
+    def rows_interval(self, power: float = 0.8) -> tuple[float, float]:
+        """Return the range of sizes that the pilot leaves open, at confidence 1 − `alpha`.
+
+        Parameters
+        ----------
+        power : float, default 0.8
+            The wanted chance of rejecting, between 0 and 1.
+
+        Returns
+        -------
+        fewest, most : int or float
+            The rows a side at each end of the squared MMD's interval. The most is infinite if that
+            interval reaches 0, as the samples may then not differ at all.
+        """
+        margin = -_NORMAL.inv_cdf(self.alpha / 2) * self.error
+        return self._rows(self.mmd + margin, power), self._rows(self.mmd - margin, power)
+
+    def __repr__(self) -> str:
+        known = f"mmd={self.mmd:.3g}, spread={self.spread:.3g}, alpha={self.alpha:g}"
+        if not self.error:
+            return f"PowerPlan({known}, block_size={self.block_size})"
+        fewest, most = self.rows_interval()
+        rows = f"{fewest:,} to {most:,} rows" if most < inf else f"{fewest:,} rows or any more"
+        return f"PowerPlan({known}, error={self.error:.3g}: a power of 0.8 takes {rows})"
+
+    def _rows(self, mmd: float, power: float) -> float:
+        gap = _NORMAL.inv_cdf(_checks.share("power", power)) - _NORMAL.inv_cdf(self.alpha)
+        if gap <= 0:
+            return self.block_size
+        if mmd < 1e-100 * self.spread:
+            return inf
+        return self.block_size * ceil((gap * self.spread / mmd) ** 2)

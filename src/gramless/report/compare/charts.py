@@ -39,14 +39,14 @@ def column(values: Any, axes: Axes, encoded: Encoded, second: Bools) -> None:
 @column.register
 def _(values: Categories, axes: Axes, encoded: Any, second: Bools) -> None:
     _bars(
-        axes, ["(missing)", *encoded.encoder.cells.names, "(others)"], encoded.split(second).shares
+        axes, ["(missing)", *encoded.encoder.cells.shown, "(others)"], encoded.split(second).shares
     )
 
 
 @column.register
 def _(values: Texts, axes: Axes, encoded: Any, second: Bools) -> None:
     shares = np.c_[encoded.split(second).shares[:, 0], encoded.encoder.rates(values, second)]
-    _bars(axes, ["(missing)", *(f"“{word}”" for word in encoded.encoder.words)], shares)
+    _bars(axes, ["(missing)", *(f"“{word}”" for word in encoded.encoder.shown)], shares)
 
 
 @column.register

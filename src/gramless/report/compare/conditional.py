@@ -30,9 +30,7 @@ def given(result: Comparison) -> Iterator[str]:
     counts = {"before": own.unmatched_before, "after": own.unmatched_after}
     alone = [
         f"{count:,} of {side} ({_wording.percent(count / table.total)})"
-        for (side, count), table in zip(
-            counts.items(), result._explanation.pooled.tables, strict=True
-        )
+        for (side, count), table in zip(counts.items(), result._tables, strict=True)
         if count
     ]
     if alone:

@@ -18,17 +18,26 @@ _MOST_COLUMNS_OF_A_ROW = 12
 """The columns shown of an example row, chosen by judgement to suit the width of a page."""
 
 
-def page(results: Sequence[Comparison]) -> str:
-    return pages.page("comparison.html", summary.overall(results), views=_views(results))
+def page(results: Sequence[Comparison], show_rows: bool) -> str:
+    views = _views(results, show_rows)
+    return pages.page("comparison.html", summary.overall(results), views=views)
 
 
 def in_notebook(*results: Comparison) -> str:
-    return pages.fragment("comparison.html", title=summary.overall(results), views=_views(results))
+    views = _views(results, show_rows=False)
+    return pages.fragment("comparison.html", title=summary.overall(results), views=views)
 
 
-def _views(results: Sequence[Comparison]) -> list[dict[str, Any]]:
+def _views(results: Sequence[Comparison], show_rows: bool) -> list[dict[str, Any]]:
     """A search for each of many groups would take long, so it is shown only if it was asked for."""
-    return [_view(one) | {"why": summary.why(one, if_asked=len(results) > 1)} for one in results]
+    return [
+        _view(one)
+        | {
+            "why": summary.why(one, if_asked=len(results) > 1),
+            "examples": _examples(one) if show_rows else None,
+        }
+        for one in results
+    ]
 
 
 def _view(result: Comparison) -> dict[str, Any]:
@@ -52,13 +61,14 @@ def _view(result: Comparison) -> dict[str, Any]:
         "say": summary,
         "model": conditional,
         "state": summary.state(result),
-        "tables": pooled.tables,
+        "tables": result._tables,
         "compared": len(pooled.compared),
         "columns": cards(result.changed_columns, result.column_changes, drawn.columns),
         "pairs": cards(pair_names, result.changed_pairs, drawn.pairs),
         "witness": drawn.witness and Markup(as_image(drawn.witness)),
-        "null": Markup(as_image(drawn.null)),
-        "examples": _examples(result),
+        "null": None
+        if result.overlap and not summary.evidence(result)
+        else Markup(as_image(drawn.null)),
     }
 
 

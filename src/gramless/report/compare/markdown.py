@@ -19,18 +19,20 @@ def of_groups(result: GroupComparison) -> str:
     if len(each) == 1:
         return of_one(each[0])
     table = markdown.table(summary.GROUP_HEADER, map(summary.group_row, each))
-    return markdown.document([f"## {summary.overall(each)}", table, markdown.notes(result.notices)])
+    return markdown.document(
+        [f"## {escaped(summary.overall(each))}", table, markdown.notes(result.notices)]
+    )
 
 
 def _blocks(result: Comparison) -> Iterator[str]:
-    yield f"## {summary.verdict(result)} ({summary.pvalue(result)})"
+    yield f"## {escaped(summary.headline(result))}"
     yield from map(escaped, summary.first_lines(result))
     yield escaped(" ".join(summary.why(result)))
     if result.impact:
         yield f"{conditional.metric_title(result)}:"
         yield markdown.table(conditional.METRIC_HEADER, conditional.metric_rows(result.impact))
         yield escaped(conditional.worst_segment(result.impact) or "")
-    sides = zip(("before", "after"), result._explanation.pooled.tables, strict=True)
+    sides = zip(("before", "after"), result._tables, strict=True)
     yield markdown.table(
         ["table", "rows", "source"], [(s, f"{t.total:,}", t.name) for s, t in sides]
     )

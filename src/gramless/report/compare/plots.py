@@ -7,8 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
+from gramless._privacy import FEWEST_ROWS
 from gramless.columns import fault_words
 from gramless.inference.compare.explain import localise
+from gramless.inference.compare.rebuild.edits import Edit
 from gramless.inference.compare.result import Comparison
 from gramless.report import marks
 from gramless.report.compare import charts, summary
@@ -33,17 +35,21 @@ def drawings(result: Comparison) -> Drawings:
     named = {column.name: column for column in about.columns}
 
     def column(name: str, on: Figure | SubFigure) -> None:
+        if edit := next(
+            (e for e in result._edits if about.pooled.owners.get(e.column, e.column) == name), None
+        ):
+            return _of_an_edit(edit, on)
         # A column's units are drawn in its place if they are what changed most.
         own = (c for c in about.columns if about.pooled.owners[c.name] == name)
         drawn = max(own, key=lambda c: np.abs(np.diff(c.split(about.second).shares, axis=0)).max())
         axes, second = on.subplots(), about.second
         findings = next(c.findings for c in result.column_changes if c.column == name)
-        if findings and (where := findings[0].segment):
-            rows = localise.rows_of(named[where["column"]], where["value"])
+        where = findings[0].segment if findings else None
+        if where and (rows := localise.rows_of(named[where["column"]], where["value"])).any():
             drawn, second = drawn.take(np.flatnonzero(rows)), second[rows]
             title = fault_words.where(where["column"], where["value"])
             axes.set_title(marks.label(title, 40), fontsize="medium")
-        charts.column(drawn.column, axes, drawn, second)
+        return charts.column(drawn.column, axes, drawn, second)
 
     def pair(names: tuple[str, str], on: Figure | SubFigure) -> None:
         both = list(on.subplots(1, 2, sharex=True, sharey=True))
@@ -66,6 +72,17 @@ def drawings(result: Comparison) -> Drawings:
     )
 
 
+def _of_an_edit(edit: Edit, on: Figure | SubFigure) -> None:
+    """Draw the old and the new values of the rows that changed, if they are enough to hide in."""
+    axes = on.subplots()
+    if len(edit.old) < FEWEST_ROWS or type(edit.old) is not type(edit.new):
+        axes.set_axis_off()
+        return
+    both = edit.old.followed_by(edit.new).encoded(edit.column)
+    charts.column(both.column, axes, both, np.arange(2 * len(edit.old)) >= len(edit.old))
+    axes.set_title("in the rows that changed", fontsize="medium")
+
+
 def comparison_figure(result: Comparison) -> Figure:
     found = drawings(result)
     panels = [
@@ -77,7 +94,7 @@ def comparison_figure(result: Comparison) -> Figure:
     across, down = min(len(panels), 3), -(-len(panels) // 3)
     with style():
         figure = Figure((WIDTH * across, (HEIGHT + 0.3) * down + 0.4), layout="constrained")
-        figure.suptitle(f"{summary.verdict(result)} ({summary.pvalue(result)})", weight="bold")
+        figure.suptitle(marks.label(summary.headline(result), 200), weight="bold")
         cells = figure.subfigures(down, across, squeeze=False).ravel()
         for (title, draw), cell in zip(panels, cells, strict=False):
             cell.suptitle(marks.label(title, 44))

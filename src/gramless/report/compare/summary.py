@@ -29,6 +29,17 @@ def found(result: Comparison) -> bool:
     return result.pvalue <= result.alpha
 
 
+def headline(result: Comparison) -> str:
+    """Return the verdict, with the p-value if a test is what it rests on."""
+    return f"{verdict(result)} ({p})" if (p := evidence(result)) else verdict(result)
+
+
+def evidence(result: Comparison) -> str:
+    counted = result.overlap is not None and result._explanation.weight == 1
+    unneeded = counted or result._edits or (result.reject and not (found(result) or result.impact))
+    return "" if unneeded else pvalue(result)
+
+
 def verdict(result: Comparison) -> str:
     beyond = f", given {conditional.joined(result.given.columns, 3)}" if result.given else ""
     if loss := conditional.loss(result):
@@ -37,38 +48,75 @@ def verdict(result: Comparison) -> str:
     if found(result) and not result.tolerated and result.max_loss is None:
         return f"The tables differ{beyond}"
     if result.reject:
-        return "The strict checks fail"
+        return "The strict checks fail" if result.strict else "The table is broken"
     if found(result) and result.max_loss is not None:
         return f"The tables differ{beyond}, but no loss beyond the limit is found"
     if found(result):
         return f"The tables differ{beyond}, but not surely by more than the tolerance"
-    if result.problems:
+    if (overlap := result.overlap) and overlap.is_whole:
+        if apart := [*overlap.ignored_columns, *result.added_columns, *result.removed_columns]:
+            return f"The rows are identical, apart from {conditional.joined(apart, 3)}"
+        return "The rows are identical" if result.problems else "The tables are identical"
+    if result.problems or (overlap and overlap.changed):
         return f"No change found in the distribution of values{beyond}, but the table changed"
-    return f"No change found{beyond}" + ", but rows are copied" * bool(result.copied_share)
+    return f"No change found{beyond}" + ", but rows are copied" * _has_copies(result)
+
+
+def _has_copies(result: Comparison) -> bool:
+    return result.overlap is None and bool(result.copied_share)
 
 
 def state(result: Comparison) -> str:
     """Return "changed" for a failure, "same" if all is well, and otherwise "tolerated"."""
-    doubtful = found(result) or result.problems or result.copied_share
+    doubtful = found(result) or result.problems or _has_copies(result)
     return "changed" if result.reject else "tolerated" if doubtful else "same"
 
 
 def first_lines(result: Comparison) -> Iterator[str]:
     """Yield what comes before any detail: problems, the model, the size, faults and copies."""
-    yield from (problem.summary for problem in result.problems)
+    for problem in result.problems:
+        yield problem.summary + " That is allowed." * (problem.kind in result.allow)
+    yield from _overlap(result)
     yield from conditional.impact(result)
     yield from conditional.given(result)
-    yield size(result)
-    for change in result.column_changes[:1]:
-        if change.findings and change.findings[0].kind in FAULTS:
-            yield f"Above all, {_wording.name(change.column)}: {change.findings[0].summary}."
-    if result.copied_share:
+    if found(result) or not (result.reject or result.overlap):
+        yield size(result)
+    yield from _above_all(result)
+    if _has_copies(result):
         rows = ", ".join(f"{copy + 1} (of {old + 1})" for copy, old in result.copied_rows)
         share = _wording.percent(round(result.copied_share, 2 if result.copied_share > 0.01 else 4))
         yield (
             f"About {share} of the rows of after are exact or near copies of rows of before, such "
             f"as rows {rows}. Copies make the tables look more alike than they are."
         )
+
+
+def _above_all(result: Comparison) -> Iterator[str]:
+    """Name the clearest fault. What sets lost rows apart from the others is none."""
+    unshared = result.overlap if result._explanation.weight < 1 and not result._edits else None
+    if unshared and unshared.lost > 2 * unshared.new:
+        return
+    for change in result.column_changes[:1]:
+        if change.findings and (result._edits or change.findings[0].kind in FAULTS):
+            name = _wording.name(change.column) + " in the new rows" * bool(unshared)
+            yield f"Above all, {name}: {change.findings[0].summary}."
+
+
+def _overlap(result: Comparison) -> Iterator[str]:
+    """Say what became of the rows of a rebuilt table, and which of them the test is about."""
+    if (own := result.overlap) is None:
+        return
+    counts = {"identical": own.identical, "changed": own.changed, "lost": own.lost, "new": own.new}
+    counts |= {"repeated": own.repeated} if own.repeated else {}
+    yield f"Rows: {', '.join(f'{count:,} {what}' for what, count in counts.items())}."
+    if own.ignored_columns and not own.is_whole:
+        yield f"That ignores {conditional.joined(own.ignored_columns)}, in which most rows differ."
+    if result._explanation.weight < 1:
+        before, after = (table.name for table in result._explanation.pooled.tables)
+        if result._search.is_needed:
+            yield f"The test finds a difference, and its figures go from {before} to {after}."
+        else:
+            yield f"The test finds no difference between {before} and {after}."
 
 
 def why(result: Comparison, if_asked: bool = False) -> list[str]:
@@ -106,7 +154,9 @@ def size(result: Comparison) -> str:
         sentence = f"There are too few {_units(result)} to tell the size of the difference"
     else:
         sentence = f"The difference is {effect.size}"
-    if effect.total_variation >= 0.001:
+    if effect.share_interval[0] == effect.share_interval[1] > 0:
+        sentence += f": {_wording.percent(effect.share)} of rows differ"
+    elif effect.total_variation >= 0.001:
         sentence += f": at least {_rounded_down(effect.total_variation)} of rows differ"
     if result.tolerance:
         sentence += f" (the tolerance is {100 * result.tolerance:g}%)"
@@ -135,6 +185,8 @@ def share(effect: Effect) -> str:
     low, high = effect.share_interval
     if (low, high) == (0, 1):
         return "size unknown"
+    if low == high > 0:
+        return _wording.percent(low)
     estimate, most = (_wording.percent(round(value, 3)) for value in (effect.share, high))
     return f"{estimate} ({_rounded_down(low)} to {most})"
 
@@ -173,7 +225,7 @@ def schema(result: Comparison) -> Iterator[tuple[str, str]]:
 
 
 def approximation(result: Comparison) -> str | None:
-    if result.exact:
+    if result.exact or not evidence(result):
         return None
     return (
         f"The kernel on whole rows is approximated from {LANDMARKS} of them. The p-value stays "
@@ -186,7 +238,7 @@ GROUP_HEADER = "group", "rows", "verdict", "rows told apart", "what differs most
 
 def group_row(result: Comparison) -> tuple[str, ...]:
     """Return the cells of one group in the table of all groups."""
-    group, what = result._explanation.pooled.tables[1], [one.summary for one in result.problems]
+    group, what = result._tables[1], [one.summary for one in result.problems]
     what += [f"{_wording.name(one.column)}: {one.summary}" for one in result.column_changes]
     what += [f"{' and '.join(one.columns)}: {one.summary}" for one in result.changed_pairs]
     word = "differs" if result.reject else "tolerated" if found(result) else "no difference found"

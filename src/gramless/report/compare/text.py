@@ -13,19 +13,22 @@ _MOST_PAIRS = 5
 
 def of_all(results: Sequence[Comparison]) -> Iterator[Line]:
     """Yield the lines of one comparison, or of each group against the rest."""
-    if len(results) > 1:
-        yield f"{summary.overall(results)}.", "bold"
+    if len(results) == 1:
+        yield from lines(results[0])
+        return
+    yield f"{summary.overall(results)}.", "bold"
+    yield from aligned([summary.group_row(result) for result in results])
     for result in results:
-        yield from [("", "")] * (len(results) > 1)
-        yield from lines(result)
+        if summary.state(result) != "same":
+            yield from [("", ""), *lines(result)]
 
 
 def lines(result: Comparison) -> Iterator[Line]:
     pooled = result._explanation.pooled
     colour = {"changed": "red", "tolerated": "yellow", "same": "green"}[summary.state(result)]
-    yield f"{summary.verdict(result)} ({summary.pvalue(result)}).", f"bold {colour}"
+    yield f"{summary.headline(result)}.", f"bold {colour}"
     yield from ((line, "") for line in summary.first_lines(result))
-    sides = zip(("before", "after"), pooled.tables, strict=True)
+    sides = zip(("before", "after"), result._tables, strict=True)
     yield from aligned(
         [(side, f"{t.total:,} rows", t.name * (t.name != side)) for side, t in sides]
     )
@@ -53,7 +56,7 @@ def lines(result: Comparison) -> Iterator[Line]:
     yield from section(
         "Columns added, removed or retyped", list(summary.schema(result)), _MOST_COLUMNS
     )
-    if summary.found(result):
+    if result._search.is_needed:
         yield from section("Telling rows apart", list(_witness(result)), None)
     for remark in summary.unlocated(result), summary.approximation(result):
         if remark:

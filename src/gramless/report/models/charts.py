@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
+from gramless._privacy import shown
 from gramless._types import Bools, Floats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
@@ -124,7 +125,9 @@ def _colour(axes: Axes, dots: Any, name: str, column: Column) -> None:
     palette[common] = [f"C{k}" for k in range(len(common))]
     dots.set_facecolor(list(palette[column.codes]))
     keys = [Line2D([], [], marker="o", linestyle="", color=palette[code]) for code in common]
-    names = [label(level) for level in column.levels[common]]
+    names = [
+        label(shown(*own)) for own in zip(column.levels[common], column.counts[common], strict=True)
+    ]
     axes.legend(
         keys, names, title=label(name), frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
     )

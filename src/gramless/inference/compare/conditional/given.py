@@ -56,13 +56,14 @@ def plan(
     account = Given(list(settings.given), exact and not settings.dependent, *unmatched)
     if not settings.dependent:
         design = matching.layout(sets, second, two_samples.BINS_OF_ROWS, count, rng)
-        notices = two_samples.order_notices(pooled.columns, pooled.sizes[0], None)
-        return Sampling(design, np.arange(len(second)), notices), rows, account
+        return Sampling(design, np.arange(len(second)), []), rows, account
 
     # Units can't move within strata, so the tables are thinned to one mix, and then permuted.
-    columns = {name: column.take(rows) for name, column in pooled.columns.items()}
+    columns = {name: column.take(rows) for name, column in pooled.steady.items()}
     groups, sizes = None if pooled.groups is None else pooled.groups[rows], (len(rows) // 2,) * 2
-    design, own, notices = two_samples.plan(columns, sizes, groups, settings.ordered, count, rng)
+    design, own, notices = two_samples.plan(
+        columns, sizes, groups, bool(settings.ordered), count, rng
+    )
     units = np.zeros(len(second), int)
     units[rows] = own
     return Sampling(replace(design, order=rows[design.order]), units, notices), rows, account

@@ -84,8 +84,11 @@ class RootSearch:
     seed: int
     is_needed: bool
     answer: Why | None = None
+    known: Why | None = None
+    """The answer, where the rows themselves show it and no search is needed."""
 
     def run(self) -> Why:
+        self.answer = self.answer or self.known
         if self.answer is None:
             with serial_blas():
                 question = self.pooled, self.settings, self.changed, self.seed

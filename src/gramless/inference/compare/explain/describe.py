@@ -86,7 +86,8 @@ def columns(changed: Mapping[int, float], about: Explanation) -> list[ColumnChan
         return swaps.get(place) or _worth_saying(plain[place])
 
     def change(name: str) -> ColumnChange:
-        said = [one for place in places[name] for one in findings(place)][:_MOST_CLAUSES]
+        each = (_worded(one, place, about) for place in places[name] for one in findings(place))
+        said = list(each)[:_MOST_CLAUSES]
         summary = "; ".join(one.summary for one in said) or UNEXPLAINED
         effect = about.effect_of(places[name])
         return ColumnChange(name, summary, changed[places[name][0]], effect, said)
@@ -95,6 +96,12 @@ def columns(changed: Mapping[int, float], about: Explanation) -> list[ColumnChan
     for place in ranked:
         places[about.pooled.owners[about.columns[place].name]].append(place)
     return list(in_parallel(change, list(places)))
+
+
+def _worded(finding: Finding, place: int, about: Explanation) -> Finding:
+    if about.columns[place].name not in about.pooled.stepped or finding.kind == "missing":
+        return finding
+    return replace(finding, summary=f"steps from row to row: {finding.summary}")
 
 
 def _finding(clause: Clause, where: localise.Place | None = None) -> Finding:
@@ -124,7 +131,7 @@ def _with_a_fault(
     of_all_rows = fault and fault.kind in _OF_ALL_ROWS
     if not of_all_rows and (place := localise.find(column, dividers, split)):
         part, second = column.take(np.flatnonzero(place.rows)), split.second[place.rows]
-        own = replace(part.split(second), level=split.level, inflation=split.inflation)
+        own = replace(split, second=second, counts=part.split(second).counts)
         within, moved = _fault(part, own), list(_of_values(part, own, split.inflation))
         if within or moved:
             fault, where, clauses = within, place, moved

@@ -1,5 +1,7 @@
 """How large a difference is, measured on rows that the witness never saw."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -40,6 +42,24 @@ class Effect:
     """An interval for `share`, whose lower end is `total_variation`."""
     resolution: float = 1.0
     """How far the true share may lie above `total_variation`, with these rows or groups."""
+
+    @classmethod
+    def exactly(cls, share: float) -> Effect:
+        """Return the effect of a share of rows that are known to have changed."""
+        return cls(0.5, (0.5, 0.5 + share / 2), share, _size(share), share, (share, share), 0.0)
+
+    def of_a_part(self, weight: float, changed: float = 0.0) -> Effect:
+        """Return the effect on whole tables of one that was measured on this share of their rows.
+
+        A further share of the rows may be known to have `changed`.
+        """
+        if weight == 1 and not changed:
+            return self
+        auc, low, high = (0.5 + weight * (own - 0.5) for own in (self.auc, *self.auc_interval))
+        shares = self.total_variation, self.share, self.share_interval[1]
+        bound, share, most = (min(weight * own + changed, 1.0) for own in shares)
+        size = _size(bound) if bound else self.size
+        return Effect(auc, (low, high), bound, size, share, (bound, most), weight * self.resolution)
 
     def is_within(self, tolerance: float) -> bool:
         """Return whether the bound is within a tolerance, and the data could have shown more."""
@@ -93,9 +113,13 @@ def measure(scores: Floats, second: Bools, units: Ints, cut: float, alpha: float
     elif (low <= 0.5 and not bound) or (bound < _MODERATE and share > 2 * _MODERATE):
         size = "unclear"
     else:
-        size = "small" if bound < _MODERATE else "moderate" if bound < _LARGE else "large"
+        size = _size(bound)
     share = max(share, 0.0)
     return Effect(auc, (low, high), bound, size, share, (bound, max(most, share)), resolution)
+
+
+def _size(share: float) -> str:
+    return "small" if share < _MODERATE else "moderate" if share < _LARGE else "large"
 
 
 def _least_difference(right: Sequence[tuple[Bools, Ints]], alpha: float, few: bool) -> float:

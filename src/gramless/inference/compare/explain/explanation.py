@@ -49,6 +49,8 @@ class Explanation:
     """Whether the rows come in groups or stretches."""
     streamed: bool
     """Whether `counts` covers more rows than `columns` does."""
+    weight: float = 1.0
+    """The share of the whole tables that these rows are, if they are only the lost or new ones."""
     links: dict[tuple[str, str], Link] = field(default_factory=dict)
     """The two features that the summary of each changed pair is about."""
 
@@ -58,11 +60,11 @@ class Explanation:
         if self.streamed:
             sides = ~self.bin_is_second, self.bin_is_second
             counts = np.array([self.counts[place][side].sum(axis=0) for side in sides], np.int64)
-        return Split(self.second, counts, level, self.inflation(place))
+        return Split(self.second, counts, level, self.inflation(place), self.weight < 1)
 
     def inflation(self, place: int, missing: bool = False) -> float:
         """Return the root of a column's design effect, from how much its bins differ."""
-        if not self.dependent:
+        if not self.dependent or self.columns[place].name in self.pooled.moved:
             return 1.0
         counts = self.counts[place].astype(float)
         if missing:
@@ -96,7 +98,8 @@ class Explanation:
     ) -> effect.Effect:
         cut = effect.threshold(witness(columns, self.training), self.second[self.training])
         scores = witness(columns, rows) if scores is None else scores
-        return effect.measure(scores, self.second[rows], self.units[rows], cut, self.alpha)
+        found = effect.measure(scores, self.second[rows], self.units[rows], cut, self.alpha)
+        return found.of_a_part(self.weight)
 
     @cached_property
     def _held_out_for_columns(self) -> Ints:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _wording
+from gramless import _privacy, _wording
 from gramless._types import Floats
 from gramless.columns import fault_words
 from gramless.columns.category import Categories
@@ -87,7 +87,8 @@ def _(before: Numbers, after: Any, split: Split) -> Clause | None:
         return None
     if both.y[0] == both.y[-1]:
         return None
-    found = _capped(both, before) or (_rounded(both) if before.kind != "time" else None)
+    # Rounding also piles up values at the ends, so it is asked first.
+    found = (_rounded(both) if before.kind != "time" else None) or _capped(both, before)
     if found := found or _moved(both, before):
         return found
     # A range that has narrowed also has fewer values, but those within it repeat as before.
@@ -250,6 +251,8 @@ class _Labels:
                 yield Clause(z, text, "case", {"to": case})
 
     def cut(self) -> Clause | None:
+        if np.count_nonzero(self.new) < 2:  # One value is a fill-in, however short it is.
+            return None
         lengths = np.array(list(map(len, self.levels)))
         longest = int(lengths[self.new > 0].max())
         # A value that is cut after a space loses that too.
@@ -280,7 +283,7 @@ class _Labels:
         others = np.abs(self.split.z)[np.all(self.split.counts > 0, axis=0)]
         if others.max(initial=0) > max(self.split.bar(len(gone)), z):
             return None  # Among larger changes, two labels may come and go by coincidence.
-        old, new = self.levels[gone.argmax()], self.levels[came.argmax()]
+        old, new = (_privacy.shown(self.levels[own.argmax()], own.max()) for own in (gone, came))
         share = _wording.percent(came.max() / self.rows)
         text = f"{fault_words.renamed(old, new)}, in {share} of rows"
         return Clause(z, text, "renamed", {"before": old, "after": new})

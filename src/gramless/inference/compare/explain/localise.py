@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gramless import _privacy
 from gramless._types import Bools, Floats
 from gramless.columns.base import FEW_VALUES, Encoded
 from gramless.columns.clauses import Split, z_of_shares
@@ -51,7 +52,7 @@ def find(column: Encoded, others: Sequence[Encoded], split: Split) -> Place | No
     if inside < max(split.bar(tried * width), 1.1 * whole):
         return None
     rows = other.cells == level
-    return Place(other.name, other.column.show(int(rows.argmax())), rows)
+    return Place(other.name, _privacy.shown(other.column.show(int(rows.argmax()))), rows)
 
 
 def rows_of(column: Encoded, level: str) -> Bools:
@@ -61,7 +62,7 @@ def rows_of(column: Encoded, level: str) -> Bools:
         for cell, row in zip(cells, first, strict=True)
         if cell and column.column.show(row) == level
     )
-    return np.asarray(column.cells == next(named))
+    return np.asarray(column.cells == next(named, -1))
 
 
 def _change(counts: Floats, column: Encoded) -> float:

@@ -1,0 +1,117 @@
+"""From two open sources to a finished test: which rows are tested, and as what units."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gramless._errors import InputError
+from gramless.engine.schedule import serial_blas
+from gramless.inference.compare import in_memory, independence, streamed
+from gramless.inference.compare.in_memory import ComparisonRun
+from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare.rebuild import match
+from gramless.inference.compare.rebuild import streamed as streamed_match
+from gramless.inference.compare.rebuild.match import Match
+from gramless.inference.compare.settings import Settings
+from gramless.inference.compare.whole_table import WholeTable
+from gramless.resampling import units
+from gramless.sources import entrance
+from gramless.sources.partitions import Dataset, measure_each
+from gramless.sources.table import Table
+
+
+class Outcome(NamedTuple):
+    run: ComparisonRun
+    tables: tuple[Table, Table]
+    """The whole tables, or samples that stand for them. The test may be of some of their rows."""
+    match: Match | None
+
+
+class _Read(NamedTuple):
+    """Two tables in memory, or a random sample of two that are streamed."""
+
+    pooled: Pooled
+    large: Sequence[Dataset] = ()
+    sample: streamed.Sample | None = None
+
+
+def run(
+    sides: list[Table | Dataset],
+    settings: Settings,
+    labels: Any,
+    rng: np.random.Generator,
+    whole: WholeTable | None = None,
+) -> Outcome:
+    """Test two sources, whose groups may be given as a pair of arrays of `labels`."""
+    with serial_blas():
+        if labels is not None:
+            sides = [*_with_groups([entrance.read(side, "") for side in sides], labels)]
+        read, found, notices = _read(sides, settings, rng), None, list[str]()
+        if not read.large:
+            entrance.release(sides)
+        tables = read.pooled.tables
+        if not settings.of_groups:
+            pooled = read.pooled
+            found, notices = (
+                streamed_match.of(read.large, pooled) if read.large else match.in_memory(pooled)
+            )
+        # A conditional question is about whole tables.
+        if found and found.unshared and not (settings.given or settings.target):
+            read = _read(found.unshared, settings, rng, like=read.pooled)
+        elif found:  # Rows that are in both tables make any test cautious enough.
+            found, settings = (
+                replace(found, unshared=None, weight=1),
+                replace(settings, ordered=bool(settings.ordered)),
+            )
+        tested = _test(read, settings, rng, whole)
+    return Outcome(tested._replace(notices=[*notices, *tested.notices]), tables, found)
+
+
+def _read(
+    sides: Sequence[Table | Dataset],
+    settings: Settings,
+    rng: np.random.Generator,
+    like: Pooled | None = None,
+) -> _Read:
+    """Read two sources by a schema of their own, or by that of the tables that they are part of."""
+    pool = settings.pooled if like is None else like.with_tables
+    if settings.exact or not (large := _if_large(sides, settings)):
+        return _Read(pool(*(entrance.read(side, "") for side in sides)))
+    plain = replace(settings, ordered=False, roles=replace(settings.roles, groups=None))
+    sample = streamed.Sample.of(large, plain, rng)
+    return _Read(pool(sample.first.rows, sample.second.rows), large, sample)
+
+
+def _test(
+    read: _Read, settings: Settings, rng: np.random.Generator, whole: WholeTable | None
+) -> ComparisonRun:
+    pooled, large, sample = read
+    heads = [side.head() for side in large if settings.ordered is None]
+    pooled, settings, notices = independence.settled(pooled, settings, heads)
+    if sample is None:
+        found = in_memory.test(pooled, settings, rng, whole)
+    else:
+        if settings.dependent:  # The bins are others, and the sample must be of those.
+            sample = streamed.Sample.of(large, settings, rng)
+            pooled = pooled.with_tables(sample.first.rows, sample.second.rows)
+        found = streamed.test(large, sample, pooled, settings, rng)
+    return found._replace(notices=[*notices, *found.notices])
+
+
+def _if_large(sides: Sequence[Table | Dataset], settings: Settings) -> list[Dataset] | None:
+    """Return both sides as datasets if they should be streamed, and otherwise None."""
+    if all(isinstance(side, Table) for side in sides):
+        return None
+    measure_each(both := list(map(Dataset.of, sides)))
+    large = streamed.is_worth_it(both, bool(settings.given or settings.target))
+    return both if large and min(map(len, both)) >= 2 else None
+
+
+def _with_groups(tables: list[Table], groups: Any) -> list[Table]:
+    if not isinstance(groups, tuple | list) or len(groups) != 2 or any(map(np.isscalar, groups)):
+        raise InputError(
+            "groups must be one column's name, or a pair of arrays: one for each table."
+        )
+    return [units.with_groups(t, own, len(t)) for t, own in zip(tables, groups, strict=True)]

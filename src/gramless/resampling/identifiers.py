@@ -1,0 +1,181 @@
+"""Columns that say which rows belong together, as a customer's number does for their orders."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gramless._types import Bools, Floats, Ints
+from gramless.columns import key
+from gramless.columns.base import Column
+from gramless.columns.parser import ColumnParser
+from gramless.columns.time import is_coded_time
+from gramless.resampling import serial, units
+from gramless.sources.table import Table
+
+_FEWEST_IF_NAMED, _FEWEST = 5, 10
+"""The groups that each table must have to itself. Five a side allow a p-value of 0.008. Without a
+name such as store_id, so few values are more likely to be categories that came and went."""
+_SPLIT_IF_NAMED, _SPLIT = 0.1, 0.5
+"""The share of the rows that must be in such groups, beyond chance. Both are judgements."""
+_REPEATED = 0.2
+"""If a smaller share of the rows comes in pairs, no variance is inflated by more than a fifth."""
+_FEWEST_IN_ONE_TABLE = 32
+"""A test of dependence permutes up to about this many bins, and fewer groups would cost power."""
+
+
+class Identifier(NamedTuple):
+    name: str
+    groups: int
+    split: float
+    """The share of repeating rows whose value only one table has, beyond what chance gives."""
+
+
+def of_two(
+    tables: Sequence[Table], compared: Mapping[str, Column], candidates: Collection[str]
+) -> list[Identifier]:
+    """Return the identifiers that are split between two tables far more than by chance.
+
+    The first is the one to take as the groups: the coarsest of those that are split the most. A
+    column that is `compared` might as well be a quantity or a category that changed, so it must
+    be written alike in both tables, and be named as an identifier or have rows that are alike.
+    """
+    second, found = np.arange(sum(map(len, tables))) >= len(tables[0]), []
+    seen = min(len(table) / table.total for table in tables)
+    for name in candidates:
+        sides, named = [ColumnParser.of(t, name) for t in tables], key.is_named_as_key(name)
+        if (codes := _codes(name, tables, compared.get(name))) is None:
+            continue
+        own, split = _split(codes, second, seen)
+        sure = named or name not in compared
+        if own < (_FEWEST_IF_NAMED if named else _FEWEST) or split < (
+            _SPLIT_IF_NAMED if sure else _SPLIT
+        ):
+            continue
+        if _is_a_time(name, sides) or (name in compared and _was_altered(sides, codes, second)):
+            continue
+        if sure or any(_alike_within(2 * codes + second, _others(compared, name))):
+            found.append(Identifier(name, int(codes.max()) + 1, split))
+    most = max((one.split for one in found), default=0)
+    return sorted(found, key=lambda one: (one.split < 0.9 * most, one.groups))
+
+
+def of_one(table: Table, tested: Mapping[str, Column], candidates: Collection[str]) -> str | None:
+    """Return the coarsest identifier within whose groups two or more columns are alike."""
+    found = []
+    for name in (name for name in candidates if key.is_named_as_key(name) or name not in tested):
+        if (codes := _codes(name, [table], tested.get(name))) is None:
+            continue
+        sizes = np.bincount(codes)
+        if len(sizes) < _FEWEST_IN_ONE_TABLE or np.mean(sizes[codes] > 1) < _REPEATED:
+            continue
+        others = [c for other, c in tested.items() if not key.is_named_as_key(other)]
+        if (
+            not _is_a_time(name, [ColumnParser.of(table, name)])
+            and sum(_alike_within(codes, others)) > 1
+        ):
+            found.append((len(sizes), name))
+    return min(found)[1] if found else None
+
+
+def _others(columns: Mapping[str, Column], name: str) -> list[Column]:
+    return [column for other, column in columns.items() if other != name]
+
+
+def _codes(name: str, tables: Sequence[Table], read: Column | None) -> Ints | None:
+    """Number a column's whole numbers, in their order, or its labels. Each gap is on its own."""
+    if read is None:
+        if any(ColumnParser.of(table, name).kind not in ("number", "category") for table in tables):
+            return None
+        parts = [ColumnParser.of(table, name).stored.scalars for table in tables]
+        if any(part is None for part in parts):
+            return units.group_codes(name, *tables, lenient=True)
+        values: Floats = np.concatenate([part for part in parts if part is not None])
+    elif read.kind in ("number", "category", "text"):
+        values = read.identities()
+    else:
+        return None
+    if (read is None or read.kind == "number") and np.any(values[:1000] > np.floor(values[:1000])):
+        return None
+    return np.unique(values, return_inverse=True, equal_nan=False)[1]
+
+
+def _split(codes: Ints, second: Bools, seen: float) -> tuple[int, float]:
+    """Return how many repeating values each table has to itself, at least, and `Identifier.split`.
+
+    `seen` is the share of a table's rows that these are, in which fewer rows have a fellow.
+    """
+    sizes, later, share = np.bincount(codes), np.bincount(codes, second), second.mean()
+    sizes, later = sizes[sizes > 1], later[sizes > 1]
+    if sizes.sum() < max(_REPEATED * seen * len(codes), 1):
+        return 0, 0.0
+    chances, apart = share**sizes + (1 - share) ** sizes, (later == 0) | (later == sizes)
+    excess = sizes @ (apart - chances)
+    if excess < 2 * serial.z_of_the_largest(1) * np.sqrt(sizes**2 @ (chances * (1 - chances))):
+        return 0, 0.0
+    own = min(np.count_nonzero(later == 0), np.count_nonzero(later == sizes))
+    return int(own), float(excess / max(sizes @ (1 - chances), 1))
+
+
+def _alike_within(codes: Ints, columns: Sequence[Column]) -> Iterator[bool]:
+    """Yield whether each column's mean jumps from one group to the next by more than chance.
+
+    A quantity such as age has means that differ too, but smoothly.
+    """
+    codes = np.unique(codes, return_inverse=True)[1]
+    sizes, bar = np.bincount(codes), serial.z_of_the_largest(len(columns))
+    for column in columns:
+        values = serial.series(column)[0]
+        means = np.bincount(codes, values) / sizes
+        within = np.sum((values - means[codes]) ** 2) / max(len(codes) - len(sizes), 1)
+        jumps = np.diff(means) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1])
+        freedom = 1 / (1.5 / len(jumps) + 1 / max(len(codes) - len(sizes), 1))
+        yield serial.is_harmful(jumps.mean() / (within + 1e-12), freedom, bar)
+
+
+def _is_a_time(name: str, sides: Sequence[ColumnParser]) -> bool:
+    return is_coded_time(name, sides, [side.stored for side in sides])
+
+
+def _was_altered(sides: Sequence[ColumnParser], codes: Ints, second: Bools) -> bool:
+    """Return whether a fault, such as a value that was filled in, may be what split the values."""
+    small, large = sorted(np.bincount(codes[own]).max() / own.sum() for own in (~second, second))
+    return large > 0.1 + 4 * small or not _are_written_alike(sides)
+
+
+def _are_written_alike(sides: Sequence[ColumnParser]) -> bool:
+    """Return whether the second table's values are more of the same, and not altered ones."""
+    old, new = (side.stored.scalars for side in sides)
+    if old is not None and new is not None:
+        return _are_counted_alike(*(np.unique(own[np.abs(own) < 1e150]) for own in (old, new)))
+    texts = [side.strings.levels[:1000] for side in sides]
+    shapes = [Counter(map(_shape, own)) for own in texts]
+    shared = sum(min(own[shape] / own.total() for own in shapes) for shape in shapes[0])
+    lengths = [np.mean(list(map(len, own))) for own in texts]
+    return bool(shared > 0.5 and max(lengths) < 1.5 * min(lengths))
+
+
+def _shape(text: str) -> str:
+    """Return the sorts of character in a text, so that Ab-12 and Cde-3 have the same shape."""
+    sorts = (
+        "9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in text
+    )
+    return re.sub(r"(.)\1+", r"\1", "".join(sorts)) if len(text) < 30 else "long"
+
+
+def _are_counted_alike(old: Floats, new: Floats) -> bool:
+    """Return whether two sets of numbers are as dense, and no factor turns one into the other."""
+    gaps = [np.ptp(own) / len(own) for own in (old, new)]
+    if max(gaps) > 1.5 * min(gaps):
+        return False
+    if max(gaps) < 4:  # Some factor fits any two runs of consecutive numbers.
+        return True
+    levels = np.linspace(0.5, 1, 11)
+    with np.errstate(all="ignore"):
+        factors = np.quantile(new, levels, method="lower") / np.quantile(
+            old, levels, method="lower"
+        )
+    factors = factors[np.isfinite(factors) & (factors != 1)]
+    return not any(np.isin(np.round(old * factor), new).mean() > 0.5 for factor in factors)
