@@ -69,21 +69,32 @@ def independent_rows(runs, rng):
     print(f"| random halves of all of Adult | {rate(halves, runs // 2)} |\n", flush=True)
 
 
+def schools(rng):
+    """A hundred random schools against a hundred others, with the rows shuffled."""
+    table = pd.read_csv(DATA / "chem97_schools.csv")
+    chosen = rng.permutation(table.bag.unique())[:200].reshape(2, 100)
+    return [table[table.bag.isin(own)].sample(frac=1, random_state=rng) for own in chosen]
+
+
 def dependent_rows(runs, rng):
-    by_shop = {"exclude": "shop"}, {"groups": "shop"}
-    in_order = {}, {"ordered": True}
+    hidden = {"exclude": "shop"}
     cases = {
-        "different groups on each side": (clustered(False), *by_shop),
-        "the same groups on both sides": (clustered(True), *by_shop),
-        "the same groups, 10 times larger on one side": (clustered(True, (29, 2)), *by_shop),
-        **{f"AR(1), correlation {r}": (autoregressive(r), *in_order) for r in (0.5, 0.9, 0.98)},
+        **{f"AR(1), correlation {r}": (autoregressive(r), {}) for r in (0.5, 0.9, 0.98, 0.995)},
+        "random walks": (autoregressive(1), {}),
+        "AR(1), correlation 0.9, 200 rows a side": (autoregressive(0.9, 200), {}),
+        "schools": (schools, {"exclude": "bag"}),
+        "different groups on each side": (clustered(False), hidden),
+        "the same groups on both sides": (clustered(True), hidden),
     }
-    for name, (draw, naive, aware) in cases.items():
-        without = alarms(draw, runs // 4, rng, **naive) / (runs // 4)
+    for name, (draw, options) in cases.items():
+        plain = alarms(draw, runs // 4, rng, ordered=False, **options) / (runs // 4)
         print(
-            f"| {name} | {without:.0%} | {rate(alarms(draw, runs, rng, **aware), runs)} |",
+            f"| {name} | {rate(alarms(draw, runs, rng, **options), runs)} | {plain:.0%} |",
             flush=True,
         )
+    for name, sizes in ("the same groups", (8, 8)), ("and 10 times larger on one side", (29, 2)):
+        count = alarms(clustered(True, sizes), runs, rng, groups="shop")
+        print(f"{name}, with `groups`: {rate(count, runs)}", flush=True)
 
 
 def electricity(rng):
@@ -93,7 +104,7 @@ def electricity(rng):
         rows = weeks * 7 * 48
         parts = [table[start : start + rows] for start in range(0, len(table) - rows + 1, rows)]
         pairs = list(zip(parts[::2], parts[1::2], strict=False))
-        for ordered in False, True:
+        for ordered in False, None:
             results = [gl.compare(*pair, rng=rng, ordered=ordered) for pair in pairs]
             named = np.mean([len(result.changed_columns) for result in results])
             print(

@@ -31,9 +31,12 @@ MARKS = {
 }
 
 
-def run(case, beside):
-    rng = np.random.default_rng([case.seed, 1])
-    result = gl.compare(case.before, case.after, rng=rng)
+def run(case, beside, sort):
+    rng, tables = np.random.default_rng([case.seed, 1]), [case.before, case.after]
+    if sort:
+        column = np.random.default_rng([case.seed, 2]).choice(case.before.columns)
+        tables = [table.sort_values(column) for table in tables]
+    result = gl.compare(*tables, rng=rng)
     found = {test.__name__: test(case.before, case.after, rng) <= 0.05 for test in beside}
     wrong = bool(set(result.changed_columns) - set(case.columns))
     return {"kind": case.kind, "compare": result.reject, **found, "wrong": wrong}
@@ -60,10 +63,13 @@ if __name__ == "__main__":
     parser.add_argument("--trials", type=int, default=40, help="for each table and kind of change")
     parser.add_argument("--seed", type=int, default=2026)
     parser.add_argument("--alone", action="store_true", help="leave out the baselines")
+    parser.add_argument("--sorted", action="store_true", help="sort both by a random column")
     parser.add_argument("--plot", help="the file for a chart")
     options = parser.parse_args()
     cases = shifts().cases(options.trials, seed=options.seed)
-    runs = pd.DataFrame(run(case, BASELINES * (not options.alone)) for case in cases)
+    runs = pd.DataFrame(
+        run(case, BASELINES * (not options.alone), options.sorted) for case in cases
+    )
     wrong = runs.pop("wrong")[runs.kind.isin(ONE_COLUMN)]
     power = runs.groupby("kind", sort=False).mean()
     power.loc["mean of the changes"] = power.drop("none").mean()

@@ -176,6 +176,24 @@ def test_a_run_of_bad_rows_is_no_correlation():
     assert (found.changed_columns, found.notices) == (["0"], [])
 
 
+@pytest.mark.parametrize("column", [0, 1])
+@pytest.mark.parametrize("fault", [lambda v: v * 100, lambda v: v * np.nan, lambda v: v * 0])
+def test_a_fault_in_the_last_part_of_a_series_is_found(column, fault):
+    rng = np.random.default_rng(0)
+    x, y = series(0.98)(rng)
+    x[:, 1], y[:, 1] = rng.normal(size=(2, 2000))
+    y[-300:, column] = fault(y[-300:, column])
+    assert gl.compare(x, y, rng=0).changed_columns[0] == str(column)
+
+
+def test_a_slow_column_hides_no_slight_change_in_a_quick_one():
+    rng = np.random.default_rng(0)
+    x, y = series(0.98)(rng)
+    x[:, 1], y[:, 1] = rng.normal(size=(2, 2000))
+    y[-600:, 1] += 1
+    assert gl.compare(x, y, rng=0).changed_columns[0] == "1"
+
+
 @pytest.mark.parametrize("level", [0, 500])
 def test_a_hundredfold_unit_is_found_in_a_series_that_wanders(level):
     x, y = level + np.random.default_rng(0).normal(size=(2, 1000, 3)).cumsum(axis=1)

@@ -23,6 +23,8 @@ _CONFIRMED = 2.5
 """The z-score at which a table bears out a correlation that is plain in the other."""
 _MOST_ROWS = 2**15
 """Correlation is looked for in this many rows, where a harmful one has a z-score of 20."""
+_RANKS = 256
+"""Values are ranked among this many, which gives each rank to about 3%."""
 _SEGMENTS, _FEWEST_BATCHES = 8, 12
 """A table is cut in so many segments, of which a step or a burst spoils at most two, and in at
 least so many batches, whose variance is then known to about 40%."""
@@ -56,7 +58,8 @@ def memory(columns: Sequence[Column]) -> float:
 
 def steady_memory(column: Column) -> float:
     """Return the memory that a column has all through its rows, as if it were an AR(1) series."""
-    correlation = np.clip(max(map(_median_correlation, series(column))), 0, 1 - 1 / len(column))
+    some = column.take(slice(_MOST_ROWS))
+    correlation = np.clip(max(map(_median_correlation, series(some))), 0, 1 - 1 / len(some))
     return float((1 + correlation) / (1 - correlation))
 
 
@@ -65,9 +68,12 @@ def series(column: Column) -> Floats:
 
     The sizes show a spread that comes in spells, as that of a share's returns does.
     """
-    values = column.identities()  # NaN sorts last, and so ranks last.
-    grid = np.sort(np.random.default_rng(0).choice(values, min(len(values), 512), replace=False))
-    ranks = (grid.searchsorted(values, "left") + grid.searchsorted(values, "right")) / len(grid)
+    values = column.identities()
+    some = np.random.default_rng(0).choice(values, min(len(values), _RANKS), replace=False)
+    grid, counts = np.unique(some, return_counts=True)  # NaN sorts last, and so ranks last.
+    ranks = np.append(counts.cumsum() - counts / 2, len(some))[grid.searchsorted(values)] / len(
+        some
+    )
     both = np.array([ranks, np.abs(ranks - ranks.mean())])
     both -= both.mean(axis=1, keepdims=True)
     both[np.abs(both).max(axis=1) < 1e-9] = 0

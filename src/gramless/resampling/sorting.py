@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless._types import Bools, Floats, Ints
-from gramless.columns import key
+from gramless.columns import key, repeats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
@@ -114,9 +114,9 @@ def _steps(values: Floats, has_order: bool, runs: Ints, tied: Bools) -> Bools:
         rises = np.count_nonzero(known & (values[1:] > values[:-1]))
         is_sorted = rises in (0, known.sum()) and np.sum(moves & ~known) <= runs[-1] + 1
         return np.asarray(moves & is_sorted & (moves.sum() + stays >= _FEWEST_STEPS))
-    starts = np.r_[True, moves | ~tied]
-    unbroken = len(np.unique(np.c_[runs[starts], values[starts]], axis=0)) == starts.sum()
-    return np.asarray(moves & (stays >= _FEWEST_STEPS and unbroken))
+    starts = np.flatnonzero(np.r_[True, moves | ~tied])
+    comes_back = repeats.repeated(repeats.row_codes([runs[starts] * 1.0, values[starts]]))
+    return np.asarray(moves & (stays >= _FEWEST_STEPS and not comes_back))
 
 
 def _merged(tables: Sequence[Table], names: Sequence[str]) -> tuple[Ints, Bools]:
@@ -128,7 +128,7 @@ def _merged(tables: Sequence[Table], names: Sequence[str]) -> tuple[Ints, Bools]
         for name in names
     ]
     second = np.arange(len(keys[0])) >= len(tables[0])
-    ties = np.unique(np.column_stack([*keys, second]), axis=0, return_inverse=True)[1].ravel()
+    ties = np.unique(repeats.row_codes([*keys, second * 1.0]), return_inverse=True)[1]
     jitter = np.random.default_rng(0).random(ties.max() + 1)[ties]
     places = (turns_within(ties) + jitter) / np.bincount(ties)[ties]
     return np.lexsort((places, *keys[::-1])), second

@@ -19,8 +19,9 @@ _BATCHES, _SLOW = 12, 0.65
 """A column wanders if the means of 12 batches have this share of its variance. A random walk has
 0.88, and a series that is ten times as long as its memory has 0.6. `benchmarks/level.py` measures
 the false alarms on both sides of it."""
-_FEWEST_ROWS = 48
-"""Batches of under four rows have much of the variance even if the rows are independent."""
+_FEWEST_ROWS, _MOST_ROWS = 48, 4099
+"""Batches of under four rows have much of the variance even if the rows are independent. Of a
+longer column, so many rows from all through it show the batches' means well enough."""
 _FEW_NUMBERS = 12
 """A column of no more numbers than this, as the month is, takes no walk, and counts as labels."""
 _LONG_STEPS = 6
@@ -31,7 +32,12 @@ def wanders(sides: Sequence[Column]) -> bool:
     """Return whether a column of numbers or labels wanders in each of one or two tables."""
     if sides[0].form not in ("scalar", "label"):
         return False
-    ranks = [serial.series(side)[0] for side in sides]
+    spread_out = (
+        np.linspace(0, len(own) - 1, min(len(own), _MOST_ROWS)).astype(int) for own in sides
+    )
+    ranks = [
+        serial.series(side.take(rows))[0] for side, rows in zip(sides, spread_out, strict=True)
+    ]
     if not (varying := [own for own in ranks if len(own) >= _FEWEST_ROWS and own.any()]):
         return False
     shares = [serial.batch_means(own, len(own) // _BATCHES).var() / own.var() for own in varying]

@@ -50,7 +50,7 @@ def explained(outcome: Outcome, rules: Rules, rng: np.random.Generator) -> Compa
     rows = found.order, found.columns, found.panels, found.units[found.order]
     bins = findings.counts, design.labels[0] > 0, settings.dependent, found.streamed
     explanation = Explanation(pooled, *rows, alpha, seed, *bins, match.weight if match else 1)
-    # A column that wanders has a test of its own, as it has too few stretches to be permuted.
+    # A column of a series may have a test of its own.
     own = [max(pooled.moved.get(column.name, 1), 1 / len(statistics)) for column in found.columns]
     pvalue = min([pvalue, *own])
     level = alpha * (pvalue <= alpha)  # Nothing is named unless the whole test finds a change.

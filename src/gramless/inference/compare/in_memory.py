@@ -1,6 +1,7 @@
 """The test on tables in memory, and what any test hands on to the explanation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from gramless._types import Ints
 from gramless.columns.base import Encoded
 from gramless.features.bins import Bins
 from gramless.features.panels import Panel
-from gramless.inference.compare import independence
+from gramless.inference.compare import series
 from gramless.inference.compare.conditional import given
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.families import whole_rows
@@ -50,7 +51,7 @@ def test(
 ) -> ComparisonRun:
     """Test tables that are in memory. They may be one group of a `whole` table, and its rest."""
     account, values = None, pooled
-    pooled, of_steps = independence.steadied(values, settings)
+    pooled, of_steps = series.steadied(values, settings)
     shown: Ints = np.arange(len(pooled.second))
     if settings.given:
         (design, units, notices), shown, account = given.plan(pooled, settings, rng)
@@ -58,6 +59,8 @@ def test(
         design, units, notices = plan(pooled, settings, rng)
     shared = whole and whole.examine(pooled, design, settings)
     columns, panels, findings, exact = shared or examine(pooled, design, settings)
+    if quick := series.of_quick_columns(pooled, settings, design, rng):
+        pooled = replace(pooled, moved={**quick, **pooled.moved})
     # The explanation takes in any rows that the test left out, but only rows of one mix.
     order = design.order
     if settings.given or len(order) < len(shown):

@@ -1,4 +1,4 @@
-"""How the rows depend on each other, where the user hasn't said, and what a test must then do."""
+"""How the rows depend on each other, where the user hasn't said."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,18 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless._wording import listed
-from gramless.columns.base import Column
-from gramless.columns.schema import Field
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
-from gramless.resampling import identifiers, sorting, units, wandering
+from gramless.resampling import identifiers, sorting, units
 from gramless.sources.table import Table
 
 _ROWS_FOR_IDENTIFIERS = 2**14
 """Identifiers are looked for among this many rows of each table. Of a million rows in groups of
 ten, some two thousand of them have a fellow."""
-_LEVEL_OF_WANDERING = 0.01
-"""The chance that some column that only wanders is taken to have moved."""
 
 
 class Sampled(NamedTuple):
@@ -46,40 +42,6 @@ def settled(pooled: Pooled, settings: Settings, heads: Sequence[Table] = ()) -> 
             notice = units.order_notice(list(dict.fromkeys(pooled.owners[n] for n in names)))
             return Sampled(pooled, replace(plain, ordered=True), [notice])
     return Sampled(pooled, plain, [])
-
-
-class StepsOf(Field):
-    """The reading of a column as its steps from row to row."""
-
-    @property
-    def label(self) -> str:
-        return f"step of {super().label}"
-
-    def read(self, table: Table, side: int = 0) -> Column:
-        return wandering.steps(super().read(table, side))
-
-
-def steadied(pooled: Pooled, settings: Settings) -> tuple[Pooled, list[str]]:
-    """Read each column that wanders as its steps, unless it moved further than wandering takes it.
-
-    There is a notice if any column is read so.
-    """
-    (before, after), fields = pooled.sides, pooled.schema.fields
-    tested = [one for one in fields if settings.ordered and one.name not in settings.given]
-    slow = {f.label: f for f in tested if wandering.wanders([before[f.label], after[f.label]])}
-    pvalues = {name: len(slow) * wandering.pvalue(before[name], after[name]) for name in slow}
-    moved = {name: pvalue for name, pvalue in pvalues.items() if pvalue <= _LEVEL_OF_WANDERING}
-    steps = {name: StepsOf(**vars(field)) for name, field in slow.items() if name not in moved}
-    if not steps:
-        return replace(pooled, moved=moved) if moved else pooled, []
-    schema = replace(pooled.schema, fields=[steps.get(field.label, field) for field in fields])
-    stepped = [field.label for field in steps.values()]
-    notice = (
-        f"The values of {listed(steps)} wander too slowly to be compared, and lie no further apart "
-        f"than that takes them. Their steps from row to row are compared. {units.HISTORY}"
-    )
-    found = replace(pooled, schema=schema, moved=moved, stepped=stepped)
-    return found.with_tables(*pooled.tables), [notice]
 
 
 def _identifiers(pooled: Pooled, settings: Settings) -> list[str]:

@@ -42,8 +42,8 @@ class Pooled:
     grouped_by: str | None = None
     """The column that the `groups` come from."""
     moved: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    """The columns that moved further than they wander, each with the p-value of that. No stretch
-    need cover their memory."""
+    """The columns of a series that a test of their own finds changed, each with its p-value. No
+    stretch need cover their memory."""
     stepped: Collection[str] = ()
     """The columns that hold the steps of one that only wanders."""
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from gramless._types import Ints
 from gramless.features.bins import Tally
-from gramless.inference.compare import in_memory, independence
+from gramless.inference.compare import in_memory, series
 from gramless.inference.compare.batch_counter import BatchCounter, add
 from gramless.inference.compare.families.base import MOST_COSTLY_ROWS, Context
 from gramless.inference.compare.families.battery import Battery
@@ -73,7 +73,7 @@ def test(
     """Test two datasets in a pass over their rows. `pooled` holds the rows of the `sample`."""
     (design, assigners, strides, notices), first, second = sample
     # Matching rows with each other, and taking steps between them, need the rows all at once.
-    if settings.given or (steadied := independence.steadied(pooled, settings)[0]).stepped:
+    if settings.given or (steadied := series.steadied(pooled, settings)[0]).stepped:
         found = in_memory.test(pooled, settings, rng, None)
         why = "With `given`" if settings.given else "As some columns wander"
         notice = f"{why}, the test uses a sample of {sum(pooled.sizes):,} of the rows."

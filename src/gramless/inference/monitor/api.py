@@ -24,7 +24,7 @@ from gramless.inference.monitor.margins import Margins
 from gramless.inference.monitor.relations import Relations
 from gramless.inference.monitor.watched import FORMS
 from gramless.inference.monitor.wealth import Wealth
-from gramless.resampling import serial, sorting, units
+from gramless.resampling import serial, sorting, units, wandering
 from gramless.sources import entrance
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
@@ -332,16 +332,13 @@ def _stride(table: Table, columns: Mapping[str, Column], ordered: bool, notices:
     """Return how many rows apart two rows must lie to count as independent, and say so."""
     if not (following := list(columns) if ordered else sorting.following_in_one(table, columns)):
         return 1
-    strides = {
-        name: round(serial.MEMORIES_APART * serial.memory([columns[name]])) for name in following
-    }
-    if slow := [name for name, own in strides.items() if len(table) < FEWEST_ROWS * own]:
+    if slow := [name for name in following if wandering.wanders([columns[name]])]:
         raise InputError(
             f"The rows of {table.name} are a series, and the values of {listed(slow, 4)} wander "
             f"too slowly for any alarm to be trusted. {units.HISTORY} If the rows are independent, "
             "and only seem to be in order, say so with `ordered=False`."
         )
-    stride = max(strides.values())
+    stride = round(serial.MEMORIES_APART * max(serial.memory([columns[n]]) for n in following))
     notices += [units.order_notice(following)] * (not ordered)
     notices += [f"One row in {stride:,} is bet on, as those are independent."] * (stride > 1)
     return stride

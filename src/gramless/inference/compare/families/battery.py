@@ -54,10 +54,15 @@ class Findings:
 class Battery:
     """All the families that apply to a table, combined into one test."""
 
-    def __init__(self, context: Context, given: Collection[int] = ()) -> None:
+    def __init__(
+        self,
+        context: Context,
+        given: Collection[int] = (),
+        families: Sequence[type[Family]] | None = None,
+    ) -> None:
         """The columns at the `given` places count only in their relations to the others."""
         self._given, tested = given, len(context.columns) > len(given)
-        fitted = (family(context) for family in FAMILIES if tested)
+        fitted = (family(context) for family in families or FAMILIES if tested)
         self.families, self._width = [f for f in fitted if f.probes], len(context.columns)
         self.probes = [probe for family in self.families for probe in family.probes]
 
