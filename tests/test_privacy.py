@@ -89,6 +89,27 @@ def test_groups_that_are_addresses_have_no_names():
     assert "@corp" not in str(found) + found.to_markdown() + json.dumps(found.to_dict())
 
 
+@pytest.mark.usefixtures("files")
+def test_the_json_quotes_no_rare_cell(run):
+    _, out, err = run("compare", "old.csv", "new.csv", "--independent", "--json")
+    assert (bool(PRIVATE.search(out)), bool(PRIVATE.search(err))) == (False, True)
+
+
+def test_a_group_of_few_rows_has_no_name():
+    table = {"owner": ["north", "south"] * 40 + ["Quimby"] * 4, "x": [1, 2, 3] * 28}
+    found = gl.compare_by(table, "owner", rng=0)
+    assert "Quimby" not in str(found) + found.to_html() + json.dumps(found.to_dict())
+
+
+def test_a_history_holds_no_phone_number(tmp_path):
+    phones = np.random.default_rng(0).integers(491_500_000_000, 491_799_999_999, 30 * 20)
+    gl.history(dated(30, 20).assign(phone=phones), "time").save(tmp_path / "state")
+    for entry in gl.History.load(tmp_path / "state")._state.entries:
+        numbers = entry.summary.totals.columns["phone"].numbers
+        assert np.ptp(numbers.bounds, axis=0).min() > 10_000
+        assert not np.isin(numbers.ends, phones).any()
+
+
 def test_a_value_gets_its_name_in_a_history_once_enough_rows_have_had_it(tmp_path):
     table = dated(4, 30).assign(plan=np.resize(["usual"] * 26 + ["trial"] * 4, 120))
     found, names = gl.history(table[:30], "time"), []

@@ -8,6 +8,7 @@ _HIDDEN = "***"
 _QUERY = re.compile(r"\?(?=\w+=)")
 _HARMLESS = (
     "host|hostaddr|port|dbname|user|options|application_name|connect_timeout|sslmode|sslrootcert"
+    "|sslcert|sslkey|target_session_attrs|channel_binding|client_encoding|gssencmode|service"
     "|region|scheme|endpoint_override|anonymous"
 )
 """Settings that are no secret. A password may hold an & of its own, so only these end one."""
@@ -18,7 +19,7 @@ _IN_A_SETTING = re.compile(
 )
 _BEFORE_THE_HOST = re.compile(
     # A path has lost one of the two slashes, and a Windows drive is not a user.
-    rf"([\w+]{{2,}}:/{{1,2}}[^:/\s]*:|(?<![^\s(])(?![A-Za-z]:[\\/])[\w.@-]+:(?![/\s]))"
+    rf"([\w+]{{2,}}:/{{1,2}}[^:/\s]*:|(?<![^\s(])(?![A-Za-z]:[\\/])[\w.@-]+:(?!//|\s))"
     rf"(?:(?!\?(?:{_HARMLESS})=).)*(?=@)",
     re.DOTALL,
 )
@@ -45,7 +46,10 @@ def scrubbed(message: str, url: str) -> str:
         piece = unquote(quoted[1])
         return f'"{_HIDDEN}"' if piece in whole and piece not in shown else quoted[0]
 
-    return re.sub(r'"([^"]*)"', hide, message.replace(url, redacted(url)))
+    message = message.replace(url, redacted(url))
+    if '"' in whole:  # Nothing then shows where a quotation ends.
+        return re.sub(r'".*"', f'"{_HIDDEN}"', message, flags=re.DOTALL)
+    return re.sub(r'"([^"]*)"', hide, message)
 
 
 def split_query(url: str) -> tuple[str, str]:

@@ -87,3 +87,23 @@ def test_where_every_group_differs_each_meets_all_the_rest():
     table = shops(np.random.default_rng(0), 1200, 4)
     found = gl.compare_by(table.assign(x=table.x + 3 * table.shop), "shop", rng=0)
     assert [one.to_dict()["rows"]["before"] for one in found.groups.values()] == [900] * 4
+
+
+def test_columns_that_only_say_which_group_a_row_is_in_are_set_aside():
+    rng = np.random.default_rng(0)
+    table = shops(rng, 2400, 8)
+    table["clerk_id"] = 5 * table.shop + rng.integers(5, size=2400)
+    table["town"] = np.array(list("aabbccdd"))[table.shop]
+    table["currency"] = np.where(table.shop == 5, "USD", "EUR")
+    found = gl.compare_by(table, "shop", rng=0)
+    assert [name for name, one in found.groups.items() if one.reject] == ["5"]
+    assert "has values of its own there: 'clerk_id', 'town'." in " ".join(found.notices)
+
+
+@pytest.mark.parametrize(("second", "blamed"), [("y", ["0", "1"]), ("x", ["0", "1", "2", "3"])])
+def test_half_of_the_groups_are_the_healthy_ones_unless_the_others_agree_too(second, blamed):
+    table = shops(np.random.default_rng(0), 1200, 4)
+    table.loc[table.shop == 0, "x"] += 100
+    table.loc[table.shop == 1, second] += 100
+    found = gl.compare_by(table, "shop", rng=0)
+    assert sorted(name for name, one in found.groups.items() if one.reject) == blamed

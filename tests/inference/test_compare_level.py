@@ -205,7 +205,9 @@ def test_a_hundredfold_unit_is_found_in_a_series_that_wanders(level):
     [
         lambda t: t.assign(price=t.price * 100),
         lambda t: t.assign(price=t.price * 11 // 10),
+        lambda t: t.assign(price=t.price + 7),
         lambda t: t.assign(name=t.name.str.upper()),
+        lambda t: t.assign(name=t.name.str.replace("item", "ware")),
         lambda t: t.assign(name=t.name.str.replace("m", "n").mask(t.kg > 0, "item99")),
     ],
 )
@@ -216,6 +218,29 @@ def test_values_that_were_altered_are_no_new_groups(change):
     before, after = (goods.sample(3000, replace=True, random_state=k) for k in (0, 1))
     found = gl.compare(before, change(after), rng=0)
     assert (found.reject, found.set_aside_columns) == (True, [])
+
+
+def test_a_quantity_or_a_category_whose_values_all_changed_is_no_identifier():
+    rng = np.random.default_rng(0)
+    age, job = rng.integers(18, 70, 2000), rng.integers(26, size=2000)
+    pay = age / 10 + rng.normal(size=26)[job] + rng.normal(size=2000)
+    table = pd.DataFrame({"age": age, "job": [chr(97 + k) * 5 for k in job], "pay": pay})
+    before, after = table[:1000], table[1000:]
+    for name, values in ("age", 2026 - after.age), ("job", after.job + "s"):
+        assert gl.compare(before, after.assign(**{name: values}), rng=0).changed_columns[0] == name
+
+
+def test_an_identifier_needs_no_name():
+    found = gl.compare(*schools(np.random.default_rng(0)), rng=0)
+    assert found.set_aside_columns == ["bag"]
+
+
+@pytest.mark.parametrize("fault", [100, np.nan])
+def test_a_gross_fault_in_two_of_a_few_groups_is_found(fault):
+    rng, batches = np.random.default_rng(0), np.arange(1500) // 250
+    before, after = (customers(rng, 1500).assign(batch_id=batches + first) for first in (0, 6))
+    after["income"] *= np.where(batches < 2, fault, 1)
+    assert gl.compare(before, after, rng=0).changed_columns == ["income"]
 
 
 def test_the_options_still_find_a_real_change():

@@ -180,6 +180,13 @@ def test_ranges_of_time_are_counted_per_period(run):
     code, out = against("2026-01-13")
     assert (code, "The rows per day rose from 440 to 880." in out) == (1, True)
     assert "The rows per day fell from 440 to" in against("2026-01-14")[1]
+    assert against("2026-01-11")[0] == 0  # A day of the same week has lost no rows.
+
+
+def test_a_period_with_no_rows_is_named(run):
+    dated(days=9, rows=100).to_csv("days.csv", index=False)
+    ranges = "--during", "2026-01-05..2026-01-11", "--during", "2026-01-13..2026-01-14"
+    assert "has no rows for 2026-01-14." in run("compare", "days.csv", "--time", "time", *ranges)[2]
 
 
 @pytest.mark.parametrize("share", [0, 0.05, 0.3, 1])

@@ -112,9 +112,62 @@ def test_no_key_is_needed_and_a_tolerance_is_of_the_whole_table(compare):
     assert not compare(before, before.assign(age=after.age), allow="changed rows").reject
 
 
-def test_a_slight_change_in_every_row_is_found():
-    found = gl.compare(TABLE, TABLE.assign(income=(TABLE.income * 1.01).round(2)), rng=0)
-    assert found.column_changes[0].summary == "multiplied by about 1.01, in 6,000 rows (100%)"
+@pytest.mark.parametrize("dropped", [[], ["order_id", "time"]])
+def test_a_slight_change_in_every_row_is_found_and_hides_no_lost_rows(compare, dropped):
+    before = TABLE.drop(columns=dropped).assign(weight=np.random.default_rng(0).random(ROWS))
+    found = compare(before, before.assign(income=(before.income * 1.01).round(2))[600:])
+    assert found.column_changes[0].summary == "multiplied by about 1.01, in 5,400 rows (90%)"
+    assert counts(found) == (0, 5400, 600, 0, 0)
+
+
+def test_changed_rows_that_are_too_many_to_pair_are_counted_from_a_sample(compare, monkeypatch):
+    monkeypatch.setattr("gramless.inference.compare.rebuild.streamed._SAMPLED_CELLS", 8000)
+    changed = np.arange(ROWS) % 2
+    found = compare(TABLE, TABLE.assign(income=TABLE.income + changed, age=TABLE.age + SOME)[7:])
+    assert (found.overlap.lost, found.changed_columns) == (7, ["income", "age"])
+    assert found.overlap.changed == pytest.approx(ROWS / 2, rel=0.15)
+    assert found.column_changes[1].summary.endswith(f"in {SOME[7:].sum()} rows (1%)")
+
+
+EVERY_ROW = {
+    "noise": ("income", lambda t: t.income * np.random.default_rng(0).normal(1, 0.05, ROWS)),
+    "labels swapped": ("note", lambda t: t.note.map({"fine": "late again", "late again": "fine"})),
+    "labels a row off": ("plan", lambda t: np.roll(t.plan, 1)),
+    "dates an hour off": ("time", lambda t: t.time + pd.Timedelta(hours=1)),
+    "dates cut to midnight": ("time", lambda t: t.time.dt.floor("D")),
+}
+
+
+@pytest.mark.parametrize(("name", "change"), EVERY_ROW.values(), ids=EVERY_ROW)
+def test_a_column_that_changed_in_most_rows_is_named(compare, name, change):
+    found = compare(TABLE, TABLE.assign(**{name: change(TABLE)}))
+    assert (found.reject, found.changed_columns) == (True, [name])
+
+
+def test_a_column_that_is_measured_anew_is_compared_as_a_distribution():
+    after = TABLE.assign(age=customers(np.random.default_rng(5), ROWS).age)
+    assert not gl.compare(TABLE, after[200:], rng=0).reject
+    assert gl.compare(TABLE, after.assign(age=after.age + 5), rng=0).changed_columns == ["age"]
+
+
+@pytest.mark.parametrize("columns", [["price"], ["price", "plan"]])
+def test_changed_rows_of_a_narrow_table_are_paired_by_rank(columns):
+    before = TABLE.assign(price=np.random.default_rng(0).lognormal(7, 1, ROWS).round(2))[columns]
+    found = gl.compare(before, before.assign(price=(before.price * (1 + SOME / 5)).round(2)), rng=0)
+    assert found.column_changes[0].summary == "multiplied by about 1.2, in 60 rows (1%)"
+
+
+@pytest.mark.parametrize("table", [TABLE[:12], TABLE[["plan", "active", "age"]]])
+def test_every_row_twice_fails_in_a_small_or_a_narrow_table(table):
+    found = gl.compare(table, pd.concat([table, table]), rng=0)
+    assert (found.reject, found.problems[0].kind) == (True, "repeated rows")
+
+
+def test_another_word_in_the_place_of_a_number_is_a_changed_row():
+    before, after = (
+        TABLE.assign(income=TABLE.income.astype(str).mask(SOME, word)) for word in ("<0.5", "ERROR")
+    )
+    assert gl.compare(before, after, rng=0).changed_columns == ["income"]
 
 
 def test_a_column_that_is_shuffled_is_found_although_it_depends_on_nothing():

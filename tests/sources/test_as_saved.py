@@ -64,6 +64,10 @@ def test_a_zip_of_several_files_is_refused(tmp_path):
         ("$900K", 9e5),
         ("($1.2M)", -1.2e6),
         ("3.5bn EUR", 3.5e9),
+        ("$1.2 million", 1.2e6),
+        ("R 2680.80", 2680.8),
+        ("sek 2680.80", 2680.8),
+        ("top 10", np.nan),
         ("BOB1234", np.nan),
         ("PEN-123", np.nan),
         ("5m", np.nan),
@@ -137,6 +141,17 @@ def test_a_row_of_totals_is_left_out_of_every_file(tmp_path, monkeypatch, label,
         table.assign(income=table.income.map(spell)).to_csv(tmp_path / f"{k}.csv", index=False)
     source = entrance.open_source(tmp_path, "t", entrance.ReadOptions())
     assert len(source) == len(source.read()) == 800
+
+
+def test_totals_are_left_out_above_a_footer_and_of_a_frame(tmp_path):
+    table = customers(np.random.default_rng(0), 300)[["plan", "income", "age"]].dropna()
+    whole = table.astype({"age": float})
+    whole.loc[300] = "Total", table.income.sum(), table.age.sum()
+    assert gl.dependence(whole, rng=0).to_dict()["rows"] == len(table)
+    whole.loc[301] = "Average", table.income.mean(), table.age.mean()
+    whole.loc[302] = "Exported on Monday", None, None
+    whole.to_csv(tmp_path / "t.csv", index=False)
+    assert len(entrance.read(tmp_path / "t.csv", "t")) == len(table)
 
 
 def test_a_last_value_that_is_a_sum_by_chance_stays(tmp_path):

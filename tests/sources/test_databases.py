@@ -245,6 +245,11 @@ def test_postgres_infinite_dates_are_the_ends_of_the_calendar(postgres):
     assert (a.show(0), b.show(0), c.missing.all()) == ("9999-12-31", "0001-01-01", True)
 
 
+def test_a_column_may_have_the_name_of_one_of_the_readers_own_aliases(postgres):
+    query = "SELECT 1 AS p, 2 AS q, 3 AS one"
+    assert list(entrance.read(postgres, "t", ReadOptions(query=query)).columns) == ["p", "q", "one"]
+
+
 def test_a_materialized_view_is_a_table(postgres):
     execute(postgres, "CREATE SCHEMA m", "CREATE MATERIALIZED VIEW m.v AS SELECT 7 AS x")
     assert entrance.read(postgres, "t", ReadOptions(table_name="m.v")).columns["x"][0].as_py() == 7
@@ -278,6 +283,9 @@ def test_the_driver_gets_the_url_as_it_was_typed(monkeypatch, url):
         "postgresql://ana:hunter?gatherer@127.0.0.1:1/shop",
         "postgresql://ana:hunter@gatherer@127.0.0.1:1/shop",
         "ana:hunter/gatherer@127.0.0.1:1/shop",
+        "ana:/hunter@127.0.0.1:1/shop",
+        'postgresql://127.0.0.1:1/shop?password=gatherer"hunter%zz',
+        'postgresql://127.0.0.1:1/shop?password=ab&gatherer"hunter',
     ],
 )
 def test_no_part_of_a_password_is_shown_wherever_its_url_is_given(run, url):

@@ -10,7 +10,7 @@ from typing import Any
 from gramless._errors import InputError
 from gramless._wording import listed
 from gramless.columns import key
-from gramless.columns.base import Column, Sides, Style, is_mostly
+from gramless.columns.base import Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories, mixture_notices
 from gramless.columns.duration import Durations, seconds_of
 from gramless.columns.kinds import KINDS, kind_of
@@ -176,8 +176,7 @@ class Schema:
                 f"Column {name!r} has the units {listed(units)}, which are not converted."
             )
             self.fields.extend([Field(name, "unit", found.styles)] * (len(sides) > 1))
-        common = kind is Numbers and not is_mostly({"number", "boolean"}, sides)
-        if common and len(sides) > 1 and len(words_among(sides)) > 2:
+        if kind is Numbers and len(sides) > 1 and len(words_among(sides)) > 1:
             self.fields.append(Field(name, "word", found.styles))
 
 

@@ -6,7 +6,7 @@ The sum of two sketches is the sketch of both batches, whatever the order of the
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any, TypeAlias
@@ -144,6 +144,20 @@ class Histogram:
             more = int(np.partition(differences, -_BUCKETS)[-_BUCKETS]).bit_length()
         starts, totals = counted(keys := keys >> more, counts)
         return cls(dropped + more, keys[starts], totals, ends)
+
+    def blurred(self) -> Histogram:
+        """Return the same counts with too few digits to give any one number away.
+
+        They keep 12 bits, of the numbers or of their range, whichever is finer.
+        """
+        if not len(self.keys):
+            return self
+        span = (int(self.keys[-1]) - int(self.keys[0])).bit_length()
+        if (more := min(span - 12, 52 - 12 - self.dropped)) <= 0:
+            return self
+        starts, totals = counted(keys := self.keys >> more, self.counts)
+        wide = Histogram(self.dropped + more, keys[starts], totals, [-np.inf, np.inf])
+        return replace(wide, ends=[float(wide.bounds[0, 0]), float(wide.bounds[1, -1])])
 
     @cached_property
     def total(self) -> int:

@@ -15,15 +15,20 @@ from gramless.columns.time import is_coded_time
 from gramless.resampling import serial, units
 from gramless.sources.table import Table
 
-_FEWEST_IF_NAMED, _FEWEST = 5, 10
-"""The groups that each table must have to itself. Five a side allow a p-value of 0.008. Without a
-name such as store_id, so few values are more likely to be categories that came and went."""
+_FEWEST_IF_NAMED, _FEWEST = 5, 20
+"""The groups that each table must have to itself. Five a side allow a p-value of 0.008. In a
+compared column without a name such as store_id, under twenty are more likely renamed categories."""
 _SPLIT_IF_NAMED, _SPLIT = 0.1, 0.5
 """The share of the rows that must be in such groups, beyond chance. Both are judgements."""
 _REPEATED = 0.2
 """If a smaller share of the rows comes in pairs, no variance is inflated by more than a fifth."""
 _FEWEST_IN_ONE_TABLE = 32
 """A test of dependence permutes up to about this many bins, and fewer groups would cost power."""
+_LARGEST_GROUPS, _BY_CHANCE = 40, 0.01
+"""Twins are looked for of this many groups, whose means are known best. So often, an identifier
+that isn't named as one is taken for a column that changed, which then raises a false alarm."""
+_SMOOTH = 0.5
+"""If the means of neighbouring values have this correlation, the values measure something."""
 
 
 class Identifier(NamedTuple):
@@ -40,7 +45,7 @@ def of_two(
 
     The first is the one to take as the groups: the coarsest of those that are split the most. A
     column that is `compared` might as well be a quantity or a category that changed, so it must
-    be written alike in both tables, and be named as an identifier or have rows that are alike.
+    be written alike in both tables, and be named as an identifier or behave as one.
     """
     second, found = np.arange(sum(map(len, tables))) >= len(tables[0]), []
     seen = min(len(table) / table.total for table in tables)
@@ -50,13 +55,13 @@ def of_two(
             continue
         own, split = _split(codes, second, seen)
         sure = named or name not in compared
-        if own < (_FEWEST_IF_NAMED if named else _FEWEST) or split < (
+        if own < (_FEWEST_IF_NAMED if sure else _FEWEST) or split < (
             _SPLIT_IF_NAMED if sure else _SPLIT
         ):
             continue
         if _is_a_time(name, sides) or (name in compared and _was_altered(sides, codes, second)):
             continue
-        if sure or any(_alike_within(2 * codes + second, _others(compared, name))):
+        if sure or _behaves_as_one(codes, second, compared[name], _others(compared, name)):
             found.append(Identifier(name, int(codes.max()) + 1, split))
     most = max((one.split for one in found), default=0)
     return sorted(found, key=lambda one: (one.split < 0.9 * most, one.groups))
@@ -78,6 +83,14 @@ def of_one(table: Table, tested: Mapping[str, Column], candidates: Collection[st
         ):
             found.append((len(sizes), name))
     return min(found)[1] if found else None
+
+
+def share_between(codes: Ints, column: Column) -> float:
+    """Return the share of the variance of a column's ranks that lies between groups."""
+    values, codes = serial.series(column)[0], np.unique(codes, return_inverse=True)[1]
+    sizes = np.bincount(codes)
+    within = np.sum((values - (np.bincount(codes, values) / sizes)[codes]) ** 2)
+    return float(1 - within / max(len(codes) - len(sizes), 1) / values.var()) if values.any() else 0
 
 
 def _others(columns: Mapping[str, Column], name: str) -> list[Column]:
@@ -135,6 +148,61 @@ def _alike_within(codes: Ints, columns: Sequence[Column]) -> Iterator[bool]:
         yield serial.is_harmful(jumps.mean() / (within + 1e-12), freedom, bar)
 
 
+def _behaves_as_one(codes: Ints, second: Bools, own: Column, others: Sequence[Column]) -> bool:
+    """Return whether rows with one value are alike, and not as a quantity or a category makes them.
+
+    The neighbouring values of a quantity have similar rows. Words with no digit name categories,
+    and a code that was renamed has a twin in the other table, with the same share and means.
+    """
+    if not any(_alike_within(2 * codes + second, others)):
+        return False
+    if own.kind != "number" and not any(
+        re.search(r"\d", own.show(row)) for row in (0, len(own) - 1)
+    ):
+        return False
+    values = [(ranks := serial.series(column)[0]) / (ranks.std() or 1) for column in others]
+    before, after = (
+        _profiles(codes[rows], [v[rows] for v in values]) for rows in (~second, second)
+    )
+    is_a_quantity = own.kind == "number" and _is_smooth(before) and not _are_mixed(codes, second)
+    return not (is_a_quantity or _has_twins(before, after))
+
+
+def _profiles(codes: Ints, values: Sequence[Floats]) -> Floats:
+    """Return each group's log share and its means, which all have about the same noise."""
+    codes = np.unique(codes, return_inverse=True)[1]
+    sizes = np.bincount(codes)
+    means = [np.bincount(codes, own) / sizes for own in values]
+    return np.column_stack([np.log(sizes / len(codes)), *means])
+
+
+def _are_mixed(codes: Ints, second: Bools) -> bool:
+    """Return whether the tables' values lie among each other, as if drawn from one list."""
+    from scipy.stats import ks_2samp
+
+    return bool(ks_2samp(np.unique(codes[~second]), np.unique(codes[second])).pvalue > _BY_CHANCE)
+
+
+def _is_smooth(profiles: Floats) -> bool:
+    centred = profiles - profiles.mean(axis=0)
+    correlations = (centred[1:] * centred[:-1]).sum(axis=0) / ((centred**2).sum(axis=0) + 1e-12)
+    by_chance = serial.z_of_the_largest(len(correlations)) / np.sqrt(len(profiles))
+    return bool(correlations.max() > max(_SMOOTH, by_chance))
+
+
+def _has_twins(before: Floats, after: Floats) -> bool:
+    """Return whether the largest groups have their nearest in the other table too often."""
+    from scipy.special import bdtrc
+
+    both, largest = np.r_[before, after], np.argsort(-before[:, 0])[:_LARGEST_GROUPS]
+    across = 0
+    for group in largest:
+        distances = ((both - both[group]) ** 2).sum(axis=1)
+        distances[group] = np.inf
+        across += distances.argmin() >= len(before)
+    return bool(bdtrc(across - 1, len(largest), len(after) / (len(both) - 1)) < _BY_CHANCE)
+
+
 def _is_a_time(name: str, sides: Sequence[ColumnParser]) -> bool:
     return is_coded_time(name, sides, [side.stored for side in sides])
 
@@ -166,16 +234,13 @@ def _shape(text: str) -> str:
 
 
 def _are_counted_alike(old: Floats, new: Floats) -> bool:
-    """Return whether two sets of numbers are as dense, and no factor turns one into the other."""
+    """Return whether two sets of numbers are as dense, and no factor or shift makes them one."""
     gaps = [np.ptp(own) / len(own) for own in (old, new)]
     if max(gaps) > 1.5 * min(gaps):
         return False
     if max(gaps) < 4:  # Some factor fits any two runs of consecutive numbers.
         return True
-    levels = np.linspace(0.5, 1, 11)
-    with np.errstate(all="ignore"):
-        factors = np.quantile(new, levels, method="lower") / np.quantile(
-            old, levels, method="lower"
-        )
-    factors = factors[np.isfinite(factors) & (factors != 1)]
-    return not any(np.isin(np.round(old * factor), new).mean() > 0.5 for factor in factors)
+    x, y = (np.quantile(own, np.linspace(0.5, 1, 11), method="lower") for own in (old, new))
+    factors = y[x != 0] / x[x != 0]
+    guesses = [*(old * f for f in factors[factors != 1]), *(old + d for d in (y - x)[y != x])]
+    return not any(np.isin(np.round(guess), new).mean() > 0.5 for guess in guesses)

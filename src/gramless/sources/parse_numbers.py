@@ -27,9 +27,14 @@ _ISO_4217 = """
 _LETTERS = "|".join(_ISO_4217.split()) + r"|[kK]r\.?|zł|Kč|Ft|lei|Rs\.?|Rp|RM|S?Fr\.|лв\.?|грн\.?"
 CURRENCY = re.compile(f"{_SIGNS}|{_LETTERS}")
 SCALES = {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9, "t": 12, "tn": 12}
+SCALES |= {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 """The power of ten that letters after an amount stand for, as in $1.2M."""
-# Letters that run straight into whole numbers, as in BOB1234, are a key and not a currency.
-_BEFORE = rf"(?:{_SIGNS})\s?|(?:{_LETTERS})(?:\s|(?=-?\d+[.,]\d))"
+# Letters that run straight into whole numbers, as in BOB1234, are a key and not a currency. The
+# rand's R, and a code in lower case such as top, are one only before an amount with cents.
+_BEFORE = (
+    rf"(?:{_SIGNS})\s?|(?:{_LETTERS})(?:\s|(?=-?\d+[.,]\d))"
+    rf"|(?:R|(?i:{_SIGNS}|{_LETTERS}))\s?(?=-?[\d.,\s]+[.,]\d\d$)"
+)
 _NUMBER = re.compile(
     rf"(?P<bracket>\()?(?P<sign>[-+−]?)\s?(?P<currency>{_BEFORE})?(?P<inner>[-−]?)"
     r"(?P<digits>[\d.,](?:[\d.,'’\s]{0,40}[\d.,])?)(?P<exponent>[eE][-+]?\d{1,3})?"

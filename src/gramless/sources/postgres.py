@@ -78,7 +78,9 @@ def _types(cursor: Any, query: str) -> dict[str, str]:
     A domain has the type that it is built on, which is what COALESCE with a null gives.
     """
     no_rows = f"(SELECT) AS one LEFT JOIN ({query} LIMIT 0) AS q ON true"
-    cursor.execute(f"SELECT json_object_keys(row_to_json(p)) FROM (SELECT q.* FROM {no_rows}) AS p")
+    cursor.execute(
+        f"SELECT json_object_keys(row_to_json(p.*)) FROM (SELECT q.* FROM {no_rows}) AS p"
+    )
     names = [name for (name,) in cursor.fetchall()]
     each = (f"pg_typeof(COALESCE(q.{duck.identifier(name)}, NULL))::text" for name in names)
     cursor.execute(f"SELECT unnest(ARRAY[{', '.join(each)}]::text[]) FROM {no_rows}")

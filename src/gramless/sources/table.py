@@ -46,8 +46,8 @@ class Table:
     """Whether its owner has no further use for it, so that `compare` may empty it once read."""
     lacks_types: Collection[str] = ()
     """The kinds of value, such as "time", for which this table's format has no type."""
-    periods: tuple[int, str] | None = None
-    """If these are the rows of a range of time, its length, such as (7, "day")."""
+    periods: tuple[range, str] | None = None
+    """If these are the rows of a range of time, its periods by number, and their unit: "day"."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Where readers of the table keep what they have worked out. A changed copy starts afresh."""
 

@@ -17,17 +17,30 @@ _LABEL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totaal|totale|total
 _LAST_ROWS = 200
 """A word such as Total is an ordinary label if one of this many rows above has it: a round figure.
 """
+_MOST_BELOW = 3
+"""So many rows, such as an average and a footer, may follow the totals."""
 _FEWEST_TERMS = 10
 """With fewer terms, a last value may be their sum by chance, unless its row is called a total."""
 
 
 def without_totals(last: Table, earlier: Callable[[], Iterable[Table]] = list) -> Table:
-    """Leave out a file's last row, with a notice, if it holds the sums of the rows above it.
+    """Leave out a row near a file's end that holds the sums of those above, and all that follows.
 
-    `last` is the file's last batch. The `earlier` ones are only read if the row looks like a total.
+    `last` is the file's last batch. The `earlier` ones are only read if a row looks like a total.
     """
-    if len(last) < 2:
-        return last
+    for below in range(min(_MOST_BELOW + 1, len(last) - 1)):
+        if found := _summed(rows := last.take(slice(len(last) - below)), earlier):
+            row = "A row near the end" if below else "The last row"
+            rest = "is left out" + " with what follows" * bool(below)
+            notice = (
+                f"{row} of {last.name} is the sum of the others in {listed(found)}, and {rest}."
+            )
+            return rows.take(slice(-1)).noting(notice)
+    return last
+
+
+def _summed(last: Table, earlier: Callable[[], Iterable[Table]]) -> list[str]:
+    """Return the columns in which the last row is the sum of all the others."""
     row, above = last.take(slice(-1, None)), last.take(slice(-_LAST_ROWS, -1))
     cells = {name: str(array[0].as_py() or "").strip() for name, array in row.columns.items()}
     labelled = any(
@@ -42,24 +55,18 @@ def without_totals(last: Table, earlier: Callable[[], Iterable[Table]] = list) -
         if labelled or _stands_out(total, above.columns[name][-_FEWEST_TERMS:])
     }
     if not suspects or not (labelled or 2 * len(suspects) >= len(totals) or "" in cells.values()):
-        return last
+        return []
     sums = {name: np.zeros((2, 2)) for name in suspects}
     for batch in chain(earlier(), [last.take(slice(-1))]):
         for name in sums.keys() & batch.columns.keys():
             values = np.nan_to_num(_readings(batch.columns[name])).clip(-1e200, 1e200)
             sums[name] += values.sum(axis=1), np.count_nonzero(values, axis=1)
-    found = [
+    return [
         name
         for name, (total, terms) in sums.items()
         if _agree(suspects[name], total, terms, cells[name])
         and terms.max() >= (2 if labelled else _FEWEST_TERMS)
     ]
-    if not found:
-        return last
-    notice = (
-        f"The last row of {last.name} is the sum of the others in {listed(found)}, and is left out."
-    )
-    return last.take(slice(-1)).noting(notice)
 
 
 def _readings(array: Array) -> Any:

@@ -108,7 +108,7 @@ def _problems(outcome: Outcome, rules: Rules) -> tuple[list[Problem], list[str]]
     """Return the problems, each with whether it fails, and what is only worth a notice."""
     (run, (before, after), match), notices = outcome, list[str]()
     found = [*run.pooled.problems, *_unmatched(run.given, after.total)]
-    if match is not None:
+    if match is not None and before.periods == after.periods:  # Another range has other rows.
         found = _with_lost_and_repeated(found, match, before.total)
     elif not run.settings.of_groups and (count := problems.of_the_count(before, after)):
         if rules.strict or after.periods:
@@ -163,7 +163,7 @@ def _with_edits(
         )
         if name in found or (kind == "shuffled" and name in related):
             continue
-        findings = [Finding(kind, edit.summary, details | {"rows": len(edit.old)}, edit.segment)]
+        findings = [Finding(kind, edit.summary, details | {"rows": edit.rows}, edit.segment)]
         findings += tested[name].findings if name in tested and not edit.rule else []
         summary = "; ".join(finding.summary for finding in findings)
         found[name] = ColumnChange(name, summary, 1 / count, Effect.exactly(edit.share), findings)

@@ -9,6 +9,7 @@ import numpy as np
 from gramless import _checks, _privacy
 from gramless._errors import InputError
 from gramless._types import Seed
+from gramless._wording import listed
 from gramless.engine.schedule import in_parallel
 from gramless.inference.compare import division, majority
 from gramless.inference.compare.api import LEAST_ALPHA, compare
@@ -68,10 +69,10 @@ class GroupComparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON of the group that stands out most, with a verdict for all the groups."""
-        each = {
-            name if _privacy.can_be_named(name) else f"{_privacy.ADDRESS} {place}": result.to_dict()
-            for place, (name, result) in enumerate(self.groups.items(), 1)
-        }
+        each = {}
+        for place, (name, result) in enumerate(self.groups.items(), 1):
+            shown = _privacy.shown(name, result._tables[1].total)
+            each[name if shown == name else f"{shown} {place}"] = result.to_dict()
         first = next(iter(each))
         named = (name for group in each.values() for name in group["changed_columns"])
         return each[first] | {
@@ -171,6 +172,12 @@ def compare_by(
         raise InputError(
             f"With {len(tested)} groups, `alpha` must be at least {LEAST_ALPHA * len(tested):g}."
         )
+    roles = [options.get(role) for role in ("include", "exclude", "given", "groups", "target")]
+    named = {as_spelt(name, source.columns) for role in roles for name in plain_names(role)}
+    own = [name for name in parts.describing() if name not in named]
+    if own and len({by, *own, *options["exclude"]}) < len(source.columns):
+        options["exclude"] += own
+        parts.note(f"Set aside, as each {by!r} has values of its own there: {listed(own)}.")
     seeds = rng.spawn(len(tested)) if isinstance(rng, np.random.Generator) else [rng] * len(tested)
 
     def against(healthy: Collection[str], names: Collection[str]) -> dict[str, Comparison]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,10 +14,12 @@ import numpy as np
 from gramless import _privacy
 from gramless._errors import InputError
 from gramless._types import Bools, Ints
+from gramless.columns import key
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, na_notices
 from gramless.features import hashing
+from gramless.sources import arrow
 from gramless.sources.distinct import Distinct
 from gramless.sources.partitions import Dataset, Partition, Spool
 from gramless.sources.table import Table
@@ -27,6 +29,9 @@ MAX_GROUPS = 50
 _REST_A_ROW, _FEWEST_OF_THE_REST = 16, 2**17
 """A streamed group meets at least so many times its rows of the rest, which keeps 16/17 of what an
 endless rest would tell, and at least as many rows as a large table's sample has."""
+_ROWS_TO_DESCRIBE, _NEXT_TO_NONE = 2000, 0.2
+"""Among so many rows of each group, labels repeat if they are under this share of the rows.
+Sparse ones, such as products, don't."""
 
 
 class Division(ABC):
@@ -55,28 +60,56 @@ class Division(ABC):
                 raise InputError(f"`by` needs two groups of at least 2 rows. {self._notices[-1]}")
         self._sizes[self._sizes < 2] = 0
 
+    def note(self, notice: str) -> None:
+        self._notices.append(notice)
+
     @property
     def tested(self) -> list[str]:
         """Of two groups, only the second is tested."""
         return list(self.groups)[len(self.groups) == 2 :]
 
+    def shown(self, name: str) -> str:
+        return _privacy.shown(name, self._sizes[self.groups[name]])
+
+    def describing(self) -> list[str]:
+        """Return the columns that only say which group a row is in, as a store's clerks do.
+
+        Their labels repeat within a group, and next to no row has a label that most groups have.
+        """
+        nobody = np.zeros(len(self._sizes), bool)
+        groups = (self._sides(self.groups[name], nobody)[1] for name in self.tested)
+        heads = [group.head().take(slice(_ROWS_TO_DESCRIBE)) for group in groups]
+        shared = [name for name in heads[0].columns if all(name in h.columns for h in heads)]
+        return [name for name in shared if len(heads) > 2 and _describes_groups(name, heads)]
+
     def sides(self, name: str, healthy: Collection[str]) -> tuple[Table | Dataset, Table | Dataset]:
         """Return the rows of the healthy groups other than one group, and that group's."""
         others = [other for other in healthy if other != name]
-        label = f"{self._by} ≠ {_privacy.shown(name)}"
+        label = f"{self._by} ≠ {self.shown(name)}"
         if len(others) == 1:
-            label = f"{self._by} = {_privacy.shown(others[0])}"
+            label = f"{self._by} = {self.shown(others[0])}"
         elif len(others) < len(self.groups) - 1:
             label = f"{len(others)} groups that are alike"
         in_the_rest = np.isin(np.arange(len(self._sizes)), [self.groups[one] for one in others])
         rest, own = self._sides(self.groups[name], in_the_rest)
         return (
             replace(rest, name=label, notices=[*self._notices, *rest.notices]),
-            replace(own, name=f"{self._by} = {_privacy.shown(name)}", notices=self._notices),
+            replace(own, name=f"{self._by} = {self.shown(name)}", notices=self._notices),
         )
 
     @abstractmethod
     def _sides(self, code: int, in_the_rest: Bools) -> tuple[Table | Dataset, Table | Dataset]: ...
+
+
+def _describes_groups(name: str, groups: Sequence[Table]) -> bool:
+    sides = [ColumnParser.of(group, name) for group in groups]
+    if not (key.is_named_as_key(name) or all(side.kind == "category" for side in sides)):
+        return False
+    each = [Counter(arrow.as_text(side.array).to_pylist()) for side in sides]
+    having = Counter(label for own in each for label in own)
+    widespread = sum(own[label] for own in each for label in own if 2 * having[label] > len(each))
+    rows = sum(own.total() for own in each)
+    return max(having.total(), widespread) < _NEXT_TO_NONE * rows
 
 
 class InMemory(Division):
@@ -114,8 +147,8 @@ class Streamed(Division):
         for run in source.map(partial(self._spooled, levels)):
             for own, shared in run:
                 for parts, new in (self._own, own), (self._shared, shared):
-                    for key, part in new.items():
-                        parts[key].append(part)
+                    for code, part in new.items():
+                        parts[code].append(part)
 
     def _spooled(
         self, levels: Collection[int], batches: Iterable[tuple[int, Table]]

@@ -33,16 +33,22 @@ def against_the_healthy(first: dict[str, Comparison], against: Against) -> dict[
     for _ in range(_MOST_ROUNDS):
         if not (differing := [name for name in healthy if results[name].reject]):
             left_out = [name for name in first if name not in healthy]
+            if 2 * len(healthy) == len(first) and _agree(against(left_out, left_out)):
+                break  # Either half may be the healthy one.
             return results | against(healthy, left_out) if left_out else results
         worst = _worst({name: max(severity(results[name])[1], 0.0) for name in differing})
         # A few large groups can make up most of the rest, and the many then seem to stand out.
         many = len(first) / 2 < len(worst) < len(healthy)
         leaving = worst[:1] if len(worst) == len(healthy) else worst
         healthy = worst if many else [name for name in healthy if name not in leaving]
-        if len(healthy) <= len(first) / 2:
+        if len(healthy) < max(len(first) / 2, 2):
             break
         results |= against(healthy, [name for name in differing if name in healthy])
     return first
+
+
+def _agree(results: Mapping[str, Comparison]) -> bool:
+    return not any(result.reject for result in results.values())
 
 
 def _worst(sizes: Mapping[str, float]) -> list[str]:

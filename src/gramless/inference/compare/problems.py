@@ -31,6 +31,8 @@ _FEWER, _MORE = 3, 1.5
 period are many if they rose by half, which is nearer to a second load than to none."""
 _SURE, _NOTABLE = 4.0, 0.01
 """A share must rise by this many standard errors, which chance does once in 30,000, and by 1%."""
+_FEWEST_DISTINCT = 10
+"""So many distinct rows all come an even number of times in one table of a thousand, at most."""
 _DAY, _CENTURY = 86_400, 100 * 365 * 86_400
 _HOURS = {"hour": 1, "day": 24, "month": 730.5}
 _YEAR_2099 = 4_070_908_800
@@ -120,8 +122,8 @@ def of_the_count(before: Table, after: Table) -> Problem | None:
         return Problem("rows", [], summary, False) if _FEWER * after.total < before.total else None
     unit = min(before.periods[1], after.periods[1], key=_HOURS.__getitem__)
     old, new = (
-        table.total / count * _HOURS[unit] / _HOURS[own]
-        for table, (count, own) in ((before, before.periods), (after, after.periods))
+        table.total / len(periods) * _HOURS[unit] / _HOURS[own]
+        for table, (periods, own) in ((before, before.periods), (after, after.periods))
     )
     if old / _FEWER <= new <= old * _MORE or abs(new - old) < _SURE * np.sqrt(old):
         return None
@@ -136,24 +138,38 @@ def of_the_rows(
 ) -> Iterator[Problem]:
     """Check for rows that repeat, and the keys and dates that the test sets aside."""
     after = tables[1]
+    where = ", in a sample" * bool(after.sampled_from)
     sides = {name: [ColumnParser.of(table, name) for table in tables] for name in shared}
 
     def identities(side: int) -> Iterator[Floats]:
         return (both[side].stored.identities() for both in sides.values())
 
     # Rows also repeat more if they have fewer values to choose from, which shuffling leaves alone.
-    more = _more_repeats([repeats.row_codes(identities(side)) for side in (0, 1)], after)
+    rows = [repeats.row_codes(identities(side)) for side in (0, 1)]
+    times, more = _times_over(rows[1]) // _times_over(rows[0]), _more_repeats(rows, after)
     if more and repeats.exceed_chance(list(identities(1))):
-        yield Problem("repeated rows", [], f"Rows repeat: {more} of them are the same as another.")
+        yield Problem(
+            "repeated rows", [], f"Rows repeat: {more} of them are the same as another{where}."
+        )
+    elif times > 1:
+        yield Problem("repeated rows", [], f"Rows repeat: after has every row {times} times.")
     included = [(field.name, field.kind) for field in schema.fields if field.kind == "time"]
     for name, reason in [*schema.set_aside.items(), *included]:
         if reason == "time":
             for what, fails in _dates(sides[name]):
                 yield Problem("dates", [name], f"In {name!r}, {what}.", fails)
-        elif not more:
+        elif not more and times < 2:
             keys = [repeats.row_codes([s.stored.identities()])[~s.missing] for s in sides[name]]
             if rise := _more_repeats(keys, after):
-                yield Problem("repeated keys", [name], f"Key {name!r} repeats in {rise} of rows.")
+                yield Problem(
+                    "repeated keys", [name], f"Key {name!r} repeats in {rise} of rows{where}."
+                )
+
+
+def _times_over(codes: Ints) -> int:
+    """Return the greatest number that divides the count of every distinct row."""
+    counts = np.unique(codes, return_counts=True)[1]
+    return int(np.gcd.reduce(counts)) if len(counts) >= _FEWEST_DISTINCT else 1
 
 
 def _more_repeats(codes: Sequence[Ints], after: Table) -> str | None:
@@ -173,13 +189,12 @@ def _more_repeats(codes: Sequence[Ints], after: Table) -> str | None:
         return None
     if z_of_counts(whole[0], len(codes[0]), whole[1], len(codes[1])) < _SURE:
         return None
-    shares = _wording.shares(whole[0] / len(codes[0]), whole[1] / len(codes[1]))
-    return f"in a sample, {shares}" if after.sampled_from else shares
+    return _wording.shares(whole[0] / len(codes[0]), whole[1] / len(codes[1]))
 
 
 def _dates(sides: Sequence[ColumnParser]) -> Iterator[tuple[str, bool]]:
     """Yield what is amiss in a column of dates, and whether that is sure to be a fault."""
-    each, are_dates = _seconds(sides)
+    each, are_dates = seconds(sides)
     old, new = (values[~np.isnan(values)] for values in each)
     if min(len(old), len(new)) < 2:
         return
@@ -196,7 +211,7 @@ def _dates(sides: Sequence[ColumnParser]) -> Iterator[tuple[str, bool]]:
         yield f"every date is now {only}", not is_next
 
 
-def _seconds(sides: Sequence[ColumnParser]) -> tuple[list[Floats], bool]:
+def seconds(sides: Sequence[ColumnParser]) -> tuple[list[Floats], bool]:
     """Return each side's dates in seconds if they are plain, and otherwise their identities."""
     if any(side.kind == "time" for side in sides) and not any(map(_is_a_time_of_day, sides)):
         with suppress(InputError):  # Nothing shows whether the day comes first.

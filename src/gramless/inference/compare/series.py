@@ -2,7 +2,8 @@
 
 The slowest column sets the length of a stretch, and there may be only twelve. So few can't judge a
 column that wanders, and can't see a fault that fills two of them. Such columns get tests of their
-own, which together add about 1% of false alarms at most.
+own, which together add about 1% of false alarms at most. Groups that the user didn't ask for may be
+just as few, so a column that turns wild in some of them is found in the same way.
 """
 
 from dataclasses import replace
@@ -19,7 +20,7 @@ from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.families.margins import MarginFamily
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
-from gramless.resampling import serial, two_samples, units, wandering
+from gramless.resampling import identifiers, serial, two_samples, units, wandering
 from gramless.resampling.permutation import Layout
 from gramless.sources.table import Table
 
@@ -31,6 +32,9 @@ _WILD_SHARE, _WILD_ROWS, _WILD_RANGES, _WILD_RISE = 0.02, 20, 5, 10
 """Values of a new sort must fill this share of the rows, and so many. A number is of a new sort if
 it lies 5 ranges beyond the old range, where a random walk hardly ever gets, and any
 other value if it has become 10 times as common. All are judgements."""
+_MIXED = 0.5
+"""If groups account for less than this share of a column's variance, a new group is unlikely to
+have values of a new sort by nature."""
 
 
 class StepsOf(Field):
@@ -50,8 +54,17 @@ def steadied(pooled: Pooled, settings: Settings) -> tuple[Pooled, list[str]]:
     There is a notice if any column is read so.
     """
     (before, after), fields = pooled.sides, pooled.schema.fields
-    tested = [one for one in fields if settings.ordered and one.name not in settings.given]
-    slow = {f.label: f for f in tested if wandering.wanders([before[f.label], after[f.label]])}
+    tested = [one for one in fields if one.name not in settings.given]
+    if settings.found_groups and pooled.groups is not None:
+        own = pooled.groups[: pooled.sizes[0]]
+        tested = [f for f in tested if identifiers.share_between(own, before[f.label]) < _MIXED]
+    elif not settings.ordered:
+        return pooled, []
+    slow = {
+        f.label: f
+        for f in tested
+        if settings.ordered and wandering.wanders([before[f.label], after[f.label]])
+    }
     pvalues = {name: len(slow) * wandering.pvalue(before[name], after[name]) for name in slow}
     moved = {name: pvalue for name, pvalue in pvalues.items() if pvalue <= _LEVEL}
     moved |= {f.label: 0.0 for f in tested if _turns_wild(before[f.label], after[f.label])}

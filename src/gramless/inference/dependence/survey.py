@@ -29,6 +29,7 @@ from gramless.sources.memory import from_memory
 from gramless.sources.names import as_spelt, plain_names, require
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
+from gramless.sources.totals import without_totals
 
 MAX_PAIRS = 50_000
 LEAST_ALPHA = 1e-3
@@ -134,7 +135,9 @@ def dependence(
         table_name=table_name,
         query=query,
     )
-    loaded = _unpacked(entrance.read(table, "the table", reading))
+    loaded = entrance.read(table, "the table", reading)
+    # A frame may have been read from a spreadsheet, and one such row would decide every pair.
+    loaded = _unpacked(without_totals(loaded) if hasattr(table, "columns") else loaded)
     variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)
     units.check_choice(groups, ordered)
     roles = Roles.of(include, exclude, categorical, groups).spelt_as(loaded.columns)

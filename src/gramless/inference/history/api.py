@@ -9,7 +9,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from gramless import _checks
+from gramless import _checks, _privacy
 from gramless._errors import InputError
 from gramless._types import Seed
 from gramless.columns.schema import Roles
@@ -181,7 +181,7 @@ class History:
             "metric": conditions.metric,
             "incidents": [asdict(one, dict_factory=plain) for one in self.incidents],
             "periods": [asdict(one, dict_factory=plain) for one in self.periods],
-            "notices": self.notices,
+            "notices": list(map(_privacy.discreet, self.notices)),
         }
 
     def to_html(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _privacy, _secrets
+from gramless import _privacy, _secrets, _wording
 from gramless._errors import InputError
 from gramless._types import Ints
 from gramless.inference.history import values
@@ -91,20 +91,21 @@ def rows_during(
     periods = calendar.periods_named(when, "during")
     styles = values.learn_styles(source.head().spelt_as(time), {}) | style_of_paths(source)
 
-    def chosen(batch: Table) -> tuple[Table, Ints, int]:
+    def chosen(batch: Table) -> tuple[Table, Ints, int, list[int]]:
         batch = batch.spelt_as(time)
         local = calendar.times(batch, styles).local if len(batch) else np.empty(0)
         rows = np.flatnonzero(
             (local >= calendar.start(periods.start)) & (local < calendar.start(periods.stop))
         )
-        return batch.without(*time).take(rows), rows, len(batch)
+        seen = np.unique(calendar.period_of(local[rows])).tolist()
+        return batch.without(*time).take(rows), rows, len(batch), seen
 
     runs = (
         [[chosen(source)]]
         if isinstance(source, Table)
         else source.scan(lambda own: list(map(chosen, own)))
     )
-    parts, rows, sizes = zip(*(part for run in runs for part in run), strict=True)
+    parts, rows, sizes, seen = zip(*(part for run in runs for part in run), strict=True)
     positions = np.concatenate(
         [own + start for own, start in zip(rows, np.cumsum([0, *sizes]), strict=False)]
     )
@@ -112,5 +113,7 @@ def rows_during(
         raise InputError(f"{source.name} has no rows during {when}.")
     table = concat(f"{source.name}, {when}", [part for part in parts if len(part)])
     notices = list(dict.fromkeys([*source.notices, *table.notices]))
-    length = len(periods), calendar.every
-    return replace(table, positions=positions, notices=notices, periods=length)
+    if empty := sorted(set(periods).difference(*seen)):
+        named = _wording.listed(list(map(calendar.write, empty)), 3).replace("'", "")
+        notices.append(f"{source.name} has no rows for {named}.")
+    return replace(table, positions=positions, notices=notices, periods=(periods, calendar.every))

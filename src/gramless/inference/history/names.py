@@ -11,6 +11,8 @@ from gramless.inference.history.summary import Details, Summary
 
 Key: TypeAlias = tuple[str, bool, str]
 """A column, whether this is one of its words and not a whole value, and that word or value."""
+_LONG_NUMBER = 1e8
+"""A number of nine digits or more may be a phone's or an account's, so its histogram is blurred."""
 
 
 def concealer(summaries: Sequence[Summary]) -> Callable[[Summary], Summary]:
@@ -58,7 +60,13 @@ def _renamed(name: Callable[[str, bool, str], str], summary: Summary) -> Summary
         for one in summary.relations
     ]
     details = {column: of_column(column, own) for column, own in summary.details.items()}
-    return replace(summary, details=details, relations=relations)
+    columns = {
+        column: replace(own, numbers=own.numbers.blurred())
+        for column, own in summary.totals.columns.items()
+        if own.kind == "number" and min(own.numbers.ends, default=0) >= _LONG_NUMBER
+    }
+    totals = replace(summary.totals, columns={**summary.totals.columns, **columns})
+    return replace(summary, totals=totals, details=details, relations=relations)
 
 
 def _merged(name: Callable[[str], str], shares: Mapping[str, float]) -> dict[str, float]:

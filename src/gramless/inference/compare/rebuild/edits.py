@@ -16,7 +16,6 @@ from gramless.columns.category import Categories
 from gramless.columns.duration import Durations
 from gramless.columns.number import Numbers
 from gramless.columns.vector import Vectors
-from gramless.inference.compare.rebuild.shared import BY_CHANCE
 
 _MOST = 0.8
 """A rule must hold for this share of the changed values. The others may be rounded or edited."""
@@ -27,6 +26,14 @@ _SINGLE_PRECISION = 1e-5
 _CLOSE = 0.1
 """A factor or a shift fits a value if it leaves this share of the value's change, as rounding does.
 """
+_EXACT = 0.02
+"""Where only their ranks pair the values, the fit must be this close. Two samples of under some
+thousands of rows differ by more."""
+_SLIGHT = 0.3
+"""Values that moved by less than this share of their spread keep a correlation of 0.95 with the
+old ones. They are the same values with noise, and no new measurement."""
+_SAME_BY_CHANCE = 0.02
+"""Values that are drawn afresh may pass for the old ones in another order this often, at most."""
 
 
 class Rule(NamedTuple):
@@ -45,15 +52,17 @@ class Edit:
     old: Column
     new: Column
     rule: Rule | None
+    rows: int
+    """The rows in which the column changed. Of many, `old` and `new` may hold only a sample."""
     share: float
-    """The share of the first table's rows in which the column changed."""
+    """The share of the first table's rows that those are."""
     segment: dict[str, str] | None
 
     @property
     def summary(self) -> str:
         what = self.rule.text if self.rule else "changed"
         where = f" {fault_words.where(*self.segment.values())}" if self.segment else ""
-        rows = _wording.counted(len(self.old), "row")
+        rows = "about " * (self.rows > len(self.old)) + _wording.counted(self.rows, "row")
         return f"{what}{where}, in {rows} ({_wording.percent(self.share)})"
 
 
@@ -121,7 +130,7 @@ def _of_numbers(old: Numbers, new: Numbers) -> Iterator[Rule]:
     yield from _moved(x, y, old)
     yield from _shuffled(x, y)
     moves = y - x
-    if np.abs(moves).mean() < _CLOSE * np.abs(x - np.median(x)).mean():
+    if np.abs(moves).mean() < _SLIGHT * np.abs(x - np.median(x)).mean():
         size = _amount(float(np.median(np.abs(moves))), old)
         yield Rule("noise", f"moved by about {size}", {})
 
@@ -172,6 +181,17 @@ def _of_labels(old: Categories, new: Categories, known: Collection[str]) -> Iter
         yield Rule("renamed", text, {"before": before, "after": after})
     yield from _filled(new)
     yield from _shuffled(x, y)
+    # Labels that are drawn afresh would go several ways, unless one label has most of the rows.
+    ways, labels = len(set(zip(x, y, strict=True))), len(set(x))
+    if ways == labels == len(set(y)) and 2 < labels <= len(x) / 4 and 2 * count < len(x):
+        yield Rule("renamed", f"{labels:,} labels are replaced by others", {"labels": labels})
+
+
+def fits_exactly(x: Floats, y: Floats) -> bool:
+    """Return whether one factor or one shift turns most of x into y, but for rounding."""
+    with np.errstate(all="ignore"):
+        guesses = x + np.median(y - x), x * np.median(y / x)
+        return any(np.mean(np.abs(y - own) < _EXACT * np.abs(y - x)) >= _MOST for own in guesses)
 
 
 def _shuffled(x: Any, y: Any) -> Iterator[Rule]:
@@ -179,5 +199,5 @@ def _shuffled(x: Any, y: Any) -> Iterator[Rule]:
     counts = np.unique(x, return_counts=True)[1]
     # Each count but one would have to match, which it does about once in √(4π count) draws.
     chance = -np.log(4 * np.pi * np.sort(counts)[:-1]).sum() / 2
-    if chance < np.log(BY_CHANCE) and np.array_equal(np.sort(x), np.sort(y)):
+    if chance < np.log(_SAME_BY_CHANCE) and np.array_equal(np.sort(x), np.sort(y)):
         yield Rule("shuffled", "moved to other rows", {})

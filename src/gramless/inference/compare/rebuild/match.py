@@ -16,6 +16,8 @@ from gramless import _privacy
 from gramless._types import Bools, Ints
 from gramless._wording import listed
 from gramless.columns.base import FEW_VALUES
+from gramless.columns.parser import ColumnParser
+from gramless.inference.compare import problems
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import edits, pairing, shared
 from gramless.inference.compare.rebuild.edits import Edit
@@ -93,7 +95,7 @@ def in_memory(pooled: Pooled) -> tuple[Match | None, list[str]]:
     whole = sizes_agree and both[0].compared.keys() <= set(steady)
     if not (whole or (found.share >= _WORTH_PAIRING and found.exceeds_chance)):
         return None, []
-    both = rows_of(pooled, [name for name in steady if name in both[0].aside])
+    both = rows_of(pooled, that_count(pooled, steady))
     if len(steady) < len(both[0].names):
         found = Shared.of(*(side.hashes(side.names) for side in both))
 
@@ -107,6 +109,22 @@ def keys_and_dates(pooled: Pooled) -> list[str]:
     """Return the columns that weren't compared, but for an index that merely numbers the rows."""
     index = {"Unnamed: 0", *(name for table in pooled.tables for name in table.index)}
     return [name for name in pooled.schema.set_aside if name not in index]
+
+
+def that_count(pooled: Pooled, steady: Collection[str]) -> list[str]:
+    """Return the keys and dates whose values must stay. A rebuild may number its rows afresh."""
+
+    def is_of_the_row(name: str) -> bool:
+        """A time of loading is later in one table than anywhere in the other."""
+        sides = [ColumnParser.of(table, name) for table in pooled.tables]
+        if sides[0].stored.kind != sides[1].stored.kind:  # The formats spell every date apart.
+            return False
+        old, new = problems.seconds(sides)[0]
+        old, new = old[~np.isnan(old)], new[~np.isnan(new)]
+        return bool(len(old) and len(new)) and bool(old.min() <= np.median(new) <= old.max())
+
+    dates = {name for name, reason in pooled.schema.set_aside.items() if reason == "time"}
+    return [n for n in keys_and_dates(pooled) if n in steady or (n in dates and is_of_the_row(n))]
 
 
 def rows_of(pooled: Pooled, aside: Collection[str]) -> list[Rows]:
@@ -124,10 +142,12 @@ def settle(
     steady: Sequence[str],
     sources: Sequence[Source],
     take: Callable[[int, Bools], Source],
+    thinning: int = 1,
 ) -> tuple[Match | None, list[str]]:
     """Pair the rows that have no equal, and decide whether the tables are a table and its rebuild.
 
     `usual` are rows of both tables, which may be a sample. `take` gives some rows of either source.
+    Of the rows that agree in the `steady` columns, `found` may leave one in `thinning` to pair.
     """
     repeated, aside = found.repeated, usual[0].aside
     lost, new = take(0, found.lost), take(1, found.new & ~repeated)
@@ -138,11 +158,15 @@ def settle(
         keys = [name for name in aside if pooled.schema.set_aside[name] == "key"]
         first, second = pairing.changed_rows(left[0], left[1], usual[0], steady, keys)
         moved = dict(_moved_cells(left, first, second, usual[0]))
-        paired, changed = len(first), int(np.count_nonzero(np.any([*moved.values()], axis=0)))
-        found_edits = [
-            _edit(name, left, first[own], second[own], usual[0], len(found.lost))
-            for name, own in moved.items()
-        ]
+        agree = left[0].hashes(steady)[first] == left[1].hashes(steady)[second]
+        weights = np.where(agree, thinning, 1)
+        paired = len(first)
+        changed = min(int(np.sum(weights * np.any([*moved.values()], axis=0))), found.rows + paired)
+        for name, own in moved.items():
+            rows = min(int(weights @ own), found.rows + paired)
+            found_edits.append(
+                _edit(name, left, first[own], second[own], usual[0], rows, len(found.lost))
+            )
         lost, new = (
             t.take(np.delete(np.arange(len(t)), own))
             for t, own in zip(tables, (first, second), strict=True)
@@ -155,8 +179,8 @@ def settle(
     if fresh := [edit.column for edit in found_edits if _is_fresh(edit, same, usual)]:
         others = [name for name in usual[0].compared if name not in fresh]
         notice = (
-            f"Most rows are the same rows but for {listed(fresh)}, whose new values owe little to "
-            "the old ones. So the tables are compared as distributions, and not row by row."
+            f"Most rows are the same rows but for {listed(fresh)}, whose new values follow from "
+            "the old ones by no rule. So the tables are compared as distributions."
         )
         return None, [notice] * (_agreement(usual, others) < 2 / len(usual[0]))
     if not (overlap.is_whole or any(map(_is_proved, found_edits)) or _is_telling(usual, overlap)):
@@ -180,13 +204,13 @@ def _moved_cells(
 
 
 def _edit(
-    name: str, left: Sequence[Rows], first: Ints, second: Ints, usual: Rows, rows: int
+    name: str, left: Sequence[Rows], first: Ints, second: Ints, usual: Rows, rows: int, total: int
 ) -> Edit:
     old, new = left[0].column(name).take(first), left[1].column(name).take(second)
     others = [other for other in usual.compared if other != name]
     where = _segment(left[0], first, usual, others)
     return Edit(
-        name, old, new, edits.rule_of(old, new, usual.column(name)), len(first) / rows, where
+        name, old, new, edits.rule_of(old, new, usual.column(name)), rows, rows / total, where
     )
 
 
@@ -219,7 +243,8 @@ def _is_fresh(edit: Edit, pairs: int, usual: Sequence[Rows]) -> bool:
     """
     if _is_proved(edit) or edit.column not in usual[0].compared:
         return False
-    return len(edit.old) > pairs * (1 - _agreement(usual, [edit.column])) / 2
+    expected = 1 - _agreement(usual, [edit.column])
+    return bool(expected / 2 < edit.rows / pairs < 1.5 * expected + 4 / np.sqrt(pairs))
 
 
 def _is_telling(usual: Sequence[Rows], overlap: Overlap) -> bool:

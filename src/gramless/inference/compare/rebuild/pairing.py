@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gramless._types import Bools, Ints
+from gramless._types import Bools, Floats, Ints
 from gramless.features.sketches import Hashes, counted
-from gramless.inference.compare.rebuild import shared
+from gramless.inference.compare.rebuild import edits, shared
 from gramless.inference.compare.rebuild.fingerprints import Rows, combined
 
+STEADY = 0.9
+"""A column is steady if it is the same in this share of the rows that both tables have."""
 _QUERIES = 32
 """So many rows are looked up in the other table at a time. They miss a way of changing that a
 tenth of the rows have in 3% of the rounds."""
@@ -19,6 +21,10 @@ _BY_CHANCE = 1e-3
 """The chance that unrelated rows are paired, which would call a lost row a changed one."""
 _CHANCE_ROWS = 2**15
 """How often unrelated rows agree is measured on this many, which have half a billion pairs."""
+_NARROW = 8
+"""In a table of more columns than this, the others all but always tell a changed row apart."""
+_FEWEST_BY_RANK, _NEARLY_ALL = 10, 0.9
+"""Rows are paired by rank only if a rule then holds for so many, and if nearly all find a pair."""
 
 
 def steady_columns(before: Rows, after: Rows) -> list[str]:
@@ -32,7 +38,7 @@ def steady_columns(before: Rows, after: Rows) -> list[str]:
         asked, among, np.random.default_rng(0).permutation(len(small))[:_QUERIES]
     )
     nearer = agreeing[np.argsort(-agreeing.sum(axis=1), kind="stable")[: (len(agreeing) + 1) // 2]]
-    return [name for name, own in zip(before.names, nearer.T, strict=True) if own.mean() > 0.9]
+    return [name for name, own in zip(before.names, nearer.T, strict=True) if own.mean() > STEADY]
 
 
 def changed_rows(
@@ -50,6 +56,11 @@ def changed_rows(
     usual = np.array([reference.cells(name)[some] for name in names])
     left, found = [np.arange(len(lost)), np.arange(len(new))], [np.zeros((2, 0), int)]
 
+    def keep(both: Sequence[Ints]) -> int:
+        found.append(np.array([rows[own] for rows, own in zip(left, both, strict=True)]))
+        left[:] = map(np.delete, left, both)
+        return len(both[0])
+
     def pair_by(columns: Bools) -> int:
         hashes = [
             combined(own[columns][:, rows], len(rows))
@@ -57,13 +68,10 @@ def changed_rows(
         ]
         *both, _ = shared.pairs(*hashes)
         expected = _repeating(combined(usual[columns], len(some))) * len(left[0]) * len(left[1])
-        if not _exceeds(len(both[0]), expected):
-            return 0
-        found.append(np.array([rows[own] for rows, own in zip(left, both, strict=True)]))
-        left[:] = map(np.delete, left, both)
-        return len(both[0])
+        return keep(both) if _exceeds(len(both[0]), expected) else 0
 
     if len(steady) < len(names):
+        pair_by(np.ones(len(names), bool))
         pair_by(np.isin(names, steady))
     for _ in range(_ROUNDS):
         if not all(map(len, left)):
@@ -78,8 +86,35 @@ def changed_rows(
             break
     for name in keys:
         pair_by(np.equal(names, name))
+    for place, name in enumerate(names if len(names) <= _NARROW else ()):
+        numbers = lost.column(name).scalars, new.column(name).scalars
+        fewer, more = sorted(map(len, left))
+        if fewer >= max(_FEWEST_BY_RANK, _NEARLY_ALL * more) and name in lost.compared:
+            others = (
+                np.delete(own[:, rows], place, 0) for own, rows in zip(cells, left, strict=True)
+            )
+            keep(_by_rank(numbers, others, left))
     first, second = np.hstack(found)
     return first, second
+
+
+def _by_rank(
+    numbers: Sequence[Floats | None], others: Iterable[Hashes], rows: Sequence[Ints]
+) -> Sequence[Ints]:
+    """Pair rows whose other columns are too few to tell them apart, by the order of one column.
+
+    There are no pairs unless a factor or a shift then explains that column exactly.
+    """
+    none = [np.zeros(0, int)] * 2
+    if numbers[0] is None or numbers[1] is None:
+        return none
+    x, y = numbers[0][rows[0]].astype(float), numbers[1][rows[1]].astype(float)
+    orders = x.argsort(), y.argsort()
+    hashes = (combined(own, len(order))[order] for own, order in zip(others, orders, strict=True))
+    first, second, _ = shared.pairs(*hashes)
+    first, second = orders[0][first], orders[1][second]
+    fits = len(first) >= _NEARLY_ALL * len(x) and edits.fits_exactly(x[first], y[second])
+    return [first, second] if fits else none
 
 
 def _agreements(asked: Iterable[Ints], among: Iterable[Ints], rows: Ints) -> Bools:

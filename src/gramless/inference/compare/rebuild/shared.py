@@ -11,9 +11,9 @@ from gramless._types import Bools, Ints
 from gramless.features import sketches
 from gramless.features.sketches import Hashes
 
-BY_CHANCE = 1e-6
-"""Independent tables are taken for a table and its rebuild at most this often, which is nothing
-beside the least alpha. Twenty distinct rows that both tables have are enough."""
+BY_CHANCE = 1e-4
+"""Independent tables are taken for a table and its rebuild at most this often, which is the least
+alpha. Fourteen distinct rows that both tables have are enough."""
 _ROWS_AT_ONCE, _MOST_BUCKET_BITS = 2**20, 6
 """Hashes are sorted in up to 64 buckets of about a million, which bounds the memory beside them."""
 _TILTS = np.geomspace(1e-3, 20, 24)
