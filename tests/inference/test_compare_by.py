@@ -69,14 +69,18 @@ def test_false_alarms():
     assert_levels([one.pvalue for own in found for one in own.groups.values()], exact=False)
 
 
-@pytest.mark.parametrize("large", [1, 25])
-def test_the_broken_groups_come_first_and_no_healthy_one_is_blamed(large):
+@pytest.mark.parametrize(("large", "shuffled"), [(1, True), (1, False), (25, True)])
+def test_the_broken_groups_come_first_and_no_healthy_one_is_blamed(large, shuffled):
     rng = np.random.default_rng(0)
     sizes = np.where(np.isin(np.arange(12), [3, 7]), 100 * large, 100)
     table = shops(rng, sizes.sum(), 1).assign(shop=np.arange(12).repeat(sizes))
     table.loc[table.shop.isin([3, 7]), "x"] += 100
     table.loc[(table.shop == 9) & (table.kind == "a"), "y"] = np.nan
-    found = gl.compare_by(table.sample(frac=1, random_state=0), "shop", rng=0)
+    found = gl.compare_by(
+        table.sample(frac=1, random_state=0) if shuffled else table, "shop", rng=0
+    )
+    assert {one.to_dict()["rows"]["before"] for one in found.groups.values()} == {800, 900}
+    assert not any("ordered" in notice for notice in found.notices)
     assert [one.reject for one in found.groups.values()] == [True] * 3 + [False] * 9
     assert (sorted(list(found.groups)[:2]), list(found.groups)[2]) == (["3", "7"], "9")
     assert found.groups["9"].changed_columns == ["y"]

@@ -41,7 +41,7 @@ def following(tables: Sequence[Mapping[str, Column]], alone: bool = True) -> lis
     for name in tables[0]:
         each = [series(table[name].take(slice(_MOST_ROWS))) for table in tables]
         throughout = alone and any(_runs_through(one, bar) for own in each for one in own)
-        if throughout or any(_is_shared(both, bar) for both in zip(*each, strict=True)):
+        if throughout or any(_is_shared(both, bar, alone) for both in zip(*each, strict=True)):
             found.append(name)
     return found
 
@@ -118,7 +118,7 @@ def _inflations(values: Floats) -> list[tuple[float, float]]:
     return [neighbours, *((m.var(ddof=1) * k / variance, len(m) - 1.0) for m, k in means)]
 
 
-def _is_shared(both: Sequence[Floats], bar: float) -> bool:
+def _is_shared(both: Sequence[Floats], bar: float, alone: bool) -> bool:
     """Return whether the tables together show a correlation that neither belies."""
     each = list(map(_inflations, both))
     for scale in range(max(map(len, each))):
@@ -128,7 +128,7 @@ def _is_shared(both: Sequence[Floats], bar: float) -> bool:
         expected = np.array([z_of_ratio(ratios.max(), freedom) for freedom in freedoms])
         plain = scores @ np.sqrt(freedoms / freedoms.sum()) > bar and ratios.max() > _HARMLESS
         # Each must show half of what the other does. A far shorter one may be too short to.
-        least = np.where(4 * freedoms < freedoms.max(), -np.inf, _CONFIRMED)
+        least = np.where(alone & (4 * freedoms < freedoms.max()), -np.inf, _CONFIRMED)
         if plain and np.all(scores > np.clip(expected / 2 - 1, least, bar)):
             return True
     return False

@@ -29,8 +29,11 @@ def severity(result: Comparison) -> tuple[bool, float]:
 
 def against_the_healthy(first: dict[str, Comparison], against: Against) -> dict[str, Comparison]:
     """Return each group against the healthy ones, or the `first` results if most groups differ."""
-    healthy, results = list(first), dict(first)
+    healthy, results, stale = list(first), dict(first), list[str]()
     for _ in range(_MOST_ROUNDS):
+        if stale and not any(results[name].reject for name in healthy):
+            # A broken group in their rest may have hidden a fault.
+            results |= against(healthy, stale)
         if not (differing := [name for name in healthy if results[name].reject]):
             left_out = [name for name in first if name not in healthy]
             if 2 * len(healthy) == len(first) and _agree(against(left_out, left_out)):
@@ -43,7 +46,8 @@ def against_the_healthy(first: dict[str, Comparison], against: Against) -> dict[
         healthy = worst if many else [name for name in healthy if name not in leaving]
         if len(healthy) < max(len(first) / 2, 2):
             break
-        results |= against(healthy, [name for name in differing if name in healthy])
+        results |= against(healthy, [name for name in healthy if name in differing])
+        stale = [name for name in healthy if name not in differing]
     return first
 
 

@@ -112,7 +112,8 @@ def _overlap(result: Comparison) -> Iterator[str]:
     if own.ignored_columns and not own.is_whole:
         yield f"That ignores {conditional.joined(own.ignored_columns)}, in which most rows differ."
     if result._explanation.weight < 1:
-        before, after = (table.name for table in result._explanation.pooled.tables)
+        sides = zip(result._explanation.pooled.tables, result._tables, strict=True)
+        before, after = ("all of " * (own.name == whole.name) + own.name for own, whole in sides)
         if result._search.is_needed:
             yield f"The test finds a difference, and its figures go from {before} to {after}."
         else:
