@@ -72,7 +72,7 @@ def test_groups_keep_the_level_on_clustered_rows():
     def draw(rng):
         return rng.normal(size=(2, 32))[:, shops] + rng.normal(0, 0.4, (2, len(shops)))
 
-    assert np.mean(np.array(pvalues(draw, 30)) <= 0.05) > 0.3
+    assert np.mean(np.array(pvalues(draw, 30, ordered=False)) <= 0.05) > 0.3
     assert_levels(pvalues(draw, 200, groups=shops))
 
 
@@ -81,11 +81,11 @@ def test_stretches_keep_the_level_on_time_series_and_find_a_link():
     def draw(rng):
         return signal.lfilter([1], [1, -0.9], rng.normal(size=(2, 2100)))[:, 100:]
 
-    assert np.mean(np.array(pvalues(draw, 30)) <= 0.05) > 0.3
-    assert_levels(pvalues(draw, 200, ordered=True), exact=False)
+    assert np.mean(np.array(pvalues(draw, 30, ordered=False)) <= 0.05) > 0.3
+    assert_levels(pvalues(draw, 200), exact=False)
     x, noise = draw(np.random.default_rng(0))
     assert gl.independence_test(x, abs(x) + noise, ordered=True, rng=0).reject
-    assert "`ordered`" in gl.independence_test(x, noise, rng=0).notices[0]
+    assert "taken as ordered" in gl.independence_test(x, noise, rng=0).notices[0]
 
 
 @pytest.mark.parametrize(
