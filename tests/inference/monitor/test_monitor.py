@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import signal
+from scipy import signal, stats
 from support import assert_rate, customers
 
 import gramless as gl
 from gramless.engine import code_cache
-from gramless.inference.monitor import loop, reading, state, wealth
+from gramless.inference.monitor import api, loop, reading, state, wealth
 from gramless.sources.memory import from_memory
 
 
@@ -360,3 +360,9 @@ def test_a_reference_that_wanders_is_refused_and_one_that_is_sorted_is_not():
     with pytest.raises(gl.InputError, match="use gramless history"):
         gl.Monitor(rng.normal(size=(3000, 2)).cumsum(axis=0))
     assert gl.Monitor(customers(rng, 900).sort_values("income"), rng=0).notices == []
+
+
+def test_the_rows_that_are_bet_on_keep_step_with_no_cycle():
+    rows = api._spaced(0, 336 * 700, 336)
+    assert stats.chisquare(np.bincount(rows // 48 % 7)).pvalue > 0.01
+    assert np.r_[api._spaced(0, 500, 336), api._spaced(500, 336 * 700, 336)].tolist() == list(rows)

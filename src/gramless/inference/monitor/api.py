@@ -17,6 +17,7 @@ from gramless._wording import listed
 from gramless.columns.base import Column
 from gramless.columns.schema import Roles, Schema
 from gramless.engine.schedule import in_parallel, serial_blas
+from gramless.features import hashing
 from gramless.inference.monitor import alarm, reading, state, wealth
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
@@ -40,6 +41,8 @@ _MOST_TRAINING_ROWS = 4096
 """The most rows that choose the bets. It is a round figure that bounds the time to start."""
 _ROWS_AT_ONCE = 2048
 """The rows whose features are computed together. It is a round figure that bounds memory."""
+_MEMORIES_A_STRIDE = 2
+"""In an AR(1) series, rows from successive runs this long have a mean correlation of 0.06."""
 _KEPT_ALARMS = 1000
 """A round limit, which keeps the state from growing with the stream."""
 
@@ -263,32 +266,34 @@ class Monitor:
 
     def _watch(self, columns: Sequence[Column]) -> list[Alarm]:
         held, count = self._state, len(columns[0]) if columns else 0
-        first, skipped = held.rows, -held.rows % held.stride
+        first, rows = held.rows, _spaced(held.rows, held.rows + count, held.stride)
         if held.stride > 1:
-            columns = [column.take(slice(skipped, None, held.stride)) for column in columns]
-        parts, alarms, row = list(_parts(columns)), list[Alarm](), first + skipped
+            columns = [column.take(rows - first) for column in columns]
+        parts, alarms = list(_parts(columns)), list[Alarm]()
         # Features don't depend on the bets, so other threads work ahead on them. Their products
         # are exact, so one row alone is spared the time to limit the threads of BLAS.
         apply = map if count == 1 else in_parallel
         for part, features in zip(parts, apply(held.bets.evaluate, parts), strict=True):
-            alarms += self._watch_part(part, row, *features)
-            row += len(part[0]) * held.stride
+            alarms += self._watch_part(part, rows, *features)
+            rows = rows[len(part[0]) :]
         held.rows = first + count
         return alarms
 
     def _watch_part(
-        self, columns: Sequence[Column], first: int, scores: Any, cells: Ints
+        self, columns: Sequence[Column], rows: Ints, scores: Any, cells: Ints
     ) -> Iterator[Alarm]:
-        """Bet on some rows, of which the first has `first` rows of the stream before it."""
+        """Bet on some rows, whose positions in the stream are the first of `rows`."""
         held, done = self._state, 0
-        shares = wealth.shares(first // held.stride, len(scores), held.run_length, held.alpha)
+        shares = wealth.shares(
+            int(rows[0]) // held.stride, len(scores), held.run_length, held.alpha
+        )
         while done < len(scores):
             place = held.wealth.play(self._tables, scores[done:], cells[done:], shares[done:])
             if place is None:
                 return
             done += place + 1
             last = [column.take(slice(done - 1, done)) for column in columns]
-            row, standing = first + (done - 1) * held.stride + 1, held.wealth.standing(held.bets)
+            row, standing = int(rows[done - 1]) + 1, held.wealth.standing(held.bets)
             raised = alarm.explain(held.bets, standing, row, held.stride, last)
             held.alarms = [*held.alarms[1 - _KEPT_ALARMS :], raised]
             held.wealth = Wealth.empty(held.bets)
@@ -315,7 +320,7 @@ def _learn(
     each = (
         np.split(order, [cut])
         if stride == 1
-        else (np.r_[:cut], np.r_[cut + stride : len(table) : stride])
+        else (np.r_[:cut], _spaced(cut + stride, len(table), stride))
     )
     training, others = ([column.take(rows) for column in columns.values()] for rows in each)
     pairs = zip(schema.fields, training, strict=True)
@@ -328,6 +333,15 @@ def _learn(
     return bets, start, schema.notices, stride
 
 
+def _spaced(start: int, stop: int, stride: int) -> Ints:
+    """Return one row of each run of `stride`, at a place that can't keep step with any cycle."""
+    if stride == 1:
+        return np.arange(start, stop)
+    runs = np.arange(start // stride, stop // stride + 1)
+    rows = runs * stride + (hashing.mixed(runs.astype(np.uint64)) % np.uint64(stride)).astype(int)
+    return np.asarray(rows[(rows >= start) & (rows < stop)])
+
+
 def _stride(table: Table, columns: Mapping[str, Column], ordered: bool, notices: list[str]) -> int:
     """Return how many rows apart two rows must lie to count as independent, and say so."""
     if not (following := list(columns) if ordered else sorting.following_in_one(table, columns)):
@@ -338,7 +352,7 @@ def _stride(table: Table, columns: Mapping[str, Column], ordered: bool, notices:
             f"too slowly for any alarm to be trusted. {units.HISTORY} If the rows are independent, "
             "and only seem to be in order, say so with `ordered=False`."
         )
-    stride = round(serial.MEMORIES_APART * max(serial.memory([columns[n]]) for n in following))
+    stride = round(_MEMORIES_A_STRIDE * max(serial.memory([columns[n]]) for n in following))
     notices += [units.order_notice(following)] * (not ordered)
     notices += [f"One row in {stride:,} is bet on, as those are independent."] * (stride > 1)
     return stride
