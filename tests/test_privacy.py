@@ -12,7 +12,7 @@ import pytest
 from support import dated
 
 import gramless as gl
-from gramless import _privacy
+from gramless.common import privacy
 
 NAMES = [f"Zed{a}{b}{c}" for a in "abcdefghij" for b in "klmnopqrst" for c in "uvwxyz"]
 PRIVATE = re.compile(r"(?i)zed[a-j][k-t]|@corp")
@@ -127,15 +127,15 @@ def test_a_value_gets_its_name_in_a_history_once_enough_rows_have_had_it(tmp_pat
     ("value", "rows", "shown"),
     [
         ("Berlin", 10, "Berlin"),
-        ("Berlin", 9, _privacy.RARE),
+        ("Berlin", 9, privacy.RARE),
         ("-99,999", 1, "-99,999"),
-        ("48,213", 1, _privacy.RARE),
-        ("write to a.b+c@corp.example", 500, _privacy.ADDRESS),
+        ("48,213", 1, privacy.RARE),
+        ("write to a.b+c@corp.example", 500, privacy.ADDRESS),
         ("@team", 500, "@team"),
     ],
 )
 def test_what_may_be_named(value, rows, shown):
-    assert _privacy.shown(value, rows) == shown
+    assert privacy.shown(value, rows) == shown
 
 
 def test_a_given_column_stays_text_in_a_heading():

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gramless._errors import ConvergenceWarning, InputError, NotCharacteristicWarning
+from gramless.common.errors import ConvergenceWarning, InputError, NotCharacteristicWarning
 
 if TYPE_CHECKING:
     from gramless import bags, kernels

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from causallearn.utils.cit import CIT_Base, register_ci_test
 
-from gramless import _checks
 from gramless.columns.number import Numbers
+from gramless.common import checks
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import independence, setting, variables
 from gramless.inference.dependence.setting import Prepared, Setting
@@ -49,8 +49,8 @@ def register() -> str:
 class _IndependenceTest(CIT_Base):  # type: ignore[misc]
     def __init__(self, data: Any, seed: int = 0, n_permutations: int = 999, **options: Any) -> None:
         super().__init__(data, **options)
-        self._seed = _checks.whole("seed", seed, least=0)
-        self._count = _checks.whole("n_permutations", n_permutations)
+        self._seed = checks.whole("seed", seed, least=0)
+        self._count = checks.whole("n_permutations", n_permutations)
         self.check_cache_method_consistent(_NAME, f"{self._seed} {self._count}")
         variables.check_rows({"data": len(data)}, setting.FEWEST_ROWS)
         self._columns = [Numbers(column) for column in np.asarray(data, float).T]

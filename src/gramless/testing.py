@@ -3,9 +3,8 @@
 import os
 from typing import Any
 
-from gramless import _config
-from gramless._errors import InputError
-from gramless._types import Seed
+from gramless.common.errors import InputError
+from gramless.common.types import Seed
 from gramless.inference.compare.api import compare
 from gramless.inference.compare.assembly import TOO_FEW
 
@@ -50,7 +49,7 @@ def assert_same_distribution(
     >>> assert_same_distribution({"x": [1, 2, 3] * 20}, {"x": [3, 2, 1] * 30})
     """
     __tracebackhide__ = True  # Keeps pytest's report on the caller's line.
-    stored = {} if config is None else _config.read(config, "compare")
+    stored = {} if config is None else read_config(config, "compare")
     if unfit := [key for key in ("by", "during") if key in stored]:
         raise InputError(f"{config} sets {unfit[0]!r}, which only the command has.")
     stored = {

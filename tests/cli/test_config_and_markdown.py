@@ -8,12 +8,13 @@ import typer
 from markdown_it import MarkdownIt
 from support import dated, on
 
-from gramless import _config, cli
+from gramless import cli
+from gramless.common import config
 
 
 def test_the_file_has_a_key_for_every_flag():
     commands = typer.main.get_command(cli.app).commands
-    for name, keys in _config.KEYS.items():
+    for name, keys in config.KEYS.items():
         flags = {one.opts[0] for one in commands[name].params if one.opts[0].startswith("--")}
         assert {"--" + key.replace("_", "-") for key in keys} ^ flags == {
             "--config",

@@ -9,7 +9,7 @@ from filelock import FileLock
 from support import dated, on
 
 import gramless as gl
-from gramless import _atomic
+from gramless.common import atomic
 
 DAY = "2026-02-02"
 
@@ -73,7 +73,7 @@ def test_a_run_that_dies_leaves_its_alarm_to_the_next(run, table, monkeypatch):
     run("history", "2026-02-01.csv", "--state", "s")
     before = Path("s").read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr(_atomic.os, "fsync", lambda _: 1 / 0)
+        patch.setattr(atomic.os, "fsync", lambda _: 1 / 0)
         assert run("history", f"{DAY}.csv", "--state", "s")[0] == 2
     assert Path("s").read_bytes() == before
     assert run("history", f"{DAY}.csv", "--state", "s")[0] == 1

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from gramless.engine import progress, schedule
+from gramless.common import progress
+from gramless.engine import schedule
 
 SETUP = """
 import numpy as np, gramless as gl

@@ -10,7 +10,7 @@ from functools import cache
 
 import pytest
 
-from gramless import _device
+from gramless.common import device
 from gramless.engine import backends
 
 
@@ -44,5 +44,5 @@ def hardware():
 def there(torch, monkeypatch):
     """Puts an array on the GPU. Without one, PyTorch's tensors on the host stand in for it."""
     if not has_a_gpu():
-        monkeypatch.setattr(_device, "_lies_on_a_gpu", lambda data: isinstance(data, torch.Tensor))
+        monkeypatch.setattr(device, "_lies_on_a_gpu", lambda data: isinstance(data, torch.Tensor))
     return lambda array: torch.from_numpy(array).to("cuda" if has_a_gpu() else "cpu")

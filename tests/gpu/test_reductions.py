@@ -170,7 +170,7 @@ def test_overflow_is_an_error_not_a_number():
 
 def test_rows_past_the_first_2_to_the_31_numbers_are_read(torch):
     """Nothing touches the rest of these operands, so the host never has to find that memory."""
-    from gramless._device import to
+    from gramless.common.device import to
     from gramless.engine import code_cache
 
     x, kernel = points(16, 3), k.Gaussian(1)

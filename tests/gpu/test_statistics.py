@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import gramless as gl
-from gramless import _device
 from gramless import kernels as k
+from gramless.common import device
 from gramless.engine import backends, gradients
 from gramless.engine.gram import Gram
 from gramless.engine.tiled import Tiled
@@ -139,7 +139,7 @@ def test_functions_of_tables_take_rows_from_the_gpu(there):
 def test_other_libraries_come_in_through_dlpack(library):
     x, y = samples(300, 3).astype(np.float32)
     given = list(map(pytest.importorskip(library).asarray, (x, y)))
-    assert isinstance(as_rows(given[0], "x", stay=True).values, _device.OnDevice)
+    assert isinstance(as_rows(given[0], "x", stay=True).values, device.OnDevice)
     assert gl.mmd(*given, k.Gaussian()) == pytest.approx(gl.mmd(x, y, k.Gaussian()), rel=1e-9)
 
 
@@ -149,7 +149,7 @@ def test_anything_that_speaks_dlpack_is_read_in_place(there, monkeypatch):
             self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
 
     tensor = there(samples(5, 2)[0])
-    monkeypatch.setattr(_device, "_lies_on_a_gpu", lambda data: isinstance(data, Foreign))
+    monkeypatch.setattr(device, "_lies_on_a_gpu", lambda data: isinstance(data, Foreign))
     assert as_rows(Foreign(tensor), "x", stay=True).values.tensor.data_ptr() == tensor.data_ptr()
 
 
@@ -157,7 +157,7 @@ def test_rows_in_reverse_and_lists_of_rows(there, monkeypatch):
     x, y = samples(5, 2)
     np.testing.assert_array_equal(as_rows(list(there(x)), "x", stay=True).values, x)
     backwards = y[::-1]  # NumPy's array stands in for CuPy's.
-    monkeypatch.setattr(_device, "_lies_on_a_gpu", lambda data: data is backwards)
+    monkeypatch.setattr(device, "_lies_on_a_gpu", lambda data: data is backwards)
     np.testing.assert_array_equal(as_rows(backwards, "y", stay=True).values.tensor, backwards)
 
 

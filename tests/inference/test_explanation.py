@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from support import assert_rate, customers
 
 import gramless as gl
-from gramless import _wording as wording
+from gramless.common import wording
 from gramless.inference.compare.explain import effect
 
 

@@ -16,7 +16,7 @@ import pytest
 from support import PASSWORD, assert_alike, columns_of, customers
 
 import gramless as gl
-from gramless import _secrets
+from gramless.common import secrets
 from gramless.sources import entrance, partitions
 from gramless.sources.options import ReadOptions
 
@@ -25,7 +25,7 @@ TABLES = {"January": customers(RNG, 400), "may": customers(RNG, 400).eval("age =
 
 
 def execute(url, *statements):
-    with adbc.connect(_secrets.well_formed(url), autocommit=True) as link, link.cursor() as cursor:
+    with adbc.connect(secrets.well_formed(url), autocommit=True) as link, link.cursor() as cursor:
         for statement in statements:
             cursor.execute(statement)
 
@@ -45,7 +45,7 @@ def database(request, tmp_path):
                 link.from_arrow(pa.table(table)).create(name)
         else:
             with (
-                adbc.connect(_secrets.well_formed(path), autocommit=True) as link,
+                adbc.connect(secrets.well_formed(path), autocommit=True) as link,
                 link.cursor() as cursor,
             ):
                 cursor.adbc_ingest(name, pa.table(table), mode="replace")
@@ -233,7 +233,7 @@ def test_a_postgres_table_is_identical_to_its_own_export(own_types, tmp_path, va
     query = f"""SELECT sqrt(i) AS other, CASE WHEN i % 11 > 0 THEN {value} END AS x
         FROM generate_series(1, 300) AS i"""
     copy = f"COPY ({query}) TO STDOUT WITH CSV HEADER"
-    command = ["psql", _secrets.well_formed(own_types), "-c", copy, "-o", tmp_path / "t.csv"]
+    command = ["psql", secrets.well_formed(own_types), "-c", copy, "-o", tmp_path / "t.csv"]
     subprocess.run(command, check=True)
     found = assert_alike(own_types, tmp_path / "t.csv", query=query)
     assert (found.overlap.identical, found.reject) == (300, False)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.bags._products import ExactProducts
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import Bag, as_rows
 from gramless.linalg import dense

@@ -9,10 +9,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.bags._products import ExactProducts, mean_features, pooled
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel, _scales
 from gramless.kernels._expression import (
     Expr,
@@ -47,7 +47,7 @@ class BagKernel(Kernel):
         if not isinstance(self.base, Kernel):
             raise InputError(f"base must be a kernel on the bags' rows, but is {self.base!r}.")
         if self.features is not None:
-            _checks.whole("features", self.features, most=_MOST_FEATURES)
+            checks.whole("features", self.features, most=_MOST_FEATURES)
 
     def _fitted(self, rows: Rows) -> BagKernel:
         bags = rows.bags()
@@ -125,7 +125,7 @@ class BagDistanceKernel(BagKernel):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.theta is not None:
-            _checks.positive("theta", self.theta)
+            checks.positive("theta", self.theta)
 
     @property
     def characteristic(self) -> bool:
@@ -309,7 +309,7 @@ class BagStudent(BagDistanceKernel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if _checks.positive("theta", self.theta) > 2:
+        if checks.positive("theta", self.theta) > 2:
             raise InputError(
                 f"theta is {self.theta!r}, but above 2 the kernel is not positive definite."
             )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine.gram import Gram
 from gramless.kernels import Kernel
 from gramless.kernels._expression import Expr, quantity

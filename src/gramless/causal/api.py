@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from scipy.special import expit
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Seed
 from gramless.causal import committee
 from gramless.causal.features import DirectionEvidence
 from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
 from gramless.causal.variable import Variable
 from gramless.columns.parser import ColumnParser
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Seed
 from gramless.inference.dependence.independence import independence_test
 from gramless.sources.memory import from_memory, index_notices
 from gramless.sources.names import require
@@ -161,11 +161,11 @@ def of_columns(
     """Run `cause_effect` on the two columns of a table that `x` and `y` name."""
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
-    if not 0.5 <= _checks.share("confidence", confidence) <= _MAX_PROBABILITY:
+    if not 0.5 <= checks.share("confidence", confidence) <= _MAX_PROBABILITY:
         raise InputError(
             f"confidence must be from 0.5 to {_MAX_PROBABILITY}, but is {confidence!r}."
         )
-    generator, notices = _checks.generator(rng), list(table.notices)
+    generator, notices = checks.generator(rng), list(table.notices)
     points = _points(table, x, y, notices)
     count = min(-(-len(points) // MOST_ROWS), _MOST_SAMPLES)
     chosen = generator.permutation(len(points)) if count > 1 else np.arange(len(points))

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.causal import grci, model, rcc
 from gramless.causal.features import DirectionEvidence
 from gramless.causal.variable import standardised
+from gramless.common.types import Floats
 
 
 class Member(NamedTuple):

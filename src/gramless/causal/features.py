@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.causal import residuals
 from gramless.causal.residuals import NoiseModel
 from gramless.causal.variable import Variable
+from gramless.common.types import Floats
 
 
 class Frequencies(NamedTuple):

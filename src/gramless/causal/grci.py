@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.special import digamma
 
-from gramless._types import Floats, Ints
 from gramless.causal.variable import standardised
+from gramless.common.types import Floats, Ints
 
 _NEIGHBOURS, _MOST_GRIDS, _ROWS_A_KNOT, _FLOOR = 10, 10, 10, 0.05
 """The neighbour that estimates information, the numbers of knots that are tried, the rows for each

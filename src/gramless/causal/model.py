@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gramless._archive import Format
-from gramless._types import Floats
 from gramless.causal import features
 from gramless.causal.features import DirectionEvidence, Frequencies
 from gramless.causal.variable import Variable
+from gramless.common.archive import Format
+from gramless.common.types import Floats
 
 PATH = Path(__file__).with_name("model.npz")
 _NOISE_MODEL_WEIGHT = 0.2

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless._archive import Format
-from gramless._types import Floats, Ints
+from gramless.common.archive import Format
+from gramless.common.types import Floats, Ints
 
 PATH = Path(__file__).with_name("forest.npz")
 _SCALES, _FREQUENCIES_A_SCALE = (0.15, 1.5, 15), 333

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.causal.variable import WAVES, Variable
+from gramless.common.types import Floats
 
 _KNOTS = np.linspace(0, 1, 20)
 """The centres of the regression's bumps. Their number is a round figure that trades detail for

@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from gramless._types import Floats
 from gramless.causal.variable import standardised
+from gramless.common.types import Floats
 
 Choice = TypeVar("Choice")
 FEWEST_ROWS, MOST_ROWS = 30, 2000

@@ -18,11 +18,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
-from gramless._types import Floats
 from gramless.causal import features, rcc, synthetic
 from gramless.causal.features import DirectionEvidence, Frequencies
 from gramless.causal.model import FORMAT, PATH, CauseClassifier, Network
 from gramless.causal.variable import Variable
+from gramless.common.types import Floats
 
 SEED = 0
 _PAIRS_A_TASK = 250

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 
 WAVES = 8
 """The cosines of the ranks that are kept. It is a round figure: HSIC weighs the k-th by 1 / k²."""

@@ -9,7 +9,6 @@ import typer
 from typer.core import TyperGroup
 
 import gramless
-from gramless._secrets import redacted
 from gramless.cli import (
     cause,
     compare,
@@ -23,7 +22,8 @@ from gramless.cli import (
     output,
     predict,
 )
-from gramless.engine import progress
+from gramless.common import progress
+from gramless.common.secrets import redacted
 
 
 class _Commands(TyperGroup):

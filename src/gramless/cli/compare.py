@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from gramless._errors import InputError
 from gramless.cli import options, output
 from gramless.cli.options import flag, option
+from gramless.common.errors import InputError
 
 _VERDICT = "The verdict"
 

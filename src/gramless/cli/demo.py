@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from gramless import _atomic
-from gramless._errors import InputError
 from gramless.cli import output
+from gramless.common import atomic
+from gramless.common.errors import InputError
 
 
 def command(
@@ -40,7 +40,7 @@ def _write_orders(path: Path) -> None:
     if path.suffix.lower() != ".csv" or path.exists():
         raise InputError(f"--orders needs the name of a new .csv file, but is {path}.")
     csv.write_csv(orders(), text := io.BytesIO())
-    _atomic.write(path, text.getvalue())
+    atomic.write(path, text.getvalue())
     output.notify(f"90 days of made-up orders are in {path}.")
 
 

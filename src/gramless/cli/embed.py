@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gramless import _atomic
-from gramless._errors import InputError
 from gramless.cli import options, output
+from gramless.common import atomic
+from gramless.common.errors import InputError
 
 
 def command(
@@ -76,5 +76,5 @@ def command(
         output.notify(f"{beside} is left as it is. To replace it, name it with --plot.")
         return
     if plot:
-        _atomic.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))
+        atomic.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))
     output.notify(f"The plot is in {plot}." if plot else "For a plot, name a file with --plot.")

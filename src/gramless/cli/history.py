@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gramless._errors import InputError
 from gramless.cli import options, output
 from gramless.cli.options import TIME, option
+from gramless.common.errors import InputError
 
 if TYPE_CHECKING:
     from gramless.inference.history.api import History
@@ -59,7 +59,7 @@ def command(
 
     Exits with 1 if a newly seen period is unusual, 2 for trouble, and otherwise 0.
     """
-    from gramless import _checks
+    from gramless.common import checks
     from gramless.inference.history import api, closer
     from gramless.inference.history.conditional import Conditions
     from gramless.report.history import text
@@ -85,7 +85,7 @@ def command(
         if alarm_rate is not None:
             found._set(alarm_rate=api.checked_rate(alarm_rate))
         if (tolerances := context.meta.get("tolerances")) is not None:
-            found._set(tolerances=_checks.tolerances(tolerances))
+            found._set(tolerances=checks.tolerances(tolerances))
         found.expect(*options.names(expect))
         if rows is not None:
             found._add(rows, closer.source_of(table, how))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 
 if TYPE_CHECKING:
     from gramless.sources.options import ReadOptions
@@ -117,10 +117,10 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
 
 def _load_config(context: typer.Context, path: Path | None) -> Path | None:
     """Make a file's options the defaults, so that flags overrule them."""
-    from gramless import _config
+    from gramless.common import config
 
     if path is not None:
-        given = _config.read(path, context.info_name or "")
+        given = config.read(path, context.info_name or "")
         context.meta["tolerances"] = given.pop("tolerances", None)
         renamed = {"json": "as_json", "table": "table_name"}
         repeatable = {one.name for one in context.command.params if one.multiple}

@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from gramless import _atomic
-from gramless._errors import InputError
-from gramless._privacy import Quoting
-from gramless._secrets import redacted
+from gramless.common import atomic
+from gramless.common.errors import InputError
+from gramless.common.privacy import Quoting
+from gramless.common.secrets import redacted
 
 if TYPE_CHECKING:
     from gramless.report.lines import Line
@@ -178,7 +178,7 @@ def show(
     else:
         show_lines(outcome)
     if report is not None:
-        _atomic.write(report, page().encode())
+        atomic.write(report, page().encode())
         notify(f"The report is in {report}.")
 
 
@@ -199,7 +199,7 @@ def show_sheet(
         for turn, sheet in enumerate(sheets)
     )
     if to is not None:
-        _atomic.write(to, map(str.encode, texts))
+        atomic.write(to, map(str.encode, texts))
         notify(f"The rows are in {to}.")
         return
     if isinstance(sys.stdout, io.TextIOWrapper):  # Data is UTF-8, whatever the terminal is.

@@ -27,13 +27,13 @@ def command(
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Write each row's or bag's prediction, with an interval or its classes' probabilities."""
-    from gramless import _checks
+    from gramless.common import checks
     from gramless.models.predictions import Predictor
     from gramless.report.models import sheet
     from gramless.sources import entrance
     from gramless.sources.partitions import Dataset
 
-    _checks.share("level", level)
+    checks.share("level", level)
     options.use(context, backend)
     output.check_sheet(to, [model, table])
     predictor, said = Predictor.load(model, level), set[str]()

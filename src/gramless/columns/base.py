@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, Type
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints, Matrix
 from gramless.columns.cells import Cells
 from gramless.columns.clauses import Clause, Split
+from gramless.common.types import Bools, Floats, Ints, Matrix
 
 if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser

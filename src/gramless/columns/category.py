@@ -12,9 +12,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless import _privacy, _wording
-from gramless._errors import InputError
-from gramless._types import Bools, Floats, Ints
 from gramless.columns import fault_words
 from gramless.columns.base import (
     DIRT,
@@ -30,6 +27,9 @@ from gramless.columns.base import (
 )
 from gramless.columns.cells import Levels
 from gramless.columns.clauses import Clause, Split, z_of_shares
+from gramless.common import privacy, wording
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats, Ints
 from gramless.sources.options import NA_SPELLINGS
 from gramless.sources.parse_numbers import numeral
 
@@ -188,28 +188,28 @@ class CategoryEncoder(Encoder):
             yield from (c for c in _of_prefixes(column, split) if abs(c.z) > 1.2 * strongest)
 
     def _of_a_level(self, cell: int, noun: str, split: Split) -> Clause:
-        level = _privacy.shown(self.cells.names[cell - 1], split.counts[:, cell].sum())
+        level = privacy.shown(self.cells.names[cell - 1], split.counts[:, cell].sum())
         before, after = split.shares[:, cell].tolist()
-        name, kind = _wording.name(level), "share"
-        text = f"{name} {_wording.shares(before, after)}"
+        name, kind = wording.name(level), "share"
+        text = f"{name} {wording.shares(before, after)}"
         details = {"value": level, "before": before, "after": after}
         if split.of_a_part:
             return Clause(split.z[cell], text, kind, details)
         if split.counts[1, cell] == split.present[1, 0] and len(self.cells.names) > 2:
             text, kind = fault_words.filled(name, after, before), "filled"
         elif not before:
-            text, kind = f"new {noun} {name}, {_wording.percent(after)}", "new"
+            text, kind = f"new {noun} {name}, {wording.percent(after)}", "new"
         elif not after:
-            text, kind = f"{noun} {name} is gone (was {_wording.percent(before)})", "gone"
+            text, kind = f"{noun} {name} is gone (was {wording.percent(before)})", "gone"
         return Clause(split.z[cell], text, kind, details)
 
     def conditions(self, column: Categories, name: str, target: Floats) -> Iterator[Condition]:
         pairs = zip(self.cells.names[:FEW_VALUES], self.cells.shown, strict=False)
         for turn, level in enumerate(level for level, shown in pairs if level == shown):
-            yield Condition(f"{name} = {_wording.name(level)}", partial(_has, np.equal, level))
+            yield Condition(f"{name} = {wording.name(level)}", partial(_has, np.equal, level))
             if turn < 3 < len(self.cells.names):
                 yield Condition(
-                    f"{name} ≠ {_wording.name(level)}", partial(_has, np.not_equal, level)
+                    f"{name} ≠ {wording.name(level)}", partial(_has, np.not_equal, level)
                 )
 
     @property
@@ -235,9 +235,9 @@ def _of_prefixes(column: Categories, split: Split) -> Iterator[Clause]:
     for level, own in enumerate(starts):
         counts[:, [places[start] for start in own]] += rows[:, [level]]
     z = z_of_shares(counts / sizes, sizes)
-    z *= counts.sum(axis=0) >= _privacy.FEWEST_ROWS
+    z *= counts.sum(axis=0) >= privacy.FEWEST_ROWS
     if abs(z[best := int(np.abs(z).argmax())]) > split.bar(len(places)):
-        start, moved = list(places)[best], _wording.shares(*(counts / sizes)[:, best])
+        start, moved = list(places)[best], wording.shares(*(counts / sizes)[:, best])
         yield Clause(
             z[best], f"values that start with {start!r} {moved}", "prefix", {"value": start}
         )
@@ -258,7 +258,7 @@ def mixture_notices(name: str, sides: Sides) -> list[str]:
         return []
     share = 1 - counts["number"] / counts.total()
     start = f"Column {name!r} is read as categories, as {share:.0%} of its values aren't numbers: "
-    return [_privacy.Quoting.of(start, words, ".")]
+    return [privacy.Quoting.of(start, words, ".")]
 
 
 def _reads_like_a_label(text: str, side: ColumnParser) -> bool:

@@ -14,9 +14,9 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from gramless import _privacy
-from gramless._types import Bools, Floats, Ints
 from gramless.columns import loops
+from gramless.common import privacy
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine import code_cache
 
 _QUANTILES, _FREQUENT_VALUES = 192, 128
@@ -149,7 +149,7 @@ class Levels:
     @cached_property
     def shown(self) -> list[str]:
         """What a report may say for each of the `names`."""
-        return list(map(_privacy.shown, self.names, self.counts[1:].tolist()))
+        return list(map(privacy.shown, self.names, self.counts[1:].tolist()))
 
     @property
     def single(self) -> Bools:

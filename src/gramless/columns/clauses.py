@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramless import _wording
-from gramless._privacy import FEWEST_ROWS
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.cells import Intervals
+from gramless.common import wording
+from gramless.common.privacy import FEWEST_ROWS
+from gramless.common.types import Bools, Floats, Ints
 
 _CUTS = 30
 """The largest z-score over all cuts of a column is about that of this many independent ones."""
@@ -94,12 +94,12 @@ def of_quantiles(
     cells: Intervals,
     split: Split,
     of: str = "",
-    write: Callable[[float, int], str] = _wording.value,
+    write: Callable[[float, int], str] = wording.value,
 ) -> Iterator[Clause]:
     """Yield clauses on the median, the spread and one tail. `of` says what the numbers are."""
 
     def written(numbers: Floats) -> list[str]:
-        digits = _wording.digits_for(numbers.tolist())
+        digits = wording.digits_for(numbers.tolist())
         return [write(number, digits) for number in numbers.tolist()]
 
     sides = [values[s & ~np.isnan(values)].astype(float) for s in (~split.second, split.second)]
@@ -133,7 +133,7 @@ def of_quantiles(
         rows = split.present[:, 0] - below[:, cut] if upper else below[:, cut]
         value = write(_plainest_cut(values, cells, cut + 1), 6)
         where = f"{value} or more" if upper else f"below {value}"
-        text = f"{of} {where} in {_wording.shares(*rows / split.sizes[:, 0])} of rows".strip()
+        text = f"{of} {where} in {wording.shares(*rows / split.sizes[:, 0])} of rows".strip()
         few = f" ({rows[0]:.0f} → {rows[1]:.0f} rows)" * bool(rows.max() < 100)
         yield Clause(0.9 * z[cut], text + few, "tail", {"from" if upper else "below": value})
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from gramless._types import Floats, Ints, Matrix
 from gramless.columns.base import SAMPLE, Encoder, Role
 from gramless.columns.cells import Intervals
+from gramless.common.types import Floats, Ints, Matrix
 from gramless.kernels import _scales
 from gramless.linalg.factors import principal_axes
 

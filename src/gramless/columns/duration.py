@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from gramless._types import Floats, Ints
 from gramless.columns.base import DIRT, Column, Sides, Style, census, is_mostly
 from gramless.columns.time import InSeconds, in_seconds
+from gramless.common.types import Floats, Ints
 
 if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser

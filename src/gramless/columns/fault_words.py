@@ -1,6 +1,6 @@
 """The words for the usual faults of a column, which `compare` and `history` share."""
 
-from gramless._wording import name, percent, value
+from gramless.common.wording import name, percent, value
 
 
 def factor(ratio: float) -> str:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from gramless._types import Ints
 from gramless.columns.base import Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories
+from gramless.common.types import Ints
 
 if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser

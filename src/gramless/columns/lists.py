@@ -10,9 +10,6 @@ from zlib import crc32
 
 import numpy as np
 
-from gramless import _wording
-from gramless._errors import InputError
-from gramless._types import Bools, Floats
 from gramless.columns import clauses
 from gramless.columns.base import Column, Encoder, Sides, Style, census
 from gramless.columns.clauses import Clause, Split
@@ -25,6 +22,9 @@ from gramless.columns.vector import (
     items_of_lists,
     numbers_in_lists,
 )
+from gramless.common import wording
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats
 from gramless.sources import arrow
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class NumberLists(Vectors):
 
     def show(self, row: int) -> str:
         length, mean = self.values[row, :2].tolist()
-        return f"{length:,.0f} number(s), mean {_wording.value(mean, 3)}" if length else "[]"
+        return f"{length:,.0f} number(s), mean {wording.value(mean, 3)}" if length else "[]"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

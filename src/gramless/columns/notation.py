@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.columns.base import FEW_VALUES, Sides, Style
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.sources.parse_numbers import CURRENCY, MARKS, SCALES, both_ways
 
 if TYPE_CHECKING:

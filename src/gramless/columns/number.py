@@ -13,9 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless import _wording
-from gramless._errors import InputError
-from gramless._types import Bools, Floats, Ints
 from gramless.columns import clauses, fault_words, loops, precision
 from gramless.columns.base import (
     FEW_VALUES,
@@ -34,6 +31,9 @@ from gramless.columns.category import Categories
 from gramless.columns.cells import Intervals
 from gramless.columns.clauses import Clause, Split
 from gramless.columns.notation import Notation
+from gramless.common import wording
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.code_cache import compiled, read_only
 from gramless.kernels import _scales
 from gramless.sources import arrow
@@ -137,7 +137,7 @@ class Numbers(Column):
 
     @classmethod
     def write(cls, number: float, digits: int = 6) -> str:
-        return _wording.value(number, digits)
+        return wording.value(number, digits)
 
     @classmethod
     def label(cls, number: Any) -> str:
@@ -181,7 +181,7 @@ class Numbers(Column):
 
     def as_printed(self, number: float, digits: int) -> float:
         """Return the number that a reader of `write` would take it to be."""
-        return float(_wording.value(number, digits).replace(",", ""))
+        return float(wording.value(number, digits).replace(",", ""))
 
 
 class Booleans(Numbers):
@@ -267,7 +267,7 @@ class NumberEncoder(Encoder):
         distinct, counts = np.unique(present, return_counts=True)
         if len(distinct) > 2:
             cuts = np.quantile(present, _THRESHOLDS, method="lower").tolist()
-            digits = _wording.digits_for(cuts)
+            digits = wording.digits_for(cuts)
             printed = {column.write(cut, digits): column.as_printed(cut, digits) for cut in cuts}
             for text, cut in printed.items():
                 yield Condition(f"{name} ≥ {text}", partial(_is, np.greater_equal, cut))
@@ -305,7 +305,7 @@ class NumberEncoder(Encoder):
         if split.counts[1, cell] == split.present[1, 0] or (rose and alone and suspect):
             yield Clause(z[cell], fault_words.filled(value, after, before), "filled", details)
         else:
-            text = f"value {value} in {_wording.shares(before, after)} of rows"
+            text = f"value {value} in {wording.shares(before, after)} of rows"
             yield Clause(z[cell], text, "share", details)
 
 

@@ -16,15 +16,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless._cached import cached_property
-from gramless._errors import InputError
-from gramless._privacy import Quoting
-from gramless._types import Array, Bools, Floats
-from gramless._wording import listed
 from gramless.columns.base import Column, Sides
 from gramless.columns.category import Categories
 from gramless.columns.kinds import KINDS, kind_of
 from gramless.columns.number import Numbers
+from gramless.common.cached import cached_property
+from gramless.common.errors import InputError
+from gramless.common.privacy import Quoting
+from gramless.common.types import Array, Bools, Floats
+from gramless.common.wording import listed
 from gramless.kernels._rows import LARGEST
 from gramless.sources import arrow, memory
 from gramless.sources.options import NA_SPELLINGS

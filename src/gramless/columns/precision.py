@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.columns import loops
 from gramless.columns.base import Style
+from gramless.common.types import Floats
 from gramless.engine.code_cache import compiled, read_only
 
 EXACT_INTEGERS = 2.0**53

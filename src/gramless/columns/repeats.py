@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 
 
 def row_codes(identities: Iterable[Floats]) -> Ints:

@@ -7,8 +7,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gramless._errors import InputError
-from gramless._wording import listed
 from gramless.columns import key
 from gramless.columns.base import Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories, mixture_notices
@@ -18,6 +16,8 @@ from gramless.columns.number import Numbers, has_long_integers, words_among
 from gramless.columns.parser import ColumnParser
 from gramless.columns.text import Texts
 from gramless.columns.time import Times, is_coded_time
+from gramless.common.errors import InputError
+from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel
 from gramless.sources import names
 from gramless.sources.parse_numbers import numeral

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _privacy, _wording
-from gramless._types import Bools, Floats, Matrix
 from gramless.columns import clauses
 from gramless.columns.base import SAMPLE, Condition, Encoder, Sides, census
 from gramless.columns.category import Categories
 from gramless.columns.clauses import Clause, Split
 from gramless.columns.components import ComponentEncoder
+from gramless.common import privacy, wording
+from gramless.common.types import Bools, Floats, Matrix
 from gramless.kernels import WordNgrams, _scales
 from gramless.kernels._documents import WORD
 
@@ -85,7 +85,7 @@ class Texts(Categories):
         some = self.take(_scales.sample(np.arange(len(self)), 5 * SAMPLE))
         words = sorted(some.vocabulary(_VOCABULARY))
         rows = np.ones(len(some)) @ some.mentions(words)
-        shown = list(map(_privacy.shown, words, rows))
+        shown = list(map(privacy.shown, words, rows))
         return TextEncoder(words=words, shown=shown).fitted(self)
 
 
@@ -116,7 +116,7 @@ class TextEncoder(ComponentEncoder):
         z = clauses.z_of_shares(rates := self.rates(column, split.second), sizes.astype(float))
         for k in np.argsort(-np.abs(z))[:3]:
             if abs(z[k]) > split.bar(len(z)):
-                text = f"{column.noun} “{self.shown[k]}” {_wording.shares(*rates[:, k])}"
+                text = f"{column.noun} “{self.shown[k]}” {wording.shares(*rates[:, k])}"
                 yield Clause(z[k], text, "word", {"value": self.shown[k]})
 
     def conditions(self, column: Texts, name: str, target: Floats) -> Iterator[Condition]:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from gramless._errors import InputError
-from gramless._types import Array, Floats, Ints
 from gramless.columns.base import Column, Sides, Style, is_mostly
 from gramless.columns.number import Numbers, has_long_integers
+from gramless.common.errors import InputError
+from gramless.common.types import Array, Floats, Ints
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import without_na
 

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless import _wording
-from gramless._errors import InputError
-from gramless._types import Array, Bools, Floats, Ints
 from gramless.columns.base import SAMPLE, Column, Encoder, Rows, Sides, Style, census
 from gramless.columns.clauses import Clause, Split
 from gramless.columns.components import ComponentEncoder
+from gramless.common import wording
+from gramless.common.errors import InputError
+from gramless.common.types import Array, Bools, Floats, Ints
 from gramless.kernels import _scales
 from gramless.sources import arrow
 
@@ -118,7 +118,7 @@ class Vectors(Column):
         return VectorEncoder.fit(self)
 
     def show(self, row: int) -> str:
-        return f"[{', '.join(_wording.value(float(v), 3) for v in self.values[row, :3])}, …]"
+        return f"[{', '.join(wording.value(float(v), 3) for v in self.values[row, :3])}, …]"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -164,7 +164,7 @@ class VectorEncoder(ComponentEncoder):
             return
         noise = sum(variance / len(side) for variance, side in zip(variances, sides, strict=True))
         shift = max(float(np.sum((means[1] - means[0]) ** 2)) - noise, 0)
-        moved = _wording.percent(np.sqrt(shift / variances[0]))
+        moved = wording.percent(np.sqrt(shift / variances[0]))
         # The squared distance between the means is a weighted sum of χ², matched by its moments.
         scatter = np.cov(rows[present][:SAMPLE].T.astype(float)).reshape(rows.shape[1], -1)
         freedom = np.trace(scatter) ** 2 / np.sum(scatter**2)
@@ -172,7 +172,7 @@ class VectorEncoder(ComponentEncoder):
         if z > split.bar():
             yield Clause(z, f"centre moved by {moved} of the spread", "centre")
         ratio = np.sqrt(variances[1] / variances[0])
-        text = f"spread {'up' if ratio > 1 else 'down'} by {_wording.percent(abs(ratio - 1))}"
+        text = f"spread {'up' if ratio > 1 else 'down'} by {wording.percent(abs(ratio - 1))}"
         squares = [
             np.square(side - mean).sum(axis=1) for side, mean in zip(sides, means, strict=True)
         ]

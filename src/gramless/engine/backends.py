@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 
-from gramless._device import INSTALL, OnDevice, interpreted, is_dense
-from gramless._errors import GpuMemoryError, InputError
+from gramless.common.device import INSTALL, OnDevice, interpreted, is_dense
+from gramless.common.errors import GpuMemoryError, InputError
 from gramless.engine import cluster
 from gramless.kernels._formula import Formula
 

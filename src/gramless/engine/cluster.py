@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError, import_extra
+from gramless.common.errors import InputError, import_extra
+from gramless.common.progress import Progress
 from gramless.engine import schedule
-from gramless.engine.progress import Progress
 from gramless.engine.schedule import Result, Task
 
 _SECONDS_TO_CONNECT = 10

@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _atomic
-from gramless._types import Floats
+from gramless.common import atomic
+from gramless.common.types import Floats
 
 _lock = threading.Lock()
 
@@ -32,7 +32,7 @@ def load(source: str) -> ModuleType:
             path = _folder() / f"{name}.py"
             if not path.is_file() or path.read_bytes().splitlines() != source.encode().splitlines():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                _atomic.write(path, source.encode())
+                atomic.write(path, source.encode())
             spec = importlib.util.spec_from_file_location(name, path)
             assert spec is not None
             assert spec.loader is not None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.kernels._expression import Expr, log_gradient
 from gramless.kernels._pairs import Metric

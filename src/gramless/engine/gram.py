@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from gramless._errors import GpuMemoryError, InputError
-from gramless._types import Floats, Ints
+from gramless.common.errors import GpuMemoryError, InputError
+from gramless.common.types import Floats, Ints
 from gramless.engine.backends import check_backend, leave_the_gpu, takes_a_gpu
 from gramless.engine.schedule import Result
 from gramless.engine.spans import length

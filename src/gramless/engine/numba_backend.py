@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache, precision
 from gramless.engine.numba_lanes import BYTES
 from gramless.engine.numba_source import Method, print_module

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.kernels._formula import Formula
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless._device import is_dense
+from gramless.common.device import is_dense
 from gramless.kernels._formula import Formula
 from gramless.kernels._pairs import Metric
 

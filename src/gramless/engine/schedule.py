@@ -10,7 +10,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from gramless.engine.progress import Progress, stay_silent
+from gramless.common.progress import Progress, stay_silent
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gramless._types import Ints
+from gramless.common.types import Ints
 from gramless.engine.schedule import stop_if_cancelled
 
 

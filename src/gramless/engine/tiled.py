@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine import cluster
 from gramless.engine.numpy_backend import NumpyBackend
 from gramless.engine.schedule import Result, in_parallel

@@ -11,8 +11,8 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless._types import Floats, Ints, Matrix
 from gramless.columns.base import Encoded
+from gramless.common.types import Floats, Ints, Matrix
 from gramless.engine import code_cache
 from gramless.features import loops
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gramless._types import Matrix
 from gramless.columns.base import Encoded
+from gramless.common.types import Matrix
 from gramless.features.bins import Bins, Tally
 from gramless.features.landmarks import LandmarkProbe
 

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from gramless._cached import cached_property
-from gramless._types import Floats, Ints
 from gramless.columns.base import Encoded, Role
+from gramless.common.cached import cached_property
+from gramless.common.types import Floats, Ints
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import in_parallel
 from gramless.engine.spans import runs

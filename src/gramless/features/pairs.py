@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded, Role
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.features.bins import Bins, Tally
 from gramless.features.panels import Panel

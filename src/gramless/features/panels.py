@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Floats, Ints
 from gramless.columns.base import Encoded, Role
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache
 from gramless.features import loops, regression
 from gramless.kernels import _scales

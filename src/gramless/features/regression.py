@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.linalg.factors import left_out_residuals
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 
 
 def at_knots(ordered: Floats, count: int, reach: float, tie: float = 0) -> tuple[Floats, Floats]:

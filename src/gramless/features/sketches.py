@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine.code_cache import compiled, read_only
 from gramless.features import hashing
 

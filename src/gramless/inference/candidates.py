@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gramless._device import is_dense
-from gramless._errors import InputError, NotCharacteristicWarning
-from gramless._types import Floats
+from gramless.common.device import is_dense
+from gramless.common.errors import InputError, NotCharacteristicWarning
+from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel, _scales
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._expression import Expr

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 
 _ROWS, _LOSS, _OUTCOME = range(3)
 """The columns of the sums, which have a row for each range of predictions."""

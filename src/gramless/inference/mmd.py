@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _checks
-from gramless._device import is_dense
-from gramless._errors import InputError
-from gramless._types import Seed
+from gramless.common import checks
+from gramless.common.device import is_dense
+from gramless.common.errors import InputError
+from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
@@ -140,7 +140,7 @@ def mmd_test(
     >>> mmd_test(x, 1.5 * y, rng=0).pvalue
     0.001
     """
-    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    alpha, generator = checks.share("alpha", alpha), checks.generator(rng)
     _check_method(method, kernel, block_size)
     check_backend(backend)
     candidates.check(kernel)
@@ -166,7 +166,7 @@ def _check_method(method: str, kernel: Any, block_size: int | None) -> None:
     if isinstance(kernel, list | tuple) and method not in ("linear", "block"):
         raise InputError("A list of kernels needs method='linear' or 'block'. Or add them up.")
     if block_size is not None:
-        _checks.whole("block_size", block_size, least=2, most=BATCH // 2)
+        checks.whole("block_size", block_size, least=2, most=BATCH // 2)
         if method != "block":
             raise InputError(f"block_size is for method='block', but method is {method!r}.")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gramless._types import Bools, Floats
+from gramless.common.types import Bools, Floats
 from gramless.engine.gram import Gram
 from gramless.inference.one_pass.plan import PowerPlan
 from gramless.kernels import Kernel

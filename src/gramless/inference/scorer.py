@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
-from gramless._wording import listed
 from gramless.columns.base import FEW_VALUES
 from gramless.columns.category import Categories
 from gramless.columns.kinds import kind_of
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
+from gramless.common.wording import listed
 from gramless.inference import metrics
 from gramless.inference.metrics import METRICS, Metric
 from gramless.sources import names

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.kernels import Gaussian, Kernel, Polynomial, _scales
 from gramless.kernels._pairs import row_dots

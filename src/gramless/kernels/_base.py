@@ -10,9 +10,9 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Matrix
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Matrix
 from gramless.kernels._expression import Expr, hyperparameter
 from gramless.kernels._formula import Formula, finite
 from gramless.kernels._rows import Rows, as_rows, pool
@@ -162,7 +162,7 @@ class Kernel(ABC):
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> Kernel:
-        return self * (1 / _checks.positive("A kernel's divisor", divisor))
+        return self * (1 / checks.positive("A kernel's divisor", divisor))
 
     def __pow__(self, exponent: int) -> Kernel:
         return Power(self, exponent)
@@ -224,7 +224,7 @@ class Constant(Kernel):
     _tuned: ClassVar[tuple[str, ...]] = ("value",)
 
     def __post_init__(self) -> None:
-        _checks.positive("value", self.value)
+        checks.positive("value", self.value)
 
     def _express(self, rows: Rows) -> Expr:
         return hyperparameter(self.value)
@@ -322,7 +322,7 @@ class Scaled(Wrapper):
     _tuned: ClassVar[tuple[str, ...]] = ("weight",)
 
     def __post_init__(self) -> None:
-        _checks.positive("A kernel's weight", self.weight)
+        checks.positive("A kernel's weight", self.weight)
 
     def _express(self, rows: Rows) -> Expr:
         return hyperparameter(self.weight) * super()._express(rows)

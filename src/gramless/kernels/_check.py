@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _checks
-from gramless._types import Floats, Matrix, Seed
+from gramless.common import checks
+from gramless.common.types import Floats, Matrix, Seed
 from gramless.kernels._base import Kernel
 from gramless.kernels._custom import ROUNDING, as_kernel
 from gramless.kernels._rows import Rows, as_rows
@@ -79,7 +79,7 @@ def check_kernel(kernel: Any, x: Any = None, *, rng: Seed = 0) -> KernelCheck:
     >>> check_kernel(lambda x, y: np.tanh(x @ y.T - 1)).positive_definite
     False
     """
-    kernel, random = as_kernel(kernel), _checks.generator(rng)
+    kernel, random = as_kernel(kernel), checks.generator(rng)
     if x is None:
         samples = [Rows(s * random.normal(size=(60, d))) for d in (1, 2, 5) for s in (1, 0.1, 3)]
     else:

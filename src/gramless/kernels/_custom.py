@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.kernels._base import Kernel
 from gramless.kernels._expression import Expr, quantity
 from gramless.kernels._pairs import FromFunction

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramless import _checks
-from gramless._types import Ints
+from gramless.common import checks
+from gramless.common.types import Ints
 from gramless.kernels._base import Kernel
 from gramless.kernels._expression import Expr, equal, hyperparameter, quantity
 from gramless.kernels._pairs import Difference
@@ -62,7 +62,7 @@ class WhiteNoise(Kernel):
     _tuned: ClassVar[tuple[str, ...]] = ("variance",)
 
     def __post_init__(self) -> None:
-        _checks.positive("variance", self.variance)
+        checks.positive("variance", self.variance)
 
     def _express(self, rows: Rows) -> Expr:
         return hyperparameter(self.variance) * _same(np.arange(len(rows)))

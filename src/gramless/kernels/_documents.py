@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Matrix
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Matrix
 from gramless.kernels._base import Kernel
 from gramless.kernels._dot import FeatureMap
 from gramless.kernels._expression import Expr
@@ -23,7 +23,7 @@ class Ngrams(Kernel):
     _unit: ClassVar[str]
 
     def __post_init__(self) -> None:
-        _checks.whole("longest", self.longest, least=_checks.whole("shortest", self.shortest))
+        checks.whole("longest", self.longest, least=checks.whole("shortest", self.shortest))
 
     def features(self, documents: Any) -> Matrix:
         """Return each document's n-gram counts as a sparse unit vector, ignoring case.

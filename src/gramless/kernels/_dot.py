@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gramless import _checks
-from gramless._device import is_dense
-from gramless._errors import InputError
-from gramless._types import Matrix
+from gramless.common import checks
+from gramless.common.device import is_dense
+from gramless.common.errors import InputError
+from gramless.common.types import Matrix
 from gramless.kernels import _scales
 from gramless.kernels._base import Kernel, Standardised
 from gramless.kernels._expression import (
@@ -65,7 +65,7 @@ class Linear(Kernel):
     _tuned: ClassVar[tuple[str, ...]] = ("offset",)
 
     def __post_init__(self) -> None:
-        _checks.positive("offset", self.offset, or_zero=True)
+        checks.positive("offset", self.offset, or_zero=True)
 
     def _express(self, rows: Rows) -> Expr:
         return _dot(rows) + hyperparameter(self.offset)
@@ -107,9 +107,9 @@ class Polynomial(Kernel):
     _tuned: ClassVar[tuple[str, ...]] = ("offset", "scale")
 
     def __post_init__(self) -> None:
-        _checks.whole("degree", self.degree)
-        _checks.positive("offset", self.offset, or_zero=True)
-        _checks.positive("scale", self.scale)
+        checks.whole("degree", self.degree)
+        checks.positive("offset", self.offset, or_zero=True)
+        checks.positive("scale", self.scale)
 
     def _express(self, rows: Rows) -> Expr:
         offset, scale = hyperparameter(self.offset), hyperparameter(self.scale)
@@ -149,7 +149,7 @@ class ExpDot(Kernel):
     _tuned: ClassVar[tuple[str, ...]] = ("scale",)
 
     def __post_init__(self) -> None:
-        _checks.positive("scale", self.scale)
+        checks.positive("scale", self.scale)
 
     @property
     def characteristic(self) -> bool:
@@ -183,11 +183,11 @@ class Taylor(Kernel):
 
     def __post_init__(self) -> None:
         name = "For a positive definite kernel, each coefficient"
-        values = tuple(_checks.positive(name, c, or_zero=True) for c in self.coefficients)
+        values = tuple(checks.positive(name, c, or_zero=True) for c in self.coefficients)
         if not any(values):
             raise InputError("coefficients must hold at least one positive number.")
         if self.radius != math.inf:
-            _checks.positive("radius", self.radius)
+            checks.positive("radius", self.radius)
         object.__setattr__(self, "coefficients", values)
 
     def _express(self, rows: Rows) -> Expr:
@@ -253,7 +253,7 @@ class Distance(Kernel):
     exponent: float = 1.0
 
     def __post_init__(self) -> None:
-        if _checks.positive("exponent", self.exponent) > 2:
+        if checks.positive("exponent", self.exponent) > 2:
             raise InputError(
                 f"exponent is {self.exponent!r}, but above 2 the kernel is not positive definite."
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Floats, Matrix
+from gramless.common.types import Floats, Matrix
 from gramless.kernels import _scales
 from gramless.kernels._expression import Expr, exp, quantity
 from gramless.kernels._pairs import Metric

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gramless._device import OnDevice, is_dense
-from gramless._types import Floats, Matrix
+from gramless.common.device import OnDevice, is_dense
+from gramless.common.types import Floats, Matrix
 
 
 class PairQuantity(ABC):

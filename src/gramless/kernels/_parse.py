@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from gramless import kernels
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 from gramless.kernels import Kernel
 
 NAMES: dict[str, type[Kernel]] = {

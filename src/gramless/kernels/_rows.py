@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from gramless._device import OnDevice, is_dense, on_host, resident
-from gramless._errors import InputError
-from gramless._types import Floats, Ints, Matrix
+from gramless.common.device import OnDevice, is_dense, on_host, resident
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints, Matrix
 
 LARGEST = 1e150  # Past this, a squared distance overflows float64.
 

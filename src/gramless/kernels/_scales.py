@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gramless._device import is_dense
-from gramless._types import Floats, Matrix
+from gramless.common.device import is_dense
+from gramless.common.types import Floats, Matrix
 from gramless.kernels._pairs import Metric, row_dots
 
 _SAMPLE = 512

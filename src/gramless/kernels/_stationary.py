@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramless import _checks
-from gramless._device import is_dense
-from gramless._errors import InputError
-from gramless._types import Floats, Matrix
+from gramless.common import checks
+from gramless.common.device import is_dense
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Matrix
 from gramless.kernels import _scales
 from gramless.kernels._base import Kernel
 from gramless.kernels._expression import (
@@ -46,7 +46,7 @@ class Stationary(Kernel):
     def __post_init__(self) -> None:
         if self.bandwidth is not None:
             given = np.asarray(self.bandwidth, dtype=object)
-            values = tuple(_checks.positive("bandwidth", value) for value in given.flat)
+            values = tuple(checks.positive("bandwidth", value) for value in given.flat)
             object.__setattr__(self, "bandwidth", values if given.ndim else values[0])
 
     @property
@@ -199,7 +199,7 @@ class RationalQuadratic(Stationary):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _checks.positive("alpha", self.alpha)
+        checks.positive("alpha", self.alpha)
 
     def _profile(self, r2: Expr) -> Expr:
         alpha = hyperparameter(self.alpha)
@@ -251,8 +251,8 @@ class Periodic(Kernel):
     _tuned: ClassVar[tuple[str, ...]] = ("period", "bandwidth")
 
     def __post_init__(self) -> None:
-        _checks.positive("period", self.period)
-        _checks.positive("bandwidth", self.bandwidth)
+        checks.positive("period", self.period)
+        checks.positive("bandwidth", self.bandwidth)
 
     def _express(self, rows: Rows) -> Expr:
         points = rows.dense()

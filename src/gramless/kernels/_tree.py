@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, NamedTuple
 
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 from gramless.kernels._base import Combination, Kernel, Standardised, Wrapper
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gramless._errors import ConvergenceWarning
-from gramless._types import Floats
-from gramless.engine.progress import Progress
+from gramless.common.errors import ConvergenceWarning
+from gramless.common.progress import Progress
+from gramless.common.types import Floats
 
 Operator: TypeAlias = Callable[[Floats], Floats]
 ErrorMeasure: TypeAlias = Callable[[Floats, Floats], Floats]

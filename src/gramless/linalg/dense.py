@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.kernels import Kernel
 from gramless.kernels._base import MAX_DENSE_ENTRIES

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from gramless._errors import ConvergenceWarning
-from gramless._types import Floats
+from gramless.common.errors import ConvergenceWarning
+from gramless.common.types import Floats
 from gramless.linalg.conjugate import Operator
 
 TOLERANCE = 1e-3

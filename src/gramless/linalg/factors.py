@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless._types import Floats, Ints, Matrix
+from gramless.common.types import Floats, Ints, Matrix
 
 
 def principal_axes(rows: Matrix, most: int) -> tuple[Floats, Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.kernels._rows import Rows
 from gramless.linalg import conjugate, dense

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.linalg.ridge import RidgePosterior, learn_prior
 
 _PRIOR_STEPS, _NEWTON_STEPS = 8, 12

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless._types import Floats, Ints, Matrix
+from gramless.common.types import Floats, Ints, Matrix
 from gramless.engine.schedule import thread_count
 from gramless.kernels import Kernel, _scales
 from gramless.kernels._formula import Formula

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 
 _LEAST_NOISE = 1e-9
 """The least share of a target's variance that is noise: a round figure that keeps ratios finite."""

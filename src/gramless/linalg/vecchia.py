@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from gramless._errors import InputError
 from gramless.columns.schema import Roles
+from gramless.common.errors import InputError
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._parse import parse

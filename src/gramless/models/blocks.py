@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import neighbours

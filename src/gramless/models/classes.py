@@ -8,8 +8,8 @@ from scipy.special import log_softmax, softmax
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from gramless._errors import InputError
-from gramless._types import Floats, Ints
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints
 from gramless.models import inputs
 
 MAX_CLASSES = 100

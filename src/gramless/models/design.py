@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Bools, Floats
-from gramless._wording import listed
 from gramless.columns import key
 from gramless.columns.category import Categories, key_of
 from gramless.columns.kinds import kind_of
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema, field_of_version_1
 from gramless.columns.text import Texts
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats
+from gramless.common.wording import listed
 from gramless.kernels._rows import LARGEST, Rows
 from gramless.sources.table import Table
 

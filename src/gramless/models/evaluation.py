@@ -12,14 +12,14 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from gramless._errors import InputError
-from gramless._types import Bools, Floats, Ints
-from gramless._wording import listed
 from gramless.bags._kernels import BagKernel
 from gramless.columns.category import Categories, mixture_notices
 from gramless.columns.kinds import kind_of
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, na_notices
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats, Ints
+from gramless.common.wording import listed
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary

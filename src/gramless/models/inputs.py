@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.columns.schema import Roles
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.kernels import FeatureMap, Kernel, _tree
 from gramless.kernels._base import Mapped, OnColumns
 from gramless.kernels._custom import UserKernel

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Ints
-from gramless._wording import listed
 from gramless.columns.notation import MarksOfParts
 from gramless.columns.parser import ColumnParser
+from gramless.common.errors import InputError
+from gramless.common.types import Ints
+from gramless.common.wording import listed
 from gramless.models import storage
 from gramless.models.bags.bag_inputs import Grouped
 from gramless.models.bags.estimators import DistributionRegressor

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.kernels._rows import Rows, stack
 from gramless.models.solvers import Expansion
 

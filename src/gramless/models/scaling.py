@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.kernels import CharNgrams, ExpDot, Kernel, Linear, Polynomial, _tree
 from gramless.kernels._base import Standardised
 from gramless.kernels._rows import Rows

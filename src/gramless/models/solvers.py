@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import conjugate, dense, falkon

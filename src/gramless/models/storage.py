@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from gramless import bags
-from gramless._archive import Format
-from gramless._types import Floats
 from gramless.bags._kernels import BalancedGaussian
 from gramless.columns.schema import Field, style_of_version_1
+from gramless.common.archive import Format
+from gramless.common.types import Floats
 from gramless.kernels import FeatureMap, _base, _parse
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor

@@ -7,8 +7,8 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure, SubFigure
 
-from gramless._wording import name
 from gramless.causal.api import CauseEffect
+from gramless.common.wording import name
 from gramless.report import figures, marks, pages
 from gramless.report.lines import Line, section
 from gramless.report.marks import BLUE, INK, ORANGE, label

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import matplotlib as mpl
 from matplotlib.figure import Figure, SubFigure
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.report import marks
 
 Drawing: TypeAlias = Callable[[Figure | SubFigure], None]

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gramless import _wording
+from gramless.common import wording
 
 Line: TypeAlias = tuple[str, str]
 """The text of a line, and the name of its style in Rich."""
@@ -49,6 +49,6 @@ def aligned(rows: Sequence[Sequence[str]]) -> Iterator[Line]:
     """Lay out rows in columns. Rich knows how wide each character is."""
     grid = Table.grid(padding=(0, 2))
     for first, *others in rows:
-        grid.add_row(*(Text(printable(cell)) for cell in (_wording.name(first, 60), *others)))
+        grid.add_row(*(Text(printable(cell)) for cell in (wording.name(first, 60), *others)))
     for line in Console(width=10**6, file=io.StringIO()).render_lines(grid, pad=False):
         yield ("  " + "".join(segment.text for segment in line)).rstrip(), ""

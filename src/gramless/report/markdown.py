@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gramless._privacy import discreet
+from gramless.common.privacy import discreet
 from gramless.report.lines import printable
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>|~&$!#]")

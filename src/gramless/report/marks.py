@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from gramless import _wording
-from gramless._types import Floats
 from gramless.columns.base import Encoded
 from gramless.columns.number import Numbers
+from gramless.common import wording
+from gramless.common.types import Floats
 from gramless.report.lines import printable
 
 AxisFormatter: TypeAlias = Callable[[Axes, str], None]
@@ -28,7 +28,7 @@ judgement to keep a small chart legible.
 
 def label(text: str, longest: int = 24) -> str:
     """Shorten and escape users' text, so that Matplotlib doesn't read it as a formula."""
-    return printable(_wording.name(text, longest)).replace("$", r"\$")
+    return printable(wording.name(text, longest)).replace("$", r"\$")
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, colour: str, name: str = "") -> None:

@@ -1,6 +1,6 @@
 """A monitor's events as lines of text."""
 
-from gramless._wording import listed
+from gramless.common.wording import listed
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.job import Malformed, Saved, Unfinished
 from gramless.report.lines import Line

@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 import gramless
-from gramless._privacy import discreet
+from gramless.common.privacy import discreet
 from gramless.report.lines import printable
 
 

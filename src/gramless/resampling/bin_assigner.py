@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gramless._types import Ints
+from gramless.common.types import Ints
 from gramless.engine import code_cache
 from gramless.resampling import loops, permutation, two_samples
 from gramless.resampling.permutation import Labellings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache
 from gramless.resampling import loops
 from gramless.resampling.permutation import Labellings

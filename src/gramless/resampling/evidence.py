@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 
 _TIE = 1e-4
 """Statistics closer than this many standard deviations are tied, so that rounding can't part them.

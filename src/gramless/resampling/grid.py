@@ -7,7 +7,7 @@ from math import isqrt
 
 import numpy as np
 
-from gramless._types import Ints
+from gramless.common.types import Ints
 from gramless.resampling import serial
 
 _BINS = range(16, 37)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns import key
 from gramless.columns.base import Column
 from gramless.columns.parser import ColumnParser
 from gramless.columns.time import is_coded_time
+from gramless.common.types import Bools, Floats, Ints
 from gramless.resampling import serial, units
 from gramless.sources.table import Table
 

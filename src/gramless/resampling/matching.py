@@ -8,7 +8,7 @@ mix of strata, so permuting them is exact if the strata are.
 
 import numpy as np
 
-from gramless._types import Bools, Ints
+from gramless.common.types import Bools, Ints
 from gramless.resampling.permutation import Layout
 
 _MOST_MATCHES = 4

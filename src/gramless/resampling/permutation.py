@@ -15,9 +15,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Bools, Floats, Ints
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats, Ints
 
 MAX_PERMUTATIONS = 100_000
 """A round limit that bounds memory: that many labellings of 128 bins take about 100 MB."""
@@ -77,7 +77,7 @@ class Layout(Labellings):
 
 def check_resolution(n_permutations: object, alpha: float) -> int:
     """Return the number of permutations, if it allows a p-value as small as `alpha`."""
-    count = _checks.whole("n_permutations", n_permutations, most=MAX_PERMUTATIONS)
+    count = checks.whole("n_permutations", n_permutations, most=MAX_PERMUTATIONS)
     if 1 / (count + 1) > alpha:
         raise InputError(
             f"With {count:,} permutations the smallest p-value is {1 / (count + 1):.3g}, so the "

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from gramless._types import Floats, Ints
 from gramless.columns.base import Column
+from gramless.common.types import Floats, Ints
 
 MEMORIES_A_STRETCH = 8
 """Stretches this many autocorrelation times long count as independent. It is a round figure that

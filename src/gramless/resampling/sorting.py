@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns import key, repeats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.time import is_coded_time, is_named_as_time
+from gramless.common.types import Bools, Floats, Ints
 from gramless.features import sketches
 from gramless.resampling import serial
 from gramless.resampling.units import turns_within

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Ints
 from gramless.columns.base import Column
+from gramless.common.types import Ints
 from gramless.resampling import permutation, serial, units
 
 BINS = 128

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless._errors import InputError
-from gramless._types import Ints
-from gramless._wording import listed
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser, read_as
+from gramless.common.errors import InputError
+from gramless.common.types import Ints
+from gramless.common.wording import listed
 from gramless.sources import memory, names
 from gramless.sources.distinct import Distinct
 from gramless.sources.partitions import Dataset

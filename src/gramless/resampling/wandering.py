@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
+from gramless.common.types import Floats
 from gramless.resampling import serial
 
 _BATCHES, _SLOW = 12, 0.65

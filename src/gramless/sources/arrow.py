@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless._types import Array
+from gramless.common.types import Array
 
 TEXT = pa.large_string()
 

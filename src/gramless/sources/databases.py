@@ -11,8 +11,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from gramless._errors import InputError
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.wording import listed
 from gramless.sources import arrow, duck, memory, names
 from gramless.sources.locations import Location, readable, unreadable
 from gramless.sources.options import ReadOptions

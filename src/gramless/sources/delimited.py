@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from gramless._errors import InputError
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.wording import listed
 from gramless.sources import arrow, duck, grids
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 
-from gramless._errors import InputError, import_extra
+from gramless.common.errors import InputError, import_extra
 from gramless.sources import databases, duck, parquet
 from gramless.sources.locations import Location, unreadable
 from gramless.sources.options import ReadOptions

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless._types import Array, Ints
+from gramless.common.types import Array, Ints
 from gramless.sources import arrow
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset, changed

@@ -10,8 +10,8 @@ from typing import Any, cast
 
 import pyarrow as pa
 
-from gramless import _secrets
-from gramless._errors import InputError
+from gramless.common import secrets
+from gramless.common.errors import InputError
 from gramless.engine import cluster
 from gramless.engine.schedule import in_parallel
 from gramless.sources import databases, duck, folders, formats, postgres
@@ -91,11 +91,11 @@ def file_at(address: str) -> Location | None:
 
 def _at(address: str, options: ReadOptions, on_cluster: bool) -> Table | Dataset:
     if postgres.URL.match(address):
-        name = databases.label(_secrets.redacted(address), options)
+        name = databases.label(secrets.redacted(address), options)
         return Dataset(name, postgres.partitions(address, options))
     if _OTHER_URL.match(address):
         raise InputError(
-            f"{_secrets.redacted(address)} can't be read. A URL must start with s3:// or "
+            f"{secrets.redacted(address)} can't be read. A URL must start with s3:// or "
             "postgresql://, and a SQLite or DuckDB file is named by its path."
         )
     asked = Location.parse(address)

@@ -14,8 +14,8 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from gramless._errors import InputError
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.wording import listed
 from gramless.sources import delta, formats
 from gramless.sources.formats import Format
 from gramless.sources.locations import Location

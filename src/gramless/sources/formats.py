@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 from gramless.sources import arrow, databases, delimited, json_lines, memory, parquet, sheets
 from gramless.sources.locations import COMPRESSIONS, Location, readable
 from gramless.sources.options import ReadOptions

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from gramless._errors import InputError
-from gramless._types import Array, Bools
+from gramless.common.errors import InputError
+from gramless.common.types import Array, Bools
 from gramless.sources import arrow
 from gramless.sources.names import column_names
 from gramless.sources.options import ReadOptions

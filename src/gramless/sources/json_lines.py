@@ -10,8 +10,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from gramless._errors import InputError
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.wording import listed
 from gramless.sources import duck, memory
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions

@@ -21,8 +21,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pyarrow as pa
 
-from gramless import _secrets
-from gramless._errors import InputError
+from gramless.common import secrets
+from gramless.common.errors import InputError
 from gramless.sources.options import ReadOptions
 
 
@@ -79,7 +79,7 @@ class Location:
             return cls(Path(text).as_posix())
         from pyarrow import fs
 
-        address, query = _secrets.split_query(_secrets.well_formed(text))
+        address, query = secrets.split_query(secrets.well_formed(text))
         url = urlsplit(address, allow_fragments=False)
         bucket = url.netloc.rpartition("@")[2]
         path = address.partition("://")[2].removeprefix(url.netloc)
@@ -96,10 +96,10 @@ class Location:
         try:
             return cls((bucket + path).rstrip("/"), settings, fs.S3FileSystem(**settings))
         except (TypeError, ValueError) as error:
-            raise InputError(f"{_secrets.redacted(text)} has a bad setting: {error}.") from None
+            raise InputError(f"{secrets.redacted(text)} has a bad setting: {error}.") from None
 
     def __str__(self) -> str:
-        return _secrets.redacted(str(Path(self.path))) if self.s3 is None else f"s3://{self.path}"
+        return secrets.redacted(str(Path(self.path))) if self.s3 is None else f"s3://{self.path}"
 
     @property
     def name(self) -> str:
@@ -167,7 +167,7 @@ def _setting(name: str, value: str, url: str) -> Any:
         return _S3_SETTINGS[name](value)
     except (KeyError, ValueError):
         raise InputError(
-            f"{_secrets.redacted(url)} has a bad setting. A timeout is a number, anonymous is true "
+            f"{secrets.redacted(url)} has a bad setting. A timeout is a number, anonymous is true "
             f"or false, and the settings are {', '.join(sorted(_S3_SETTINGS))}."
         ) from None
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gramless._device import on_host
-from gramless._errors import InputError
-from gramless._types import Array
+from gramless.common.device import on_host
+from gramless.common.errors import InputError
+from gramless.common.types import Array
 from gramless.sources import arrow
 from gramless.sources.names import column_names
 from gramless.sources.options import ReadOptions

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from typing import Any
 from unicodedata import normalize
 
-from gramless._errors import InputError
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.wording import listed
 
 MAX_COLUMNS = 5_000
 """A round limit, past which the columns are more likely to be the coordinates of an embedding."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from gramless import _checks
-from gramless._errors import InputError
+from gramless.common import checks
+from gramless.common.errors import InputError
 from gramless.sources.parse_numbers import MARKS, both_ways
 
 NA_SPELLINGS = frozenset(
@@ -46,7 +46,7 @@ class ReadOptions:
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f"`date_order` must be dmy or mdy, but is {self.date_order!r}.")
         if self.skip is not None:
-            _checks.whole("skip", self.skip, least=0, most=10**9)
+            checks.whole("skip", self.skip, least=0, most=10**9)
         if self.table_name and self.query:
             raise InputError("Give `table_name` or `query` for a database, but not both.")
         try:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from gramless._types import Array
+from gramless.common.types import Array
 from gramless.sources import arrow
 from gramless.sources import partitions as parts
 from gramless.sources.locations import Location, readable

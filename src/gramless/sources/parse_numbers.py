@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless._types import Array, Floats
+from gramless.common.types import Array, Floats
 from gramless.sources import arrow
 
 MARKS = (".", ",")

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 from gramless.engine import cluster, schedule
 from gramless.engine.schedule import Result
 from gramless.sources.names import loose

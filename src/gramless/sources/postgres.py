@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless import _secrets
-from gramless._errors import import_extra
+from gramless.common import secrets
+from gramless.common.errors import import_extra
 from gramless.sources import databases, duck
 from gramless.sources.locations import unreadable
 from gramless.sources.options import ReadOptions
@@ -31,7 +31,7 @@ _NATIVE = {*_NUMBERS, *(f"{name}[]" for name in _NUMBERS), "boolean", "text"}
 
 
 def partitions(url: str, options: ReadOptions) -> list[Partition]:
-    source, address = _secrets.redacted(url), _for_libpq(url)
+    source, address = secrets.redacted(url), _for_libpq(url)
     driver = import_extra("adbc_driver_postgresql.dbapi", "postgres", source)
     try:
         with _default_timeout(), driver.connect(address) as link, link.cursor() as cursor:
@@ -47,14 +47,12 @@ def partitions(url: str, options: ReadOptions) -> list[Partition]:
             return databases.spooled(batches, empty)
     except (driver.Error, pa.ArrowException, OSError) as error:
         noise = r"^\w+: |\[libpq\] |\s+(Query was|LINE \d|Is the server)[\s\S]*"
-        raise unreadable(
-            source, re.sub(noise, "", _secrets.scrubbed(str(error), address))
-        ) from None
+        raise unreadable(source, re.sub(noise, "", secrets.scrubbed(str(error), address))) from None
 
 
 def _for_libpq(url: str) -> str:
     """Return the URL as it was typed, unless libpq would then misread it."""
-    url = _secrets.well_formed(re.sub(r"^(\w+)\+\w+", r"\1", url))  # SQLAlchemy names a driver.
+    url = secrets.well_formed(re.sub(r"^(\w+)\+\w+", r"\1", url))  # SQLAlchemy names a driver.
     # With no slash to end the host, libpq would take all before an @ in the query for the user.
     return re.sub(r"^(\w+://[\w.,\[\]-]*(?::\d+)?)(?=\?[^/]*@)", r"\1/", url)
 

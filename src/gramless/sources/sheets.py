@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
 
-from gramless._errors import InputError, import_extra
-from gramless._wording import listed
+from gramless.common.errors import InputError, import_extra
+from gramless.common.wording import listed
 from gramless.sources import grids, memory, names
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions

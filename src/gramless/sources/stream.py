@@ -11,8 +11,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from gramless._errors import InputError
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.wording import listed
 from gramless.sources import delimited, grids, json_lines
 from gramless.sources.delimited import LONGEST_LINE, Dialect
 from gramless.sources.names import column_names, loose, plain_name

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless._errors import InputError
-from gramless._types import Array, Ints
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.types import Array, Ints
+from gramless.common.wording import listed
 from gramless.sources import arrow
 from gramless.sources.names import column_names, loose
 from gramless.sources.options import ReadOptions

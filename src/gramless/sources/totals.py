@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless._types import Array
-from gramless._wording import listed
+from gramless.common.types import Array
+from gramless.common.wording import listed
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import both_ways, plain_numbers
 from gramless.sources.table import Table

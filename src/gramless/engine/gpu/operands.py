@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn.functional import pad
 
-from gramless._device import to
+from gramless.common.device import to
 from gramless.engine.gpu.source import PairMethod
 from gramless.kernels._pairs import Difference, Metric, PairQuantity
 

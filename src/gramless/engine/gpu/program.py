@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from triton.runtime.errors import OutOfResources
 
-from gramless._device import OnDevice, interpreted, to
-from gramless._types import Floats, Ints
+from gramless.common.device import OnDevice, interpreted, to
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache, precision
 from gramless.engine.gpu.operands import PADDING, lay_out
 from gramless.engine.gpu.source import TileShape, print_module

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from gramless._device import room, to
-from gramless._types import Floats, Ints
+from gramless.common.device import room, to
+from gramless.common.progress import Progress
+from gramless.common.types import Floats, Ints
 from gramless.engine.gpu.program import Program
-from gramless.engine.progress import Progress
 from gramless.engine.spans import bin_of_each, length, moved, runs
 from gramless.kernels._formula import Formula, finite
 

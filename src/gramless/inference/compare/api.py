@@ -5,10 +5,10 @@ from dataclasses import replace
 from math import ceil
 from typing import Any
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Seed
 from gramless.columns.schema import Roles
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.inference import scorer
 from gramless.inference.compare import gate, pipeline, problems
@@ -166,14 +166,14 @@ def compare(
     >>> compare({"age": age[0], "pay": pay[0]}, {"age": age[1], "pay": pay[1] + 1}, rng=0)
     Comparison(pvalue=0.001, reject=True, changed_columns=['pay'])
     """
-    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    alpha, generator = checks.share("alpha", alpha), checks.generator(rng)
     if alpha < LEAST_ALPHA:
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     if tolerance is not None:
-        tolerance = _checks.share("tolerance", tolerance, or_zero=True)
-    own, model = _checks.tolerances(tolerances), scorer.named(target, prediction, metric)
+        tolerance = checks.share("tolerance", tolerance, or_zero=True)
+    own, model = checks.tolerances(tolerances), scorer.named(target, prediction, metric)
     if max_loss is not None:
-        max_loss = _checks.positive("`max_loss`", max_loss, or_zero=True)
+        max_loss = checks.positive("`max_loss`", max_loss, or_zero=True)
         if model is None:
             raise InputError("`max_loss` needs `target` and `prediction`.")
         if tolerance is not None or own:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless import _wording
-from gramless._errors import InputError
 from gramless.columns import fault_words
+from gramless.common import wording
+from gramless.common.errors import InputError
 from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import in_memory, problems
 from gramless.inference.compare.conditional import impact
@@ -125,7 +125,7 @@ def _with_lost_and_repeated(found: list[Problem], match: Match, rows: int) -> li
     overlap = match.overlap
 
     def some(count: int) -> str:
-        return f"{_wording.counted(count, 'row')} ({_wording.percent(count / rows)})"
+        return f"{wording.counted(count, 'row')} ({wording.percent(count / rows)})"
 
     if overlap.lost:
         where = f", all {fault_words.where(*match.lost_from.values())}" if match.lost_from else ""
@@ -196,7 +196,7 @@ def with_impact(
 def _unmatched(given: Given | None, rows: int) -> list[Problem]:
     if given is None or given.unmatched_after <= _MOST_UNMATCHED * rows:
         return []
-    share = _wording.percent(1 - given.unmatched_after / rows)
+    share = wording.percent(1 - given.unmatched_after / rows)
     return [Problem("unmatched", given.columns, f"Only {share} of after could be compared.")]
 
 

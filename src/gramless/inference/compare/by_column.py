@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _checks, _privacy
-from gramless._errors import InputError
-from gramless._types import Seed
-from gramless._wording import listed
+from gramless.common import checks, privacy
+from gramless.common.errors import InputError
+from gramless.common.types import Seed
+from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel
 from gramless.inference.compare import division, majority
 from gramless.inference.compare.api import LEAST_ALPHA, compare
@@ -71,7 +71,7 @@ class GroupComparison:
         """Return the JSON of the group that stands out most, with a verdict for all the groups."""
         each = {}
         for place, (name, result) in enumerate(self.groups.items(), 1):
-            shown = _privacy.shown(name, result._tables[1].total)
+            shown = privacy.shown(name, result._tables[1].total)
             each[name if shown == name else f"{shown} {place}"] = result.to_dict()
         first = next(iter(each))
         named = (name for group in each.values() for name in group["changed_columns"])
@@ -165,7 +165,7 @@ def compare_by(
     """
     reading = {name: options.pop(name) for name in (*PER_TABLE, "na") if name in options}
     source = entrance.open_source(table, "table", ReadOptions.each(1, **reading)[0])
-    alpha, by = _checks.share("alpha", alpha), as_spelt(plain_name(by), source.columns)
+    alpha, by = checks.share("alpha", alpha), as_spelt(plain_name(by), source.columns)
     options["exclude"] = [name for name in plain_names(options.get("exclude", ())) if name != by]
     tested = (parts := _divided(source, by, rng, options)).tested
     if alpha / len(tested) < LEAST_ALPHA <= alpha:
@@ -183,7 +183,7 @@ def compare_by(
     def against(healthy: Collection[str], names: Collection[str]) -> dict[str, Comparison]:
         """Compare each of some groups with the healthy ones other than itself."""
         shares = isinstance(parts, division.InMemory) and len(tested) > 2
-        whole = WholeTable(int(_checks.generator(rng).integers(2**63))) if shares else None
+        whole = WholeTable(int(checks.generator(rng).integers(2**63))) if shares else None
 
         def of_group(name: str) -> Comparison:
             rest, own = parts.sides(name, healthy)
@@ -211,5 +211,5 @@ def _divided(source: Table | Dataset, by: str, rng: Seed, options: Mapping[str, 
     if isinstance(source, Table) or options.get("exact") or not is_worth_it([source], conditional):
         return division.InMemory(entrance.read(source, ""), by)
     dependent = options.get("ordered") or options.get("groups") is not None
-    seed = None if dependent else int(_checks.generator(rng).integers(2**63))
+    seed = None if dependent else int(checks.generator(rng).integers(2**63))
     return division.Streamed(source, by, seed)

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _privacy
-from gramless._errors import InputError
-from gramless._types import Bools, Ints
 from gramless.columns import key
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, na_notices
+from gramless.common import privacy
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Ints
 from gramless.features import hashing
 from gramless.sources import arrow
 from gramless.sources.distinct import Distinct
@@ -55,7 +55,7 @@ class Division(ABC):
         self._notices = [*notices, *na_notices(values, [field])]
         if lone := [name for name in found if name not in self.groups]:
             start = f"Left out, for having a single row: {by} = "
-            self._notices.append(_privacy.Quoting.of(start, dict.fromkeys(lone, 1), "."))
+            self._notices.append(privacy.Quoting.of(start, dict.fromkeys(lone, 1), "."))
             if len(self.groups) < 2:
                 raise InputError(f"`by` needs two groups of at least 2 rows. {self._notices[-1]}")
         self._sizes[self._sizes < 2] = 0
@@ -69,7 +69,7 @@ class Division(ABC):
         return list(self.groups)[len(self.groups) == 2 :]
 
     def shown(self, name: str) -> str:
-        return _privacy.shown(name, self._sizes[self.groups[name]])
+        return privacy.shown(name, self._sizes[self.groups[name]])
 
     def describing(self) -> list[str]:
         """Return the columns that only say which group a row is in, as a store's clerks do.

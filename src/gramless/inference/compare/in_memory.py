@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Ints
 from gramless.columns.base import Encoded
+from gramless.common.types import Ints
 from gramless.features.bins import Bins
 from gramless.features.panels import Panel
 from gramless.inference.compare import series

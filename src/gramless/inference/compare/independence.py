@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._wording import listed
+from gramless.common.wording import listed
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import identifiers, sorting, units

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import in_memory, independence, streamed
 from gramless.inference.compare.in_memory import ComparisonRun

@@ -10,14 +10,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from gramless._errors import InputError
-from gramless._types import Array, Bools, Ints
-from gramless._wording import listed
 from gramless.columns import key
 from gramless.columns.base import Column, Encoded
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
+from gramless.common.errors import InputError
+from gramless.common.types import Array, Bools, Ints
+from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel
 from gramless.features.panels import Panel, related_runs
 from gramless.inference.compare import problems

@@ -12,15 +12,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless import _wording
-from gramless._errors import InputError
-from gramless._types import Array, Floats, Ints
 from gramless.columns import repeats
 from gramless.columns.clauses import z_of_counts
 from gramless.columns.number import has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Schema
 from gramless.columns.time import Times
+from gramless.common import wording
+from gramless.common.errors import InputError
+from gramless.common.types import Array, Floats, Ints
 from gramless.sources import arrow, names
 from gramless.sources.table import Table
 
@@ -74,7 +74,7 @@ def allowed(kinds: str | Iterable[str] | None) -> frozenset[str]:
     found = frozenset(re.sub("[-_]", " ", kind.lower()) for kind in names.plain_names(kinds))
     if unknown := sorted(found.difference(KINDS)):
         raise InputError(
-            f"`allow` has {unknown[0]!r}, and the kinds are {_wording.listed(KINDS, 9)}."
+            f"`allow` has {unknown[0]!r}, and the kinds are {wording.listed(KINDS, 9)}."
         )
     return found
 
@@ -85,7 +85,7 @@ def of_the_schema(
     for what, own in ("removed", removed), ("added", added), ("retyped", list(retyped)):
         if own:
             count = "1 column was" if len(own) == 1 else f"{len(own):,} columns were"
-            summary = f"{count} {what}: {_wording.listed(own)}."
+            summary = f"{count} {what}: {wording.listed(own)}."
             yield Problem("schema", list(own), summary, fails=what != "added")
 
 
@@ -127,7 +127,7 @@ def of_the_count(before: Table, after: Table) -> Problem | None:
     )
     if old / _FEWER <= new <= old * _MORE or abs(new - old) < _SURE * np.sqrt(old):
         return None
-    rows = " to ".join(_wording.value(round(own, int(own < 10))) for own in (old, new))
+    rows = " to ".join(wording.value(round(own, int(own < 10))) for own in (old, new))
     return Problem(
         "rows", [], f"The rows per {unit} {'fell' if new < old else 'rose'} from {rows}.", False
     )
@@ -189,7 +189,7 @@ def _more_repeats(codes: Sequence[Ints], after: Table) -> str | None:
         return None
     if z_of_counts(whole[0], len(codes[0]), whole[1], len(codes[1])) < _SURE:
         return None
-    return _wording.shares(whole[0] / len(codes[0]), whole[1] / len(codes[1]))
+    return wording.shares(whole[0] / len(codes[0]), whole[1] / len(codes[1]))
 
 
 def _dates(sides: Sequence[ColumnParser]) -> Iterator[tuple[str, bool]]:
@@ -238,7 +238,7 @@ def _sentinels(old: Floats, new: Floats) -> str | None:
     # Where such a date is usual, as for contracts without an end, its share drifts.
     if z > _SURE and shares[1] > 2 * shares[0]:
         example = Times.write(float(np.quantile(new[odd[1]], 0.5, method="lower")))
-        return f"{_wording.shares(*shares)} of the dates are implausible, such as {example}"
+        return f"{wording.shares(*shares)} of the dates are implausible, such as {example}"
     return None
 
 
@@ -261,7 +261,7 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
             shares = old / max(len(some[0]), 1), new / max(len(some[1]), 1)
             # Only a spelling that is all but new, or all but gone, is more than a change of mix.
             if abs(z) > _SURE and min(shares) < max(shares) / 5 and (z > 0 or "case" not in what):
-                moved = f"{what} in {_wording.shares(*shares)} of values"
+                moved = f"{what} in {wording.shares(*shares)} of values"
                 yield f"The spelling of {name!r} changed: {moved}."
                 break
 

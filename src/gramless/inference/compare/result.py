@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from gramless import _privacy
-from gramless._types import Floats
+from gramless.common import privacy
+from gramless.common.types import Floats
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.conditional.impact import Impact
 from gramless.inference.compare.conditional.roots import RootSearch, Why
@@ -248,7 +248,7 @@ class Comparison:
             "removed_columns": self.removed_columns,
             "retyped_columns": self.retyped_columns,
             "set_aside_columns": self.set_aside_columns,
-            "notices": list(map(_privacy.discreet, self.notices)),
+            "notices": list(map(privacy.discreet, self.notices)),
             "problems": list(map(asdict, self.problems)),
             "strict": self.strict,
             "allow": self.allow,

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gramless._wording import listed
 from gramless.columns.base import FEW_VALUES, Column
 from gramless.columns.category import Categories
 from gramless.columns.schema import Field
+from gramless.common.wording import listed
 from gramless.features.bins import Bins
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from gramless._errors import InputError
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
+from gramless.common.errors import InputError
 from gramless.inference.compare.pooling import Pooled, pool
 from gramless.sources import names
 from gramless.sources.table import Table

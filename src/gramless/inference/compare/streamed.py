@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Ints
+from gramless.common.types import Ints
 from gramless.features.bins import Tally
 from gramless.inference.compare import in_memory, series
 from gramless.inference.compare.batch_counter import BatchCounter, add

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import interpolate, linalg
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.features.scores import at_knots
 
 _REACH = 4.0

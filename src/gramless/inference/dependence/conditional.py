@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from gramless._types import Floats
 from gramless.columns.base import Encoded
 from gramless.columns.number import Numbers
+from gramless.common.types import Floats
 from gramless.inference.dependence import spectrum, variables
 from gramless.inference.dependence.bases import normal_scores, standardised
 from gramless.inference.dependence.regression import Regression, RegressionFit

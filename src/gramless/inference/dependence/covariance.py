@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.engine.schedule import serial_blas
 from gramless.inference.dependence import variables
 from gramless.kernels._rows import as_rows
@@ -188,7 +188,7 @@ class CovarianceOperator:
         Witnesses
             The pairs, with their regularised correlations as `values`.
         """
-        share, whitening = _checks.positive("regularization", regularization), []
+        share, whitening = checks.positive("regularization", regularization), []
         for side in self._sides:
             variances, axes = np.linalg.eigh(self._covariance[side, side])
             variances = variances.clip(0)
@@ -207,7 +207,7 @@ class CovarianceOperator:
         return origin + sums / n, products / n - np.outer(sums / n, sums / n)
 
     def _witnesses(self, n_components: int, bases: list[Floats]) -> Witnesses:
-        count, (x, y) = _checks.whole("n_components", n_components, most=MAX_RANK), self._sides
+        count, (x, y) = checks.whole("n_components", n_components, most=MAX_RANK), self._sides
         between = bases[0].T @ self._covariance[x, y] @ bases[1]
         u, values, vt = np.linalg.svd(between, full_matrices=False)
         # Past the rank of the operator, values and functions are 0.

@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.inference.dependence.statistic import Count, Statistic
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError, NotCharacteristicWarning
-from gramless._types import Seed
-from gramless._wording import listed
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
+from gramless.common import checks
+from gramless.common.errors import InputError, NotCharacteristicWarning
+from gramless.common.types import Seed
+from gramless.common.wording import listed
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import in_parallel, serial_blas
@@ -154,7 +154,7 @@ def independence_test(
     >>> independence_test(x, x * noise, rng=0).pvalue
     0.001
     """
-    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    alpha, generator = checks.share("alpha", alpha), checks.generator(rng)
     count = check_resolution(n_permutations, alpha)
     check_backend(backend)
     chosen = _check_kernels(kernels, len(variables))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.columns.base import Column, Encoded
+from gramless.common.types import Floats
 from gramless.engine.schedule import in_parallel
 from gramless.inference.dependence import replicates, setting, strength, variables
 from gramless.inference.dependence.setting import Setting

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from gramless._errors import InputError
-from gramless._types import Floats, Ints
 from gramless.columns.base import Encoded
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence import bases
 from gramless.inference.dependence.bases import Basis, normal_scores, standardised

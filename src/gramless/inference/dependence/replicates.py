@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence import loops

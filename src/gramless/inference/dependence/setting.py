@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Ints
-from gramless._wording import listed
 from gramless.columns.base import Column, Encoded
 from gramless.columns.number import Numbers
+from gramless.common.errors import InputError
+from gramless.common.types import Ints
+from gramless.common.wording import listed
 from gramless.inference.dependence import replicates, spectrum, variables
 from gramless.inference.dependence.conditional import Conditioning, Residual
 from gramless.inference.dependence.regression import MAX_COLUMNS

@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from gramless._types import Floats, Ints, Matrix
 from gramless.columns.base import Encoded, Role
 from gramless.columns.cells import Intervals
 from gramless.columns.number import Numbers
+from gramless.common.types import Floats, Ints, Matrix
 from gramless.engine.gram import Gram
 from gramless.inference.dependence import variables
 from gramless.kernels._expression import total

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence.replicates import Replicates
 from gramless.resampling import evidence

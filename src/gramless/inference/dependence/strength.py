@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache
 from gramless.inference.dependence import loops
 from gramless.inference.dependence.replicates import products

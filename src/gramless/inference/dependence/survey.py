@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Ints, Seed
-from gramless._wording import listed
 from gramless.columns import repeats
 from gramless.columns.base import Column, Encoded
 from gramless.columns.key import is_named_as_key
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles, Schema
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Ints, Seed
+from gramless.common.wording import listed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import discovery, independence, setting, variables
@@ -120,7 +120,7 @@ def dependence(
     >>> first.x, first.y, first.reject, first.strength > 0.9, abs(first.pearson) < 0.3
     ('x', 'y', True, True, True)
     """
-    alpha, generator = _checks.share("alpha", alpha), _checks.generator(rng)
+    alpha, generator = checks.share("alpha", alpha), checks.generator(rng)
     if alpha < LEAST_ALPHA:
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     check_backend(backend)

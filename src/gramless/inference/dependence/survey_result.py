@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from gramless import _privacy
+from gramless.common import privacy
 from gramless.inference.dependence.independence import IndependenceResult
 from gramless.inference.dependence.pairs import PreparedPairs
 
@@ -95,7 +95,7 @@ class Dependence:
             "given": self.given,
             "columns": self.columns,
             "rows": self._pairs.where.rows,
-            "notices": list(map(_privacy.discreet, self.notices)),
+            "notices": list(map(privacy.discreet, self.notices)),
         }
 
     def plot(self) -> Figure:

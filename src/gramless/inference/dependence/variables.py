@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.columns.base import Column, Encoded, Role
 from gramless.columns.number import Numbers
 from gramless.columns.schema import Roles, Schema
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import Rows, as_rows

@@ -9,10 +9,10 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from gramless import _checks, _privacy
-from gramless._errors import InputError
-from gramless._types import Seed
 from gramless.columns.schema import Roles
+from gramless.common import checks, privacy
+from gramless.common.errors import InputError
+from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
 from gramless.inference.history import closer
@@ -181,7 +181,7 @@ class History:
             "metric": conditions.metric,
             "incidents": [asdict(one, dict_factory=plain) for one in self.incidents],
             "periods": [asdict(one, dict_factory=plain) for one in self.periods],
-            "notices": list(map(_privacy.discreet, self.notices)),
+            "notices": list(map(privacy.discreet, self.notices)),
         }
 
     def to_html(self) -> str:
@@ -231,7 +231,7 @@ class History:
 
 def checked_rate(alarm_rate: float) -> float:
     low, high = _ALARM_RATES
-    if not low <= _checks.share("alarm_rate", alarm_rate) <= high:
+    if not low <= checks.share("alarm_rate", alarm_rate) <= high:
         raise InputError(
             f"alarm_rate must lie between {low:g} and {high:g}, but is {alarm_rate:g}."
         )
@@ -250,7 +250,7 @@ def start(
 ) -> History:
     """Return a history that has yet to see any rows."""
     calendar = Calendar(every, names.plain_names(() if time is None else time), timezone)
-    seed = int(_checks.generator(0 if rng is None else rng).integers(2**48))
+    seed = int(checks.generator(0 if rng is None else rng).integers(2**48))
     roles = Roles.of(include, exclude, categorical)
     return History(State(calendar, roles, seed, ALARM_RATE, conditions=conditions))
 
@@ -349,6 +349,6 @@ def history(
     """
     conditions = Conditions.of(given, target, prediction, metric)
     found = start(time, every, timezone, include, exclude, categorical, rng, conditions)
-    found._set(alarm_rate=checked_rate(alarm_rate), tolerances=_checks.tolerances(tolerances))
+    found._set(alarm_rate=checked_rate(alarm_rate), tolerances=checks.tolerances(tolerances))
     found.expect(*([expect] if isinstance(expect, str | date) else expect))
     return found.update(table, backend=backend, **reading)

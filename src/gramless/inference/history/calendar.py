@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless._errors import InputError
-from gramless._types import Array, Floats, Ints
-from gramless._wording import listed
 from gramless.columns.base import Style
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.time import SPREADSHEET_DAYS, Times, in_seconds
+from gramless.common.errors import InputError
+from gramless.common.types import Array, Floats, Ints
+from gramless.common.wording import listed
 from gramless.sources import arrow, names
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table

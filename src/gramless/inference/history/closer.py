@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _privacy, _secrets, _wording
-from gramless._errors import InputError
-from gramless._types import Ints
+from gramless.common import privacy, secrets, wording
+from gramless.common.errors import InputError
+from gramless.common.types import Ints
 from gramless.inference.history import values
 from gramless.inference.history.calendar import DAY, Calendar, style_of_paths
 from gramless.inference.history.state import Entry, State
@@ -28,14 +28,14 @@ def source_of(data: Any, options: ReadOptions) -> list[str]:
     """Return the arguments with which a command reads the same rows, less what is private."""
     if not isinstance(data, str | os.PathLike):
         return []
-    address = _secrets.redacted(os.fspath(data))
+    address = secrets.redacted(os.fspath(data))
     found = [f"./{address}" if address.startswith("-") else address]
     for name in PER_TABLE:
         if (given := getattr(options, name)) is not None:
             found += [f"--{name.removesuffix('_name').replace('_', '-')}", str(given)]
     if options.na != NA_SPELLINGS:
         found += ["--na", ",".join(sorted(options.na - {""}))]
-    return list(map(_privacy.without_addresses, found))
+    return list(map(privacy.without_addresses, found))
 
 
 def command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> str | None:
@@ -114,6 +114,6 @@ def rows_during(
     table = concat(f"{source.name}, {when}", [part for part in parts if len(part)])
     notices = list(dict.fromkeys([*source.notices, *table.notices]))
     if empty := sorted(set(periods).difference(*seen)):
-        named = _wording.listed(list(map(calendar.write, empty)), 3).replace("'", "")
+        named = wording.listed(list(map(calendar.write, empty)), 3).replace("'", "")
         notices.append(f"{source.name} has no rows for {named}.")
     return replace(table, positions=positions, notices=notices, periods=(periods, calendar.every))

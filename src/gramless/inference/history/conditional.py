@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.columns.base import Style
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.inference import scorer
 from gramless.inference.history.calendar import Calendar
 from gramless.inference.history.mix import Margin, Thinning

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless import _wording
-from gramless._privacy import shown
+from gramless.common import wording
+from gramless.common.privacy import shown
 from gramless.inference.history import faults
 from gramless.inference.history.figures import BAND, PLAIN_AMONG_MANY, Figures
 from gramless.inference.history.judge import Finding
@@ -121,12 +121,12 @@ def _alive(seen: Figures, period: int, name: str) -> tuple[str, int] | None:
     details = summary.details.get(name) if summary else None
     if now > 1 or not details or not details.common:
         return None
-    only = f"every value is {_wording.name(shown(next(iter(details.common))))}"
+    only = f"every value is {wording.name(shown(next(iter(details.common))))}"
     if seen.is_off(period, place):
         return f"{only} ({seen.usual(period, place)} distinct values)", place
     for k in seen.displaced(period, "share", name):
         if seen.forecast(period, k) > 0.99:
-            return f"{only} (usually {_wording.name(shown(seen.series.statistics[k].level))})", k
+            return f"{only} (usually {wording.name(shown(seen.series.statistics[k].level))})", k
     return None
 
 

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gramless import _wording
-from gramless._privacy import shown
-from gramless._types import Floats
 from gramless.columns import fault_words
 from gramless.columns.base import FEW_VALUES
+from gramless.common import wording
+from gramless.common.privacy import shown
+from gramless.common.types import Floats
 from gramless.inference.history.figures import BAND, PLAIN_AMONG_MANY, Figures
 from gramless.inference.history.measures import Statistic
 from gramless.inference.history.summary import Details, Summary
@@ -129,7 +129,7 @@ def _renamed(seen: Figures, period: int, name: str) -> Named:
     if not (1 - _ALIKE) * low <= (share := now.common[came[0]]) <= (1 + _ALIKE) * high:
         return None
     renamed = fault_words.renamed(shown(gone[0]), shown(came[0]))
-    return f"{renamed}, in {_wording.percent(share)} of values", place
+    return f"{renamed}, in {wording.percent(share)} of values", place
 
 
 def _cut(seen: Figures, period: int, name: str) -> Named:
@@ -215,7 +215,7 @@ def of_a_statistic(seen: Figures, period: int, place: int) -> str | None:
         seen.series.places[Statistic("extreme", one.column, "", "greatest")],
     )
     if (
-        one.level == _wording.value(tally.numbers.ends[1], 9)
+        one.level == wording.value(tally.numbers.ends[1], 9)
         and seen.error(period, top) < 0
         and seen.is_off(period, top, BAND)
     ):

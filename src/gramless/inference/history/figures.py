@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _wording
-from gramless._privacy import shown
-from gramless._wording import percent
 from gramless.columns.duration import Durations
 from gramless.columns.time import Times
+from gramless.common import wording
+from gramless.common.privacy import shown
+from gramless.common.wording import percent
 from gramless.inference.history.judge import Judgement
 from gramless.inference.history.measures import MEASURES, Statistic
 from gramless.inference.history.series import Series
@@ -80,7 +80,7 @@ class Figures:
             return Durations.write
         if one.measure in ("gap", "correlation", "score in segment", "decimals"):
             return lambda number: f"{round(number, 2) + 0.0:g}"
-        return partial(_wording.value, digits=digits)
+        return partial(wording.value, digits=digits)
 
     def sentence(self, period: int, place: int, about: str = "") -> str:
         """State a statistic and its usual range, as a fact about the column `about`."""
@@ -89,7 +89,7 @@ class Figures:
             one = one._replace(column=one.other, other=one.column)
         text = WORDS[one.measure][0].format(self.value(period, place), **self.names(one))
         if about and one.column != about:
-            subject = _wording.name(one.column)
+            subject = wording.name(one.column)
             text = f"for {subject}, {text}"
             if one.measure == "gap":
                 text = f"the dependence of {subject} on it is {self.value(period, place)}"
@@ -98,13 +98,13 @@ class Figures:
         return f"{small}{text} ({self.usual(period, place)})"
 
     def names(self, one: Statistic) -> dict[str, str]:
-        level = _wording.name(shown(one.level))
+        level = wording.name(shown(one.level))
         if one.measure == "quantile":
             level = (
                 "median" if level == "0.5" else f"{float(level):.1%} quantile".replace(".0%", "%")
             )
         return {
-            "other": _wording.name(one.other),
+            "other": wording.name(one.other),
             "level": repr(level) if one.measure == "word" else level,
         }
 
@@ -115,7 +115,7 @@ class Figures:
         numbers[1:] = [number * (abs(number) > size) for number in numbers[1:]]
         if self.series.statistics[place].measure == "decimals":
             numbers = [max(number, 0) for number in numbers]
-        digits = _wording.digits_for(numbers)
+        digits = wording.digits_for(numbers)
         return list(map(self.writer(place, period, digits), numbers))
 
     def value(self, period: int, place: int) -> str:

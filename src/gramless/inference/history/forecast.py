@@ -13,7 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from gramless._types import Bools, Floats
+from gramless.common.types import Bools, Floats
 from gramless.inference.history.calendar import Rhythm
 from gramless.linalg import dense
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Bools, Floats
+from gramless.common.types import Bools, Floats
 from gramless.inference.history.calendar import Rhythm
 from gramless.inference.history.forecast import Forecaster
 from gramless.inference.history.measures import FAMILIES, MEASURES, Statistic

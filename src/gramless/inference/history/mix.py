@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Bools, Floats, Ints
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats, Ints
 from gramless.features import hashing
 from gramless.features.sketches import Hashes
 from gramless.inference.history.tally import RowSample

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from gramless import _privacy
+from gramless.common import privacy
 from gramless.inference.history.summary import Details, Summary
 
 Key: TypeAlias = tuple[str, bool, str]
@@ -24,13 +24,13 @@ def concealer(summaries: Sequence[Summary]) -> Callable[[Summary], Summary]:
     rows, known = Counter[Key](), dict[Key, str]()
     for summary in summaries:
         for (column, is_word, text), count in _counted(summary):
-            rows[key := (column, is_word, _privacy.alias(text))] += round(count)
+            rows[key := (column, is_word, privacy.alias(text))] += round(count)
             if text != key[2]:
                 known[key] = text
-    named = {key: text for key, text in known.items() if _privacy.can_be_named(text, rows[key])}
+    named = {key: text for key, text in known.items() if privacy.can_be_named(text, rows[key])}
 
     def name(column: str, is_word: bool, text: str) -> str:
-        return named.get((column, is_word, alias := _privacy.alias(text)), alias)
+        return named.get((column, is_word, alias := privacy.alias(text)), alias)
 
     return partial(_renamed, name)
 

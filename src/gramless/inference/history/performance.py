@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.features.regression import excess_chi2
 from gramless.inference.history.tally import RowSample
 from gramless.inference.history.value_bins import ValueBins

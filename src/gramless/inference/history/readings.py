@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.columns.base import FEW_VALUES
+from gramless.common.types import Floats
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
 from gramless.inference.history import summary as summaries
 from gramless.inference.history.measures import MEASURES, RATIO_FLOOR, Statistic

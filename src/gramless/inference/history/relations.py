@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import FEW_VALUES
+from gramless.common.types import Bools, Floats, Ints
 from gramless.features import regression
 from gramless.features.sketches import counted
 from gramless.inference.history.values import Values

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
-from gramless import _wording
+from gramless.common import wording
 from gramless.inference.history import closer, describe, followed, tolerances
 from gramless.inference.history.describe import Clause
 from gramless.inference.history.figures import Figures
@@ -174,20 +174,20 @@ class Outcome:
         kept = sum(one.thinned.totals.rows for one in entries if one.thinned)
         if whole := sum(one.summary.totals.rows for one in entries if one.thinned):
             yield (
-                f"Each {calendar.every} is thinned to the usual mix of {_wording.listed(given)}, "
-                f"which keeps {_wording.percent(kept / whole)} of the rows. What is said of a "
+                f"Each {calendar.every} is thinned to the usual mix of {wording.listed(given)}, "
+                f"which keeps {wording.percent(kept / whole)} of the rows. What is said of a "
                 "column is about those rows."
             )
         if new := [one for one in entries[::-1] if one.thinned and one.unmatched]:
-            dates = _wording.listed([calendar.write(one.period) for one in new], 3)
+            dates = wording.listed([calendar.write(one.period) for one in new], 3)
             yield (
                 f"About {sum(one.unmatched for one in new):,} rows aren't judged, as the first "
-                f"{calendar.every}s have none like them in {_wording.listed(given)}: on {dates}."
+                f"{calendar.every}s have none like them in {wording.listed(given)}: on {dates}."
             )
         if lacking := [calendar.write(one.period) for one in entries[::-1] if not one.thinned]:
             yield (
                 f"{calendar.count(len(lacking))} lacked too much of the usual mix to be thinned "
-                f"to it, so all rows count there: {_wording.listed(lacking, 3)}."
+                f"to it, so all rows count there: {wording.listed(lacking, 3)}."
             )
 
     def period(self, place: int) -> Period:
@@ -268,7 +268,7 @@ class Outcome:
         others = [(place, clause) for place, clause in clauses if place != top]
         also = [
             f"; on {self.state.calendar.write(numbers[place])} also "
-            f"{_wording.name(one.column)}: {one.text}"
+            f"{wording.name(one.column)}: {one.text}"
             for place, one in others[:1]
         ]
         return Incident(
@@ -289,5 +289,5 @@ def _headline(clauses: Sequence[Clause], columns: Sequence[str]) -> str:
     parts = [clause.text for clause in clauses if not clause.column]
     if columns:
         others = f" and {len(columns) - 1:,} more" if len(columns) > 1 else ""
-        parts.append(f"{_wording.name(columns[0])}{others}: {clauses[len(parts)].text}")
+        parts.append(f"{wording.name(columns[0])}{others}: {clauses[len(parts)].text}")
     return "; ".join(parts)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
+from gramless.common.types import Bools, Floats, Ints
 from gramless.inference.history.measures import FAMILIES, MEASURES
 from gramless.inference.history.series import Series
 

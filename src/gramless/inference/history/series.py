@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
+from gramless.common.types import Bools, Floats, Ints
 from gramless.inference.history.measures import MEASURES, Statistic, forecast_scale, own_units
 from gramless.inference.history.readings import Block, Reader, Reading, blocks
 from gramless.inference.history.summary import Summary

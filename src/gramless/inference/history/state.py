@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gramless._archive import Format
-from gramless._errors import InputError
-from gramless._types import Floats
-from gramless._wording import listed
 from gramless.columns.base import Style
 from gramless.columns.schema import Field, Roles
+from gramless.common.archive import Format
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
+from gramless.common.wording import listed
 from gramless.features.sketches import DistinctSample, Histogram
 from gramless.inference.history import deliveries, names, values
 from gramless.inference.history.calendar import Calendar, style_of_paths

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.columns import key
 from gramless.columns.base import FEW_VALUES
 from gramless.columns.category import Categories
@@ -17,6 +16,7 @@ from gramless.columns.lists import Tags
 from gramless.columns.number import Numbers
 from gramless.columns.schema import Roles
 from gramless.columns.text import Texts
+from gramless.common.types import Floats
 from gramless.inference.history import relations, values
 from gramless.inference.history.calendar import DAY, HOUR, Calendar
 from gramless.inference.history.relations import Ranked, Relations

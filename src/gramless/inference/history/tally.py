@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Style
 from gramless.columns.schema import Roles
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.code_cache import compiled
 from gramless.features import hashing, sketches
 from gramless.features.bins import Bins

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._wording import listed
+from gramless.common.wording import listed
 from gramless.inference.history.calendar import DAY, HOUR, Calendar
 from gramless.inference.history.tally import Span, Totals
 

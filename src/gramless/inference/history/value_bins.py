@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.features.sketches import Hashes
 from gramless.inference.history.summary import FEWEST_NAMED
 from gramless.inference.history.values import Values

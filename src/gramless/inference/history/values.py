@@ -13,8 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.columns import key
 from gramless.columns.base import Style
 from gramless.columns.category import Categories
@@ -25,6 +23,8 @@ from gramless.columns.number import Numbers, Units, has_long_integers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
 from gramless.columns.vector import numbers_in_lists
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.engine.code_cache import compiled
 from gramless.features import hashing, sketches
 from gramless.features.sketches import Hashes

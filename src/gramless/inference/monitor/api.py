@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Ints, Seed
-from gramless._wording import listed
 from gramless.columns.base import Column
 from gramless.columns.schema import Roles, Schema
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Ints, Seed
+from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.features import hashing
 from gramless.inference.monitor import alarm, reading, state, wealth
@@ -156,12 +156,12 @@ class Monitor:
         if alpha is None:
             given: object = RUN_LENGTH if run_length is None else run_length
             given = int(given) if isinstance(given, float) and given.is_integer() else given
-            run_length = _checks.whole("run_length", given, most=10**15)
+            run_length = checks.whole("run_length", given, most=10**15)
         elif run_length is not None:
             raise InputError("Give `run_length` or `alpha`, not both.")
-        elif (alpha := _checks.share("alpha", alpha)) < 1e-9:
+        elif (alpha := checks.share("alpha", alpha)) < 1e-9:
             raise InputError(f"alpha must be at least 1e-9, but is {alpha:g}.")
-        generator = _checks.generator(rng)
+        generator = checks.generator(rng)
         (options,) = ReadOptions.each(
             1,
             na,

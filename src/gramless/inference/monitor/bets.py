@@ -15,9 +15,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless import _privacy
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Column
+from gramless.common import privacy
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine import code_cache
 from gramless.inference.monitor import exact, loop, relations
 from gramless.inference.monitor.margins import OUTSIDE, MarginFeatures, Margins
@@ -237,7 +237,7 @@ class Bets:
 def _named(category: str | None) -> str:
     if not category:
         return "missing"
-    return repr(category) if _privacy.can_be_named(category) else _privacy.RARE
+    return repr(category) if privacy.can_be_named(category) else privacy.RARE
 
 
 def _quadrants(high: Bools, pairs: Ints) -> Bools:

@@ -6,7 +6,7 @@ sides go on a grid that is coarse enough for every sum to fit in float64.
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.engine import code_cache
 from gramless.inference.monitor import loop
 

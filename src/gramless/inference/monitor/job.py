@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from gramless._errors import InputError
-from gramless._secrets import redacted
+from gramless.common.errors import InputError
+from gramless.common.secrets import redacted
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.api import Monitor
 from gramless.sources import entrance, feed, formats, json_lines

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._privacy import FEWEST_ROWS
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Column
+from gramless.common.privacy import FEWEST_ROWS
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine import code_cache
 from gramless.features.scores import at_knots
 from gramless.inference.monitor import exact, loop

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramless._device import on_host
-from gramless._errors import InputError
-from gramless._privacy import without_addresses
-from gramless._wording import listed
 from gramless.columns import precision
 from gramless.columns.base import Column
 from gramless.columns.kinds import KINDS
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Schema
+from gramless.common.device import on_host
+from gramless.common.errors import InputError
+from gramless.common.privacy import without_addresses
+from gramless.common.wording import listed
 from gramless.inference.monitor.watched import LONGEST_REMEMBERED, REMEMBERED_CELLS, Watched
 from gramless.sources import entrance
 from gramless.sources.table import Table

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._privacy import FEWEST_ROWS
-from gramless._types import Bools, Floats, Ints
+from gramless.common.privacy import FEWEST_ROWS
+from gramless.common.types import Bools, Floats, Ints
 from gramless.features import regression
 from gramless.inference.monitor import exact
 from gramless.inference.monitor.margins import MarginFeatures, Margins

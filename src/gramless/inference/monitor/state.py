@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gramless._archive import Format
-from gramless._privacy import discreet
 from gramless.columns.schema import Field, Schema, style_of_version_1
+from gramless.common.archive import Format
+from gramless.common.privacy import discreet
 from gramless.inference.monitor import watched
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets

@@ -9,13 +9,13 @@ from zlib import crc32
 
 import numpy as np
 
-from gramless import _privacy
-from gramless._errors import InputError
-from gramless._types import Floats, Ints
 from gramless.columns.base import Column
 from gramless.columns.category import MOST_FLAGS, Categories, key_of
 from gramless.columns.schema import Field, field_of_version_1
 from gramless.columns.text import Texts
+from gramless.common import privacy
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache
 from gramless.inference.monitor import exact, loop
 from gramless.linalg.factors import principal_axes
@@ -83,7 +83,7 @@ class Watched:
 
 @lru_cache(REMEMBERED_CELLS)
 def _key(source: Watched, label: str) -> int:
-    if label.startswith(_privacy.ALIAS) and label[1:].isdecimal():
+    if label.startswith(privacy.ALIAS) and label[1:].isdecimal():
         return int(label[1:])
     return crc32(key_of(label, source.reader.styles[0]).encode(errors="surrogatepass")) + 1
 
@@ -97,9 +97,9 @@ class WatchedLabel(Watched):
 
     def concealed(self, counts: Ints | None = None) -> Self:
         """A category that may not be named is known by its key."""
-        rows = np.full(len(self.names), _privacy.FEWEST_ROWS) if counts is None else counts
+        rows = np.full(len(self.names), privacy.FEWEST_ROWS) if counts is None else counts
         names = [
-            name if _privacy.can_be_named(name, own) else f"{_privacy.ALIAS}{self.key(name)}"
+            name if privacy.can_be_named(name, own) else f"{privacy.ALIAS}{self.key(name)}"
             for name, own in zip(self.names, rows.tolist(), strict=True)
         ]
         return replace(self, names=names)
@@ -120,9 +120,9 @@ class WatchedLabel(Watched):
 
     def show(self, column: Column, exactly: bool) -> str | None:
         """Few rows may raise an alarm, so a new label is named only among a few common ones."""
-        few = len(self.names) < min(MOST_FLAGS, 2 * sum(map(_privacy.can_be_named, self.names)))
+        few = len(self.names) < min(MOST_FLAGS, 2 * sum(map(privacy.can_be_named, self.names)))
         label = column.show(0)
-        named = (few or label in self.names) and _privacy.can_be_named(label)
+        named = (few or label in self.names) and privacy.can_be_named(label)
         return repr(label[:60]) if named else None
 
 
@@ -172,14 +172,14 @@ class WatchedDocument(WatchedVector):
 
     @classmethod
     def fit(cls, reader: Field, training: Texts) -> Self:
-        words = list(map(_privacy.alias, training.vocabulary(_WORDS)))
+        words = list(map(privacy.alias, training.vocabulary(_WORDS)))
         return cls(reader, words, np.zeros(len(words)), np.ones(len(words)))._with_axes(training)
 
     def concealed(self) -> Self:
-        return replace(self, names=list(map(_privacy.alias, self.names)))
+        return replace(self, names=list(map(privacy.alias, self.names)))
 
     def _points(self, column: Texts) -> Floats:
-        return np.asarray(column.mentions(self.names, _privacy.alias).toarray())
+        return np.asarray(column.mentions(self.names, privacy.alias).toarray())
 
     def _size_and_novelty(self, column: Texts, squares: Floats, components: Floats) -> list[Floats]:
         words = column.spread([len(column.words(text)) or 1 for text in column.levels])

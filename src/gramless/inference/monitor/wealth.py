@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache
 from gramless.inference.monitor import loop
 from gramless.inference.monitor.bets import TOP, Bets

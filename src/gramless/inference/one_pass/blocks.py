@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.inference import candidates
 from gramless.inference.candidates import Candidates

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, optimize
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 
 _RIDGE = 0.1
 """The factor on rows^(−1/3) in λ, a round figure that trades the weights' noise against bias."""

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats, Ints
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints
 from gramless.engine.gram import Gram
 from gramless.inference import candidates
 from gramless.inference.candidates import Candidates

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from math import ceil, inf, sqrt
 from statistics import NormalDist
 
-from gramless import _checks
-from gramless._errors import InputError
+from gramless.common import checks
+from gramless.common.errors import InputError
 
 _NORMAL = NormalDist()
 
@@ -45,11 +45,11 @@ class PowerPlan:
     error: float = 0.0
 
     def __post_init__(self) -> None:
-        _checks.positive("error", self.error, or_zero=True)
-        _checks.positive("mmd", abs(self.mmd) if self.error else self.mmd, or_zero=True)
-        _checks.positive("spread", self.spread)
-        _checks.share("alpha", self.alpha)
-        _checks.whole("block_size", self.block_size, least=2)
+        checks.positive("error", self.error, or_zero=True)
+        checks.positive("mmd", abs(self.mmd) if self.error else self.mmd, or_zero=True)
+        checks.positive("spread", self.spread)
+        checks.share("alpha", self.alpha)
+        checks.whole("block_size", self.block_size, least=2)
 
     def power(self, rows: int) -> float:
         """Return the power of the test, with a kernel that is fixed beforehand.
@@ -64,7 +64,7 @@ class PowerPlan:
         float
             The chance of rejecting.
         """
-        terms = _checks.whole("rows", rows) // self.block_size
+        terms = checks.whole("rows", rows) // self.block_size
         return _NORMAL.cdf(
             max(self.mmd, 0) / self.spread * sqrt(terms) + _NORMAL.inv_cdf(self.alpha)
         )
@@ -113,7 +113,7 @@ class PowerPlan:
         return f"PowerPlan({known}, error={self.error:.3g}: a power of 0.8 takes {rows})"
 
     def _rows(self, mmd: float, power: float) -> float:
-        gap = _NORMAL.inv_cdf(_checks.share("power", power)) - _NORMAL.inv_cdf(self.alpha)
+        gap = _NORMAL.inv_cdf(checks.share("power", power)) - _NORMAL.inv_cdf(self.alpha)
         if gap <= 0:
             return self.block_size
         if mmd < 1e-100 * self.spread:

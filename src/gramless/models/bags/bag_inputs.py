@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats, Ints
-from gramless._wording import listed
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser, read_as
 from gramless.columns.schema import Roles
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints
+from gramless.common.wording import listed
 from gramless.kernels._rows import Rows, as_bags
 from gramless.models import inputs
 from gramless.models.design import Design

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from gramless._types import Floats, Seed
 from gramless.bags import BagGaussian
 from gramless.bags._kernels import BalancedGaussian
 from gramless.bags._products import pooled
+from gramless.common.types import Floats, Seed
 from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
 from gramless.kernels._rows import Rows
 from gramless.models import classes, inputs, storage

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.kinds import kind_of
 from gramless.columns.parser import ColumnParser, read_as
 from gramless.columns.schema import Roles
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.models.components.kernel_pca import KernelPCA
 from gramless.models.relevance import changes
 from gramless.sources.names import require

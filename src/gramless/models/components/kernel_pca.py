@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg
 
-from gramless import _checks
-from gramless._types import Floats, Seed
+from gramless.common import checks
+from gramless.common.types import Floats, Seed
 from gramless.engine.gram import Gram
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._rows import Rows
@@ -121,7 +121,7 @@ class KernelPCA(Components):
         -------
         ndarray of shape (rows, components)
         """
-        wanted = _checks.whole("n_components", self.n_components)
+        wanted = checks.whole("n_components", self.n_components)
         return self._decompose(*self._first_rows(X, least=max(2, wanted)))
 
     def transform(self, X: Any) -> Floats:
@@ -179,7 +179,7 @@ class KernelPCA(Components):
 
     def _decompose(self, rows: Rows, given: Kernel | None) -> Floats:
         wanted = self.n_components
-        count, order = len(rows), _checks.generator(self.rng).permutation(len(rows))
+        count, order = len(rows), checks.generator(self.rng).permutation(len(rows))
         scaling = Scaling(rows := rows.take(order), np.ones(count), self.normalize)
         self.kernel_ = scaling.with_bandwidths(given or default_kernel(rows, Gaussian()))
         kernel = self.kernel_._centred(rows)

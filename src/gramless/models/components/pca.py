@@ -9,10 +9,10 @@ from sklearn import decomposition
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Seed
-from gramless._wording import listed
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Seed
+from gramless.common.wording import listed
 from gramless.kernels._rows import Rows
 from gramless.models.base import Estimator
 from gramless.models.scaling import Scaling, documents
@@ -110,7 +110,7 @@ class PCA(Components):
             raise InputError(f"{listed(texts)} holds documents. Leave it out, or use KernelPCA.")
         spreads = Scaling(rows, np.ones(len(rows)), True).spreads(rows)
         self.scale_ = spreads if self.normalize else np.ones(rows.width)
-        seed = int(_checks.generator(self.rng).integers(2**32))
+        seed = int(checks.generator(self.rng).integers(2**32))
         # Its solver for tall tables doesn't centre first, and loses the digits of a far origin.
         self.mean_ = rows.dense().mean(axis=0)
         with np.errstate(invalid="ignore"):

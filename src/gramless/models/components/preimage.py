@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.kernels import Kernel, Linear, Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense

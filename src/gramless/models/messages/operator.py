@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Seed
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Seed
 from gramless.models.messages.oracles import Messages, incoming
 
 _INNER, _OUTER = 128, 768
@@ -71,9 +71,9 @@ class MessageOperator:
         if not callable(oracle):
             raise InputError(f"oracle must be a function, such as a Quadrature, but is {oracle!r}.")
         self.oracle, self.answered, self.asked = oracle, 0, 0
-        self._scale = _checks.positive("scale", scale)
-        self._tolerance = max(_checks.share("tolerance", tolerance), _ROUNDING)
-        self._rng = _checks.generator(rng)
+        self._scale = checks.positive("scale", scale)
+        self._tolerance = max(checks.share("tolerance", tolerance), _ROUNDING)
+        self._rng = checks.generator(rng)
         self._regression: _Regression | None = None
 
     def __call__(self, means: Any, variances: Any) -> Messages:

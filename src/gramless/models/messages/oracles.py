@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Seed
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Seed
 from gramless.kernels._rows import as_rows
 
 _MOST_POINTS = 2**22
@@ -139,7 +139,7 @@ class Quadrature(Oracle):
 
     def __init__(self, log_factor: Callable[..., Any], nodes: int = 401) -> None:
         super().__init__(log_factor)
-        self._grid = np.linspace(-8, 8, _checks.whole("nodes", nodes, least=17))
+        self._grid = np.linspace(-8, 8, checks.whole("nodes", nodes, least=17))
 
     def _points(self, dimensions: int) -> tuple[Floats, Floats, float]:
         if (count := len(self._grid) ** dimensions) > _MOST_POINTS:
@@ -180,8 +180,8 @@ class ImportanceSampling(Oracle):
         self, log_factor: Callable[..., Any], draws: int = 10_000, rng: Seed = None
     ) -> None:
         super().__init__(log_factor)
-        self._draws = _checks.whole("draws", draws, least=100, most=_MOST_POINTS)
-        self._rng = _checks.generator(rng)
+        self._draws = checks.whole("draws", draws, least=100, most=_MOST_POINTS)
+        self._rng = checks.generator(rng)
 
     def _points(self, dimensions: int) -> tuple[Floats, float, float]:
         # With exactly the right mean and variance, a flat factor sends a flat message.

@@ -10,10 +10,10 @@ from scipy.special import logit
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Ints, Seed
-from gramless.engine.progress import Progress
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.progress import Progress
+from gramless.common.types import Floats, Ints, Seed
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.models import blocks, classes, inputs, solvers
@@ -169,7 +169,7 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
                 f"The target has {len(self.classes_):,} classes, and the limit is "
                 f"{classes.MAX_CLASSES}."
             )
-        order = _checks.generator(self.rng).permutation(len(rows))
+        order = checks.generator(self.rng).permutation(len(rows))
         shuffled, signs = rows.take(order), classes.signs(codes[order], len(self.classes_))
         scaling = Scaling(shuffled, np.ones(len(rows)), by_column=self.normalize)
         self._offsets = logit(((signs > 0).sum(axis=0) + 0.5) / (len(rows) + 1)) * self.normalize
@@ -206,7 +206,7 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
         if name == "auto":
             name = "cholesky" if len(rows) <= _MOST_DENSE_ROWS else "nystrom"
         self.solver_, self._extent = solvers.choose(name, len(rows)), extent(rows)
-        order = _checks.generator(self.rng).permutation(len(rows))
+        order = checks.generator(self.rng).permutation(len(rows))
         rows, codes = rows.take(order), codes[order]
         self._function, left_out, self.converged_ = self._modes(
             self.kernel_, rows, codes, start, self.solver_

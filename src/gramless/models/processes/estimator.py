@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Seed
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Seed
 from gramless.kernels import Kernel, Matern
 from gramless.kernels._rows import Bag, Rows, as_rows
 from gramless.linalg import dense
@@ -194,7 +194,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         lower, upper : ndarray of shape (rows,)
             With `warp` or `heteroscedastic`, they need not lie evenly about the mean.
         """
-        return self._forecasts(self._more_rows(X)).interval(_checks.share("level", level))
+        return self._forecasts(self._more_rows(X)).interval(checks.share("level", level))
 
     def sample_y(
         self, X: Any, n_samples: int = 1, rng: Seed = None, *, noisy: bool = False
@@ -216,7 +216,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         -------
         ndarray of shape (rows, n_samples) or (rows, targets, n_samples)
         """
-        draws, generator = _checks.whole("n_samples", n_samples), _checks.generator(rng)
+        draws, generator = checks.whole("n_samples", n_samples), checks.generator(rng)
         if self.__sklearn_is_fitted__():
             _require_room_for_covariance(rows := self._more_rows(X))
             mean, scale, departures = self._mean(rows), self._scale, self._departures
@@ -302,7 +302,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         return model._adopt(stored.posterior)
 
     def _learn(self, rows: Rows, values: Floats, given: Kernel | None) -> Self:
-        noise = None if self.noise is None else _checks.positive("noise", self.noise, or_zero=True)
+        noise = None if self.noise is None else checks.positive("noise", self.noise, or_zero=True)
         if (self.warp or self.heteroscedastic) and values.size > len(values):
             raise InputError("`warp` and `heteroscedastic` need a single target.")
         rows, values, solver = self._shuffled(rows, values)
@@ -345,7 +345,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
 
     def _shuffled(self, rows: Rows, values: Floats) -> tuple[Rows, Floats, str]:
         solver = one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
-        order, self._extent = _checks.generator(self.rng).permutation(len(rows)), extent(rows)
+        order, self._extent = checks.generator(self.rng).permutation(len(rows)), extent(rows)
         return rows.take(order), values[order], solvers.choose(solver, len(rows))
 
     def _warped(self, values: Floats) -> Floats:

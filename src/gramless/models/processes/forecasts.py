@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.models.processes.varying_noise import VaryingNoise
 from gramless.models.processes.warping import Warp
 

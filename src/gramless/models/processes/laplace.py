@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense

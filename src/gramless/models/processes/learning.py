@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.kernels import Gaussian, Kernel, Matern
 from gramless.kernels._rows import Rows

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from gramless._errors import InputError
-from gramless._types import Bools, Floats, Ints
+from gramless.common.errors import InputError
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.gradients import contractions
 from gramless.engine.schedule import Result, Task, in_parallel
 from gramless.kernels import Kernel, _tree

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense

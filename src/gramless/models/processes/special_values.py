@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._rows import Rows
 from gramless.models.scaling import groups

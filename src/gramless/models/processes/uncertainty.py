@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gramless._types import Floats, Ints
-from gramless.engine.progress import Progress
+from gramless.common.progress import Progress
+from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows, pool

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.features.regression import standardised
 from gramless.kernels._rows import Rows
 from gramless.models.processes.warping import is_sure

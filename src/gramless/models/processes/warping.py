@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Floats, Ints
-from gramless._wording import value
+from gramless.common.types import Floats, Ints
+from gramless.common.wording import value
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense

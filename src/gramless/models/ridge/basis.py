@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Seed
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Seed
 from gramless.kernels import FeatureMap, Gaussian, Kernel
 from gramless.kernels._stationary import Stationary
 from gramless.linalg import dense
@@ -111,7 +111,7 @@ class BasisRegression(Ridge):
             raise InputError(
                 "A basis needs numbers and categories. For documents, use KernelRidge."
             )
-        first, *more = _SIZES[name] if self.size is None else [_checks.whole("size", self.size)]
+        first, *more = _SIZES[name] if self.size is None else [checks.whole("size", self.size)]
         sizes = [first, *(s for s in more if _count(name, s, sample.rows.width) <= _MOST_CHOSEN)]
         count = _count(name, first, sample.rows.width)
         dense.require_room(4096, count, "The basis", "Use a smaller size.")
@@ -127,7 +127,7 @@ class BasisRegression(Ridge):
         return kernels[best]
 
     def _basis(self, name: str, size: int, sample: TuningSample) -> Kernel:
-        length = None if self.length is None else _checks.positive("length", self.length)
+        length = None if self.length is None else checks.positive("length", self.length)
         rows = sample.rows
         points, scaling = rows.dense(), Scaling(rows, sample.weights, self.normalize)
         if name == "polynomial":
@@ -138,7 +138,7 @@ class BasisRegression(Ridge):
             periods = length or 2 * np.where(ranges > 0, ranges, 1)
             harmonics = np.kron(np.eye(rows.width), np.arange(1, size + 1))
             return FeatureMap(Waves(2 * np.pi * harmonics / np.reshape(periods, (-1, 1)), 1.0))
-        normals = _checks.generator(self.rng).normal(size=(rows.width, size))
+        normals = checks.generator(self.rng).normal(size=(rows.width, size))
         bandwidths = np.reshape(length or self._bandwidth(scaling, sample), (-1, 1))
         return FeatureMap(Waves(normals / bandwidths, size**-0.5))
 

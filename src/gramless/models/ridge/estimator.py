@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from gramless import _checks
-from gramless._errors import InputError
-from gramless._types import Floats, Seed
+from gramless.common import checks
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Seed
 from gramless.kernels import Gaussian, Kernel, Linear
 from gramless.kernels._base import Standardised
 from gramless.kernels._rows import Rows
@@ -52,7 +52,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         self
         """
         penalty = self.penalty
-        penalty = None if penalty is None else _checks.positive("penalty", penalty, or_zero=True)
+        penalty = None if penalty is None else checks.positive("penalty", penalty, or_zero=True)
         solver = one_of("solver", self.solver, ["auto", "primal", *solvers.SOLVERS])
         rows, given = self._first_rows(X)
         sample = self._sample(rows, inputs.targets(self, y, len(rows)), sample_weight)
@@ -135,7 +135,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
 
     def _sample(self, rows: Rows, values: Floats, sample_weight: Any) -> TuningSample:
         weights = inputs.sample_weights(sample_weight, len(rows))
-        order = _checks.generator(self.rng).permutation(np.flatnonzero(weights))
+        order = checks.generator(self.rng).permutation(np.flatnonzero(weights))
         values, weights = values[order], weights[order]
         shares = weights / weights.sum()
         self._centre = np.array(values[0] + shares @ (values - values[0])) * self.fit_intercept

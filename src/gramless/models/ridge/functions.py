@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.preprocessing import PolynomialFeatures
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.kernels import Kernel
 from gramless.kernels._expression import Expr, quantity
 from gramless.kernels._pairs import Dot

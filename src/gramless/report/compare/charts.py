@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from gramless._types import Bools, Floats
 from gramless.columns.base import Encoded, Role
 from gramless.columns.category import Categories
 from gramless.columns.lists import SUMMARIES, NumberLists
 from gramless.columns.number import Numbers
 from gramless.columns.text import Texts
 from gramless.columns.vector import Vectors
+from gramless.common.types import Bools, Floats
 from gramless.report.marks import (
     BLUE,
     MOST_CATEGORIES,

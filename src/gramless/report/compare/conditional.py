@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gramless import _wording
+from gramless.common import wording
 from gramless.inference.compare.conditional.impact import Impact
 from gramless.inference.compare.conditional.roots import MOST_ROOTS, Why
 from gramless.inference.compare.gate import loss_verdict
@@ -16,7 +16,7 @@ _MOST_FOLLOWERS = 8
 
 
 def joined(names: Sequence[str], most: int = _MOST_FOLLOWERS, word: str = "and") -> str:
-    parts = [_wording.name(name) for name in names[:most]]
+    parts = [wording.name(name) for name in names[:most]]
     parts += [f"{len(names) - most:,} more"] * (len(names) > most)
     return f" {word} ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)
 
@@ -29,7 +29,7 @@ def given(result: Comparison) -> Iterator[str]:
     yield f"Rows are compared with rows that are alike in {joined(own.columns)}.{level}"
     counts = {"before": own.unmatched_before, "after": own.unmatched_after}
     alone = [
-        f"{count:,} of {side} ({_wording.percent(count / table.total)})"
+        f"{count:,} of {side} ({wording.percent(count / table.total)})"
         for (side, count), table in zip(counts.items(), result._tables, strict=True)
         if count
     ]
@@ -54,7 +54,7 @@ def why(answer: Why) -> Iterator[str]:
     yield f"It looks as if {' and '.join(causes)}: {' and '.join(tests)}, no change is found."
     if answer.unmatched:
         yield (
-            f"That leaves out {_wording.percent(answer.unmatched)} of after, whose values in "
+            f"That leaves out {wording.percent(answer.unmatched)} of after, whose values in "
             f"{joined(moved)} are new."
         )
     if followers := answer.followers:
@@ -62,7 +62,7 @@ def why(answer: Why) -> Iterator[str]:
         yield f"{verb.format(joined(followers))} from {joined(moved)}."
     if answer.alternatives:
         yield (
-            f"In place of {_wording.name(answer.roots[-1].column)}, "
+            f"In place of {wording.name(answer.roots[-1].column)}, "
             f"{joined(answer.alternatives, word='or')} would account for it as well."
         )
 
@@ -128,7 +128,7 @@ def worst_segment(own: Impact) -> str | None:
     write, known = _Numbers(own), own.after is not None
     sentence = (
         f"The model {'lost' if known else 'is expected to lose'} most where {where.rule}, "
-        f"which holds for {_wording.percent(where.share)} of after."
+        f"which holds for {wording.percent(where.share)} of after."
     )
     if where.before is None or where.after is None:
         return sentence

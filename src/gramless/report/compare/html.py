@@ -6,8 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from gramless import _wording
 from gramless.columns.parser import ColumnParser
+from gramless.common import wording
 from gramless.inference.compare.result import Comparison
 from gramless.report import pages
 from gramless.report.compare import conditional, plots, summary
@@ -87,7 +87,7 @@ def _examples(result: Comparison) -> dict[str, Any]:
         for row in some
     ]
     return {
-        "names": [_wording.name(name) for name in shown],
+        "names": [wording.name(name) for name in shown],
         "rows": rows,
         "hidden": len(names) - len(shown),
     }
@@ -97,4 +97,4 @@ def _cell(table: Table, position: int, name: str) -> str | None:
     row = table.row_at(position)
     column = ColumnParser.of(table.take(slice(row, row + 1)), name).stored
     blank = column.missing[0] or (name in table.untyped and column.show(0) == "")
-    return None if blank else _wording.name(column.show(0), 200)
+    return None if blank else wording.name(column.show(0), 200)

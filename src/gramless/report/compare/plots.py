@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from gramless._privacy import FEWEST_ROWS
 from gramless.columns import fault_words
+from gramless.common.privacy import FEWEST_ROWS
 from gramless.inference.compare.explain import localise
 from gramless.inference.compare.rebuild.edits import Edit
 from gramless.inference.compare.result import Comparison

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gramless import _wording
+from gramless.common import wording
 from gramless.features.landmarks import LANDMARKS
 from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.result import Comparison
@@ -84,7 +84,7 @@ def first_lines(result: Comparison) -> Iterator[str]:
     yield from _above_all(result)
     if _has_copies(result):
         rows = ", ".join(f"{copy + 1} (of {old + 1})" for copy, old in result.copied_rows)
-        share = _wording.percent(round(result.copied_share, 2 if result.copied_share > 0.01 else 4))
+        share = wording.percent(round(result.copied_share, 2 if result.copied_share > 0.01 else 4))
         yield (
             f"About {share} of the rows of after are exact or near copies of rows of before, such "
             f"as rows {rows}. Copies make the tables look more alike than they are."
@@ -98,7 +98,7 @@ def _above_all(result: Comparison) -> Iterator[str]:
         return
     for change in result.column_changes[:1]:
         if change.findings and (result._edits or change.findings[0].kind in FAULTS):
-            name = _wording.name(change.column) + " in the new rows" * bool(unshared)
+            name = wording.name(change.column) + " in the new rows" * bool(unshared)
             yield f"Above all, {name}: {change.findings[0].summary}."
 
 
@@ -156,7 +156,7 @@ def size(result: Comparison) -> str:
     else:
         sentence = f"The difference is {effect.size}"
     if effect.share_interval[0] == effect.share_interval[1] > 0:
-        sentence += f": {_wording.percent(effect.share)} of rows differ"
+        sentence += f": {wording.percent(effect.share)} of rows differ"
     elif effect.total_variation >= 0.001:
         sentence += f": at least {_rounded_down(effect.total_variation)} of rows differ"
     if result.tolerance:
@@ -187,8 +187,8 @@ def share(effect: Effect) -> str:
     if (low, high) == (0, 1):
         return "size unknown"
     if low == high > 0:
-        return _wording.percent(low)
-    estimate, most = (_wording.percent(round(value, 3)) for value in (effect.share, high))
+        return wording.percent(low)
+    estimate, most = (wording.percent(round(value, 3)) for value in (effect.share, high))
     return f"{estimate} ({_rounded_down(low)} to {most})"
 
 
@@ -207,7 +207,7 @@ def auc(result: Comparison) -> str:
 def segment(result: Comparison) -> str | None:
     if (where := result.segment) is None:
         return None
-    return f"{where.rule}: {_wording.shares(where.before, where.after)} of rows"
+    return f"{where.rule}: {wording.shares(where.before, where.after)} of rows"
 
 
 def unlocated(result: Comparison) -> str | None:
@@ -240,7 +240,7 @@ GROUP_HEADER = "group", "rows", "verdict", "rows told apart", "what differs most
 def group_row(result: Comparison) -> tuple[str, ...]:
     """Return the cells of one group in the table of all groups."""
     group, what = result._tables[1], [one.summary for one in result.problems]
-    what += [f"{_wording.name(one.column)}: {one.summary}" for one in result.column_changes]
+    what += [f"{wording.name(one.column)}: {one.summary}" for one in result.column_changes]
     what += [f"{' and '.join(one.columns)}: {one.summary}" for one in result.changed_pairs]
     word = "differs" if result.reject else "tolerated" if found(result) else "no difference found"
     if result.max_loss is not None:

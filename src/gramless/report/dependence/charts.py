@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 from gramless.report import marks
 from gramless.report.marks import BLUE, INK, ORANGE, AxisFormatter, label

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.inference.dependence.covariance import Witnesses
 from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 from gramless.inference.dependence.variables import Sample

@@ -1,6 +1,6 @@
 """The sentences about dependence that the terminal and the page share."""
 
-from gramless._wording import listed
+from gramless.common.wording import listed
 from gramless.inference.dependence.survey_result import ColumnPair, Dependence
 
 _LEAST_GAP = 0.1

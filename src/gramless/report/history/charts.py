@@ -10,9 +10,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from gramless._types import Floats
-from gramless._wording import digits_for
 from gramless.columns.duration import Durations
+from gramless.common.types import Floats
+from gramless.common.wording import digits_for
 from gramless.inference.history.judge import Run
 from gramless.inference.history.result import Outcome
 from gramless.report import marks

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from gramless._wording import percent
+from gramless.common.wording import percent
 from gramless.inference.history.result import Outcome
 from gramless.report import pages
 from gramless.report.figures import as_image

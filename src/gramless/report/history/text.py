@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gramless import _wording
+from gramless.common import wording
 from gramless.inference.history.result import Incident, Outcome, Period
 from gramless.report.lines import Line, aligned
 
@@ -71,7 +71,7 @@ def metric(outcome: Outcome) -> str:
         return ""
     last, label = known[-1], model.scorer.definition.label
     numbers = [number for number in (last.metric, last.expected_metric) if number is not None]
-    *real, expected = (_wording.value(number, 3) for number in numbers)
+    *real, expected = (wording.value(number, 3) for number in numbers)
     when = _written(outcome, last.start)
     if real:
         return f"The {label} of {when} is {real[0]}, and its inputs lead to expect {expected}."

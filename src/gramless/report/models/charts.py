@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from gramless._privacy import shown
-from gramless._types import Bools, Floats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
+from gramless.common.privacy import shown
+from gramless.common.types import Bools, Floats
 from gramless.models.evaluation import LEVEL, ClassEvaluation, Evaluation, Judged, interval_of
 from gramless.report import figures, marks
 from gramless.report.marks import BLUE, INK, ORANGE, label

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats
+from gramless.common.errors import InputError
+from gramless.common.types import Floats
 from gramless.report.lines import printable
 from gramless.sources import arrow
 from gramless.sources.names import require

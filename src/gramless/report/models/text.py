@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless._wording import listed, name, percent, value
+from gramless.common.wording import listed, name, percent, value
 from gramless.models.evaluation import LEVEL, ClassEvaluation, Evaluation, Judged
 from gramless.report.lines import Line, section
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded, Role
+from gramless.common.types import Bools, Floats, Ints
 from gramless.features.panels import Panel
 from gramless.resampling import evidence
 from gramless.resampling.contrast import log_odds

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Ints
-from gramless._wording import listed
+from gramless.common.errors import InputError
+from gramless.common.types import Ints
+from gramless.common.wording import listed
 from gramless.inference.compare.conditional import strata
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Floats, Ints
-from gramless._wording import percent
 from gramless.columns.base import Encoded
 from gramless.columns.number import Numbers
+from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints
+from gramless.common.wording import percent
 from gramless.inference.compare.conditional import regression, worst_segment
 from gramless.inference.compare.conditional.worst_segment import LossSegment, ScoredRows
 from gramless.inference.compare.pooling import Pooled

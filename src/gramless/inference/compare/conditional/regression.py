@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
+from gramless.common.types import Bools, Floats, Ints
 from gramless.features.landmarks import bell, points_of, squared_distances
 from gramless.features.regression import excess_chi2
 from gramless.kernels import _scales

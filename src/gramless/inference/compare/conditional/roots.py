@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.engine.schedule import serial_blas
 from gramless.features.panels import Panel, related_runs
 from gramless.inference.compare import in_memory

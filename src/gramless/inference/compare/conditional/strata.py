@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns import repeats
 from gramless.columns.base import Encoded
+from gramless.common.types import Bools, Floats, Ints
 from gramless.inference.compare.conditional.regression import log_density_ratio
 from gramless.resampling import matching
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Condition, Encoded
+from gramless.common.types import Bools, Floats, Ints
 from gramless.inference.compare.conditional.regression import association
 from gramless.inference.compare.explain.segment import WIDEST, conditions_on
 from gramless.inference.scorer import Scorer

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
 from gramless.columns.clauses import z_of_counts
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.schedule import thread_count
 
 _QUERIES = 4096

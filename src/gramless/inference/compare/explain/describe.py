@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _wording
-from gramless._types import Floats
 from gramless.columns import fault_words
 from gramless.columns.base import Encoded, Role
 from gramless.columns.clauses import CLAUSE_LEVEL, Clause, Split, z_of_shares
+from gramless.common import wording
+from gramless.common.types import Floats
 from gramless.engine.schedule import in_parallel
 from gramless.inference.compare.explain import faults, localise
 from gramless.inference.compare.explain.effect import Effect
@@ -191,7 +191,7 @@ def pairs(links: Sequence[Link], about: Explanation, changed: Sequence[str]) -> 
             _correlation(u[f], v[g]) for u, v in zip(samples(a), samples(b), strict=True)
         )
         if abs(after - before) >= (0.1 if set(names) & set(changed) else 0.005):
-            plain = _wording.name(names[0]), _wording.name(names[1])
+            plain = wording.name(names[0]), wording.name(names[1])
             what = (
                 encoded[a].encoder.describe(f, plain[0]),
                 encoded[b].encoder.describe(g, plain[1]),
@@ -231,7 +231,7 @@ def _of_values(encoded: Encoded, split: Split, inflation_of_missing: float) -> I
     z = z_of_shares(split.shares[:, :1], split.sizes)[0]
     if abs(z) > replace(split, inflation=inflation_of_missing).bar():
         before, after = split.shares[:, 0].tolist()
-        text = f"missing {_wording.shares(before, after)}"
+        text = f"missing {wording.shares(before, after)}"
         yield Clause(z, text, "missing", {"before": before, "after": after})
     present = np.bincount(split.second[encoded.cells > 0], minlength=2)
     if split.present.all() and present.all():

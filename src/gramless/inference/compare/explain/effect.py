@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
+from gramless.common.types import Bools, Floats, Ints
 
 _ROWS_TO_CALL_IT_TINY = 2500
 """The held-out rows a side that the size "tiny" needs, a round figure chosen by judgement. With

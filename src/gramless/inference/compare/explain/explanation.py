@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gramless._cached import cached_property
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
 from gramless.columns.clauses import CLAUSE_LEVEL, Split
+from gramless.common.cached import cached_property
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.schedule import serial_blas
 from gramless.features.panels import Panel
 from gramless.inference.compare.explain import copies, effect, segment

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _privacy, _wording
-from gramless._types import Floats
 from gramless.columns import fault_words
 from gramless.columns.category import Categories
 from gramless.columns.clauses import Clause, Split, z_of_counts
 from gramless.columns.duration import Durations
 from gramless.columns.number import Numbers
+from gramless.common import privacy, wording
+from gramless.common.types import Floats
 
 _FITS = 1.63
 """Two samples of one distribution pass this scaled Kolmogorov distance once in a hundred times."""
@@ -151,7 +151,7 @@ def _moved(both: Samples, column: Numbers) -> Clause | None:
         lead = lead if abs(lead) > 0.2 else gap * (abs(gap) > 0.6)
         scaled, shifted = lead > 0, lead < 0
     medians = [float(side[(len(side) - 1) // 2]) for side in (x, y)]
-    written = [column.write(median, _wording.digits_for(medians)) for median in medians]
+    written = [column.write(median, wording.digits_for(medians)) for median in medians]
     # A fault is named only if the medians, which are shown beside it, bear it out.
     expected = medians[0] * ratio if scaled else medians[0] + amount
     if abs(medians[1] - expected) > abs(expected - medians[0]) / 4 + 2 * slack:
@@ -247,7 +247,7 @@ class _Labels:
             z = self.z(its, its)
             if z > self.split.bar(3) and self.new @ (its & respelt) > 0.5 * (self.new @ unseen) > 0:
                 shares = (side @ its / side.sum() for side in (self.old, self.new))
-                text = f"{fault_words.recased(case)} ({_wording.shares(*shares)} of values)"
+                text = f"{fault_words.recased(case)} ({wording.shares(*shares)} of values)"
                 yield Clause(z, text, "case", {"to": case})
 
     def cut(self) -> Clause | None:
@@ -283,8 +283,8 @@ class _Labels:
         others = np.abs(self.split.z)[np.all(self.split.counts > 0, axis=0)]
         if others.max(initial=0) > max(self.split.bar(len(gone)), z):
             return None  # Among larger changes, two labels may come and go by coincidence.
-        old, new = (_privacy.shown(self.levels[own.argmax()], own.max()) for own in (gone, came))
-        share = _wording.percent(came.max() / self.rows)
+        old, new = (privacy.shown(self.levels[own.argmax()], own.max()) for own in (gone, came))
+        share = wording.percent(came.max() / self.rows)
         text = f"{fault_words.renamed(old, new)}, in {share} of rows"
         return Clause(z, text, "renamed", {"before": old, "after": new})
 

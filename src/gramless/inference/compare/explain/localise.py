@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless import _privacy
-from gramless._types import Bools, Floats
 from gramless.columns.base import FEW_VALUES, Encoded
 from gramless.columns.clauses import Split, z_of_shares
+from gramless.common import privacy
+from gramless.common.types import Bools, Floats
 
 _MOST_DIVIDERS = 24
 """The columns whose values are tried as segments. It is a round figure that bounds the time."""
@@ -52,7 +52,7 @@ def find(column: Encoded, others: Sequence[Encoded], split: Split) -> Place | No
     if inside < max(split.bar(tried * width), 1.1 * whole):
         return None
     rows = other.cells == level
-    return Place(other.name, _privacy.shown(other.column.show(int(rows.argmax()))), rows)
+    return Place(other.name, privacy.shown(other.column.show(int(rows.argmax()))), rows)
 
 
 def rows_of(column: Encoded, level: str) -> Bools:

@@ -8,9 +8,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from gramless import _wording
-from gramless._types import Bools, Floats
 from gramless.columns.base import Condition, Encoded
+from gramless.common import wording
+from gramless.common.types import Bools, Floats
 
 _MOST_CONDITIONS = 3
 """The most conditions in a rule, chosen by judgement so that the rule stays readable."""
@@ -135,7 +135,7 @@ def _with_its_source(
 
 
 def conditions_on(encoded: Encoded, target: Floats) -> Iterator[Condition]:
-    name = _wording.name(encoded.name)
+    name = wording.name(encoded.name)
     if encoded.column.missing.any():
         yield Condition(f"{name} is missing", attrgetter("missing"))
     yield from encoded.encoder.conditions(encoded.column, name, target)

@@ -8,8 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
-from gramless._types import Floats, Ints, Matrix
 from gramless.columns.base import Encoded, Role
+from gramless.common.types import Floats, Ints, Matrix
 from gramless.engine.schedule import in_parallel
 from gramless.features.landmarks import bell, points_of, squared_distances
 from gramless.features.panels import Panel

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
 from gramless.columns.base import Encoded
+from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.features.panels import Panel
 from gramless.inference.compare.explain.terms import (

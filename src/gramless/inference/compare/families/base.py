@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.columns.base import Encoded
+from gramless.common.types import Floats
 from gramless.features.bins import Probe, Tally
 from gramless.features.panels import Panel
 from gramless.resampling import evidence

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.features.bins import CellCounts, Probe, Tally
 from gramless.inference.compare.families.base import (
     Context,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Ints
 from gramless.columns.base import Encoded
+from gramless.common.types import Ints
 from gramless.features.bins import Bins, Tally
 from gramless.inference.compare.families.base import Context, Family, FamilyEvidence, Tallies
 from gramless.resampling import evidence

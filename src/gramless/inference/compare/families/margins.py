@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats
 from gramless.columns.cells import Cells, Intervals
+from gramless.common.types import Floats
 from gramless.engine.schedule import in_parallel
 from gramless.features.bins import CellCounts
 from gramless.inference.compare.families.base import (

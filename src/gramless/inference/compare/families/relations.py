@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramless._types import Floats, Ints
+from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.features.bins import Tally
 from gramless.features.pairs import PairProbe

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless._types import Floats
+from gramless.common.types import Floats
 from gramless.features import landmarks
 from gramless.features.bins import Tally
 from gramless.features.landmarks import LandmarkProbe

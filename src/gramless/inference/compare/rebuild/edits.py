@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramless import _privacy, _wording
-from gramless._types import Bools, Floats
 from gramless.columns import fault_words
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.duration import Durations
 from gramless.columns.number import Numbers
 from gramless.columns.vector import Vectors
+from gramless.common import privacy, wording
+from gramless.common.types import Bools, Floats
 
 _MOST = 0.8
 """A rule must hold for this share of the changed values. The others may be rounded or edited."""
@@ -62,8 +62,8 @@ class Edit:
     def summary(self) -> str:
         what = self.rule.text if self.rule else "changed"
         where = f" {fault_words.where(*self.segment.values())}" if self.segment else ""
-        rows = "about " * (self.rows > len(self.old)) + _wording.counted(self.rows, "row")
-        return f"{what}{where}, in {rows} ({_wording.percent(self.share)})"
+        rows = "about " * (self.rows > len(self.old)) + wording.counted(self.rows, "row")
+        return f"{what}{where}, in {rows} ({wording.percent(self.share)})"
 
 
 def differ(old: Column, new: Column, usual: Column) -> Bools | bool:
@@ -107,8 +107,8 @@ def _commonest(values: Any) -> tuple[int, int]:
 def _filled(new: Column) -> Iterator[Rule]:
     row, count = _commonest(new.identities())
     if count >= _MOST * len(new):
-        value = _privacy.shown(new.show(row), count)
-        yield Rule("filled", fault_words.filled(_wording.name(value)), {"value": value})
+        value = privacy.shown(new.show(row), count)
+        yield Rule("filled", fault_words.filled(wording.name(value)), {"value": value})
 
 
 def _of_numbers(old: Numbers, new: Numbers) -> Iterator[Rule]:
@@ -175,8 +175,8 @@ def _of_labels(old: Categories, new: Categories, known: Collection[str]) -> Iter
         yield Rule("cut", fault_words.cut(length), {"length": length})
     (row, count), (other, others) = _commonest(old.codes), _commonest(new.codes)
     if min(count, others) >= _MOST * len(x) and x[row]:
-        before, after = _privacy.shown(x[row], count), _privacy.shown(y[other], others)
-        text = f"{_wording.name(after)} in place of {_wording.name(before)}"
+        before, after = privacy.shown(x[row], count), privacy.shown(y[other], others)
+        text = f"{wording.name(after)} in place of {wording.name(before)}"
         text = text if y[other] in known else f"new {new.noun} {text}"
         yield Rule("renamed", text, {"before": before, "after": after})
     yield from _filled(new)

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless._types import Array, Floats
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Schema
 from gramless.columns.vector import Vectors
+from gramless.common.types import Array, Floats
 from gramless.features import hashing
 from gramless.features.sketches import Hashes
 from gramless.sources import arrow

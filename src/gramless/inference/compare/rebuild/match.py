@@ -12,11 +12,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gramless import _privacy
-from gramless._types import Bools, Ints
-from gramless._wording import listed
 from gramless.columns.base import FEW_VALUES
 from gramless.columns.parser import ColumnParser
+from gramless.common import privacy
+from gramless.common.types import Bools, Ints
+from gramless.common.wording import listed
 from gramless.inference.compare import problems
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import edits, pairing, shared
@@ -217,13 +217,13 @@ def _edit(
 def _segment(lost: Rows, rows: Ints, usual: Rows, names: Sequence[str]) -> dict[str, str] | None:
     """Return the rarest label that all of some rows have, if chance wouldn't give them one."""
     found = []
-    for name in names if len(rows) >= _privacy.FEWEST_ROWS else ():
+    for name in names if len(rows) >= privacy.FEWEST_ROWS else ():
         cells, column = lost.cells(name)[rows], lost.column(name)
         if cells[0] and np.all(cells == cells[0]) and column.form in ("scalar", "label"):
             share = float(np.mean((everyone := usual.cells(name)) == cells[0]))
             few = column.form == "label" or len(np.unique(everyone)) <= FEW_VALUES
             if few and share < 0.6 and share ** len(rows) < 1e-3:
-                found.append((share, name, _privacy.shown(column.show(int(rows[0])))))
+                found.append((share, name, privacy.shown(column.show(int(rows[0])))))
     return dict(zip(("column", "value"), min(found)[1:], strict=True)) if found else None
 
 

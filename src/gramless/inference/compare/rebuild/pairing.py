@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gramless._types import Bools, Floats, Ints
+from gramless.common.types import Bools, Floats, Ints
 from gramless.features.sketches import Hashes, counted
 from gramless.inference.compare.rebuild import edits, shared
 from gramless.inference.compare.rebuild.fingerprints import Rows, combined

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless._types import Bools, Ints
+from gramless.common.types import Bools, Ints
 from gramless.features import sketches
 from gramless.features.sketches import Hashes
 

@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from gramless._types import Bools, Ints
 from gramless.columns.schema import Schema
+from gramless.common.types import Bools, Ints
 from gramless.features import hashing
 from gramless.features.sketches import Hashes
 from gramless.inference.compare.pooling import Pooled

@@ -6,7 +6,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Self
 
-from gramless._wording import listed
+from gramless.common.wording import listed
 
 FEWEST_ROWS = 10
 """A value or a word is named only if this many rows have it. Offices of statistics suppress cells

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 
 
 def write(path: Path, content: bytes | Iterable[bytes]) -> None:

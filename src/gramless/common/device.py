@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from gramless._errors import GpuMemoryError, InputError
+from gramless.common.errors import GpuMemoryError, InputError
 
 INSTALL = "Install gramless with its gpu extra."
 _CUDA, _MANAGED = 2, 13  # DLPack's codes for these kinds of memory.

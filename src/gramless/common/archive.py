@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from gramless import _atomic
-from gramless._errors import InputError
-from gramless._secrets import redacted
+from gramless.common import atomic
+from gramless.common.errors import InputError
+from gramless.common.secrets import redacted
 
 _NO_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
 _NO_SENSE = ValueError, TypeError, LookupError, AttributeError
@@ -66,7 +66,7 @@ class Format:
             arrays[f"packed {kind[1:]}"] = np.ascontiguousarray(planes)
         write = np.savez_compressed if self.packed else np.savez
         write(content := io.BytesIO(), json=text, **arrays)
-        _atomic.write(path, content.getvalue())
+        atomic.write(path, content.getvalue())
 
     def load(self, path: Path, check: Callable[[Any], None]) -> Any:
         """`check` raises ValueError if the parts of the state don't fit together."""

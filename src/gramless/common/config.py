@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from gramless._errors import InputError
+from gramless.common.errors import InputError
 
 _NAMES, _TEXT, _NUMBER, _FLAG = (str, list), (str,), (int, float), (bool,)
 _SHARED: dict[str, tuple[type, ...]] = {

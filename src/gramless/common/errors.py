@@ -18,7 +18,7 @@ class InputError(ValueError):
     >>> import gramless as gl
     >>> gl.compare([1], [1, 2, 3])
     Traceback (most recent call last):
-    gramless._errors.InputError: before has 1 row(s). A comparison needs at least 2.
+    gramless.common.errors.InputError: before has 1 row(s). A comparison needs at least 2.
     """
 
 

@@ -6,8 +6,8 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from gramless._errors import InputError
-from gramless._types import Seed
+from gramless.common.errors import InputError
+from gramless.common.types import Seed
 
 
 def positive(name: str, value: object, *, or_zero: bool = False) -> float:
