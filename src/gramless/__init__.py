@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from gramless.inference.dependence.survey import dependence
     from gramless.inference.dependence.survey_result import Dependence
     from gramless.inference.history.api import History, history
-    from gramless.inference.mmd import mmd, mmd_test
-    from gramless.inference.mmd_result import LinearMMDResult, MMDResult
+    from gramless.inference.mmd.api import mmd, mmd_test
+    from gramless.inference.mmd.plan import PowerPlan
+    from gramless.inference.mmd.result import LinearMMDResult, MMDResult
+    from gramless.inference.mmd.scores import Score, cmmd, kid
     from gramless.inference.monitor.alarm import Alarm
     from gramless.inference.monitor.api import Monitor, MonitorUpdate
-    from gramless.inference.one_pass.plan import PowerPlan
-    from gramless.inference.scores import Score, cmmd, kid
     from gramless.models.bags.estimators import DistributionClassifier, DistributionRegressor
     from gramless.models.components.kernel_pca import KernelPCA
     from gramless.models.components.pca import PCA
@@ -89,9 +89,9 @@ _HOMES = {
     "CovarianceOperator": "gramless.inference.dependence.covariance",
     "Dependence": "gramless.inference.dependence.survey_result",
     "IndependenceResult": "gramless.inference.dependence.independence",
-    "LinearMMDResult": "gramless.inference.mmd_result",
-    "PowerPlan": "gramless.inference.one_pass.plan",
-    "MMDResult": "gramless.inference.mmd_result",
+    "LinearMMDResult": "gramless.inference.mmd.result",
+    "PowerPlan": "gramless.inference.mmd.plan",
+    "MMDResult": "gramless.inference.mmd.result",
     "Witnesses": "gramless.inference.dependence.covariance",
     "BasisRegression": "gramless.models.ridge.basis",
     "GaussianProcess": "gramless.models.processes.estimator",
@@ -106,9 +106,9 @@ _HOMES = {
     "ImportanceSampling": "gramless.models.messages.oracles",
     "MessageOperator": "gramless.models.messages.operator",
     "Quadrature": "gramless.models.messages.oracles",
-    "Score": "gramless.inference.scores",
-    "cmmd": "gramless.inference.scores",
-    "kid": "gramless.inference.scores",
+    "Score": "gramless.inference.mmd.scores",
+    "cmmd": "gramless.inference.mmd.scores",
+    "kid": "gramless.inference.mmd.scores",
     "coco": "gramless.inference.dependence.covariance",
     "compare": "gramless.inference.compare.api",
     "dependence": "gramless.inference.dependence.survey",
@@ -118,8 +118,8 @@ _HOMES = {
     "history": "gramless.inference.history.api",
     "hsic": "gramless.inference.dependence.hsic",
     "independence_test": "gramless.inference.dependence.independence",
-    "mmd": "gramless.inference.mmd",
-    "mmd_test": "gramless.inference.mmd",
+    "mmd": "gramless.inference.mmd.api",
+    "mmd_test": "gramless.inference.mmd.api",
 }
 
 

@@ -11,7 +11,7 @@ from gramless.inference.compare.families.base import (
     Tallies,
     surprises,
 )
-from gramless.inference.discrepancy import permuted_mmd
+from gramless.inference.mmd.discrepancy import permuted_mmd
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
 

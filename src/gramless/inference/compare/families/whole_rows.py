@@ -13,7 +13,7 @@ from gramless.inference.compare.families.base import (
     FamilyEvidence,
     Tallies,
 )
-from gramless.inference.discrepancy import from_landmarks, over_ladder
+from gramless.inference.mmd.discrepancy import from_landmarks, over_ladder
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
 

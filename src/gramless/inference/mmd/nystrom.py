@@ -7,11 +7,11 @@ import numpy as np
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.engine.gram import Gram
-from gramless.inference import candidates
-from gramless.inference.candidates import Candidates
-from gramless.inference.discrepancy import conclude, from_landmarks
-from gramless.inference.mmd_result import MMDResult, MMDWitness
-from gramless.inference.one_pass.streams import BATCH, Stream
+from gramless.inference.mmd import candidates
+from gramless.inference.mmd.candidates import Candidates
+from gramless.inference.mmd.discrepancy import conclude, from_landmarks
+from gramless.inference.mmd.result import MMDResult, MMDWitness
+from gramless.inference.mmd.streams import BATCH, Stream
 from gramless.kernels._rows import Rows, pool
 from gramless.linalg.factors import nystrom_root
 from gramless.resampling import permutation

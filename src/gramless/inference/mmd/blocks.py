@@ -18,11 +18,11 @@ from scipy import special
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
-from gramless.inference import candidates
-from gramless.inference.candidates import Candidates
-from gramless.inference.mmd_result import LinearMMDResult, MMDWitness
-from gramless.inference.one_pass.choice import optimal_weights
-from gramless.inference.one_pass.streams import BATCH, Stream
+from gramless.inference.mmd import candidates
+from gramless.inference.mmd.candidates import Candidates
+from gramless.inference.mmd.choice import optimal_weights
+from gramless.inference.mmd.result import LinearMMDResult, MMDWitness
+from gramless.inference.mmd.streams import BATCH, Stream
 from gramless.kernels._formula import finite
 from gramless.kernels._rows import Rows, pool
 

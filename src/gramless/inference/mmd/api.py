@@ -12,11 +12,10 @@ from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
-from gramless.inference import candidates
-from gramless.inference.discrepancy import conclude
-from gramless.inference.mmd_result import MMDResult, MMDWitness
-from gramless.inference.one_pass import nystrom
-from gramless.inference.one_pass.streams import BATCH, Stream
+from gramless.inference.mmd import candidates, nystrom
+from gramless.inference.mmd.discrepancy import conclude
+from gramless.inference.mmd.result import MMDResult, MMDWitness
+from gramless.inference.mmd.streams import BATCH, Stream
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import Rows, as_rows, pool
 from gramless.resampling import permutation
@@ -146,7 +145,7 @@ def mmd_test(
     candidates.check(kernel)
     with serial_blas():
         if method in ("linear", "block"):
-            from gramless.inference.one_pass import blocks
+            from gramless.inference.mmd import blocks
 
             size = 2 if method == "linear" else block_size
             streams = Stream(x, "x", generator), Stream(y, "y", generator)

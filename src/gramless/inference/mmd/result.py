@@ -9,7 +9,7 @@ import numpy as np
 
 from gramless.common.types import Bools, Floats
 from gramless.engine.gram import Gram
-from gramless.inference.one_pass.plan import PowerPlan
+from gramless.inference.mmd.plan import PowerPlan
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows, as_rows, pool
 

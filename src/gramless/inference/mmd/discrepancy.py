@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless.common.types import Floats, Ints
-from gramless.inference.mmd_result import MMDResult, MMDWitness
+from gramless.inference.mmd.result import MMDResult, MMDWitness
 from gramless.linalg.factors import nystrom_features
 from gramless.resampling import evidence
 from gramless.resampling.permutation import Labellings

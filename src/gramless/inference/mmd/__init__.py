@@ -1,0 +1,1 @@
+"""The maximum mean discrepancy: its estimates, its two-sample tests and its scores."""

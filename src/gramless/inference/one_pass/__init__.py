@@ -1,1 +1,0 @@
-"""Two-sample tests that read each row once, in constant memory."""
