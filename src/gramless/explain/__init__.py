@@ -1,0 +1,1 @@
+"""What went wrong, in words: faults, segments and a model's impact."""
