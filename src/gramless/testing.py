@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from gramless.common.config import read as read_config
 from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.inference.compare.api import compare
