@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
+from gramless.columns import date_codes
 from gramless.columns.base import Column, Sides, Style, is_mostly
 from gramless.columns.number import Numbers, has_long_integers
-from gramless.common.errors import InputError
 from gramless.common.types import Array, Floats, Ints
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import without_na
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from gramless.columns.parser import ColumnParser
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}"
 _YEAR, _DAY = r"(?:1[6-9]|2[0-2])\d\d", r"[0-3]?\d(?:st|nd|rd|th)?"
 _ZONE = r"(?:\s?(?:z|utc|[a-z]{2,3}t))?(?:\s?[-+]\d\d:?\d{0,2})?"
 _CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?{_ZONE}"
@@ -35,30 +36,31 @@ _CALENDAR_FORMS = (
     rf"{_MONTH} +{_DAY},? (?:{_CLOCK} )?{_YEAR}",
 )
 _DATE = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
-    rf"(?:{'|'.join(_CALENDAR_FORMS)})(?:,?[ t]{_CLOCK})?|{_CLOCK}",
+    rf"(?:{_WEEKDAY},? )?(?:{'|'.join(_CALENDAR_FORMS)})(?:,?[ t]{_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
 )
+_CLOCK_PARTS = re.compile(rf"\d\d?:\d\d(:\d\d(?:[.,]\d+)?)?(\s?[ap]\.?m\.?)?({_ZONE})(?![a-z])")
+_PLACEHOLDERS = [
+    (re.compile(part), placeholder)
+    for part, placeholder in [
+        (r"(?<=\d)t(?=hh)", "T"),
+        (rf"^{_WEEKDAY}", "Weekday"),
+        (_MONTH, "Month"),
+        (r"\d{8}", "YYYYMMDD"),
+        (r"\d{4}", "YYYY"),
+        (r"\d+([-/.] ?)\d+(?=[-/.])", r"N\1N"),
+        (r"(?<=YYYY[-/.])\d+|\d+(?=/YYYY)", "MM"),
+        (rf"(?<=MM.)\d+|{_DAY}(?=.*(?:Month|YYYY))", "DD"),
+        (r"\d+", "YY"),
+    ]
+]
+"""What `spelling` writes for each part of a date. Each rule sees the work of those before it."""
 _SENTINEL = re.compile(rf"(?:000[01]-0[01]-0[01]|9999-\d\d-\d\d)(?:[ T]{_CLOCK})?|-?infinity", re.I)
 _ISO = re.compile(rf"{_YEAR}-\d\d-\d\d")
-_NAME = re.compile(
-    r"(?i)date|time|month|week|period|epoch|created|updated|(^|[\W_])(ts|at|on|day)$"
-)
 _CLOCK_NAME = re.compile(r"(?i)t|ts|(date)?_?time(stamp)?|date|year|month|week|day|step|elapsed.*")
-_STARTS_WITH_A_YEAR = re.compile(r"(19|20)\d\d\D")
-_SECONDS_IN_1990_AND_2100 = 6.3e8, 4.1e9
-"""Counts since 1970 between these years may be dates. The years are chosen by judgement."""
-SPREADSHEET_DAYS = 18_264.0, 73_051.0
-"""These are the first days of 1950 and 2100, counted from 30 December 1899 as spreadsheets do."""
 FIRST_DAY, LAST_DAY = -62_135_596_800.0, 253_402_214_400.0
 """These are 0001-01-01 and 9999-12-31, which also stand for the infinite dates of a database."""
-_SECONDS_IN = {
-    "seconds": 1,
-    "milliseconds": 1e-3,
-    "microseconds": 1e-6,
-    "nanoseconds": 1e-9,
-    "days": 86_400,
-}
+_UNITS = *date_codes.PER_SECOND, "days"
 
 
 class InSeconds(Numbers):
@@ -76,7 +78,7 @@ class InSeconds(Numbers):
             if spelt and side.kind == "number":
                 counts = Numbers._as_written(side, style)
                 typical = _size(cls._as_written(spelt[0], cls._order(sides)))
-                misfit = {u: abs(_size(cls._seconds(counts, u)) - typical) for u in _SECONDS_IN}
+                misfit = {u: abs(_size(cls._seconds(counts, u)) - typical) for u in _UNITS}
                 style["counts"] = unit = min(misfit, key=misfit.__getitem__)
                 if unit == "milliseconds" and not (counts % 1 > 0).any():
                     styles[sides.index(spelt[0])]["to_milliseconds"] = True
@@ -104,8 +106,8 @@ class InSeconds(Numbers):
     @classmethod
     def _seconds(cls, counts: Floats, unit: str) -> Floats:
         if unit == "days":
-            return np.round(counts * _SECONDS_IN[unit] + cls.days_start, 6)
-        return counts / round(1 / _SECONDS_IN[unit])
+            return np.round(counts * date_codes.DAY + cls.days_start, 6)
+        return counts / date_codes.PER_SECOND[unit]
 
     def as_printed(self, number: float, digits: int) -> float:
         return number
@@ -113,7 +115,7 @@ class InSeconds(Numbers):
 
 class Times(InSeconds):
     kind = "time"
-    days_start = -25_569 * 86_400
+    days_start = date_codes.SPREADSHEET_START
 
     @classmethod
     def decode(cls, side: ColumnParser) -> Column | None:
@@ -144,10 +146,9 @@ class Times(InSeconds):
     def _order(cls, sides: Sides) -> Style:
         """Learn whether the day comes first in 01/02/2024, from the first side that shows it."""
         for side in (side for side in sides if not side.is_decoded):
-            numeric = [match for match in map(_NUMERIC_DATE.match, side.strings.levels) if match]
-            day, month = (any(int(match[part]) > 12 for match in numeric) for part in (1, 3))
-            if day != month:
-                return {"day_first": day}
+            day_first = date_codes.day_comes_first(map(_NUMERIC_DATE.match, side.strings.levels))
+            if day_first is not None:
+                return {"day_first": day_first}
         order = sides[0].table.options.date_order
         return {"day_first": order == "dmy"} if order else {}
 
@@ -157,10 +158,8 @@ class Times(InSeconds):
         day_first = cls._order([side]).get("day_first") if day_first is None else day_first
         numeric = filter(None, map(_NUMERIC_DATE.match, texts))
         if day_first is None and (unclear := [m for m in numeric if m[1] != m[3]]):
-            raise InputError(
-                f"{side.where} has dates such as {unclear[0].string!r}, and doesn't show whether "
-                "the day or the month comes first. Say which with `date_order`: dmy or mdy."
-            )
+            example = unclear[0].string
+            raise date_codes.unclear_order(f"{side.where} has dates such as {example!r}, and")
         return np.array([_seconds_of(text, bool(day_first)) for text in texts], float)
 
     @classmethod
@@ -194,28 +193,37 @@ def is_named_as_time(name: str) -> bool:
 
 def is_coded_time(name: str, sides: Sides, parts: Sequence[Column]) -> bool:
     """Return whether values are dates in some code: 20240131, 2024-W05, or days or seconds."""
-    named = _NAME.search(name) is not None
     if any(map(has_long_integers, sides)):
         parts = [Numbers.convert(side, {}) for side in sides]
-    if not (numbers := [part.scalars for part in parts if part.scalars is not None]):
+    numbers = [part.scalars for part in parts if part.scalars is not None]
+    if not numbers:
         texts = [text for s in sides for text in s.strings.levels[:200][~s.blank[:200]]]
-        return named and bool(texts) and all(map(_STARTS_WITH_A_YEAR.match, texts))
-    if not len(
-        values := np.concatenate([part[np.isfinite(part)] for part in numbers], dtype=float)
-    ):
-        return False
-    low, high = values.min(), values.max()
-    if low > 1900_00_00 and high < 2200_00_00 and not (values % 1).any():
-        month, day = np.divmod(values % 10_000, 100)
-        return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
-    if named and any(1900_01 * k <= low <= high < 2100_00 * k for k in (1, 10**6, 10**8)):
-        months = values // 10 ** (len(str(int(low))) - 6) % 100
-        return bool(((months >= 1) & (months <= 12)).all())
-    first, last = SPREADSHEET_DAYS
-    if re.search(r"(?i)(^|[\W_])date($|[\W_])", name) and first < low <= high < last:
-        return True
-    first, last = _SECONDS_IN_1990_AND_2100
-    return named and any(first * unit < low <= high < last * unit for unit in (1, 1e3, 1e6, 1e9))
+        return date_codes.labels_seem_dates(name, texts)
+    values = np.concatenate([part[np.isfinite(part)] for part in numbers], dtype=float)
+    return len(values) > 0 and date_codes.numbers_seem_dates(name, values)
+
+
+def spelling(text: str) -> str | None:
+    """Return the pattern in which a cell writes a date or a time, or None if it holds neither.
+
+    All the cells that one format writes have one pattern, which keeps nothing of their values. So
+    it ignores leading zeros, fractions of a second, the length of a month's name and which zone
+    is named. One cell may not show whether its day or its month comes first, so both are N.
+
+    >>> spelling("2020-03-27"), spelling("3/28/20"), spelling("3 May 2020 9:15")
+    ('YYYY-MM-DD', 'N/N/YY', 'DD Month YYYY hh:mm')
+    """
+    if not _DATE.fullmatch(text):
+        return None
+    pattern = _CLOCK_PARTS.sub(_clock_pattern, " ".join(text.lower().split()))
+    for part, placeholder in _PLACEHOLDERS:
+        pattern = part.sub(placeholder, pattern)
+    return pattern
+
+
+def _clock_pattern(clock: re.Match[str]) -> str:
+    parts = zip(clock.groups(), (":ss", " AM", " ZONE"), strict=True)
+    return "hh:mm" + "".join(placeholder for found, placeholder in parts if found)
 
 
 def _seconds_of(text: str, day_first: bool) -> float:

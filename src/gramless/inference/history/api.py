@@ -9,6 +9,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from gramless.columns.calendar import Calendar
 from gramless.columns.schema import Roles
 from gramless.common import checks, privacy
 from gramless.common.errors import InputError
@@ -17,7 +18,6 @@ from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
 from gramless.inference.history import closer
 from gramless.inference.history import state as states
-from gramless.inference.history.calendar import Calendar
 from gramless.inference.history.conditional import Conditions
 from gramless.inference.history.result import Incident, Outcome, Period
 from gramless.inference.history.state import State

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from gramless.columns.calendar import Calendar, style_of_paths
+from gramless.columns.date_codes import DAY
 from gramless.common import privacy, secrets, wording
 from gramless.common.errors import InputError
 from gramless.common.types import Ints
 from gramless.inference.history import values
-from gramless.inference.history.calendar import DAY, Calendar, style_of_paths
 from gramless.inference.history.state import Entry, State
 from gramless.sources.options import NA_SPELLINGS, PER_TABLE, ReadOptions
 from gramless.sources.partitions import Dataset

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from gramless.columns.base import Style
+from gramless.columns.calendar import Calendar
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.inference import scorer
-from gramless.inference.history.calendar import Calendar
 from gramless.inference.history.mix import Margin, Thinning
 from gramless.inference.history.performance import Expectation, Performance
 from gramless.inference.history.tally import RowSample, Tally, Totals

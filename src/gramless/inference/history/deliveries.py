@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from gramless.columns.date_codes import DAY
 from gramless.common.errors import InputError
-from gramless.inference.history.calendar import DAY
 from gramless.inference.history.summary import Details, Summary
 from gramless.inference.history.tally import Totals
 

@@ -13,8 +13,8 @@ from itertools import product
 
 import numpy as np
 
+from gramless.columns.calendar import Rhythm
 from gramless.common.types import Bools, Floats
-from gramless.inference.history.calendar import Rhythm
 from gramless.linalg import dense
 
 _DRIFTS = (0.0, 0.0), (0.05, 0.0), (0.5, 0.0), (10.0, 0.0), (0.05, 0.02)

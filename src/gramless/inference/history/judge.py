@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gramless.columns.calendar import Rhythm
 from gramless.common.types import Bools, Floats
-from gramless.inference.history.calendar import Rhythm
 from gramless.inference.history.forecast import Forecaster
 from gramless.inference.history.measures import FAMILIES, MEASURES, Statistic
 from gramless.inference.history.scoring import Scorer

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from gramless.columns.base import Style
+from gramless.columns.calendar import Calendar, style_of_paths
 from gramless.columns.schema import Field, Roles
 from gramless.common.archive import Format
 from gramless.common.errors import InputError
@@ -17,7 +18,6 @@ from gramless.common.types import Floats
 from gramless.common.wording import listed
 from gramless.features.sketches import DistinctSample, Histogram
 from gramless.inference.history import deliveries, names, values
-from gramless.inference.history.calendar import Calendar, style_of_paths
 from gramless.inference.history.conditional import Conditions
 from gramless.inference.history.mix import Margin
 from gramless.inference.history.performance import Expectation

@@ -11,14 +11,15 @@ import numpy as np
 
 from gramless.columns import key
 from gramless.columns.base import FEW_VALUES
+from gramless.columns.calendar import Calendar
 from gramless.columns.category import Categories
+from gramless.columns.date_codes import DAY, HOUR
 from gramless.columns.lists import Tags
 from gramless.columns.number import Numbers
 from gramless.columns.schema import Roles
 from gramless.columns.text import Texts
 from gramless.common.types import Floats
 from gramless.inference.history import relations, values
-from gramless.inference.history.calendar import DAY, HOUR, Calendar
 from gramless.inference.history.relations import Ranked, Relations
 from gramless.inference.history.tally import RowSample, Totals
 from gramless.inference.history.values import Values

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gramless.columns.base import Style
+from gramless.columns.calendar import Calendar, RowTimes
+from gramless.columns.date_codes import DAY
 from gramless.columns.schema import Roles
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.code_cache import compiled
@@ -15,7 +17,6 @@ from gramless.features import hashing, sketches
 from gramless.features.bins import Bins
 from gramless.features.sketches import DistinctSample, Hashes, Histogram
 from gramless.inference.history import values
-from gramless.inference.history.calendar import DAY, Calendar, RowTimes
 from gramless.inference.history.values import Values
 from gramless.inference.scorer import Scorer
 from gramless.sources.table import Table

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gramless.columns.calendar import Calendar
+from gramless.columns.date_codes import DAY, HOUR
 from gramless.common.wording import listed
-from gramless.inference.history.calendar import DAY, HOUR, Calendar
 from gramless.inference.history.tally import Span, Totals
 
 _STRAY_SHARE = 0.1

@@ -6,7 +6,6 @@ import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import partial
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -14,10 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gramless.columns import date_codes
 from gramless.columns.base import Style
+from gramless.columns.date_codes import DAY, HOUR
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
-from gramless.columns.time import SPREADSHEET_DAYS, Times, in_seconds
+from gramless.columns.time import Times, in_seconds
 from gramless.common.errors import InputError
 from gramless.common.types import Array, Floats, Ints
 from gramless.common.wording import listed
@@ -25,19 +26,11 @@ from gramless.sources import arrow, names
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
-HOUR, DAY = 3600, 86_400
 MOST_PERIODS, MOST_COLUMNS, MOST_CELLS = 20_000, 1000, 500_000
 """The limits on periods, on columns, and on their product. The last is about 2 GB of memory."""
 _OFFSET = r"(?P<clock>\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|[-+]\d\d(?::?\d\d)?)$"
-_DATE_IN_A_PATH = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)([-_./]?)(?:month=)?(0[1-9]|1[0-2])"
-    r"(?:\2(?:day=)?([0-3]\d)(?:(?:[-_T ]|/hour=|/)?([01]\d|2[0-3])(?:[-:_]?[0-5]\d){0,2})?)?(?!\d)"
-)
-_YEAR_LAST = re.compile(r"(?<!\d)([0-3]?\d)([-_.])([0-3]?\d)\2((?:19|20)\d\d)(?!\d)")
 _PATHS = ""
 """The name under which the style of the dates in files' names is kept. No column has it."""
-_EPOCH_SECONDS = 1e8, 1e10
-"""These are the years 1973 and 2286. The range spans less than 1,000, so the unit is clear."""
 
 
 class Rhythm(NamedTuple):
@@ -174,10 +167,13 @@ class Calendar:
             return self._of_the_clock(np.full(len(batch), self._in_the_path(batch, styles)))
         if len(self.columns) > 1:
             parts = [ColumnParser.of(batch, name).measurements() for name in self.columns]
-            return self._of_the_clock(_assembled(parts, f"{listed(self.columns)} of {batch.name}"))
+            where = f"{listed(self.columns)} of {batch.name}"
+            return self._of_the_clock(date_codes.from_parts(parts, where))
         side = ColumnParser.of(batch, self.columns[0])
         if side.kind == "number":
-            return self._of_numbers(Numbers.convert(side, {}).values.astype(float), side.where)
+            numbers = Numbers.convert(side, {}).values.astype(float)
+            seconds, in_utc = date_codes.from_numbers(numbers, side.where)
+            return self._of_instants(seconds, "UTC") if in_utc else self._of_the_clock(seconds)
         if side.kind not in ("time", None) or pa.types.is_time(side.array.type):
             example = side.strings.levels[~side.blank][:1]
             raise InputError(f"{side.where} holds no dates, but values such as {listed(example)}.")
@@ -215,31 +211,6 @@ class Calendar:
         )
         return RowTimes(local, in_seconds(earliest), in_seconds(latest))
 
-    def _of_numbers(self, values: Floats, where: str) -> RowTimes:
-        """Read codes such as 20260105, a spreadsheet's days, or a count of time since 1970."""
-        typical = np.nanmedian(values)
-        low, high = np.nanquantile(values, [0.05, 0.95], method="nearest")
-        if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]:
-            seconds = np.round(values * DAY + Times.days_start)
-            return self._of_the_clock(np.where(abs(seconds) < _EPOCH_SECONDS[1], seconds, np.nan))
-        for pairs in (1, 2, 3):
-            if 1900 <= typical // 100**pairs < 2100 and (pairs < 3 or typical // 1e4 % 100 <= 12):
-                parts = [
-                    values // 100**pairs,
-                    *(values // 100**k % 100 for k in range(pairs)[::-1]),
-                ]
-                if pairs < 3 or _are_dates(parts)[~np.isnan(values)].mean() > 0.99:
-                    return self._of_the_clock(_assembled(parts, where))
-        for unit in 1, 1e3, 1e6, 1e9:
-            if _EPOCH_SECONDS[0] < typical / unit < _EPOCH_SECONDS[1]:
-                return self._of_instants(
-                    np.where(abs(values) < 1e11 * unit, values / unit, np.nan), "UTC"
-                )
-        raise InputError(
-            f"{where} holds numbers such as {typical:g}, which are not dates such as 20260105, nor "
-            "seconds since 1970. A year, a month and a day can be given together as `time`."
-        )
-
     def _in_the_path(self, batch: Table, styles: Mapping[str, Style]) -> float:
         """Return the date in a file's path, which may be in a partition that `time` names."""
         path = batch.name.replace("\\", "/")
@@ -249,36 +220,19 @@ class Calendar:
                 if not match:
                     names.require(name, batch.columns, "`time`", batch.name)
             path = "-".join(match[1].zfill(2) for match in found if match)
-        path = _YEAR_LAST.sub(partial(_with_the_year_first, batch, styles.get(_PATHS, {})), path)
-        if not (dates := list(_DATE_IN_A_PATH.finditer(path))):
-            raise InputError(
-                f"The name of {batch.name} holds no date such as 2026-01-05. Name the column of "
-                "times with `time`."
-            )
-        parts = [np.array([float(part)]) for part in dates[-1].group(1, 3, 4, 5) if part]
+        order, where = batch.options.date_order, f"The name of {batch.name}"
+        day_first = order == "dmy" if order else styles.get(_PATHS, {}).get("day_first")
+        parts = date_codes.parts_in_path(path, day_first, where)
         if len(parts) < {"month": 2, "hour": 4}.get(self.every, 3):
             raise InputError(f"The date in the name of {batch.name} doesn't show the {self.every}.")
-        return float(_assembled(parts, f"The name of {batch.name}")[0])
+        return float(date_codes.from_parts(parts, where)[0])
 
 
 def style_of_paths(source: Table | Dataset) -> dict[str, Style]:
     """Learn whether the day comes first in names such as 01-02-2026.csv, if any name shows it."""
     paths = source.files if isinstance(source, Dataset) and source.files else [source.name]
-    dates = [match for match in map(_YEAR_LAST.search, paths) if match]
-    day, month = (any(int(match[part]) > 12 for match in dates) for part in (1, 3))
-    return {_PATHS: {"day_first": day}} if day != month else {}
-
-
-def _with_the_year_first(batch: Table, style: Style, date: re.Match[str]) -> str:
-    order = batch.options.date_order
-    day_first = order == "dmy" if order else style.get("day_first")
-    if day_first is None and int(date[1]) != int(date[3]):
-        raise InputError(
-            f"The name of {batch.name} doesn't show whether the day or the month comes first. Say "
-            "which with `date_order`: dmy or mdy."
-        )
-    day, month = (date[1], date[3]) if day_first else (date[3], date[1])
-    return f"{date[4]}-{month:0>2}-{day:0>2}"
+    day_first = date_codes.day_comes_first_in_paths(paths)
+    return {} if day_first is None else {_PATHS: {"day_first": day_first}}
 
 
 def _timestamps(seconds: Floats, zone: str | None = None) -> Array:
@@ -290,30 +244,3 @@ def _without_offsets(texts: Array) -> Array | None:
     """Return times as the clock showed them, or None if none says how far it is from UTC."""
     found = pc.any(pc.match_substring_regex(texts, _OFFSET)).as_py()
     return arrow.whole(pc.replace_substring_regex(texts, _OFFSET, r"\1")) if found else None
-
-
-def _padded(parts: Sequence[Floats]) -> tuple[Any, Floats, Floats]:
-    """Return the month as a NumPy date, the day and the hour. Parts that are absent come first."""
-    padded: list[Any] = [*parts, *[1.0, 1.0, 0.0][len(parts) - 1 :]]
-    year, month, day, hour = padded
-    months = np.nan_to_num((year - 1970) * 12 + month - 1).clip(-1e5, 1e5)
-    return months.astype(np.int64).astype("M8[M]"), np.asarray(day), np.asarray(hour)
-
-
-def _are_dates(parts: Sequence[Floats]) -> Any:
-    months, day, hour = _padded(parts)
-    length = ((months + np.timedelta64(1, "M")).astype("M8[D]") - months).astype(np.int64)
-    in_a_year = (parts[0] >= 1000) & (parts[0] <= 9999) & (parts[1] >= 1) & (parts[1] <= 12)
-    return in_a_year & (day >= 1) & (day <= length) & (hour >= 0) & (hour < 24)
-
-
-def _assembled(parts: Sequence[Floats], where: str) -> Floats:
-    """Turn a year, a month, and perhaps a day and an hour into seconds. A bad date becomes NaN."""
-    months, day, hour = _padded(parts)
-    valid, given = _are_dates(parts), ~np.isnan(sum(parts))
-    if given.any() and not valid.any():
-        example = ", ".join(f"{part[given][0]:g}" for part in parts)
-        raise InputError(f"{where} should give a year, a month and a day, but gives {example}.")
-    return np.where(
-        valid, months.astype("M8[s]").astype(float) + (day - 1) * DAY + hour * HOUR, np.nan
-    )
