@@ -10,7 +10,7 @@ from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
-from gramless.inference import scorer
+from gramless.explain.impact import scorer
 from gramless.inference.compare import gate, pipeline, problems
 from gramless.inference.compare.assembly import Rules, explained, with_impact
 from gramless.inference.compare.result import Comparison

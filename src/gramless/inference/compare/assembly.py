@@ -9,6 +9,7 @@ from gramless.columns import fault_words
 from gramless.common import wording
 from gramless.common.errors import InputError
 from gramless.engine.schedule import serial_blas
+from gramless.explain.impact.scorer import ModelScorer
 from gramless.inference.compare import in_memory, problems
 from gramless.inference.compare.conditional import impact
 from gramless.inference.compare.conditional.given import Given
@@ -24,7 +25,6 @@ from gramless.inference.compare.problems import Problem
 from gramless.inference.compare.rebuild.edits import Edit
 from gramless.inference.compare.rebuild.match import Match
 from gramless.inference.compare.result import Comparison
-from gramless.inference.scorer import Scorer
 from gramless.resampling import evidence
 from gramless.resampling.permutation import Labellings
 
@@ -177,7 +177,7 @@ def with_impact(
     rng: np.random.Generator,
 ) -> Comparison:
     settings, pooled, units = found.settings, found.values, found.units
-    scorer = Scorer.fit(pooled.tables, model, settings.roles.categorical)
+    scorer = ModelScorer.fit(pooled.tables, model, settings.roles.categorical)
     label, (least, most) = scorer.definition.label, scorer.definition.bounds
     if result.max_loss is not None and result.max_loss >= most - least:
         raise InputError(f"The {label} lies between 0 and 1, so `max_loss` must be below 1.")

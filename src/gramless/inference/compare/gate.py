@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from gramless.explain.impact.metrics import METRICS
 from gramless.inference.compare.conditional.impact import Impact
 from gramless.inference.compare.result import Comparison
-from gramless.inference.metrics import METRICS
 
 _MOST_UNPREDICTED = 0.1
 """With more rows newly unpredicted, the metric of the others says too little. It is a judgement."""

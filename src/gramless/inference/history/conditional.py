@@ -15,11 +15,11 @@ from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Roles
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
-from gramless.inference import scorer
+from gramless.explain.impact import scorer
+from gramless.explain.impact.scorer import ModelScorer
 from gramless.inference.history.mix import Margin, Thinning
 from gramless.inference.history.performance import Expectation, Performance
 from gramless.inference.history.tally import RowSample, Tally, Totals
-from gramless.inference.scorer import Scorer
 from gramless.sources import names
 from gramless.sources.table import Table
 
@@ -45,7 +45,7 @@ class Conditions:
 
     def scorer(
         self, head: Table, roles: Roles, calendar: Calendar, styles: Mapping[str, Style]
-    ) -> Scorer | None:
+    ) -> ModelScorer | None:
         """The earliest rows settle the task, so that a later fault can't change the metric."""
         if self.expectation:
             return self.expectation.scorer
@@ -57,7 +57,7 @@ class Conditions:
         dated = np.flatnonzero(~np.isnan(times) & ~ColumnParser.of(head, self.target).missing)
         if len(periods := calendar.period_of(times[dated])):
             head = head.take(dated[periods <= np.unique(periods)[: calendar.rhythm.warm_up][-1]])
-        found = Scorer.fit([head], model, roles.categorical, _AUC_RANGES)
+        found = ModelScorer.fit([head], model, roles.categorical, _AUC_RANGES)
         found.read(head)  # From here on, what can't be scored is an incident and no mistake.
         return found
 
@@ -74,7 +74,7 @@ class Conditions:
         if self.target in self.given:
             raise InputError(f"`given` names {self.target!r}, and so does `target`.")
 
-    def settled(self, tally: Tally, scorer: Scorer | None, warm_up: int) -> Conditions:
+    def settled(self, tally: Tally, scorer: ModelScorer | None, warm_up: int) -> Conditions:
         """Learn the usual mix and the expected loss from the first periods, for good."""
         sizes = [totals.rows for totals, _ in tally.periods.values()]
         # A stray date makes a period of next to no rows.

@@ -14,10 +14,10 @@ import numpy as np
 
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
+from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
 from gramless.features.regression import excess_chi2
 from gramless.inference.history.tally import RowSample
 from gramless.inference.history.value_bins import ValueBins
-from gramless.inference.scorer import FEWEST_ROWS, Scorer
 from gramless.linalg.linear_model import LinearModel, Prior
 
 _INTERVALS, _OF_THE_PREDICTION, _MOST_FEATURES, _FITTED_ROWS = 12, 32, 512, 16_384
@@ -41,7 +41,7 @@ class Expectation:
     """A period's sums are an array of three: its real ones, those expected of the same rows, and
     those expected of all that have a prediction."""
 
-    scorer: Scorer
+    scorer: ModelScorer
     bins: Sequence[ValueBins]
     models: Sequence[LinearModel]
     """There is one for each part of the outcomes."""
@@ -49,7 +49,7 @@ class Expectation:
     """The standard error of the metric, times the root of the number of rows."""
 
     @classmethod
-    def fit(cls, scorer: Scorer, early: RowSample) -> Expectation:
+    def fit(cls, scorer: ModelScorer, early: RowSample) -> Expectation:
         known = np.flatnonzero(early.is_scored)
         if len(known) < FEWEST_ROWS:
             raise InputError(
@@ -93,7 +93,7 @@ class Expectation:
         return np.hstack(list(each))
 
 
-def _strongest(scorer: Scorer, early: RowSample) -> list[ValueBins]:
+def _strongest(scorer: ModelScorer, early: RowSample) -> list[ValueBins]:
     """Return the bins of the prediction, and of the inputs that say most about the outcome."""
 
     def strength(bins: ValueBins) -> float:

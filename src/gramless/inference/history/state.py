@@ -16,6 +16,7 @@ from gramless.common.archive import Format
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.common.wording import listed
+from gramless.explain.impact.scorer import ModelScorer
 from gramless.features.sketches import DistinctSample, Histogram
 from gramless.inference.history import deliveries, names, values
 from gramless.inference.history.conditional import Conditions
@@ -25,7 +26,6 @@ from gramless.inference.history.relations import Relations
 from gramless.inference.history.summary import Details, Summary, summarise
 from gramless.inference.history.tally import ColumnTally, PeriodCounter, Span, Tally, Totals
 from gramless.inference.history.value_bins import ValueBins
-from gramless.inference.scorer import Scorer
 from gramless.linalg.linear_model import LinearModel
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
@@ -207,7 +207,7 @@ _FORMAT = Format(
         "Totals": Totals, "Span": Span, "Column": ColumnTally, "Details": Details,
         "Relations": Relations, "Distinct": DistinctSample, "Histogram": Histogram,
         "Conditions": Conditions, "Margin": Margin, "Bins": ValueBins, "Expectation": Expectation,
-        "Scorer": Scorer, "Field": Field, "Linear": LinearModel,
+        "Scorer": ModelScorer, "Field": Field, "Linear": LinearModel,
     },
     packed=True,
 )  # fmt: skip

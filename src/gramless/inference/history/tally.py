@@ -13,12 +13,12 @@ from gramless.columns.date_codes import DAY
 from gramless.columns.schema import Roles
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.code_cache import compiled
+from gramless.explain.impact.scorer import ModelScorer
 from gramless.features import hashing, sketches
 from gramless.features.bins import Bins
 from gramless.features.sketches import DistinctSample, Hashes, Histogram
 from gramless.inference.history import values
 from gramless.inference.history.values import Values
-from gramless.inference.scorer import Scorer
 from gramless.sources.table import Table
 
 _SAMPLED_ROWS = {"hour": 512, "other": 2048}
@@ -202,7 +202,7 @@ class PeriodCounter:
     roles: Roles
     styles: Mapping[str, Style]
     seed: int
-    scorer: Scorer | None = None
+    scorer: ModelScorer | None = None
     thinnings: Mapping[int, Callable[[Mapping[str, Values], Hashes], Bools]] | None = None
     """If they are given, only the rows that they keep are added up."""
 

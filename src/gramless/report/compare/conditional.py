@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from gramless.common import wording
+from gramless.explain.impact.metrics import METRICS
 from gramless.inference.compare.conditional.impact import Impact
 from gramless.inference.compare.conditional.roots import MOST_ROOTS, Why
 from gramless.inference.compare.gate import loss_verdict
 from gramless.inference.compare.result import Comparison
-from gramless.inference.metrics import METRICS
 
 METRIC_HEADER = "what", "estimate", "interval"
 _MOST_FOLLOWERS = 8

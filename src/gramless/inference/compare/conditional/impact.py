@@ -18,10 +18,10 @@ from gramless.columns.number import Numbers
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.common.wording import percent
+from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
 from gramless.inference.compare.conditional import regression, worst_segment
 from gramless.inference.compare.conditional.worst_segment import LossSegment, ScoredRows
 from gramless.inference.compare.pooling import Pooled
-from gramless.inference.scorer import FEWEST_ROWS, Scorer
 
 Interval: TypeAlias = tuple[float, float]
 
@@ -96,7 +96,7 @@ class _Mean(NamedTuple):
     def plus(self, other: _Mean, times: float) -> _Mean:
         return _Mean(*(own + times * its for own, its in zip(self, other, strict=True)))
 
-    def metric(self, scorer: Scorer) -> Floats:
+    def metric(self, scorer: ModelScorer) -> Floats:
         """Return the metric, followed by each bin's effect on it."""
         value = scorer.value(self.centre)
         moved = np.array([scorer.value(self.centre + own) for own in self.deviations])
@@ -104,7 +104,7 @@ class _Mean(NamedTuple):
 
 
 def measure(
-    pooled: Pooled, scorer: Scorer, units: Ints, alpha: float, rng: np.random.Generator
+    pooled: Pooled, scorer: ModelScorer, units: Ints, alpha: float, rng: np.random.Generator
 ) -> tuple[Impact, list[str]]:
     """Return the impact, and notices. `units` numbers the independent unit of each row."""
     from scipy.special import stdtrit
@@ -182,7 +182,7 @@ def _error(metric: Floats) -> float:
 
 
 def _usable(
-    pooled: Pooled, scorer: Scorer, outcomes: Floats, guess: Floats, units: Ints
+    pooled: Pooled, scorer: ModelScorer, outcomes: Floats, guess: Floats, units: Ints
 ) -> tuple[Ints, Ints, bool, list[str]]:
     """Return each table's rows that can be scored, whether the new have targets, and notices."""
     second, predicted = pooled.second, ~np.isnan(guess)
@@ -214,7 +214,7 @@ def _usable(
     return sides[0], sides[1], has_target, notices
 
 
-def _inputs(pooled: Pooled, scorer: Scorer, guess: Floats) -> list[Encoded]:
+def _inputs(pooled: Pooled, scorer: ModelScorer, guess: Floats) -> list[Encoded]:
     """Return every column but the target. A probability also comes as its log odds."""
     found = [c for c in pooled.encoded if pooled.owners[c.name] != scorer.target.name]
     name = scorer.prediction.name
@@ -239,7 +239,7 @@ def _fitted(
     old: Ints,
     new: Ints,
     units: Ints,
-    scorer: Scorer,
+    scorer: ModelScorer,
     rng: np.random.Generator,
 ) -> Floats:
     fitted, logistic = np.zeros_like(outcomes), scorer.task != "numbers"
@@ -269,7 +269,7 @@ def _weights(
 def _overlap_notice(
     pooled: Pooled,
     columns: Sequence[Encoded],
-    scorer: Scorer,
+    scorer: ModelScorer,
     old: Ints,
     new: Ints,
     uncovered: float,

@@ -10,9 +10,9 @@ import numpy as np
 
 from gramless.columns.base import Condition, Encoded
 from gramless.common.types import Bools, Floats, Ints
+from gramless.explain.impact.scorer import ModelScorer
 from gramless.inference.compare.conditional.regression import association
 from gramless.inference.compare.explain.segment import WIDEST, conditions_on
-from gramless.inference.scorer import Scorer
 
 _SEARCHED_ROWS, _SEARCHED_COLUMNS = 32_768, 16
 """The rows and the columns that are searched. Both are round figures that bound the time."""
@@ -46,7 +46,7 @@ class ScoredRows(NamedTuple):
 
 
 def find(
-    columns: Sequence[Encoded], scored: ScoredRows, scorer: Scorer, bins: Ints
+    columns: Sequence[Encoded], scored: ScoredRows, scorer: ModelScorer, bins: Ints
 ) -> LossSegment | None:
     """Search the rows of half of the `bins`, and return the rule if the others confirm it."""
     old, new, outcomes, fitted, guess, has_target = scored

@@ -17,8 +17,8 @@ from gramless.columns.schema import Field
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.common.wording import listed
-from gramless.inference import metrics
-from gramless.inference.metrics import METRICS, Metric
+from gramless.explain.impact import metrics
+from gramless.explain.impact.metrics import METRICS, MetricDefinition
 from gramless.sources import names
 from gramless.sources.parse_numbers import numeral
 from gramless.sources.table import Table
@@ -52,7 +52,7 @@ def named(target: Any, prediction: Any, metric: Any) -> tuple[str, str, str | No
 
 
 @dataclass(frozen=True, eq=False)
-class Scorer:
+class ModelScorer:
     """How the two columns are read and judged. A history stores its fields."""
 
     target: Field
@@ -73,7 +73,7 @@ class Scorer:
         model: tuple[str, str, str | None],
         categorical: Sequence[str] | Any,
         ranges: int = 4096,
-    ) -> Scorer:
+    ) -> ModelScorer:
         """Settle the task from the columns. An AUC is added up in this many `ranges`."""
         target, prediction, metric = model
         names.require(target, tables[0].columns, "`target`", tables[0].name)
@@ -106,7 +106,7 @@ class Scorer:
         return replace(found, positive=positive, edges=edges, classes=known)
 
     @property
-    def definition(self) -> Metric:
+    def definition(self) -> MetricDefinition:
         return METRICS[self.metric]
 
     @property

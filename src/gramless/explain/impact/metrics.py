@@ -18,7 +18,7 @@ _ROWS, _LOSS, _OUTCOME = range(3)
 """The columns of the sums, which have a row for each range of predictions."""
 
 
-class Metric(NamedTuple):
+class MetricDefinition(NamedTuple):
     label: str
     tasks: tuple[str, ...]
     """What it can judge: "numbers", "labels" of many classes, of "two classes", or "chances"."""
@@ -76,17 +76,19 @@ def _hits_over(predicted: float, actual: float) -> Callable[[Floats], float]:
 
 _NUMBERS, _CHANCES, _BINARY = ("numbers",), ("chances",), ("two classes", "chances")
 METRICS = {
-    "mae": Metric("MAE", _NUMBERS, 1, _absolute, _mean_loss),
-    "mse": Metric("MSE", _NUMBERS, 1, _squared, _mean_loss),
-    "rmse": Metric("RMSE", _NUMBERS, 1, _squared, lambda sums: _mean_loss(sums) ** 0.5),
-    "r2": Metric("R²", _NUMBERS, -1, _squared, _r2),
-    "accuracy": Metric("accuracy", ("labels", *_BINARY), -1, _wrong, lambda s: 1 - _mean_loss(s)),
-    "precision": Metric("precision", _BINARY, -1, _wrong, _hits_over(1, 0)),
-    "recall": Metric("recall", _BINARY, -1, _wrong, _hits_over(0, 1)),
-    "f1": Metric("F1", _BINARY, -1, _wrong, _hits_over(0.5, 0.5)),
-    "auc": Metric("AUC", _CHANCES, -1, _squared, _auc),
-    "log_loss": Metric("log loss", _CHANCES, 1, _surprise, _mean_loss),
-    "brier": Metric("Brier score", _CHANCES, 1, _squared, _mean_loss),
+    "mae": MetricDefinition("MAE", _NUMBERS, 1, _absolute, _mean_loss),
+    "mse": MetricDefinition("MSE", _NUMBERS, 1, _squared, _mean_loss),
+    "rmse": MetricDefinition("RMSE", _NUMBERS, 1, _squared, lambda sums: _mean_loss(sums) ** 0.5),
+    "r2": MetricDefinition("R²", _NUMBERS, -1, _squared, _r2),
+    "accuracy": MetricDefinition(
+        "accuracy", ("labels", *_BINARY), -1, _wrong, lambda s: 1 - _mean_loss(s)
+    ),
+    "precision": MetricDefinition("precision", _BINARY, -1, _wrong, _hits_over(1, 0)),
+    "recall": MetricDefinition("recall", _BINARY, -1, _wrong, _hits_over(0, 1)),
+    "f1": MetricDefinition("F1", _BINARY, -1, _wrong, _hits_over(0.5, 0.5)),
+    "auc": MetricDefinition("AUC", _CHANCES, -1, _squared, _auc),
+    "log_loss": MetricDefinition("log loss", _CHANCES, 1, _surprise, _mean_loss),
+    "brier": MetricDefinition("Brier score", _CHANCES, 1, _squared, _mean_loss),
 }
 
 
