@@ -1,18 +1,15 @@
 """Assertions for test suites."""
 
+import inspect
 import os
 from typing import Any
 
-from gramless.common.config import read as read_config
 from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.inference.compare.api import compare
 from gramless.inference.compare.assembly import TOO_FEW
 
 __all__ = ["assert_same_distribution"]
-
-_ARGUMENTS = {"seed": "rng", "table": "table_name"}
-_OF_THE_COMMAND = "json", "report", "scheduler", "show_rows", "time", "timezone"
 
 
 def assert_same_distribution(
@@ -50,18 +47,7 @@ def assert_same_distribution(
     >>> assert_same_distribution({"x": [1, 2, 3] * 20}, {"x": [3, 2, 1] * 30})
     """
     __tracebackhide__ = True  # Keeps pytest's report on the caller's line.
-    stored = {} if config is None else read_config(config, "compare")
-    if unfit := [key for key in ("by", "during") if key in stored]:
-        raise InputError(f"{config} sets {unfit[0]!r}, which only the command has.")
-    stored = {
-        _ARGUMENTS.get(key, key): value
-        for key, value in stored.items()
-        if key not in _OF_THE_COMMAND
-    }
-    if stored.pop("independent", False):
-        stored["ordered"] = False
-    elif not stored.get("ordered"):  # As on the command line, a flag that is false is left out.
-        stored["ordered"] = None
+    stored = {} if config is None else _arguments_in(config)
     given = {"alpha": alpha} if alpha is not None else {}
     seed = {"rng": rng} if rng != 0 or "rng" not in stored else {}
     result = compare(before, after, **{"alpha": 0.01, **stored, **given, **seed, **options})
@@ -69,3 +55,18 @@ def assert_same_distribution(
         raise AssertionError(str(result))
     if powerless := [notice for notice in result.notices if notice.startswith(TOO_FEW)]:
         raise AssertionError(f"This check could never fail. {powerless[0]}")
+
+
+def _arguments_in(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return what a config file sets for `compare`, less the options that only shape output."""
+    from gramless import cli
+
+    stored = cli.options_in(path, "compare")
+    if unfit := [key for key in ("by", "during") if key in stored]:
+        raise InputError(f"{path} sets {unfit[0]!r}, which only the command has.")
+    if "seed" in stored:
+        stored["rng"] = stored["seed"]
+    # As on the command line, a flag that is false is left out.
+    stored["ordered"] = False if stored.get("independent") else stored.get("ordered") or None
+    arguments = inspect.signature(compare).parameters
+    return {name: value for name, value in stored.items() if name in arguments}

@@ -1,25 +1,57 @@
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
 import pytest
 import typer
 from markdown_it import MarkdownIt
 from support import dated, on
+from typer.testing import CliRunner
 
-from gramless import cli
-from gramless.common import config
+from gramless import InputError, cli
+from gramless.cli import config, options
+
+COMMANDS = typer.main.get_command(cli.app).commands
+VALUES = {
+    "'x'": "include exclude categorical given time na decimal date-order encoding table query sheet"
+    " timezone scheduler report target prediction metric groups by backend allow every state",
+    "['x', 'y']": "include exclude categorical given time na decimal date-order encoding table"
+    " query sheet skip during allow expect",
+    "2": "skip sheet seed alpha tolerance max-loss alarm-rate",
+    "0.5": "alpha tolerance max-loss alarm-rate",
+    "true": "json strict exact ordered why independent show-rows",
+    "2026-01-28": "expect",
+}
 
 
-def test_the_file_has_a_key_for_every_flag():
-    commands = typer.main.get_command(cli.app).commands
-    for name, keys in config.KEYS.items():
-        flags = {one.opts[0] for one in commands[name].params if one.opts[0].startswith("--")}
-        assert {"--" + key.replace("_", "-") for key in keys} ^ flags == {
-            "--config",
-            "--tolerances",
-        }
+@pytest.mark.parametrize("value", VALUES)
+def test_each_key_takes_its_own_types_and_no_other(value, tmp_path):
+    path, taken = tmp_path / "g.toml", set()
+    for key in set(" ".join(VALUES.values()).split()):
+        path.write_text(f"{key} = {value}")
+        with suppress(InputError):
+            config.read(path, COMMANDS, "compare")
+            taken.add(key)
+    also = {"during", "expect"} if value == "'x'" else set()  # One value stands for a list of one.
+    assert taken == set(VALUES[value].split()) | also
+
+
+def test_a_new_flag_is_a_key_too(tmp_path):
+    app = typer.Typer()
+
+    @app.command()
+    def check(
+        wait: Annotated[float, typer.Option("--most-seconds")] = 1.0, config: options.Config = None
+    ):
+        print(wait)
+
+    app.command("other")(lambda: None)
+    (tmp_path / "g.toml").write_text("most-seconds = 2.5")
+    done = CliRunner().invoke(app, ["check", "--config", str(tmp_path / "g.toml")])
+    assert done.output == "2.5\n"
 
 
 def test_a_section_overrules_the_top_and_a_flag_overrules_both(run):

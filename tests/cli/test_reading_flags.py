@@ -1,13 +1,19 @@
-"""A flag that chooses a table must be used by some source."""
+"""The options for reading, as flags and as keyword arguments."""
 
+import inspect
+import re
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import gramless as gl
+from gramless.sources.options import OPTIONS
 
 
 @pytest.mark.parametrize("flag", ["--sheet", "--table", "--query"])
@@ -47,3 +53,25 @@ def test_python_refuses_such_arguments_too():
     for call in gl.dependence, gl.Monitor, lambda data, **how: gl.compare(data, data, **how):
         with pytest.raises(gl.InputError, match="`table_name` is for a database"):
             call(rows, table_name="x")
+
+
+@pytest.mark.parametrize(
+    "function", [gl.compare, gl.history, gl.History.update, gl.dependence, gl.Monitor]
+)
+def test_help_shows_and_explains_every_option(function):
+    entries = re.findall(r"^(\w[\w, ]*) : ", inspect.getdoc(function), re.MULTILINE)
+    assert set(OPTIONS) <= set(", ".join(entries).split(", "))
+    assert set(OPTIONS) <= set(inspect.signature(function).parameters)
+
+
+@pytest.mark.parametrize("name", ["encodng", "alone"])
+def test_an_unknown_keyword_is_a_type_error(name):
+    rows = {"x": range(50)}
+    for call in gl.history, gl.dependence, gl.Monitor, partial(gl.compare, rows):
+        with pytest.raises(TypeError, match=f"unexpected keyword argument '{name}'"):
+            call(rows, **{name: "x"})
+
+
+def test_the_flags_are_built_without_heavy_imports():
+    code = "import sys, gramless.cli; print({'numpy', 'pyarrow', 'duckdb'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ import gramless
 from gramless.cli import (
     cause,
     compare,
+    config,
     demo,
     depend,
     embed,
@@ -42,6 +44,12 @@ app = typer.Typer(
 )
 for _module in compare, history, monitor, depend, cause, fit, predict, embed, demo:
     app.command(_module.__name__.rpartition(".")[2])(options.with_reading(_module.command))
+
+
+def options_in(path: str | os.PathLike[str], command: str) -> dict[str, Any]:
+    """Return what a config file sets for a command, under the names of its parameters."""
+    group: Any = typer.main.get_command(app)
+    return config.read(path, group.commands, command)
 
 
 def _show_version(asked: bool) -> None:

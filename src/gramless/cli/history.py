@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gramless.cli import options, output
+from gramless.cli.config import AlsoTakes
 from gramless.cli.options import TIME, option
 from gramless.common.errors import InputError
 
@@ -37,6 +39,7 @@ def command(
     expect: Annotated[
         list[str] | None,
         option("DATES", _ALARMS, "Raise none on these dates, or from one..to another."),
+        AlsoTakes(date, datetime),
     ] = None,
     state: options.State = None,
     include: Annotated[

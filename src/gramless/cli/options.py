@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from types import GenericAlias
+from typing import Annotated, Any
 
 import typer
 
+from gramless.cli import config
 from gramless.common.errors import InputError
-
-if TYPE_CHECKING:
-    from gramless.sources.options import ReadOptions
+from gramless.sources.options import OPTIONS, ReadOptions, types_of
 
 SOURCE = "A file, a folder, a glob in quotes, a database, or an s3:// URL."
 COLUMNS = "Rows and columns"
@@ -50,43 +50,16 @@ def roles(table: Any, **given: list[str] | None) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Reading:
-    """The flags that say how to read tables. `with_reading` gives them to a command."""
+    """What was given for the flags that say how to read tables. `with_reading` adds those flags."""
 
-    decimal: Annotated[
-        list[str] | None, option(".|,", _READING, "The decimal mark, where a file leaves it open.")
-    ] = None
-    date_order: Annotated[
-        list[str] | None,
-        option("dmy|mdy", _READING, "How to read 01/02/2026, if nothing shows it."),
-    ] = None
-    encoding: Annotated[
-        list[str] | None, option("NAME", _READING, "The encoding, if not UTF-8.")
-    ] = None
-    skip: Annotated[
-        list[int] | None, option("N", _READING, "The number of lines above the header.")
-    ] = None
-    sheet: Annotated[
-        list[str] | None, option("NAME", _READING, "A workbook's sheet, by name or number.")
-    ] = None
-    table_name: Annotated[
-        list[str] | None, option("NAME", _READING, "A database's table.", "--table")
-    ] = None
-    query: Annotated[
-        list[str] | None, option("SQL", _READING, "A SELECT, in place of --table.")
-    ] = None
-    na: Annotated[
-        list[str] | None,
-        option("WORDS", _READING, "What means missing in all text files. '' is only empty cells."),
-    ] = None
+    given: dict[str, list[Any]] = field(default_factory=dict)
 
     def each(self, tables: int) -> list[ReadOptions]:
-        from gramless.sources.options import ReadOptions
-
-        given = {
-            key: value[-1] if value and tables == 1 else value or None
-            for key, value in vars(self).items()
-        }
-        return ReadOptions.each(tables, **given | {"na": names(self.na) if self.na else None})
+        """Return the options of each table. For a single table, the last of a flag counts."""
+        given = {name: own[-1:] if tables == 1 else own for name, own in self.given.items()}
+        if "na" in given:
+            given["na"] = names(self.given["na"])
+        return ReadOptions.each(tables, **given)
 
     def table(self, source: str) -> Any:
         from gramless.sources import entrance
@@ -95,18 +68,17 @@ class Reading:
 
 
 def with_reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Put the flags of `Reading` in the place of a command's parameter `reading`."""
-    flags, own = (inspect.signature(one, eval_str=True).parameters for one in (Reading, command))
+    """Put a flag for each option of `ReadOptions` in place of a command's parameter `reading`."""
+    own = inspect.signature(command, eval_str=True).parameters
     if "reading" not in own:
         return command
 
     @wraps(command)
     def run(**given: Any) -> None:
-        reading = Reading(**{name: given.pop(name) for name in flags})
-        command(**given, reading=reading)
+        flags = {name: given.pop(name) for name in OPTIONS}
+        command(**given, reading=Reading({name: own for name, own in flags.items() if own}))
 
-    hints = get_type_hints(Reading, include_extras=True)
-    added = [flags[name].replace(annotation=hints[name]) for name in flags]
+    added = list(map(_reading_flag, OPTIONS))
     parameters = [
         new for name, old in own.items() for new in (added if name == "reading" else [old])
     ]
@@ -115,22 +87,26 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _reading_flag(name: str) -> inspect.Parameter:
+    declared, (first, *others) = OPTIONS[name], types_of(name)
+    info = option(declared.metavar, _READING, declared.help, declared.flag)
+    repeated: Any = GenericAlias(list, first)
+    annotation = Annotated[repeated | None, info, config.AlsoTakes(*others)]
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Parameter(name, kind, default=None, annotation=annotation)
+
+
 def _load_config(context: typer.Context, path: Path | None) -> Path | None:
     """Make a file's options the defaults, so that flags overrule them."""
-    from gramless.common import config
-
     if path is not None:
-        given = config.read(path, context.info_name or "")
+        group: Any = context.find_root().command
+        given = config.read(path, group.commands, context.info_name or "")
         context.meta["tolerances"] = given.pop("tolerances", None)
-        renamed = {"json": "as_json", "table": "table_name"}
-        repeatable = {one.name for one in context.command.params if one.multiple}
-        context.default_map = {
-            name: [str(v) for v in (value if isinstance(value, list) else [value])]
-            if name in repeatable
-            else value
-            for key, value in given.items()
-            for name in [renamed.get(key, key)]
-        }
+        for name in (one.name for one in context.command.params if one.multiple):
+            if name in given:
+                values = given[name] if isinstance(given[name], list) else [given[name]]
+                given[name] = list(map(str, values))
+        context.default_map = given
     return path
 
 

@@ -1,6 +1,6 @@
 """`compare`: did this table change, where, and by how much?"""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import ceil
 from typing import Any
@@ -18,7 +18,7 @@ from gramless.inference.compare.settings import Settings
 from gramless.inference.compare.whole_table import Rest
 from gramless.resampling import units
 from gramless.sources import entrance, names
-from gramless.sources.options import ReadOptions
+from gramless.sources.options import ReadOptions, spell_out_reading
 from gramless.sources.partitions import Dataset, measure_each
 
 LEAST_ALPHA = 1e-4
@@ -27,6 +27,7 @@ _FEWEST_PERMUTATIONS = 999
 """The usual number, which resolves a p-value of 0.001."""
 
 
+@spell_out_reading
 def compare(
     before: Any,
     after: Any,
@@ -40,14 +41,6 @@ def compare(
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
     exact: bool = False,
-    decimal: str | Sequence[str] | None = None,
-    date_order: str | Sequence[str] | None = None,
-    encoding: str | Sequence[str] | None = None,
-    skip: int | Sequence[int] | None = None,
-    sheet: str | int | Sequence[str | int] | None = None,
-    table_name: str | Sequence[str] | None = None,
-    query: str | Sequence[str] | None = None,
-    na: Iterable[str] | None = None,
     backend: str = "auto",
     strict: bool = False,
     allow: Iterable[str] = (),
@@ -58,6 +51,7 @@ def compare(
     prediction: str | None = None,
     metric: str | None = None,
     max_loss: float | None = None,
+    **reading: Any,
 ) -> Comparison:
     """Test whether two tables come from one distribution, and explain how they differ.
 
@@ -96,23 +90,6 @@ def compare(
     exact : bool, default False
         Whether to visit every pair of rows even past 20,000 rows in all, in quadratic time. The
         p-value is valid either way.
-    decimal : {".", ","}, optional
-        The decimal mark, which is only needed where the values leave it open.
-    date_order : {"dmy", "mdy"}, optional
-        Whether the day or the month comes first in 01/02/2026, where no date shows it.
-    encoding : str, default "utf-8"
-        The encoding of a text file.
-    skip : int, optional
-        The number of lines above a file's header, which is detected by default.
-    sheet : str or int, optional
-        The sheet of a spreadsheet, by name or by number from 1. The default is the first visible
-        one that isn't a small cover sheet.
-    table_name, query : str, optional
-        The table to read from a database, or else a SELECT statement. A database with a single
-        table needs neither.
-    na : list of str, optional
-        The spellings of a missing value in a text file or a sheet, in any case. They replace the
-        usual ones, such as NA and null. Numbers match by value. An empty cell is always missing.
     backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
         Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
         current Dask cluster. "auto" chooses among the first three by the size of the job.
@@ -138,6 +115,23 @@ def compare(
     max_loss : float, optional
         Reject if the metric got worse by more than this, in its own units, and not for a change in
         the data alone.
+    decimal : {".", ","}, optional
+        The decimal mark, which is only needed where the values leave it open.
+    date_order : {"dmy", "mdy"}, optional
+        Whether the day or the month comes first in 01/02/2026, where no date shows it.
+    encoding : str, default "utf-8"
+        The encoding of a text file.
+    skip : int, optional
+        The number of lines above a file's header, which is detected by default.
+    sheet : str or int, optional
+        The sheet of a spreadsheet, by name or by number from 1. The default is the first visible
+        one that isn't a small cover sheet.
+    table_name, query : str, optional
+        The table to read from a database, or else a SELECT statement. A database with a single
+        table needs neither.
+    na : list of str, optional
+        The spellings of a missing value in a text file or a sheet, in any case. They replace the
+        usual ones, such as NA and null. Numbers match by value. An empty cell is always missing.
 
     Returns
     -------
@@ -158,6 +152,15 @@ def compare(
     Time and memory are linear in the number of cells, past 20,000 rows. Folders, globs, databases,
     Dask frames and files over 40 MB are streamed, and need not fit in memory, unless `exact` is set
     or `groups` is a pair of arrays.
+
+    References
+    ----------
+    .. [1] C. Domingo-Enrich, R. Dwivedi and L. Mackey, "Cheap permutation testing",
+       arXiv:2502.07672, 2025. Permuting bins of rows gives an exact p-value from one pass.
+    .. [2] D. J. Wilson, "The harmonic mean p-value for combining dependent tests", PNAS 116(4),
+       1195-1200, 2019. That mean joins the families of statistics, and is itself permuted here.
+    .. [3] P. H. Westfall and S. S. Young, "Resampling-Based Multiple Testing", Wiley, 1993. Their
+       step-down procedure picks the changed columns.
 
     Examples
     --------
@@ -182,23 +185,13 @@ def compare(
     units.check_choice(groups, ordered)
     check_backend(backend)
 
-    reading = ReadOptions.each(
-        2,
-        na,
-        decimal=decimal,
-        date_order=date_order,
-        encoding=encoding,
-        skip=skip,
-        sheet=sheet,
-        table_name=table_name,
-        query=query,
-    )
+    options = ReadOptions.each(2, **reading)
     before, whole, of_groups = (
         (*before, True) if isinstance(before, Rest) else (before, None, False)
     )
-    named = zip((before, after), ("before", "after"), reading, strict=True)
+    named = zip((before, after), ("before", "after"), options, strict=True)
     sides = entrance.open_each(list(named), backend)
-    reading[0].refuse_unused()
+    options[0].refuse_unused()
     measure_each([side for side in sides if isinstance(side, Dataset)])
     known = {names.loose(name): name for side in sides[::-1] for name in side.columns}.values()
     by_arrays = groups is not None and not isinstance(groups, str | int)

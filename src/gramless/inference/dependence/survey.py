@@ -27,7 +27,7 @@ from gramless.resampling import identifiers, units
 from gramless.sources import entrance
 from gramless.sources.memory import from_memory
 from gramless.sources.names import as_spelt, plain_names, require
-from gramless.sources.options import ReadOptions
+from gramless.sources.options import ReadOptions, spell_out_reading
 from gramless.sources.table import Table
 from gramless.sources.totals import without_totals
 
@@ -39,6 +39,7 @@ _COPIES = 0.1
 """
 
 
+@spell_out_reading
 def dependence(
     table: Any,
     target: str | int | None = None,
@@ -53,15 +54,8 @@ def dependence(
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
-    decimal: str | None = None,
-    date_order: str | None = None,
-    encoding: str | None = None,
-    skip: int | None = None,
-    sheet: str | int | None = None,
-    table_name: str | None = None,
-    query: str | None = None,
-    na: Iterable[str] | None = None,
     backend: str = "auto",
+    **reading: Any,
 ) -> Dependence:
     """Test every pair of columns, or every column against `target`, and rank them by strength.
 
@@ -124,18 +118,8 @@ def dependence(
     if alpha < LEAST_ALPHA:
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
     check_backend(backend)
-    (reading,) = ReadOptions.each(
-        1,
-        na,
-        decimal=decimal,
-        date_order=date_order,
-        encoding=encoding,
-        skip=skip,
-        sheet=sheet,
-        table_name=table_name,
-        query=query,
-    )
-    loaded = entrance.read(table, "the table", reading)
+    (options,) = ReadOptions.each(1, **reading)
+    loaded = entrance.read(table, "the table", options)
     # A frame may have been read from a spreadsheet, and one such row would decide every pair.
     loaded = _unpacked(without_totals(loaded) if hasattr(table, "columns") else loaded)
     variables.check_rows({loaded.name: len(loaded)}, setting.FEWEST_ROWS)

@@ -22,7 +22,7 @@ from gramless.inference.history.conditional import Conditions
 from gramless.inference.history.result import Incident, Outcome, Period
 from gramless.inference.history.state import State
 from gramless.sources import entrance, names
-from gramless.sources.options import ReadOptions
+from gramless.sources.options import ReadOptions, spell_out_reading
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
@@ -80,6 +80,7 @@ class History:
         """What else you should know about how the latest rows were read and judged."""
         return [*self._notices, *self._outcome.notices]
 
+    @spell_out_reading
     def update(self, rows: Any, *, backend: str = "auto", **reading: Any) -> Self:
         """Add rows, and judge the periods again. If it fails, the history stays as it was.
 
@@ -92,9 +93,8 @@ class History:
             Any table that `history` takes.
         backend : str, default "auto"
             With "dask", the rows are read on the current Dask cluster.
-        **reading
-            Any of `decimal`, `date_order`, `encoding`, `skip`, `sheet`, `table_name`, `query` and
-            `na`, as for `compare`.
+        decimal, date_order, encoding, skip, sheet, table_name, query, na : optional
+            How to read a file or a database, as for `compare`.
 
         Returns
         -------
@@ -255,6 +255,7 @@ def start(
     return History(State(calendar, roles, seed, ALARM_RATE, conditions=conditions))
 
 
+@spell_out_reading
 def history(
     table: Any,
     time: str | Sequence[str] | None = None,
@@ -318,9 +319,8 @@ def history(
         real and an expected metric, and is unusual if the real one falls far behind.
     backend : str, default "auto"
         With "dask", the rows are read on the current Dask cluster.
-    **reading
-        Any of `decimal`, `date_order`, `encoding`, `skip`, `sheet`, `table_name`, `query` and `na`,
-        as for `compare`.
+    decimal, date_order, encoding, skip, sheet, table_name, query, na : optional
+        How to read a file or a database, as for `compare`.
 
     Returns
     -------

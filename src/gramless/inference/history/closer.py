@@ -17,7 +17,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Ints
 from gramless.inference.history import values
 from gramless.inference.history.state import Entry, State
-from gramless.sources.options import NA_SPELLINGS, PER_TABLE, ReadOptions
+from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table, concat
 
@@ -30,12 +30,7 @@ def source_of(data: Any, options: ReadOptions) -> list[str]:
     if not isinstance(data, str | os.PathLike):
         return []
     address = secrets.redacted(os.fspath(data))
-    found = [f"./{address}" if address.startswith("-") else address]
-    for name in PER_TABLE:
-        if (given := getattr(options, name)) is not None:
-            found += [f"--{name.removesuffix('_name').replace('_', '-')}", str(given)]
-    if options.na != NA_SPELLINGS:
-        found += ["--na", ",".join(sorted(options.na - {""}))]
+    found = [f"./{address}" if address.startswith("-") else address, *options.as_flags()]
     return list(map(privacy.without_addresses, found))
 
 

@@ -27,7 +27,7 @@ from gramless.inference.monitor.watched import FORMS
 from gramless.inference.monitor.wealth import Wealth
 from gramless.resampling import serial, sorting, units, wandering
 from gramless.sources import entrance
-from gramless.sources.options import ReadOptions
+from gramless.sources.options import ReadOptions, spell_out_reading
 from gramless.sources.table import Table
 
 RUN_LENGTH = 10_000
@@ -133,6 +133,7 @@ class Monitor:
     ['age']
     """
 
+    @spell_out_reading
     def __init__(
         self,
         reference: Any,
@@ -144,14 +145,7 @@ class Monitor:
         include: Iterable[str] = (),
         exclude: Iterable[str] = (),
         categorical: Iterable[str] = (),
-        decimal: str | None = None,
-        date_order: str | None = None,
-        encoding: str | None = None,
-        skip: int | None = None,
-        sheet: str | int | None = None,
-        table_name: str | None = None,
-        query: str | None = None,
-        na: Iterable[str] | None = None,
+        **reading: Any,
     ) -> None:
         if alpha is None:
             given: object = RUN_LENGTH if run_length is None else run_length
@@ -162,17 +156,7 @@ class Monitor:
         elif (alpha := checks.share("alpha", alpha)) < 1e-9:
             raise InputError(f"alpha must be at least 1e-9, but is {alpha:g}.")
         generator = checks.generator(rng)
-        (options,) = ReadOptions.each(
-            1,
-            na,
-            decimal=decimal,
-            date_order=date_order,
-            encoding=encoding,
-            skip=skip,
-            sheet=sheet,
-            table_name=table_name,
-            query=query,
-        )
+        (options,) = ReadOptions.each(1, **reading)
         table = entrance.read(reference, "the reference", options)
         roles = Roles.of(include, exclude, categorical).spelt_as(table.columns)
         with serial_blas():
