@@ -62,9 +62,9 @@ def test_the_gradient_matches_finite_differences_with_duplicated_rows(outputs):
     x[30::5] = x[0]
     rows, y = as_rows(x, "x"), np.random.default_rng(0).normal(size=(60, outputs))
     kernel = 2 * k.Matern([1.0, 2.0, 0.5], 0.5) + 0.5 * k.Periodic(1.3).on(0)
-    point = likelihood.SearchPoint.at(kernel, rows, 0.2, True, likelihood.Prior(0.3, 0.1)).moved(
-        np.linspace(-0.3, 0.3, 8)
-    )
+    point = likelihood.SearchPoint.at(
+        kernel, rows, 0.2, True, likelihood.Hyperprior(0.3, 0.1)
+    ).moved(np.linspace(-0.3, 0.3, 8))
     blocks = [
         likelihood.LikelihoodBlock(rows.take(run), y[run]) for run in (slice(40), slice(40, 60))
     ]

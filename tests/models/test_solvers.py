@@ -60,7 +60,7 @@ def test_a_prediction_does_not_depend_on_its_company(solver):
 def test_held_out_errors_are_those_of_a_fit_without_the_rows(solver):
     x, y = wavy(1200, 2)
     kernel = k.Gaussian(1.0)
-    problem = solvers.Problem(kernel, as_rows(x, "x"), y[:, None], np.full(1200, 0.05), 100)
+    problem = solvers.KernelSystem(kernel, as_rows(x, "x"), y[:, None], np.full(1200, 0.05), 100)
     weights = np.linalg.solve(kernel(x[:1100]) + 0.05 * np.eye(1100), y[:1100])
     errors = solvers.SOLVERS[solver](problem).held_out_errors[:, 0]
     np.testing.assert_allclose(errors, y[1100:] - kernel(x[1100:], x[:1100]) @ weights, atol=1e-3)

@@ -25,7 +25,7 @@ from gramless.kernels._expression import (
     quantity,
     sqrt,
 )
-from gramless.kernels._pairs import Dot, FromFunction, Metric, row_dots
+from gramless.kernels._pairs import Dot, FromFunction, PairDistance, row_dots
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
 
@@ -148,11 +148,11 @@ class BagDistanceKernel(BagKernel):
         assert self.theta is not None
         return self._profile(quantity(self._squared(rows)), hyperparameter(self.theta))
 
-    def _squared(self, rows: Rows) -> FromFunction | Metric:
+    def _squared(self, rows: Rows) -> FromFunction | PairDistance:
         if self.features is None:
             return self._exact(rows.bags(), distances=True)
         points = self._points(rows)
-        return Metric(points - _scales.centre(points), 2)
+        return PairDistance(points - _scales.centre(points), 2)
 
 
 @dataclass(frozen=True)

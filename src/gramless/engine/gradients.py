@@ -8,7 +8,7 @@ import numpy as np
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.kernels._expression import Expr, log_gradient
-from gramless.kernels._pairs import Metric
+from gramless.kernels._pairs import PairDistance
 
 
 def contractions(
@@ -46,7 +46,7 @@ def _contracted(
 class _DerivativeReducer:
     """Reductions of one factor, or of factorᵢⱼ |uᵢ − uⱼ|^power for each column u of a metric."""
 
-    def __init__(self, gram: Gram, metric: Metric | None, vectors: Floats) -> None:
+    def __init__(self, gram: Gram, metric: PairDistance | None, vectors: Floats) -> None:
         self._power, self._vectors, self.size = metric and metric.power, gram.to_device(vectors), 1
         if metric is None:
             return

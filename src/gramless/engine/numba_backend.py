@@ -10,7 +10,7 @@ from gramless.engine.numba_lanes import BYTES
 from gramless.engine.numba_source import Method, print_module
 from gramless.engine.spans import runs
 from gramless.kernels._formula import Formula
-from gramless.kernels._pairs import Difference, Dot, Metric, PairQuantity, row_dots
+from gramless.kernels._pairs import Difference, Dot, PairDistance, PairQuantity, row_dots
 
 _PADDING = BYTES // 4  # The most lanes in a vector.
 _WIDEST_WITHOUT_A_TILE = 16
@@ -66,7 +66,7 @@ def _lay_out(pair: PairQuantity, dtype: Any) -> tuple[Method, tuple[Floats, ...]
         method, left, right = Method("difference"), *pair.operands
     elif isinstance(pair, Dot) and isinstance(pair.left, np.ndarray):
         method, left, right = Method(_dot_method(pair.left)), pair.left, pair.right
-    elif isinstance(pair, Metric) and isinstance(pair.points, np.ndarray):
+    elif isinstance(pair, PairDistance) and isinstance(pair.points, np.ndarray):
         method, left, right = _metric_method(pair, dtype)
     else:
         return Method("given"), ()
@@ -77,7 +77,7 @@ def _dot_method(left: Floats) -> str:
     return "dot" if left.shape[1] <= _WIDEST_WITHOUT_A_TILE else "fill_dot"
 
 
-def _metric_method(metric: Metric, dtype: Any) -> tuple[Method, Floats, Floats]:
+def _metric_method(metric: PairDistance, dtype: Any) -> tuple[Method, Floats, Floats]:
     points, features = metric.points, metric.points.shape[1]
     if metric.power == 1:
         return Method("l1_distance"), points, points

@@ -4,7 +4,7 @@ import numpy as np
 
 from gramless.common.device import is_dense
 from gramless.kernels._formula import Formula
-from gramless.kernels._pairs import Metric
+from gramless.kernels._pairs import PairDistance
 
 WIDEST_FOR_DIFFERENCES = 16
 """With more columns, a float64 distance comes from a dot product. It is a round figure: differences
@@ -17,7 +17,7 @@ REACH, EXPANDED_REACH = 2.0**14, 2.0**7.5
 def fits_single(formula: Formula) -> bool:
     for pair in formula.pairs:
         limit = REACH
-        if isinstance(pair, Metric):
+        if isinstance(pair, PairDistance):
             if not is_dense(pair.points):
                 return False
             if pair.power == 2 and pair.points.shape[1] > 2 * WIDEST_FOR_DIFFERENCES:

@@ -25,7 +25,7 @@ from gramless.kernels._expression import (
     quantity,
     sqrt,
 )
-from gramless.kernels._pairs import Difference, Dot, Metric, row_dots
+from gramless.kernels._pairs import Difference, Dot, PairDistance, row_dots
 from gramless.kernels._rows import Rows
 
 _MOST_MONOMIALS = 4096
@@ -265,7 +265,7 @@ class Distance(Kernel):
     def _express(self, rows: Rows) -> Expr:
         points = rows.numbers()
         norms = row_dots(points, points) ** (self.exponent / 2)
-        r2 = quantity(Metric(points, 2))
+        r2 = quantity(PairDistance(points, 2))
         if self.exponent == 1:
             distance = sqrt(r2)
         else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
-from gramless.kernels._pairs import Metric, PairQuantity
+from gramless.kernels._pairs import PairDistance, PairQuantity
 
 Operand: TypeAlias = "Expr | float"
 Derivatives: TypeAlias = "Callable[[Expr], Iterable[Derivative]]"
@@ -21,7 +21,7 @@ class Derivative(NamedTuple):
     """The derivative in the logarithm of a hyperparameter, or of one for each column."""
 
     factor: Expr
-    columns: Metric | None = None
+    columns: PairDistance | None = None
     """If given, a column's derivative is `factor` times that column's term of this sum."""
 
 

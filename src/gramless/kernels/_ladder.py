@@ -9,7 +9,7 @@ import numpy as np
 from gramless.common.types import Floats, Matrix
 from gramless.kernels import _scales
 from gramless.kernels._expression import Expr, exp, quantity
-from gramless.kernels._pairs import Metric
+from gramless.kernels._pairs import PairDistance
 from gramless.kernels._stationary import Gaussian, reach
 
 _RUNGS = 8
@@ -49,7 +49,7 @@ class Ladder:
     def express(self, points: Matrix) -> list[Expr]:
         """Return the kernel of each rung, widest first."""
         points = Gaussian(float(self.bandwidths[-1]))._in_bandwidths(points)
-        r2 = quantity(Metric(points, 2, reach(points)))
+        r2 = quantity(PairDistance(points, 2, reach(points)))
         kernels: list[Expr] = []
         for rung in range(self.rungs):
             if rung % _RUNGS == 0:

@@ -46,7 +46,7 @@ class PairQuantity(ABC):
 
 
 @dataclass(eq=False)
-class Metric(PairQuantity):
+class PairDistance(PairQuantity):
     """Σ |uᵢ − uⱼ|^power over the columns of `points`: the L1 or the squared distance."""
 
     points: Matrix

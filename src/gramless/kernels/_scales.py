@@ -4,7 +4,7 @@ import numpy as np
 
 from gramless.common.device import is_dense
 from gramless.common.types import Floats, Matrix
-from gramless.kernels._pairs import Metric, row_dots
+from gramless.kernels._pairs import PairDistance, row_dots
 
 _SAMPLE = 512
 """The rows from which a scale is read. It is a round figure that trades the noise of a median
@@ -63,5 +63,5 @@ def _within(points: Matrix, power: int) -> Floats:
         sizes = norms[:, None] + norms
         found = sizes - np.asarray(2 * centred @ centred.T)
         return np.asarray(found[np.tri(count, k=-1, dtype=bool) & (found > 1e-12 * sizes)])
-    found = Metric(points, power).on_host().block(slice(0, count), slice(0, count))
+    found = PairDistance(points, power).on_host().block(slice(0, count), slice(0, count))
     return np.asarray(found[np.tri(count, k=-1, dtype=bool) & (found > 0)])

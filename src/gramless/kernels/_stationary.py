@@ -27,7 +27,7 @@ from gramless.kernels._expression import (
     sqrt,
     total,
 )
-from gramless.kernels._pairs import Difference, Metric, row_dots
+from gramless.kernels._pairs import Difference, PairDistance, row_dots
 from gramless.kernels._rows import Rows
 
 
@@ -65,7 +65,7 @@ class Stationary(Kernel):
 
     def _express(self, rows: Rows) -> Expr:
         points = self._in_bandwidths(rows.numbers())
-        metric = Metric(points, self._power, reach(points))
+        metric = PairDistance(points, self._power, reach(points))
 
         def slopes(r: Expr) -> Iterator[Derivative]:
             if isinstance(self.bandwidth, tuple):
@@ -264,5 +264,5 @@ class Periodic(Kernel):
             yield Derivative(parameter(-2 / self.bandwidth**2) * total(t * sin(t) for t in turns))
             yield Derivative(-2 * r2)
 
-        r2 = quantity(Metric(circle, 2, reach(circle)), slopes)
+        r2 = quantity(PairDistance(circle, 2, reach(circle)), slopes)
         return Gaussian()._profile(r2)

@@ -28,14 +28,16 @@ class LinearModel:
 
 
 @dataclass(frozen=True, eq=False)
-class Prior:
+class LinearPrior:
     """The prior variance of each coefficient. For a linear model it is relative to the noise."""
 
     variances: Floats
     logistic: bool
 
     @classmethod
-    def learnt(cls, features: Floats, groups: Floats, target: Floats, logistic: bool) -> Prior:
+    def learnt(
+        cls, features: Floats, groups: Floats, target: Floats, logistic: bool
+    ) -> LinearPrior:
         """Maximise the evidence of a linear fit. The `groups` are those of `learn_prior`."""
         centred, spread = features - features.mean(axis=0, dtype=float), target.std() or 1.0
         gram = centred.T @ centred  # In single precision, it might not be positive definite.

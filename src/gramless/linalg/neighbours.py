@@ -6,7 +6,7 @@ from gramless.common.types import Floats, Ints, Matrix
 from gramless.engine.schedule import thread_count
 from gramless.kernels import Kernel, _scales
 from gramless.kernels._formula import Formula
-from gramless.kernels._pairs import Dot, Metric, row_dots
+from gramless.kernels._pairs import Dot, PairDistance, row_dots
 from gramless.kernels._rows import Rows
 
 _WIDEST = 64
@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = 1024
 def coordinates(kernel: Kernel, rows: Rows) -> Floats:
     """The points between which the kernel takes distances, or else dot products."""
     pairs = Formula([kernel._express(rows)]).pairs
-    parts = [pair.points for pair in pairs if isinstance(pair, Metric)]
+    parts = [pair.points for pair in pairs if isinstance(pair, PairDistance)]
     parts = parts or [pair.left for pair in pairs if isinstance(pair, Dot)]
     parts = parts or [np.zeros((len(rows), 1)) if rows.values.dtype == object else rows.values]
     points = np.hstack(list(map(_sketched, parts)))

@@ -24,7 +24,7 @@ _NEIGHBOURS = 768
 against memory, which is 8 × (768 + 128) bytes, or 7 kB, a row."""
 
 
-class _Block(NamedTuple):
+class _FactorRows(NamedTuple):
     own: Ints
     reads: Ints
     factor: Floats
@@ -44,12 +44,12 @@ class InverseFactor:
         order = np.concatenate(groups)
         ordered, edges = points[order], np.cumsum([0, *map(len, groups)])
 
-        def block(span: tuple[int, int]) -> _Block:
+        def block(span: tuple[int, int]) -> _FactorRows:
             own = order[slice(*span)]
             near = neighbours.nearest_to_any(points[own], ordered[: span[0]], _NEIGHBOURS)
             reads = np.r_[order[near], own]
             lower = dense.cholesky(dense.within(kernel, rows.take(reads)), noise[reads])
-            return _Block(
+            return _FactorRows(
                 own, reads, dense.backward(lower, np.eye(len(reads), len(own), -len(near)))
             )
 

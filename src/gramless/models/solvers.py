@@ -43,7 +43,7 @@ class Expansion:
         return np.concatenate([gram.product(self.weights)[0] for gram in grams])
 
 
-class Problem(NamedTuple):
+class KernelSystem(NamedTuple):
     """A system to solve. The rows are in random order, and the targets are (rows, outputs)."""
 
     kernel: Kernel
@@ -91,9 +91,9 @@ def choose(name: str, count: int) -> str:
     )
 
 
-def cholesky(problem: Problem) -> Solved:
+def cholesky(system: KernelSystem) -> Solved:
     """Solve exactly by a Cholesky factor, in O(n³) time and O(n²) memory."""
-    kernel, rows, targets, noise, held_out = problem
+    kernel, rows, targets, noise, held_out = system
     lower = dense.cholesky(dense.within(kernel, rows), noise)
     white, last = dense.forward(lower, targets), slice(len(rows) - held_out, None)
     mean = Expansion(kernel, rows, dense.backward(lower, white))
@@ -101,10 +101,10 @@ def cholesky(problem: Problem) -> Solved:
     return Solved(mean, float(np.vdot(white, white)), dense.log_determinant(lower), errors, lower)
 
 
-def cg(problem: Problem) -> Solved:
+def cg(system: KernelSystem) -> Solved:
     """Solve by conjugate gradients, in O(n²) time an iteration and O(n) memory."""
-    kernel, rows, targets, noise, held_out = problem
-    (right, used), kept = problem.both_ways(), len(rows) - held_out
+    kernel, rows, targets, noise, held_out = system
+    (right, used), kept = system.both_ways(), len(rows) - held_out
     gram, factor = dense.within(kernel, rows), InverseFactor(kernel, rows, noise, kept)
     # The residual is in the targets' units, and must be slight beside a typical predictive spread.
     log_determinant = factor.log_determinant()
@@ -115,31 +115,31 @@ def cg(problem: Problem) -> Solved:
         used * right,
         lambda residual, _: np.sqrt(np.mean(residual**2, axis=0)) / slight,
     )
-    mean, errors = _split(problem, rows, found.solution)
+    mean, errors = _split(system, rows, found.solution)
     misfit = float(np.vdot(targets, mean.weights))
     return Solved(mean, misfit, log_determinant, errors, None, None, *found[1:])
 
 
-def nystrom(problem: Problem) -> Solved:
+def nystrom(system: KernelSystem) -> Solved:
     """Solve with K projected on m pivots, in O(nm) time an iteration and O(n + m²) memory."""
-    kernel, rows, _, noise, _ = problem
+    kernel, rows, _, noise, _ = system
     most = min(max(4 * isqrt(len(rows)), 2048), _MOST_PIVOTS)
     factor = Factor.among(kernel, rows.take(slice(most)), most, tolerance=1e-10)
     sample = rows.take(slice(_SAMPLE_A_PIVOT * most))
     # No noise at all would be an infinite weight.
     noise = np.maximum(noise, 1e-10 * factor.lower[0, 0] ** 2)
     lower = falkon.precision(factor, sample, len(rows) / len(sample) / noise)
-    right, used = problem.both_ways()
+    right, used = system.both_ways()
     found = falkon.solve(factor, lower, rows, right, used / noise[:, None])
-    mean, errors = _split(problem, factor.pivots, factor.dual(found.solution))
-    misfit = float(np.vdot(problem.targets / noise[:, None], problem.targets - mean(rows)))
+    mean, errors = _split(system, factor.pivots, factor.dual(found.solution))
+    misfit = float(np.vdot(system.targets / noise[:, None], system.targets - mean(rows)))
     log_determinant = dense.log_determinant(lower) + float(np.log(noise).sum())
     return Solved(mean, misfit, log_determinant, errors, lower, sample, *found[1:])
 
 
-def _split(problem: Problem, centres: Rows, weights: Floats) -> tuple[Expansion, Floats]:
+def _split(system: KernelSystem, centres: Rows, weights: Floats) -> tuple[Expansion, Floats]:
     """Return the fit to all rows, and the held-out errors of the fit that didn't see them."""
-    kernel, rows, targets, _, held_out = problem
+    kernel, rows, targets, _, held_out = system
     whole, partial = np.split(weights, [targets.shape[1]], axis=1)
     errors = targets[len(rows) - held_out :]
     if held_out:
@@ -147,4 +147,6 @@ def _split(problem: Problem, centres: Rows, weights: Floats) -> tuple[Expansion,
     return Expansion(kernel, centres, np.ascontiguousarray(whole)), errors
 
 
-SOLVERS: dict[str, Callable[[Problem], Solved]] = {f.__name__: f for f in (cholesky, cg, nystrom)}
+SOLVERS: dict[str, Callable[[KernelSystem], Solved]] = {
+    f.__name__: f for f in (cholesky, cg, nystrom)
+}

@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from gramless.common.device import to
 from gramless.engine.gpu.source import PairMethod
-from gramless.kernels._pairs import Difference, Metric, PairQuantity
+from gramless.kernels._pairs import Difference, PairDistance, PairQuantity
 
 PADDING = 128
 """The rows of zeros after the last, so that the tallest tile can read past the end."""
@@ -49,7 +49,7 @@ def lay_out(
 
 
 def _suits_halves(pair: PairQuantity, rounded: bool) -> bool:
-    if not isinstance(pair, Metric) or pair.power != 2:
+    if not isinstance(pair, PairDistance) or pair.power != 2:
         return False
     features = pair.points.shape[1]
     gains = rounded or features > _WIDEST_FOR_DIFFERENCES
@@ -58,7 +58,7 @@ def _suits_halves(pair: PairQuantity, rounded: bool) -> bool:
 
 def _by_feature(pair: PairQuantity, dtype: Any, device: Any) -> Operands:
     left, right = pair.operands
-    if isinstance(pair, Metric):
+    if isinstance(pair, PairDistance):
         term = "squared" if pair.power == 2 else "absolute"
     else:
         term = "difference" if isinstance(pair, Difference) else "product"

@@ -20,7 +20,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class FeatureGroups:
     """Features of any rows, and the groups of them that share a penalty."""
 
     features: Callable[[Ints], Floats]
@@ -75,15 +75,15 @@ def decays(terms: int) -> Floats:
     return np.asarray(np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2))
 
 
-def curve(scores: Floats, terms: int) -> Basis:
-    return Basis(lambda rows: cosines(scores[rows, None], terms), decays(terms))
+def curve(scores: Floats, terms: int) -> FeatureGroups:
+    return FeatureGroups(lambda rows: cosines(scores[rows, None], terms), decays(terms))
 
 
-def line(values: Floats) -> Basis:
-    return Basis(lambda rows: values[rows, None], np.ones((1, 1)))
+def line(values: Floats) -> FeatureGroups:
+    return FeatureGroups(lambda rows: values[rows, None], np.ones((1, 1)))
 
 
-def jump(scores: Floats, target: Floats, rows: Ints) -> Basis:
+def jump(scores: Floats, target: Floats, rows: Ints) -> FeatureGroups:
     """Find the step in one column that adds most to a linear fit. Curves would blur it."""
     some, n = scores[rows] - scores[rows].mean(axis=0), len(rows)
     lines = linalg.orth(np.c_[np.ones(n), some])
@@ -96,14 +96,16 @@ def jump(scores: Floats, target: Floats, rows: Ints) -> Basis:
     return line(1.0 * (scores[:, column] > scores[rows[order[place, column]], column]))
 
 
-def levels(values: Floats | Ints) -> Basis:
+def levels(values: Floats | Ints) -> FeatureGroups:
     levels, codes = np.unique(values, return_inverse=True)
     places = np.arange(len(levels))
-    return Basis(lambda rows: 1.0 * (codes[rows, None] == places), np.ones((1, len(levels))))
+    return FeatureGroups(
+        lambda rows: 1.0 * (codes[rows, None] == places), np.ones((1, len(levels)))
+    )
 
 
-def joined(bases: Sequence[Basis]) -> Basis:
-    return Basis(
+def joined(bases: Sequence[FeatureGroups]) -> FeatureGroups:
+    return FeatureGroups(
         lambda rows: np.hstack([basis.features(rows) for basis in bases]),
         linalg.block_diag(*(basis.groups for basis in bases)),
     )

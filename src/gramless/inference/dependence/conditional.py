@@ -17,7 +17,7 @@ from gramless.columns.number import Numbers
 from gramless.common.types import Floats
 from gramless.inference.dependence import spectrum, variables
 from gramless.inference.dependence.bases import normal_scores, standardised
-from gramless.inference.dependence.regression import Regression, RegressionFit
+from gramless.inference.dependence.regression import ConditionalRegression, RegressionFit
 from gramless.inference.dependence.replicates import Flipped
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.resampling.grid import SamplingUnits
@@ -45,7 +45,7 @@ class Conditioning:
     """The regression on the columns that are given, each of which must vary."""
 
     def __init__(self, columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:
-        self._regression, self._backend = Regression(columns, rng, backend), backend
+        self._regression, self._backend = ConditionalRegression(columns, rng, backend), backend
         points = self._regression.points[:, :_MODIFIERS]
         waves = np.hstack([np.sin(points), np.cos(points)])[:, :_MODIFIERS]
         self._modifiers = np.column_stack([standardised(wave) for wave in waves.T]).astype(

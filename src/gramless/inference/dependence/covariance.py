@@ -28,7 +28,7 @@ MAX_RANK = 1024
 class Functions:
     """Some functions in a kernel's space, each less its mean over the data."""
 
-    sample: variables.Sample
+    sample: variables.KernelVariable
     factor: Factor
     weights: Floats
     means: Floats

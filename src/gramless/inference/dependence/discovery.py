@@ -8,7 +8,7 @@ import numpy as np
 
 from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import in_parallel
-from gramless.inference.dependence.statistic import Count, Statistic
+from gramless.inference.dependence.statistic import Count, DependenceStatistic
 
 _FIRST_REPLICATES = 999
 """The replicates in every test's first round, as many as a single test draws by default."""
@@ -21,7 +21,10 @@ _MARGIN = 5
 
 
 def pvalues(
-    statistic: Callable[[int], Statistic], tests: int, alpha: float, rng: np.random.Generator
+    statistic: Callable[[int], DependenceStatistic],
+    tests: int,
+    alpha: float,
+    rng: np.random.Generator,
 ) -> Floats:
     """Return a p-value for each of the tests, drawing more replicates only where they matter.
 

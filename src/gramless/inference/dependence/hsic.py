@@ -74,7 +74,7 @@ def hsic(
     return float(xy if unbiased else max(xy, 0.0))
 
 
-def dhsic(samples: Sequence[variables.Sample], backend: str) -> float:
+def dhsic(samples: Sequence[variables.KernelVariable], backend: str) -> float:
     """Return the squared MMD from the joint distribution to the product of all its marginals.
 
     That is Pfister, Bühlmann, Schölkopf and Peters's (2018) statistic, in O(n²) time.

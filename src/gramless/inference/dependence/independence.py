@@ -27,7 +27,7 @@ from gramless.inference.dependence import (
 from gramless.inference.dependence.hsic import dhsic
 from gramless.inference.dependence.setting import Prepared, Setting
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.inference.dependence.statistic import Statistic
+from gramless.inference.dependence.statistic import DependenceStatistic
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import pool
 from gramless.resampling import units
@@ -201,7 +201,9 @@ def test(
     """Test variables that have been prepared in the setting `where`, with `count` replicates."""
 
     def pvalue(x: Prepared, y: Prepared, budget: int, most: int, enough: int | None) -> float:
-        return Statistic(where.replicates(x, y, budget), rng).count(most, enough, rng).pvalue
+        return (
+            DependenceStatistic(where.replicates(x, y, budget), rng).count(most, enough, rng).pvalue
+        )
 
     spectra, pvalues = [setting.of(variable) for variable in prepared], []
     if len(prepared) == 2:
@@ -256,7 +258,7 @@ def _prepare(
     ordered: bool | None,
     rng: np.random.Generator,
     backend: str,
-) -> tuple[Setting, list[Prepared], list[variables.Sample]]:
+) -> tuple[Setting, list[Prepared], list[variables.KernelVariable]]:
     streams = dict(zip(named, rng.spawn(len(named)), strict=True))
     samples, columns, notices = {}, {}, []
     for (name, data), kernel in zip(named.items(), kernels, strict=True):
@@ -264,7 +266,7 @@ def _prepare(
             schema, columns[name] = variables.read(data, name)
             notices += schema.notices
         else:
-            samples[name] = variables.Sample.of(data, kernel, name, streams[name])
+            samples[name] = variables.KernelVariable.of(data, kernel, name, streams[name])
             columns[name] = {name: _stand_in(samples[name])}
     lengths = {name: len(next(iter(found.values()))) for name, found in columns.items()}
     z: dict[str, Column] = {}
@@ -310,7 +312,7 @@ def _sortable(column: Column) -> Any:
     )
 
 
-def _stand_in(sample: variables.Sample) -> Column:
+def _stand_in(sample: variables.KernelVariable) -> Column:
     """Return a random function in the kernel's space, to check rows for serial correlation."""
     rng, count = np.random.default_rng(0), len(sample.rows)
     both = pool(sample.rows, sample.rows.take(rng.integers(count, size=32)))

@@ -11,7 +11,7 @@ from gramless.engine.schedule import in_parallel
 from gramless.inference.dependence import replicates, setting, strength, variables
 from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.spectrum import Spectrum
-from gramless.inference.dependence.statistic import Statistic
+from gramless.inference.dependence.statistic import DependenceStatistic
 from gramless.resampling import wandering
 
 _MOST_FEATURE_PAIRS = 256
@@ -52,11 +52,11 @@ class PreparedPairs:
         }
         self.steps = {name: where.prepare([own], streams[name]) for name, own in steps.items()}
 
-    def statistic(self, pair: int) -> Statistic:
+    def statistic(self, pair: int) -> DependenceStatistic:
         both_wander = self.steps.keys() >= set(self._named[pair])
         x, y = ((self.steps if both_wander else self.prepared)[name] for name in self._named[pair])
         pilot = np.random.default_rng([self._seed, pair])
-        return Statistic(self.where.replicates(x, y, _MOST_FEATURE_PAIRS), pilot)
+        return DependenceStatistic(self.where.replicates(x, y, _MOST_FEATURE_PAIRS), pilot)
 
     def size(self, names: tuple[str, str]) -> PairSize:
         x, y = (self.columns[name].column for name in names)

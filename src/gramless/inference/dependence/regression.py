@@ -21,7 +21,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence import bases
-from gramless.inference.dependence.bases import Basis, normal_scores, standardised
+from gramless.inference.dependence.bases import FeatureGroups, normal_scores, standardised
 from gramless.kernels import Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import ridge
@@ -78,7 +78,7 @@ class RegressionFit(NamedTuple):
         return self.residuals / (1 - self.leverages[:, None])
 
 
-class Regression:
+class ConditionalRegression:
     """A ridge regression on the given columns, which can be fitted to any targets."""
 
     def __init__(self, given: Sequence[Encoded], rng: np.random.Generator, backend: str) -> None:
@@ -122,7 +122,7 @@ class Regression:
         rounds, shares = _ROUNDS * (after is None and len(metric) > 1), None
         for round_ in range(rounds + 1):
             smooth, groups = self._smooth(metric)
-            basis = bases.joined([Basis(partial(self._at, smooth), groups), *fixed])
+            basis = bases.joined([FeatureGroups(partial(self._at, smooth), groups), *fixed])
             rows = self._tuning if round_ == rounds else self._tuning[:_METRIC_ROWS]
             model = _TunedRidge.tuned(basis, targets / spreads, rows, shares, self._patience)
             if round_ < rounds:
@@ -167,7 +167,7 @@ class Regression:
 class _TunedRidge:
     """A ridge regression with a penalty for each group of features, tuned on some rows."""
 
-    basis: Basis
+    basis: FeatureGroups
     shares: Floats
     variances: Floats
     coefficients: Floats
@@ -177,7 +177,7 @@ class _TunedRidge:
 
     @classmethod
     def tuned(
-        cls, basis: Basis, targets: Floats, rows: Ints, shares: Floats | None, patience: int
+        cls, basis: FeatureGroups, targets: Floats, rows: Ints, shares: Floats | None, patience: int
     ) -> _TunedRidge:
         features, some = basis.features(rows), targets[rows] - targets[rows].mean(axis=0)
         means = features.mean(axis=0)

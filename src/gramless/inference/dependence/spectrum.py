@@ -171,7 +171,7 @@ def of_points(points: Floats, most: int, rng: np.random.Generator, backend: str)
     return Spectrum(features.astype(np.float32), np.arange(rows), weights, means)
 
 
-def of_kernel(sample: variables.Sample, rng: np.random.Generator, backend: str) -> Spectrum:
+def of_kernel(sample: variables.KernelVariable, rng: np.random.Generator, backend: str) -> Spectrum:
     """Return the spectrum of a kernel that the user chose, by kernel PCA."""
     factor = Factor.fit(sample.kernel, sample.rows, _GIVEN_RANK, rng, backend)
     features = np.vstack(list(factor.features(sample.rows)))

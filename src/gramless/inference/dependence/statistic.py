@@ -34,7 +34,7 @@ class Count(NamedTuple):
         return (self.as_extreme + (not self.stopped)) / (self.drawn + (not self.stopped))
 
 
-class Statistic:
+class DependenceStatistic:
     """A statistic that mixes the evidence from every pair of rungs and every pair of features.
 
     Each is scaled by its moments in a pilot of replicates. The pilot says nothing about which

@@ -78,7 +78,7 @@ def points(columns: Sequence[Encoded], scales: Mapping[Role, float]) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class KernelVariable:
     """A variable's rows as one kernel reads them, and that kernel."""
 
     name: str
@@ -88,7 +88,7 @@ class Sample:
     columns: Sequence[Encoded] = ()
 
     @classmethod
-    def of(cls, data: Any, kernel: Any, name: str, rng: np.random.Generator) -> Sample:
+    def of(cls, data: Any, kernel: Any, name: str, rng: np.random.Generator) -> KernelVariable:
         """Fit the kernel to the data. Without one, any table gets a Gaussian on its columns."""
         schema, columns = None, []
         if kernel is None:
@@ -111,9 +111,11 @@ class Sample:
         return as_rows(points(columns, VALUES), "points")
 
 
-def pair(x: Any, y: Any, kernel_x: Any, kernel_y: Any, least: int) -> tuple[Sample, Sample]:
+def pair(
+    x: Any, y: Any, kernel_x: Any, kernel_y: Any, least: int
+) -> tuple[KernelVariable, KernelVariable]:
     """Read two variables with fixed seeds, so that an estimate is the same every time."""
-    first = Sample.of(x, kernel_x, "x", np.random.default_rng(0))
-    second = Sample.of(y, kernel_y, "y", np.random.default_rng(0))
+    first = KernelVariable.of(x, kernel_x, "x", np.random.default_rng(0))
+    second = KernelVariable.of(y, kernel_y, "y", np.random.default_rng(0))
     check_rows({"x": len(first.rows), "y": len(second.rows)}, least)
     return first, second

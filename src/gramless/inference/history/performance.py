@@ -18,7 +18,7 @@ from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
 from gramless.features.regression import excess_chi2
 from gramless.inference.history.tally import RowSample
 from gramless.inference.history.value_bins import ValueBins
-from gramless.linalg.linear_model import LinearModel, Prior
+from gramless.linalg.linear_model import LinearModel, LinearPrior
 
 _INTERVALS, _OF_THE_PREDICTION, _MOST_FEATURES, _FITTED_ROWS = 12, 32, 512, 16_384
 """The intervals of an input and of the prediction, and the features and the rows of the fit. They
@@ -61,7 +61,9 @@ class Expectation:
         found = cls(scorer, _strongest(scorer, early), [])
         features, logistic = found._features(early), scorer.task != "numbers"
         groups = np.repeat(np.eye(len(found.bins)), list(map(len, found.bins)), axis=1)
-        models = [Prior.learnt(features, groups, y, logistic).fit(features, y) for y in outcomes.T]
+        models = [
+            LinearPrior.learnt(features, groups, y, logistic).fit(features, y) for y in outcomes.T
+        ]
         folds = np.arange(len(guess)) % _FOLDS
         without = [
             scorer.value(scorer.sums(outcomes, guess, 1.0 * (folds != k))) for k in range(_FOLDS)

@@ -18,7 +18,7 @@ test consistent. This and the next two values are empirical, with no derivation:
 """
 _MANY_DEGREES_OF_FREEDOM = 50
 """A rung with more degrees of freedom than this needs so strong a change that it weighs less."""
-_TEMPER = 0.7
+_EVIDENCE_FACTOR = 0.7
 """The factor on each rung's evidence. Below 1, rungs that agree outweigh one that stands alone."""
 
 
@@ -101,7 +101,7 @@ def over_ladder(
     weights = np.maximum(np.diff(np.log(freedom), prepend=np.log(2)), 0.03)
     weights[0] = max(weights[0], 0.5)
     weights[freedom > _MANY_DEGREES_OF_FREEDOM] /= 4
-    return evidence.mixture(_TEMPER * evidence.surprise(bands), weights)
+    return evidence.mixture(_EVIDENCE_FACTOR * evidence.surprise(bands), weights)
 
 
 def _spectra(sums: Floats, design: Labellings, own: float) -> Floats:

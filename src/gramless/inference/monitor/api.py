@@ -163,7 +163,9 @@ class Monitor:
             bets, start, notices, stride = _learn(table, roles, ordered, generator)
         names = list(table.columns)
         self._hold(
-            state.State(run_length, alpha, bets, start, notices, columns=names, stride=stride)
+            state.MonitorState(
+                run_length, alpha, bets, start, notices, columns=names, stride=stride
+            )
         )
 
     @classmethod
@@ -242,10 +244,10 @@ class Monitor:
     def __repr__(self) -> str:
         return f"Monitor({self.rows:,} rows, {len(self._state.alarms):,} alarm(s))"
 
-    def _hold(self, held: state.State) -> None:
+    def _hold(self, held: state.MonitorState) -> None:
         self._state, self._tables = held, held.wealth.tables(held.bets)
 
-    def _read(self, table: Table) -> reading.Rows:
+    def _read(self, table: Table) -> reading.ParsedRows:
         return reading.of_table(table, self._state.bets.margins.sources)
 
     def _watch(self, columns: Sequence[Column]) -> list[Alarm]:

@@ -38,14 +38,14 @@ class UnreadableCell(NamedTuple):
         )
 
 
-class Rows(NamedTuple):
+class ParsedRows(NamedTuple):
     columns: list[Column]
     strays: list[UnreadableCell]
     notices: list[str]
 
 
-def of_table(table: Table, sources: Sequence[Watched]) -> Rows:
-    found = Rows([], [], list(table.notices))
+def of_table(table: Table, sources: Sequence[Watched]) -> ParsedRows:
+    found = ParsedRows([], [], list(table.notices))
     if not len(table):
         return found
     table = table.with_columns([source.name for source in sources])
@@ -60,11 +60,11 @@ def of_table(table: Table, sources: Sequence[Watched]) -> Rows:
     return found
 
 
-def of_anything(rows: Any, schema: Schema, sources: Sequence[Watched]) -> Rows:
+def of_anything(rows: Any, schema: Schema, sources: Sequence[Watched]) -> ParsedRows:
     """Read a table or a single row. A dict of plain values is spared the making of a table."""
     if _is_one_plain_row(rows, sources):
         cells = [_of_cell(source, rows[source.name]) for source in sources]
-        return Rows([c.columns[0] for c in cells], [s for c in cells for s in c.strays], [])
+        return ParsedRows([c.columns[0] for c in cells], [s for c in cells for s in c.strays], [])
     found = of_table(table := entrance.read(_as_table(rows, schema), "rows"), sources)
     return found._replace(notices=[*found.notices, *_width_notices(table, schema)])
 
@@ -75,16 +75,18 @@ def _is_one_plain_row(rows: Any, sources: Sequence[Watched]) -> bool:
     return all(source.name in rows for source in sources) and not sources[0].name.isdecimal()
 
 
-def _of_cell(source: Watched, cell: Any) -> Rows:
+def _of_cell(source: Watched, cell: Any) -> ParsedRows:
     field, is_number = source.reader, type(cell) in (int, float)
     if is_number and field.kind == Numbers.kind and abs(cell) < precision.EXACT_INTEGERS:
-        return Rows([Numbers(precision.applied(np.array([cell], float), field.styles[0]))], [], [])
+        return ParsedRows(
+            [Numbers(precision.applied(np.array([cell], float), field.styles[0]))], [], []
+        )
     is_long = isinstance(cell, str) and len(cell) > LONGEST_REMEMBERED
     return (_parsed.__wrapped__ if is_long else _parsed)(source, None if cell != cell else cell)
 
 
 @lru_cache(REMEMBERED_CELLS, typed=True)
-def _parsed(source: Watched, cell: Any) -> Rows:
+def _parsed(source: Watched, cell: Any) -> ParsedRows:
     return of_table(entrance.read({source.name: [cell]}, "rows"), [source])
 
 

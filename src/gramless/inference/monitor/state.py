@@ -22,7 +22,7 @@ FORMAT, VERSION = "gramless monitor", 3
 
 
 @dataclass(eq=False)
-class State:
+class MonitorState:
     """Everything that a monitor needs to carry on. Its fields are those of the stored file."""
 
     run_length: int | None
@@ -45,7 +45,7 @@ class State:
 
 
 _TAGS = {
-    "State": State, "Bets": Bets, "Margins": Margins, "Relations": Relations, "Wealth": Wealth,
+    "State": MonitorState, "Bets": Bets, "Margins": Margins, "Relations": Relations, "Wealth": Wealth,
     "Alarm": Alarm, "Field": Field, **{f"Watched {form}": c for form, c in watched.FORMS.items()},
 }  # fmt: skip
 _VERSION_1: dict[str, Any] = {"Style": style_of_version_1, "Source": watched.of_version_1}
@@ -54,12 +54,12 @@ _VERSION_2: dict[str, Any] = {
 }
 
 
-def save(state: State, path: Path) -> None:
+def save(state: MonitorState, path: Path) -> None:
     _format().save(replace(state, notices=list(map(discreet, state.notices))), path)
 
 
-def load(path: Path) -> State:
-    state: State = _format().load(path, _check_sizes)
+def load(path: Path) -> MonitorState:
+    state: MonitorState = _format().load(path, _check_sizes)
     return state
 
 
@@ -67,7 +67,7 @@ def _format() -> Format:
     return Format(FORMAT, VERSION, "the state of a monitor", _TAGS, {1: _VERSION_1, 2: _VERSION_2})
 
 
-def _check_sizes(state: State) -> None:
+def _check_sizes(state: MonitorState) -> None:
     """Check a loaded state's arrays, as the compiled loop doesn't check its indices."""
     found, expected, margins = state.wealth, Wealth.empty(state.bets), state.bets.margins
     if not margins.knots.shape == margins.scores.shape == (len(margins.channels), KNOTS):

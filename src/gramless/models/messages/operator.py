@@ -74,7 +74,7 @@ class MessageOperator:
         self._scale = checks.positive("scale", scale)
         self._tolerance = max(checks.share("tolerance", tolerance), _ROUNDING)
         self._rng = checks.generator(rng)
-        self._regression: _Regression | None = None
+        self._regression: _OnlineRegression | None = None
 
     def __call__(self, means: Any, variances: Any) -> Messages:
         """Return the outgoing messages, and learn from any that the oracle had to give.
@@ -92,7 +92,7 @@ class MessageOperator:
             an observed variable.
         """
         means, variances = incoming(means, variances)
-        self._regression = self._regression or _Regression(means.shape[1], self._rng)
+        self._regression = self._regression or _OnlineRegression(means.shape[1], self._rng)
         if means.shape[1] != self._regression.variables:
             raise InputError(
                 f"This factor has {self._regression.variables} variable(s), but means has "
@@ -102,7 +102,7 @@ class MessageOperator:
         parts = [self._answer(self._regression, means[run], variances[run]) for run in runs]
         return Messages(*np.concatenate(parts, axis=1))
 
-    def _answer(self, regression: _Regression, means: Floats, variances: Floats) -> Messages:
+    def _answer(self, regression: _OnlineRegression, means: Floats, variances: Floats) -> Messages:
         """Answer a batch. The least certain message is asked first, as it may settle others."""
         features = regression.features(means / self._scale, variances / self._scale**2)
         doubts = regression.variances(features)
@@ -136,7 +136,7 @@ class MessageOperator:
         return found
 
 
-class _Regression:
+class _OnlineRegression:
     """Online Bayesian linear regression, on two stages of random Fourier features."""
 
     def __init__(self, variables: int, rng: np.random.Generator) -> None:

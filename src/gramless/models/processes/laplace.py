@@ -13,7 +13,7 @@ from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
 from gramless.models import solvers
-from gramless.models.solvers import Expansion, Problem
+from gramless.models.solvers import Expansion, KernelSystem
 
 _LEAST_CURVATURE = 1e-3
 """A floor on p (1 − p), which shortens the wildest steps and leaves the mode where it is."""
@@ -48,7 +48,7 @@ def mode(
         chances = expit(odds)
         noise = 1 / np.maximum(chances * (1 - chances), _LEAST_CURVATURE)
         working = (odds - offset + noise * (inside - chances))[:, None]
-        solved = solvers.SOLVERS[solver](Problem(kernel, rows, working, noise, held_out))
+        solved = solvers.SOLVERS[solver](KernelSystem(kernel, rows, working, noise, held_out))
         exact = solver == "cholesky"
         fitted = working - noise[:, None] * solved.mean.weights if exact else solved.mean(rows)
         # Where Newton's method overshoots, a row that was sure would swing to and fro.

@@ -16,9 +16,9 @@ from gramless.linalg import dense, neighbours
 from gramless.models import blocks
 from gramless.models.processes import terms
 from gramless.models.processes.likelihood import (
+    Hyperprior,
     LikelihoodBlock,
     NegativeLogLikelihood,
-    Prior,
     SearchPoint,
     maximise_likelihood,
 )
@@ -128,7 +128,11 @@ class HyperparameterSearch:
     def _point(self, kernel: Kernel, noise: float, learns_noise: bool) -> SearchPoint:
         rows = self.scaling.rows
         crowding = groups(rows).max() / len(rows)
-        prior = Prior(bandwidths=1 / 4 + 8 * crowding, noise=1 / 9) if self.guarded else Prior()
+        prior = (
+            Hyperprior(bandwidths=1 / 4 + 8 * crowding, noise=1 / 9)
+            if self.guarded
+            else Hyperprior()
+        )
         return SearchPoint.at(kernel, rows, noise, learns_noise, prior)
 
     def _starts(self, parts: Sequence[LikelihoodBlock]) -> Iterator[SearchPoint]:

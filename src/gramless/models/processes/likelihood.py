@@ -46,7 +46,7 @@ class LikelihoodBlock(NamedTuple):
         return LikelihoodBlock(self.rows.take(some), self.targets[some])
 
 
-class Prior(NamedTuple):
+class Hyperprior(NamedTuple):
     """Precisions of Gaussian priors on logarithms."""
 
     bandwidths: float = 0.0
@@ -72,7 +72,7 @@ class SearchPoint:
 
     @classmethod
     def at(
-        cls, kernel: Kernel, rows: Rows, noise: float, learns_noise: bool, priors: Prior
+        cls, kernel: Kernel, rows: Rows, noise: float, learns_noise: bool, priors: Hyperprior
     ) -> SearchPoint:
         settings = list(_tree.settings(kernel, rows.take(slice(2))))
         widths = Counter(owner for owner, _ in {(s.owner, s.column) for s in settings})

@@ -20,7 +20,7 @@ from gramless.models.processes.uncertainty import (
     Uncertainty,
 )
 from gramless.models.processes.varying_noise import Errors
-from gramless.models.solvers import Expansion, Problem, Solved
+from gramless.models.solvers import Expansion, KernelSystem, Solved
 
 _MOST_HELD_OUT = 2000
 """The rows that calibrate: a round figure, at which 95% coverage has a standard error of 0.5
@@ -67,10 +67,10 @@ class Posterior:
         held_out, errors = min(_MOST_HELD_OUT, count // 10) * calibrate, None
         if study and solver != "cholesky":
             held_out = min(_MOST_STUDIED, count // 6)
-        problem = Problem(kernel, rows, targets, np.full(count, noise), held_out)
-        solved = solvers.SOLVERS[solver](problem)
+        system = KernelSystem(kernel, rows, targets, np.full(count, noise), held_out)
+        solved = solvers.SOLVERS[solver](system)
         missed = solved.held_out_errors
-        variances = _held_out_variances(problem, solved) if held_out else missed[:, 0]
+        variances = _held_out_variances(system, solved) if held_out else missed[:, 0]
         if held_out and calibrate:
             surprise = np.quantile(np.abs(missed) / np.sqrt(variances)[:, None], _COVERAGE)
             factor = max(float(surprise / _NORMAL_QUANTILE) ** 2, _LEAST_FACTOR)
@@ -113,9 +113,9 @@ class Posterior:
         return ExactUncertainty(kernel, centres, self.noise, lower)
 
 
-def _held_out_variances(problem: Problem, solved: Solved) -> Floats:
+def _held_out_variances(system: KernelSystem, solved: Solved) -> Floats:
     """Return the held-out targets' variances given the other rows, as this solver has them."""
-    kernel, rows, _, noises, held_out = problem
+    kernel, rows, _, noises, held_out = system
     last, noise = slice(-held_out, None), float(noises[0])
     if solved.lower is None:
         found: Uncertainty = LocalUncertainty(kernel, rows.take(slice(-held_out)), noise)

@@ -75,7 +75,9 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
             lambda factor: explicit or kernel_at(factor), sample, penalty, local=dual != "nystrom"
         )
         noise = self.penalty_ / sample.weights
-        solved = solvers.SOLVERS[dual](solvers.Problem(kernel, sample.rows, sample.targets, noise))
+        solved = solvers.SOLVERS[dual](
+            solvers.KernelSystem(kernel, sample.rows, sample.targets, noise)
+        )
         self.kernel_ = self.kernel_ if explicit else kernel
         self._function, self.solver_, self.converged_ = solved.mean, dual, solved.converged
         return self

@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from gramless.common.types import Floats
 from gramless.inference.dependence.covariance import Witnesses
 from gramless.inference.dependence.survey_result import ColumnPair, Dependence
-from gramless.inference.dependence.variables import Sample
+from gramless.inference.dependence.variables import KernelVariable
 from gramless.report import marks
 from gramless.report.dependence import charts, summary
 from gramless.report.figures import WIDTH, style
@@ -68,7 +68,7 @@ def witnesses_figure(found: Witnesses) -> Figure:
     return figure
 
 
-def _side(sample: Sample, witness: Floats) -> charts.PlottedVariable:
+def _side(sample: KernelVariable, witness: Floats) -> charts.PlottedVariable:
     """A variable is shown by its first column or, if that is no number, by its witness."""
     if sample.columns:
         first = sample.columns[0]

@@ -16,7 +16,7 @@ from gramless.features.landmarks import bell, points_of, squared_distances
 from gramless.features.regression import excess_chi2
 from gramless.kernels import _scales
 from gramless.linalg.factors import nystrom_features, nystrom_root
-from gramless.linalg.linear_model import LinearModel, Prior
+from gramless.linalg.linear_model import LinearModel, LinearPrior
 
 _WAVES, _LEVELS, _LANDMARKS, _MOST_FEATURES = 8, 64, 64, 512
 """The features of a curve, of a column's levels, of whole rows, and in all. They are round figures
@@ -100,7 +100,7 @@ def log_density_ratio(
     target = second[some].astype(float)
     basis = Basis(columns, rows[some], target)
     features = basis(rows[some])
-    model = Prior.learnt(features, basis.groups, target, True).fit(features, target)
+    model = LinearPrior.learnt(features, basis.groups, target, True).fit(features, target)
     log_odds = np.concatenate(list(map(model.linear, basis.in_chunks(rows))))
     return np.asarray(log_odds - np.log(len(sides[1]) / len(sides[0])))
 
@@ -118,7 +118,7 @@ def cross_fitted(
     some = rng.permutation(len(known))[:_FITTED_ROWS]
     basis = Basis(columns, known[some], target[some])
     features, folds = basis(known[some]), units % _FOLDS
-    prior = Prior.learnt(features, basis.groups, target[some], logistic)
+    prior = LinearPrior.learnt(features, basis.groups, target[some], logistic)
     models: list[LinearModel] = []
     for fold in range(_FOLDS):
         used = folds[known[some]] != fold

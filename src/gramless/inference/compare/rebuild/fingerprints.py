@@ -27,7 +27,7 @@ _STRINGS_AT_ONCE, _NUMBERS_AT_ONCE = 2**14, 2**16
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class HashedRows:
     """Some rows of one table: its compared columns, and keys and dates that help to know a row."""
 
     table: Table
@@ -36,7 +36,7 @@ class Rows:
     """The keys and dates whose values count. Of the others, only their absence is compared."""
 
     @classmethod
-    def of(cls, table: Table, schema: Schema, side: int, aside: Collection[str]) -> Rows:
+    def of(cls, table: Table, schema: Schema, side: int, aside: Collection[str]) -> HashedRows:
         table = table.with_columns(aside, fill=True)
         read = schema.apply(table, side, fill=True)
         return cls(table, {n: c for n, c in read.items() if n not in aside}, aside)

@@ -21,7 +21,7 @@ from gramless.inference.compare import problems
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import edits, pairing, shared
 from gramless.inference.compare.rebuild.edits import Edit
-from gramless.inference.compare.rebuild.fingerprints import Rows
+from gramless.inference.compare.rebuild.fingerprints import HashedRows
 from gramless.inference.compare.rebuild.shared import BY_CHANCE, Shared
 from gramless.sources import entrance
 from gramless.sources.partitions import Dataset
@@ -127,17 +127,17 @@ def that_count(pooled: Pooled, steady: Collection[str]) -> list[str]:
     return [n for n in keys_and_dates(pooled) if n in steady or (n in dates and is_of_the_row(n))]
 
 
-def rows_of(pooled: Pooled, aside: Collection[str]) -> list[Rows]:
+def rows_of(pooled: Pooled, aside: Collection[str]) -> list[HashedRows]:
     compared = [name for name in pooled.columns if name not in aside]
     return [
-        Rows(table, {name: columns[name] for name in compared}, aside)
+        HashedRows(table, {name: columns[name] for name in compared}, aside)
         for table, columns in zip(pooled.tables, pooled.sides, strict=True)
     ]
 
 
 def settle(
     pooled: Pooled,
-    usual: Sequence[Rows],
+    usual: Sequence[HashedRows],
     found: Shared,
     steady: Sequence[str],
     sources: Sequence[Source],
@@ -154,7 +154,9 @@ def settle(
     unpaired, paired, changed, found_edits = min(len(lost), len(new)), 0, 0, list[Edit]()
     if unpaired and (len(lost) + len(new)) * len(usual[0].names) <= _MOST_PAIRED_CELLS:
         tables = [entrance.read(own, "") for own in (lost, new)]
-        left = [Rows.of(table, pooled.schema, side, aside) for side, table in enumerate(tables)]
+        left = [
+            HashedRows.of(table, pooled.schema, side, aside) for side, table in enumerate(tables)
+        ]
         keys = [name for name in aside if pooled.schema.set_aside[name] == "key"]
         first, second = pairing.changed_rows(left[0], left[1], usual[0], steady, keys)
         moved = dict(_moved_cells(left, first, second, usual[0]))
@@ -187,13 +189,13 @@ def settle(
         return None, []
     where = None
     if 0 < len(lost) * len(usual[0].names) <= _MOST_PAIRED_CELLS:
-        gone = Rows.of(entrance.read(lost, ""), pooled.schema, 0, aside)
+        gone = HashedRows.of(entrance.read(lost, ""), pooled.schema, 0, aside)
         where = _segment(gone, np.arange(len(gone)), usual[0], list(gone.compared))
     return Match(overlap, found_edits, *_to_test(sources, lost, new), where), []
 
 
 def _moved_cells(
-    left: Sequence[Rows], first: Ints, second: Ints, usual: Rows
+    left: Sequence[HashedRows], first: Ints, second: Ints, usual: HashedRows
 ) -> Iterator[tuple[str, Bools]]:
     """Yield each column that changed in some pairs, and in which."""
     for name in usual.names:
@@ -204,7 +206,13 @@ def _moved_cells(
 
 
 def _edit(
-    name: str, left: Sequence[Rows], first: Ints, second: Ints, usual: Rows, rows: int, total: int
+    name: str,
+    left: Sequence[HashedRows],
+    first: Ints,
+    second: Ints,
+    usual: HashedRows,
+    rows: int,
+    total: int,
 ) -> Edit:
     old, new = left[0].column(name).take(first), left[1].column(name).take(second)
     others = [other for other in usual.compared if other != name]
@@ -214,7 +222,9 @@ def _edit(
     )
 
 
-def _segment(lost: Rows, rows: Ints, usual: Rows, names: Sequence[str]) -> dict[str, str] | None:
+def _segment(
+    lost: HashedRows, rows: Ints, usual: HashedRows, names: Sequence[str]
+) -> dict[str, str] | None:
     """Return the rarest label that all of some rows have, if chance wouldn't give them one."""
     found = []
     for name in names if len(rows) >= privacy.FEWEST_ROWS else ():
@@ -227,7 +237,7 @@ def _segment(lost: Rows, rows: Ints, usual: Rows, names: Sequence[str]) -> dict[
     return dict(zip(("column", "value"), min(found)[1:], strict=True)) if found else None
 
 
-def _agreement(usual: Sequence[Rows], names: Sequence[str]) -> float:
+def _agreement(usual: Sequence[HashedRows], names: Sequence[str]) -> float:
     """Return the chance that two rows that are paired at random agree in some columns."""
     return shared.chance_of_agreeing(*(side.hashes(names) for side in usual))
 
@@ -236,7 +246,7 @@ def _is_proved(edit: Edit) -> bool:
     return edit.rule is not None and len(edit.old) >= _ROWS_TO_PROVE_A_RULE
 
 
-def _is_fresh(edit: Edit, pairs: int, usual: Sequence[Rows]) -> bool:
+def _is_fresh(edit: Edit, pairs: int, usual: Sequence[HashedRows]) -> bool:
     """Return whether a column was measured anew, as in two months of the same customers.
 
     Such values follow no rule, and differ about as often as those of rows paired at random.
@@ -247,7 +257,7 @@ def _is_fresh(edit: Edit, pairs: int, usual: Sequence[Rows]) -> bool:
     return bool(expected / 2 < edit.rows / pairs < 1.5 * expected + 4 / np.sqrt(pairs))
 
 
-def _is_telling(usual: Sequence[Rows], overlap: Overlap) -> bool:
+def _is_telling(usual: Sequence[HashedRows], overlap: Overlap) -> bool:
     """Return whether the values agree too well for rows that only a key, such as 1, 2, 3, pairs."""
     if not usual[0].aside or not (chance := _agreement(usual, list(usual[0].compared))):
         return True

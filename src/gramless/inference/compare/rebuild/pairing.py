@@ -8,7 +8,7 @@ import numpy as np
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features.sketches import Hashes, counted
 from gramless.inference.compare.rebuild import edits, shared
-from gramless.inference.compare.rebuild.fingerprints import Rows, combined
+from gramless.inference.compare.rebuild.fingerprints import HashedRows, combined
 
 STEADY = 0.9
 """A column is steady if it is the same in this share of the rows that both tables have."""
@@ -27,7 +27,7 @@ _FEWEST_BY_RANK, _NEARLY_ALL = 10, 0.9
 """Rows are paired by rank only if a rule then holds for so many, and if nearly all find a pair."""
 
 
-def steady_columns(before: Rows, after: Rows) -> list[str]:
+def steady_columns(before: HashedRows, after: HashedRows) -> list[str]:
     """Return the columns in which rows nearly always agree with their nearest in the other table.
 
     Up to half of the rows may have no counterpart, so only the nearer half are asked.
@@ -42,7 +42,11 @@ def steady_columns(before: Rows, after: Rows) -> list[str]:
 
 
 def changed_rows(
-    lost: Rows, new: Rows, reference: Rows, steady: Sequence[str], keys: Sequence[str]
+    lost: HashedRows,
+    new: HashedRows,
+    reference: HashedRows,
+    steady: Sequence[str],
+    keys: Sequence[str],
 ) -> tuple[Ints, Ints]:
     """Pair rows that have no equal. This returns the pairs' rows of `lost`, and those of `new`.
 

@@ -13,7 +13,7 @@ from gramless.features import hashing
 from gramless.features.sketches import Hashes
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import match, pairing, shared
-from gramless.inference.compare.rebuild.fingerprints import Rows
+from gramless.inference.compare.rebuild.fingerprints import HashedRows
 from gramless.inference.compare.rebuild.match import MOST_ROWS, Match
 from gramless.inference.compare.rebuild.shared import Shared
 from gramless.sources.partitions import Dataset, Partition, Spool, map_each
@@ -78,7 +78,7 @@ def _steady_columns(sample: Pooled) -> list[str]:
     return max(found)[-1]
 
 
-def _ways_to_pair(both: Sequence[Rows], keys: Sequence[str]) -> Iterator[tuple[Ints, Ints]]:
+def _ways_to_pair(both: Sequence[HashedRows], keys: Sequence[str]) -> Iterator[tuple[Ints, Ints]]:
     """Yield the rows that agree in the compared columns, in all but a part of them, or in a key."""
     compared = list(both[0].compared)
     parts = [compared[start::_PARTS] for start in range(min(_PARTS, len(compared)))]
@@ -103,7 +103,7 @@ def _hashes(
     batches: Iterable[tuple[int, Table]],
 ) -> Hashes:
     return np.concatenate(
-        [Rows.of(batch, schema, side, aside).hashes(names) for _, batch in batches]
+        [HashedRows.of(batch, schema, side, aside).hashes(names) for _, batch in batches]
     )
 
 
