@@ -45,8 +45,9 @@ class MonitorState:
 
 
 _TAGS = {
-    "State": MonitorState, "Bets": Bets, "Margins": Margins, "Relations": Relations, "Wealth": Wealth,
-    "Alarm": Alarm, "Field": Field, **{f"Watched {form}": c for form, c in watched.FORMS.items()},
+    "State": MonitorState, "Bets": Bets, "Margins": Margins, "Relations": Relations,
+    "Wealth": Wealth, "Alarm": Alarm, "Field": Field,
+    **{f"Watched {form}": c for form, c in watched.FORMS.items()},
 }  # fmt: skip
 _VERSION_1: dict[str, Any] = {"Style": style_of_version_1, "Source": watched.of_version_1}
 _VERSION_2: dict[str, Any] = {
