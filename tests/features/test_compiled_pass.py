@@ -14,7 +14,7 @@ from gramless.features import hashing
 from gramless.features.bins import Bins
 from gramless.features.panels import Panel
 from gramless.features.sketches import DistinctSample, Histogram, of_numbers
-from gramless.inference.history import values
+from gramless.inference.history.summaries import values
 
 seeds = st.integers(0, 10**6)
 DRAWS = {

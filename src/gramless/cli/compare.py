@@ -135,7 +135,7 @@ def command(
 def _during(
     tables: list[Any], ranges: list[str], time: list[str] | None, timezone: str | None
 ) -> list[Any]:
-    from gramless.inference.history.closer import rows_during
+    from gramless.inference.compare.during import rows_during
 
     return [
         rows_during(table, when, options.names(time, table.head()), timezone)

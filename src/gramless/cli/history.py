@@ -63,8 +63,9 @@ def command(
     Exits with 1 if a newly seen period is unusual, 2 for trouble, and otherwise 0.
     """
     from gramless.common import checks
-    from gramless.inference.history import api, closer
-    from gramless.inference.history.conditional import Conditions
+    from gramless.inference.history import api
+    from gramless.inference.history.conditions.conditions import Conditions
+    from gramless.inference.history.describing import command
     from gramless.report.history import text
     from gramless.sources import entrance
 
@@ -91,7 +92,7 @@ def command(
             found._set(tolerances=checks.tolerances(tolerances))
         found.expect(*options.names(expect))
         if rows is not None:
-            found._add(rows, closer.source_of(table, how))
+            found._add(rows, command.source_of(table, how))
 
         notices = list(map(output.with_flags, found.notices))
         summary: dict[str, Any] = found.to_dict() | {"notices": notices}

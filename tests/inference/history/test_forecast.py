@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gramless.columns.calendar import RHYTHMS
-from gramless.inference.history import forecast
+from gramless.inference.history.judging import forecast
 
 
 def test_the_weights_are_those_of_a_dense_gaussian_process():

@@ -16,9 +16,9 @@ from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
-from gramless.inference.history import closer
 from gramless.inference.history import state as states
-from gramless.inference.history.conditional import Conditions
+from gramless.inference.history.conditions.conditions import Conditions
+from gramless.inference.history.describing import command
 from gramless.inference.history.result import Incident, Outcome, Period
 from gramless.inference.history.state import State
 from gramless.sources import entrance, names
@@ -113,7 +113,7 @@ class History:
         if named := [n for n in levels if names.loose(str(n)) in time and n not in rows]:
             rows = rows.reset_index(named)  # In pandas, the time is often the index.
         source = entrance.open_source(rows, "table", options, backend)
-        return self._add(source, closer.source_of(rows, options))
+        return self._add(source, command.source_of(rows, options))
 
     def expect(self, *when: str | date) -> Self:
         """Mark periods as expected, so that they raise no alarm and aren't learnt from.

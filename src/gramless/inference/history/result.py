@@ -9,13 +9,16 @@ from datetime import datetime
 from functools import cached_property
 
 from gramless.common import wording
-from gramless.inference.history import closer, describe, followed, tolerances
-from gramless.inference.history.describe import Clause
-from gramless.inference.history.figures import Figures
-from gramless.inference.history.judge import SETTLING, Judge, Run
-from gramless.inference.history.measures import FAMILIES
+from gramless.inference.history.describing import describe
+from gramless.inference.history.describing.command import compare_command
+from gramless.inference.history.describing.describe import Clause
+from gramless.inference.history.describing.figures import Figures
+from gramless.inference.history.judging import tolerances
+from gramless.inference.history.judging.judge import SETTLING, Judge, Run
+from gramless.inference.history.series import followed
+from gramless.inference.history.series.measures import FAMILIES
+from gramless.inference.history.series.timeline import Timeline
 from gramless.inference.history.state import State
-from gramless.inference.history.timeline import Timeline
 
 _APART = 2
 """A column that the peak doesn't blame joins an incident if it ever scores this much."""
@@ -280,7 +283,7 @@ class Outcome:
             summary=peak.summary + "".join(also),
             peak=peak.start,
             changes={one.column: one.text for _, one in clauses if one.column},
-            command=closer.command(self.state, *sides),
+            command=compare_command(self.state, *sides),
             new=any(self._new[k] for k in run.periods),
         )
 

@@ -18,14 +18,20 @@ from gramless.common.types import Floats
 from gramless.common.wording import listed
 from gramless.explain.impact.scorer import ModelScorer
 from gramless.features.sketches import DistinctSample, Histogram
-from gramless.inference.history import deliveries, names, values
-from gramless.inference.history.conditional import Conditions
-from gramless.inference.history.mix import Margin
-from gramless.inference.history.performance import Expectation
-from gramless.inference.history.relations import Relations
-from gramless.inference.history.summary import Details, Summary, summarise
-from gramless.inference.history.tally import ColumnTally, PeriodCounter, Span, Tally, Totals
-from gramless.inference.history.value_bins import ValueBins
+from gramless.inference.history.conditions.conditions import Conditions
+from gramless.inference.history.conditions.mix import Margin
+from gramless.inference.history.conditions.performance import Expectation
+from gramless.inference.history.conditions.value_bins import ValueBins
+from gramless.inference.history.summaries import deliveries, names, values
+from gramless.inference.history.summaries.relations import Relations
+from gramless.inference.history.summaries.summary import Details, Summary, summarise
+from gramless.inference.history.summaries.tally import (
+    ColumnTally,
+    PeriodCounter,
+    Span,
+    Tally,
+    Totals,
+)
 from gramless.linalg.linear_model import LinearModel
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table

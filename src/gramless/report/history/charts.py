@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from gramless.columns.duration import Durations
 from gramless.common.types import Floats
 from gramless.common.wording import digits_for
-from gramless.inference.history.judge import Run
+from gramless.inference.history.judging.judge import Run
 from gramless.inference.history.result import Outcome
 from gramless.report import marks
 

@@ -11,9 +11,14 @@ from typing import Any
 import numpy as np
 
 from gramless.common.types import Bools, Floats, Ints
-from gramless.inference.history.measures import MEASURES, Statistic, forecast_scale, own_units
-from gramless.inference.history.readings import Block, Reader, Reading, blocks
-from gramless.inference.history.summary import Summary
+from gramless.inference.history.series.measures import (
+    MEASURES,
+    Statistic,
+    forecast_scale,
+    own_units,
+)
+from gramless.inference.history.series.readings import Block, Reader, Reading, blocks
+from gramless.inference.history.summaries.summary import Summary
 
 ROWS = 0
 """The place of the count of rows, which is the first statistic of every period."""

@@ -13,9 +13,9 @@ from gramless.columns.base import FEW_VALUES
 from gramless.common import wording
 from gramless.common.privacy import shown
 from gramless.common.types import Floats
-from gramless.inference.history.figures import BAND, PLAIN_AMONG_MANY, Figures
-from gramless.inference.history.measures import Statistic
-from gramless.inference.history.summary import Details, Summary
+from gramless.inference.history.describing.figures import BAND, PLAIN_AMONG_MANY, Figures
+from gramless.inference.history.series.measures import Statistic
+from gramless.inference.history.summaries.summary import Details, Summary
 
 Named: TypeAlias = tuple[str, int] | None
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from gramless.common.types import Bools, Floats, Ints
-from gramless.inference.history.measures import FAMILIES, MEASURES
-from gramless.inference.history.series import Series
+from gramless.inference.history.series.measures import FAMILIES, MEASURES
+from gramless.inference.history.series.series import Series
 
 _BULK, _TAIL = 0.75, 4.0
 """Beyond this quantile, scores are taken to have a Pareto tail with this index."""

@@ -1,25 +1,19 @@
-"""Looking closer: the `compare` command for an incident, and the rows that it picks out."""
+"""The `compare` command that sets an incident against the periods before it."""
 
 from __future__ import annotations
 
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gramless.columns.calendar import Calendar, style_of_paths
+from gramless.columns.calendar import Calendar
 from gramless.columns.date_codes import DAY
-from gramless.common import privacy, secrets, wording
-from gramless.common.errors import InputError
-from gramless.common.types import Ints
-from gramless.inference.history import values
+from gramless.common import privacy, secrets
 from gramless.inference.history.state import Entry, State
 from gramless.sources.options import ReadOptions
-from gramless.sources.partitions import Dataset
-from gramless.sources.table import Table, concat
 
 _ANY_TABLE = "TABLE"
 """It stands for rows whose address isn't known, such as those of a frame."""
@@ -34,7 +28,7 @@ def source_of(data: Any, options: ReadOptions) -> list[str]:
     return list(map(privacy.without_addresses, found))
 
 
-def command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> str | None:
+def compare_command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> str | None:
     """Return the command that compares two runs of periods, or None if either has no rows."""
     if not (before and after):
         return None
@@ -74,42 +68,3 @@ def _written(calendar: Calendar, first: int, last: int) -> str:
     if calendar.every == "week":
         ends[1] = str(np.datetime64(calendar.start(last + 1) // DAY - 1, "D"))
     return "..".join(dict.fromkeys(end.replace(" ", "T")[:13] for end in ends))
-
-
-def rows_during(
-    source: Table | Dataset, when: str, time: Sequence[str], timezone: str | None
-) -> Table:
-    """Return the rows whose time lies in a range, without the columns that hold the time."""
-    longest = max(len(end.strip()) for end in when.split(".."))
-    calendar = Calendar(
-        "hour" if longest > 10 else "day" if longest > 7 else "month", time, timezone
-    )
-    periods = calendar.periods_named(when, "during")
-    styles = values.learn_styles(source.head().spelt_as(time), {}) | style_of_paths(source)
-
-    def chosen(batch: Table) -> tuple[Table, Ints, int, list[int]]:
-        batch = batch.spelt_as(time)
-        local = calendar.times(batch, styles).local if len(batch) else np.empty(0)
-        rows = np.flatnonzero(
-            (local >= calendar.start(periods.start)) & (local < calendar.start(periods.stop))
-        )
-        seen = np.unique(calendar.period_of(local[rows])).tolist()
-        return batch.without(*time).take(rows), rows, len(batch), seen
-
-    runs = (
-        [[chosen(source)]]
-        if isinstance(source, Table)
-        else source.scan(lambda own: list(map(chosen, own)))
-    )
-    parts, rows, sizes, seen = zip(*(part for run in runs for part in run), strict=True)
-    positions = np.concatenate(
-        [own + start for own, start in zip(rows, np.cumsum([0, *sizes]), strict=False)]
-    )
-    if not len(positions):
-        raise InputError(f"{source.name} has no rows during {when}.")
-    table = concat(f"{source.name}, {when}", [part for part in parts if len(part)])
-    notices = list(dict.fromkeys([*source.notices, *table.notices]))
-    if empty := sorted(set(periods).difference(*seen)):
-        named = wording.listed(list(map(calendar.write, empty)), 3).replace("'", "")
-        notices.append(f"{source.name} has no rows for {named}.")
-    return replace(table, positions=positions, notices=notices, periods=(periods, calendar.every))

@@ -11,11 +11,11 @@ import numpy as np
 from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Floats
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
-from gramless.inference.history import summary as summaries
-from gramless.inference.history.measures import MEASURES, RATIO_FLOOR, Statistic
-from gramless.inference.history.relations import Relations
-from gramless.inference.history.summary import Details, Summary
-from gramless.inference.history.tally import ColumnTally
+from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
+from gramless.inference.history.summaries import summary as summaries
+from gramless.inference.history.summaries.relations import Relations
+from gramless.inference.history.summaries.summary import Details, Summary
+from gramless.inference.history.summaries.tally import ColumnTally
 
 Reading: TypeAlias = tuple[tuple[str, str, str, str], float, float]
 """A statistic, its value, and its standard error on the scale on which it is forecast."""

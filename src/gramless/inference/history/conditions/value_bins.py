@@ -9,8 +9,8 @@ import numpy as np
 
 from gramless.common.types import Floats, Ints
 from gramless.features.sketches import Hashes
-from gramless.inference.history.summary import FEWEST_NAMED
-from gramless.inference.history.values import Values
+from gramless.inference.history.summaries.summary import FEWEST_NAMED
+from gramless.inference.history.summaries.values import Values
 
 _MOST_VALUES = 128
 """The values that get a bin of their own. It is a round figure that bounds a model's features."""

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from gramless.inference.history.conditional import Conditions
-from gramless.inference.history.measures import Statistic
-from gramless.inference.history.readings import Reader, Reading
-from gramless.inference.history.series import ROWS, Series
+from gramless.inference.history.conditions.conditions import Conditions
+from gramless.inference.history.series.measures import Statistic
+from gramless.inference.history.series.readings import Reader, Reading
+from gramless.inference.history.series.series import ROWS, Series
 from gramless.inference.history.state import Entry
-from gramless.inference.history.summary import Summary
+from gramless.inference.history.summaries.summary import Summary
 
 _MOVED = 0.9
 """A share of rows is low if it is less than this of what is usual. It is a judgement."""

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 from gramless.common import privacy
-from gramless.inference.history.summary import Details, Summary
+from gramless.inference.history.summaries.summary import Details, Summary
 
 Key: TypeAlias = tuple[str, bool, str]
 """A column, whether this is one of its words and not a whole value, and that word or value."""

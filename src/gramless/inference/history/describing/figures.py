@@ -14,11 +14,11 @@ from gramless.columns.time import Times
 from gramless.common import wording
 from gramless.common.privacy import shown
 from gramless.common.wording import percent
-from gramless.inference.history.judge import Judgement
-from gramless.inference.history.measures import MEASURES, Statistic
-from gramless.inference.history.series import Series
-from gramless.inference.history.summary import Summary
-from gramless.inference.history.words import WORDS
+from gramless.inference.history.judging.judge import Judgement
+from gramless.inference.history.series.measures import MEASURES, Statistic
+from gramless.inference.history.series.series import Series
+from gramless.inference.history.series.words import WORDS
+from gramless.inference.history.summaries.summary import Summary
 
 BAND = 2.5
 """What is usual lies within this many spreads of the forecast. For normal errors that is 99%."""

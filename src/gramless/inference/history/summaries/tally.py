@@ -17,8 +17,8 @@ from gramless.explain.impact.scorer import ModelScorer
 from gramless.features import hashing, sketches
 from gramless.features.bins import Bins
 from gramless.features.sketches import DistinctSample, Hashes, Histogram
-from gramless.inference.history import values
-from gramless.inference.history.values import Values
+from gramless.inference.history.summaries import values
+from gramless.inference.history.summaries.values import Values
 from gramless.sources.table import Table
 
 _SAMPLED_ROWS = {"hour": 512, "other": 2048}

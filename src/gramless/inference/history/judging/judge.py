@@ -10,10 +10,10 @@ import numpy as np
 
 from gramless.columns.calendar import Rhythm
 from gramless.common.types import Bools, Floats
-from gramless.inference.history.forecast import Forecaster
-from gramless.inference.history.measures import FAMILIES, MEASURES, Statistic
-from gramless.inference.history.scoring import Scorer
-from gramless.inference.history.series import ROWS, Series
+from gramless.inference.history.judging.forecast import Forecaster
+from gramless.inference.history.judging.scoring import Scorer
+from gramless.inference.history.series.measures import FAMILIES, MEASURES, Statistic
+from gramless.inference.history.series.series import ROWS, Series
 
 SETTLING = 3
 """A change that has held for this many periods is the new normal. A storm is mostly over sooner."""

@@ -16,8 +16,8 @@ from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
 from gramless.features.regression import excess_chi2
-from gramless.inference.history.tally import RowSample
-from gramless.inference.history.value_bins import ValueBins
+from gramless.inference.history.conditions.value_bins import ValueBins
+from gramless.inference.history.summaries.tally import RowSample
 from gramless.linalg.linear_model import LinearModel, LinearPrior
 
 _INTERVALS, _OF_THE_PREDICTION, _MOST_FEATURES, _FITTED_ROWS = 12, 32, 512, 16_384

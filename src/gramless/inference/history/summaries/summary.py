@@ -19,10 +19,10 @@ from gramless.columns.number import Numbers
 from gramless.columns.schema import Roles
 from gramless.columns.text import Texts
 from gramless.common.types import Floats
-from gramless.inference.history import relations, values
-from gramless.inference.history.relations import Ranked, Relations
-from gramless.inference.history.tally import RowSample, Totals
-from gramless.inference.history.values import Values
+from gramless.inference.history.summaries import relations, values
+from gramless.inference.history.summaries.relations import Ranked, Relations
+from gramless.inference.history.summaries.tally import RowSample, Totals
+from gramless.inference.history.summaries.values import Values
 
 COMMON_SHARE, COMMON_WORD_SHARE = 0.005, 0.02
 """Values and words in a smaller share of rows aren't followed, unless a column has few."""

@@ -9,8 +9,8 @@ import numpy as np
 
 from gramless.columns.date_codes import DAY
 from gramless.common.errors import InputError
-from gramless.inference.history.summary import Details, Summary
-from gramless.inference.history.tally import Totals
+from gramless.inference.history.summaries.summary import Details, Summary
+from gramless.inference.history.summaries.tally import Totals
 
 Action: TypeAlias = Literal["same", "keep", "replace", "add"]
 

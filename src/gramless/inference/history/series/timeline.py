@@ -10,7 +10,7 @@ import numpy as np
 from gramless.columns.calendar import Calendar
 from gramless.columns.date_codes import DAY, HOUR
 from gramless.common.wording import listed
-from gramless.inference.history.tally import Span, Totals
+from gramless.inference.history.summaries.tally import Span, Totals
 
 _STRAY_SHARE = 0.1
 """Rows beyond a gap are taken for wrong dates if they are fewer than this share of one period."""

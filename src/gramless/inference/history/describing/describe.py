@@ -7,11 +7,11 @@ import numpy as np
 
 from gramless.common import wording
 from gramless.common.privacy import shown
-from gramless.inference.history import faults
-from gramless.inference.history.figures import BAND, PLAIN_AMONG_MANY, Figures
-from gramless.inference.history.judge import Finding
-from gramless.inference.history.measures import FAMILIES, Statistic
-from gramless.inference.history.words import WORDS
+from gramless.inference.history.describing import faults
+from gramless.inference.history.describing.figures import BAND, PLAIN_AMONG_MANY, Figures
+from gramless.inference.history.judging.judge import Finding
+from gramless.inference.history.series.measures import FAMILIES, Statistic
+from gramless.inference.history.series.words import WORDS
 
 _MOST_COLUMNS = 12
 """The columns of one period that get a sentence, which is about a screenful."""

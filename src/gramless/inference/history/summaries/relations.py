@@ -17,7 +17,7 @@ from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features import regression
 from gramless.features.sketches import counted
-from gramless.inference.history.values import Values
+from gramless.inference.history.summaries.values import Values
 from gramless.linalg.factors import left_out_residuals
 
 PANEL = 32

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gramless.inference.history.summary import Summary
+from gramless.inference.history.summaries.summary import Summary
 from gramless.sources import names
 
 _LEVELS = np.linspace(0, 1, 1001)

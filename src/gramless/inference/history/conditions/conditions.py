@@ -17,9 +17,9 @@ from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.explain.impact import scorer
 from gramless.explain.impact.scorer import ModelScorer
-from gramless.inference.history.mix import Margin, Thinning
-from gramless.inference.history.performance import Expectation, Performance
-from gramless.inference.history.tally import RowSample, Tally, Totals
+from gramless.inference.history.conditions.mix import Margin, Thinning
+from gramless.inference.history.conditions.performance import Expectation, Performance
+from gramless.inference.history.summaries.tally import RowSample, Tally, Totals
 from gramless.sources import names
 from gramless.sources.table import Table
 

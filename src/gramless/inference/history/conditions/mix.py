@@ -15,9 +15,9 @@ from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features import hashing
 from gramless.features.sketches import Hashes
-from gramless.inference.history.tally import RowSample
-from gramless.inference.history.value_bins import ValueBins
-from gramless.inference.history.values import Values
+from gramless.inference.history.conditions.value_bins import ValueBins
+from gramless.inference.history.summaries.tally import RowSample
+from gramless.inference.history.summaries.values import Values
 from gramless.resampling.units import turns_within
 
 _INTERVALS, _ROUNDS, _PRIOR_ROWS = 16, 8, 3

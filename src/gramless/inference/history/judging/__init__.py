@@ -1,0 +1,1 @@
+"""Forecasts of the statistics, scores of the periods, and runs of unusual ones."""
