@@ -4,31 +4,43 @@ PEERS := .venv-peers
 MINIMUM := .venv-minimum
 PYTEST := pytest -n auto --dist worksteal
 # What leans most on other libraries: reading, parsing, the commands, stored files and estimators.
-MINIMUM_TESTS := tests/sources tests/columns tests/kernels tests/linalg \
-	tests/cli/test_compare_command.py tests/cli/test_reading_flags.py \
-	tests/cli/test_config_and_markdown.py tests/inference/test_compare_sources.py \
+MINIMUM_TESTS := tests/sources tests/columns tests/cli tests/kernels tests/linalg \
+	tests/inference/monitor tests/inference/test_compare.py tests/inference/test_compare_sources.py \
 	tests/models/test_storage.py
+SUITES := test test-slow test-minimum test-newest
 
-.PHONY: demo test test-slow test-minimum benchmark gpu
+.PHONY: demo lint $(SUITES) benchmark gpu
 
 demo: .venv/bin/gramless
 	$(BIN)/gramless demo
 
-# Each core has a pytest worker, so BLAS's own threads would only spin against each other.
-test test-slow test-minimum: export OPENBLAS_NUM_THREADS = 1
-test test-slow test-minimum: export OMP_NUM_THREADS = 1
-# Tests start many processes, and each would compile its imports again.
-test test-slow test-minimum: export PYTHONDONTWRITEBYTECODE =
-test: .venv/ready
+lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Each core has a pytest worker, so BLAS's own threads would only spin against each other.
+$(SUITES): export OPENBLAS_NUM_THREADS = 1
+$(SUITES): export OMP_NUM_THREADS = 1
+# Tests start many processes, and each would compile its imports again.
+$(SUITES): export PYTHONDONTWRITEBYTECODE =
+# With these, glibc keeps freed arrays for the next ones, which spares a page fault for every 4 kB.
+$(SUITES): export MALLOC_TOP_PAD_ = 67108864
+$(SUITES): export MALLOC_MMAP_THRESHOLD_ = 33554432
+
+test: lint
 	$(BIN)/$(PYTEST) -m "not slow"
 
 test-slow: .venv/ready test-minimum
 	$(BIN)/$(PYTEST) -m slow
 
+# The quick tests and the slow ones in one run, which imports and compiles everything once.
+test-newest: .venv/ready
+	$(BIN)/$(PYTEST)
+
+# Two releases of Numba that share a folder overwrite each other's compiled code.
+test-minimum: export GRAMLESS_CACHE_DIR = $(abspath $(MINIMUM))/compiled
 # Old releases call what the newest releases of their own dependencies deprecate.
 test-minimum: $(MINIMUM)/ready
 	$(MINIMUM)/bin/$(PYTEST) -m "not slow" -W ignore::DeprecationWarning $(MINIMUM_TESTS)
@@ -55,12 +67,13 @@ gpu:
 	touch $@
 
 # The lowest declared versions that have wheels are pinned first, so no test tool can raise them.
-$(MINIMUM)/ready: pyproject.toml | .venv/ready
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(MINIMUM)
-	$(BIN)/uv pip compile --quiet --python $(MINIMUM) --resolution lowest-direct --only-binary :all: \
-		--extra dask --extra delta --extra excel --extra postgres \
+$(MINIMUM)/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(MINIMUM)
+	$(MINIMUM)/bin/pip install --quiet uv
+	$(MINIMUM)/bin/uv pip compile --quiet --python $(MINIMUM) --resolution lowest-direct \
+		--only-binary :all: --extra dask --extra delta --extra excel --extra postgres \
 		pyproject.toml > $(MINIMUM)/lowest.txt
-	$(BIN)/uv pip install --quiet --python $(MINIMUM) --requirement $(MINIMUM)/lowest.txt \
+	$(MINIMUM)/bin/uv pip install --quiet --python $(MINIMUM) --requirement $(MINIMUM)/lowest.txt \
 		--editable '.[test]'
 	touch $@
 

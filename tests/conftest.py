@@ -7,6 +7,7 @@ from hypothesis import settings
 from support import customers
 
 from gramless import cli
+from gramless.engine.schedule import on_this_thread
 
 os.environ.pop("GRAMLESS_PROGRESS", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -33,6 +34,7 @@ def run(monkeypatch, capsys, tmp_path):
 
 
 @pytest.fixture
-def few_permutations(monkeypatch):
-    """Speeds up simulations of `compare`, whose level doesn't depend on the number."""
-    monkeypatch.setattr("gramless.inference.compare.api._FEWEST_PERMUTATIONS", 199)
+def one_thread():
+    """Spares a simulation the threads that each of its small tests would start and wait for."""
+    with on_this_thread():
+        yield

@@ -9,8 +9,8 @@ from support import assert_levels, assert_rate, customers, shared, slow_but
 import gramless as gl
 from gramless.inference.compare.families import whole_rows
 
-RUNS = 100
-pytestmark = pytest.mark.usefixtures("few_permutations")
+RUNS = 150
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 def simulate(draw, runs=RUNS, **options):

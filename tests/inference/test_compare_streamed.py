@@ -116,7 +116,7 @@ def test_streamed_groups_see_every_row_and_name_a_missing_group(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize(("each", "first"), [(30, 60), (90, 20)])
 def test_the_level_of_streamed_groups(each, first):
     def pvalue(rng):
@@ -210,7 +210,7 @@ def test_every_row_counts(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize(("m", "n"), [(2500, 2500), (40, 6000)])
 def test_the_level_holds_on_sorted_rows(m, n, monkeypatch):
     monkeypatch.setattr(streamed, "MOST_COSTLY_ROWS", 2000)
@@ -228,14 +228,14 @@ def test_the_level_holds_on_sorted_rows(m, n, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 def test_ordered_rows_are_kept_in_stretches():
     def pvalue(rng, ordered):
         series = np.convolve(rng.normal(size=40_000), np.ones(20), "same").reshape(2, -1)
         sides = (partitions.Dataset.of(entrance.read(side, "t", ReadOptions())) for side in series)
         return gl.compare(*sides, rng=rng, ordered=ordered).pvalue
 
-    streams = np.random.default_rng(0).spawn(100)
+    streams = np.random.default_rng(0).spawn(150)
     assert_levels([pvalue(rng, True) for rng in streams], exact=False)
     assert sum(pvalue(rng, False) <= 0.05 for rng in streams[:10]) >= 5
 

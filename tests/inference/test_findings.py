@@ -116,7 +116,7 @@ def test_a_change_of_spelling_gets_a_notice(old, new, words, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 def test_a_smooth_shift_gets_a_false_clause_in_at_most_5_percent_of_runs():
     rng, wrong = np.random.default_rng(0), []
     for _ in range(550):

@@ -245,7 +245,7 @@ def test_a_tolerance_does_not_excuse_a_small_segment_that_is_plainly_broken():
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 def test_the_bounds_on_the_share_of_rows_that_differ_hold():
     rng, truth = np.random.default_rng(0), 2 * stats.norm.cdf(0.4) - 1
     pairs = (rng.normal([[[0, 0]], [[0.8, 0]]], size=(2, 300, 2)) for _ in range(100))

@@ -45,7 +45,7 @@ LEANS = {
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize(("lean", "names"), LEANS.values(), ids=LEANS)
 def test_the_level_holds_where_the_given_columns_explain_everything(lean, names):
     rng = np.random.default_rng(0)
@@ -55,7 +55,7 @@ def test_the_level_holds_where_the_given_columns_explain_everything(lean, names)
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 def test_the_level_holds_with_groups():
     def visits(rng, north, first):
         people = shops(rng, 60, north).assign(person=np.arange(60) + first)

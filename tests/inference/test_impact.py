@@ -107,7 +107,7 @@ def test_without_a_target_the_metric_is_expected_from_the_inputs(unlabel):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_permutations")
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize("repeats", [1, 4], ids=["rows", "groups"])
 def test_the_intervals_cover(repeats):
     def draw(rng, long):

@@ -105,4 +105,4 @@ def test_numbers_that_name_groups_are_given_as_groups(stored, schools):
         x, y = rng.normal(size=schools)[school] + rng.normal(0, 0.5, (2, 200))
         return gl.independence_test(x, y, given=stored(school), n_permutations=99, rng=rng).pvalue
 
-    assert_levels([pvalue(rng) for rng in np.random.default_rng(0).spawn(100)], exact=False)
+    assert_levels([pvalue(rng) for rng in np.random.default_rng(0).spawn(150)], exact=False)
