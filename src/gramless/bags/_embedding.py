@@ -31,6 +31,11 @@ class MeanEmbedding:
     kernel : Kernel
         The kernel with its bandwidths set. Give it to any embedding that you compare with this one.
 
+    References
+    ----------
+    .. [1] A. Smola, A. Gretton, L. Song and B. Schölkopf, "A Hilbert space embedding for
+       distributions", Algorithmic Learning Theory, 2007.
+
     Examples
     --------
     >>> from gramless.bags import MeanEmbedding

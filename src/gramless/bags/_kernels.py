@@ -99,6 +99,10 @@ class SetKernel(BagKernel):
     normalize : bool, default False
         Scale each embedding to length 1.
 
+    References
+    ----------
+    .. [1] T. Gärtner, P. Flach, A. Kowalczyk and A. Smola, "Multi-instance kernels", ICML, 2002.
+
     Examples
     --------
     >>> from gramless.bags import SetKernel
@@ -171,6 +175,11 @@ class BagGaussian(BagDistanceKernel):
     normalize : bool, default False
         Scale each embedding to length 1.
 
+    References
+    ----------
+    .. [1] A. Christmann and I. Steinwart, "Universal kernels on non-standard input spaces", NIPS,
+       2010.
+
     Examples
     --------
     >>> from gramless.bags import BagGaussian
@@ -210,6 +219,11 @@ class BagExponential(BagDistanceKernel):
     normalize : bool, default False
         Scale each embedding to length 1.
 
+    References
+    ----------
+    .. [1] Z. Szabó, B. Sriperumbudur, B. Póczos and A. Gretton, "Learning theory for distribution
+       regression", JMLR 17, 2016.
+
     Examples
     --------
     >>> from gramless.bags import BagExponential
@@ -240,6 +254,11 @@ class BagCauchy(BagDistanceKernel):
     normalize : bool, default False
         Scale each embedding to length 1.
 
+    References
+    ----------
+    .. [1] Z. Szabó, B. Sriperumbudur, B. Póczos and A. Gretton, "Learning theory for distribution
+       regression", JMLR 17, 2016.
+
     Examples
     --------
     >>> from gramless.bags import BagCauchy
@@ -268,6 +287,11 @@ class BagInverseMultiquadric(BagDistanceKernel):
     normalize : bool, default False
         Scale each embedding to length 1.
 
+    References
+    ----------
+    .. [1] Z. Szabó, B. Sriperumbudur, B. Póczos and A. Gretton, "Learning theory for distribution
+       regression", JMLR 17, 2016.
+
     Examples
     --------
     >>> from gramless.bags import BagInverseMultiquadric
@@ -295,6 +319,11 @@ class BagStudent(BagDistanceKernel):
         the values are exact, and take time for every pair of rows.
     normalize : bool, default False
         Scale each embedding to length 1.
+
+    References
+    ----------
+    .. [1] Z. Szabó, B. Sriperumbudur, B. Póczos and A. Gretton, "Learning theory for distribution
+       regression", JMLR 17, 2016.
 
     Examples
     --------

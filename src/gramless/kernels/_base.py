@@ -41,6 +41,14 @@ class Kernel(ABC):
     characteristic : bool
         Whether the MMD is known to be 0 only for equal distributions of the columns it reads.
 
+    References
+    ----------
+    .. [1] N. Aronszajn, "Theory of reproducing kernels", Transactions of the American Mathematical
+       Society 68(3), 1950. It proves that sums and products of kernels are kernels.
+    .. [2] B. Sriperumbudur, A. Gretton, K. Fukumizu, B. Schölkopf and G. Lanckriet, "Hilbert space
+       embeddings and metrics on probability measures", JMLR 11, 2010. It says which kernels are
+       characteristic.
+
     Examples
     --------
     >>> from gramless.kernels import Linear

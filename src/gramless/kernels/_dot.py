@@ -138,6 +138,11 @@ class ExpDot(Kernel):
     scale : float, default 1
         A positive factor on the dot product. Lower it if the kernel overflows.
 
+    References
+    ----------
+    .. [1] I. Steinwart, "On the influence of the kernel on the consistency of support vector
+       machines", JMLR 2, 2001.
+
     Examples
     --------
     >>> from gramless.kernels import ExpDot
@@ -236,12 +241,18 @@ class Distance(Kernel):
     """The distance kernel, (‖x‖^q + ‖y‖^q − ‖x − y‖^q) / 2.
 
     Twice its squared MMD is the energy distance, and four times its HSIC is the squared distance
-    covariance (Sejdinovic, Sriperumbudur, Gretton and Fukumizu, 2013).
+    covariance.
 
     Parameters
     ----------
     exponent : float, default 1
         The exponent q, in (0, 2]. The kernel is characteristic below 2.
+
+    References
+    ----------
+    .. [1] D. Sejdinovic, B. Sriperumbudur, A. Gretton and K. Fukumizu, "Equivalence of
+       distance-based and RKHS-based statistics in hypothesis testing", Annals of Statistics 41(5),
+       2013.
 
     Examples
     --------

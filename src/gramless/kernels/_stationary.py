@@ -155,6 +155,11 @@ class Matern(Stationary):
     nu : {0.5, 1.5, 2.5}, default 2.5
         The smoothness.
 
+    References
+    ----------
+    .. [1] C. Rasmussen and C. Williams, "Gaussian Processes for Machine Learning", MIT Press, 2006.
+       See section 4.2.
+
     Examples
     --------
     >>> from gramless.kernels import Matern
@@ -187,6 +192,11 @@ class RationalQuadratic(Stationary):
     alpha : float, default 1
         A positive number. As it grows, the kernel approaches a single Gaussian.
 
+    References
+    ----------
+    .. [1] C. Rasmussen and C. Williams, "Gaussian Processes for Machine Learning", MIT Press, 2006.
+       See section 4.2.
+
     Examples
     --------
     >>> from gramless.kernels import RationalQuadratic
@@ -215,6 +225,11 @@ class InverseMultiquadric(Stationary):
     bandwidth : float or sequence of float, optional
         One length, or one for each column. By default, the median distance between distinct rows.
 
+    References
+    ----------
+    .. [1] C. Micchelli, "Interpolation of scattered data: distance matrices and conditionally
+       positive definite functions", Constructive Approximation 2, 1986.
+
     Examples
     --------
     >>> from gramless.kernels import InverseMultiquadric
@@ -238,6 +253,11 @@ class Periodic(Kernel):
         The period of every column, in the data's units.
     bandwidth : float, default 1
         The bandwidth on that circle, so it has no units.
+
+    References
+    ----------
+    .. [1] D. MacKay, "Introduction to Gaussian processes", in Neural Networks and Machine Learning,
+       Springer, 1998.
 
     Examples
     --------

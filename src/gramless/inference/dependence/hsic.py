@@ -36,8 +36,8 @@ def hsic(
         The kernel of each variable. Without one, a variable may be any table in memory, even with
         missing values, and gets a Gaussian kernel on its standardised columns.
     unbiased : bool, default False
-        Whether to leave out each row's pair with itself (Song et al., 2012). The estimate then
-        needs 4 rows, and can be negative.
+        Whether to leave out each row's pair with itself. The estimate then needs 4 rows, and
+        can be negative.
     normalize : bool, default False
         Whether to divide by √(HSIC(x, x) HSIC(y, y)). That is centred kernel alignment (CKA), which
         is at most 1, and 0 if a variable is constant.
@@ -54,6 +54,15 @@ def hsic(
     ------
     InputError
         If the variables differ in length or are too short, or one with a kernel has missing values.
+
+    References
+    ----------
+    .. [1] A. Gretton, O. Bousquet, A. Smola and B. Schölkopf, "Measuring statistical dependence
+       with Hilbert–Schmidt norms", Algorithmic Learning Theory, 2005.
+    .. [2] L. Song, A. Smola, A. Gretton, J. Bedo and K. Borgwardt, "Feature selection via
+       dependence maximization", JMLR 13, 2012. It has the unbiased estimate.
+    .. [3] C. Cortes, M. Mohri and A. Rostamizadeh, "Algorithms for learning kernels based on
+       centered alignment", JMLR 13, 2012.
 
     Examples
     --------

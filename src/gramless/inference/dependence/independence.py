@@ -148,6 +148,20 @@ def independence_test(
     Time and memory are linear in the number of rows. Under chosen kernels, HSIC and dHSIC are exact
     up to 20,000 rows. Other statistics come from low-rank factors, and err low.
 
+    References
+    ----------
+    .. [1] A. Gretton, K. Fukumizu, C. H. Teo, L. Song, B. Schölkopf and A. Smola, "A kernel
+       statistical test of independence", NIPS 20, 2008.
+    .. [2] N. Pfister, P. Bühlmann, B. Schölkopf and J. Peters, "Kernel-based tests for joint
+       independence", Journal of the Royal Statistical Society B 80(1), 2018. This is dHSIC.
+    .. [3] D. Sejdinovic, A. Gretton and W. Bergsma, "A kernel test for three-variable
+       interactions", NIPS, 2013. This is the test for `lancaster`.
+    .. [4] R. Shah and J. Peters, "The hardness of conditional independence testing and the
+       generalised covariance measure", Annals of Statistics 48(3), 2020. This is the test for
+       `given`.
+    .. [5] C. Domingo-Enrich, R. Dwivedi and L. Mackey, "Cheap permutation testing",
+       arXiv:2502.07672, 2025.
+
     Examples
     --------
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))

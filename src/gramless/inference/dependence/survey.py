@@ -107,6 +107,18 @@ def dependence(
         If the table can't be read, a named column is absent, or there are under 2 columns to test
         or under 4 rows (20 with `given`).
 
+    References
+    ----------
+    .. [1] A. Gretton, K. Fukumizu, C. H. Teo, L. Song, B. Schölkopf and A. Smola, "A kernel
+       statistical test of independence", NIPS 20, 2008.
+    .. [2] Y. Benjamini and Y. Hochberg, "Controlling the false discovery rate: a practical and
+       powerful approach to multiple testing", Journal of the Royal Statistical Society B 57(1),
+       1995.
+    .. [3] L. Fischer, T. Barry and A. Ramdas, "Multiple testing with anytime-valid Monte Carlo
+       p-values", arXiv:2404.15586, 2024. It lets each pair stop drawing permutations early.
+    .. [4] F. Bach and M. Jordan, "Kernel independent component analysis", JMLR 3, 2002. A pair's
+       strength is the kernel canonical correlation that it defines.
+
     Examples
     --------
     >>> x, noise, other = np.random.default_rng(0).normal(size=(3, 500))

@@ -55,6 +55,11 @@ def mmd(x: Any, y: Any, kernel: Any, unbiased: bool = True, *, backend: str = "a
         If a value is missing or infinite, the columns differ, or a sample has too few rows. The
         unbiased estimate needs 2.
 
+    References
+    ----------
+    .. [1] A. Gretton, K. Borgwardt, M. Rasch, B. Schölkopf and A. Smola, "A kernel two-sample
+       test", JMLR 13, 2012.
+
     Examples
     --------
     >>> from gramless.kernels import Gaussian
@@ -131,6 +136,20 @@ def mmd_test(
     -----
     NotCharacteristicWarning
         If the kernel can't tell some different distributions apart.
+
+    References
+    ----------
+    .. [1] A. Gretton, K. Borgwardt, M. Rasch, B. Schölkopf and A. Smola, "A kernel two-sample
+       test", JMLR 13, 2012. It has the statistic, and the "linear" method.
+    .. [2] C. Domingo-Enrich, R. Dwivedi and L. Mackey, "Cheap permutation testing",
+       arXiv:2502.07672, 2025. The two exact methods permute bins of rows in this way.
+    .. [3] C. Williams and M. Seeger, "Using the Nyström method to speed up kernel machines", NIPS
+       13, 2001.
+    .. [4] W. Zaremba, A. Gretton and M. Blaschko, "B-test: a non-parametric, low variance kernel
+       two-sample test", NIPS, 2013. This is the "block" method.
+    .. [5] A. Gretton, B. Sriperumbudur, D. Sejdinovic, H. Strathmann, S. Balakrishnan, M. Pontil
+       and K. Fukumizu, "Optimal kernel choice for large-scale two-sample tests", NIPS, 2012. It
+       gives the weights of a list of kernels.
 
     Examples
     --------

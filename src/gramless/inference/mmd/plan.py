@@ -31,6 +31,14 @@ class PowerPlan:
         The standard error of `mmd`, if that was estimated from a pilot. A pilot that is too small
         to reject knows next to nothing of the rows that would, which `rows_interval` shows.
 
+    References
+    ----------
+    .. [1] A. Gretton, B. Sriperumbudur, D. Sejdinovic, H. Strathmann, S. Balakrishnan, M. Pontil
+       and K. Fukumizu, "Optimal kernel choice for large-scale two-sample tests", NIPS, 2012. It
+       derives the Type II error of the linear test.
+    .. [2] W. Zaremba, A. Gretton and M. Blaschko, "B-test: a non-parametric, low variance kernel
+       two-sample test", NIPS, 2013.
+
     Examples
     --------
     >>> plan = PowerPlan(mmd=0.01, spread=0.5)

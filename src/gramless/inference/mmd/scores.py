@@ -41,7 +41,7 @@ class Score:
 
 
 def kid(real: Any, generated: Any, *, backend: str = "auto") -> Score:
-    """Estimate the kernel Inception distance (Bińkowski et al., 2018).
+    """Estimate the kernel Inception distance.
 
     It is the squared MMD of the kernel (⟨x, y⟩ / d + 1)³. It uses all pairs of rows, so it has the
     mean of the usual average over subsets, and less noise. It takes O((m + n)² d) time and O((m +
@@ -59,6 +59,11 @@ def kid(real: Any, generated: Any, *, backend: str = "auto") -> Score:
     Score
         The estimate and its standard error.
 
+    References
+    ----------
+    .. [1] M. Bińkowski, D. Sutherland, M. Arbel and A. Gretton, "Demystifying MMD GANs", ICLR,
+       2018.
+
     Examples
     --------
     >>> x, y = np.random.default_rng(0).normal(size=(2, 500, 16))
@@ -71,7 +76,7 @@ def kid(real: Any, generated: Any, *, backend: str = "auto") -> Score:
 
 
 def cmmd(real: Any, generated: Any, *, backend: str = "auto") -> Score:
-    """Estimate the CLIP maximum mean discrepancy (Jayasumana et al., 2024).
+    """Estimate the CLIP maximum mean discrepancy.
 
     It is 1,000 times the squared MMD of a Gaussian kernel of bandwidth 10. Rows are scaled to
     length 1, like the CLIP embeddings that it was made for. It costs as much as `kid`.
@@ -88,6 +93,11 @@ def cmmd(real: Any, generated: Any, *, backend: str = "auto") -> Score:
     -------
     Score
         The estimate and its standard error.
+
+    References
+    ----------
+    .. [1] S. Jayasumana, S. Ramalingam, A. Veit, D. Glasner, A. Chakrabarti and S. Kumar,
+       "Rethinking FID: towards a better evaluation metric for image generation", CVPR, 2024.
 
     Examples
     --------

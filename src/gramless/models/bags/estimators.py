@@ -60,6 +60,11 @@ class DistributionRegressor(GaussianProcess):
     warp, heteroscedastic : bool, default False
         As in `GaussianProcess`. The spread can follow only the prediction and its variance.
 
+    References
+    ----------
+    .. [1] Z. Szabó, A. Gretton, B. Póczos and B. Sriperumbudur, "Two-stage sampled learning theory
+       on distributions", AISTATS, 2015.
+
     Examples
     --------
     >>> import numpy as np
@@ -123,6 +128,12 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         The sorted class labels.
     regressor_ : DistributionRegressor
         The fitted regressor, with an output for each class, or a single one for two classes.
+
+    References
+    ----------
+    .. [1] Z.-H. Zhou, Y.-Y. Sun and Y.-F. Li, "Multi-instance learning by treating instances as
+       non-i.i.d. samples", ICML, 2009. The weights of rows within a bag are a smooth form of its
+       weights.
 
     Examples
     --------

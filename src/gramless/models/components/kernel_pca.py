@@ -66,6 +66,13 @@ class KernelPCA(Components):
     notices_ : list of str
         What the fit noticed about the data, such as columns that it left out.
 
+    References
+    ----------
+    .. [1] B. Schölkopf, A. Smola and K.-R. Müller, "Nonlinear component analysis as a kernel
+       eigenvalue problem", Neural Computation 10(5), 1998.
+    .. [2] G. Bakir, J. Weston and B. Schölkopf, "Learning to find pre-images", NIPS, 2003. This is
+       how `inverse_transform` works.
+
     Examples
     --------
     >>> import gramless as gl

@@ -74,6 +74,11 @@ class PCA(Components):
     notices_ : list of str
         What the fit noticed about the data, such as columns that it left out.
 
+    References
+    ----------
+    .. [1] K. Pearson, "On lines and planes of closest fit to systems of points in space",
+       Philosophical Magazine 2(11), 1901.
+
     Examples
     --------
     >>> import gramless as gl

@@ -28,8 +28,8 @@ class MessageOperator:
     """Learns a factor's messages for expectation propagation, and asks an oracle when unsure.
 
     Call it as you would the oracle. The answer is a Bayesian linear regression on random features
-    of a Gaussian kernel between the incoming messages' mean embeddings (Jitkrittum et al., 2015).
-    Time and memory for a message don't grow with those before.
+    of a Gaussian kernel between the incoming messages' mean embeddings. Time and memory for a
+    message don't grow with those before.
 
     Parameters
     ----------
@@ -49,6 +49,13 @@ class MessageOperator:
         The number of messages so far.
     asked : int
         How many of them went to the oracle.
+
+    References
+    ----------
+    .. [1] W. Jitkrittum, A. Gretton, N. Heess, S. M. A. Eslami, B. Lakshminarayanan, D. Sejdinovic
+       and Z. Szabó, "Kernel-based just-in-time learning for passing expectation propagation
+       messages", UAI, 2015.
+    .. [2] T. Minka, "Expectation propagation for approximate Bayesian inference", UAI, 2001.
 
     Examples
     --------

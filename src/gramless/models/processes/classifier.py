@@ -73,6 +73,11 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
     notices_ : list of str
         What the fit noticed about the data, such as columns that it left out.
 
+    References
+    ----------
+    .. [1] C. Williams and D. Barber, "Bayesian classification with Gaussian processes", IEEE
+       Transactions on Pattern Analysis and Machine Intelligence 20(12), 1998.
+
     Examples
     --------
     >>> import gramless as gl

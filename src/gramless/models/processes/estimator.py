@@ -86,6 +86,16 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     notices_ : list of str
         What the fit noticed about the data, such as columns that it left out.
 
+    References
+    ----------
+    .. [1] C. Rasmussen and C. Williams, "Gaussian Processes for Machine Learning", MIT Press, 2006.
+    .. [2] F. Schäfer, M. Katzfuss and H. Owhadi, "Sparse Cholesky factorization by Kullback–Leibler
+       minimization", SIAM Journal on Scientific Computing 43(3), 2021. This is the preconditioner
+       of "cg".
+    .. [3] A. Rudi, L. Carratino and L. Rosasco, "FALKON: an optimal large scale kernel method",
+       NIPS, 2017. This is the solver "nystrom".
+    .. [4] E. Snelson, C. Rasmussen and Z. Ghahramani, "Warped Gaussian processes", NIPS 16, 2004.
+
     Examples
     --------
     >>> import gramless as gl

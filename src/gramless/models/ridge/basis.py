@@ -38,8 +38,7 @@ class BasisRegression(Ridge):
     basis : {"polynomial", "fourier", "random_fourier"} or callable, default "polynomial"
         "polynomial" is all monomials up to degree `size`. "fourier" is `size` sines and cosines of
         each column. "random_fourier" is `size` of each in random directions, which approach the
-        Gaussian kernel (Rahimi and Recht, 2007). A function maps a 2-D array of rows to their
-        features.
+        Gaussian kernel. A function maps a 2-D array of rows to their features.
     size : int, optional
         By default it is chosen by leave-one-out, or is 256 for "random_fourier".
     penalty : float, optional
@@ -66,6 +65,12 @@ class BasisRegression(Ridge):
         The prediction where all features are 0.
     kernel_, penalty_, solver_, converged_, n_features_in_, feature_names_in_, notices_
         As in `KernelRidge`.
+
+    References
+    ----------
+    .. [1] A. Hoerl and R. Kennard, "Ridge regression: biased estimation for nonorthogonal
+       problems", Technometrics 12(1), 1970.
+    .. [2] A. Rahimi and B. Recht, "Random features for large-scale kernel machines", NIPS, 2007.
 
     Examples
     --------

@@ -196,6 +196,13 @@ class KernelRidge(Ridge):
     notices_ : list of str
         What the fit noticed about the data, such as columns that it left out.
 
+    References
+    ----------
+    .. [1] C. Saunders, A. Gammerman and V. Vovk, "Ridge regression learning algorithm in dual
+       variables", ICML, 1998.
+    .. [2] R. Rifkin and R. Lippert, "Notes on regularized least squares", MIT-CSAIL-TR-2007-025,
+       2007. It has the closed form of the leave-one-out error.
+
     Examples
     --------
     >>> import gramless as gl
