@@ -1,7 +1,7 @@
 """Checks of scalar arguments, each with one wording."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 
 import numpy as np
@@ -31,6 +31,12 @@ def share(name: str, value: object, *, or_zero: bool = False) -> float:
     if isinstance(value, Real) and (0 < float(value) < 1 or (or_zero and value == 0)):
         return float(value)
     raise InputError(f"{name} must lie between 0 and 1 (0.05 means 5%), but is {value!r}.")
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, but is {value!r}.")
+    return value
 
 
 def tolerances(given: object) -> dict[str, float]:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 
+from gramless.common import checks
 from gramless.common.device import INSTALL, OnDevice, interpreted, is_dense
 from gramless.common.errors import GpuMemoryError, InputError
 from gramless.engine import cluster
@@ -28,10 +29,8 @@ _failed_in: set[int] = set()
 
 def check_backend(name: str) -> str:
     """Return the back end that `name` stands for, or raise if it can't run here."""
-    if name not in (known := (*LOCAL, "dask")):
-        raise InputError(f"backend must be one of {', '.join(known)}, but is {name!r}.")
-    if name == "auto" and (name := os.environ.get(VARIABLE) or name) not in LOCAL:
-        raise InputError(f"{VARIABLE} must be one of {', '.join(LOCAL)}, but is {name!r}.")
+    if checks.one_of("backend", name, (*LOCAL, "dask")) == "auto":
+        name = checks.one_of(VARIABLE, os.environ.get(VARIABLE) or "auto", LOCAL)
     if name == "dask":
         cluster.client()
     if name == "triton" and (lack := _lack_of_triton() or (not interpreted() and _lack_of_a_gpu())):
@@ -42,8 +41,7 @@ def check_backend(name: str) -> str:
 @contextmanager
 def as_default(name: str) -> Iterator[None]:
     """Make "auto" stand for `name` within this context, on every thread."""
-    if name not in LOCAL:
-        raise InputError(f"backend must be one of {', '.join(LOCAL)}, but is {name!r}.")
+    checks.one_of("backend", name, LOCAL)
     before, os.environ[VARIABLE] = os.environ.get(VARIABLE, ""), check_backend(name)
     try:
         yield

@@ -1,7 +1,6 @@
 """What the estimators share: reading rows, and the kernel's fields as parameters."""
 
 import os
-from collections.abc import Collection
 from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
@@ -161,9 +160,3 @@ class Estimator(KernelParameters):
     def _more_rows(self, data: Any) -> Rows:
         check_is_fitted(self)
         return inputs.more_rows(self, data, self._design)
-
-
-def one_of(name: str, value: Any, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, but is {value!r}.")
-    return value

@@ -179,8 +179,7 @@ def mmd_test(
 
 
 def _check_method(method: str, kernel: Any, block_size: int | None) -> None:
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
+    checks.one_of("method", method, METHODS)
     if isinstance(kernel, list | tuple) and method not in ("linear", "block"):
         raise InputError("A list of kernels needs method='linear' or 'block'. Or add them up.")
     if block_size is not None:

@@ -17,7 +17,7 @@ from gramless.common.types import Floats, Ints, Seed
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.models import blocks, classes, inputs, solvers
-from gramless.models.base import Estimator, one_of
+from gramless.models.base import Estimator
 from gramless.models.design import extent
 from gramless.models.processes import laplace, learning, special_values, terms
 from gramless.models.relevance import relevance
@@ -207,7 +207,7 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
 
     def _condition(self, rows: Rows, codes: Ints, start: Expansion | None = None) -> Self:
         """Condition on these rows, and keep the kernel."""
-        name = one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
+        name = checks.one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
         if name == "auto":
             name = "cholesky" if len(rows) <= _MOST_DENSE_ROWS else "nystrom"
         self.solver_, self._extent = solvers.choose(name, len(rows)), extent(rows)

@@ -16,7 +16,7 @@ from gramless.kernels import Kernel, Matern
 from gramless.kernels._rows import Bag, Rows, as_rows
 from gramless.linalg import dense
 from gramless.models import inputs, solvers, storage
-from gramless.models.base import Estimator, one_of
+from gramless.models.base import Estimator
 from gramless.models.design import extent
 from gramless.models.processes import learning, varying_noise, warping
 from gramless.models.processes.forecasts import Departures, Forecasts
@@ -354,7 +354,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         )
 
     def _shuffled(self, rows: Rows, values: Floats) -> tuple[Rows, Floats, str]:
-        solver = one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
+        solver = checks.one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
         order, self._extent = checks.generator(self.rng).permutation(len(rows)), extent(rows)
         return rows.take(order), values[order], solvers.choose(solver, len(rows))
 

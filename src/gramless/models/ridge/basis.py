@@ -15,7 +15,6 @@ from gramless.common.types import Seed
 from gramless.kernels import FeatureMap, Gaussian, Kernel
 from gramless.kernels._stationary import Stationary
 from gramless.linalg import dense
-from gramless.models.base import one_of
 from gramless.models.ridge import leave_one_out, primal, tuning
 from gramless.models.ridge.estimator import Ridge
 from gramless.models.ridge.functions import Monomials, Waves
@@ -111,7 +110,7 @@ class BasisRegression(Ridge):
         return lambda _: kernel
 
     def _best_basis(self, sample: TuningSample) -> Kernel:
-        name = one_of("basis", self.basis, _SIZES)
+        name = checks.one_of("basis", self.basis, _SIZES)
         if sample.rows.values.dtype == object:
             raise InputError(
                 "A basis needs numbers and categories. For documents, use KernelRidge."

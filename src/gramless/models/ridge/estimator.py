@@ -16,7 +16,7 @@ from gramless.kernels import Gaussian, Kernel, Linear
 from gramless.kernels._base import Standardised
 from gramless.kernels._rows import Rows
 from gramless.models import inputs, solvers
-from gramless.models.base import Estimator, one_of
+from gramless.models.base import Estimator
 from gramless.models.ridge import primal, tuning
 from gramless.models.ridge.leave_one_out import TuningSample
 from gramless.models.scaling import Scaling, default_kernel, stretched
@@ -53,7 +53,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         """
         penalty = self.penalty
         penalty = None if penalty is None else checks.positive("penalty", penalty, or_zero=True)
-        solver = one_of("solver", self.solver, ["auto", "primal", *solvers.SOLVERS])
+        solver = checks.one_of("solver", self.solver, ["auto", "primal", *solvers.SOLVERS])
         rows, given = self._first_rows(X)
         sample = self._sample(rows, inputs.targets(self, y, len(rows)), sample_weight)
         dual = solvers.choose("auto" if solver == "primal" else solver, len(sample.rows))
