@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gramless.common.errors import ConvergenceWarning, InputError, NotCharacteristicWarning
+from gramless.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from gramless import bags, kernels
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from gramless.models.ridge.basis import BasisRegression
     from gramless.models.ridge.estimator import KernelRidge
 
-__version__ = "0.1.0"
 __all__ = [
     "PCA",
     "Alarm",

@@ -15,7 +15,7 @@ def test_exit_codes_and_text(run):
     assert (code, out.split(" (")[0], err) == (0, "No change found", "")
     code, out, _ = run("compare", "before.csv", "older.csv")
     assert code == 1
-    assert "Changed columns (1 of 5), with the share of rows that each tells apart\n  age " in out
+    assert "Changed columns (1 of 5)  p      rows told apart   what changed\n  age " in out
     assert run("compare", "before.csv", "older.csv", "--tolerance", 0.5)[0] == 0
     assert run("compare", "before.csv", "older.csv", "--exclude", "age,plan")[0] == 0
 

@@ -121,6 +121,9 @@ def test_users_text_stays_text_in_markdown(run):
     html = MarkdownIt("commonmark").enable("table").render(Path("out.md").read_text("utf-8"))
     assert set(re.findall(r"<(\w+)", html)) <= {
         "h2",
+        "h3",
+        "ul",
+        "li",
         "p",
         "table",
         "thead",

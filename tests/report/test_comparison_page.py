@@ -33,8 +33,8 @@ def test_the_page_is_whole_offline_and_fits_the_screen(result, open_page, width)
     drawn = page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
     assert drawn == [True] * (len(result.changed_columns) + len(result.changed_pairs) + 2)
     assert {SHOWN, "age", "income and spend"} <= set(page.locator("h3").all_text_contents())
-    assert page.locator("tbody tr").count() == 10
-    assert "Column gone was removed" in page.inner_text(".notices")
+    assert page.locator("section", has_text="Rows to look at").locator("tbody tr").count() == 10
+    assert page.locator("tr", has_text="gone").locator("td").inner_text().startswith("removed")
 
 
 def test_the_notebook_fragment_leaves_its_surroundings_alone(result, browser):
@@ -121,7 +121,7 @@ def test_a_page_of_groups_opens_with_one_short_table(open_page):
     rng = np.random.default_rng(0)
     table = {"shop": np.arange(1200) % 6, "x": rng.normal(size=1200) + (np.arange(1200) % 6 == 2)}
     page = open_page(gl.compare_by(table, "shop", rng=0).to_html(), 1280)
-    assert page.locator("table.groups tbody tr").count() == 6
+    assert page.locator("main > div > table tbody tr").count() == 6
     assert page.evaluate("document.documentElement.scrollHeight") < 1200
-    page.locator("table.groups a").nth(2).click()
+    page.locator("main > div > table a").nth(2).click()
     assert page.locator("#group-3 h1").is_visible()

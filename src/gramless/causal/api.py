@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
-from gramless.causal import committee
+from gramless.causal import charts, committee, page
 from gramless.causal.features import DirectionEvidence
+from gramless.causal.record import ALPHA, CauseEffectRecord, Direction
 from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
 from gramless.causal.variable import Variable
 from gramless.columns.parser import ColumnParser
-from gramless.common import checks
+from gramless.common import checks, privacy
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
 from gramless.inference.dependence.independence import independence_test
+from gramless.report.described import Described
+from gramless.report.document import Document
 from gramless.sources.memory import from_memory, index_notices
 from gramless.sources.names import require
 from gramless.sources.table import Table
@@ -24,13 +27,9 @@ from gramless.sources.table import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Direction: TypeAlias = Literal["x->y", "y->x", "undecided"]
-
 METHODS = (
     "committee", "combined", "rcc", "grci", "granularity", "anm", "location_scale", "embedding",
 )  # fmt: skip
-_ALPHA = 0.01
-"""Above this p-value the variables count as independent. It is a conventional strict level."""
 _MAX_PROBABILITY = 0.99
 """No direction is given a greater probability: a round figure, as the answer is never certain."""
 _MOST_SAMPLES = 5
@@ -38,7 +37,7 @@ _MOST_SAMPLES = 5
 
 
 @dataclass(frozen=True, eq=False)
-class CauseEffect:
+class CauseEffect(CauseEffectRecord, Described):
     """Which of two variables more likely causes the other, supposing that one of them does.
 
     Attributes
@@ -70,38 +69,20 @@ class CauseEffect:
     ('y->x', True, True)
     """
 
-    direction: Direction
-    probability: float
-    independence_pvalue: float = field(repr=False)
-    probabilities: dict[str, float] = field(repr=False)
-    rows: int = field(repr=False)
-    notices: list[str] = field(repr=False)
-    _names: tuple[str, str] = field(repr=False)
-    _sample: Floats = field(repr=False)
-    _evidence: tuple[DirectionEvidence, DirectionEvidence] = field(repr=False)
-    _scores: dict[str, float] = field(repr=False)
-
-    @property
-    def dependent(self) -> bool:
-        """Whether the test of independence rejects at the 1% level."""
-        return self.independence_pvalue <= _ALPHA
-
     def to_dict(self) -> dict[str, Any]:
         """Return the public fields as a dict, with the variables' names under "x" and "y"."""
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        public["notices"] = list(map(privacy.discreet, self.notices))
         return dict(zip("xy", self._names, strict=True)) | public
 
     def plot(self) -> Figure:
         """Return a Matplotlib figure of the fit in each direction, with its residuals."""
-        from gramless.report import cause
+        from gramless.report import figures
 
-        return cause.figure(self)
+        return figures.grid(charts.fits(self))
 
-    def to_html(self) -> str:
-        """Return the report as the text of an HTML page."""
-        from gramless.report import cause
-
-        return cause.page(self)
+    def _document(self) -> Document:
+        return page.document(self)
 
 
 def cause_effect(
@@ -138,6 +119,17 @@ def cause_effect(
     ------
     InputError
         If x and y differ in length, or fewer than 30 rows have both numbers.
+
+    References
+    ----------
+    .. [1] Hoyer, Janzing, Mooij, Peters and Schölkopf, "Nonlinear causal discovery with additive
+       noise models", NIPS 21, 2009.
+    .. [2] Immer, Schultheiss, Vogt, Schölkopf, Bühlmann and Marx, "On the identifiability and
+       estimation of causal location-scale noise models", ICML, 2023.
+    .. [3] Lopez-Paz, Muandet, Schölkopf and Tolstikhin, "Towards a learning theory of cause-effect
+       inference", ICML, 2015.
+    .. [4] Strobl and Lasko, "Identifying patient-specific root causes with the heteroscedastic
+       noise model", Journal of Computational Science, 2023.
 
     Examples
     --------
@@ -179,7 +171,7 @@ def of_columns(
     scores = {name: tells * sum(own[name] for own in each) / count for name in each[0]}
     odds = committee.log_odds(scores)
     pvalue = _independence_pvalue(np.concatenate(samples), generator)
-    final = odds[method] * (pvalue <= _ALPHA)
+    final = odds[method] * (pvalue <= ALPHA)
     direction: Direction = "x->y" if final > 0 else "y->x"
     decided = bool(final) and _probability(abs(final)) >= confidence
     by_shape = committee.log_odds(scores | {"granularity": 0.0})[method] * np.sign(final)

@@ -76,7 +76,7 @@ def main() -> None:
         with progress.one_job():
             # On Windows, Click would expand a glob that was quoted to keep it whole.
             app(prog_name="gramless", windows_expand_args=False)
-    except output.Verdict as verdict:
+    except output.ExitCode as verdict:
         sys.exit(*verdict.args)
     except SystemExit as stop:  # Click and Rich exit with 1 when a pipe breaks.
         for stream in filter(None, (sys.__stdout__, sys.__stderr__)):

@@ -29,13 +29,9 @@ def command(
     Exits with 0 whatever is found, and with 2 for trouble.
     """
     from gramless.causal.api import of_columns
-    from gramless.report.cause import lines
     from gramless.sources.names import plain_name
 
     output.check_report(report, [table])
     loaded = reading.table(table)
-    result = output.flagged(
-        of_columns(loaded, plain_name(x), plain_name(y), seed, method, confidence)
-    )
-    outcome = result.to_dict() if as_json else lines(result)
-    output.show(result.notices, outcome, report, result.to_html)
+    result = of_columns(loaded, plain_name(x), plain_name(y), seed, method, confidence)
+    output.show(result, as_json, report)

@@ -95,7 +95,7 @@ def command(
         raise InputError("Give two files, or one file and --by COLUMN.")
     paths = [before] if after is None else [before, after]
     options.use(context, backend)
-    output.check_report(report, [*paths, config], markdown=True)
+    output.check_report(report, [*paths, config])
     each_reading = reading.each(len(paths))
     backend = options.connect(context, scheduler, backend)
     tables = entrance.open_each(list(zip(paths, paths, each_reading, strict=True)), backend)
@@ -123,13 +123,11 @@ def command(
     }
     if by is None:
         tables = [replace(t, disposable=True) if isinstance(t, Table) else t for t in tables]
-        result: Any = output.flagged(compare(tables[0], tables[1], alpha, **settings))
+        result: Any = compare(tables[0], tables[1], alpha, **settings)
     else:
         result = by_column.compare_by(tables[0], by, alpha, **settings)
-        for one in result.groups.values():
-            output.flagged(one)
-    output.show_comparison(result, as_json, report, show_rows)
-    raise output.Verdict(int(result.reject))
+    output.show(result, as_json, report, show_rows=show_rows)
+    raise output.ExitCode(int(result.reject))
 
 
 def _during(

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -47,11 +48,12 @@ def _write_orders(path: Path) -> None:
 def _find_incidents(seed: int) -> None:
     from gramless.cli.demo_orders import orders
     from gramless.inference.history.api import history
-    from gramless.report.history import text
 
-    output.show_lines([])
+    output.print_text("\n")
     output.notify("A made-up shop's orders, with two planted faults: which days went wrong?")
-    output.show_lines(text.incidents(history(orders(), "ordered", rng=seed)._outcome))
+    found = history(orders(), "ordered", rng=seed)._summary()
+    # The last block is a command to look closer, which these orders have no file for.
+    output.show_document(replace(found, blocks=found.blocks[:-1]))
     output.notify("To try it yourself: gramless demo --orders orders.csv")
     output.notify("And then: gramless history orders.csv --time ordered --report history.html")
 
@@ -77,4 +79,4 @@ def _compare_patients(report: Path | None, as_json: bool, seed: int) -> None:
         for rows, label in ((~older, "under 50"), (older, "50 and over"))
     )
     result = compare(before, after, rng=seed)
-    output.show_comparison(result, as_json, report)
+    output.show(result, as_json, report)

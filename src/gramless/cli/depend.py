@@ -43,7 +43,6 @@ def command(
     Exits with 0 whatever is found, and with 2 for trouble.
     """
     from gramless.inference.dependence.survey import dependence
-    from gramless.report.dependence.text import lines
 
     options.use(context, backend)
     output.check_report(report, [table])
@@ -60,6 +59,4 @@ def command(
     result = dependence(
         loaded, target, seed, joint=joint, alpha=alpha, groups=groups, ordered=order, **listed
     )
-    output.flagged(result)
-    outcome = result.to_dict() if as_json else lines(result)
-    output.show(result.notices, outcome, report, result.to_html)
+    output.show(result, as_json, report)

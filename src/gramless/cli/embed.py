@@ -37,9 +37,10 @@ def command(
 ) -> None:
     """Write each row's kernel principal components, and plot the first two."""
     from gramless.columns.schema import Roles
+    from gramless.models.components import charts
     from gramless.models.components.embedding import colours, drivers_of, embed
     from gramless.models.components.kernel_pca import KernelPCA
-    from gramless.report.models import charts, sheet
+    from gramless.report import sheet
 
     beside = to.with_suffix(".png") if to and to.name and not plot else None
     taken = beside is not None and beside.exists()
@@ -76,5 +77,8 @@ def command(
         output.notify(f"{beside} is left as it is. To replace it, name it with --plot.")
         return
     if plot:
-        atomic.write(plot, charts.components(scores, shares, colour, plot.suffix[1:].lower()))
+        from gramless.report.figures import as_file
+
+        chart = charts.components(scores, shares, colour)
+        atomic.write(plot, as_file(chart, plot.suffix[1:].lower(), dpi=130))
     output.notify(f"The plot is in {plot}." if plot else "For a plot, name a file with --plot.")

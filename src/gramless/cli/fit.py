@@ -44,17 +44,12 @@ def command(
     from gramless.models import storage
     from gramless.models.bags.estimators import DistributionRegressor
     from gramless.models.evaluation import Judged, evaluate, evaluate_classes, has_labels
+    from gramless.models.page import EvaluationReport
     from gramless.models.processes.classifier import GaussianProcessClassifier
     from gramless.models.processes.estimator import GaussianProcess
-    from gramless.report.models import text
     from gramless.sources import formats
     from gramless.sources.locations import Location
     from gramless.sources.names import as_spelt, plain_name
-
-    def page() -> str:
-        from gramless.report.models import html
-
-        return html.page(result)
 
     if bag is not None and kernel is not None:
         raise InputError("With --bag, the model chooses its own kernel. Leave out --kernel.")
@@ -79,8 +74,7 @@ def command(
             model = estimator(kernel, solver=solver, rng=seed, warp=True, heteroscedastic=True)
             result = evaluate(model, loaded, target, roles, ordered=ordered)
             stored = model._stored(target, roles.groups)
-    output.flagged(result)
     if to is not None:
         storage.save(stored, to)
-    output.show(result.notices, result.to_dict() if as_json else text.lines(result), report, page)
+    output.show(EvaluationReport(result), as_json, report)
     output.notify(f"The model is in {to}." if to else "The model was not saved: -o names a file.")

@@ -66,10 +66,9 @@ def command(
     from gramless.inference.history import api
     from gramless.inference.history.conditions.conditions import Conditions
     from gramless.inference.history.describing import command
-    from gramless.report.history import text
     from gramless.sources import entrance
 
-    output.check_report(report, [table, state, config], markdown=True)
+    output.check_report(report, [table, state, config])
     output.check_output("--state", state, [table])
     how, backend = reading.each(1)[0], options.connect(context, scheduler)
     with output.alone(state):
@@ -94,24 +93,11 @@ def command(
         if rows is not None:
             found._add(rows, command.source_of(table, how))
 
-        notices = list(map(output.with_flags, found.notices))
-        summary: dict[str, Any] = found.to_dict() | {"notices": notices}
-        shown = summary if as_json else text.lines(found._outcome)
-        output.show(notices, shown, report, lambda: _page(found, notices, report))
+        output.show(found, as_json, report)
         # The state is saved last, so that a run that is killed leaves its alarm to the next.
         if state:
             found.save(state)
-    raise output.Verdict(int(summary["alarm"]))
-
-
-def _page(found: History, notices: list[str], report: Path | None) -> str:
-    from gramless.report.history import markdown
-
-    if output.is_markdown(report):
-        return markdown.document(found._outcome, notices)
-    from gramless.report.history import html  # It loads Matplotlib, which takes a while.
-
-    return html.page(found._outcome, notices)
+    raise output.ExitCode(int(found.to_dict()["alarm"]))
 
 
 def _refuse_changes(resumed: History, given: dict[str, Any], path: Path) -> None:

@@ -44,8 +44,7 @@ def command(
 
     Exits with 1 after any alarm, or else with 2 for trouble or a malformed line, and otherwise 0.
     """
-    from gramless.inference.monitor import job
-    from gramless.report.monitor import ending
+    from gramless.inference.monitor import job, page
 
     of_reference, of_stream = reading.each(2)
     named = {"include": include, "exclude": exclude, "categorical": categorical}
@@ -73,15 +72,15 @@ def command(
         totals = {"alarms": alarms, "malformed": malformed, "rows": monitor.rows}
         output.show_event({"event": "end", "alarm": alarms > 0, **totals})
     else:
-        output.show_lines(ending(alarms, monitor.rows - before, monitor.rows))
-    raise output.Verdict(1 if alarms else 2 if malformed else 0)
+        output.show_document(page.ending(alarms, monitor.rows - before, monitor.rows))
+    raise output.ExitCode(1 if alarms else 2 if malformed else 0)
 
 
 def _show(event: Any, as_json: bool) -> str:
     """Returns the kind of event."""
+    from gramless.inference.monitor import page
     from gramless.inference.monitor.alarm import Alarm
     from gramless.inference.monitor.job import Saved
-    from gramless.report import monitor
 
     if isinstance(event, str):
         output.notify(event)
@@ -93,7 +92,7 @@ def _show(event: Any, as_json: bool) -> str:
         output.show_event({"event": kind, **fields})
     if not isinstance(event, Alarm):
         if not (as_json and isinstance(event, Saved)):
-            output.notify(monitor.notice(event))
+            output.notify(page.notice(event))
     elif not as_json:
-        output.show_lines(monitor.alarm(event))
+        output.show_document(page.alarm(event))
     return kind

@@ -9,36 +9,32 @@ import re
 import select
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from gramless.common import atomic
 from gramless.common.errors import InputError
-from gramless.common.privacy import Quoting
+from gramless.common.privacy import Quoting, discreet
 from gramless.common.secrets import redacted
-
-if TYPE_CHECKING:
-    from gramless.report.lines import Line
+from gramless.report.document import Document, printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
 Report = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE",
-        help="Also write an HTML page. compare and history write Markdown to an .md file.",
-    ),
+    typer.Option(metavar="FILE", help="Also write an HTML page, or Markdown to an .md file."),
 ]
 Sheet = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here, and don't print it."),
 ]
 
+_MARKDOWN = ".md", ".markdown"
 _FLAGS = {"table_name": "table", "n_components": "components"}
 _CHECKED = (
     "alarm_rate|alpha|backend|confidence|decimal|encoding|level|method|n_components|run_length|skip|solver"
@@ -51,7 +47,7 @@ _ARGUMENT = re.compile(
 _broken: set[int] = set()
 
 
-class Verdict(Exception):
+class ExitCode(Exception):
     """Ends a command with its own exit code. Nothing else may end it with 1."""
 
 
@@ -66,16 +62,8 @@ def with_flags(message: str) -> str:
     return Quoting(found, with_flags(message.discreet)) if isinstance(message, Quoting) else found
 
 
-def flagged(result: Any) -> Any:
-    """Rewrite a result's notices with flags, for its JSON and its page."""
-    result.notices[:] = map(with_flags, result.notices)
-    return result
-
-
 def notify(message: str) -> None:
     """A standard error that is closed or full changes neither the result nor the exit code."""
-    from gramless.report.lines import printable
-
     for argument in sys.argv[1:]:  # A URL may have been given where a file was wanted.
         for typed in argument, argument.partition("=")[2] * argument.startswith("--"):
             for form in typed, str(Path(typed)):
@@ -150,36 +138,35 @@ def check_sheet(path: Path | None, inputs: Sequence[Path | str]) -> None:
         raise InputError(f"--output is written as CSV, or with --json as JSON, but is {path}.")
 
 
-def is_markdown(report: Path | None) -> bool:
-    return report is not None and report.suffix.lower() in (".md", ".markdown")
-
-
-def check_report(
-    report: Path | None, inputs: Sequence[Path | str | None], *, markdown: bool = False
-) -> None:
+def check_report(report: Path | None, inputs: Sequence[Path | str | None]) -> None:
     check_output("--report", report, inputs)
-    if markdown and is_markdown(report):
-        return
-    if report and report.is_file() and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--report would overwrite {report}, which is not an .html file.")
+    if report and report.is_file() and report.suffix.lower() not in (".html", ".htm", *_MARKDOWN):
+        raise InputError(f"--report would overwrite {report}, which is not an .html or .md file.")
 
 
-def show(
-    notices: Iterable[str],
-    outcome: Iterable[Line] | dict[str, Any],
-    report: Path | None,
-    page: Callable[[], str],
-) -> None:
-    """The outcome is lines of text, or a dict to print as JSON."""
-    for notice in dict.fromkeys(notices):
+def show(result: Any, as_json: bool, report: Path | None, **options: Any) -> None:
+    """Print a `Described` result, and write its report with the `options` of its document."""
+    from gramless.report import html, markdown
+
+    for notice in dict.fromkeys(result.notices):
         notify(notice)
-    if isinstance(outcome, dict):
-        _print(json.dumps(outcome, indent=2, allow_nan=False) + "\n")
+    if as_json:
+        print_text(json.dumps(_json_with_flags(result.to_dict()), indent=2, allow_nan=False) + "\n")
     else:
-        show_lines(outcome)
+        show_document(result._summary())
     if report is not None:
-        atomic.write(report, page().encode())
+        document = result._document(**options)
+        document = replace(document, notices=list(map(with_flags, document.notices)))
+        render = markdown.render if report.suffix.lower() in _MARKDOWN else html.page
+        atomic.write(report, render(document).encode())
         notify(f"The report is in {report}.")
+
+
+def _json_with_flags(fields: dict[str, Any]) -> dict[str, Any]:
+    found = fields | {"notices": [with_flags(discreet(notice)) for notice in fields["notices"]]}
+    if "groups" in fields:
+        found["groups"] = {name: _json_with_flags(own) for name, own in fields["groups"].items()}
+    return found
 
 
 def show_sheet(
@@ -189,7 +176,7 @@ def show_sheet(
 
     JSON is laid out by columns, so it takes the whole sheet as one part.
     """
-    from gramless.report.models.sheet import as_csv
+    from gramless.report.sheet import as_csv
 
     to_terminal = to is None and sys.stdout.isatty()
     texts = (
@@ -205,38 +192,27 @@ def show_sheet(
     if isinstance(sys.stdout, io.TextIOWrapper):  # Data is UTF-8, whatever the terminal is.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     for text in texts:
-        _print(text)
+        print_text(text)
         if reader_is_gone():
             return
 
 
-def show_lines(lines: Iterable[Line]) -> None:
+def show_document(document: Document) -> None:
     from rich.console import Console
 
-    from gramless.report.lines import styled
+    from gramless.report.terminal import styled
 
     console = Console(soft_wrap=True)
     with console.capture() as printed:
-        console.print(styled(lines))
-    _print(printed.get())
+        console.print(styled(document))
+    print_text(printed.get())
 
 
 def show_event(event: dict[str, Any]) -> None:
-    _print(json.dumps(event, allow_nan=False) + "\n")
+    print_text(json.dumps(event, allow_nan=False) + "\n")
 
 
-def show_comparison(
-    result: Any, as_json: bool, report: Path | None, show_rows: bool = False
-) -> None:
-    """Show a comparison of two tables, or of the groups of one."""
-    from gramless.report.compare import text
-
-    each = list(result.groups.values()) if hasattr(result, "groups") else [result]
-    page = result.to_markdown if is_markdown(report) else partial(result.to_html, show_rows)
-    show(result.notices, result.to_dict() if as_json else text.of_all(each), report, page)
-
-
-def _print(text: str) -> None:
+def print_text(text: str) -> None:
     """A reader that stops early, such as `head`, changes neither the exit code nor the report."""
     try:
         print(text, end="", flush=True)

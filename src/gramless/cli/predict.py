@@ -29,7 +29,7 @@ def command(
     """Write each row's or bag's prediction, with an interval or its classes' probabilities."""
     from gramless.common import checks
     from gramless.models.predictions import Predictor
-    from gramless.report.models import sheet
+    from gramless.report import sheet
     from gramless.sources import entrance
     from gramless.sources.partitions import Dataset
 

@@ -1,1 +1,1 @@
-"""Results as terminal text, plots and HTML."""
+"""A `Document` for the terminal, in Markdown and as a page. This layer knows no result."""

@@ -3,56 +3,64 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
 
 import matplotlib as mpl
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
-from gramless.common.types import Floats
 from gramless.report import marks
+from gramless.report.document import Chart
 
-Drawing: TypeAlias = Callable[[Figure | SubFigure], None]
+_ACROSS = 3
+_TITLE = 0.3
+"""The height of a title in inches."""
 
-WIDTH, HEIGHT = 3.7, 2.4
-"""The size of one chart in inches, chosen by eye."""
 
-
-def null_figure(statistics: Floats, observed: float, name: str) -> Figure:
-    with style():
-        figure = Figure((1.3 * WIDTH, 1.3 * HEIGHT), layout="constrained")
-        marks.null(figure.subplots(), statistics, observed, name)
+def grid(
+    panels: Sequence[tuple[str, Chart]], title: str = "", key: Mapping[str, str] | None = None
+) -> Figure:
+    """Return one figure of some charts of one size, each under its title."""
+    across, down = min(len(panels), _ACROSS), -(-len(panels) // _ACROSS)
+    width, height = panels[0][1].size
+    with _style():
+        size = width * across, (height + _TITLE) * down + _TITLE
+        figure = Figure(size, layout="constrained")
+        figure.suptitle(marks.label(title, int(13 * size[0])), weight="bold")  # Letters an inch
+        cells = figure.subfigures(down, across, squeeze=False).ravel()
+        for (name, chart), cell in zip(panels, cells, strict=False):
+            cell.suptitle(marks.label(name, 48))
+            chart.draw(cell)
+        if key:
+            patches = [Patch(color=colour, label=meaning) for colour, meaning in key.items()]
+            figure.legend(handles=patches, loc="outside lower center", ncols=2, frameon=False)
     return figure
 
 
-def as_image(draw: Drawing, size: tuple[float, float] = (WIDTH, HEIGHT)) -> str:
-    """Draw a figure, and return it as the data URL of an SVG.
+def as_image(chart: Chart) -> str:
+    """Draw a chart, and return it as the data URL of an SVG.
 
     As an image it can run no script, and the browser sets its text.
     """
-    with drawing():
-        figure, svg = Figure(size, layout="constrained"), io.BytesIO()
-        draw(figure)
-        figure.savefig(svg, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    svg = as_file(chart, "svg", 170, metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
-@contextmanager
-def drawing() -> Iterator[None]:
-    """Apply the style, and silence warnings about letters of users' text that the font lacks.
-
-    It only helps a figure that is also saved within the block.
-    """
-    with style(), warnings.catch_warnings():
+def as_file(chart: Chart, form: str, dpi: int, metadata: dict[str, None] | None = None) -> bytes:
+    """Draw a chart, without warnings about letters of users' text that the font lacks."""
+    with _style(), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from|Matplotlib currently does not support"
         )
-        yield
+        figure, image = Figure(chart.size, layout="constrained"), io.BytesIO()
+        chart.draw(figure)
+        figure.savefig(image, format=form, dpi=dpi, metadata=metadata)
+    return image.getvalue()
 
 
 @contextmanager
-def style() -> Iterator[None]:
+def _style() -> Iterator[None]:
     with mpl.rc_context(
         {
             "font.size": 9,

@@ -1,24 +1,30 @@
-"""What all charts share: labels, scales, and a place on an axis for any sort of column."""
+"""What all charts share: labels, scales, and a place on an axis for any sort of column.
+
+Charts draw on axes that they are handed, so that Matplotlib loads only when one is drawn.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from gramless.columns.base import Encoded
 from gramless.columns.number import Numbers
 from gramless.common import wording
 from gramless.common.types import Floats
-from gramless.report.lines import printable
+from gramless.report.document import Canvas, Chart, printable
 
-AxisFormatter: TypeAlias = Callable[[Axes, str], None]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+AxisFormatter: TypeAlias = Callable[["Axes", str], None]
 """A function that sets the scale and the ticks of the "x" or the "y" axis."""
 
 BLUE, ORANGE, INK = "#2f6db3", "#e0701a", "#3d4450"
-_LETTER = 5.8
-"""The width of a digit in points, in the font of the charts."""
+_ROUND = [1, 2, 5, 10]
 MOST_CATEGORIES = 8
 _MOST_POINTS = 1200
 """The most categories on an axis, and points in a scatter plot. Both are round figures, chosen by
@@ -47,33 +53,33 @@ def extent(present: Floats) -> tuple[float, float, bool]:
     return low, high, bool(low > 0 and high > 50 * low and high - middle > 6 * (middle - low))
 
 
-class _ApartLocator(MaxNLocator):
-    """Leaves out ticks of a horizontal axis until their labels have room."""
-
-    def __call__(self) -> Any:
-        axis: Any = self.axis
-        ticks, (low, high) = np.asarray(super().__call__()), axis.get_view_interval()
-        ticks = ticks[(ticks >= low) & (ticks <= high)]
-        if len(ticks) < 2:
-            return ticks
-        letters = max(len(axis.get_major_formatter()(tick)) for tick in ticks) + 1.5
-        room = (
-            axis.axes.bbox.width * 72 / axis.axes.figure.dpi * (ticks[1] - ticks[0]) / (high - low)
-        )
-        return ticks[:: int(np.ceil(letters * _LETTER / room))]
-
-
 def scale(axes: Axes, which: str, logarithmic: bool, kind: type[Numbers] = Numbers) -> None:
+    """Set the scale of the "x" or the "y" axis, and write its ticks as a kind of column does."""
+    from gramless.report.ticks import ApartLocator
+
     dates = kind.kind == "time"
+    digits = slice(10 if dates else None)
+    ticks(axes, which, 2 if dates else 5, lambda value: kind.write(value, 10)[digits], logarithmic)
+    if which == "x" and not logarithmic:
+        axes.xaxis.set_major_locator(ApartLocator(2 if dates else 5, steps=_ROUND))
+
+
+def ticks(
+    axes: Axes, which: str, most: int, write: Callable[[float], str], logarithmic: bool = False
+) -> None:
+    """Put ticks at round numbers on the "x" or the "y" axis."""
     axis = getattr(axes, f"{which}axis")
     if logarithmic:
         axes.set(**{f"{which}scale": "log"})
-        axis.set_minor_formatter(NullFormatter())
+        axis.set_minor_formatter("")
     else:
-        locator = _ApartLocator if which == "x" else MaxNLocator
-        axis.set_major_locator(locator(2 if dates else 5, steps=[1, 2, 5, 10]))
-    digits = slice(10 if dates else None)
-    axis.set_major_formatter(FuncFormatter(lambda v, _: kind.write(v, 10)[digits]))
+        axis.get_major_locator().set_params(nbins=most, steps=_ROUND)
+    axis.set_major_formatter(lambda value, _: write(value))
+
+
+def shares(axes: Axes, which: str, most: int = 5) -> None:
+    """Write the ticks of the "x" or the "y" axis as percentages."""
+    ticks(axes, which, most, lambda share: f"{100 * share:z.6g}%")
 
 
 def positions(encoded: Encoded, longest: int, feature: int = 0) -> tuple[Floats, AxisFormatter]:
@@ -122,8 +128,14 @@ def spread(
     return values, lambda axes, which: scale(axes, which, logarithmic, kind)
 
 
-def null(axes: Axes, statistics: Floats, observed: float, name: str) -> None:
-    """Draw a histogram of the null distribution, with a line at the observed statistic."""
+def null(statistics: Floats, observed: float, name: str) -> Chart:
+    """Return a histogram of the null distribution, with a line at the observed statistic."""
+    description = "Histogram of the null distribution, with the observed value"
+    return Chart(description, partial(_null, statistics, observed, name), (4.4, 2.6))
+
+
+def _null(statistics: Floats, observed: float, name: str, canvas: Canvas) -> None:
+    axes = canvas.subplots()
     axes.hist(statistics, 40, color="#aab2bf")
     low, high = float(statistics.min()), float(statistics.max())
     axes.set_ylim(0, 1.2 * axes.get_ylim()[1])

@@ -11,12 +11,15 @@ from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel
-from gramless.inference.compare import division, majority
+from gramless.inference.compare import division, majority, page
 from gramless.inference.compare.api import LEAST_ALPHA, compare
 from gramless.inference.compare.division import Division
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.streamed import is_worth_it
 from gramless.inference.compare.whole_table import Rest, WholeTable
+from gramless.report import html
+from gramless.report.described import Described
+from gramless.report.document import Document
 from gramless.sources import entrance
 from gramless.sources.names import as_spelt, plain_name, plain_names, require
 from gramless.sources.options import PER_TABLE, ReadOptions
@@ -28,7 +31,7 @@ _GROUPS_AT_ONCE = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupComparison:
+class GroupComparison(Described):
     """The outcome of `compare_by`. Print it for a summary.
 
     Attributes
@@ -98,26 +101,13 @@ class GroupComparison:
         str
             The page.
         """
-        from gramless.report.compare.html import page
+        return html.page(self._document(show_rows))
 
-        return page(list(self.groups.values()), show_rows)
+    def _document(self, show_rows: bool = False) -> Document:
+        return page.of_groups(list(self.groups.values()), report=True, show_rows=show_rows)
 
-    def to_markdown(self) -> str:
-        """Return the table of the groups as Markdown."""
-        from gramless.report.compare.markdown import of_groups
-
-        return of_groups(self)
-
-    def _repr_html_(self) -> str:
-        from gramless.report.compare.html import in_notebook
-
-        return in_notebook(*self.groups.values())
-
-    def __str__(self) -> str:
-        from gramless.report.compare.text import of_all
-        from gramless.report.lines import plain
-
-        return plain(of_all(list(self.groups.values())), self.notices)
+    def _summary(self) -> Document:
+        return page.of_groups(list(self.groups.values()), report=False)
 
     def __repr__(self) -> str:
         differing = [name for name, one in self.groups.items() if one.reject]
@@ -156,6 +146,11 @@ def compare_by(
     ------
     InputError
         If `by` has too few or too many values, or for any of the reasons of `compare`.
+
+    References
+    ----------
+    .. [1] Dunn, "Multiple comparisons among means", Journal of the American Statistical
+       Association, 1961.
 
     Examples
     --------

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from gramless.explain.impact.metrics import METRICS
 from gramless.inference.compare.conditional.impact import Impact
-from gramless.inference.compare.result import Comparison
+from gramless.inference.compare.record import ComparisonRecord
+
+_Result = TypeVar("_Result", bound=ComparisonRecord)
 
 _MOST_UNPREDICTED = 0.1
 """With more rows newly unpredicted, the metric of the others says too little. It is a judgement."""
 
 
-def decided(result: Comparison) -> Comparison:
+def decided(result: _Result) -> _Result:
     """Return the result with the verdict that its p-value, limits and problems give."""
     fails = result.pvalue <= result.alpha and not result.tolerated
     if result.impact and result.max_loss is not None:
@@ -36,7 +39,7 @@ def loss_verdict(impact: Impact, limit: float) -> str:
 
 
 def is_tolerated(
-    result: Comparison, own: Mapping[str, float], without_them: Callable[[], Comparison]
+    result: ComparisonRecord, own: Mapping[str, float], without_them: Callable[[], ComparisonRecord]
 ) -> bool:
     """Judge each column that has a tolerance by it, and the others by a test of their own."""
     overall = result.tolerance or 0

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 MAX_RANK = 1024
 """The largest rank r of a kernel's factor. It is a round limit, as time grows with r²."""
+_MOST_DRAWN = 6
+"""The most pairs of witnesses that are drawn, which fill two rows of three."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,9 +79,14 @@ class Witnesses:
 
     def plot(self) -> Figure:
         """Return a Matplotlib figure of up to six pairs: the data, f, g, and f(x) against g(y)."""
-        from gramless.report.dependence.plots import witnesses_figure
+        from gramless.inference.dependence import charts
+        from gramless.report import figures
 
-        return witnesses_figure(self)
+        f, g, panels = self.f.on_data(), self.g.on_data(), []
+        for k, value in enumerate(self.values[:_MOST_DRAWN]):
+            title = f"Pair {k + 1}: value {value:.3g}, correlation {self.correlations[k]:.2f}"
+            panels.append((title, charts.functions(self.f.sample, f[:, k], self.g.sample, g[:, k])))
+        return figures.grid(panels)
 
 
 class CovarianceOperator:
@@ -97,6 +104,11 @@ class CovarianceOperator:
         The kernel of each variable. The default is as for `hsic`.
     backend : str, default "auto"
         Where kernel sums run, as for `hsic`.
+
+    References
+    ----------
+    .. [1] Gretton, Herbrich, Smola, Bousquet and Schölkopf, "Kernel methods for measuring
+       independence", Journal of Machine Learning Research, 2005.
 
     Examples
     --------
@@ -172,7 +184,7 @@ class CovarianceOperator:
         return self._witnesses(n_components, [np.eye(len(f.lower)) for f in self._factors])
 
     def cca(self, n_components: int = 1, regularization: float = 0.01) -> Witnesses:
-        """Run kernel canonical correlation analysis (Bach and Jordan, 2002).
+        """Run kernel canonical correlation analysis [1]_.
 
         It maximises cov(f, g) subject to var f + λ‖f‖² = 1, and the same for g.
 
@@ -187,6 +199,11 @@ class CovarianceOperator:
         -------
         Witnesses
             The pairs, with their regularised correlations as `values`.
+
+        References
+        ----------
+        .. [1] Bach and Jordan, "Kernel independent component analysis", Journal of Machine Learning
+           Research, 2002.
         """
         share, whitening = checks.positive("regularization", regularization), []
         for side in self._sides:
@@ -249,9 +266,8 @@ def coco(
     """Compute the constrained covariance, and the functions that attain it.
 
     COCO is the largest covariance of f(x) and g(y), over functions of norm 1 in the kernels' spaces
-    (Gretton, Herbrich, Smola, Bousquet and Schölkopf, 2005). Further components are the next
-    singular values of the `CovarianceOperator`, which has the costs. The squares of all of them sum
-    to `hsic`.
+    [1]_. Further components are the next singular values of the `CovarianceOperator`, which has the
+    costs. The squares of all of them sum to `hsic`.
 
     Parameters
     ----------
@@ -268,6 +284,11 @@ def coco(
     -------
     Witnesses
         The pairs of functions. COCO itself is ``values[0]``.
+
+    References
+    ----------
+    .. [1] Gretton, Herbrich, Smola, Bousquet and Schölkopf, "Kernel methods for measuring
+       independence", Journal of Machine Learning Research, 2005.
 
     Examples
     --------

@@ -21,8 +21,9 @@ from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import discovery, independence, setting, variables
 from gramless.inference.dependence.independence import IndependenceResult
 from gramless.inference.dependence.pairs import PreparedPairs
+from gramless.inference.dependence.record import ColumnPair
 from gramless.inference.dependence.setting import Setting
-from gramless.inference.dependence.survey_result import ColumnPair, Dependence
+from gramless.inference.dependence.survey_result import Dependence
 from gramless.resampling import identifiers, units
 from gramless.sources import entrance
 from gramless.sources.memory import from_memory

@@ -6,34 +6,20 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from gramless.common import privacy
-from gramless.inference.dependence.independence import IndependenceResult
-from gramless.inference.dependence.pairs import PreparedPairs
+from gramless.inference.dependence import charts, page
+from gramless.inference.dependence.record import DependenceRecord
+from gramless.report.described import Described
+from gramless.report.document import Document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True)
-class ColumnPair:
-    """The test of two columns. `Dependence` describes its fields."""
-
-    x: str
-    y: str
-    strength: float
-    """From 0 to 1: the correlation of a function of x with one of y, on held-out rows."""
-    pearson: float | None
-    """The plain correlation, if both are numbers."""
-    missing_together: float
-    """The share of rows that lack both. The test counts those rows, and `strength` doesn't."""
-    pvalue: float
-    adjusted_pvalue: float
-    """The least false discovery rate at which this pair is called dependent."""
-    reject: bool
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Dependence:
+class Dependence(DependenceRecord, Described):
     """The outcome of `dependence`. Print it for a summary.
+
+    The plots on its page show some of the data.
 
     Attributes
     ----------
@@ -60,6 +46,13 @@ class Dependence:
     notices : list of str
         Anything that you should know about how the table was read and tested.
 
+    References
+    ----------
+    .. [1] Gretton, Bousquet, Smola and Schölkopf, "Measuring statistical dependence with
+       Hilbert-Schmidt norms", Algorithmic Learning Theory, 2005.
+    .. [2] Benjamini and Hochberg, "Controlling the false discovery rate: a practical and powerful
+       approach to multiple testing", Journal of the Royal Statistical Society B, 1995.
+
     Examples
     --------
     >>> import numpy as np
@@ -69,21 +62,6 @@ class Dependence:
     >>> [pair.x for pair in result.dependent_pairs]
     ['x']
     """
-
-    pairs: list[ColumnPair]
-    joint: IndependenceResult | None
-    alpha: float
-    target: str | None
-    given: list[str]
-    columns: list[str]
-    notices: list[str]
-    _name: str
-    _pairs: PreparedPairs
-
-    @property
-    def dependent_pairs(self) -> list[ColumnPair]:
-        """The pairs that are called dependent, the strongest first."""
-        return [pair for pair in self.pairs if pair.reject]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as a dict of plain values, ready for JSON."""
@@ -100,26 +78,15 @@ class Dependence:
 
     def plot(self) -> Figure:
         """Return a Matplotlib figure of strength beside correlation, as a heat map or bars."""
-        from gramless.report.dependence.plots import overview_figure
+        from gramless.report import figures
 
-        return overview_figure(self)
+        return figures.grid([("", charts.overview(self))], self._summary().title, charts.KEY)
 
-    def to_html(self) -> str:
-        """Return the report as the text of one offline page. Its plots show some of the data."""
-        from gramless.report.dependence.html import page
+    def _document(self) -> Document:
+        return page.document(self)
 
-        return page(self)
-
-    def _repr_html_(self) -> str:
-        from gramless.report.dependence.html import in_notebook
-
-        return in_notebook(self)
-
-    def __str__(self) -> str:
-        from gramless.report.dependence.text import lines
-        from gramless.report.lines import plain
-
-        return plain(lines(self), self.notices)
+    def _summary(self) -> Document:
+        return page.summary(self)
 
     def __repr__(self) -> str:
         return f"Dependence({len(self.dependent_pairs):,} of {len(self.pairs):,} pairs dependent)"

@@ -16,11 +16,14 @@ from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
+from gramless.inference.history import page
 from gramless.inference.history import state as states
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.describing import command
 from gramless.inference.history.result import Incident, Outcome, Period
 from gramless.inference.history.state import State
+from gramless.report.described import Described
+from gramless.report.document import Document
 from gramless.sources import entrance, names
 from gramless.sources.options import ReadOptions, spell_out_reading
 from gramless.sources.partitions import Dataset
@@ -31,7 +34,7 @@ _ALARM_RATES = 1e-4, 0.25
 """A rate is extrapolated from the upper quartile of the scores, and not this far beyond it."""
 
 
-class History:
+class History(Described):
     """The periods of a table, each judged by those before it. `history` makes one.
 
     It holds summaries and no rows. Print it for a list of the incidents.
@@ -184,22 +187,11 @@ class History:
             "notices": list(map(privacy.discreet, self.notices)),
         }
 
-    def to_html(self) -> str:
-        """Return the report as the text of one offline page."""
-        from gramless.report.history.html import page
+    def _document(self) -> Document:
+        return page.document(self._outcome, self.notices)
 
-        return page(self._outcome, self.notices)
-
-    def _repr_html_(self) -> str:
-        from gramless.report.history.html import in_notebook
-
-        return in_notebook(self._outcome, self.notices)
-
-    def __str__(self) -> str:
-        from gramless.report.history.text import lines
-        from gramless.report.lines import plain
-
-        return plain(lines(self._outcome), self.notices)
+    def _summary(self) -> Document:
+        return page.news(self._outcome, self.notices)
 
     def __repr__(self) -> str:
         return f"History(periods={len(self.periods)}, incidents={len(self.incidents)})"

@@ -53,6 +53,11 @@ class MMDResult:
     null_distribution : ndarray
         The statistic under each permutation.
 
+    References
+    ----------
+    .. [1] Gretton, Borgwardt, Rasch, Schölkopf and Smola, "A kernel two-sample test", Journal of
+       Machine Learning Research, 2012.
+
     Examples
     --------
     >>> import gramless as gl
@@ -99,9 +104,10 @@ class MMDResult:
 
     def plot(self) -> Figure:
         """Return a Matplotlib figure of the statistic against its null distribution."""
-        from gramless.report.figures import null_figure
+        from gramless.report import figures, marks
 
-        return null_figure(self.null_distribution, self.statistic, "squared MMD")
+        chart = marks.null(self.null_distribution, self.statistic, "squared MMD")
+        return figures.grid([("", chart)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +132,13 @@ class LinearMMDResult(MMDResult):
         β, which sums to 1. `kernel` is the sum of `kernels` with these weights.
     plan : PowerPlan
         The power of `kernel` on new rows, with the range of sizes that this test leaves open.
+
+    References
+    ----------
+    .. [1] Gretton, Sriperumbudur, Sejdinovic, Strathmann, Balakrishnan, Pontil and Fukumizu,
+       "Optimal kernel choice for large-scale two-sample tests", NIPS, 2012.
+    .. [2] Zaremba, Gretton and Blaschko, "B-tests: low variance kernel two-sample tests", NIPS,
+       2013.
 
     Examples
     --------

@@ -1,1 +1,0 @@
-"""A comparison as text, plots and a page."""

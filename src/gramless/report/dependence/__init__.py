@@ -1,1 +1,0 @@
-"""Dependence as text, plots and a page."""

@@ -1,1 +1,0 @@
-"""Fitted models, predictions and components, as text, tables, plots and HTML."""
