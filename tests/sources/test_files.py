@@ -321,3 +321,21 @@ def test_empty_fields_past_the_header_are_dropped(end, tmp_path):
     path.write_text("".join([*lines, "\n5,e,f\n"]))
     with pytest.raises(InputError, match=r"Line 7 .* too many columns"):
         entrance.read(path, "")
+
+
+@pytest.mark.parametrize("delimiter", "\t;,|")
+@pytest.mark.parametrize("names", [["x", "kg"], ["0", "1"]], ids=["named", "by position"])
+def test_a_file_and_a_stream_find_the_same_delimiter(delimiter, names, tmp_path):
+    rows = [["1,5", "2,5"], ["3", "4,25"]]
+    with (path := tmp_path / "t.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows(
+            [["", ""], *[names] * ("x" in names), *rows]
+        )
+    with path.open() as file:
+        records = Records(file, "t", ReadOptions(), names, names, growing=False)
+        streamed = records.table([record for record in records if record.is_row])
+    for table in entrance.read(path, ""), streamed:
+        assert [table.columns[name].to_pylist() for name in names] == [
+            ["1,5", "3"],
+            ["2,5", "4,25"],
+        ]

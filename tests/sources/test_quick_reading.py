@@ -6,6 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gramless.sources import delimited
+from gramless.sources.dialect import Dialect
 from gramless.sources.locations import Location
 from gramless.sources.options import NA_SPELLINGS, ReadOptions
 from gramless.sources.parse_numbers import plain_numbers
@@ -17,10 +18,10 @@ LINES = st.lists(st.just("") | st.lists(CELLS, min_size=3, max_size=3).map(",".j
 @given(LINES, st.sampled_from(["", "\n"]))
 @example(['a,"b",c', "", ",,"], "\n")
 def test_arrow_and_duckdb_cut_regular_text_alike(lines, end):
-    dialect, text = delimited.Dialect(","), "a,b,c\n" + "\n".join(lines) + end
-    careful, fault = dialect._parse(text, 3, "text")
+    dialect, text = Dialect(","), "a,b,c\n" + "\n".join(lines) + end
+    careful, fault = dialect._by_duckdb(text, 3, "text")
     assert not fault
-    assert dialect._parse_if_regular(text, 3).to_pylist() == careful.to_pylist()
+    assert dialect._by_arrow(text, 3).to_pylist() == careful.to_pylist()
 
 
 @given(LINES)

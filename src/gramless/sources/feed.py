@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO, NamedTuple, TypeVar
 
-from gramless.sources.delimited import LONGEST_LINE
+from gramless.sources.dialect import LONGEST_LINE
 from gramless.sources.locations import codec
 from gramless.sources.options import ReadOptions
 

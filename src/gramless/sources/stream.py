@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from gramless.common.errors import InputError
 from gramless.common.wording import listed
 from gramless.sources import delimited, grids, json_lines
-from gramless.sources.delimited import LONGEST_LINE, Dialect
+from gramless.sources.dialect import DELIMITERS, LONGEST_LINE, NEVER_CLOSED, Dialect
 from gramless.sources.names import column_names, loose, plain_name
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
@@ -85,8 +85,8 @@ class Records:
         if self._dialect is None:
             found = json_lines.parse([text], self.name, self._options)
             return found.with_columns(self._wanted, fill=True)
-        cells, fault = self._dialect.parse(text, len(self._names), self.name)
-        if fault or len(cells) != len(rows):
+        cells, bad = self._dialect.parse(text, len(self._names), self.name)
+        if bad or len(cells) != len(rows):
             raise InputError("its quotation marks are out of place")
         short = len(self._names) > 1 and cells.columns[-1].null_count
         notices = [delimited.short_notice(self.name, self._names[-1])] if short else []
@@ -104,27 +104,25 @@ class Records:
         return self._put_back.popleft() if self._put_back else next(self._lines, None)
 
     def _find_header(self) -> None:
-        """Find the header, and the delimiter that gives the known names, without reading ahead."""
-        first = None
+        """Find the header and the delimiter. A pipe may stall, so no later line is looked at."""
+        # Columns that are named by position have no header to look for.
+        by_position, has_text = all(map(str.isdecimal, self._loose)), False
         for number, text in islice(self._lines, grids.HEAD):
             if text.lstrip().startswith("{"):
                 return self._put_back.append((number, text))
-            if text.strip():
-                first, unnamed = first or number, all(map(str.isdecimal, self._loose))
+            has_text |= bool(text.strip())
+            if text.strip().strip(DELIMITERS):
                 with suppress(csv.Error):
-                    dialects = map(Dialect, delimited.NO_DELIMITER + delimited.DELIMITERS)
-                    cuts = {dialect: next(dialect.split([text])) for dialect in dialects}
-                    named = {d: len(self._loose & set(map(_key, row))) for d, row in cuts.items()}
-                    best = max(cuts, key=lambda d: (named[d], unnamed and len(cuts[d]) > 1))
-                    if 2 * named[best] > len(self._loose) or (unnamed and number == first):
-                        return self._take_header(number, text, best, cuts[best])
+                    dialect = Dialect.find([text], self._loose)
+                    if by_position or 2 * dialect.count_names(text, self._loose) > len(self._loose):
+                        return self._take_header(number, text, dialect)
             self.head.append(text)
-        if first:
+        if has_text:
             raise InputError(f"{self.name} has no header that names {listed(self._wanted)}.")
         return None
 
-    def _take_header(self, number: int, text: str, dialect: Dialect, cells: list[str]) -> None:
-        header = grids.find_header([cells], self.name, titles=False)
+    def _take_header(self, number: int, text: str, dialect: Dialect) -> None:
+        header = grids.find_header(list(dialect.split([text])), self.name, titles=False)
         self._names, self._dialect = column_names(header.names, self.name), dialect
         if header.length:
             self.head.append(text)
@@ -136,30 +134,37 @@ class Records:
             raise InputError(f"{self.name} lacks column(s): {listed(absent)}.")
 
     def _of_csv(self, number: int, first: str, dialect: Dialect) -> Record | None:
-        text, more, problem = first, list[tuple[int, str]](), "a quotation mark is never closed"
-        while (is_open := dialect.open_quote(text) is not None) and len(
-            more
-        ) < _MOST_LINES_A_RECORD:
-            if (found := self._next()) is None:
-                if self._growing:
-                    self.unfinished = number
-                    return None
+        """Return the record that starts with a line, or None if it is still being written."""
+        text, more = first, list[tuple[int, str]]()
+        is_open = dialect.open_quote(text) is not None
+        while is_open and len(more) < _MOST_LINES_A_RECORD:
+            found = self._next()
+            if found is None and self._growing:
+                self.unfinished = number
+                return None
+            if found is None:
                 break
             more.append(found)
             text += found[1]
-        if not is_open:
-            bare = dialect.quoted.sub("", text) if '"' in text else text
-            fields = bare.count(dialect.delimiter) + 1
-            if fields > (width := len(self._names)):  # Empty fields at the end do no harm.
-                filled = dialect.quoted.sub("x", text).rstrip(f"{dialect.delimiter} \n")
-                fields = max(width, filled.count(dialect.delimiter) + 1)
-            closed_well = not more or ('"' not in bare and bare.count("\n") <= 1)
-            if closed_well and self._fewest <= fields <= len(self._names):
-                return Record(number, text, is_row=True)
-            if not more:
-                problem = f"it has {fields} field(s), and the header has {len(self._names)}"
+            is_open = dialect.open_quote(text) is not None
+        problem = NEVER_CLOSED if is_open else self._problem(text, dialect, bool(more))
+        if problem is None:
+            return Record(number, text, is_row=True)
         self._put_back.extendleft(reversed(more))
         return Record(number, first, problem)
+
+    def _problem(self, text: str, dialect: Dialect, spans_lines: bool) -> str | None:
+        """Return why a record whose quotation marks are all closed is no row, if it isn't one."""
+        masked, width = dialect.masked(text), len(self._names)
+        fields = masked.count(dialect.delimiter) + 1
+        if fields > width:  # Empty fields at the end do no harm.
+            filled = masked.rstrip(f"{dialect.delimiter} \n")
+            fields = max(width, filled.count(dialect.delimiter) + 1)
+        fits = self._fewest <= fields <= width
+        if not spans_lines:
+            return None if fits else f"it has {fields} field(s), and the header has {width}"
+        # Otherwise the mark that seemed to close the field belongs to a later record.
+        return None if fits and '"' not in masked and masked.count("\n") <= 1 else NEVER_CLOSED
 
     def _of_json(self, number: int, text: str) -> Record:
         with suppress(ValueError, RecursionError):
