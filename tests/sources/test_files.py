@@ -326,16 +326,14 @@ def test_empty_fields_past_the_header_are_dropped(end, tmp_path):
 @pytest.mark.parametrize("delimiter", "\t;,|")
 @pytest.mark.parametrize("names", [["x", "kg"], ["0", "1"]], ids=["named", "by position"])
 def test_a_file_and_a_stream_find_the_same_delimiter(delimiter, names, tmp_path):
-    rows = [["1,5", "2,5"], ["3", "4,25"]]
-    with (path := tmp_path / "t.csv").open("w", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows(
-            [["", ""], *[names] * ("x" in names), *rows]
-        )
+    mark = "." if delimiter == "|" else ","  # 1,5|2,5 may as well be cut at its commas.
+    header = [names] if "x" in names else []
+    rows = [(f"1{mark}5", f"2{mark}5"), ("3", f"4{mark}25")]
+    path = tmp_path / "t.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([["", ""], *header, *rows])
     with path.open() as file:
         records = Records(file, "t", ReadOptions(), names, names, growing=False)
         streamed = records.table([record for record in records if record.is_row])
     for table in entrance.read(path, ""), streamed:
-        assert [table.columns[name].to_pylist() for name in names] == [
-            ["1,5", "3"],
-            ["2,5", "4,25"],
-        ]
+        assert list(zip(*(table.columns[name].to_pylist() for name in names), strict=True)) == rows

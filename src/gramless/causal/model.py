@@ -11,7 +11,7 @@ import numpy as np
 from gramless.causal import features
 from gramless.causal.features import DirectionEvidence, Frequencies
 from gramless.causal.variable import Variable
-from gramless.common.archive import Format
+from gramless.common.archive import Archive
 from gramless.common.types import Floats
 
 PATH = Path(__file__).with_name("model.npz")
@@ -69,7 +69,7 @@ class CauseClassifier:
         }
 
 
-FORMAT = Format(
+FORMAT = Archive(
     "gramless cause and effect",
     1,
     "the model of cause and effect",

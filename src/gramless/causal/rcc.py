@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from gramless.common.archive import Format
+from gramless.common.archive import Archive
 from gramless.common.types import Floats, Ints
 
 PATH = Path(__file__).with_name("forest.npz")
@@ -112,7 +112,7 @@ def halved(features: Floats, centres: Floats, spreads: Floats) -> Floats:
     return np.asarray(((features - centres) / spreads).clip(-1e4, 1e4), np.float16)
 
 
-FORMAT = Format(
+FORMAT = Archive(
     "gramless causation coefficient",
     1,
     "the forest of cause and effect",

@@ -22,7 +22,9 @@ _NO_SENSE = ValueError, TypeError, LookupError, AttributeError
 
 
 @dataclass(frozen=True)
-class Format:
+class Archive:
+    """One sort of stored file, such as a model, with what is needed to save and to load it."""
+
     name: str
     version: int
     holds: str

@@ -9,7 +9,7 @@ import numpy as np
 from gramless import bags
 from gramless.bags._kernels import BalancedGaussian
 from gramless.columns.schema import Field, style_of_version_1
-from gramless.common.archive import Format
+from gramless.common.archive import Archive
 from gramless.common.types import Floats
 from gramless.kernels import FeatureMap, _base, _parse
 from gramless.kernels._rows import Bag, Rows
@@ -91,8 +91,8 @@ def load(path: Path) -> Model | Fitted:
     return model
 
 
-def _format() -> Format:
-    return Format("gramless model", VERSION, "a gramless model", _TAGS, {1: _VERSION_1})
+def _format() -> Archive:
+    return Archive("gramless model", VERSION, "a gramless model", _TAGS, {1: _VERSION_1})
 
 
 def _check(model: Model | Fitted) -> None:

@@ -101,9 +101,8 @@ def select(source: object, options: ReadOptions, tables: Collection[Any]) -> str
         choice = f"the tables {listed(sorted(short), 12)}" if short else "no tables"
         raise InputError(f"{source} has {choice}. Choose with `table_name`, or give a `query`.")
     wanted = options.table_name or next(iter(short))
-    wanted = next(
-        (n for n in [wanted, *known] if n in known and n.lower() == wanted.lower()), wanted
-    )
+    if wanted not in known:  # SQL's names ignore case.
+        wanted = next((name for name in known if name.lower() == wanted.lower()), wanted)
     if wanted not in known:
         names.require(wanted, short, "`table_name`", str(source), "table")
     return f"SELECT * FROM {'.'.join(map(duck.identifier, known[wanted]))}"

@@ -66,9 +66,10 @@ class Dialect:
         return max(scores, key=scores.__getitem__)
 
     def count_names(self, line: str, names: Collection[str]) -> int:
-        """Return how many of the names are cells of the line, whatever their case and spacing."""
+        """Return how many of the names are cells of the line, or 0 unless most of them are."""
         cells = {loose(plain_name(cell)) for cell in next(self.split([line]))}
-        return len(cells.intersection(map(loose, names)))
+        found = len(cells.intersection(map(loose, names)))
+        return found if 2 * found > len(names) else 0
 
     def _fit(self, lines: Sequence[str]) -> tuple[float, float]:
         """Return the shares of the lines that fit under the header, and of those of usual width."""

@@ -1,4 +1,4 @@
-"""The connection to DuckDB, which parses delimited text and JSON."""
+"""The connection to DuckDB, which parses JSON and irregular CSV."""
 
 import glob
 import os

@@ -104,8 +104,7 @@ def _at(address: str, options: ReadOptions, on_cluster: bool) -> Table | Dataset
     if (found := asked.found()) is None and not glob.has_magic(asked.path):
         raise unreadable(asked, "No such file or directory")
     if found is None or found.is_folder:
-        dataset, portable = folders.dataset(found or asked, options)
-        return replace(dataset, on_cluster=on_cluster and portable)
+        return folders.dataset(found or asked, options, on_cluster)
     its = formats.format_of(found) or formats.DELIMITED
     parts = list(its.partitions(found, options))
     if not its.portable:

@@ -95,8 +95,8 @@ class _Listing:
         return {unquote(key): _typed(unquote(text)) for key, text in pairs}
 
 
-def dataset(root: Location, options: ReadOptions) -> tuple[Dataset, bool]:
-    """Return the table in a folder or a glob, and whether a cluster's workers can read it."""
+def dataset(root: Location, options: ReadOptions, on_cluster: bool) -> Dataset:
+    """Return the table in a folder or a glob. It is `on_cluster` only if workers can read it."""
     listing = _Listing(root)
     if root.is_folder:
         listing.add_folder(root)
@@ -122,7 +122,7 @@ def dataset(root: Location, options: ReadOptions) -> tuple[Dataset, bool]:
     ]
     portable &= all(its.portable for _, its, _ in found)
     files = [file.path for file, _, _ in found]
-    return Dataset(str(root), [*parts, *logged], notices=notices, files=files), portable
+    return Dataset(str(root), [*parts, *logged], on_cluster and portable, notices, files=files)
 
 
 def _has_a_log(folder: Location) -> bool:

@@ -63,7 +63,7 @@ def _ipc(file: Location, options: ReadOptions) -> Iterable[Partition]:
             has_a_footer = raw.read(len(_ARROW)) == _ARROW
             raw.seek(0)
             reader = pa.ipc.open_file(raw) if has_a_footer else pa.ipc.open_stream(raw)
-            parts = iter(reader) if not has_a_footer else _by_number(reader)
+            parts = _by_number(reader) if has_a_footer else iter(reader)
             for rows in chain([next(parts, arrow.empty(reader.schema))], parts):
                 yield Table.from_arrow(str(file), rows, options)
 

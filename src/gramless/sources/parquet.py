@@ -28,7 +28,8 @@ def partitions(file: Location, options: ReadOptions) -> Iterator[Partition]:
     width = -(-sum(first.column(c).num_values for c in range(first.num_columns)) // first.num_rows)
     for place, group in filled:
         run.append(place)
-        if (rows := rows + group.num_rows) >= parts.FEWEST_ROWS or place == filled[-1][0]:
+        rows += group.num_rows
+        if rows >= parts.FEWEST_ROWS or place == filled[-1][0]:
             read = partial(_batches, file, run, parts.rows_at_once(width), options)
             yield Partition(read, Shape(rows, width, tuple(empty.columns)))
             run, rows = [], 0

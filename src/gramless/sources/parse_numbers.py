@@ -87,12 +87,14 @@ def _as_floats(text: Array, na: Collection[str]) -> tuple[Array, Floats]:
     try:
         head.cast(pa.float64())
     except pa.ArrowInvalid:
-        (trimmed := without_na(head, na)).cast(pa.float64())
+        trimmed = without_na(head, na)
+        trimmed.cast(pa.float64())
         cells = pc.if_else(pc.is_in(text, pc.unique(head.filter(trimmed.is_null()))), None, text)
     try:
         return cells, arrow.to_numpy(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
-        return (cells := without_na(text, na)), arrow.to_numpy(cells.cast(pa.float64()))
+        cells = without_na(text, na)
+        return cells, arrow.to_numpy(cells.cast(pa.float64()))
 
 
 def both_ways(texts: Iterable[str]) -> Floats:

@@ -19,7 +19,7 @@ from gramless.common.errors import InputError
 from gramless.engine import cluster, schedule
 from gramless.engine.schedule import Result
 from gramless.sources.names import loose
-from gramless.sources.table import Table, concat, partial_notice
+from gramless.sources.table import Table, concat, partial_notice, spelt_alike
 
 FEWEST_ROWS, _MOST_ROWS = 2**18, 2**22
 """The rows in a task are round figures: enough to be worth its sums, and few enough to share."""
@@ -105,7 +105,7 @@ class Dataset:
 
     def batches(self) -> Iterator[Table]:
         """Yield every batch in order, on this thread."""
-        return _of_a_useful_size(self.name, (b for one in self.partitions for b in one.batches()))
+        return _of_a_useful_size(self.name, _batches_of(self.partitions))
 
     def parts(self, cells: int) -> Iterator[Table]:
         """Yield the rows in parts of about this many cells, each with all the columns.
@@ -118,7 +118,8 @@ class Dataset:
         held, start, stop = list[Table](), 0, 0
         for batch in (b for one in self.partitions for b in _by_file([one]) if len(b)):
             held.append(batch.with_columns(self.columns, fill=True).starting_at(stop))
-            if ((stop := stop + len(batch)) - start) * batch.width >= cells or stop == len(self):
+            stop += len(batch)
+            if (stop - start) * batch.width >= cells or stop == len(self):
                 part = concat(f"rows {start + 1:,} to {stop:,} of {self.name}", held)
                 yield part.noting(*self.notices, *self.partial_notices)
                 held, start = [], stop
@@ -180,7 +181,8 @@ class Dataset:
         tasks: Sequence[Any],
         costs: Sequence[int] | None = None,
     ) -> Iterator[Result]:
-        if lazy := not isinstance(self.partitions[0], Partition):
+        lazy = not isinstance(self.partitions[0], Partition)
+        if lazy:
             from dask.delayed import delayed
 
             tasks = list(map(delayed, tasks))
@@ -256,16 +258,14 @@ def rows_at_once(width: int) -> int:
 
 
 def _total(shapes: Sequence[Shape]) -> Shape:
-    seen = dict[str, None]()
-    for own in dict.fromkeys(shape.names for shape in shapes):  # Names are matched as in `concat`.
-        seen |= dict.fromkeys(Table("", dict.fromkeys(own)).spelt_as(seen).columns)
-    names = tuple(seen)
-    return Shape(sum(shape.rows for shape in shapes), max(shape.width for shape in shapes), names)
+    headers = dict.fromkeys(shape.names for shape in shapes)
+    _, names = spelt_alike(Table("", dict.fromkeys(header)) for header in headers)
+    return Shape(sum(one.rows for one in shapes), max(one.width for one in shapes), tuple(names))
 
 
 def _located(name: str, start: int, stop: int, *run: Partition) -> Iterator[tuple[int, Table]]:
     first = start
-    for batch in _of_a_useful_size(name, (batch for one in run for batch in one.batches())):
+    for batch in _of_a_useful_size(name, _batches_of(run)):
         schedule.stop_if_cancelled()
         schedule.note_progress(start - first)
         if start + len(batch) <= stop:
@@ -279,9 +279,12 @@ def changed(name: str) -> InputError:
     return InputError(f"{name} changed while it was being read.")
 
 
+def _batches_of(run: Iterable[Partition]) -> Iterator[Table]:
+    return (batch for one in run for batch in one.batches())
+
+
 def _by_file(run: Sequence[Partition]) -> Iterator[Table]:
-    batches = (batch for one in run for batch in one.batches())
-    for name, own in groupby(batches, lambda batch: batch.name):
+    for name, own in groupby(_batches_of(run), lambda batch: batch.name):
         for batch in _of_a_useful_size(name, own, _SCANNED_BATCHES):
             schedule.stop_if_cancelled()
             yield batch

@@ -66,10 +66,8 @@ def _chosen(book: Any, file: Location, wanted: str | int | None) -> str:
 def _refuse_formulas_without_values(file: Location, sheet: str) -> None:
     """A program that writes a formula may leave it to Excel to work out, and the cell is empty."""
     with readable(file), file.open() as raw:
-        if (
-            not zipfile.is_zipfile(raw)
-            or "xl/workbook.xml" not in (book := zipfile.ZipFile(raw)).namelist()
-        ):
+        book = zipfile.ZipFile(raw) if zipfile.is_zipfile(raw) else None
+        if book is None or "xl/workbook.xml" not in book.namelist():
             return
         sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         own = next(one.attrib for one in sheets if one.get("name") == sheet)

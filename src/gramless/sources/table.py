@@ -150,11 +150,8 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
     """Stack tables. Columns are matched by name, and are missing in a part that lacks them."""
     if len(parts) == 1:
         return replace(parts[0], name=name)
-    seen, parts = dict[str, None](), list(parts)
-    for place, part in enumerate(parts):
-        parts[place] = part.spelt_as(seen)
-        seen |= dict.fromkeys(parts[place].columns)
-    names = column_names(list(seen), name)
+    parts, seen = spelt_alike(parts)
+    names = column_names(seen, name)
     notices = [notice for part in parts for notice in part.notices]
     if partial := [key for key in names if not all(key in part.columns for part in parts)]:
         notices.insert(0, partial_notice(name, partial))
@@ -173,6 +170,15 @@ def concat(name: str, parts: Sequence[Table]) -> Table:
         np.concatenate(located) if len(located) == len(parts) else None,
         lacks_types={kind for part in parts for kind in part.lacks_types},
     )
+
+
+def spelt_alike(parts: Iterable[Table]) -> tuple[list[Table], list[str]]:
+    """Spell each column as the first part that has it does, and return all the names too."""
+    seen, renamed = dict[str, None](), list[Table]()
+    for part in parts:
+        renamed.append(part.spelt_as(seen))
+        seen |= dict.fromkeys(renamed[-1].columns)
+    return renamed, list(seen)
 
 
 def partial_notice(name: str, columns: Sequence[str]) -> str:

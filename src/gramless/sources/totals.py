@@ -29,7 +29,9 @@ def without_totals(last: Table, earlier: Callable[[], Iterable[Table]] = list) -
     `last` is the file's last batch. The `earlier` ones are only read if a row looks like a total.
     """
     for below in range(min(_MOST_BELOW + 1, len(last) - 1)):
-        if found := _summed(rows := last.take(slice(len(last) - below)), earlier):
+        rows = last.take(slice(len(last) - below))
+        found = _summed(rows, earlier)
+        if found:
             row = "A row near the end" if below else "The last row"
             rest = "is left out" + " with what follows" * bool(below)
             notice = (

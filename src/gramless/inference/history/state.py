@@ -12,7 +12,7 @@ import numpy as np
 from gramless.columns.base import Style
 from gramless.columns.calendar import Calendar, style_of_paths
 from gramless.columns.schema import Field, Roles
-from gramless.common.archive import Format
+from gramless.common.archive import Archive
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.common.wording import listed
@@ -204,7 +204,7 @@ def _tallied(rows: Table | Dataset, counter: PeriodCounter) -> Tally:
     return tally
 
 
-_FORMAT = Format(
+_FORMAT = Archive(
     FORMAT,
     VERSION,
     "the state of a history",

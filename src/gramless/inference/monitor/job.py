@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias, cast
 
 from gramless.common.errors import InputError
 from gramless.common.secrets import redacted
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.api import Monitor
-from gramless.sources import entrance, feed, formats, json_lines
-from gramless.sources.feed import Bookmark, Trail
+from gramless.sources import entrance, formats, json_lines, stream
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset
-from gramless.sources.stream import Record, Records
+from gramless.sources.stream import Bookmark, Record, Records, Trail
 from gramless.sources.table import Table
 
 _CELLS_AT_ONCE = 2**18
@@ -59,15 +58,19 @@ class Job:
     _said: set[str] = field(default_factory=set)
     """The notices that have been given, and the columns whose stray words have had theirs."""
 
-    def run(self, stream: str | None, options: ReadOptions) -> Iterator[Event]:
-        """Watch any source, or standard input if `stream` is None."""
-        file = None if stream is None else entrance.file_at(stream)
-        with readable(file or redacted(stream or "standard input"), options):
-            if stream is None or (file and _has_records(file, options)):
-                options.refuse_unused()
-                yield from self._of_lines(file, options)
-            else:
-                yield from self._of_source(stream, options)
+    def run(self, address: str | None, options: ReadOptions) -> Iterator[Event]:
+        """Watch any source, or standard input if `address` is None."""
+        file = None if address is None else entrance.file_at(address)
+        with readable(file or redacted(address or "standard input"), options):
+            if address is not None and not (file and _has_records(file, options)):
+                yield from self._of_source(address, options)
+                return
+            options.refuse_unused()
+            if file and file.is_regular:
+                yield from self._of_file(file, options)
+            else:  # Closing a pipe would wait for the thread that is reading it.
+                pipe = stream.open_pipe(file.path if file else None, options)
+                yield from self._of_text(pipe, str(file or "standard input"), options)
 
     def _of_source(self, address: str, options: ReadOptions) -> Iterator[Event]:
         source = Dataset.of(entrance.open_source(address, "", options))
@@ -85,29 +88,32 @@ class Job:
             yield from [*update.alarms, None]
         yield from self._save(mark)
 
-    def _of_lines(self, file: Location | None, options: ReadOptions) -> Iterator[Event]:
-        regular, done, how = bool(file and file.is_regular), 0, {"errors": "surrogateescape"}
-        if file and regular and self._bookmark.characters:
-            with file.open_text(options, **how) as text:
-                done = self._bookmark.characters * self._bookmark.is_in(text)
-        with ExitStack() as closing:
-            if file and regular:
-                text = closing.enter_context(file.open_text(options, **how))
-            else:  # Closing a pipe would wait for the thread that is reading it.
-                text = feed.open_pipe(file.path if file else None, options)
-            margins, trail = self.monitor._state.bets.margins, Trail()
-            wanted = [source.name for source in margins.sources]
-            required = [name for place, name in enumerate(wanted) if place not in margins.holed]
-            name, growing = str(file or "standard input"), regular and self.state is not None
-            records = Records(feed.lines(text), name, options, wanted, required, growing)
-            trail.add("".join(records.head))
-            size = max(64, _CELLS_AT_ONCE // sum(1 + len(one.centre) for one in margins.sources))
-            for batch in (feed.in_batches if regular else feed.as_they_come)(records, size):
-                if fresh := list(_after(done, batch, trail)):
-                    yield from (Malformed(one.line, one.problem) for one in fresh if one.problem)
-                    yield from self._watch(records, [record for record in fresh if record.is_row])
-                    yield None
-                    yield from self._save(trail.bookmark if regular else self._bookmark)
+    def _of_file(self, file: Location, options: ReadOptions) -> Iterator[Event]:
+        """Watch a file from where the last run stopped, if it still starts as it did then."""
+        with file.open_text(options, errors="surrogateescape") as text:
+            mark = self._bookmark
+            done = mark.characters if mark.characters and mark.is_in(text) else 0
+        with file.open_text(options, errors="surrogateescape") as text:
+            yield from self._of_text(text, str(file), options, done)
+
+    def _of_text(
+        self, text: IO[str], name: str, options: ReadOptions, done: int | None = None
+    ) -> Iterator[Event]:
+        """Watch the records past the first `done` characters of a file, or all those of a pipe."""
+        margins, trail, is_file = self.monitor._state.bets.margins, Trail(), done is not None
+        wanted = [source.name for source in margins.sources]
+        required = [name for place, name in enumerate(wanted) if place not in margins.holed]
+        growing = is_file and self.state is not None
+        records = Records(stream.lines(text), name, options, wanted, required, growing)
+        trail.add("".join(records.head))
+        size = max(64, _CELLS_AT_ONCE // sum(1 + len(one.centre) for one in margins.sources))
+        for batch in (stream.in_batches if is_file else stream.as_they_come)(records, size):
+            fresh = list(_after(done or 0, batch, trail))
+            if fresh:
+                yield from (Malformed(one.line, one.problem) for one in fresh if one.problem)
+                yield from self._watch(records, [record for record in fresh if record.is_row])
+                yield None
+                yield from self._save(trail.bookmark if is_file else self._bookmark)
         if records.unfinished:
             yield Unfinished(records.unfinished)
 
@@ -116,7 +122,8 @@ class Job:
         if not rows:
             return
         try:
-            columns, strays, _ = self.monitor._read(table := records.table(rows))
+            table = records.table(rows)
+            columns, strays, _ = self.monitor._read(table)
             if len(rows) > 1 and any(stray.text.startswith("[") for stray in strays):
                 raise InputError  # Beside numbers, a list would pass for a word.
         except InputError as error:
@@ -133,7 +140,8 @@ class Job:
         yield from self.monitor._watch(columns)
 
     def _new(self, notices: Iterable[str]) -> list[str]:
-        self._said.update(new := [notice for notice in notices if notice not in self._said])
+        new = [notice for notice in notices if notice not in self._said]
+        self._said.update(new)
         return new
 
     @property
@@ -204,10 +212,7 @@ def digest(
 
 def _digest_of_bytes(file: Location) -> str:
     with readable(file), file.open() as raw:
-        found = hashlib.sha256()
-        for block in iter(lambda: raw.read(2**20), b""):
-            found.update(block)
-        return found.hexdigest()
+        return hashlib.file_digest(cast(BufferedReader, raw), "sha256").hexdigest()
 
 
 def _matches(stored: str | None, found: str, address: str, options: ReadOptions) -> bool:

@@ -39,6 +39,8 @@ class UnreadableCell(NamedTuple):
 
 
 class ParsedRows(NamedTuple):
+    """Some rows as one column for each that is watched, with what went amiss in reading them."""
+
     columns: list[Column]
     strays: list[UnreadableCell]
     notices: list[str]
@@ -50,9 +52,11 @@ def of_table(table: Table, sources: Sequence[Watched]) -> ParsedRows:
         return found
     table = table.with_columns([source.name for source in sources])
     for source in sources:
-        found.columns.append(column := source.reader.read(table))
-        source.check(column, (side := ColumnParser.of(table, source.name)).where)
-        if (lost := side.lost_in(column)).any():
+        column, side = source.reader.read(table), ColumnParser.of(table, source.name)
+        source.check(column, side.where)
+        found.columns.append(column)
+        lost = side.lost_in(column)
+        if lost.any():
             row = int(lost.argmax())
             found.strays.append(
                 UnreadableCell(row, source.name, without_addresses(side.strings.show(row))[:60])
@@ -65,7 +69,8 @@ def of_anything(rows: Any, schema: Schema, sources: Sequence[Watched]) -> Parsed
     if _is_one_plain_row(rows, sources):
         cells = [_of_cell(source, rows[source.name]) for source in sources]
         return ParsedRows([c.columns[0] for c in cells], [s for c in cells for s in c.strays], [])
-    found = of_table(table := entrance.read(_as_table(rows, schema), "rows"), sources)
+    table = entrance.read(_as_table(rows, schema), "rows")
+    found = of_table(table, sources)
     return found._replace(notices=[*found.notices, *_width_notices(table, schema)])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gramless.columns.schema import Field, Schema, style_of_version_1
-from gramless.common.archive import Format
+from gramless.common.archive import Archive
 from gramless.common.privacy import discreet
 from gramless.inference.monitor import watched
 from gramless.inference.monitor.alarm import Alarm
@@ -64,8 +64,8 @@ def load(path: Path) -> MonitorState:
     return state
 
 
-def _format() -> Format:
-    return Format(FORMAT, VERSION, "the state of a monitor", _TAGS, {1: _VERSION_1, 2: _VERSION_2})
+def _format() -> Archive:
+    return Archive(FORMAT, VERSION, "the state of a monitor", _TAGS, {1: _VERSION_1, 2: _VERSION_2})
 
 
 def _check_sizes(state: MonitorState) -> None:
