@@ -23,6 +23,8 @@ _MOST_DIMENSIONS = 128
 """A random projection to this many keeps distances to about 6%."""
 _ROWS_AT_ONCE = 8192
 """The features of this many rows are made at once. It is a round figure that bounds memory."""
+_STRIP = 128
+"""The kernel between this many rows and a thousand others takes 512 kB, and stays in the cache."""
 
 
 def points_of(columns: Sequence[Encoded]) -> Floats:
@@ -42,15 +44,34 @@ def points_of(columns: Sequence[Encoded]) -> Floats:
     return points
 
 
-def squared_distances(points: Floats, centres: Floats) -> Floats:
-    u, v = points.astype(float), centres.astype(float)
-    return np.asarray(row_dots(u, u)[:, None] + row_dots(v, v) - 2 * u @ v.T, np.float32)
+def squared_distances(points: Floats, centres: Floats, precision: type = np.float64) -> Floats:
+    """Return an array (points, centres) of the points' own type, computed in this `precision`."""
+    u: Floats = points.astype(precision, copy=False)
+    v: Floats = centres.astype(precision, copy=False)
+    found = (-2 * u) @ v.T
+    found += row_dots(u, u)[:, None]
+    found += row_dots(v, v)
+    return np.asarray(found, points.dtype)
 
 
-def bell(squared_distances: Floats, bandwidths: Floats) -> Floats:
+def bell(squared_distances: Floats, bandwidths: Floats | float) -> Floats:
     """Return the Gaussian kernel at some squared distances."""
     exponents = squared_distances * np.asarray(-0.5 / bandwidths**2, np.float32)
-    return np.asarray(np.exp(exponents.clip(-30, 0)))
+    exponents.clip(-30, 0, out=exponents)  # Far below that, exp slows down.
+    return np.asarray(np.exp(exponents, out=exponents))
+
+
+def densities(points: Floats, bandwidth: float) -> Floats:
+    """Return the sum of the Gaussian kernel between each point and all the others.
+
+    It visits each pair once. For some hundred centred points, that is quicker than the engine.
+    """
+    sums = np.full(len(points), -1, np.float32)
+    for strip in runs(slice(0, len(points)), _STRIP):
+        near = bell(squared_distances(points[strip], points[strip.start :], np.float32), bandwidth)
+        sums[strip] += near.sum(axis=1)
+        sums[strip.stop :] += near[:, len(near) :].sum(axis=0)
+    return sums
 
 
 def chosen(rows: int) -> Ints:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,8 +47,7 @@ def _nearest_first(columns: Sequence[Encoded]) -> tuple[Ints, Floats]:
     likeness = np.zeros((len(columns), len(columns)), np.float32)
     # Opposite correlations in the two samples cancel when pooled, but those of the squares don't.
     for features in leading, leading**2:
-        unit = regression.standardised(features)
-        np.maximum(likeness, np.abs(unit.T @ unit), out=likeness)
+        np.maximum(likeness, np.abs(regression.correlations(features)), out=likeness)
     order, links = np.zeros(len(columns), int), np.zeros(len(columns))
     nearest, free = np.zeros(len(columns)), np.ones(len(columns), bool)
     for step in range(len(columns)):
@@ -82,10 +81,7 @@ class Panel:
 
         some = self.features(columns, _scales.sample(np.arange(len(columns[0].cells)), _SAMPLE))
         self.centre, self.spread = some.mean(axis=0), np.maximum(some.std(axis=0), 0.05)
-        basis = self._basis(some).astype(np.float64)
-        self._basis_centre = basis.mean(axis=0).astype(np.float32)
-        basis -= self._basis_centre
-        self._fit_regressions(basis)
+        self._fit_regressions(self._basis(some).astype(np.float64))
 
     def features(self, columns: Sequence[Encoded], rows: Ints | slice = slice(None)) -> Floats:
         return np.vstack([columns[place].features(rows).T for place in self.places]).T
@@ -99,8 +95,7 @@ class Panel:
         return self.misfit_of(self.residuals(features))
 
     def residuals(self, features: Floats) -> Floats:
-        centred = self._basis(features) - self._basis_centre
-        return np.asarray((self._to_residuals.T @ centred.T).T - self._offset)
+        return self._regression.residuals(self._basis(features))
 
     def strays(self, features: Floats, residuals: Floats) -> Floats:
         """Score how much each value looks as if it came from another row, as (rows, columns).
@@ -108,7 +103,7 @@ class Panel:
         It is a bounded function of the Gaussian likelihood ratio of the value alone to the value
         given its row, which is the locally best test for a share of shuffled values.
         """
-        fitted = self.centre, self.spread, self._left, self._own, float(_MOST_LOG_RATIO)
+        fitted = self.centre, self.spread, self._variances, self._counted_in, float(_MOST_LOG_RATIO)
         log_ratios = np.zeros((len(self.places), len(features)), np.float32)
         rows = (np.ascontiguousarray(part.T) for part in (features, residuals))
         code_cache.compiled(loops.add_log_ratios)(*rows, *fitted, log_ratios)
@@ -117,8 +112,8 @@ class Panel:
         return np.asarray((power - 1) / (power + 1)).T
 
     def misfit_of(self, residuals: Floats) -> Misfit:
-        scaled = residuals[:, self._numeric] / self._scales[self._numeric]
-        squares = (self._by_column.T @ (residuals * residuals).T).T
+        scaled = residuals[:, self._numeric] / self._usual_sizes[self._numeric]
+        squares = self._regression.misfits(residuals)
         return Misfit(scaled / np.sqrt(1 + scaled * scaled / 4), np.log(squares + self._floor))
 
     def _basis(self, features: Floats) -> Floats:
@@ -127,25 +122,22 @@ class Panel:
         )
 
     def _fit_regressions(self, basis: Floats) -> None:
-        to_residuals = regression.to_residuals(basis, self.owners, self.owners[self._ranks])
-        residuals = basis @ to_residuals
-        self._to_residuals = to_residuals.astype(np.float32)
-        self._offset = np.median(residuals, axis=0).astype(np.float32)
-        self._offset[self.roles == Role.FLAG] = 0
-        deviations = np.abs(residuals - self._offset)
-        self._scales = (np.quantile(deviations, 0.68, axis=0) + 1e-3).astype(np.float32)
-        # Of a column's features, the best predicted count most in the size of its misfit.
-        precision = 1 / ((deviations**2).mean(axis=0) + 1e-4)
-        self._by_column = (precision[:, None] * (self.owners[:, None] == self.places)).astype(
-            np.float32
+        is_flag = self.roles == Role.FLAG
+        fitted, residuals = regression.fit(
+            basis, self.owners, self.owners[self._ranks], on_median=~is_flag
         )
-        typical = np.median(deviations**2 @ self._by_column, axis=0)
+        # Of a column's features, the best predicted count most in the size of its misfit.
+        precisions = 1 / (fitted.scales**2 + 1e-4)
+        self._regression = replace(fitted, to_misfits=precisions[:, None] * fitted.to_misfits)
+        self._usual_sizes = (np.quantile(np.abs(residuals), 0.68, axis=0) + 1e-3).astype(np.float32)
+        typical = np.median(self._regression.misfits(residuals), axis=0)
         self._floor = (2 * typical + 1e-3).astype(np.float32)
         self.least_misfit = np.log(self._floor)
-        self._left = (residuals.var(axis=0) + 1e-3).astype(np.float32)
-        own = (self.owners[:, None] == self.places) & (self.roles != Role.VALUE)[:, None]
-        self._own = np.where(own.any(axis=1), own.argmax(axis=1), -1)
-        """The turn of each feature's column among the `places`, or −1 if it doesn't count."""
-        shares = self._left / (basis[:, : len(own)].var(axis=0) + 1e-3)
-        self.information = -np.log(shares.clip(0.01, 1)) @ own / 2
+        self._variances = (residuals.var(axis=0) + 1e-3).astype(np.float32)
+        # A number's value would repeat the evidence of its rank, so it isn't counted.
+        counted = fitted.to_misfits * (self.roles != Role.VALUE)[:, None]
+        self._counted_in = np.where(counted.any(axis=1), counted.argmax(axis=1), -1)
+        """The index of each feature's column among the `places`, or −1 if it isn't counted."""
+        unexplained = self._variances / (basis[:, : len(counted)].var(axis=0) + 1e-3)
+        self.information = -np.log(unexplained.clip(0.01, 1)) @ counted / 2
         """For each column, the mutual information with the others, if all were Gaussian."""

@@ -22,7 +22,7 @@ from gramless.inference.monitor import alarm, reading, state, wealth
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import Margins
-from gramless.inference.monitor.relations import Relations
+from gramless.inference.monitor.relations import RelationEncoder
 from gramless.inference.monitor.watched import FORMS
 from gramless.inference.monitor.wealth import Wealth
 from gramless.resampling import serial, sorting, units, wandering
@@ -312,7 +312,7 @@ def _learn(
     pairs = zip(schema.fields, training, strict=True)
     sources = [FORMS[field.form].fit(field, column) for field, column in pairs]
     margins = Margins.fit(sources, training)
-    bets = Bets(margins, Relations.fit(margins, margins.apply(training), rng))
+    bets = Bets(margins, RelationEncoder.fit(margins, margins.apply(training), rng))
     start = Wealth.empty(bets)
     for part in _parts(others):
         start.learn(*bets.evaluate(part))

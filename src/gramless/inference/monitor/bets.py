@@ -21,7 +21,7 @@ from gramless.common.types import Bools, Floats, Ints
 from gramless.engine import code_cache
 from gramless.inference.monitor import exact, loop, relations
 from gramless.inference.monitor.margins import OUTSIDE, MarginFeatures, Margins
-from gramless.inference.monitor.relations import RelationFeatures, Relations
+from gramless.inference.monitor.relations import RelationEncoder, RelationFeatures
 
 TOP = 255
 """The highest score, so that a score fits in a byte."""
@@ -63,7 +63,7 @@ class Bets:
     """All the scores and partitions that a monitor bets on, with their prior weights."""
 
     margins: Margins
-    relations: Relations
+    relations: RelationEncoder
 
     @cached_property
     def scores(self) -> list[BetFamily]:

@@ -10,6 +10,8 @@ import numpy as np
 from gramless.common.privacy import FEWEST_ROWS
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features import regression
+from gramless.features.landmarks import squared_distances
+from gramless.features.regression import ColumnRegression
 from gramless.inference.monitor import exact
 from gramless.inference.monitor.margins import MarginFeatures, Margins
 
@@ -43,7 +45,7 @@ class RelationFeatures(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Relations:
+class RelationEncoder(ColumnRegression):
     """The fitted map from the columns' own features to those that involve several columns."""
 
     channels: Ints
@@ -53,77 +55,74 @@ class Relations:
     """The column of each of those channels and flags."""
     pairs: Ints
     """(2, pairs) of places in `owners`."""
-    to_residuals: Floats
-    offsets: Floats
-    scales: Floats
-    to_misfits: Floats
     misfit_levels: Floats
-    """(3, regressed columns): the median, and two upper quantiles in units of it."""
+    """An array (3, columns) of the median misfit, and two upper quantiles in units of it."""
     landmarks: Floats
     radii: Floats
+    """For each landmark, the squared distance within which 5% of the rows lie."""
     planes: Floats
+    """The hyperplanes of the hashes, one in each column. The last row holds their offsets."""
 
     @classmethod
-    def fit(cls, margins: Margins, rows: MarginFeatures, rng: np.random.Generator) -> Relations:
+    def fit(
+        cls, margins: Margins, rows: MarginFeatures, rng: np.random.Generator
+    ) -> RelationEncoder:
         width = rows.scores.shape[1]
         owners = np.array([place for place, _ in (*margins.channels, *margins.flags)], int)
-        likeness = _likeness(np.hstack([rows.scores, rows.flags]), owners)
+        correlations = regression.correlations(np.hstack([rows.scores, rows.flags]))
+        likeness = np.abs(correlations) * (owners[:, None] != owners)
         ranked = np.argsort(-likeness.max(axis=1, initial=0), kind="stable")
         channels, flags = ranked[ranked < width][:_CHANNELS], ranked[ranked >= width][:_FLAGS]
         chosen = np.r_[channels, flags]
         owners, flags = owners[chosen], flags - width
 
-        basis, count = _basis(rows, channels, flags), len(channels)
-        blocks = np.r_[owners[:count], owners]
-        to_residuals = exact.weight(regression.to_residuals(basis, blocks, owners[:count]))
-        residuals = basis @ to_residuals
-        offsets = np.median(residuals, axis=0)
-        deviations = np.abs(residuals - offsets)
-        scales = np.sqrt((deviations**2).mean(axis=0)) + 1e-2
-        to_misfits = 1.0 * (blocks[:, None] == np.unique(owners))
-        levels = np.quantile((deviations / scales) ** 2 @ to_misfits, [0.5, 0.85, 0.99], axis=0)
+        of_channels = owners[: len(channels)]
+        fitted, residuals = regression.fit(
+            _basis(rows, channels, flags),
+            np.r_[of_channels, owners],
+            of_channels,
+            on_median=True,
+            rounded=exact.weight,
+        )
+        fitted = replace(fitted, scales=fitted.scales + 1e-2)
+        levels = np.quantile(fitted.misfits(residuals / fitted.scales), [0.5, 0.85, 0.99], axis=0)
         levels = np.r_[levels[:1] + 0.02, (levels[1:] + 0.02) / (levels[:1] + 0.02)]
 
         points = _points(rows, channels, flags)
         landmarks = _blurred(points[rng.permutation(len(points))[:_LANDMARKS]], points)
         planes = exact.weight(rng.normal(size=(points.shape[1] + 1, HASHES * _PLANES)))
         planes[-1] = -np.median(points @ planes[:-1], axis=0)
-        found = cls(
-            *(
-                channels,
-                flags,
-                owners,
-                _pairs(owners, count, likeness[np.ix_(chosen, chosen)], rng),
-            ),
-            *(to_residuals, offsets, scales, to_misfits, levels),
-            *(landmarks, np.ones(len(landmarks)), planes),
+        return cls(
+            **vars(fitted),
+            channels=channels,
+            flags=flags,
+            owners=owners,
+            pairs=_pairs(owners, len(channels), likeness[np.ix_(chosen, chosen)], rng),
+            misfit_levels=levels,
+            landmarks=landmarks,
+            radii=np.quantile(squared_distances(points, landmarks), 0.05, axis=0) + 0.1,
+            planes=planes,
         )
-        return replace(found, radii=np.quantile(found.apply(rows).distances, 0.05, axis=0) + 0.1)
 
     def apply(self, rows: MarginFeatures) -> RelationFeatures:
         basis = _basis(rows, self.channels, self.flags)
-        residuals = exact.value((basis @ self.to_residuals - self.offsets) / self.scales)
-        misfits = (residuals * residuals) @ self.to_misfits / self.misfit_levels[0]
+        residuals = exact.value(self.residuals(basis) / self.scales)
         points = _points(rows, self.channels, self.flags)
-        squares = [(a * a).sum(axis=1) for a in (points, self.landmarks)]
-        distances = squares[0][:, None] + squares[1] - 2 * points @ self.landmarks.T
         sides = (points @ self.planes[:-1] > -self.planes[-1]).reshape(-1, _PLANES)
         hashes = (sides.astype(np.float32) @ 2 ** np.arange(_PLANES, dtype=np.float32)).astype(int)
         return RelationFeatures(
             residuals[:, : len(self.channels)],
-            misfits,
+            self.misfits(residuals) / self.misfit_levels[0],
             points > 0,
-            distances / self.radii,
+            squared_distances(points, self.landmarks) / self.radii,
             hashes.reshape(len(points), HASHES),
         )
 
 
 def _blurred(chosen: Floats, points: Floats) -> Floats:
     """Replace each chosen row by the mean of its nearest rows, as a state may hold no row."""
-    distances = (points * points).sum(axis=1) - 2 * chosen @ points.T
-    return exact.value(
-        points[distances.argsort(axis=1, kind="stable")[:, :FEWEST_ROWS]].mean(axis=1)
-    )
+    nearest = squared_distances(chosen, points).argsort(axis=1, kind="stable")[:, :FEWEST_ROWS]
+    return exact.value(points[nearest].mean(axis=1))
 
 
 def _points(rows: MarginFeatures, channels: Ints, flags: Ints) -> Floats:
@@ -136,12 +135,6 @@ def _basis(rows: MarginFeatures, channels: Ints, flags: Ints) -> Floats:
     scores, values = (part.take(channels, axis=1) for part in (rows.scores, rows.values))
     features = np.concatenate([scores, values, 2.0 * rows.flags.take(flags, axis=1)], axis=1)
     return exact.value(regression.with_bends(features, scores))
-
-
-def _likeness(features: Floats, owners: Ints) -> Floats:
-    """Return the size of the correlation between features, or 0 within one column."""
-    unit = ((features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)).astype(np.float32)
-    return np.asarray(np.abs(unit.T @ unit) / len(unit) * (owners[:, None] != owners))
 
 
 def _pairs(owners: Ints, channels: int, likeness: Floats, rng: np.random.Generator) -> Ints:

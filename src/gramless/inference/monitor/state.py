@@ -14,7 +14,7 @@ from gramless.inference.monitor import watched
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import KNOTS, Margins
-from gramless.inference.monitor.relations import Relations
+from gramless.inference.monitor.relations import RelationEncoder
 from gramless.inference.monitor.wealth import Wealth
 
 FORMAT, VERSION = "gramless monitor", 3
@@ -45,7 +45,7 @@ class MonitorState:
 
 
 _TAGS = {
-    "State": MonitorState, "Bets": Bets, "Margins": Margins, "Relations": Relations,
+    "State": MonitorState, "Bets": Bets, "Margins": Margins, "Relations": RelationEncoder,
     "Wealth": Wealth, "Alarm": Alarm, "Field": Field,
     **{f"Watched {form}": c for form, c in watched.FORMS.items()},
 }  # fmt: skip

@@ -15,10 +15,9 @@ from scipy.special import ndtri
 
 from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Bools, Floats, Ints
-from gramless.features import regression
+from gramless.features import landmarks, regression
 from gramless.features.sketches import counted
 from gramless.inference.history.summaries.values import Values
-from gramless.linalg.factors import left_out_residuals
 
 PANEL = 32
 """Columns are related in runs of this many, whose pairs take 8 kB a period."""
@@ -116,7 +115,7 @@ class Relations:
         return cls(
             list(columns),
             *_gaps(ranked, ranks, numeric),
-            correlations.astype(np.float32),
+            correlations,
             _unexplained(ranked, filled, numeric, np.isnan(scores)),
             _lone_missing(missing),
             *_segments(columns, np.where(numeric, scores, np.nan), missing),
@@ -153,8 +152,7 @@ def _unexplained(ranked: Sequence[Ranked], scores: Floats, numeric: Bools, absen
         return found
     raw = np.column_stack([ranked[place].cells.numbers[rows] for place in places])
     raw = regression.standardised(raw.clip(-1e100, 1e100))
-    to_residuals = left_out_residuals(raw.T @ raw / len(raw), places, 1e-9)
-    found[0, places] = np.sqrt(np.square(raw @ to_residuals).mean(axis=0))
+    found[0, places] = regression.fit(raw, places, ridge=1e-9)[0].scales
     flags = [
         (place, one.cells.hashes[rows] == one.cells.hashes[one.order[one.starts[level]]])
         for place, one in enumerate(ranked)
@@ -163,9 +161,8 @@ def _unexplained(ranked: Sequence[Ranked], scores: Floats, numeric: Bools, absen
     ]
     own = scores[rows][:, places].astype(np.float64)
     features = regression.standardised(np.column_stack([own, *(flag for _, flag in flags)]))
-    basis = regression.with_bends(features, own)
     owners = np.array([*places, *(place for place, _ in flags)])
-    residuals = (basis - basis.mean(axis=0)) @ regression.to_residuals(basis, owners, places)
+    _, residuals = regression.fit(regression.with_bends(features, own), owners, places)
     sizes = np.sort(np.abs(residuals[:, : len(places)]), axis=0)
     found[1:, places] = sizes.mean(axis=0) * np.sqrt(np.pi / 2), sizes[-1 - len(sizes) // 50]
     found[:, places[~raw.any(axis=0)]] = np.nan
@@ -217,14 +214,5 @@ def _crowd(ranked: Sequence[Ranked], scores: Floats) -> float:
         parts.append(bits * np.float32(0.7))  # Unequal labels are about as far apart as numbers.
     points = np.hstack(parts, dtype=np.float32)
     points -= points.mean(axis=0)
-    points /= np.sqrt(0.1 * np.square(points).sum(axis=1).mean()) or 1
-    # Two more coordinates make the product of two rows minus half their squared distance.
-    halves, peak = np.square(points).sum(axis=1, keepdims=True) / -2, 0.0
-    ones = np.ones_like(halves)
-    left, right = np.hstack([points, halves, ones]), np.hstack([points, ones, halves]).T.copy()
-    floor = np.full(len(points), -30, np.float32)  # Far below it, exp slows down.
-    for start in range(0, len(points), 128):
-        near = left[start : start + 128] @ right
-        np.exp(np.maximum(near, floor, out=near), out=near)
-        peak = max(peak, float((near @ ones).max()))
-    return max(peak - 1, 0) / len(points)
+    bandwidth = float(np.sqrt(0.1 * np.square(points).sum(axis=1).mean())) or 1
+    return max(float(landmarks.densities(points, bandwidth).max()), 0) / len(points)
