@@ -70,7 +70,7 @@ def both_ways(families, setting):
     """The statistics of the tables and of relabelled tables, with the labellings in one order."""
     rng = np.random.default_rng(0)
     rows = pd.concat([table(rng, M, 0), table(rng, N, 1)], ignore_index=True)
-    design = permutation.of_rows(M, N, two_samples.BINS, 199, rng)
+    design = permutation.of_rows(M, N, permutation.BINS, 199, rng)
     swap = np.r_[1, 0, 2:200]
     original = statistics(rows, design, families, setting)
     relabelled = statistics(rows, replace(design, labels=design.labels[swap]), families, setting)

@@ -8,7 +8,7 @@ from scipy import stats
 
 import gramless as gl
 from gramless.models.processes.forecasts import Departures, Forecasts
-from gramless.models.processes.warping import Warp, without_wild
+from gramless.models.processes.warping import Warp, without_outliers
 
 ADAPTIVE = {"warp": True, "heteroscedastic": True}
 
@@ -95,7 +95,7 @@ def test_one_wild_target_is_left_out_and_a_long_tail_is_not():
     assert "beyond all the others: 9999" in model.notices_[0]
     np.testing.assert_allclose(model.predict(x), np.sin(x[:, 0]), atol=0.08)
     tails = np.random.default_rng(0).lognormal(size=(200, 1000))
-    assert sum(bool(without_wild(own)[1]) for own in tails) <= 3
+    assert sum(bool(without_outliers(own)[1]) for own in tails) <= 3
 
 
 @pytest.mark.parametrize("y", [np.zeros(250), np.arange(250) % 2, np.arange(250) % 9 * 1.0])

@@ -14,17 +14,7 @@ from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel, _scales
-from gramless.kernels._expression import (
-    Expr,
-    equal,
-    exp,
-    hyperparameter,
-    log,
-    maximum,
-    parameter,
-    quantity,
-    sqrt,
-)
+from gramless.kernels._expression import Expr, distance_to_the, exp, hyperparameter, quantity, sqrt
 from gramless.kernels._pairs import Dot, FromFunction, PairDistance, row_dots
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
@@ -344,5 +334,4 @@ class BagStudent(BagDistanceKernel):
             )
 
     def _profile(self, d2: Expr, theta: Expr) -> Expr:
-        power = exp(parameter(self.theta / 2) * log(maximum(d2, 1e-300)))
-        return 1 / (1 + power - power * equal(d2, 0.0))
+        return 1 / (1 + distance_to_the(d2, self.theta))

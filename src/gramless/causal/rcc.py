@@ -102,12 +102,12 @@ class Classifier:
         It is the mean over both signs of each variable, so that their units don't matter.
         """
         turned = [self.embedding.both_ways(a, b) for a, b in product((x, -x), (y, -y))]
-        chances = self.forest(halved(np.vstack(turned), self.centres, self.spreads))
+        chances = self.forest(in_half_precision(np.vstack(turned), self.centres, self.spreads))
         # An exact sum doesn't depend on which variable is called x.
         return math.fsum(chances[::2] - chances[1::2]) / len(turned)
 
 
-def halved(features: Floats, centres: Floats, spreads: Floats) -> Floats:
+def in_half_precision(features: Floats, centres: Floats, spreads: Floats) -> Floats:
     """Standardise features, after which half precision is enough, and halves the file's size."""
     return np.asarray(((features - centres) / spreads).clip(-1e4, 1e4), np.float16)
 

@@ -54,9 +54,8 @@ def fits(cause: Variable, effect: Variable) -> tuple[NoiseModel, NoiseModel]:
     for _ in range(2):
         sizes = np.abs(y - mean) + 1e-6
         # A step of the log-linear model of the sizes, by iteratively reweighted least squares.
-        working = np.log(spread * np.mean(sizes / spread)) + sizes / spread / np.mean(
-            sizes / spread
-        )
+        usual = np.mean(sizes / spread)
+        working = np.log(spread * usual) + sizes / spread / usual
         spread = np.exp(_smoothed(basis, working.clip(max=working.mean() + 6), ones))
         spread = np.maximum(spread * np.mean(sizes / spread), sizes.mean() / 20)
         mean = _smoothed(basis, y, spread**-2)

@@ -36,7 +36,8 @@ def pair(rng: Generator) -> tuple[Floats, Floats]:
 
 def additive_pair(rng: Generator) -> tuple[Floats, Floats]:
     """Draw a pair with additive noise, on which the noise models' scores are calibrated."""
-    x = _cause(rng, rows := round(_between(rng, 100, MOST_ROWS)))
+    rows = round(_between(rng, 100, MOST_ROWS))
+    x = _cause(rng, rows)
     return x, _curve(rng, x) + _between(rng, 0.1, 2) * _noise(rng, rows)
 
 
@@ -53,7 +54,8 @@ def spline_pair(rng: Generator) -> tuple[Floats, Floats]:
 
 def _cause(rng: Generator, rows: int) -> Floats:
     def mixture() -> Floats:
-        parts = rng.choice(count := rng.integers(2, 6), rows, p=rng.dirichlet(np.full(count, 2)))
+        count = rng.integers(2, 6)
+        parts = rng.choice(count, rows, p=rng.dirichlet(np.full(count, 2)))
         centres, widths = rng.normal(0, rng.uniform(0, 3), count), rng.uniform(0.3, 1.5, count)
         return np.asarray(rng.normal(centres[parts], widths[parts]))
 

@@ -59,7 +59,10 @@ def train_forest(pairs: int = 10_000, trees: int = 300) -> rcc.Classifier:
     centres, spreads = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-6)
     forest = RandomForestClassifier(
         trees, min_samples_leaf=_ROWS_A_LEAF, n_jobs=-1, random_state=SEED
-    ).fit(np.asfortranarray(rcc.halved(inputs, centres, spreads), np.float32), [1, 0] * pairs)
+    ).fit(
+        np.asfortranarray(rcc.in_half_precision(inputs, centres, spreads), np.float32),
+        [1, 0] * pairs,
+    )
     return rcc.Classifier(embedding, centres, spreads, rcc.Forest.of(forest))
 
 
@@ -68,11 +71,9 @@ def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floa
 
 
 def _summaries(model: CauseClassifier, x: Variable, y: Variable) -> list[Floats]:
-    forward, backward, score = (
-        DirectionEvidence.of(x, y),
-        DirectionEvidence.of(y, x),
-        model.embedding_score(x, y),
-    )
+    forward = DirectionEvidence.of(x, y)
+    backward = DirectionEvidence.of(y, x)
+    score = model.embedding_score(x, y)
     return [
         features.combined(forward, backward, score),
         features.combined(backward, forward, -score),

@@ -125,10 +125,8 @@ class Tiled:
             with np.errstate(over="ignore", invalid="ignore"):
                 out[:height] = self._backend.values(rows, rows)[0] @ rest[:height]
                 for columns in runs(slice(rows.stop, self._rows.stop), self._tile):
-                    (block,), run = (
-                        self._backend.values(rows, columns),
-                        moved(columns, -rows.start),
-                    )
+                    (block,) = self._backend.values(rows, columns)
+                    run = moved(columns, -rows.start)
                     out[:height] += block @ rest[run]
                     out[run] = block.T @ rest[:height]
             return out

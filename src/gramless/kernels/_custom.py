@@ -1,11 +1,12 @@
 """Kernels whose values the user supplies."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gramless.common.errors import InputError
+from gramless.common.errors import InputError, NotCharacteristicWarning
 from gramless.common.types import Floats
 from gramless.kernels._base import Kernel
 from gramless.kernels._expression import Expr, quantity
@@ -132,3 +133,13 @@ def as_kernel(kernel: Any) -> Kernel:
             f"arrays, but is {kernel!r}."
         )
     return Custom(kernel)
+
+
+def warn_not_characteristic(kernel: Any, missed: str) -> None:
+    """Warn the caller of a test, whose check of its arguments calls this, of what it may miss."""
+    warnings.warn(
+        f"{kernel!r} is not known to be characteristic: the p-value is valid, but some {missed} "
+        "can't be found with any amount of data.",
+        NotCharacteristicWarning,
+        stacklevel=4,
+    )

@@ -16,11 +16,9 @@ from gramless.kernels import _scales
 from gramless.kernels._base import Kernel, Standardised
 from gramless.kernels._expression import (
     Expr,
-    equal,
+    distance_to_the,
     exp,
     hyperparameter,
-    log,
-    maximum,
     parameter,
     quantity,
     sqrt,
@@ -277,11 +275,7 @@ class Distance(Kernel):
         points = rows.numbers()
         norms = row_dots(points, points) ** (self.exponent / 2)
         r2 = quantity(PairDistance(points, 2))
-        if self.exponent == 1:
-            distance = sqrt(r2)
-        else:
-            distance = exp(parameter(self.exponent / 2) * log(maximum(r2, 1e-300)))
-            distance -= distance * equal(r2, 0.0)
+        distance = sqrt(r2) if self.exponent == 1 else distance_to_the(r2, self.exponent)
         return 0.5 * (quantity(Difference(norms, -norms)) - distance)
 
     def _centred(self, rows: Rows) -> Kernel:

@@ -116,6 +116,12 @@ def equal(x: Expr, y: Operand) -> Expr:
     return _apply("equal", x, y)
 
 
+def distance_to_the(squared: Expr, exponent: float) -> Expr:
+    """Return a distance to any positive power, given its square. It is exactly 0 where that is."""
+    power = exp(parameter(exponent / 2) * log(maximum(squared, 1e-300)))
+    return power - power * equal(squared, 0.0)
+
+
 def total(terms: Iterable[Expr]) -> Expr:
     return reduce(Expr.__add__, terms)
 

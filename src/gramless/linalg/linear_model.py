@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from gramless.common.types import Floats
 from gramless.linalg.ridge import RidgePosterior, learn_prior
@@ -24,7 +25,7 @@ class LinearModel:
         return np.asarray(features @ self.coefficients + self.intercept)
 
     def __call__(self, features: Floats) -> Floats:
-        return _sigmoid(self.linear(features)) if self.logistic else self.linear(features)
+        return expit(self.linear(features)) if self.logistic else self.linear(features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class LinearPrior:
         for _ in range((_NEWTON_STEPS if self.logistic else 1) * bool(len(used))):
             earlier = features @ slopes + intercept
             if self.logistic:
-                chances = _sigmoid(earlier)
+                chances = expit(earlier)
                 weights = np.maximum(chances * (1 - chances), 1e-3)
                 response = earlier + (target - chances) / weights
             centre, level = (weights @ own / weights.sum() for own in (features, response))
@@ -73,7 +74,3 @@ class LinearPrior:
         coefficients = np.zeros(len(self.variances))
         coefficients[used] = slopes
         return LinearModel(coefficients, float(intercept), self.logistic)
-
-
-def _sigmoid(log_odds: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))

@@ -64,7 +64,8 @@ class Factor:
         """Σ φ over the rows from each edge up to the next."""
         sums, start = np.zeros((len(edges) - 1, len(self.pivots))), 0
         for near in self._to_pivots(rows):
-            bins = edges.searchsorted(np.arange(start, start := start + len(near)), "right") - 1
+            bins = edges.searchsorted(start + np.arange(len(near)), "right") - 1
+            start += len(near)
             present, firsts = np.unique(bins, return_index=True)
             sums[present] += np.add.reduceat(near, firsts)
         return dense.forward(self.lower, sums.T).T

@@ -12,6 +12,8 @@ from gramless.models.solvers import MOST_EXACT_ROWS
 
 SIZE = 512
 """The rows in a block: a round figure that trades what a block can show against its cubic cost."""
+COUNT = 12
+"""The blocks that stand for a large table: a round figure that trades noise against time."""
 FEW_COLUMNS = 4
 """Very short bandwidths are tried only up to this many columns, as rows in more dimensions lie too
 far apart to resolve them. It is chosen by judgement."""

@@ -237,7 +237,7 @@ def evaluate(
         data = replace(grouped, table=_without(grouped.table, target))
     usable, notices = _usable(np.isnan(values), table.name, unit, f"number in {target!r}")
     if model.warp:  # A wild target would otherwise rule the figures, if it were held out.
-        tame, wild = warping.without_wild(values[usable])
+        tame, wild = warping.without_outliers(values[usable])
         usable, notices = usable[tame], notices + wild
     # All the inputs are encoded together, so that the last fit has the same columns as the first.
     model._roles, values = roles, values[usable]

@@ -86,9 +86,9 @@ def choose(name: str, count: int) -> str:
         dense.require_room(count, 1024, "The solver 'cg'", "Use 'auto' or 'nystrom'.")
     if name != "auto":
         return name
-    return (
-        "cholesky" if count <= MOST_DENSE_ROWS else "cg" if count <= MOST_EXACT_ROWS else "nystrom"
-    )
+    if count <= MOST_DENSE_ROWS:
+        return "cholesky"
+    return "cg" if count <= MOST_EXACT_ROWS else "nystrom"
 
 
 def cholesky(system: KernelSystem) -> Solved:

@@ -60,7 +60,7 @@ def of_rows(
     sizes: tuple[int, int], ordered: bool, sampled: int, count: int, rng: np.random.Generator
 ) -> StreamedPlan:
     """Draw `count` permutations of bins of rows, and plan a sample of about `sampled` rows."""
-    size, most = permutation.bin_size(*sizes, two_samples.BINS)
+    size, most = permutation.bin_size(*sizes, permutation.BINS)
     moving = [min(rows // size, most) for rows in sizes]
     stride, sides = -(-size * sum(moving) // sampled), [isqrt(rows - 1) + 1 for rows in sizes]
     rounds = [rng.integers(side, size=(0 if ordered else 6, side)) for side in sides]
@@ -100,7 +100,7 @@ def of_groups(
     sizes = np.array([side.sizes for side in sides])
     quotas, notices = two_samples.quotas(sizes, rng)
     present = [np.flatnonzero(own) for own in quotas]
-    layout = permutation.of_groups(present[0], present[1], two_samples.BINS, count, rng)
+    layout = permutation.of_groups(present[0], present[1], permutation.BINS, count, rng)
     keys = np.r_[present[0], sizes.shape[1] + present[1]][layout.order]
     starts = np.r_[0, quotas.flat[keys].cumsum()]
     edges, bins, offsets = starts[layout.edges], *np.zeros((2, *sizes.shape), np.int64)

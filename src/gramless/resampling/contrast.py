@@ -53,12 +53,12 @@ class Contrast:
         ratios = code_cache.compiled(loops.odds_ratios_of_correlations)(*means, width)
         fisher = np.log(ratios, out=ratios)
         fisher *= self.root_size / 2
-        return standardised(fisher, 1e-2)
+        return _as_z_scores(fisher, 1e-2)
 
     def z(self, sums: Floats) -> Floats:
         """Return z-scores of the difference of means, for features whose size is about 1."""
         centred = sums - np.outer(self.bin_sizes, sums.sum(axis=0, dtype=float) / self.rows)
-        return standardised(self._weights @ centred.astype(np.float32), 1e-5)
+        return _as_z_scores(self._weights @ centred.astype(np.float32), 1e-5)
 
     def z_of_counts(self, counts: Floats) -> Floats:
         """Return z-scores for counts of rows, which are close to normal even for small counts.
@@ -76,7 +76,7 @@ class Contrast:
         else:
             counts = counts.astype(np.float32, copy=False)
             z = self._signed_root(self._excess @ counts, self._expected(counts, self._share), rare)
-        return standardised(z, 1.0, np.where(common, -1, 1))
+        return _as_z_scores(z, 1.0, np.where(common, -1, 1))
 
     def _signed_root(self, excess: Floats, expected: Floats, rare: Floats) -> Floats:
         ratio = _deviance(excess, expected) + _deviance(-excess, rare - expected)
@@ -101,7 +101,7 @@ class Contrast:
         return np.asarray(share @ counts, np.float32)
 
 
-def standardised(differences: Floats, least: float, signs: Ints | int = 1) -> Floats:
+def _as_z_scores(differences: Floats, least: float, signs: Ints | int = 1) -> Floats:
     """Divide each column, in place, by its root mean square or by `least` if that is more."""
     spread = np.sqrt(np.einsum("pk,pk->k", differences, differences) / len(differences))
     differences *= (signs / np.maximum(spread, least)).astype(differences.dtype)

@@ -20,14 +20,14 @@ _FEWEST_IF_NAMED, _FEWEST = 5, 20
 compared column without a name such as store_id, under twenty are more likely renamed categories."""
 _SPLIT_IF_NAMED, _SPLIT = 0.1, 0.5
 """The share of the rows that must be in such groups, beyond chance. Both are judgements."""
-_REPEATED = 0.2
+_LEAST_REPEATED_SHARE = 0.2
 """If a smaller share of the rows comes in pairs, no variance is inflated by more than a fifth."""
 _FEWEST_IN_ONE_TABLE = 32
 """A test of dependence permutes up to about this many bins, and fewer groups would cost power."""
-_LARGEST_GROUPS, _BY_CHANCE = 40, 0.01
+_LARGEST_GROUPS, _LEVEL = 40, 0.01
 """Twins are looked for of this many groups, whose means are known best. So often, an identifier
 that isn't named as one is taken for a column that changed, which then raises a false alarm."""
-_SMOOTH = 0.5
+_SMOOTH_CORRELATION = 0.5
 """If the means of neighbouring values have this correlation, the values measure something."""
 
 
@@ -55,9 +55,8 @@ def of_two(
             continue
         own, split = _split(codes, second, seen)
         sure = named or name not in compared
-        if own < (_FEWEST_IF_NAMED if sure else _FEWEST) or split < (
-            _SPLIT_IF_NAMED if sure else _SPLIT
-        ):
+        fewest, least = (_FEWEST_IF_NAMED, _SPLIT_IF_NAMED) if sure else (_FEWEST, _SPLIT)
+        if own < fewest or split < least:
             continue
         if _is_a_time(name, sides) or (name in compared and _was_altered(sides, codes, second)):
             continue
@@ -74,7 +73,7 @@ def of_one(table: Table, tested: Mapping[str, Column], candidates: Collection[st
         if (codes := _codes(name, [table], tested.get(name))) is None:
             continue
         sizes = np.bincount(codes)
-        if len(sizes) < _FEWEST_IN_ONE_TABLE or np.mean(sizes[codes] > 1) < _REPEATED:
+        if len(sizes) < _FEWEST_IN_ONE_TABLE or np.mean(sizes[codes] > 1) < _LEAST_REPEATED_SHARE:
             continue
         others = [c for other, c in tested.items() if not key.is_named_as_key(other)]
         if (
@@ -122,7 +121,7 @@ def _split(codes: Ints, second: Bools, seen: float) -> tuple[int, float]:
     """
     sizes, later, share = np.bincount(codes), np.bincount(codes, second), second.mean()
     sizes, later = sizes[sizes > 1], later[sizes > 1]
-    if sizes.sum() < max(_REPEATED * seen * len(codes), 1):
+    if sizes.sum() < max(_LEAST_REPEATED_SHARE * seen * len(codes), 1):
         return 0, 0.0
     chances, apart = share**sizes + (1 - share) ** sizes, (later == 0) | (later == sizes)
     excess = sizes @ (apart - chances)
@@ -138,14 +137,14 @@ def _alike_within(codes: Ints, columns: Sequence[Column]) -> Iterator[bool]:
     A quantity such as age has means that differ too, but smoothly.
     """
     codes = np.unique(codes, return_inverse=True)[1]
-    sizes, bar = np.bincount(codes), serial.z_of_the_largest(len(columns))
+    sizes, critical_z = np.bincount(codes), serial.z_of_the_largest(len(columns))
     for column in columns:
         values = serial.series(column)[0]
         means = np.bincount(codes, values) / sizes
         within = np.sum((values - means[codes]) ** 2) / max(len(codes) - len(sizes), 1)
         jumps = np.diff(means) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1])
         freedom = 1 / (1.5 / len(jumps) + 1 / max(len(codes) - len(sizes), 1))
-        yield serial.is_harmful(jumps.mean() / (within + 1e-12), freedom, bar)
+        yield serial.is_harmful(jumps.mean() / (within + 1e-12), freedom, critical_z)
 
 
 def _behaves_as_one(codes: Ints, second: Bools, own: Column, others: Sequence[Column]) -> bool:
@@ -180,14 +179,14 @@ def _are_mixed(codes: Ints, second: Bools) -> bool:
     """Return whether the tables' values lie among each other, as if drawn from one list."""
     from scipy.stats import ks_2samp
 
-    return bool(ks_2samp(np.unique(codes[~second]), np.unique(codes[second])).pvalue > _BY_CHANCE)
+    return bool(ks_2samp(np.unique(codes[~second]), np.unique(codes[second])).pvalue > _LEVEL)
 
 
 def _is_smooth(profiles: Floats) -> bool:
     centred = profiles - profiles.mean(axis=0)
     correlations = (centred[1:] * centred[:-1]).sum(axis=0) / ((centred**2).sum(axis=0) + 1e-12)
     by_chance = serial.z_of_the_largest(len(correlations)) / np.sqrt(len(profiles))
-    return bool(correlations.max() > max(_SMOOTH, by_chance))
+    return bool(correlations.max() > max(_SMOOTH_CORRELATION, by_chance))
 
 
 def _has_twins(before: Floats, after: Floats) -> bool:
@@ -200,7 +199,7 @@ def _has_twins(before: Floats, after: Floats) -> bool:
         distances = ((both - both[group]) ** 2).sum(axis=1)
         distances[group] = np.inf
         across += distances.argmin() >= len(before)
-    return bool(bdtrc(across - 1, len(largest), len(after) / (len(both) - 1)) < _BY_CHANCE)
+    return bool(bdtrc(across - 1, len(largest), len(after) / (len(both) - 1)) < _LEVEL)
 
 
 def _is_a_time(name: str, sides: Sequence[ColumnParser]) -> bool:

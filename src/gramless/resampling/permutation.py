@@ -18,7 +18,10 @@ import numpy as np
 from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
+from gramless.engine.spans import bin_of_each
 
+BINS = 128
+"""Permuting s bins keeps 1 − 1/s of the information in their rows, so more would add under 1%."""
 MAX_PERMUTATIONS = 100_000
 """A round limit that bounds memory: that many labellings of 128 bins take about 100 MB."""
 _FEWEST_BINS_A_SIDE = 32
@@ -67,7 +70,7 @@ class Layout(Labellings):
     @cached_property
     def bins(self) -> Ints:
         """The bin of each laid-out row."""
-        return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+        return bin_of_each(self.edges)
 
     @property
     def observed(self) -> Bools:

@@ -16,10 +16,10 @@ MEMORIES_APART = 1.5
 """In an AR(1) series, rows this many autocorrelation times apart have a correlation of 0.05."""
 _LEVEL = 0.01
 """The chance that independent rows are taken for correlated ones, which only costs some power."""
-_HARMLESS = 1.25
+_HARMLESS_INFLATION = 1.25
 """If a mean's variance is this many times that of independent rows, a test at 5% has a level of 8%.
 """
-_CONFIRMED = 2.5
+_CONFIRMING_Z = 2.5
 """The z-score at which a table bears out a correlation that is plain in the other."""
 _MOST_ROWS = 2**15
 """Correlation is looked for in this many rows, where a harmful one has a z-score of 20."""
@@ -37,11 +37,12 @@ def following(tables: Sequence[Mapping[str, Column]], alone: bool = True) -> lis
     other table must bear it out or, if one table `alone` will do, it must run through all of that.
     """
     tests = 2 * len(tables[0]) * (1 + len(_lengths(_MOST_ROWS)))
-    bar, found = z_of_the_largest(tests), []
+    critical_z, found = z_of_the_largest(tests), []
     for name in tables[0]:
         each = [series(table[name].take(slice(_MOST_ROWS))) for table in tables]
-        throughout = alone and any(_runs_through(one, bar) for own in each for one in own)
-        if throughout or any(_is_shared(both, bar, alone) for both in zip(*each, strict=True)):
+        throughout = alone and any(_runs_through(one, critical_z) for own in each for one in own)
+        shared = (_is_shared(both, critical_z, alone) for both in zip(*each, strict=True))
+        if throughout or any(shared):
             found.append(name)
     return found
 
@@ -71,9 +72,8 @@ def series(column: Column) -> Floats:
     values = column.identities()
     some = np.random.default_rng(0).choice(values, min(len(values), _RANKS), replace=False)
     grid, counts = np.unique(some, return_counts=True)  # NaN sorts last, and so ranks last.
-    ranks = np.append(counts.cumsum() - counts / 2, len(some))[grid.searchsorted(values)] / len(
-        some
-    )
+    shares = np.append(counts.cumsum() - counts / 2, len(some)) / len(some)
+    ranks = shares[grid.searchsorted(values)]
     both = np.array([ranks, np.abs(ranks - ranks.mean())])
     both -= both.mean(axis=1, keepdims=True)
     both[np.abs(both).max(axis=1) < 1e-9] = 0
@@ -95,9 +95,9 @@ def z_of_the_largest(tests: int) -> float:
     return -NormalDist().inv_cdf(_LEVEL / max(tests, 1))
 
 
-def is_harmful(ratio: float, freedom: float, bar: float) -> bool:
+def is_harmful(ratio: float, freedom: float, critical_z: float) -> bool:
     """Return whether a variance is surely, and notably, above that of independent rows."""
-    return ratio > _HARMLESS and z_of_ratio(ratio, freedom) > bar
+    return ratio > _HARMLESS_INFLATION and z_of_ratio(ratio, freedom) > critical_z
 
 
 def _lengths(rows: int) -> Ints:
@@ -118,7 +118,7 @@ def _inflations(values: Floats) -> list[tuple[float, float]]:
     return [neighbours, *((m.var(ddof=1) * k / variance, len(m) - 1.0) for m, k in means)]
 
 
-def _is_shared(both: Sequence[Floats], bar: float, alone: bool) -> bool:
+def _is_shared(both: Sequence[Floats], critical_z: float, alone: bool) -> bool:
     """Return whether the tables together show a correlation that neither belies."""
     each = list(map(_inflations, both))
     for scale in range(max(map(len, each))):
@@ -126,18 +126,20 @@ def _is_shared(both: Sequence[Floats], bar: float, alone: bool) -> bool:
         ratios, freedoms = np.array([own[min(scale, len(own) - 1)] for own in each]).T
         scores = np.array(list(map(z_of_ratio, ratios, freedoms)))
         expected = np.array([z_of_ratio(ratios.max(), freedom) for freedom in freedoms])
-        plain = scores @ np.sqrt(freedoms / freedoms.sum()) > bar and ratios.max() > _HARMLESS
+        pooled_z = scores @ np.sqrt(freedoms / freedoms.sum())
+        plain = pooled_z > critical_z and ratios.max() > _HARMLESS_INFLATION
         # Each must show half of what the other does. A far shorter one may be too short to.
-        least = np.where(alone & (4 * freedoms < freedoms.max()), -np.inf, _CONFIRMED)
-        if plain and np.all(scores > np.clip(expected / 2 - 1, least, bar)):
+        least = np.where(alone & (4 * freedoms < freedoms.max()), -np.inf, _CONFIRMING_Z)
+        if plain and np.all(scores > np.clip(expected / 2 - 1, least, critical_z)):
             return True
     return False
 
 
-def _runs_through(values: Floats, bar: float) -> bool:
-    # The median's standard error is about a quarter above the mean's.
+def _runs_through(values: Floats, critical_z: float) -> bool:
     correlation = _median_correlation(values)
-    return 1 + 2 * correlation > _HARMLESS and correlation * np.sqrt(len(values)) > 1.25 * bar
+    # The median's standard error is about a quarter above the mean's.
+    is_significant = correlation * np.sqrt(len(values)) > 1.25 * critical_z
+    return 1 + 2 * correlation > _HARMLESS_INFLATION and is_significant
 
 
 def _median_correlation(values: Floats) -> float:

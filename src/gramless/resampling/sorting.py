@@ -61,12 +61,12 @@ def following_in_two(
     if not (names := max(keys, key=len)):
         return found
     order, second = _merged(tables, names)
-    bar = serial.z_of_the_largest(len(found) * len(_BLOCKS))
+    critical_z = serial.z_of_the_largest(len(found) * len(_BLOCKS))
 
     def differs(name: str) -> bool:
         pooled = columns[0][name].followed_by(columns[1][name])
         ratios = list(_side_by_side(serial.series(pooled)[0, order], second[order]))
-        return not ratios or any(serial.is_harmful(*ratio, bar) for ratio in ratios)
+        return not ratios or any(serial.is_harmful(*ratio, critical_z) for ratio in ratios)
 
     return [name for name in found if name not in names and differs(name)]
 
@@ -82,14 +82,14 @@ def following_in_one(table: Table, columns: Mapping[str, Column]) -> list[str]:
     names, runs = sort_key(table)
     if not names or any(_is_a_clock(table, name) for name in names):
         return found
-    tied, bar = np.diff(runs) == 0, serial.z_of_the_largest(len(found))
+    tied, critical_z = np.diff(runs) == 0, serial.z_of_the_largest(len(found))
     shuffled = np.lexsort((np.random.default_rng(0).random(len(runs)), runs))
 
     def follows(name: str) -> bool:
         values = serial.series(columns[name])[0]
         gains = (np.diff(values[shuffled]) ** 2 - np.diff(values) ** 2)[tied]
         notable = gains.sum() > 0.1 * (np.diff(values[shuffled]) ** 2)[tied].sum()
-        return bool(notable and gains.sum() > bar * np.sqrt(2 * gains @ gains))
+        return bool(notable and gains.sum() > critical_z * np.sqrt(2 * gains @ gains))
 
     return list(filter(follows, found))
 
@@ -149,9 +149,8 @@ def _side_by_side(values: Floats, second: Bools) -> Iterator[tuple[float, float]
         if np.mean(labels.any(axis=1)) < 0.5:
             return
         variances = (parts**2).sum(axis=1) * (labels**2).sum(axis=1) / (size - 1)
-        scores = (parts * labels).sum(axis=1)[variances > 1e-12] / variances[
-            variances > 1e-12
-        ] ** 0.5
+        varying = variances > 1e-12
+        scores = (parts * labels).sum(axis=1)[varying] / variances[varying] ** 0.5
         # The mean square of successive differences has two thirds of the degrees of freedom.
         steps = np.diff(scores) if len(scores) > 1 else np.zeros(1)
         yield float(np.mean(steps**2) / 2), 2 * len(steps) / 3

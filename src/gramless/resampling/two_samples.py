@@ -10,8 +10,6 @@ from gramless.columns.base import Column
 from gramless.common.types import Ints
 from gramless.resampling import permutation, serial, units
 
-BINS = 128
-"""Permuting s bins keeps 1 − 1/s of the information in their rows, so more would add under 1%."""
 BINS_OF_ROWS = 256
 """A handful of odd rows counts for less if two share a bin. For single rows in memory, twice the
 bins cost a tenth more time, and find more small clusters in `benchmarks/power.py`."""
@@ -19,7 +17,7 @@ _FEWEST_STRETCHES = 6
 """The fewest stretches in the smaller sample. Six a side have 924 labellings, and with fewer hardly
 any p-value could be small.
 """
-_SHUFFLED, _A_SERIES, _FEWEST_DISTANT = 1.5, 5.0, 30
+_MEMORY_IF_SHUFFLED, _MEMORY_OF_A_SERIES, _FEWEST_DISTANT = 1.5, 5.0, 30
 """The memories below which a table counts as shuffled, and above which as a series, if that leaves
 so many rows. A column whose gaps were filled from the row before lies between, and is a change."""
 _UNLIKE_SIZES = 1.25
@@ -65,7 +63,7 @@ def _of_groups(groups: Ints, split: int, count: int, rng: np.random.Generator) -
     sizes = np.array([np.bincount(side, minlength=groups.max() + 1) for side in sides])
     each, notices = quotas(sizes, rng)
     first, second = (_draw(side, quota, rng) for side, quota in zip(sides, each, strict=True))
-    design = permutation.of_groups(sides[0][first], sides[1][second], BINS, count, rng)
+    design = permutation.of_groups(sides[0][first], sides[1][second], permutation.BINS, count, rng)
     kept = np.r_[first, split + second]
     return Sampling(replace(design, order=kept[design.order]), groups, notices)
 
@@ -130,14 +128,18 @@ def _of_stretches(
     strides = np.round(serial.MEMORIES_APART * steady).astype(int)
     # The stretches of a series can't change places with those of a table that was shuffled.
     if (
-        steady.min() < _SHUFFLED
-        and steady.max() > _A_SERIES
+        steady.min() < _MEMORY_IF_SHUFFLED
+        and steady.max() > _MEMORY_OF_A_SERIES
         and min((m, n) / strides) >= _FEWEST_DISTANT
     ):
-        return _of_distant_rows(m, n, np.where(steady < _SHUFFLED, 1, strides), count, rng)
+        return _of_distant_rows(
+            m, n, np.where(steady < _MEMORY_IF_SHUFFLED, 1, strides), count, rng
+        )
     memory = max(map(serial.memory, each), default=1)
-    wanted = int(np.ceil(max(serial.MEMORIES_A_STRETCH * memory, (m + n) / (2 * BINS))))
-    length = min(wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * BINS), 1), m, n)
+    wanted = int(np.ceil(max(serial.MEMORIES_A_STRETCH * memory, (m + n) / (2 * permutation.BINS))))
+    length = min(
+        wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * permutation.BINS), 1), m, n
+    )
     stretches = np.r_[np.arange(m) // length, m + np.arange(n) // length]
     design = permutation.of_stretches(m, n, length, count, rng)
     return Sampling(design, stretches, [units.stretch_notice(length)])

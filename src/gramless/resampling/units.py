@@ -22,8 +22,6 @@ from gramless.sources.table import Table
 
 GROUPS = "the groups"
 """The name under which an array of groups joins its table."""
-
-
 HISTORY = "To ask whether a period is unusual for a table that drifts, use gramless history."
 
 

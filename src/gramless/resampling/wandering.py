@@ -15,7 +15,7 @@ from gramless.columns.number import Numbers
 from gramless.common.types import Floats
 from gramless.resampling import serial
 
-_BATCHES, _SLOW = 12, 0.65
+_BATCHES, _WANDERING_SHARE = 12, 0.65
 """A column wanders if the means of 12 batches have this share of its variance. A random walk has
 0.88, and a series that is ten times as long as its memory has 0.6. `benchmarks/level.py` measures
 the false alarms on both sides of it."""
@@ -41,7 +41,7 @@ def wanders(sides: Sequence[Column]) -> bool:
     if not (varying := [own for own in ranks if len(own) >= _FEWEST_ROWS and own.any()]):
         return False
     shares = [serial.batch_means(own, len(own) // _BATCHES).var() / own.var() for own in varying]
-    return bool(np.mean(shares) > _SLOW and min(shares) > _SLOW / 2)
+    return bool(np.mean(shares) > _WANDERING_SHARE and min(shares) > _WANDERING_SHARE / 2)
 
 
 def steps(column: Column) -> Column:
@@ -52,10 +52,8 @@ def steps(column: Column) -> Column:
         codes[present] = np.diff(column.codes[present], prepend=column.codes[present[:1]]) != 0
         return replace(column, codes=codes, levels=np.array(["same", "new"], object))
     assert isinstance(column, Numbers)
-    values, found = (
-        column.values[present].astype(float).clip(-1e300, 1e300),
-        np.full(len(column), np.nan),
-    )
+    values = column.values[present].astype(float).clip(-1e300, 1e300)
+    found = np.full(len(column), np.nan)
     # Rounding errors would show the level that the step was taken at.
     grain = (
         10.0 ** np.floor(np.log10(np.abs(np.median(values)) + 1e-280) - 11) if len(values) else 1

@@ -12,7 +12,7 @@ from support import assert_levels
 
 import gramless as gl
 from benchmarks import one_pass as blobs
-from gramless.inference.mmd.choice import optimal_weights
+from gramless.inference.mmd.blocks import optimal_weights
 from gramless.kernels import Delta, Gaussian, Laplace, Linear
 
 METHODS = ["linear", "block", "nystrom"]

@@ -9,7 +9,7 @@ from scipy import interpolate, linalg
 from gramless.common.types import Floats, Ints
 from gramless.features.scores import at_knots
 
-_REACH = 4.0
+_LARGEST_SCORE = 4.0
 """Curves are cosine series on normal scores of up to this size, a round figure that under one row
 in 10,000 passes.
 """
@@ -38,7 +38,7 @@ def normal_scores(values: Floats) -> Floats:
         return np.zeros(len(values))
     curve = interpolate.PchipInterpolator(*knots)
     scores = curve(positions.clip(knots[0][0], knots[0][-1]))
-    return np.asarray(np.nan_to_num(scores).clip(-_REACH, _REACH))
+    return np.asarray(np.nan_to_num(scores).clip(-_LARGEST_SCORE, _LARGEST_SCORE))
 
 
 def _in_units_of_spread(values: Floats) -> Floats:
@@ -64,26 +64,26 @@ def standardised(values: Floats) -> Floats:
 
 def cosines(scores: Floats, terms: int) -> Floats:
     """cos(kθ) for k = 1 … terms, for each column in turn, by Chebyshev's recurrence."""
-    first = np.cos((scores + _REACH) * (np.pi / 2 / _REACH))
+    first = np.cos((scores + _LARGEST_SCORE) * (np.pi / 2 / _LARGEST_SCORE))
     series = np.polynomial.chebyshev.chebvander(first, terms)[:, :, 1:]
     return np.asarray(series.reshape(len(scores), scores.shape[1] * terms))
 
 
-def decays(terms: int) -> Floats:
+def prior_variances(terms: int) -> Floats:
     """Return the spectrum of a Gaussian kernel of each of `_LENGTHS`, at each cosine."""
-    frequencies = np.arange(1, terms + 1) * (np.pi / 2 / _REACH)
+    frequencies = np.arange(1, terms + 1) * (np.pi / 2 / _LARGEST_SCORE)
     return np.asarray(np.exp(-0.5 * np.outer(_LENGTHS, frequencies) ** 2))
 
 
 def curve(scores: Floats, terms: int) -> FeatureGroups:
-    return FeatureGroups(lambda rows: cosines(scores[rows, None], terms), decays(terms))
+    return FeatureGroups(lambda rows: cosines(scores[rows, None], terms), prior_variances(terms))
 
 
 def line(values: Floats) -> FeatureGroups:
     return FeatureGroups(lambda rows: values[rows, None], np.ones((1, 1)))
 
 
-def jump(scores: Floats, target: Floats, rows: Ints) -> FeatureGroups:
+def best_step(scores: Floats, target: Floats, rows: Ints) -> FeatureGroups:
     """Find the step in one column that adds most to a linear fit. Curves would blur it."""
     some, n = scores[rows] - scores[rows].mean(axis=0), len(rows)
     lines = linalg.orth(np.c_[np.ones(n), some])

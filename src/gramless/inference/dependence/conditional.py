@@ -18,7 +18,7 @@ from gramless.common.types import Floats
 from gramless.inference.dependence import spectrum, variables
 from gramless.inference.dependence.bases import normal_scores, standardised
 from gramless.inference.dependence.regression import ConditionalRegression, RegressionFit
-from gramless.inference.dependence.replicates import Flipped
+from gramless.inference.dependence.replicates import WildBootstrap
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.resampling.grid import SamplingUnits
 
@@ -63,7 +63,7 @@ class Conditioning:
             whole, fit, fit.leverages.mean(), fit.residuals.var() / (features.var() or 1)
         )
 
-    def replicates(self, x: Residual, y: Residual, units: SamplingUnits) -> Flipped:
+    def replicates(self, x: Residual, y: Residual, units: SamplingUnits) -> WildBootstrap:
         """Return a wild bootstrap of the covariances between two residuals.
 
         x's features also come multiplied by z's, to find a dependence whose sign turns with z.
@@ -76,7 +76,7 @@ class Conditioning:
         both = Spectrum(np.hstack([features, modified]), x.spectrum.index, weights, np.ones(0))
         # Residuals are not quite independent: their sum varies more than their sizes suggest.
         spread = (1 - min((x.leverage + y.leverage) / 2, 0.9)) ** -0.5
-        return Flipped(both, y.spectrum, units, spread)
+        return WildBootstrap(both, y.spectrum, units, spread)
 
     def _from_number(self, column: Encoded, rng: np.random.Generator) -> Residual:
         """Take features of the residual of x, which depend far less on z than those of x would.

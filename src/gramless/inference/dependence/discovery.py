@@ -8,7 +8,7 @@ import numpy as np
 
 from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import in_parallel
-from gramless.inference.dependence.statistic import Count, DependenceStatistic
+from gramless.inference.dependence.statistic import DependenceStatistic, Exceedances
 
 _FIRST_REPLICATES = 999
 """The replicates in every test's first round, as many as a single test draws by default."""
@@ -16,7 +16,7 @@ _ENOUGH_EXTREMES = 20
 """A test stops once this many replicates are as extreme. It is a round figure, which leaves the
 p-value with a relative error of about 1/√20.
 """
-_MARGIN = 5
+_RESOLUTION = 5
 """Adjusted p-values are resolved down to alpha over this. It is a round figure that costs draws."""
 
 
@@ -38,7 +38,7 @@ def pvalues(
     """
     seed = int(rng.integers(2**63))
 
-    def count(test: int, drawn: int, most: int, enough: int) -> Count:
+    def count(test: int, drawn: int, most: int, enough: int) -> Exceedances:
         stream = np.random.default_rng([seed, test, drawn])
         return statistic(test).count(most - drawn, enough, stream)
 
@@ -49,7 +49,7 @@ def pvalues(
     )
     found, drawn = np.array([counted.pvalue for counted in first]), _FIRST_REPLICATES
     unmatched = [test for test, counted in enumerate(first) if not counted.as_extreme]
-    while unmatched and drawn < (needed := ceil(_MARGIN * tests / alpha / len(unmatched))):
+    while unmatched and drawn < (needed := ceil(_RESOLUTION * tests / alpha / len(unmatched))):
         most = max(needed, 2 * drawn)
         more = list(in_parallel(partial(count, drawn=drawn, most=most, enough=1), unmatched))
         found[unmatched] = [1 / (drawn + counted.drawn + (not counted.stopped)) for counted in more]

@@ -1,6 +1,5 @@
 """`independence_test`: of two variables or of many, alone or given others."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -11,7 +10,7 @@ from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
 from gramless.common import checks
-from gramless.common.errors import InputError, NotCharacteristicWarning
+from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.common.wording import listed
 from gramless.engine.backends import check_backend
@@ -28,7 +27,7 @@ from gramless.inference.dependence.hsic import dhsic
 from gramless.inference.dependence.setting import Prepared, Setting
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import DependenceStatistic
-from gramless.kernels._custom import as_kernel
+from gramless.kernels._custom import as_kernel, warn_not_characteristic
 from gramless.kernels._rows import pool
 from gramless.resampling import units
 from gramless.resampling.permutation import check_resolution
@@ -221,10 +220,8 @@ def test(
 
     spectra, pvalues = [setting.of(variable) for variable in prepared], []
     if len(prepared) == 2:
-        statistic, p = (
-            _hsic(*spectra),
-            pvalue(prepared[0], prepared[1], _MOST_FEATURE_PAIRS, count, None),
-        )
+        statistic = _hsic(*spectra)
+        p = pvalue(prepared[0], prepared[1], _MOST_FEATURE_PAIRS, count, None)
     elif lancaster:
         for x, y in joint_independence.interactions(spectra):
             pvalues.append(pvalue(x, y, _MOST_FEATURE_PAIRS, count, None))
@@ -244,7 +241,7 @@ def test(
 
 
 def _hsic(x: Spectrum, y: Spectrum) -> float:
-    x, y = replicates.within(x, y, 2**20)
+    x, y = replicates.within_budget(x, y, 2**20)
     return float(x.weights[0] @ replicates.covariances(x, y, np.arange(len(x))) ** 2 @ y.weights[0])
 
 
@@ -255,12 +252,7 @@ def _check_kernels(kernels: Sequence[Any] | None, count: int) -> Sequence[Any]:
         raise InputError(f"kernels must be a list of {count}, one for each variable.")
     for kernel in kernels:
         if kernel is not None and not as_kernel(kernel).characteristic:
-            warnings.warn(
-                f"{kernel!r} is not known to be characteristic: the p-value is valid, but some "
-                "dependences can't be found with any amount of data.",
-                NotCharacteristicWarning,
-                stacklevel=3,
-            )
+            warn_not_characteristic(kernel, "dependences")
     return kernels
 
 
@@ -281,7 +273,7 @@ def _prepare(
             notices += schema.notices
         else:
             samples[name] = variables.KernelVariable.of(data, kernel, name, streams[name])
-            columns[name] = {name: _stand_in(samples[name])}
+            columns[name] = {name: _random_projection(samples[name])}
     lengths = {name: len(next(iter(found.values()))) for name, found in columns.items()}
     z: dict[str, Column] = {}
     if given is not None:
@@ -326,7 +318,7 @@ def _sortable(column: Column) -> Any:
     )
 
 
-def _stand_in(sample: variables.KernelVariable) -> Column:
+def _random_projection(sample: variables.KernelVariable) -> Column:
     """Return a random function in the kernel's space, to check rows for serial correlation."""
     rng, count = np.random.default_rng(0), len(sample.rows)
     both = pool(sample.rows, sample.rows.take(rng.integers(count, size=32)))

@@ -55,7 +55,7 @@ def product(x: Spectrum, y: Spectrum, *, alone: bool) -> Spectrum:
     if not alone:
         weights[:, 0] = weights[:, :, 0] = 0
     weights = weights.reshape(len(rungs), -1)
-    kept = np.argsort(-spectrum.worth(weights), kind="stable")[:_PRODUCT_FEATURES]
+    kept = np.argsort(-spectrum.importance(weights), kind="stable")[:_PRODUCT_FEATURES]
     kept = kept[: max(1, np.count_nonzero(weights[:, kept].any(axis=0)))]
     i, j = np.divmod(kept, y.width + 1)
     first, second = (np.insert(v.dense(), 0, 1, axis=1) for v in (x, y))

@@ -76,7 +76,7 @@ class PreparedPairs:
         Those rows would give a strength of 1, however unrelated the columns' values.
         """
         first, second = (setting.of(self.prepared[name]) for name in names)
-        x, y = replicates.within(first, second, _MOST_WITNESS_FEATURE_PAIRS)
+        x, y = replicates.within_budget(first, second, _MOST_WITNESS_FEATURE_PAIRS)
         both = self.columns[names[0]].column.missing & self.columns[names[1]].column.missing
         folds = [fold[~both[fold]] for fold in self._folds] if both.any() else self._folds
         return x, y, strength.witness(x, y, folds)

@@ -38,10 +38,9 @@ _BANDWIDTH = 2.0
 """The bandwidth of the kernel on whole rows, in units of their spread under the metric. It is a
 round figure, chosen by judgement between smoothness and detail.
 """
-_ROUNDS = 2
-"""How many times the metric is learned, each from a fit to `_METRIC_ROWS` rows."""
+_METRIC_ROUNDS = 2
 _METRIC_ROWS = 1000
-"""The metric is learned `_ROUNDS` times, each from a fit to this many rows. Both are round figures
+"""The metric is learned so many times, each from a fit to this many rows. Both are round figures
 that trade its accuracy against time.
 """
 _STEPS, _WARM_STEPS = 6, 4
@@ -51,7 +50,7 @@ by judgement, to save time.
 _STEPS_FOR_CODES = 3
 """The levels of codes take this many times the steps to win their share from the curves. With
 fewer, what was left of their effects raised false alarms."""
-_FLOOR = 0.1
+_LEAST_SHARE = 0.1
 """Every group of features starts a round with at least this much of an even share, so that one that
 the last metric had no use for can return. It is a round figure.
 """
@@ -101,7 +100,7 @@ class ConditionalRegression:
             *(bases.levels(c.column.identities()) for c in others if c.column.form == "label"),
             *map(bases.levels, codes := _possible_codes(numbers)),
         ]
-        self._patience = _STEPS_FOR_CODES if codes else 1
+        self._step_factor = _STEPS_FOR_CODES if codes else 1
 
     def fit(
         self, targets: Floats, after: RegressionFit | None = None, beside: Sequence[Floats] = ()
@@ -117,17 +116,19 @@ class ConditionalRegression:
             *(bases.curve(normal_scores(values), self._terms) for values in beside),
         ]
         if self._curved:
-            fixed.append(bases.jump(self.points[:, : self._curved], targets[:, 0], self._tuning))
+            fixed.append(
+                bases.best_step(self.points[:, : self._curved], targets[:, 0], self._tuning)
+            )
         metric = np.eye(self.points.shape[1]) if after is None else after.metric
-        rounds, shares = _ROUNDS * (after is None and len(metric) > 1), None
+        rounds, shares = _METRIC_ROUNDS * (after is None and len(metric) > 1), None
         for round_ in range(rounds + 1):
             smooth, groups = self._smooth(metric)
             basis = bases.joined([FeatureGroups(partial(self._at, smooth), groups), *fixed])
             rows = self._tuning if round_ == rounds else self._tuning[:_METRIC_ROWS]
-            model = _TunedRidge.tuned(basis, targets / spreads, rows, shares, self._patience)
+            model = _TunedRidge.tuned(basis, targets / spreads, rows, shares, self._step_factor)
             if round_ < rounds:
                 metric = self._metric(smooth, model.coefficients[: groups.shape[1]])
-                shares = np.maximum(model.shares, _FLOOR / len(model.shares))
+                shares = np.maximum(model.shares, _LEAST_SHARE / len(model.shares))
         residuals, leverages = model.refitted(targets / spreads)
         return RegressionFit(residuals * spreads, leverages, metric)
 
@@ -144,7 +145,7 @@ class ConditionalRegression:
             whole = np.vstack(list(factor.features(Rows(points @ metric))))
             return np.hstack([whole, bases.cosines(points[:, : self._curved], self._terms), points])
 
-        rank, curves = len(factor.lower), [bases.decays(self._terms)] * self._curved
+        rank, curves = len(factor.lower), [bases.prior_variances(self._terms)] * self._curved
         # Later pivots add finer detail, which may deserve less of a penalty or more.
         whole = np.array([np.ones(rank), np.arange(rank) >= rank // 8])
         return features, linalg.block_diag(whole, *curves, np.ones(len(metric)))
@@ -177,7 +178,12 @@ class _TunedRidge:
 
     @classmethod
     def tuned(
-        cls, basis: FeatureGroups, targets: Floats, rows: Ints, shares: Floats | None, patience: int
+        cls,
+        basis: FeatureGroups,
+        targets: Floats,
+        rows: Ints,
+        shares: Floats | None,
+        step_factor: int,
     ) -> _TunedRidge:
         features, some = basis.features(rows), targets[rows] - targets[rows].mean(axis=0)
         means = features.mean(axis=0)
@@ -186,7 +192,7 @@ class _TunedRidge:
         even = np.full(len(basis.groups), 1 / len(basis.groups))
         start, steps = (even, _STEPS) if shares is None else (shares, _WARM_STEPS)
         shares, variances = ridge.learn_prior(
-            gram, moments, len(rows), basis.groups, start, patience * steps
+            gram, moments, len(rows), basis.groups, start, step_factor * steps
         )
         coefficients = ridge.RidgePosterior.of(gram, variances).coefficients(moments)
         return cls(basis, shares, variances, coefficients, means, (rows, features, gram))

@@ -25,7 +25,7 @@ _ENTRIES_AT_ONCE = 2**20
 _CELLS_A_ROW, _MOST_DENSE_FEATURES = 4, 32
 """A contingency table stands in for the rows if it has up to this many cells a row, and a dense
 product for a sparse one up to this many features. Both are chosen by judgement."""
-_FLIPPED_BINS = 256
+_BOOTSTRAP_BINS = 256
 """The bins whose signs are flipped. It is a round figure: more cost time in every replicate."""
 
 
@@ -37,7 +37,7 @@ class Replicates(ABC):
 
     x: Spectrum
     y: Spectrum
-    focus: ClassVar[float]
+    preference_for_smooth: ClassVar[float]
     """How strongly a test should favour the smoothest features."""
 
     @abstractmethod
@@ -47,7 +47,7 @@ class Replicates(ABC):
     def draw(self, count: int, rng: np.random.Generator) -> Floats: ...
 
 
-class Permuted(Replicates):
+class BinPermutations(Replicates):
     """The rows of y change places, a bin at a time. The level is exact.
 
     After Domingo-Enrich, Dwivedi and Mackey, "Cheap permutation testing" (2025). They swap rows
@@ -55,14 +55,14 @@ class Permuted(Replicates):
     needs the sums for each bin of x beside each bin of y: one matrix product.
     """
 
-    focus = 1
+    preference_for_smooth = 1
 
     def __init__(self, x: Spectrum, y: Spectrum, units: SamplingUnits) -> None:
         self.x, self.y, (depth, bins) = x, y, units.grid.shape
         x, y = _dense_if_narrow(x), _dense_if_narrow(y)
         parts = (
             _product(*(v.features(rows.ravel()).reshape(len(rows), -1) for v in (x, y)))
-            for rows in _runs(units.grid, bins * (_load(x) + _load(y)))
+            for rows in _runs(units.grid, bins * (_entries_a_row(x) + _entries_a_row(y)))
         )
         blocks = reduce(iadd, parts).reshape(bins, x.width, bins, y.width).transpose(0, 2, 1, 3)
         self._bins, self._blocks = bins, np.ascontiguousarray(blocks).reshape(bins, bins, -1)
@@ -83,17 +83,19 @@ class Permuted(Replicates):
         return np.asarray(sums).reshape(len(orders), self.x.width, -1)
 
 
-class Flipped(Replicates):
+class WildBootstrap(Replicates):
     """Each bin's products change sign at random: a wild bootstrap, for features that are residuals.
 
     Unlike a permutation, it allows that both residuals may be large in the same rows.
     """
 
-    focus = 3  # Rough features of residuals are mostly the errors of the regressions.
+    preference_for_smooth = (
+        3  # Rough features of residuals are mostly the errors of the regressions.
+    )
 
     def __init__(self, x: Spectrum, y: Spectrum, units: SamplingUnits, spread: float) -> None:
         self.x, self.y, self._spread = x, y, spread
-        bins = units.labels % _FLIPPED_BINS
+        bins = units.labels % _BOOTSTRAP_BINS
         members = np.split(np.argsort(bins, kind="stable"), np.bincount(bins).cumsum()[:-1])
         sums = [x.features(rows).T @ y.features(rows) for rows in members]
         self._sums = np.reshape(sums, (len(sums), -1)) / len(bins)
@@ -121,15 +123,18 @@ def products(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
         pairs = x.index[rows].astype(np.intp) * width + y.index[rows]
         together = np.bincount(pairs, minlength=height * width).reshape(height, width)
         return np.asarray(x.table.T @ together.astype(np.float32) @ y.table, float)
-    parts = (_product(x.features(r), y.features(r)) for r in _runs(rows, _load(x) + _load(y)))
+    parts = (
+        _product(x.features(r), y.features(r))
+        for r in _runs(rows, _entries_a_row(x) + _entries_a_row(y))
+    )
     return sum(parts, np.zeros((x.width, y.width)))
 
 
-def within(x: Spectrum, y: Spectrum, budget: int) -> tuple[Spectrum, Spectrum]:
+def within_budget(x: Spectrum, y: Spectrum, budget: int) -> tuple[Spectrum, Spectrum]:
     """Keep the leading features of each that lose the least, within `budget` pairs of them."""
     firsts = np.arange(1, min(x.width, budget) + 1)
     seconds = np.minimum(budget // firsts, y.width)
-    best = (x.worth.cumsum()[firsts - 1] * y.worth.cumsum()[seconds - 1]).argmax()
+    best = (x.importance.cumsum()[firsts - 1] * y.importance.cumsum()[seconds - 1]).argmax()
     return x.leading(firsts[best]), y.leading(seconds[best])
 
 
@@ -140,7 +145,7 @@ def _runs(rows: Ints, entries_each: int) -> Iterator[Ints]:
         yield rows[start : start + step]
 
 
-def _load(spectrum: Spectrum) -> int:
+def _entries_a_row(spectrum: Spectrum) -> int:
     return 4 if sparse.issparse(spectrum.table) else spectrum.width
 
 

@@ -86,7 +86,9 @@ class Setting:
         """Return a way to resample x and y. Permutations keep at most `budget` feature pairs."""
         if self.given and isinstance(x, Residual) and isinstance(y, Residual):
             return self.given.replicates(x, y, self.units)
-        return replicates.Permuted(*replicates.within(of(x), of(y), budget), self.units)
+        return replicates.BinPermutations(
+            *replicates.within_budget(of(x), of(y), budget), self.units
+        )
 
     def note_fits(self, prepared: Mapping[str, Prepared]) -> None:
         """Take in the residuals: how they follow each other, and whether any are left to test."""

@@ -45,7 +45,7 @@ _GIVEN_RANK = 256
 """The most categories with a feature of their own, coordinates of a vector that are used as they
 are, and features of a kernel that the user chose. These round limits bound memory.
 """
-_BLEND = {Role.RANK: 0.7, Role.VALUE: 0.7, Role.FLAG: 1.5, Role.AXIS: 1.0}
+_WEIGHTS_IN_DISTANCES = {Role.RANK: 0.7, Role.VALUE: 0.7, Role.FLAG: 1.5, Role.AXIS: 1.0}
 """The weight of each sort of feature in distances between whole rows, chosen by judgement. A number
 has both a rank and a value, so each counts for about √½.
 """
@@ -53,11 +53,11 @@ _RANK_SHARE = 0.5
 """A number's position is this much its rank, and the rest its normal score, which spreads the
 tails. The even split is chosen by judgement.
 """
-_WIDEST, _RUNGS = 3.0, 7
+_WIDEST_BANDWIDTH, _RUNGS = 3.0, 7
 """The widest bandwidth on a number's positions, and the number of rungs, each half as wide as the
 last. They are round figures that reach from most of the data's range to about 1% of it.
 """
-_EMPHASIS = 4.0
+_DECAY_OF_RUNGS = 4.0
 """Rung k has the weight 1 / k to this power in the kernel whose eigenfunctions are used. It is a
 round figure, large enough for the widest rung to lead.
 """
@@ -117,9 +117,9 @@ class Spectrum:
         return replace(self, table=table, weights=self.weights[:, :count])
 
     @cached_property
-    def worth(self) -> Floats:
+    def importance(self) -> Floats:
         """For each feature, its share of a kernel's variance, averaged over the kernels."""
-        return worth(self.weights)
+        return importance(self.weights)
 
 
 def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str) -> Spectrum:
@@ -134,11 +134,9 @@ def of_table(columns: Sequence[Encoded], rng: np.random.Generator, backend: str)
     each = [_on_its_own(column, backend) for column in varying]
     if len(varying) == 1 and _has_cells(varying[0]):
         return each[0]
-    points = variables.points(varying, _BLEND)
-    whole, radial = (
-        of_points(points, _WHOLE_ROW_FEATURES, rng, backend),
-        _of_radius(points, rng, backend),
-    )
+    points = variables.points(varying, _WEIGHTS_IN_DISTANCES)
+    whole = of_points(points, _WHOLE_ROW_FEATURES, rng, backend)
+    radial = _of_radius(points, rng, backend)
     if len(each) > 1:
         fair = int(np.clip(_SHARED_FEATURES // len(each), 1, _MOST_FEATURES_A_NUMBER))
         shares = (fair if c.column.form == "scalar" else _SHARED_FEATURES for c in varying)
@@ -187,7 +185,7 @@ def of_kernel(sample: variables.KernelVariable, rng: np.random.Generator, backen
 
 def ranked(features: Floats, weights: Floats, means: Floats) -> Spectrum:
     """Return a spectrum of these features, sorted so that those that matter most come first."""
-    order = np.argsort(-worth(weights), kind="stable")
+    order = np.argsort(-importance(weights), kind="stable")
     return Spectrum(features[:, order], np.arange(len(features)), weights[:, order], means)
 
 
@@ -217,11 +215,11 @@ def of_number(cells: Intervals, places: Ints, backend: str) -> Spectrum:
     positions = _RANK_SHARE * np.sqrt(12) * (cells.ranks - 0.5) + (1 - _RANK_SHARE) * cells.scores
     # Missing values are as far from the middle as the tails are, in a direction of their own.
     points = np.c_[positions, 2.0 * (np.arange(len(positions)) == 0)][used]
-    kernels = Ladder(_WIDEST, 2 * _RUNGS - 1).express(points)[::2]
+    kernels = Ladder(_WIDEST_BANDWIDTH, 2 * _RUNGS - 1).express(points)[::2]
     grams = Gram(kernels, slice(0, len(used)), backend=backend).entries()
     shares = cells.counts[used] / len(places)
     # Led by the widest kernel, the first functions are nearly a line and a parabola.
-    mix = np.arange(1.0, _RUNGS + 1) ** -_EMPHASIS
+    mix = np.arange(1.0, _RUNGS + 1) ** -_DECAY_OF_RUNGS
     functions, weights, means = _eigenfunctions(grams, mix, shares, _NUMBER_FEATURES)
     table = np.zeros((len(positions), weights.shape[1]), np.float32)
     table[used] = functions
@@ -286,6 +284,6 @@ def _unit(weights: Floats) -> Floats:
     return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300))
 
 
-def worth(weights: Floats) -> Floats:
+def importance(weights: Floats) -> Floats:
     """Return each feature's share of a kernel's variance, averaged over the kernels."""
     return np.asarray(_unit(weights).mean(axis=0))

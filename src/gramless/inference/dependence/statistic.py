@@ -20,7 +20,7 @@ above single precision's error. Ties only raise a p-value.
 """
 
 
-class Count(NamedTuple):
+class Exceedances(NamedTuple):
     """How many replicates were at least as extreme as the observed statistic, and of how many."""
 
     as_extreme: int
@@ -53,21 +53,22 @@ class DependenceStatistic:
         self._single = len(x.weights) == len(y.weights) == 1
         # A feature of a few rows has a wild null distribution, which must not drown the others.
         self._variances = np.maximum(squares.mean(axis=0), 0.2 * squares.mean()).ravel() + 1e-12
-        singles = np.outer(x.worth, y.worth).ravel() ** replicates.focus + 1e-300
-        rungs = np.minimum(self._freedom, 400) ** (-0.3 * replicates.focus)
+        power = replicates.preference_for_smooth
+        singles = np.outer(x.importance, y.importance).ravel() ** power + 1e-300
+        rungs = np.minimum(self._freedom, 400) ** (-0.3 * power)
         self._prior = np.r_[rungs / rungs.sum(), singles / singles.sum()]
         self.observed = float(self._of(replicates.observed())[0])
 
-    def count(self, most: int, enough: int | None, rng: np.random.Generator) -> Count:
+    def count(self, most: int, enough: int | None, rng: np.random.Generator) -> Exceedances:
         """Draw `most` replicates, or stop at the one that makes `enough` as extreme as observed."""
         found, drawn = 0, 0
         for size in self._batches(most):
             extreme = self._of(self._replicates.draw(size, rng)) >= self.observed - _TIE
             if enough is not None and found + extreme.sum() >= enough:
                 last = int(np.flatnonzero(extreme)[enough - found - 1])
-                return Count(enough, drawn + last + 1, True)
+                return Exceedances(enough, drawn + last + 1, True)
             found, drawn = found + int(extreme.sum()), drawn + size
-        return Count(found, drawn, False)
+        return Exceedances(found, drawn, False)
 
     def _batches(self, most: int) -> Iterator[int]:
         size, largest = 48, max(64, _ENTRIES_AT_ONCE // len(self._variances))

@@ -13,7 +13,7 @@ from gramless.inference.dependence.spectrum import Spectrum
 
 _FOLDS = 4
 """The folds of cross-validation. It is a round figure: more would fit better, and take longer."""
-_DAMPING = np.array([3, 0.1, 0.003])
+_REGULARISATIONS = np.array([3, 0.1, 0.003])
 """Regularisations of kernel CCA, from nearly COCO to nearly the maximal correlation. They are a
 coarse geometric grid, chosen by judgement.
 """
@@ -50,7 +50,8 @@ def witness(x: Spectrum, y: Spectrum, folds: Sequence[Ints]) -> WitnessPair:
     together = np.array([products(x, y, fold) for fold in folds])
     each = (together - sums[0][:, :, None] * sums[1][:, None] / sizes).astype(np.float32)
     whole = each.sum(axis=0)
-    left, right = (np.sqrt(v.worth / (v.worth + _DAMPING[:, None] / 4), dtype="f4") for v in (x, y))
+    ridges = _REGULARISATIONS[:, None] / 4
+    left, right = (np.sqrt(v.importance / (v.importance + ridges), dtype="f4") for v in (x, y))
     fits = np.concatenate([whole - each, whole[None]])[:, None]
     f, g = _leading_pair(fits * (left[:, :, None] * right[:, None]))
     f, g = f * left, g * right

@@ -35,7 +35,7 @@ from gramless.sources.totals import without_totals
 MAX_PAIRS = 50_000
 LEAST_ALPHA = 1e-3
 """Round limits that bound the time, as the replicates grow with the number of pairs over alpha."""
-_COPIES = 0.1
+_MANY_COPIES = 0.1
 """If this share of the rows are copies, a test takes the rows for a fifth more than they are worth.
 """
 
@@ -201,7 +201,7 @@ def _sampling(
     if setting.is_ordered(table, {name: [column] for name, column in read.items()}, notices):
         return None, True
     codes = repeats.copies([column.identities() for column in read.values()])
-    if (share := repeats.repeated(codes) / len(table)) < _COPIES:
+    if (share := repeats.repeated(codes) / len(table)) < _MANY_COPIES:
         return None, False
     notices.append(f"{share:.0%} of the rows repeat another, so each counts once with its copies.")
     return codes, False

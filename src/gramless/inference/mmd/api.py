@@ -13,7 +13,7 @@ from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
 from gramless.inference.mmd import candidates, nystrom
-from gramless.inference.mmd.discrepancy import conclude
+from gramless.inference.mmd.discrepancy import permutation_test
 from gramless.inference.mmd.result import MMDResult, MMDWitness
 from gramless.inference.mmd.streams import BATCH, Stream
 from gramless.kernels._custom import as_kernel
@@ -21,8 +21,6 @@ from gramless.kernels._rows import Rows, as_rows, pool
 from gramless.resampling import permutation
 
 METHODS = ("permutation", "nystrom", "block", "linear")
-_BINS = 128
-"""Permuting s bins keeps 1 − 1/s of the information in their rows, so more would add under 1%."""
 
 
 def mmd(x: Any, y: Any, kernel: Any, unbiased: bool = True, *, backend: str = "auto") -> float:
@@ -192,7 +190,7 @@ def _of_every_pair(
     x: Any, y: Any, kernel: Any, count: int, alpha: float, rng: np.random.Generator, backend: str
 ) -> MMDResult:
     first, second = as_rows(x, "x", least=2, stay=True), as_rows(y, "y", least=2, stay=True)
-    design = permutation.of_rows(len(first), len(second), _BINS, count, rng)
+    design = permutation.of_rows(len(first), len(second), permutation.BINS, count, rng)
     rows = pool(first, second).take(design.order)
     family = candidates.fit(kernel, rows)
     gram = Gram(
@@ -201,7 +199,7 @@ def _of_every_pair(
     sums = gram.bin_sums(design.edges)
     if _all_equal(rows):
         sums[:] = 0  # Any discrepancy would be rounding.
-    found = conclude(sums, design)
+    found = permutation_test(sums, design)
     return found.result(
         alpha, MMDWitness(family.kernels[found.best], rows, design.observed, backend)
     )

@@ -13,16 +13,14 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import linalg, optimize, special
 
-from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.inference.mmd import candidates
 from gramless.inference.mmd.candidates import Candidates
-from gramless.inference.mmd.choice import optimal_weights
 from gramless.inference.mmd.result import LinearMMDResult, MMDWitness
-from gramless.inference.mmd.streams import BATCH, Stream
+from gramless.inference.mmd.streams import BATCH, Stream, too_few_rows
 from gramless.kernels._formula import finite
 from gramless.kernels._rows import Rows, pool
 
@@ -32,6 +30,8 @@ _LARGEST_DEFAULT_BLOCK = 128
 """The largest default block. It is a round figure: larger ones gain power, and cost more a row."""
 _QUANTILES = 999
 """The Gaussian quantiles in `null_distribution`, as many as the default permutations."""
+_RIDGE = 0.1
+"""The factor on rows^(−1/3) in λ, a round figure that trades the weights' noise against bias."""
 
 
 @dataclass
@@ -74,7 +74,8 @@ def test(
     fewest, chooses = min(len(first), len(second)), _chooses(kernel)
     size = size or int(np.clip(fewest // 64, 2, _LARGEST_DEFAULT_BLOCK))
     needed = FEWEST_TERMS * size * (1 + chooses)
-    _check_rows(fewest, min(needed, BATCH), needed)
+    if fewest < min(needed, BATCH):
+        raise too_few_rows(fewest, needed)
     head = pool(first, second)
     family, training, tested = candidates.fit(kernel, head), _Moments(), _Moments()
     for rows in _batches(x, y, size):
@@ -82,7 +83,9 @@ def test(
         if chooses:
             training.add(terms[:, 1::2])
         tested.add(terms[:, :: 1 + chooses])
-    _check_rows(used := (training.count + tested.count) * size, needed, needed)
+    used = (training.count + tested.count) * size
+    if used < needed:
+        raise too_few_rows(used, needed)
 
     weights: Floats = np.ones(1)
     if chooses:
@@ -109,6 +112,23 @@ def test(
         kernels=list(family.kernels),
         weights=weights,
     )
+
+
+def optimal_weights(eta: Floats, q: Floats, rows: int, rng: np.random.Generator) -> Floats:
+    """Return the β ≥ 0 that minimises βᵀ(Q + λI)β subject to βᵀη = 1, scaled to sum to 1.
+
+    η and Q are the mean and covariance of each kernel's h, from `rows` rows a side. λ falls as
+    rows^(−1/3), and is in units of Q's mean variance, so scaling all kernels changes nothing.
+    If no η is positive, one kernel is taken at random. This follows Gretton et al. (NIPS 2012).
+    """
+    if not (eta > 0).any():
+        return np.asarray(np.eye(len(eta))[rng.integers(len(eta))])
+    unit = np.trace(q) / len(q) + 1e-9 * eta @ eta
+    lower = linalg.cholesky(q / unit + _RIDGE * rows ** (-1 / 3) * np.eye(len(q)), lower=True)
+    # Up to scale, that β also minimises βᵀLLᵀβ − 2βᵀη, which is ‖Lᵀβ − L⁻¹η‖² and a constant.
+    target = linalg.solve_triangular(lower, eta / np.abs(eta).max(), lower=True)
+    weights = optimize.nnls(lower.T, target, maxiter=100 * len(q))[0]
+    return np.asarray(weights / weights.sum() if weights.any() else np.eye(len(eta))[eta.argmax()])
 
 
 def _chooses(kernel: Any) -> bool:
@@ -160,11 +180,3 @@ def _pvalue(statistic: float, error: float, terms: int) -> float:
     """Return the Gaussian tail, but no less than the chance that every term is positive."""
     tail = special.ndtr(-statistic / error) if error else float(statistic <= 0)
     return max(float(tail), 0.5 ** min(terms, 1000))
-
-
-def _check_rows(rows: int, least: int, needed: int) -> None:
-    if rows < least:
-        raise InputError(
-            f"This test needs at least {needed:,} rows a side, but has {rows:,}. Use "
-            "method='permutation', which takes any number."
-        )

@@ -1,16 +1,15 @@
 """The kernels that a two-sample test draws on: the user's, or a ladder of bandwidths."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from gramless.common.device import is_dense
-from gramless.common.errors import InputError, NotCharacteristicWarning
+from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel, _scales
-from gramless.kernels._custom import as_kernel
+from gramless.kernels._custom import as_kernel, warn_not_characteristic
 from gramless.kernels._expression import Expr
 from gramless.kernels._ladder import Ladder
 from gramless.kernels._rows import Rows
@@ -43,12 +42,7 @@ def check(kernel: Any) -> None:
         raise InputError(f"A list of kernels must have 1 to {MAX_KERNELS}, not {len(kernel):,}.")
     kernels = [as_kernel(given) for given in (kernel if listed else [kernel])]
     if not any(k.characteristic for k in kernels):
-        warnings.warn(
-            f"{kernels[0]!r} is not known to be characteristic: the p-value is valid, but some "
-            "differences can't be found with any amount of data.",
-            NotCharacteristicWarning,
-            stacklevel=3,
-        )
+        warn_not_characteristic(kernels[0], "differences")
 
 
 class _GivenKernels:

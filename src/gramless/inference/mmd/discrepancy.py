@@ -38,7 +38,7 @@ class PermutationOutcome(NamedTuple):
         )
 
 
-def conclude(sums: Floats, design: Labellings, own: float = 1.0) -> PermutationOutcome:
+def permutation_test(sums: Floats, design: Labellings, own: float = 1.0) -> PermutationOutcome:
     """Test with one kernel, or with a ladder. The arguments are those of `over_ladder`."""
     mmds = permuted_mmd(sums, design)
     if len(sums) == 1:

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.engine.gram import Gram
 from gramless.inference.mmd import candidates
 from gramless.inference.mmd.candidates import Candidates
-from gramless.inference.mmd.discrepancy import conclude, from_landmarks
+from gramless.inference.mmd.discrepancy import from_landmarks, permutation_test
 from gramless.inference.mmd.result import MMDResult, MMDWitness
-from gramless.inference.mmd.streams import BATCH, Stream
+from gramless.inference.mmd.streams import BATCH, Stream, too_few_rows
 from gramless.kernels._rows import Rows, pool
 from gramless.linalg.factors import nystrom_root
 from gramless.resampling import permutation
@@ -22,8 +21,6 @@ _LANDMARKS_A_SIDE = 256
 """The landmark rows from each sample. It is a round figure that trades power against time, both of
 which `benchmarks/one_pass.py` measures.
 """
-_BINS_A_SIDE = 64
-"""This makes 128 bins in all, which keep 1 − 1/128 of the information in their rows."""
 
 
 def test(
@@ -40,14 +37,12 @@ def test(
     Rows are dealt to the bins in turn while both sides have some. The rest never change sides.
     """
     first, second = x.peek(BATCH), y.peek(BATCH)
-    if (fewest := min(len(first), len(second))) < FEWEST_ROWS:
-        raise InputError(
-            f"This test needs at least {FEWEST_ROWS} rows a side, but has {fewest}. Use "
-            "method='permutation', which takes any number."
-        )
+    fewest = min(len(first), len(second))
+    if fewest < FEWEST_ROWS:
+        raise too_few_rows(fewest, FEWEST_ROWS)
     head, aside = pool(first, second), min(_LANDMARKS_A_SIDE, fewest // 8)
     landmarks = pool(x.take(aside), y.take(aside))
-    family, bins = candidates.fit(kernel, landmarks), min(_BINS_A_SIDE, fewest - aside)
+    family, bins = candidates.fit(kernel, landmarks), min(permutation.BINS // 2, fewest - aside)
 
     near = np.zeros((2, len(family.kernels), bins + 1, len(landmarks)))
     sizes, step = np.zeros((2, bins + 1), int), BATCH // bins * bins
@@ -66,7 +61,7 @@ def test(
     between = Gram(family.express(landmarks), each, backend=backend).entries()
     roots = map(nystrom_root, between)
     sums = from_landmarks(np.concatenate(near, axis=1)[:, filled], roots, np.diff(design.edges))
-    found = conclude(sums, design, own=0)
+    found = permutation_test(sums, design, own=0)
     second_side = np.arange(len(head)) >= len(first)
     return found.result(alpha, MMDWitness(family.kernels[found.best], head, second_side, backend))
 

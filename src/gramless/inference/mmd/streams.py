@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gramless.common.errors import InputError
 from gramless.kernels._rows import Rows, aligned, as_rows, stack
 
 BATCH = 8192
@@ -17,7 +18,6 @@ class Stream:
     """A sample that is read once: an iterator's chunks in order, or an array's rows shuffled."""
 
     def __init__(self, data: Any, name: str, rng: np.random.Generator) -> None:
-        self.name, self.taken = name, 0
         self._chunks = (
             _checked(data, name) if isinstance(data, Iterator) else _shuffled(data, name, rng)
         )
@@ -34,8 +34,15 @@ class Stream:
 
     def take(self, count: int) -> Rows:
         rows = self.peek(count)
-        self._held, self.taken = self._held.take(slice(count, None)), self.taken + len(rows)
+        self._held = self._held.take(slice(count, None))
         return rows
+
+
+def too_few_rows(rows: int, needed: int) -> InputError:
+    return InputError(
+        f"This test needs at least {needed:,} rows a side, but has {rows:,}. Use "
+        "method='permutation', which takes any number."
+    )
 
 
 def _checked(chunks: Iterator[Any], name: str) -> Iterator[Rows]:

@@ -179,7 +179,8 @@ class KernelPCA(Components):
         ndarray of shape (rows,)
             Each row's squared distance from the subspace, in the kernel's feature space.
         """
-        scores, similarity = self._project(rows := self._more_rows(X))
+        rows = self._more_rows(X)
+        scores, similarity = self._project(rows)
         own = dense.within(self._function.kernel, rows).diagonal()[0]
         from_the_mean = own - 2 * similarity + self._grand_mean
         return np.asarray(np.maximum(from_the_mean - (scores**2).sum(axis=1), 0))
@@ -187,13 +188,15 @@ class KernelPCA(Components):
     def _decompose(self, rows: Rows, given: Kernel | None) -> Floats:
         wanted = self.n_components
         count, order = len(rows), checks.generator(self.rng).permutation(len(rows))
-        scaling = Scaling(rows := rows.take(order), np.ones(count), self.normalize)
+        rows = rows.take(order)
+        scaling = Scaling(rows, np.ones(count), self.normalize)
         self.kernel_ = scaling.with_bandwidths(given or default_kernel(rows, Gaussian()))
         kernel = self.kernel_._centred(rows)
         (values, vectors, images), means = _spectrum(kernel, rows, wanted)
         own = dense.within(kernel, rows).diagonal()[0]
         real = values > _ROUNDING * own.sum()
-        if count > 20 and real[0] and values[0] * count < 1.1 * (own - means).sum():
+        trace = (own - means).sum()
+        if count > 20 and real[0] and values[0] * count < 1.1 * trace:
             warnings.warn(
                 "The kernel is so narrow that no two rows are alike. Widen it.", stacklevel=4
             )
@@ -204,16 +207,12 @@ class KernelPCA(Components):
         self._function = Expansion(
             kernel, rows, np.column_stack([weights, np.full(count, 1 / count)])
         )
-        self._offsets, self._grand_mean, self._decoder = (
-            means @ weights,
-            means.mean(),
-            None,
-        )
+        self._offsets = means @ weights
+        self._grand_mean = means.mean()
+        self._decoder = None
         self.eigenvalues_ = values * real
         self.explained_variance_ = self.eigenvalues_ / (count - 1)
-        self.explained_variance_ratio_ = self.eigenvalues_ / (
-            (own - means).sum() if real.any() else 1
-        )
+        self.explained_variance_ratio_ = self.eigenvalues_ / (trace if real.any() else 1)
         return np.asarray((images * factors)[np.argsort(order)])
 
     def _project(self, rows: Rows) -> tuple[Floats, Floats]:

@@ -112,7 +112,7 @@ class MessageOperator:
     def _answer(self, regression: _OnlineRegression, means: Floats, variances: Floats) -> Messages:
         """Answer a batch. The least certain message is asked first, as it may settle others."""
         features = regression.features(means / self._scale, variances / self._scale**2)
-        doubts = regression.variances(features)
+        uncertainties = regression.variances(features)
         # In these units the derivatives of log Z are of order 1, however wide the message.
         units = variances + self._scale**2
         exact: dict[int, Messages] = {}
@@ -121,22 +121,22 @@ class MessageOperator:
             exact[k] = Messages(*self.oracle(means[[k]], variances[[k]]))
             ((precision,), (shift,)), mean = exact[k], means[k]
             kept = 1 / (1 + variances[k] * precision)
-            slopes, bends = (shift - mean * precision) * kept, precision * kept
-            targets = np.r_[slopes * units[k] ** 0.5, bends * units[k]]
+            slopes, curvatures = (shift - mean * precision) * kept, precision * kept
+            targets = np.r_[slopes * units[k] ** 0.5, curvatures * units[k]]
             gain = regression.learn(features[k], targets, noise=self._tolerance**2)
-            doubts[:] -= (features @ gain) ** 2
-            doubts[k] = 0
+            uncertainties[:] -= (features @ gain) ** 2
+            uncertainties[k] = 0
 
-        while doubts.max() * max(regression.surprise, 1) > self._tolerance**2:
-            ask(int(doubts.argmax()))
-        slopes, bends = np.split(features @ regression.weights, 2, axis=1)
-        slopes, bends = slopes / units**0.5, bends / units
+        while uncertainties.max() * max(regression.surprise, 1) > self._tolerance**2:
+            ask(int(uncertainties.argmax()))
+        slopes, curvatures = np.split(features @ regression.weights, 2, axis=1)
+        slopes, curvatures = slopes / units**0.5, curvatures / units
         # A message that would remove nearly all of a variance magnifies any error.
-        for k in np.flatnonzero((variances * bends > 0.9).any(axis=1)).tolist():
-            bends[k] = 0
+        for k in np.flatnonzero((variances * curvatures > 0.9).any(axis=1)).tolist():
+            curvatures[k] = 0
             if k not in exact:
                 ask(k)
-        found = Messages.of(means, variances, slopes, bends)
+        found = Messages.of(means, variances, slopes, curvatures)
         for k, message in exact.items():
             found.precision[k], found.shift[k] = message
         self.answered, self.asked = self.answered + len(means), self.asked + len(exact)

@@ -31,14 +31,14 @@ class Messages(NamedTuple):
     shift: Floats
 
     @classmethod
-    def of(cls, means: Floats, variances: Floats, slopes: Floats, bends: Floats) -> Messages:
-        """Build messages from `slopes` = ∂ log Z and `bends` = −∂² log Z in each incoming mean.
+    def of(cls, means: Floats, variances: Floats, slopes: Floats, curvatures: Floats) -> Messages:
+        """Build messages from the `slopes` ∂ log Z and the `curvatures` −∂² log Z in each mean.
 
         Z is the factor's expectation under the incoming messages.
         """
-        kept = 1 - variances * bends
+        kept = 1 - variances * curvatures
         latent = variances > 0
-        return cls(latent * bends / kept, latent * (slopes + means * bends) / kept)
+        return cls(latent * curvatures / kept, latent * (slopes + means * curvatures) / kept)
 
 
 class Oracle(ABC):
@@ -70,12 +70,12 @@ class Oracle(ABC):
             If the factor is NaN, or too narrow or too far off for the points to find.
         """
         means, variances = incoming(means, variances)
-        slopes, bends = np.zeros((2, *means.shape))
+        slopes, curvatures = np.zeros((2, *means.shape))
         for k, (mean, variance) in enumerate(zip(means, variances, strict=True)):
             latent = variance > 0
             if latent.any():
-                slopes[k, latent], bends[k, latent] = self._derivatives(mean, variance)
-        return Messages.of(means, variances, slopes, bends)
+                slopes[k, latent], curvatures[k, latent] = self._derivatives(mean, variance)
+        return Messages.of(means, variances, slopes, curvatures)
 
     @abstractmethod
     def _points(self, dimensions: int) -> tuple[Floats, Floats | float, float]:
@@ -92,7 +92,7 @@ class Oracle(ABC):
         """
         latent = variance > 0
         spread, dimensions = np.sqrt(variance[latent])[:, None], int(latent.sum())
-        standard, log_weights, worth = self._points(dimensions)
+        standard, log_weights, effective_points = self._points(dimensions)
         values = np.repeat(mean[:, None], standard.shape[1], axis=1)
         place, width, points = np.zeros_like(spread), np.ones_like(spread), standard
         correction: Floats | float = 0.0
@@ -105,7 +105,7 @@ class Oracle(ABC):
             centre = points @ weights[:, None]
             left = (points - centre) ** 2 @ weights[:, None]
             near = np.abs(centre - place) < 3 * width
-            if near.all() and 1 / (weights @ weights) >= 0.2**dimensions * worth:
+            if near.all() and 1 / (weights @ weights) >= 0.2**dimensions * effective_points:
                 return (centre / spread).ravel(), ((1 - left) / spread**2).ravel()
             place, width = centre, np.where(near, np.maximum(1.5 * left**0.5, width / 8), width)
             points = place + width * standard
@@ -148,8 +148,8 @@ class Quadrature(Oracle):
                 "nodes, or ImportanceSampling."
             )
         points = self._grid[np.indices([len(self._grid)] * dimensions).reshape(dimensions, -1)]
-        worth = (2 * np.pi**0.5 / (self._grid[1] - self._grid[0])) ** dimensions
-        return points, -0.5 * (points**2).sum(axis=0), worth
+        effective_points = (2 * np.pi**0.5 / (self._grid[1] - self._grid[0])) ** dimensions
+        return points, -0.5 * (points**2).sum(axis=0), effective_points
 
 
 class ImportanceSampling(Oracle):

@@ -148,7 +148,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         rows, given = self._first_rows(X)
         values = inputs.targets(self, y, len(rows))
         if self.warp and values.size == len(values):
-            usable, notices = warping.without_wild(values.ravel())
+            usable, notices = warping.without_outliers(values.ravel())
             rows, values, self.notices_ = rows.take(usable), values[usable], self.notices_ + notices
         return self._learn(rows, values, given)
 
@@ -301,11 +301,9 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     @classmethod
     def _from_stored(cls, stored: Any) -> Self:
         model = cls._restored(stored)
-        model._centre, model._scale, model._departures = (
-            stored.centre,
-            stored.scale,
-            stored.departures,
-        )
+        model._centre = stored.centre
+        model._scale = stored.scale
+        model._departures = stored.departures
         model._extent = stored.extent
         if stored.extent is None:
             model._extent = extent(stored.posterior.sample or stored.posterior.mean.centres)
@@ -317,8 +315,8 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
             raise InputError("`warp` and `heteroscedastic` need a single target.")
         rows, values, solver = self._shuffled(rows, values)
         scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
-        local, guarded = solver != "nystrom", self.kernel is None
-        search = learning.HyperparameterSearch(given, noise, scaling, values, local, guarded)
+        local, regularised = solver != "nystrom", self.kernel is None
+        search = learning.HyperparameterSearch(given, noise, scaling, values, local, regularised)
         fixed = _NOISE_WITHOUT_A_SEARCH if noise is None else noise
 
         def unlearnt(_: object = None) -> tuple[Kernel, float]:
@@ -338,8 +336,10 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         kernel, noise = replace(search, targets=targets).run() if self.optimize else unlearnt()
         exact = solver == "cholesky" and len(rows) <= learning.MOST_WHOLE_ROWS
         calibrate = self.optimize and self.noise is None and not exact and len(rows) >= 1000
-        study = self.heteroscedastic and len(rows) >= varying_noise.FEWEST_ROWS and noise > 0
-        posterior, errors = Posterior.fit(kernel, noise, rows, targets, solver, calibrate, study)
+        with_errors = self.heteroscedastic and len(rows) >= varying_noise.FEWEST_ROWS and noise > 0
+        posterior, errors = Posterior.fit(
+            kernel, noise, rows, targets, solver, calibrate, with_errors
+        )
         self._departures = replace(self._departures, noise=errors and VaryingNoise.fit(errors))
         return self._adopt(posterior)
 

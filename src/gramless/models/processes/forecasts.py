@@ -73,10 +73,8 @@ class Forecasts:
         The cut lies the targets' range beyond their ends, or beyond the median if that is farther.
         """
         (low, high), median = self.departures.ends, self._at(0.0)
-        least, most = (
-            np.minimum(median, low) - (high - low),
-            np.maximum(median, high) + (high - low),
-        )
+        least = np.minimum(median, low) - (high - low)
+        most = np.maximum(median, high) + (high - low)
         for score, weight in zip(_SCORES.tolist(), _WEIGHTS.tolist(), strict=True):
             yield weight, self._at(score).clip(least, most)
 

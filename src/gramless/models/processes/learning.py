@@ -24,21 +24,19 @@ from gramless.models.processes.likelihood import (
 )
 from gramless.models.processes.uncertainty import ExactUncertainty
 from gramless.models.scaling import Scaling, default_kernel, groups
-from gramless.models.solvers import MOST_EXACT_ROWS, Expansion
+from gramless.models.solvers import MOST_EXACT_ROWS, KernelSystem, cholesky
 
 MOST_WHOLE_ROWS = 3000
 """Up to here, the search ends on the exact likelihood of all rows. It is a round figure that trades
 accuracy against the cubic cost of each step."""
 _ROUGHER, FIRST_SHAPE, _SMOOTHER = [Matern(nu=1.5), Matern(nu=0.5)], Matern(nu=2.5), [Gaussian()]
-_BLOCKS = 12
-"""The blocks that stand for a large table: a round figure that trades noise against time."""
 _ROWS_A_HYPERPARAMETER = 20
 """With fewer rows for each, a rule of thumb, the search may overfit and is cross-validated."""
 _FOLDS = 5
 """The conventional number of folds. Each one repeats the optimisation."""
-_JUDGED_GROUPS, _JUDGED_TOGETHER = 128, 64
+_VALIDATION_GROUPS, _ROWS_A_GROUP = 128, 64
 """Two kernels are compared on up to so many groups of so many rows. Both are round figures."""
-_NO_BETTER = 0.9
+_POOR_FIT = 0.9
 """A fit that leaves this share of the variance may have missed the signal. It is a round figure."""
 _loss = attrgetter("loss")
 
@@ -61,12 +59,13 @@ class HyperparameterSearch:
     targets: Floats
     local: bool
     """Whether the solver can use detail as fine as the distance between neighbours."""
-    guarded: bool
+    regularised: bool
     """Whether to guard against overfitting, as a default must, or follow the likelihood alone."""
 
     def run(self) -> tuple[Kernel, float]:
         count = len(self.targets)
-        best = self._from_scratch(parts := self._blocks([np.arange(min(count, blocks.SIZE))]))
+        parts = self._first_block()
+        best = self._from_scratch(parts)
         if count > 2 * blocks.SIZE:
             best, parts = self._on_blocks(best.point)
         if self.given is None:
@@ -76,7 +75,7 @@ class HyperparameterSearch:
             best = maximise_likelihood(best.point, parts, tolerance=max(1e-3, (count / 2000) ** 3))
         elif self.local:
             best, parts = self._or_from_random_blocks(best, parts)
-        if not (self.guarded and best.point.learns_noise):
+        if not (self.regularised and best.point.learns_noise):
             return best.point.kernel, best.point.noise
         errors = best.left_out_errors()
         if len(errors) >= 50 and errors.max() > len(errors) * self._variance / 5:
@@ -92,11 +91,12 @@ class HyperparameterSearch:
     def on_blocks(self) -> Kernel:
         """Return the kernel that blocks of rows favour, for targets as noisy as labels are."""
         count = len(self.targets)
-        first = self._blocks([np.arange(min(count, blocks.SIZE))])
+        first = self._first_block()
         best = maximise_likelihood(self._noisy_start(), first, 0.1 if count <= blocks.SIZE else 1.0)
         if count > blocks.SIZE:
             each = np.array_split(
-                np.arange(min(count, _BLOCKS * blocks.SIZE)), min(-(-count // blocks.SIZE), _BLOCKS)
+                np.arange(min(count, blocks.COUNT * blocks.SIZE)),
+                min(-(-count // blocks.SIZE), blocks.COUNT),
             )
             best = maximise_likelihood(best.point, self._blocks(each), 1.0)
         return best.point.kernel
@@ -104,7 +104,7 @@ class HyperparameterSearch:
     def rough(self, targets: Floats) -> tuple[Kernel, float]:
         """Return a quick answer for other targets of the first rows, from one block of those."""
         search = replace(self, targets=targets)
-        best = search._from_scratch(search._blocks([np.arange(min(len(targets), blocks.SIZE))]))
+        best = search._from_scratch(search._first_block())
         return best.point.kernel, best.point.noise
 
     @property
@@ -118,6 +118,9 @@ class HyperparameterSearch:
             chosen = [c[np.unique(blocks.first_copies(rows.take(c), targets[c]))] for c in chosen]
         return [LikelihoodBlock(rows.take(some), targets[some]) for some in chosen]
 
+    def _first_block(self) -> list[LikelihoodBlock]:
+        return self._blocks([np.arange(min(len(self.targets), blocks.SIZE))])
+
     def _ready(self) -> tuple[Kernel, Kernel]:
         """Return the weighted kernel twice: as given, and with all bandwidths from the data."""
         some = self.scaling.rows.take(slice(blocks.SIZE))
@@ -130,7 +133,7 @@ class HyperparameterSearch:
         crowding = groups(rows).max() / len(rows)
         prior = (
             Hyperprior(bandwidths=1 / 4 + 8 * crowding, noise=1 / 9)
-            if self.guarded
+            if self.regularised
             else Hyperprior()
         )
         return SearchPoint.at(kernel, rows, noise, learns_noise, prior)
@@ -153,7 +156,7 @@ class HyperparameterSearch:
 
     def _from_scratch(self, parts: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood:
         best = min((maximise_likelihood(s, parts, 0.1) for s in self._starts(parts)), key=_loss)
-        if self.noise is None and best.left_out_errors().mean() > _NO_BETTER * self._variance:
+        if self.noise is None and best.left_out_errors().mean() > _POOR_FIT * self._variance:
             # From too little noise, the kernel may have narrowed until it stands in for the noise.
             best = min(best, maximise_likelihood(self._noisy_start(), parts, 0.1), key=_loss)
         return best
@@ -162,7 +165,7 @@ class HyperparameterSearch:
         return self._point(terms.times(self._ready()[0], 0.5), self._variance / 2, True)
 
     def _on_blocks(self, point: SearchPoint) -> tuple[NegativeLogLikelihood, list[LikelihoodBlock]]:
-        chosen = blocks.choose(point.kernel, self.scaling.rows, _BLOCKS, local=self.local)
+        chosen = blocks.choose(point.kernel, self.scaling.rows, blocks.COUNT, local=self.local)
         parts, starts = self._blocks(chosen), [point]
         if self.local and self.scaling.rows.width <= blocks.FEW_COLUMNS:
             # A random sample takes fine detail for noise.
@@ -177,17 +180,18 @@ class HyperparameterSearch:
         A dozen neighbourhoods can mislead where parts of a table are far smoother than others.
         """
         rows = self.scaling.rows.take(slice(MOST_EXACT_ROWS))
-        others = self._blocks(blocks.choose(best.point.kernel, rows, _BLOCKS, local=False))
+        others = self._blocks(blocks.choose(best.point.kernel, rows, blocks.COUNT, local=False))
         found = best, maximise_likelihood(best.point, others, 1.0)
         points = neighbours.coordinates(best.point.kernel, rows)
-        leaves = neighbours.leaves(points, np.arange(len(rows)), _JUDGED_TOGETHER)
-        leaves = leaves[:: len(leaves) // _JUDGED_GROUPS + 1]
+        leaves = neighbours.leaves(points, np.arange(len(rows)), _ROWS_A_GROUP)
+        leaves = leaves[:: len(leaves) // _VALIDATION_GROUPS + 1]
         errors = [self._local_error(one.point, rows, leaves) for one in found]
         return (found[1], others) if errors[1] < errors[0] else (best, parts)
 
     def _local_error(self, point: SearchPoint, rows: Rows, groups: Sequence[Ints]) -> float:
         """Return the squared error of predicting each row of the groups from those round it."""
-        points = neighbours.coordinates(kernel := point.kernel, rows)
+        kernel = point.kernel
+        points = neighbours.coordinates(kernel, rows)
 
         def of_group(group: Ints) -> float:
             near = np.union1d(group, neighbours.nearest_to_any(points[group], points, blocks.SIZE))
@@ -231,11 +235,10 @@ class HyperparameterSearch:
                 whole.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold)
             )
             found = maximise_likelihood(start, [known], 0.1).point
-            lower = dense.cholesky(dense.within(found.kernel, known.rows), found.noise)
-            weights = dense.backward(lower, dense.forward(lower, known.targets))
-            errors = new.targets - Expansion(found.kernel, known.rows, weights)(new.rows)
-            variances = ExactUncertainty(found.kernel, known.rows, found.noise, lower).variance(
-                new.rows
-            )
+            noise = np.full(len(known.rows), found.noise)
+            solved = cholesky(KernelSystem(found.kernel, known.rows, known.targets, noise))
+            errors = new.targets - solved.mean(new.rows)
+            uncertainty = ExactUncertainty(found.kernel, known.rows, found.noise, solved.lower)
+            variances = uncertainty.variance(new.rows)
             squares += list((errors**2 / (variances[:, None] + found.noise)).flat)
         return max(float(np.mean(squares or [1])), 1)

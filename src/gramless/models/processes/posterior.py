@@ -19,13 +19,13 @@ from gramless.models.processes.uncertainty import (
     LowRankUncertainty,
     Uncertainty,
 )
-from gramless.models.processes.varying_noise import Errors
+from gramless.models.processes.varying_noise import HeldOutErrors
 from gramless.models.solvers import Expansion, KernelSystem, Solved
 
 _MOST_HELD_OUT = 2000
 """The rows that calibrate: a round figure, at which 95% coverage has a standard error of 0.5
 points."""
-_MOST_STUDIED = 6000
+_MOST_HELD_OUT_FOR_NOISE = 6000
 """The rows that an iterative solver holds out for noise that varies. It is a round figure, which
 leaves over 1,000 in each fifth of the predictions."""
 _LEAST_FACTOR = 0.04
@@ -56,17 +56,17 @@ class Posterior:
         targets: Floats,
         solver: str,
         calibrate: bool,
-        study: bool = False,
-    ) -> tuple[Posterior, Errors | None]:
-        """Condition on the rows with the named solver. With `study`, also return honest errors.
+        with_errors: bool = False,
+    ) -> tuple[Posterior, HeldOutErrors | None]:
+        """Condition on the rows with the named solver. Return held-out errors too, if asked.
 
         With `calibrate`, kernel and noise are multiplied by one factor, which leaves the mean as it
         is, so that 95% intervals cover 95% of rows that were held out.
         """
         (count, outputs), factor = targets.shape, 1.0
         held_out, errors = min(_MOST_HELD_OUT, count // 10) * calibrate, None
-        if study and solver != "cholesky":
-            held_out = min(_MOST_STUDIED, count // 6)
+        if with_errors and solver != "cholesky":
+            held_out = min(_MOST_HELD_OUT_FOR_NOISE, count // 6)
         system = KernelSystem(kernel, rows, targets, np.full(count, noise), held_out)
         solved = solvers.SOLVERS[solver](system)
         missed = solved.held_out_errors
@@ -75,13 +75,13 @@ class Posterior:
             surprise = np.quantile(np.abs(missed) / np.sqrt(variances)[:, None], _COVERAGE)
             factor = max(float(surprise / _NORMAL_QUANTILE) ** 2, _LEAST_FACTOR)
             kernel = times(kernel, factor)
-        if study and solver == "cholesky" and solved.lower is not None:
+        if with_errors and solver == "cholesky" and solved.lower is not None:
             white = dense.forward(solved.lower, targets)
             missed, variances = dense.left_out_with_variances(solved.lower, white)
-        if study:
+        if with_errors:
             last = slice(count - len(missed), None)
             means = (targets[last] - missed)[:, 0]
-            errors = Errors(rows.take(last), means, factor * variances, missed[:, 0])
+            errors = HeldOutErrors(rows.take(last), means, factor * variances, missed[:, 0])
         log_determinant = solved.log_determinant + count * np.log(2 * np.pi * factor)
         found = cls(
             replace(solved.mean, kernel=kernel, weights=solved.mean.weights / factor),

@@ -17,7 +17,7 @@ _LEAST_SHARE = 0.8
 """Those values must hold this share of the rows, a round figure, or the term is mostly noise."""
 _BANDWIDTHS_APART = 6
 """Two values that are this many bandwidths apart have a kernel of 1e-8."""
-_SURE = 3.0
+_LEAST_Z = 3.0
 """The z-score that a column needs. Its weight is still learnt, so a false one costs only time."""
 
 
@@ -34,7 +34,7 @@ def with_terms(kernel: Kernel, rows: Rows, targets: Floats) -> Kernel:
     numbers = (place for place in lone if not isinstance(rows.values[0, place], str))
     found = {place: _roughness(rows.values[:, place].astype(float), targets) for place in numbers}
     for place in sorted(found, key=lambda place: -found[place].z)[:_MOST_COLUMNS]:
-        if found[place].z > _SURE:
+        if found[place].z > _LEAST_Z:
             narrow = Gaussian(found[place].spacing / _BANDWIDTHS_APART)
             kernel = kernel + narrow.on(rows.names[place] if rows.names else place)
     return kernel

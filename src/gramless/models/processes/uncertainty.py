@@ -87,25 +87,25 @@ class LocalUncertainty(Uncertainty):
         return np.asarray(ratios[:, None] * shared * ratios)
 
     def _explained(self, points: Rows) -> Floats:
-        homes = self._homes[self._nearest(points)]
-        visits = [np.flatnonzero(homes == home) for home in np.unique(homes)]
+        groups = self._groups[self._nearest(points)]
+        batches = [np.flatnonzero(groups == group) for group in np.unique(groups)]
 
-        def visit(guests: Ints) -> Floats:
-            if (home := int(homes[guests[0]])) not in self._neighbours:
-                hosts = np.flatnonzero(self._homes == home)
-                self._neighbours[home] = self._around(hosts, _NEIGHBOURS)
-            return self._given(self._neighbours[home])._explained(points.take(guests))
+        def of_batch(queries: Ints) -> Floats:
+            if (group := int(groups[queries[0]])) not in self._neighbours:
+                members = np.flatnonzero(self._groups == group)
+                self._neighbours[group] = self._around(members, _NEIGHBOURS)
+            return self._given(self._neighbours[group])._explained(points.take(queries))
 
         explained = np.empty(len(points))
-        explained[np.concatenate(visits)] = np.concatenate(list(in_parallel(visit, visits)))
+        explained[np.concatenate(batches)] = np.concatenate(list(in_parallel(of_batch, batches)))
         return explained
 
     @cached_property
-    def _homes(self) -> Ints:
-        homes = np.arange(len(self._rows))
-        for home, members in enumerate(neighbours.leaves(self._points, homes.copy(), _GROUP)):
-            homes[members] = home
-        return homes
+    def _groups(self) -> Ints:
+        groups = np.arange(len(self._rows))
+        for group, members in enumerate(neighbours.leaves(self._points, groups.copy(), _GROUP)):
+            groups[members] = group
+        return groups
 
     def _nearest(self, points: Rows) -> Ints:
         both = neighbours.coordinates(self.kernel, pool(self._rows, points))

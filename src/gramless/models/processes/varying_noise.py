@@ -12,7 +12,7 @@ from scipy import special
 from gramless.common.types import Floats, Ints
 from gramless.features.regression import standardised
 from gramless.kernels._rows import Rows
-from gramless.models.processes.warping import is_sure
+from gramless.models.processes.warping import is_significant
 
 FEWEST_ROWS = 200
 """With fewer errors, a 95% interval would rest on under five at each end."""
@@ -22,7 +22,7 @@ _PENALTIES, _FOLDS = (3.0, 30.0, 300.0), 4
 """Cross-validation chooses among this coarse grid of ridge penalties."""
 
 
-class Errors(NamedTuple):
+class HeldOutErrors(NamedTuple):
     """Predictions for rows that they didn't rest on."""
 
     rows: Rows
@@ -47,7 +47,7 @@ class VaryingNoise:
     """The quantile of those errors at each of the normal `scores`. Their mean square is 1."""
 
     @classmethod
-    def fit(cls, seen: Errors) -> VaryingNoise | None:
+    def fit(cls, seen: HeldOutErrors) -> VaryingNoise | None:
         """Return None unless the factor surely raises the cross-validated likelihood."""
         surprises = seen.errors / np.sqrt(seen.variances)
         if len(surprises) < FEWEST_ROWS or not (size := np.abs(surprises).mean()):
@@ -60,7 +60,7 @@ class VaryingNoise:
         basis = _hats(inputs, knots)
         tried = {penalty: _cross_fitted(basis, sizes, penalty) for penalty in _PENALTIES}
         penalty = max(tried, key=lambda own: _likelihoods(tried[own], sizes).mean())
-        if not is_sure(_likelihoods(tried[penalty], sizes) + sizes):
+        if not is_significant(_likelihoods(tried[penalty], sizes) + sizes):
             return None
         left, weights = surprises / np.exp(tried[penalty]), _log_linear(basis, sizes, penalty)
         weights[0] += np.log(spread := np.sqrt(np.mean(left**2)))

@@ -23,10 +23,10 @@ are chosen by judgement."""
 _LARGEST_HEAP = 0.2
 """A target with a greater share at one value, such as 0, isn't warped. Such a heap has no density,
 so it would reward any warp that is steep there. The share is chosen by judgement."""
-_JUDGES = 1500
+_ROWS_TO_COMPARE = 1500
 """The rows that compare warps: a round figure that trades noise against a cubic cost."""
-_ALONE, _FAR = 5, 20
-"""A wild target is this many times as far from the median as any other, and so many median
+_OUTLIER_GAP, _OUTLIER_DEVIATIONS = 5, 20
+"""An outlier is this many times as far from the median as any other target, and so many median
 deviations. Both are chosen by judgement, to spare the long tail of prices or counts."""
 
 
@@ -63,13 +63,16 @@ class Warp:
         return np.asarray(np.arcsinh((targets - self.centre) / self.scale))
 
 
-def without_wild(targets: Floats) -> tuple[Ints, list[str]]:
+def without_outliers(targets: Floats) -> tuple[Ints, list[str]]:
     """Return the rows to keep, and a notice of up to three targets far beyond all the others."""
     distances = np.abs(targets - np.median(targets))
     falling = np.sort(distances)[::-1]
     usual = np.median(distances[distances > 0]) if distances.any() else 0
     for count in range(3 * (len(targets) >= _FEWEST_ROWS), 0, -1):
-        if falling[count - 1] > max(_ALONE * falling[count], _FAR * usual) and falling[count]:
+        if (
+            falling[count - 1] > max(_OUTLIER_GAP * falling[count], _OUTLIER_DEVIATIONS * usual)
+            and falling[count]
+        ):
             wild = ", ".join(map(value, targets[distances > falling[count]]))
             notice = f"Left out {count} row(s) whose target lies far beyond all the others: {wild}."
             return np.flatnonzero(distances <= falling[count]), [notice]
@@ -88,21 +91,22 @@ def best(
         return None
     if counts.max() > _LARGEST_HEAP * len(targets):
         return None
-    warps, some = _candidates(targets), targets[:_JUDGES]
+    warps, some = _candidates(targets), targets[:_ROWS_TO_COMPARE]
     each = np.column_stack([some, *(warp(some) for warp in warps)])
     slopes = np.column_stack([np.zeros(len(some)), *(warp.log_slopes(some) for warp in warps)])
     spreads = spreads_of(each) + 1e-300
     each, slopes = (each - each.mean(axis=0)) / spreads, slopes - np.log(spreads)
     # A kernel favours the targets that it was learnt on, so the most normal ones get one too.
     scores = [
-        _left_out_likelihoods(rows.take(slice(_JUDGES)), each, *search(each[:, [k]])) + slopes
+        _left_out_likelihoods(rows.take(slice(_ROWS_TO_COMPARE)), each, *search(each[:, [k]]))
+        + slopes
         for k in {0, int(slopes.mean(axis=0).argmax())}
     ]
     better = np.mean(scores, axis=1).argmax(axis=0)
     gains = np.array(scores)[better, :, np.arange(len(better))]
     gains = gains[1:] - gains[0]
     winner = int(gains.mean(axis=1).argmax())
-    return warps[winner] if is_sure(gains[winner]) else None
+    return warps[winner] if is_significant(gains[winner]) else None
 
 
 def spreads_of(values: Floats) -> Floats:
@@ -111,7 +115,7 @@ def spreads_of(values: Floats) -> Floats:
     return np.asarray(spans * ((values - values[0]) / np.where(spans > 0, spans, 1)).std(axis=0))
 
 
-def is_sure(gains: Floats) -> bool:
+def is_significant(gains: Floats) -> bool:
     """Return whether rows' gains in log likelihood are two standard errors and 1% above nothing."""
     return bool(gains.mean() > max(2 * gains.std() / np.sqrt(len(gains)), 0.01))
 

@@ -101,11 +101,8 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
     @property
     def intercept_(self) -> Any:
         """The targets' weighted mean or, with explicit features, the value where those are 0."""
-        return (
-            self._line()[1]
-            if isinstance(self._function.kernel, primal.ExplicitKernel)
-            else self._centre
-        )
+        is_explicit = isinstance(self._function.kernel, primal.ExplicitKernel)
+        return self._line()[1] if is_explicit else self._centre
 
     @property
     def coef_(self) -> Floats:
@@ -123,10 +120,8 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
             slopes = found.coefficients
         else:
             slopes = found.kernel._features(found.centres).T @ found.weights
-        slopes, origin = (
-            (slopes.reshape(-1, *self._scale.shape) * self._scale).T,
-            found.kernel.centre,
-        )
+        slopes = (slopes.reshape(-1, *self._scale.shape) * self._scale).T
+        origin = found.kernel.centre
         if isinstance(kernel, Standardised) and kernel.kernel == Linear():
             slopes, origin = slopes / kernel.scale, origin * kernel.scale + kernel.centre
         return slopes, self._centre - slopes @ origin

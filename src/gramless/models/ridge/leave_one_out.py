@@ -53,11 +53,9 @@ class TuningSample:
 
 
 def penalties(given: float | None, trace: float) -> Floats:
-    return (
-        _PENALTIES * (trace or 1)
-        if given is None
-        else np.array([max(given, 1e-14 * trace, 1e-300)])
-    )
+    if given is None:
+        return _PENALTIES * (trace or 1)
+    return np.array([max(given, 1e-14 * trace, 1e-300)])
 
 
 def best(errors: Floats, grid: Floats) -> Choice:

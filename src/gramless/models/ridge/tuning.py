@@ -17,8 +17,6 @@ from gramless.models.scaling import Scaling
 MOST_WHOLE_ROWS = 2000
 """Up to here, leave-one-out uses all rows. It is a round figure that trades accuracy against a
 cubic eigendecomposition for each bandwidth."""
-_BLOCKS = 12
-"""The blocks that stand for a large table: a round figure that trades noise against time."""
 _PIVOTS, _ROWS_A_PIVOT = 768, 32
 """The size of the small Nyström model on which a very large table is tuned. They are round figures
 that trade its likeness to the full model against time."""
@@ -43,7 +41,7 @@ def search(
     parts = [sample]
     if large and local:
         # Only at the table's full density is a row's left-out error what it would be in the whole.
-        chosen = blocks.choose(kernel_at(1), sample.rows, _BLOCKS, local=True)
+        chosen = blocks.choose(kernel_at(1), sample.rows, blocks.COUNT, local=True)
         parts = list(map(sample.take, chosen[1:]))
     if not fixed:
         some = [part.take(slice(blocks.SIZE)) for part in parts[:2]]
@@ -58,7 +56,8 @@ def search(
             return _of_features(kernel, sample, penalty)
         return leave_one_out.of_blocks(kernel, parts, penalty)
 
-    for way in () if fixed else (-2, 2) if large and not local else (-1, 1):
+    stride = 2 if large and not local else 1
+    for way in () if fixed else (-stride, stride):
         while -30 < step + way < 12 and at(step + way).error < at(step).error * (1 - 1e-3):
             step += way
     return kernel_at(2 ** (step / 2)), at(step).penalty if penalty is None else penalty
@@ -74,7 +73,7 @@ def with_relevances(kernel: Kernel, sample: TuningSample) -> Kernel:
     some = sample.take(slice(2 * blocks.SIZE))
     scaling = Scaling(some.rows, some.weights, by_column=True)
     found, _ = HyperparameterSearch(
-        Gaussian(), None, scaling, some.targets, local=False, guarded=True
+        Gaussian(), None, scaling, some.targets, local=False, regularised=True
     ).run()
     assert isinstance(found, Scaled)
     # A few rows can't rule out a slight effect, so no column is dropped altogether.
