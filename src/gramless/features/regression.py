@@ -87,12 +87,6 @@ def correlations(features: Floats) -> Floats:
     return np.asarray(unit.T @ unit / len(unit))
 
 
-def excess_chi2(codes: Ints, target: Floats) -> float:
-    """Return the χ² of a target on some categories, less what chance gives."""
-    unit, counts = (target - target.mean()) / (target.std() or 1), np.bincount(codes)
-    return float(np.sum(np.bincount(codes, unit) ** 2 / counts.clip(1)) - np.count_nonzero(counts))
-
-
 def _product(rows: Floats, matrix: Floats) -> Floats:
     """Multiply in the precision of the rows, and keep their layout in memory."""
     out = np.empty_like(rows, shape=(len(rows), matrix.shape[1]))

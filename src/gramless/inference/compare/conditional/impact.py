@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,17 +18,17 @@ from gramless.columns.number import Numbers
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.common.wording import percent
+from gramless.explain.impact import regression
+from gramless.explain.impact.estimates import BINS, Estimate, MeanSums
 from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
-from gramless.inference.compare.conditional import regression, worst_segment
+from gramless.inference.compare.conditional import worst_segment
 from gramless.inference.compare.conditional.worst_segment import LossSegment, ScoredRows
 from gramless.inference.compare.pooling import Pooled
 
 Interval: TypeAlias = tuple[float, float]
 
-_BINS = 64
-"""Units are dealt into this many bins, whose scatter gives a standard error to within 9%."""
-_FEWEST_UNITS = 3
-"""Each fold of the cross-fitting needs a group."""
+_FOLDS = 3
+"""The folds of the cross-fitting, each of which needs a group. A fit then sees 2/3 of the rows."""
 _LEVELS = "before", "after", "expected"
 _POOR_OVERLAP = 0.05
 """Overlap is poor if the old rows can't stand for this share of the new. It is a round figure."""
@@ -81,28 +81,6 @@ class Impact:
         return low <= 0 <= high and (self.after is None or abs(self.change) <= self.usual_change)
 
 
-class _Mean(NamedTuple):
-    """A mean of the metric's sums, and how much each bin of units moves it."""
-
-    centre: Floats
-    deviations: Floats
-
-    @classmethod
-    def of(cls, sums: Floats, sizes: Floats | Ints) -> _Mean:
-        centre, filled = sums.sum(axis=0) / sizes.sum(), max(int(np.count_nonzero(sizes)), 2)
-        scale = np.sqrt(filled / (filled - 1)) / sizes.sum()
-        return cls(centre, scale * (sums - sizes[:, None, None] * centre))
-
-    def plus(self, other: _Mean, times: float) -> _Mean:
-        return _Mean(*(own + times * its for own, its in zip(self, other, strict=True)))
-
-    def metric(self, scorer: ModelScorer) -> Floats:
-        """Return the metric, followed by each bin's effect on it."""
-        value = scorer.value(self.centre)
-        moved = np.array([scorer.value(self.centre + own) for own in self.deviations])
-        return np.append(value, np.nan_to_num(moved - value))
-
-
 def measure(
     pooled: Pooled, scorer: ModelScorer, units: Ints, alpha: float, rng: np.random.Generator
 ) -> tuple[Impact, list[str]]:
@@ -114,71 +92,70 @@ def measure(
     old, new, has_target, notices = _usable(pooled, scorer, outcomes, guess, units)
     units = np.unique(units, return_inverse=True)[1]
     columns = _inputs(pooled, scorer, guess)
-    fitted = _fitted(columns, outcomes, old, new, _dealt(units, old, rng), scorer, rng)
+    folds = _dealt(units, old, rng) % _FOLDS
+    fitted = _cross_fitted(columns, outcomes, old, new, folds, scorer, rng)
     weights, uncovered = _weights(columns, old, new, rng)
-    bins = _dealt(units, np.r_[old, new], rng) % _BINS
-
-    def sums(rows: Ints, of: Floats, weights: Floats) -> Floats:
-        each = (np.flatnonzero(bins[rows] == k) for k in range(_BINS))
-        return np.array([scorer.sums(of[rows[k]], guess[rows[k]], weights[k]) for k in each])
-
-    def mean(rows: Ints, of: Floats) -> _Mean:
-        return _Mean.of(sums(rows, of, np.ones(len(rows))), np.bincount(bins[rows], None, _BINS))
-
-    def errors(weights: Floats) -> _Mean:
-        left = sums(old, outcomes, weights) - sums(old, fitted, weights)
-        return _Mean.of(left, np.bincount(bins[old], weights, _BINS))
-
-    doubly_robust = mean(new, fitted).plus(errors(weights), 1 - uncovered)
-    before, expected = mean(old, outcomes).metric(scorer), doubly_robust.metric(scorer)
-    expected[0] = np.clip(expected[0], *scorer.definition.bounds)
-    after = mean(new, outcomes).metric(scorer) if has_target else expected
-    for side, value in (0, before), (1, after), (1, expected):
-        if np.isnan(value[0]):
+    rows = ScoredRows(old, new, outcomes, fitted, guess, has_target)
+    bins = _dealt(units, np.r_[old, new], rng) % BINS
+    before, after, expected, luck = _estimates(scorer, rows, bins, weights, uncovered)
+    for side, own in (0, before), (1, after), (1, expected):
+        if np.isnan(own.value):
             label, name = scorer.definition.label, pooled.tables[side].name
             raise InputError(f"The {label} of {name} is undefined. Choose another `metric`.")
 
-    # The targets of the new rows will scatter as those of their likes among the old rows did.
-    roots = np.sqrt(weights)
-    scatter = errors(roots).deviations * roots.sum() / np.sqrt(weights.sum() * len(new))
-    luck = _error(_Mean(doubly_robust.centre, scatter).metric(scorer))
-    counts = np.array([len(np.unique(units[rows])) for rows in (old, new)])
-    spread = _error(before) * np.sqrt(counts[0])
-    unseen = uncovered * (_UNSEEN_SPREADS * spread + abs(expected[0] - before[0]))
-    quantile = stdtrit(min(len(np.unique(bins[rows])) for rows in (old, new)) - 1, 1 - alpha / 2)
+    counts = np.array([len(np.unique(units[side])) for side in (old, new)])
+    spread = before.error * np.sqrt(counts[0])
+    unseen = uncovered * (_UNSEEN_SPREADS * spread + abs(expected.value - before.value))
+    quantile = stdtrit(min(len(np.unique(bins[side])) for side in (old, new)) - 1, 1 - alpha / 2)
 
-    def estimate(name: str, own: Floats, widening: float = 0, more: float = 0) -> dict[str, Any]:
-        reach = quantile * np.hypot(_error(own), more) + widening
+    def fields(name: str, own: Estimate, bias: float = 0, noise: float = 0) -> dict[str, Any]:
+        """Return a value and its interval, which allows for a further bias and further noise."""
+        reach = quantile * np.hypot(own.error, noise) + bias
         bounds = scorer.definition.bounds if name in _LEVELS else (-np.inf, np.inf)
-        low, value, high = np.clip(own[0] + np.array([-reach, 0, reach]), *bounds).tolist()
+        low, value, high = np.clip(own.value + np.array([-reach, 0, reach]), *bounds).tolist()
         return {name: value, f"{name}_interval": (low, high)}
 
-    of_targets = estimate("after", after) | estimate("from_relation", after - expected, unseen)
-    if not has_target:
-        of_targets = dict.fromkeys(of_targets)
+    of_targets = fields("after", after) | fields("from_relation", after.minus(expected), unseen)
     impact = Impact(
         metric=scorer.metric,
-        **estimate("before", before),
-        **estimate("expected", expected, unseen, luck),
-        **estimate("from_inputs", expected - before, unseen),
-        **estimate("change", after - before, *(() if has_target else (unseen, luck))),
-        **of_targets,
+        **fields("before", before),
+        **fields("expected", expected, unseen, luck),
+        **fields("from_inputs", expected.minus(before), unseen),
+        **fields("change", after.minus(before), *(() if has_target else (unseen, luck))),
+        **(of_targets if has_target else dict.fromkeys(of_targets)),
         uncovered=uncovered,
         unpredicted=max(float(np.diff([np.isnan(own).mean() for _, own in read])[0]), 0.0),
         usual_change=float(quantile * spread * np.sqrt(np.sum(1 / counts))),
     )
     inputs = [column for column in columns if column.name != scorer.prediction.name]
     if min(scorer.definition.worse * end for end in impact.change_interval) > 0:
-        rows = ScoredRows(old, new, outcomes, fitted, guess, has_target)
         impact = replace(impact, segment=worst_segment.find(inputs, rows, scorer, bins))
     if impact.overlap_is_poor:
         notices.append(_overlap_notice(pooled, columns, scorer, old, new, uncovered))
     return impact, notices
 
 
-def _error(metric: Floats) -> float:
-    """Return the standard error of what `_Mean.metric` gave."""
-    return float(np.linalg.norm(metric[1:]))
+def _estimates(
+    scorer: ModelScorer, rows: ScoredRows, bins: Ints, weights: Floats, uncovered: float
+) -> tuple[Estimate, Estimate, Estimate, float]:
+    """Return the metrics before, after and expected, and how far chance parts the last two."""
+    old, new, outcomes, fitted, guess, has_target = rows
+
+    def mean(side: Ints, of: Floats, weights: Floats | None = None) -> MeanSums:
+        return MeanSums.of(scorer, of[side], guess[side], bins[side], weights)
+
+    def errors(weights: Floats) -> MeanSums:
+        return mean(old, outcomes, weights).plus(mean(old, fitted, weights), -1)
+
+    doubly_robust = mean(new, fitted).plus(errors(weights), 1 - uncovered)
+    value, effects = doubly_robust.metric(scorer)
+    expected = Estimate(float(np.clip(value, *scorer.definition.bounds)), effects)
+    after = mean(new, outcomes).metric(scorer) if has_target else expected
+    # The targets of the new rows will scatter as those of similar old rows did.
+    roots = np.sqrt(weights)
+    scatter = errors(roots).deviations * roots.sum() / np.sqrt(weights.sum() * len(new))
+    luck = MeanSums(doubly_robust.centre, scatter).metric(scorer).error
+    return mean(old, outcomes).metric(scorer), after, expected, luck
 
 
 def _usable(
@@ -194,10 +171,10 @@ def _usable(
     ]
     notices = scorer.notices
     for table, rows in zip(pooled.tables, sides, strict=True):
-        if len(rows) < FEWEST_ROWS or len(np.unique(units[rows])) < _FEWEST_UNITS:
+        if len(rows) < FEWEST_ROWS or len(np.unique(units[rows])) < _FOLDS:
             raise InputError(
                 f"A metric needs {FEWEST_ROWS} rows with a target and a prediction, in at least "
-                f"{_FEWEST_UNITS} groups if there are groups. {table.name} has {len(rows):,}, in "
+                f"{_FOLDS} groups if there are groups. {table.name} has {len(rows):,}, in "
                 f"{len(np.unique(units[rows])):,}."
             )
         if lacking := len(table) - len(rows):
@@ -233,20 +210,26 @@ def _dealt(units: Ints, rows: Ints, rng: np.random.Generator) -> Ints:
     return numbers[units]
 
 
-def _fitted(
+def _cross_fitted(
     columns: Sequence[Encoded],
     outcomes: Floats,
     old: Ints,
     new: Ints,
-    units: Ints,
+    folds: Ints,
     scorer: ModelScorer,
     rng: np.random.Generator,
 ) -> Floats:
-    fitted, logistic = np.zeros_like(outcomes), scorer.task != "numbers"
-    for k, outcome in enumerate(outcomes[old].T):
-        fitted[old, k], fitted[new, k] = regression.cross_fitted(
-            columns, old, outcome, new, units, logistic, rng
-        )
+    """Predict an old row's outcomes from the other folds, and a new row's from all of them."""
+    some = rng.permutation(old)[: regression.FITTED_ROWS]
+    basis = regression.kernel_basis(columns, some, outcomes[some, 0], scorer.prediction.name)
+    subsets = [folds[some] != fold for fold in range(_FOLDS)]
+    models = regression.fit(basis, some, outcomes[some], scorer.task != "numbers", subsets)
+    of_old, of_new = (
+        regression.predict(basis, models, side).reshape(len(side), -1, _FOLDS)
+        for side in (old, new)
+    )
+    fitted = np.zeros_like(outcomes)
+    fitted[old], fitted[new] = of_old[np.arange(len(old)), :, folds[old]], of_new.mean(axis=2)
     return fitted
 
 

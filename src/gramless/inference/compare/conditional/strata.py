@@ -8,7 +8,7 @@ import numpy as np
 from gramless.columns import repeats
 from gramless.columns.base import Encoded
 from gramless.common.types import Bools, Floats, Ints
-from gramless.inference.compare.conditional.regression import log_density_ratio
+from gramless.explain.impact.regression import log_density_ratio
 from gramless.resampling import matching
 
 _ENOUGH_TWINS = 0.8

@@ -10,8 +10,8 @@ import numpy as np
 
 from gramless.columns.base import Condition, Encoded
 from gramless.common.types import Bools, Floats, Ints
+from gramless.explain.impact.regression import association
 from gramless.explain.impact.scorer import ModelScorer
-from gramless.inference.compare.conditional.regression import association
 from gramless.inference.compare.explain.segment import WIDEST, conditions_on
 
 _SEARCHED_ROWS, _SEARCHED_COLUMNS = 32_768, 16

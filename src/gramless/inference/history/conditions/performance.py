@@ -7,24 +7,23 @@ first periods. It is a table of effects, so a state can hold it without holding 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
+from gramless.explain.impact import regression
+from gramless.explain.impact.estimates import BINS, MeanSums
 from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
-from gramless.features.regression import excess_chi2
+from gramless.features.groups import FeatureGroups, indicators, joined
 from gramless.inference.history.conditions.value_bins import ValueBins
 from gramless.inference.history.summaries.tally import RowSample
-from gramless.linalg.linear_model import LinearModel, LinearPrior
+from gramless.linalg.linear_model import LinearModel
 
-_INTERVALS, _OF_THE_PREDICTION, _MOST_FEATURES, _FITTED_ROWS = 12, 32, 512, 16_384
-"""The intervals of an input and of the prediction, and the features and the rows of the fit. They
-are round figures that bound its time."""
-_FOLDS = 32
-"""The jackknife leaves out this many parts in turn, which gives a spread to within 13%."""
+_INTERVALS, _INTERVALS_OF_THE_PREDICTION = 12, 32
+"""The bins of a number. They are round figures, and the prediction gets more as it says most."""
 
 
 class Performance(NamedTuple):
@@ -38,8 +37,7 @@ class Performance(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
-    """A period's sums are an array of three: its real ones, those expected of the same rows, and
-    those expected of all that have a prediction."""
+    """What the first periods lead to expect of a row's outcomes, given the bins of its inputs."""
 
     scorer: ModelScorer
     bins: Sequence[ValueBins]
@@ -56,59 +54,50 @@ class Expectation:
                 f"A metric needs {FEWEST_ROWS} rows with a target and a prediction in the first "
                 f"periods, and there are {len(known)}."
             )
-        early = early.take(known[:: len(known) // _FITTED_ROWS + 1])
+        early = early.take(known[:: len(known) // regression.FITTED_ROWS + 1])
         outcomes, guess = early.scored[:, :-1], early.scored[:, -1]
-        found = cls(scorer, _strongest(scorer, early), [])
-        features, logistic = found._features(early), scorer.task != "numbers"
-        groups = np.repeat(np.eye(len(found.bins)), list(map(len, found.bins)), axis=1)
-        models = [
-            LinearPrior.learnt(features, groups, y, logistic).fit(features, y) for y in outcomes.T
-        ]
-        folds = np.arange(len(guess)) % _FOLDS
-        without = [
-            scorer.value(scorer.sums(outcomes, guess, 1.0 * (folds != k))) for k in range(_FOLDS)
-        ]
-        spread = np.std(np.nan_to_num(without)) * np.sqrt((_FOLDS - 1) * len(guess))
-        return replace(found, models=models, spread=float(spread) or 1.0)
+        bins, rows = _strongest(scorer, early), np.arange(len(guess))
+        models = regression.fit(_basis(bins, early), rows, outcomes, scorer.task != "numbers")
+        error = MeanSums.of(scorer, outcomes, guess, rows % BINS).metric(scorer).error
+        return cls(scorer, bins, models, error * len(rows) ** 0.5 or 1.0)
 
     def sums(self, real: Floats, sample: RowSample, rows: int) -> Floats:
-        """Add to the `real` sums of a period those that its sample leads to expect."""
-        features, guess = self._features(sample), sample.scored[:, -1]
-        fitted = np.column_stack([model(features) for model in self.models])
-        scored = sample.is_scored
-        expected = [self.scorer.sums(fitted[own], guess[own]) for own in (scored, ~np.isnan(guess))]
+        """Return three sets of the metric's sums for a period, stacked in one array.
+
+        They are its `real` sums, those expected of the same rows, and those expected of all its
+        rows that have a prediction.
+        """
+        guess = sample.scored[:, -1]
+        fitted = regression.predict(_basis(self.bins, sample), self.models, np.arange(len(guess)))
+        subsets = sample.is_scored, ~np.isnan(guess)
+        expected = [self.scorer.sums(fitted[own], guess[own]) for own in subsets]
         return np.stack([real, *(rows / len(guess) * own for own in expected)])
 
     def performance(self, sums: Floats) -> Performance:
-        real, of_those, of_all = (
-            value if own[:, 0].sum() >= FEWEST_ROWS and value == value else None
-            for own in sums
-            for value in [self.scorer.value(own)]
-        )
+        real, of_those, of_all = map(self._metric, sums)
         return Performance(real, of_all if real is None else of_those, float(sums[0, :, 0].sum()))
 
-    def _features(self, sample: RowSample) -> Floats:
-        rows = len(sample.hashes)
-        each = (
-            np.eye(len(one), dtype=np.float32)[one.place(sample.columns, rows)] for one in self.bins
-        )
-        return np.hstack(list(each))
+    def _metric(self, sums: Floats) -> float | None:
+        value = self.scorer.value(sums)
+        return None if sums[:, 0].sum() < FEWEST_ROWS or np.isnan(value) else value
+
+
+def _basis(bins: Sequence[ValueBins], sample: RowSample) -> FeatureGroups:
+    rows = len(sample.hashes)
+    return joined(
+        [indicators(one.place(sample.columns, rows), np.arange(len(one))) for one in bins]
+    )
 
 
 def _strongest(scorer: ModelScorer, early: RowSample) -> list[ValueBins]:
     """Return the bins of the prediction, and of the inputs that say most about the outcome."""
-
-    def strength(bins: ValueBins) -> float:
-        if bins.column == scorer.prediction.name:
-            return np.inf
-        return excess_chi2(bins.place(early.columns, len(early.hashes)), early.scored[:, 0])
-
-    found = [
-        ValueBins.of(
-            name, cells, _OF_THE_PREDICTION if name == scorer.prediction.name else _INTERVALS
-        )
-        for name, cells in sorted(early.columns.items())
-        if cells.column != scorer.target.name
-    ]
-    found.sort(key=strength, reverse=True)
-    return found[: int(np.sum(np.cumsum(list(map(len, found))) <= _MOST_FEATURES))]
+    found, strengths = [], []
+    for name, cells in sorted(early.columns.items()):
+        if name == scorer.prediction.name:
+            found.append(ValueBins.of(name, cells, _INTERVALS_OF_THE_PREDICTION))
+            strengths.append(np.inf)
+        elif cells.column != scorer.target.name:
+            found.append(ValueBins.of(name, cells, _INTERVALS))
+            places = found[-1].place(early.columns, len(early.hashes))
+            strengths.append(regression.excess_chi2(places, early.scored[:, 0]))
+    return [found[k] for k in regression.strongest(strengths, list(map(len, found)))]
