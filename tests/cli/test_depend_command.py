@@ -55,3 +55,10 @@ def test_trouble_exits_with_2_and_names_its_cause(run, arguments, message):
     code, out, err = run("depend", *arguments)
     assert (code, out) == (2, "")
     assert message in err
+
+
+def test_a_report_may_be_markdown(run):
+    assert run("depend", "before.csv", "--report", "out.md")[0] == 0
+    text = Path("out.md").read_text(encoding="utf-8")
+    assert text.startswith("## Dependence in 1 of 10 pairs")
+    assert "| income and spend | yes | 0." in text

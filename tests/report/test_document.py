@@ -17,11 +17,11 @@ from gramless.report.document import (
     Chart,
     Command,
     Document,
+    Listing,
     PageOnly,
     Paragraph,
     Row,
     Section,
-    Table,
 )
 
 ATTACKS = [
@@ -44,9 +44,9 @@ def dot(canvas):
 
 def everywhere(text):
     """A document with the text in 17 places that any reader sees, and 7 that only a page has."""
-    plain = Table([Row((text, text))])
-    headed = Table([Row((text, text, text), link="there")], ("name", text, text))
-    card = Table([Row((text, text, text), Chart(text, dot))], ("name", text, "sentence"))
+    plain = Listing([Row((text, text))])
+    headed = Listing([Row((text, text, text), link="there")], ("name", text, text))
+    card = Listing([Row((text, text, text), Chart(text, dot))], ("name", text, "sentence"))
     blocks = [
         Paragraph(text),
         Command(text),
@@ -149,7 +149,7 @@ def test_only_a_terminal_quotes_rare_cells():
 
 def test_a_long_table_is_cut_and_the_rest_counted(open_page):
     rows = [Row((f"row {k}", "x")) for k in range(2100)]
-    document = Document("Long", blocks=[Table(rows, ("name", "value"), most=3)])
+    document = Document("Long", blocks=[Listing(rows, ("name", "value"), most=3)])
     assert terminal.plain(document).endswith("2  x\n  and 2,097 more, in the JSON and the report")
     assert markdown.render(document).endswith("| row 49 | x |\n\nAnd 2,050 more, in the JSON.\n")
     page = open_page(html.page(document), 360)
@@ -160,7 +160,10 @@ def test_a_long_table_is_cut_and_the_rest_counted(open_page):
 
 
 def test_a_section_with_nothing_to_show_has_no_heading():
-    empty, drawn = Section("Empty", [Table([]), Paragraph("")]), Section("Drawn", [Chart("", dot)])
+    empty, drawn = (
+        Section("Empty", [Listing([]), Paragraph("")]),
+        Section("Drawn", [Chart("", dot)]),
+    )
     document = Document("Fine", blocks=[empty, drawn])
     assert (terminal.plain(document), markdown.render(document)) == ("Fine.", "## Fine\n")
     assert re.findall("<h2>(.*)</h2>", html.page(document)) == ["Drawn"]

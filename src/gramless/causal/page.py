@@ -3,7 +3,7 @@
 from gramless.causal import charts
 from gramless.causal.record import CauseEffectRecord
 from gramless.common.wording import name, percent
-from gramless.report.document import Document, PageOnly, Row, Section, Table
+from gramless.report.document import Document, Listing, PageOnly, Row, Section
 
 _CAVEAT = (
     "This is a guess from the shape of the data, supposing that one causes the other. It can't "
@@ -44,8 +44,8 @@ def document(result: CauseEffectRecord) -> Document:
             ("test of independence", f"p {result.independence_pvalue:.2g}"),
         ],
         blocks=[
-            PageOnly([Section("Both fits", [Table(fits)], _ABOUT_THE_FITS)]),
-            Section(f"The chance that {x} causes {y}", [Table(chances)]),
+            PageOnly([Section("Both fits", [Listing(fits)], _ABOUT_THE_FITS)]),
+            Section(f"The chance that {x} causes {y}", [Listing(chances)]),
         ],
         notices=result.notices,
     )

@@ -11,7 +11,7 @@ from gramless.common.wording import listed, name, percent, value
 from gramless.models import charts
 from gramless.models.evaluation import LEVEL, ClassEvaluation, Evaluation, Judged
 from gramless.report.described import Described
-from gramless.report.document import Document, PageOnly, Row, Section, Table
+from gramless.report.document import Document, Listing, PageOnly, Row, Section
 
 _MOST_COLUMNS = 12
 """The most columns that are listed, chosen by judgement to keep the text short."""
@@ -49,13 +49,13 @@ def document(result: Judged) -> Document:
         blocks=[
             Section(
                 f"On the last {held_out}" if result.ordered else f"On {held_out}",
-                [Table(list(map(Row, quality))), PageOnly([Table(list(charts.cards(result)))])],
+                [Listing(list(map(Row, quality))), PageOnly([Listing(list(charts.cards(result)))])],
                 "The saved model has since been given those too.",
             ),
-            Section("Relevance", [Table(shares, most=_MOST_COLUMNS)]),
+            Section("Relevance", [Listing(shares, most=_MOST_COLUMNS)]),
             Section(
                 "Model",
-                [Table([Row((what, name(text, 600))) for what, text in _model(result)])],
+                [Listing([Row((what, name(text, 600))) for what, text in _model(result)])],
                 f"A Gaussian process. {kernel} Its lengths are in the columns' own units.",
             ),
         ],

@@ -60,8 +60,8 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
-    """Rows that have equally many cells."""
+class Listing:
+    """A table of text, whose rows have equally many cells."""
 
     rows: Sequence[Row]
     header: Sequence[str] = ()
@@ -113,7 +113,7 @@ class Document:
         return f"{self.title} ({self.evidence})" if self.evidence else self.title
 
 
-Block: TypeAlias = Paragraph | Command | Chart | Table | Section | PageOnly | Document
+Block: TypeAlias = Paragraph | Command | Chart | Listing | Section | PageOnly | Document
 
 
 def visible(blocks: Sequence[Block], on_a_page: bool = False) -> Iterator[Block]:
@@ -127,7 +127,7 @@ def visible(blocks: Sequence[Block], on_a_page: bool = False) -> Iterator[Block]
                 shows = on_a_page
             case Section():
                 shows = any(visible(block.blocks, on_a_page))
-            case Table():
+            case Listing():
                 shows = bool(block.rows)
             case Paragraph() | Command():
                 shows = bool(block.text)

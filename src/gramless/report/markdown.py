@@ -8,9 +8,9 @@ from gramless.report.document import (
     Block,
     Command,
     Document,
+    Listing,
     Paragraph,
     Section,
-    Table,
     printable,
     visible,
 )
@@ -41,7 +41,7 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[str]:
                 yield _paragraph(block.text)
             case Command():
                 yield f"~~~sh\n$ {printable(block.text)}\n~~~"  # After "$", nothing ends the fence.
-            case Table():
+            case Listing():
                 yield from _table(block)
             case Section():
                 yield f"### {_escaped(block.title)}"
@@ -50,7 +50,7 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[str]:
                 yield from _document(block)
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: Listing) -> Iterator[str]:
     """Markdown has no table without a header, so that becomes a list."""
     rows = [row.cells for row in table.rows[:_MOST_ROWS]]
     if table.header:

@@ -77,7 +77,7 @@ def ticks(
     axis.set_major_formatter(lambda value, _: write(value))
 
 
-def shares(axes: Axes, which: str, most: int = 5) -> None:
+def shares(axes: Axes, which: str, most: int = 6) -> None:
     """Write the ticks of the "x" or the "y" axis as percentages."""
     ticks(axes, which, most, lambda share: f"{100 * share:z.6g}%")
 

@@ -12,9 +12,9 @@ from gramless.report.document import (
     Block,
     Command,
     Document,
+    Listing,
     Paragraph,
     Section,
-    Table,
     printable,
     visible,
 )
@@ -53,7 +53,7 @@ def _blocks(blocks: Sequence[Block], indent: str) -> Iterator[_Line]:
                 yield indent + block.text, "dim" if block.muted else ""
             case Command():
                 yield _INDENT + block.text, ""
-            case Table():
+            case Listing():
                 yield from _table(block)
             case Section():
                 yield from _section(block)
@@ -65,7 +65,7 @@ def _blocks(blocks: Sequence[Block], indent: str) -> Iterator[_Line]:
 def _section(section: Section) -> Iterator[_Line]:
     """If a section opens with a table, the table's header shares the line of the title."""
     blocks = list(visible(section.blocks))
-    if isinstance(blocks[0], Table) and blocks[0].header:
+    if isinstance(blocks[0], Listing) and blocks[0].header:
         yield from _table(blocks[0], [section.title, *blocks[0].header[1:]])
         yield from _blocks(blocks[1:], _INDENT)
     else:
@@ -73,7 +73,7 @@ def _section(section: Section) -> Iterator[_Line]:
         yield from _blocks(blocks, _INDENT)
 
 
-def _table(table: Table, heading: Sequence[str] = ()) -> Iterator[_Line]:
+def _table(table: Listing, heading: Sequence[str] = ()) -> Iterator[_Line]:
     rows = [_indented(row.cells) for row in table.rows[: table.most]]
     lines = _aligned([heading, *rows])
     if heading:

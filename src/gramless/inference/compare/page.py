@@ -15,18 +15,18 @@ from gramless.report.document import (
     Block,
     Chart,
     Document,
+    Listing,
     PageOnly,
     Paragraph,
     Row,
     Section,
-    Table,
 )
-from gramless.sources.table import Table as Rows
+from gramless.sources.table import Table
 
 _SIDES = "before", "after"
 _ABOUT_THE_WITNESS = (
-    "An AUC of 0.5 is guessing, and 1 is never wrong. The tables differ most in the segment, and "
-    "typical rows are those least like the other table. Row 1 is the first below the header."
+    "An AUC of 0.5 is guessing, and 1 is never wrong. Typical rows are those least like the other "
+    "table. Row 1 is the first below the header."
 )
 _MOST_COLUMNS, _MOST_PAIRS = 20, 6
 """The most columns and pairs that are listed, chosen by judgement to keep the text short."""
@@ -67,7 +67,7 @@ def document(result: ComparisonRecord, *, search: bool, show_rows: bool = False)
             KEY,
         ),
         Section("Columns added, removed or retyped", [_schema(result)]),
-        Section("Telling rows apart", [Table(list(_witness(result)))], _ABOUT_THE_WITNESS),
+        Section("Telling rows apart", [Listing(list(_witness(result)))], _ABOUT_THE_WITNESS),
         PageOnly([_evidence(result), *(_examples(result) if show_rows else [])]),
         Paragraph(sentences.approximation(result), muted=True),
     ]
@@ -106,44 +106,41 @@ def of_groups(
     return Document(
         sentences.overall(results),
         "bad" if any(one.reject for one in results) else "good",
-        blocks=[Table(rows, header), *details],
+        blocks=[Listing(rows, header), *details],
         notices=[notice for one in results for notice in one.notices],
     )
 
 
 def _impact(result: ComparisonRecord) -> Iterator[Section]:
     if own := result.impact:
-        table = Table(list(map(Row, conditional.metric_rows(own))), ("", "estimate", "interval"))
+        table = Listing(list(map(Row, conditional.metric_rows(own))), ("", "estimate", "interval"))
         title = conditional.metric_title(own, result.alpha)
         yield Section(title, [table, Paragraph(conditional.worst_segment(own))])
 
 
 def _changes(
     changes: Sequence[ColumnChange | PairChange], drawn: Sequence[tuple[str, Chart]], most: int
-) -> Table:
+) -> Listing:
     rows = []
     for change, chart in zip_longest(changes, [chart for _, chart in drawn]):
         name = change.column if isinstance(change, ColumnChange) else " and ".join(change.columns)
         cells = name, f"{change.pvalue:.3g}", sentences.share(change.effect), change.summary
         rows.append(Row(cells, chart))
-    return Table(rows, ("column", "p", "rows told apart", "what changed"), most)
+    return Listing(rows, ("column", "p", "rows told apart", "what changed"), most)
 
 
-def _schema(result: ComparisonRecord) -> Table:
+def _schema(result: ComparisonRecord) -> Listing:
     rows = [Row((name, "added, so not compared")) for name in result.added_columns]
     rows += [Row((name, "removed, so not compared")) for name in result.removed_columns]
     for name, (before, after) in result.retyped_columns.items():
         rows.append(Row((name, f"retyped, {before} → {after}")))
-    return Table(rows, most=_MOST_COLUMNS)
+    return Listing(rows, most=_MOST_COLUMNS)
 
 
 def _witness(result: ComparisonRecord) -> Iterator[Row]:
     if not result._search.is_needed:
         return
     yield Row(("AUC", sentences.auc(result)))
-    if where := result.segment:
-        shares = wording.shares(where.before, where.after)
-        yield Row(("segment", f"{where.rule}: {shares} of rows"))
     for side, rows in zip(_SIDES, result.typical_rows, strict=True):
         if rows:
             yield Row((f"typical {side}", "rows " + ", ".join(str(row + 1) for row in rows)))
@@ -161,7 +158,7 @@ def _evidence(result: ComparisonRecord) -> Section:
         f"The evidence in {len(result.null_distribution):,} random relabellings of the rows. The "
         "p-value is the share that match or beat the real labels."
     )
-    return Section("The evidence", [Table([*rows, Row((title, relabelled), chart)])], key=key)
+    return Section("The evidence", [Listing([*rows, Row((title, relabelled), chart)])], key=key)
 
 
 def _examples(result: ComparisonRecord) -> Iterator[Section]:
@@ -180,10 +177,10 @@ def _examples(result: ComparisonRecord) -> Iterator[Section]:
     if hidden:
         about += f" The table leaves out {wording.counted(len(hidden), 'more column')}."
     header = "table", "row", *map(wording.name, shown)
-    yield Section("Rows to look at", [Table(rows, header)], about)
+    yield Section("Rows to look at", [Listing(rows, header)], about)
 
 
-def _cell(table: Rows, position: int, name: str) -> str:
+def _cell(table: Table, position: int, name: str) -> str:
     row = table.row_at(position)
     column = ColumnParser.of(table.take(slice(row, row + 1)), name).stored
     blank = column.missing[0] or (name in table.untyped and column.show(0) == "")

@@ -95,6 +95,9 @@ def first_lines(result: ComparisonRecord) -> Iterator[str]:
     if found(result) or not (result.reject or result.overlap):
         yield _size(result)
     yield from _above_all(result)
+    if where := result.segment:
+        shares = wording.shares(where.before, where.after)
+        yield f"They differ most in the segment {where.rule}: {shares} of rows."
     if found(result) and not result.column_changes and not result.changed_pairs:
         yield "No single column or pair can be blamed: the change shows only in several together."
     if _has_copies(result):

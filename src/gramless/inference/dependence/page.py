@@ -6,7 +6,7 @@ from dataclasses import replace
 from gramless.common.wording import listed, percent
 from gramless.inference.dependence import charts
 from gramless.inference.dependence.record import ColumnPair, DependenceRecord
-from gramless.report.document import Block, Document, PageOnly, Row, Section, Table
+from gramless.report.document import Block, Document, Listing, PageOnly, Row, Section
 
 _HEADER = "columns", "strength", "Pearson", "adjusted p", ""
 _MOST_PAIRS, _MOST_MISSED, _MOST_CHARTS = 20, 8, 6
@@ -33,7 +33,7 @@ def summary(result: DependenceRecord) -> Document:
         lead=_joint(result),
         facts=[(f"{result._pairs.where.rows:,} rows", result._name)],
         blocks=[
-            Section(title, [Table([Row(_cells(result, pair)) for pair in pairs], _HEADER, most)])
+            Section(title, [Listing([Row(_cells(result, pair)) for pair in pairs], _HEADER, most)])
             for title, pairs, most in lists
         ],
         notices=result.notices,
@@ -76,17 +76,19 @@ def _overview(result: DependenceRecord) -> Section:
     return Section("Strength beside correlation", [chart], " ".join(about), charts.KEY)
 
 
-def _with_charts(result: DependenceRecord, pairs: Sequence[ColumnPair]) -> Table:
-    return Table([Row(_cells(result, pair), charts.pair(result, pair)) for pair in pairs], _HEADER)
+def _with_charts(result: DependenceRecord, pairs: Sequence[ColumnPair]) -> Listing:
+    return Listing(
+        [Row(_cells(result, pair), charts.pair(result, pair)) for pair in pairs], _HEADER
+    )
 
 
-def _every_test(result: DependenceRecord) -> Table:
+def _every_test(result: DependenceRecord) -> Listing:
     rows = []
     for pair in result.pairs:
         name, *figures, remark = _cells(result, pair)
         cells = name, "yes" if pair.reject else "not found", *figures, f"{pair.pvalue:.2g}", remark
         rows.append(Row(cells, muted=not pair.reject))
-    return Table(rows, ("columns", "dependent", *_HEADER[1:-1], "p", ""), _MOST_PAIRS)
+    return Listing(rows, ("columns", "dependent", *_HEADER[1:-1], "p", ""), _MOST_PAIRS)
 
 
 def _cells(result: DependenceRecord, pair: ColumnPair) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from gramless.common.wording import digits_for
 from gramless.inference.history.judging.judge import Run
 from gramless.inference.history.result import Outcome
 from gramless.report import marks
-from gramless.report.document import Canvas, Chart, Row, Table
+from gramless.report.document import Canvas, Chart, Listing, Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ def metric(outcome: Outcome, label: str) -> Chart:
     return _over_time(description, partial(_metric, outcome), 2.6)
 
 
-def of_incident(outcome: Outcome, place: int, drawn: int) -> Table:
+def of_incident(outcome: Outcome, place: int, drawn: int) -> Listing:
     """Return what happened to each column in an incident, with charts for the first `drawn`."""
     run, rows = outcome.judgement.runs[place], list[Row]()
     for _, clause in outcome.clauses_of(run):
@@ -57,7 +57,7 @@ def of_incident(outcome: Outcome, place: int, drawn: int) -> Table:
         chart = Chart(f"Plot of {label} over time, inside its usual band", draw, (3.7, 2))
         cells = clause.column or "All rows", label, clause.text
         rows.append(Row(cells, chart if len(rows) < drawn else None))
-    return Table(rows, ("column", "statistic", "what happened"))
+    return Listing(rows, ("column", "statistic", "what happened"))
 
 
 def _over_time(description: str, draw: Callable[[bool, Canvas], None], height: float) -> Chart:

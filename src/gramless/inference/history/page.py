@@ -10,11 +10,11 @@ from gramless.report.document import (
     Block,
     Command,
     Document,
+    Listing,
     PageOnly,
     Paragraph,
     Row,
     Section,
-    Table,
     Tone,
 )
 
@@ -38,14 +38,15 @@ def document(outcome: Outcome, notices: Sequence[str]) -> Document:
         Row(_cells(outcome, incident), link=f"incident-{number}")
         for number, incident in enumerate(outcome.incidents[::-1], 1)
     ]
-    listed = Table(rows, ("when", "what happened"))
+    listed = Listing(rows, ("when", "what happened"))
+    about = f"Each {every} is judged by those before it. The latest incident comes first."
     return Document(
         _headline(outcome),
         "neutral" if not _judged(periods) else "bad" if outcome.incidents else "good",
         lead=[sentence for sentence in (_metric(outcome), _learning(outcome)) if sentence],
         facts=facts,
         blocks=[
-            Section("Incidents", [listed], "The latest comes first."),
+            Section("Incidents", [listed], about),
             PageOnly([*_over_time(outcome), *_each_incident(outcome)]),
         ],
         notices=notices,
@@ -62,7 +63,7 @@ def news(outcome: Outcome, notices: Sequence[str]) -> Document:
         title = _headline_of_an_update(outcome, _judged(new))
         found = [one for one in outcome.incidents if one.new or one.ongoing or not new]
         remark = Paragraph(f"In all: {_headline(outcome).lower()}.")
-    blocks: list[Block] = [Table([Row(_cells(outcome, one)) for one in found[-_MOST_INCIDENTS:]])]
+    blocks: list[Block] = [Listing([Row(_cells(outcome, one)) for one in found[-_MOST_INCIDENTS:]])]
     if earlier := found[:-_MOST_INCIDENTS]:
         blocks += [Paragraph(f"The JSON and the report have {len(earlier):,} earlier.", muted=True)]
     blocks += [remark, Paragraph(_metric(outcome))]
