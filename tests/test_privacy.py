@@ -95,6 +95,14 @@ def test_the_json_quotes_no_rare_cell(run):
     assert (bool(PRIVATE.search(out)), bool(PRIVATE.search(err))) == (False, True)
 
 
+def test_the_json_of_a_model_quotes_no_rare_cell(run):
+    table = people(4)[:200][["age", "income"]].astype({"income": object})
+    table.loc[3, "income"] = "Quimby"
+    table.to_csv("few.csv", index=False)
+    _, out, err = run("fit", "few.csv", "--target", "age", "--json")
+    assert ("Quimby" in out, "rare values" in out, "Quimby" in err) == (False, True, True)
+
+
 def test_a_group_of_few_rows_has_no_name():
     table = {"owner": ["north", "south"] * 40 + ["Quimby"] * 4, "x": [1, 2, 3] * 28}
     found = gl.compare_by(table, "owner", rng=0)
