@@ -11,7 +11,7 @@ import gramless as gl
 from gramless.columns.cells import Intervals
 from gramless.columns.schema import Roles
 from gramless.features.bins import Bins
-from gramless.inference.compare import batch_counter, division, pooling, streamed
+from gramless.inference.compare import division, pooling, streamed
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.in_memory import fitted
@@ -166,7 +166,7 @@ def test_tallies_of_batches_add_up_to_that_of_all_rows():
     added = [{} for _ in probes]
     for rows in np.arange(0, 300, 2), np.r_[1:300:2, 300:600]:
         for total, tally in zip(added, tallies(rows), strict=True):
-            batch_counter.add(total, tally)
+            streamed.add(total, tally)
     for parts, whole in zip(added, tallies(np.arange(600)), strict=True):
         for name in whole:
             np.testing.assert_allclose(parts[name], whole[name], rtol=1e-3, atol=1e-2)

@@ -32,6 +32,12 @@ _ROUNDING = 2.0**-48
 _normal_quantile = lru_cache(2**14)(NormalDist().inv_cdf)  # A table's columns share most ranks.
 
 
+def commonest(counts: Ints, most: int, usable: Bools | bool = True) -> Ints:
+    """Return the places of up to `most` usable counts, largest first. A tie keeps its order."""
+    counts = counts * usable
+    return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), most)]
+
+
 @dataclass(frozen=True, eq=False)
 class Intervals:
     """Cells of numbers: narrow quantiles, narrower in the tails, and each frequent value."""
@@ -59,8 +65,7 @@ class Intervals:
             tail = np.geomspace(1, rows / _QUANTILES, 16)
             ranks = np.r_[np.linspace(0, rows, _QUANTILES, endpoint=False), tail, rows - tail]
             sizes = np.diff(starts, append=rows)
-            frequent = np.argsort(-sizes, kind="stable")[:_FREQUENT_VALUES]
-            frequent = frequent[sizes[frequent] > 2]
+            frequent = commonest(sizes, _FREQUENT_VALUES, sizes > 2)
             cuts = np.r_[np.searchsorted(starts, ranks, "right") - 1, frequent, frequent + 1, gaps]
             cuts = np.unique(cuts[cuts < len(starts)])
         counts = np.r_[len(values) - rows, np.diff(starts[cuts], append=rows)]
@@ -104,6 +109,10 @@ class Intervals:
     def scores(self) -> Floats:
         """The normal quantile of each cell's rank."""
         return np.array(list(map(_normal_quantile, self.ranks.tolist())))
+
+    def waves(self, count: int) -> Floats:
+        """Return cos(kπ × rank) for k = 1 … `count`, as an array (cells, count)."""
+        return np.cos(np.outer(self.ranks, np.pi * np.arange(1, count + 1)), dtype=np.float32)
 
 
 def _gaps(ordered: Floats) -> Ints:

@@ -10,6 +10,7 @@ import numpy as np
 from gramless.columns.base import Encoded, Role
 from gramless.common.types import Floats, Ints
 from gramless.engine import code_cache
+from gramless.engine.schedule import in_parallel
 from gramless.features import loops, regression
 from gramless.kernels import _scales
 
@@ -20,8 +21,13 @@ _MOST_LOG_RATIO = 8
 """No one feature counts for more than this, as real tails are heavier than Gaussian ones."""
 
 
-def related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
-    """The places of the columns, in runs that fit a panel and keep relatives together."""
+def panels_of(columns: Sequence[Encoded]) -> list[Panel]:
+    """Fit panels that hold each column once, and that keep related columns together."""
+    return list(in_parallel(lambda places: Panel(columns, places), _related_runs(columns)))
+
+
+def _related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
+    """Return the places of the columns, in runs that fit a panel, cut at the weakest links."""
     widths = np.array([len(column.encoder.roles) for column in columns])
     if widths.sum() <= _WIDEST:
         return [list(range(len(columns)))] if columns else []

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from gramless.columns.base import Encoded
+from gramless.columns.cells import commonest
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features.groups import FeatureGroups, indicators, joined, one_group
 from gramless.features.landmarks import bell, points_of, squared_distances
@@ -87,15 +88,13 @@ def _of_one_column(column: Encoded) -> Iterator[FeatureGroups]:
     if column.column.form != "label":
         yield one_group(column.features, len(column.encoder.roles))
     if cells.ordered and len(cells.counts) > 4:
-        orders = np.arange(1, _WAVES + 1)
-        waves = (np.cos(np.pi * np.outer(cells.ranks, orders)) / orders).astype(np.float32)
+        waves = cells.waves(_WAVES) / np.arange(1, _WAVES + 1, dtype=np.float32)
         yield one_group(lambda rows: waves[column.cells[rows]], _WAVES)
     # Numbers with few values may be codes. Among many values, only a spike is worth a feature.
     many = cells.ordered and len(cells.counts) > _LEVELS + 1
     usable = (cells.counts > many * cells.counts.sum() / 25) & np.r_[True, cells.single[1:]]
     if usable.any():
-        commonest = np.argsort(-cells.counts * usable, kind="stable")[: min(usable.sum(), _LEVELS)]
-        yield indicators(column.cells, commonest)
+        yield indicators(column.cells, commonest(cells.counts, _LEVELS, usable))
 
 
 def _of_whole_rows(columns: Sequence[Encoded], fitted_rows: Ints) -> FeatureGroups:

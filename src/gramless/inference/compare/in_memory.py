@@ -65,9 +65,7 @@ def test(
     order = design.order
     if settings.given or len(order) < len(shown):
         order = np.r_[order[np.isin(order, shown)], np.setdiff1d(shown, order)]
-        columns = [
-            Encoded.of(c.name, pooled.columns[c.name].take(order), c.encoder) for c in columns
-        ]
+        columns = pooled.encoded_as(columns, order)
     found = design, order, units, columns, panels, findings, exact, [*notices, *of_steps]
     return ComparisonRun(pooled, settings, values, *found, account)
 

@@ -19,7 +19,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Array, Bools, Ints
 from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel
-from gramless.features.panels import Panel, related_runs
+from gramless.features.panels import Panel, panels_of
 from gramless.inference.compare import problems
 from gramless.resampling import units
 from gramless.sources.table import Table
@@ -95,6 +95,10 @@ class Pooled:
         )
         return replace(self, schema=schema, grouped_by=identifiers[0]).with_tables(*self.tables)
 
+    def encoded_as(self, fitted: Sequence[Encoded], rows: Ints) -> list[Encoded]:
+        """Return some rows of the columns, encoded as those that were `fitted` are."""
+        return [Encoded.of(c.name, self.columns[c.name].take(rows), c.encoder) for c in fitted]
+
     @cached_property
     def encoded(self) -> list[Encoded]:
         """The columns that vary, by name. Their rows are in the order of the labels."""
@@ -146,7 +150,7 @@ def fitted(
         lambda name: pooled.columns[name].take(order).encoded(name), sorted(pooled.columns)
     )
     columns = [column for column in encoded if constant_too or column.encoder.varies]
-    return columns, list(in_parallel(lambda run: Panel(columns, run), related_runs(columns)))
+    return columns, panels_of(columns)
 
 
 def _is_plain_text(name: str, column: Column, tables: tuple[Table, Table]) -> bool:

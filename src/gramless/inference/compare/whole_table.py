@@ -50,10 +50,7 @@ class WholeTable:
             if (key := repr(fields)) not in self._fits:
                 self._fits[key] = _Fit.of(pooled, settings.backend, self._seed)
         fit = self._fits[key]
-        columns = [
-            Encoded.of(own.name, pooled.columns[own.name].take(design.order), own.encoder)
-            for own in fit.columns
-        ]
+        columns = pooled.encoded_as(fit.columns, design.order)
         if not all(map(_has_the_fitted_counts, columns)):
             return None
         largest = int(sizes.argmax())

@@ -1,12 +1,10 @@
 """Features to regress on: lines, curves, thresholds and the levels of categories."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import interpolate, linalg
 
 from gramless.common.types import Floats, Ints
+from gramless.features.groups import FeatureGroups, indicators, one_group
 from gramless.features.scores import at_knots
 
 _LARGEST_SCORE = 4.0
@@ -17,14 +15,6 @@ _LENGTHS = np.array([1.2, 0.5, 0.15])
 """The length scales of curves in normal scores, chosen by judgement to go from smooth to rough."""
 _ROUNDING = 1e-12
 """Values closer than this many spreads count as one. It is a round figure above float64's error."""
-
-
-@dataclass(frozen=True, eq=False)
-class FeatureGroups:
-    """Features of any rows, and the groups of them that share a penalty."""
-
-    features: Callable[[Ints], Floats]
-    groups: Floats
 
 
 def normal_scores(values: Floats) -> Floats:
@@ -80,7 +70,7 @@ def curve(scores: Floats, terms: int) -> FeatureGroups:
 
 
 def line(values: Floats) -> FeatureGroups:
-    return FeatureGroups(lambda rows: values[rows, None], np.ones((1, 1)))
+    return one_group(lambda rows: values[rows, None], 1)
 
 
 def best_step(scores: Floats, target: Floats, rows: Ints) -> FeatureGroups:
@@ -98,14 +88,4 @@ def best_step(scores: Floats, target: Floats, rows: Ints) -> FeatureGroups:
 
 def levels(values: Floats | Ints) -> FeatureGroups:
     levels, codes = np.unique(values, return_inverse=True)
-    places = np.arange(len(levels))
-    return FeatureGroups(
-        lambda rows: 1.0 * (codes[rows, None] == places), np.ones((1, len(levels)))
-    )
-
-
-def joined(bases: Sequence[FeatureGroups]) -> FeatureGroups:
-    return FeatureGroups(
-        lambda rows: np.hstack([basis.features(rows) for basis in bases]),
-        linalg.block_diag(*(basis.groups for basis in bases)),
-    )
+    return indicators(codes, np.arange(len(levels)))

@@ -20,8 +20,9 @@ from gramless.columns.base import Encoded
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import stop_if_cancelled
+from gramless.features.groups import FeatureGroups, joined
 from gramless.inference.dependence import bases
-from gramless.inference.dependence.bases import FeatureGroups, normal_scores, standardised
+from gramless.inference.dependence.bases import normal_scores, standardised
 from gramless.kernels import Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import ridge
@@ -123,7 +124,7 @@ class ConditionalRegression:
         rounds, shares = _METRIC_ROUNDS * (after is None and len(metric) > 1), None
         for round_ in range(rounds + 1):
             smooth, groups = self._smooth(metric)
-            basis = bases.joined([FeatureGroups(partial(self._at, smooth), groups), *fixed])
+            basis = joined([FeatureGroups(partial(self._at, smooth), groups), *fixed])
             rows = self._tuning if round_ == rounds else self._tuning[:_METRIC_ROWS]
             model = _TunedRidge.tuned(basis, targets / spreads, rows, shares, self._step_factor)
             if round_ < rounds:

@@ -11,6 +11,7 @@ import numpy as np
 
 from gramless.columns.base import Column
 from gramless.columns.category import MOST_FLAGS, Categories, key_of
+from gramless.columns.cells import commonest
 from gramless.columns.schema import Field, field_of_version_1
 from gramless.columns.text import Texts
 from gramless.common import privacy
@@ -91,8 +92,7 @@ def _key(source: Watched, label: str) -> int:
 class WatchedLabel(Watched):
     @classmethod
     def fit(cls, reader: Field, training: Categories) -> Self:
-        common = np.argsort(-training.counts, kind="stable")[:MOST_FLAGS]
-        common = common[training.counts[common] > 1]
+        common = commonest(training.counts, MOST_FLAGS, training.counts > 1)
         return cls(reader, list(training.levels[common])).concealed(training.counts[common])
 
     def concealed(self, counts: Ints | None = None) -> Self:

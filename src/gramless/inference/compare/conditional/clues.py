@@ -52,7 +52,7 @@ def of_margin(column: Encoded, second: Bools, chances: Floats) -> float:
     if len(alone) > 2 and (not cells.ordered or width < 64):
         ways.append(_all(_unbounded(np.sum(excess**2 / (variance + 0.05)), rows), len(alone) - 1))
     if cells.ordered and width > 3:
-        waves = z(np.cos(np.pi * np.outer(cells.ranks, np.arange(1, 5))))
+        waves = z(cells.waves(4))
         smooth = z(np.column_stack([cells.scores, cells.scores**2, cells.ranks]))
         ways += [of_one(smooth[:2]), of_one(smooth[::2]), of_one(z(each > each[1:].T))]
         ways.append(_all(_unbounded(waves @ waves, rows), 4))

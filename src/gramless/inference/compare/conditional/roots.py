@@ -15,7 +15,7 @@ import numpy as np
 
 from gramless.common.types import Floats
 from gramless.engine.schedule import serial_blas
-from gramless.features.panels import Panel, related_runs
+from gramless.features.panels import panels_of
 from gramless.inference.compare import in_memory
 from gramless.inference.compare.conditional import clues, given
 from gramless.inference.compare.conditional.strata import Strata, in_both
@@ -128,7 +128,7 @@ class _Search:
         self._pooled, self._changed, self._rng = pooled, changed, np.random.default_rng(seed)
         self._settings = replace(settings, permutations=_PERMUTATIONS, exact=False)
         self._owners = np.array([pooled.owners[column.name] for column in pooled.encoded], object)
-        self._panels = [Panel(pooled.encoded, run) for run in related_runs(pooled.encoded)]
+        self._panels = panels_of(pooled.encoded)
         self._strata: dict[tuple[str, ...], Strata] = {}
         self._clues: dict[tuple[str, ...], tuple[Floats, Floats, Floats]] = {}
         self._pvalues: dict[_Hypothesis, float] = {}

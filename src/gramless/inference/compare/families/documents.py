@@ -1,8 +1,14 @@
 """Evidence from a column of documents."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-from gramless.features.components import DocumentProbe
+from gramless.columns.base import Encoded
+from gramless.common.types import Matrix
+from gramless.features.bins import Bins, Tally
 from gramless.inference.compare.families.base import (
     Context,
     Family,
@@ -14,6 +20,37 @@ from gramless.inference.compare.families.base import (
 from gramless.inference.mmd.discrepancy import permuted_mmd
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
+
+_FOLDED = 4096
+"""Folded to this many features, a document's sums by bins take 4 MB."""
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentProbe:
+    """Adds up a column of documents: its components, its features and its words."""
+
+    place: int
+    whole: bool
+    """Whether all rows come at once. If they don't, words share features to keep the sums small."""
+
+    def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
+        column = columns[self.place]
+        points: Any = column.encoder.points(column.column)
+        points = points if self.whole else _folded(points)
+        summed = bins.sums(points)
+        return {
+            "components": bins.sums(column.features()),
+            "points": summed if self.whole else summed.toarray(),
+            "own": bins.sums((points * points).sum(axis=1)),
+            "mentions": bins.sums(column.encoder.coordinates(column.column)).toarray(),
+        }
+
+
+def _folded(features: Matrix) -> Matrix:
+    parts = features.data, features.indices % _FOLDED, features.indptr
+    folded = type(features)(parts, shape=(features.shape[0], _FOLDED))
+    folded.sum_duplicates()
+    return folded
 
 
 class DocumentFamily(Family):

@@ -94,8 +94,7 @@ def _smooth_functions(cells: Cells) -> Floats:
     # Rounding, noise and new categories all move rows between common values and rare ones.
     functions = np.log(np.where(cells.single, np.maximum(cells.counts, 1), 1))[:, None]
     if cells.ordered:
-        waves = np.cos(np.outer(cells.ranks, np.pi * np.arange(1, _WAVES + 1)), dtype=np.float32)
-        functions = np.column_stack([functions, cells.scores, cells.scores**2, waves])
+        functions = np.column_stack([functions, cells.scores, cells.scores**2, cells.waves(_WAVES)])
     functions -= cells.counts[1:] @ functions[1:] / cells.counts[1:].sum()
     functions[0] = 0
     return functions

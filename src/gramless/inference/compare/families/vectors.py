@@ -1,9 +1,13 @@
 """Evidence from a column of vectors."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from gramless.columns.base import Encoded
 from gramless.features import landmarks
-from gramless.features.components import VectorProbe
+from gramless.features.bins import Bins, Tally
+from gramless.features.landmarks import LandmarkProbe
 from gramless.inference.compare.families import whole_rows
 from gramless.inference.compare.families.base import (
     Context,
@@ -15,6 +19,20 @@ from gramless.inference.compare.families.base import (
 )
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
+
+
+@dataclass(frozen=True, eq=False)
+class VectorProbe:
+    """Adds up a column of vectors: its components, its coordinates and its kernels."""
+
+    place: int
+    kernels: LandmarkProbe
+
+    def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
+        column = columns[self.place]
+        points: Any = column.encoder.points(column.column)
+        sums = {"components": bins.sums(column.features()), "points": bins.sums(points)}
+        return sums | self.kernels.of_points(points, bins)
 
 
 class VectorFamily(Family):
@@ -34,9 +52,7 @@ class VectorFamily(Family):
                 some: Any = column.encoder.points(
                     column.column.take(landmarks.chosen(len(column.cells)))
                 )
-                kernels = landmarks.LandmarkProbe(
-                    some, context.rows, context.exact, context.backend
-                )
+                kernels = LandmarkProbe(some, context.rows, context.exact, context.backend)
                 self.probes.append(VectorProbe(place, kernels))
 
     def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:

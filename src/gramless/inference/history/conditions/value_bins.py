@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gramless.columns.cells import commonest
 from gramless.common.types import Floats, Ints
 from gramless.features.sketches import Hashes
 from gramless.inference.history.summaries.summary import FEWEST_NAMED
@@ -31,11 +32,11 @@ class ValueBins:
         is_label = np.isnan(cells.numbers[first]) | (len(hashes) <= _MOST_VALUES // 2)
         usable = (hashes > 0) & (counts >= FEWEST_NAMED)
         usable &= is_label | (counts * intervals > counts.sum())
-        commonest = np.argsort(-counts * usable, kind="stable")[: min(usable.sum(), _MOST_VALUES)]
-        rest = cells.numbers[np.isfinite(cells.numbers) & ~np.isin(cells.hashes, hashes[commonest])]
+        common = np.sort(hashes[commonest(counts, _MOST_VALUES, usable)])
+        rest = cells.numbers[np.isfinite(cells.numbers) & ~np.isin(cells.hashes, common)]
         steps = max(intervals * len(rest) // len(cells.hashes), 1)
         edges = np.unique(np.sort(rest)[np.arange(1, steps) * len(rest) // steps])
-        return cls(name, np.sort(hashes[commonest]), edges)
+        return cls(name, common, edges)
 
     def __len__(self) -> int:
         return 3 + len(self.common) + len(self.edges)

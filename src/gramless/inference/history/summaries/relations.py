@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gramless.columns.base import FEW_VALUES
+from gramless.columns.cells import commonest
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features import landmarks, regression
 from gramless.features.sketches import counted
@@ -157,7 +158,7 @@ def _unexplained(ranked: Sequence[Ranked], scores: Floats, numeric: Bools, absen
         (place, one.cells.hashes[rows] == one.cells.hashes[one.order[one.starts[level]]])
         for place, one in enumerate(ranked)
         if not one.is_numeric
-        for level in np.argsort(-one.counts, kind="stable")[:_FLAGS]
+        for level in commonest(one.counts, _FLAGS)
     ]
     own = scores[rows][:, places].astype(np.float64)
     features = regression.standardised(np.column_stack([own, *(flag for _, flag in flags)]))
