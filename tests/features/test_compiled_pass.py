@@ -87,6 +87,6 @@ def test_values_from_other_rows_stand_out_as_strays():
     residuals = panel.residuals(features := panel.features(columns))
     unit, left = (features - panel.centre) / panel.spread, residuals.var(axis=0) + 1e-3
     ratios = ((residuals**2 / left - unit**2 + np.log(left)) / 2).clip(-8, 8)[:, [0, 2]]
-    strays = panel.strays(features, residuals)
+    strays = panel.shuffle_scores(features, residuals)
     np.testing.assert_allclose(strays, np.tanh(np.log1p(np.exp(ratios - 0.5)) / 3), atol=1e-3)
     assert strays[:30].mean() > 10 * strays[30:].mean()

@@ -166,7 +166,7 @@ def test_tallies_of_batches_add_up_to_that_of_all_rows():
     added = [{} for _ in probes]
     for rows in np.arange(0, 300, 2), np.r_[1:300:2, 300:600]:
         for total, tally in zip(added, tallies(rows), strict=True):
-            streamed.add(total, tally)
+            streamed.add_tally(total, tally)
     for parts, whole in zip(added, tallies(np.arange(600)), strict=True):
         for name in whole:
             np.testing.assert_allclose(parts[name], whole[name], rtol=1e-3, atol=1e-2)

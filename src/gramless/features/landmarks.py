@@ -54,7 +54,7 @@ def squared_distances(points: Floats, centres: Floats, precision: type = np.floa
     return np.asarray(found, points.dtype)
 
 
-def bell(squared_distances: Floats, bandwidths: Floats | float) -> Floats:
+def gaussian(squared_distances: Floats, bandwidths: Floats | float) -> Floats:
     """Return the Gaussian kernel at some squared distances."""
     exponents = squared_distances * np.asarray(-0.5 / bandwidths**2, np.float32)
     exponents.clip(-30, 0, out=exponents)  # Far below that, exp slows down.
@@ -68,7 +68,9 @@ def densities(points: Floats, bandwidth: float) -> Floats:
     """
     sums = np.full(len(points), -1, np.float32)
     for strip in runs(slice(0, len(points)), _STRIP):
-        near = bell(squared_distances(points[strip], points[strip.start :], np.float32), bandwidth)
+        near = gaussian(
+            squared_distances(points[strip], points[strip.start :], np.float32), bandwidth
+        )
         sums[strip] += near.sum(axis=1)
         sums[strip.stop :] += near[:, len(near) :].sum(axis=0)
     return sums

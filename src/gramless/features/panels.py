@@ -14,9 +14,10 @@ from gramless.engine.schedule import in_parallel
 from gramless.features import loops, regression
 from gramless.kernels import _scales
 
-_WIDEST = 160
-"""Features in a panel. Pairs within one take time in its square."""
-_SAMPLE = 8192
+_MOST_FEATURES = 160
+"""The most features in a panel. Its pairs take time in the square of this."""
+_FITTED_ROWS = 8192
+"""The rows that the regressions are fitted to, which is about 30 for each coefficient."""
 _MOST_LOG_RATIO = 8
 """No one feature counts for more than this, as real tails are heavier than Gaussian ones."""
 
@@ -29,12 +30,14 @@ def panels_of(columns: Sequence[Encoded]) -> list[Panel]:
 def _related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
     """Return the places of the columns, in runs that fit a panel, cut at the weakest links."""
     widths = np.array([len(column.encoder.roles) for column in columns])
-    if widths.sum() <= _WIDEST:
+    if widths.sum() <= _MOST_FEATURES:
         return [list(range(len(columns)))] if columns else []
-    order, links = _nearest_first(columns)
+    order, links = _spanning_tree_order(columns)
     runs, start = [], 0
     while start < len(order):
-        fitting = start + int(np.searchsorted(widths[order[start:]].cumsum(), _WIDEST, "right"))
+        fitting = start + int(
+            np.searchsorted(widths[order[start:]].cumsum(), _MOST_FEATURES, "right")
+        )
         earliest = (start + fitting + 1) // 2
         stop = (
             fitting
@@ -46,9 +49,9 @@ def _related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
     return runs
 
 
-def _nearest_first(columns: Sequence[Encoded]) -> tuple[Ints, Floats]:
-    """The order in which Prim's algorithm joins the columns, and the strength of each link."""
-    rows = _scales.sample(np.arange(len(columns[0].cells)), _SAMPLE // 4)
+def _spanning_tree_order(columns: Sequence[Encoded]) -> tuple[Ints, Floats]:
+    """Return the order in which Prim's algorithm joins the columns, and each link's strength."""
+    rows = _scales.sample(np.arange(len(columns[0].cells)), _FITTED_ROWS // 4)
     leading = np.column_stack([column.features(rows)[:, 0] for column in columns])
     likeness = np.zeros((len(columns), len(columns)), np.float32)
     # Opposite correlations in the two samples cancel when pooled, but those of the squares don't.
@@ -68,9 +71,9 @@ class Misfit:
     """How each row departs from what its other columns predict."""
 
     signed: Floats
-    """(rows, ranks and values): above or below the prediction, with outliers pulled in."""
+    """The residual of each number's rank and value, in units of its usual size and within ±2."""
     sizes: Floats
-    """(rows, columns): the log of how far off it is."""
+    """An array (rows, columns) of the log of the sum of each column's squared residuals."""
 
 
 class Panel:
@@ -85,7 +88,9 @@ class Panel:
         self._ranks = np.flatnonzero(self.roles == Role.RANK)
         self._numeric = np.flatnonzero(self.roles <= Role.VALUE)
 
-        some = self.features(columns, _scales.sample(np.arange(len(columns[0].cells)), _SAMPLE))
+        some = self.features(
+            columns, _scales.sample(np.arange(len(columns[0].cells)), _FITTED_ROWS)
+        )
         self.centre, self.spread = some.mean(axis=0), np.maximum(some.std(axis=0), 0.05)
         self._fit_regressions(self._basis(some).astype(np.float64))
 
@@ -93,7 +98,7 @@ class Panel:
         return np.vstack([columns[place].features(rows).T for place in self.places]).T
 
     def source(self, feature: int) -> tuple[int, int]:
-        """The place of a feature's column, and its place among that column's features."""
+        """Return the place of a feature's column, and its place among that column's features."""
         owner = self.owners[feature]
         return int(owner), int(feature - np.searchsorted(self.owners, owner))
 
@@ -103,7 +108,7 @@ class Panel:
     def residuals(self, features: Floats) -> Floats:
         return self._regression.residuals(self._basis(features))
 
-    def strays(self, features: Floats, residuals: Floats) -> Floats:
+    def shuffle_scores(self, features: Floats, residuals: Floats) -> Floats:
         """Score how much each value looks as if it came from another row, as (rows, columns).
 
         It is a bounded function of the Gaussian likelihood ratio of the value alone to the value

@@ -30,7 +30,7 @@ class MetricDefinition(NamedTuple):
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """A loss has no top, a score of classes lies between 0 and 1, and R² has no bottom."""
+        """The least and the greatest value that the metric can have."""
         return (0, np.inf) if self.worse > 0 else (-np.inf if "numbers" in self.tasks else 0, 1)
 
 
@@ -42,12 +42,12 @@ def _squared(truth: Floats, guess: Floats) -> Floats:
     return np.asarray((truth - guess) ** 2)
 
 
-def _wrong(truth: Floats, guess: Floats) -> Floats:
-    """A chance of a half or more is a vote for class 1, and the number of a class is itself."""
+def _misclassified(truth: Floats, guess: Floats) -> Floats:
+    """A probability of a half or more predicts class 1. A numbered class predicts itself."""
     return np.asarray(truth != np.floor(guess + 0.5), float)
 
 
-def _surprise(truth: Floats, guess: Floats) -> Floats:
+def _log_loss(truth: Floats, guess: Floats) -> Floats:
     return np.asarray(-np.log(np.where(truth > 0, guess, 1 - guess).clip(np.finfo(float).eps)))
 
 
@@ -67,7 +67,7 @@ def _auc(sums: Floats) -> float:
     return float(pairs / (positives.sum() * negatives.sum()))
 
 
-def _hits_over(predicted: float, actual: float) -> Callable[[Floats], float]:
+def _true_positives_over(predicted: float, actual: float) -> Callable[[Floats], float]:
     """Divide the true positives by a mean of the predicted and the actual positives."""
     return lambda sums: float(
         sums[1, _OUTCOME] / (predicted * sums[1, _ROWS] + actual * sums[:, _OUTCOME].sum())
@@ -81,13 +81,15 @@ METRICS = {
     "rmse": MetricDefinition("RMSE", _NUMBERS, 1, _squared, lambda sums: _mean_loss(sums) ** 0.5),
     "r2": MetricDefinition("R²", _NUMBERS, -1, _squared, _r2),
     "accuracy": MetricDefinition(
-        "accuracy", ("labels", *_BINARY), -1, _wrong, lambda s: 1 - _mean_loss(s)
+        "accuracy", ("labels", *_BINARY), -1, _misclassified, lambda s: 1 - _mean_loss(s)
     ),
-    "precision": MetricDefinition("precision", _BINARY, -1, _wrong, _hits_over(1, 0)),
-    "recall": MetricDefinition("recall", _BINARY, -1, _wrong, _hits_over(0, 1)),
-    "f1": MetricDefinition("F1", _BINARY, -1, _wrong, _hits_over(0.5, 0.5)),
+    "precision": MetricDefinition(
+        "precision", _BINARY, -1, _misclassified, _true_positives_over(1, 0)
+    ),
+    "recall": MetricDefinition("recall", _BINARY, -1, _misclassified, _true_positives_over(0, 1)),
+    "f1": MetricDefinition("F1", _BINARY, -1, _misclassified, _true_positives_over(0.5, 0.5)),
     "auc": MetricDefinition("AUC", _CHANCES, -1, _squared, _auc),
-    "log_loss": MetricDefinition("log loss", _CHANCES, 1, _surprise, _mean_loss),
+    "log_loss": MetricDefinition("log loss", _CHANCES, 1, _log_loss, _mean_loss),
     "brier": MetricDefinition("Brier score", _CHANCES, 1, _squared, _mean_loss),
 }
 

@@ -14,7 +14,7 @@ from gramless.columns.base import Encoded
 from gramless.columns.cells import commonest
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features.groups import FeatureGroups, indicators, joined, one_group
-from gramless.features.landmarks import bell, points_of, squared_distances
+from gramless.features.landmarks import gaussian, points_of, squared_distances
 from gramless.kernels import _scales
 from gramless.linalg.factors import nystrom_features, nystrom_root
 from gramless.linalg.linear_model import LinearModel, LinearPrior
@@ -104,12 +104,14 @@ def _of_whole_rows(columns: Sequence[Encoded], fitted_rows: Ints) -> FeatureGrou
         return points_of([column.take(rows) for column in columns])
 
     def features(rows: Ints) -> Floats:
-        return np.asarray(bell(squared_distances(points(rows), landmarks), bandwidth) @ whitening)
+        return np.asarray(
+            gaussian(squared_distances(points(rows), landmarks), bandwidth) @ whitening
+        )
 
     landmarks = points(_scales.sample(fitted_rows, _LANDMARKS))
     distances = squared_distances(landmarks, landmarks)
     bandwidth = np.sqrt(np.maximum(distances.mean(), 1e-6) / 2)
-    root = nystrom_root(bell(distances, bandwidth).astype(float))
+    root = nystrom_root(gaussian(distances, bandwidth).astype(float))
     whitening = nystrom_features(np.eye(len(root)), root).astype(np.float32)
     return one_group(features, len(root))
 

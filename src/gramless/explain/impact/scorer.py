@@ -46,14 +46,15 @@ def named(target: Any, prediction: Any, metric: Any) -> tuple[str, str, str | No
         return None
     if not all(isinstance(name, str | int) for name in (target, prediction)):
         raise InputError("`target` and `prediction` must each be the name of one column.")
-    if (target := names.plain_name(target)) == (prediction := names.plain_name(prediction)):
+    target, prediction = names.plain_name(target), names.plain_name(prediction)
+    if target == prediction:
         raise InputError(f"`target` and `prediction` both name {target!r}.")
     return target, prediction, metrics.check(metric)
 
 
 @dataclass(frozen=True, eq=False)
 class ModelScorer:
-    """How the two columns are read and judged. A history stores its fields."""
+    """Reads a target and a prediction, and adds up their metric. A history stores its fields."""
 
     target: Field
     prediction: Field
@@ -62,7 +63,7 @@ class ModelScorer:
     positive: str | None = None
     """Of two classes, the one that a probability, or precision and recall, are about."""
     edges: Sequence[float] = ()
-    """The predictions at which the sums are divided."""
+    """The edges of the ranges of predictions, each of which has its own sums."""
     classes: Sequence[str] = ()
     """The two classes, if the first table showed both. Any other target counts as missing."""
 
@@ -167,7 +168,9 @@ class ModelScorer:
         return found if np.isfinite(found) else np.nan
 
     def _finite(self, values: Floats, table: Table, strict: bool) -> Floats:
-        if (huge := np.abs(values := values.astype(float)) > _LARGEST).any() and strict:
+        values = values.astype(float)
+        huge = np.abs(values) > _LARGEST
+        if strict and huge.any():
             raise InputError(
                 f"{table.name} has {values[huge][0]:g} as a target or a prediction, which leaves "
                 f"the {self.definition.label} without a value."
@@ -175,7 +178,8 @@ class ModelScorer:
         return np.where(huge, np.nan, values)
 
     def _chances(self, values: Floats, table: Table, strict: bool) -> Floats:
-        if (outside := (values < 0) | (values > 1)).any() and strict:
+        outside = (values < 0) | (values > 1)
+        if strict and outside.any():
             raise InputError(
                 f"{self.target.name!r} has two classes, so {self.prediction.name!r} must hold its "
                 f"labels or probabilities, but has {values[outside][0]:g} in {table.name}."
@@ -190,7 +194,8 @@ def _field(needing: Sequence[Table], tables: Sequence[Table], name: str) -> Fiel
                 f"Column {name!r} of {table.name} has no values, so no metric can be had."
             )
     sides = [ColumnParser.of(table, name) for table in tables]
-    if (kind := kind_of(sides)).form not in ("scalar", "label") or kind.kind == "type":
+    kind = kind_of(sides)
+    if kind.form not in ("scalar", "label") or kind.kind == "type":
         raise InputError(
             f"A target or a prediction must hold one number or one label in each row, but {name!r} "
             f"holds {'values of several types' if kind.kind == 'type' else kind.kind + ' values'}."
@@ -212,11 +217,8 @@ def _task(truth: Any, guess: Any, as_labels: bool, as_numbers: bool, model: Sequ
     classes = set(_classes(truth).levels)
     if numeric[1] and count <= 2:
         distinct = np.unique(guess.values[~guess.missing])
-        if len(distinct) > 2 or not set(_classes(Numbers(distinct)).levels) <= {
-            *classes,
-            _ZERO,
-            _ONE,
-        }:
+        labels = {*classes, _ZERO, _ONE}
+        if len(distinct) > 2 or not set(_classes(Numbers(distinct)).levels) <= labels:
             return "chances"
         if not numeric[0] and not classes & {_ZERO, _ONE}:
             return "chances"

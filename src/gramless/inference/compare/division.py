@@ -26,10 +26,10 @@ from gramless.sources.table import Table
 
 MAX_GROUPS = 50
 """A round limit, chosen by judgement: each group costs a comparison of its own."""
-_REST_A_ROW, _FEWEST_OF_THE_REST = 16, 2**17
-"""A streamed group meets at least so many times its rows of the rest, which keeps 16/17 of what an
-endless rest would tell, and at least as many rows as a large table's sample has."""
-_ROWS_TO_DESCRIBE, _NEXT_TO_NONE = 2000, 0.2
+_REST_PER_ROW, _FEWEST_OF_THE_REST = 16, 2**17
+"""A streamed group is compared with at least 16 times as many other rows, which keeps 16/17 of the
+information in endless ones, and with at least as many as a large table's sample has."""
+_ROWS_TO_DESCRIBE, _FEW_LABELS = 2000, 0.2
 """Among so many rows of each group, labels repeat if they are under this share of the rows.
 Sparse ones, such as products, don't."""
 
@@ -109,7 +109,7 @@ def _describes_groups(name: str, groups: Sequence[Table]) -> bool:
     having = Counter(label for own in each for label in own)
     widespread = sum(own[label] for own in each for label in own if 2 * having[label] > len(each))
     rows = sum(own.total() for own in each)
-    return max(having.total(), widespread) < _NEXT_TO_NONE * rows
+    return max(having.total(), widespread) < _FEW_LABELS * rows
 
 
 class InMemory(Division):
@@ -123,7 +123,7 @@ class InMemory(Division):
 
 
 class Streamed(Division):
-    """One pass finds the groups. Another spools each, and random halves, quarters and so on.
+    """One pass finds the groups. A second stores each, and a random half, quarter… of all rows.
 
     A small group is then set against such a part of the rest, and not against all of it. So the
     time doesn't grow with the rows times the groups.
@@ -136,13 +136,11 @@ class Streamed(Division):
         self._columns = source.columns
         notices = [*source.notices, *source.partial_notices]
         super().__init__(self._values.table, by, self._values.counts, notices)
-        wanted = np.maximum(_REST_A_ROW * self._sizes, _FEWEST_OF_THE_REST)
+        wanted = np.maximum(_REST_PER_ROW * self._sizes, _FEWEST_OF_THE_REST)
         spare = np.maximum((self._sizes.sum() - self._sizes) / wanted, 1)
         self._halvings = np.log2(spare).astype(int) * (seed is not None)
-        self._own, self._shared = (
-            defaultdict[int, list[Any]](list),
-            defaultdict[int, list[Any]](list),
-        )
+        self._own = defaultdict[int, list[Any]](list)
+        self._shared = defaultdict[int, list[Any]](list)
         levels = {int(self._halvings[self.groups[name]]) for name in self.tested}
         for run in source.map(partial(self._spooled, levels)):
             for own, shared in run:
@@ -172,7 +170,8 @@ class Streamed(Division):
 
     def _sides(self, code: int, in_the_rest: Bools) -> tuple[Dataset, Dataset]:
         parts = []
-        for part, counts in self._shared[level := int(self._halvings[code])]:
+        level = int(self._halvings[code])
+        for part, counts in self._shared[level]:
             names = tuple(name for name in part.shape.names if name != self._by)
             rows = int(counts @ in_the_rest)
             shape = part.shape._replace(rows=rows, names=names)
@@ -180,7 +179,7 @@ class Streamed(Division):
         rest = Dataset("", parts, siblings=len(self.tested))
         if level:
             notice = (
-                f"A small group is compared with a random part of the rest, about {_REST_A_ROW} "
+                f"A small group is compared with a random part of the rest, about {_REST_PER_ROW} "
                 "times its size or more."
             )
             total = int(self._sizes @ in_the_rest)

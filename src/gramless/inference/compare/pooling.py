@@ -42,10 +42,10 @@ class Pooled:
     grouped_by: str | None = None
     """The column that the `groups` come from."""
     moved: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    """The columns of a series that a test of their own finds changed, each with its p-value. No
-    stretch need cover their memory."""
+    """The columns of a series that a test of their own finds changed, each with its p-value. They
+    play no part in choosing how long the permuted stretches of rows are."""
     stepped: Collection[str] = ()
-    """The columns that hold the steps of one that only wanders."""
+    """The columns of a series that wander, and whose values are replaced by their differences."""
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -108,7 +108,8 @@ class Pooled:
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     """Match the columns of two tables by name, and read them with one schema."""
-    tables = before, (after := after.spelt_as(before.columns))
+    after = after.spelt_as(before.columns)
+    tables = before, after
     _check(before, after, roles)
     groups = None if roles.groups is None else units.group_codes(roles.groups, *tables)
     schema = Schema.fit(tables, roles)
@@ -124,7 +125,10 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
     kinds = {field.name: field.kind for field in reversed(schema.fields)}
     each = {n: problems.types([ColumnParser.of(t, n) for t in tables], kinds.get(n)) for n in read}
     retyped = {name: both for name, both in each.items() if both}
-    added, removed = _lone(after, before, roles, schema), _lone(before, after, roles, schema)
+    added, removed = (
+        _unshared_columns(after, before, roles, schema),
+        _unshared_columns(before, after, roles, schema),
+    )
     found = [
         *problems.of_the_schema(added, removed, retyped),
         *problems.of_the_rows(tables, schema, read),
@@ -166,12 +170,12 @@ def _compact(table: Table, numbers: dict[str, Array], start: int) -> Table:
 
 
 def _presences(names: Iterable[str], tables: Sequence[Table]) -> list[Field]:
-    """The values of a key or a date say nothing, but their absence does."""
+    """Return fields that only say whether a key or a date is missing, as that can be compared."""
     holed = (n for n in names if any(ColumnParser.of(table, n).missing.any() for table in tables))
     return [Field(name, key.Presence.kind, [{}, {}]) for name in holed]
 
 
-def _lone(table: Table, other: Table, roles: Roles, schema: Schema) -> list[str]:
+def _unshared_columns(table: Table, other: Table, roles: Roles, schema: Schema) -> list[str]:
     """Return the columns that only this table has. A saved index isn't one of them."""
     lone = [
         name for name in table.columns if name not in other.columns and name not in roles.exclude

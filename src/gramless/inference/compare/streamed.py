@@ -74,7 +74,8 @@ def test(
     """Test two datasets in a pass over their rows. `pooled` holds the rows of the `sample`."""
     (design, assigners, strides, notices), first, second = sample
     # Matching rows with each other, and taking steps between them, need the rows all at once.
-    if settings.given or (steadied := series.steadied(pooled, settings)[0]).stepped:
+    steadied = pooled if settings.given else series.steadied(pooled, settings)[0]
+    if settings.given or steadied.stepped:
         found = in_memory.test(pooled, settings, rng, None)
         why = "With `given`" if settings.given else "As some columns wander"
         notice = f"{why}, the test uses a sample of {sum(pooled.sizes):,} of the rows."
@@ -94,7 +95,7 @@ def test(
     totals: list[Tally] = [{} for _ in battery.probes]
     for _, part in map_each([(s, c.tally) for s, c in zip(sides, counters, strict=True)]):
         for total, tally in zip(totals, part, strict=True):
-            add(total, tally)
+            add_tally(total, tally)
 
     kept = np.r_[0, (-(-np.diff(design.edges) // stride)).cumsum()]
     used = "every row" if rows == sum(side.total for side in sides) else f"{rows:,} rows"
@@ -179,10 +180,10 @@ class BatchCounter:
             read = {name: read[name].take(order) for name in self.encoders}
         columns = [Encoded.of(name, read[name], own) for name, own in self.encoders.items()]
         for probe in (probe for family in families for probe in family.probes):
-            add(totals[probe], probe.tally(columns, bins))
+            add_tally(totals[probe], probe.tally(columns, bins))
 
 
-def add(total: Tally, tally: Tally) -> None:
+def add_tally(total: Tally, tally: Tally) -> None:
     """Add a tally to a total, which is kept in double precision."""
     for name, sums in tally.items():
         if name in total:

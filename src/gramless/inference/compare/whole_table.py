@@ -26,11 +26,11 @@ from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
 _ROWS_A_BIN = 4096
-"""The table is added up in bins of this many rows, a round figure, to spare single precision."""
+"""The table is added up in bins of this many rows, as longer sums lose digits in float32."""
 
 
 class WholeTable:
-    """It is fitted to the rows in an order that says nothing of their groups, as a test must be."""
+    """The shared fit. It sees the rows shuffled, so it can't depend on their groups."""
 
     def __init__(self, seed: int) -> None:
         self._seed, self._lock, self._fits = seed, threading.Lock(), dict[str, _Fit]()

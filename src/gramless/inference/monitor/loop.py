@@ -65,7 +65,7 @@ def play(
     """Settle every bet on each row in turn. Return the first row that raises an alarm, or −1.
 
     `shares` is each row's share of the false alarms, and `seen` rows came before these.
-    `wealth.Scores` and `wealth.CellBets` describe the two tuples, which are updated in place.
+    `wealth.ScoreBets` and `wealth.CellBets` describe the two tuples, which are updated in place.
     """
     stakes, weights, totals, wealth, areas, ages = of_scores
     cell_stakes, cell_weights, decays, counts, lasts, cell_bets = of_cells

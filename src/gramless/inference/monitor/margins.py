@@ -58,7 +58,7 @@ class Margins:
     holed: list[int]
     """The columns that are missing in some of the training rows."""
     knots: Floats
-    """(channels, knots), rising. The last is repeated if there are too few."""
+    """An array (channels, knots) of rising values. The last is repeated if there are too few."""
     scores: Floats
     """The normal score of each knot's mid-rank."""
     centres: Floats
@@ -74,7 +74,7 @@ class Margins:
                 np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
             )
             exactly, its_scores = at_knots(ordered, KNOTS - 2, 2.6)
-            found = _blurred(exactly, ordered), its_scores
+            found = _anonymised(exactly, ordered), its_scores
             knots[k], scores[k] = (np.pad(part, (0, KNOTS - len(part)), "edge") for part in found)
             low, centres[k], high = np.quantile(ordered, [0.025, 0.5, 0.975])
             spreads[k] = (high - low) / 4 or np.ptp(ordered) or 1
@@ -115,10 +115,11 @@ class Margins:
         return np.array([flag.column for flag in self.flags], int), np.array(keys, int)
 
 
-def _blurred(knots: Floats, ordered: Floats) -> Floats:
-    """Round the knots that are the values of few rows, to a tenth of the gap to the next or more.
+def _anonymised(knots: Floats, ordered: Floats) -> Floats:
+    """Round each knot that is the value of few rows, as a state may hold no private value.
 
-    The outer two are rounded outwards, so that they still hold all the training rows.
+    The step is a power of ten just below the gap to the next knot. The outer two are rounded
+    outwards, so that they still hold all the training rows.
     """
     if len(knots) < 2:
         return knots

@@ -54,7 +54,7 @@ class RelationEncoder(ColumnRegression):
     owners: Ints
     """The column of each of those channels and flags."""
     pairs: Ints
-    """(2, pairs) of places in `owners`."""
+    """An array (2, pairs) of places in `owners`."""
     misfit_levels: Floats
     """An array (3, columns) of the median misfit, and two upper quantiles in units of it."""
     landmarks: Floats
@@ -89,7 +89,7 @@ class RelationEncoder(ColumnRegression):
         levels = np.r_[levels[:1] + 0.02, (levels[1:] + 0.02) / (levels[:1] + 0.02)]
 
         points = _points(rows, channels, flags)
-        landmarks = _blurred(points[rng.permutation(len(points))[:_LANDMARKS]], points)
+        landmarks = _anonymised(points[rng.permutation(len(points))[:_LANDMARKS]], points)
         planes = exact.weight(rng.normal(size=(points.shape[1] + 1, HASHES * _PLANES)))
         planes[-1] = -np.median(points @ planes[:-1], axis=0)
         return cls(
@@ -119,7 +119,7 @@ class RelationEncoder(ColumnRegression):
         )
 
 
-def _blurred(chosen: Floats, points: Floats) -> Floats:
+def _anonymised(chosen: Floats, points: Floats) -> Floats:
     """Replace each chosen row by the mean of its nearest rows, as a state may hold no row."""
     nearest = squared_distances(chosen, points).argsort(axis=1, kind="stable")[:, :FEWEST_ROWS]
     return exact.value(points[nearest].mean(axis=1))

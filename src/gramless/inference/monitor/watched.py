@@ -139,7 +139,8 @@ class WatchedVector(Watched):
         return [f"{part} of {self.name}" for part in (self.size_name, "the novelty", *components)]
 
     def check(self, column: Any, where: str) -> None:
-        if len(self.centre) != (length := column.values.shape[1]) and not column.missing.all():
+        length = column.values.shape[1]
+        if len(self.centre) != length and not column.missing.all():
             raise InputError(
                 f"{where} has vectors of length {length}, and the reference {len(self.centre)}."
             )

@@ -16,7 +16,7 @@ from gramless.resampling.contrast import log_odds
 
 _ROWS = 20_000
 """Relations are scored on this many rows. It is a round figure that bounds the time."""
-_OCCAM = np.log(10) / 2
+_OCCAM_PENALTY = np.log(10) / 2
 """What `log_odds` leaves out of the log Bayes factor: half the log of 1 + the prior variance."""
 
 
@@ -45,22 +45,26 @@ def of_margin(column: Encoded, second: Bools, chances: Floats) -> float:
         return np.asarray(excess @ centred / np.sqrt(variance @ centred**2 + 0.05))
 
     def of_one(scores: Floats) -> float:
-        return _any(_unbounded(scores**2, rows)) if len(scores) else -_OCCAM
+        return _one_changed(_likelihood_ratio(scores**2, rows)) if len(scores) else -_OCCAM_PENALTY
 
     alone = z(np.eye(width)[:, 1:][:, (cells.single & (variance > 0.5))[1:]])
     ways = [of_one(z(each == 0))] * bool(cells.counts[0]) + [of_one(alone)]
     if len(alone) > 2 and (not cells.ordered or width < 64):
-        ways.append(_all(_unbounded(np.sum(excess**2 / (variance + 0.05)), rows), len(alone) - 1))
+        ways.append(
+            _all_changed(
+                _likelihood_ratio(np.sum(excess**2 / (variance + 0.05)), rows), len(alone) - 1
+            )
+        )
     if cells.ordered and width > 3:
         waves = z(cells.waves(4))
         smooth = z(np.column_stack([cells.scores, cells.scores**2, cells.ranks]))
         ways += [of_one(smooth[:2]), of_one(smooth[::2]), of_one(z(each > each[1:].T))]
-        ways.append(_all(_unbounded(waves @ waves, rows), 4))
+        ways.append(_all_changed(_likelihood_ratio(waves @ waves, rows), 4))
     if column.column.form in ("vector", "document"):
         features = column.features() - column.features().mean(axis=0)
         spreads = np.sqrt((chances * (1 - chances)) @ features**2 + 1e-9)
         chi2 = np.sum(((second - chances) @ features / spreads) ** 2)
-        ways.append(_all(_unbounded(chi2, rows), len(spreads)))
+        ways.append(_all_changed(_likelihood_ratio(chi2, rows), len(spreads)))
     return float(evidence.mixture(np.array([ways]))[0])
 
 
@@ -78,7 +82,7 @@ def of_relations(
         features = panel.features(columns, rows)
         plain, sizes = features[:, panel.roles != Role.VALUE], panel.misfit(features).sizes
         (old, u), (new, v) = (_correlations(plain[side], weights[side]) for side in sides)
-        odds = log_odds((new - old) / np.sqrt(u + v + 1e-5)) - _OCCAM
+        odds = log_odds((new - old) / np.sqrt(u + v + 1e-5)) - _OCCAM_PENALTY
         owners = panel.owners[panel.roles != Role.VALUE]
         starts, counts = np.unique(owners, return_index=True, return_counts=True)[1:]
         for axis in 0, 1:
@@ -88,7 +92,7 @@ def of_relations(
         excess = (second - chances)[rows]
         centred = sizes - np.average(sizes, axis=0, weights=weights)
         z = excess @ centred / np.sqrt(excess**2 @ centred**2 + 1e-9)
-        misfits[list(panel.places)] = np.logaddexp(0, log_odds(z) - _OCCAM) - np.log(2)
+        misfits[list(panel.places)] = np.logaddexp(0, log_odds(z) - _OCCAM_PENALTY) - np.log(2)
     np.fill_diagonal(pairs, 0)
     return pairs, misfits
 
@@ -106,17 +110,17 @@ def _correlations(features: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return r, np.maximum(variance, (1 - r * r) ** 2 * np.sum(weights**2))
 
 
-def _unbounded(chi2: Floats | float, rows: int) -> Floats:
+def _likelihood_ratio(chi2: Floats | float, rows: int) -> Floats:
     """Turn a score statistic, which can't exceed the rows, into about the likelihood ratio's."""
     return np.asarray(-rows * np.log(np.maximum(1 - chi2 / max(rows, 1), 1e-3)))
 
 
-def _any(chi2: Floats) -> float:
+def _one_changed(chi2: Floats) -> float:
     """Return the log Bayes factor for a change in one of some features."""
     return float(evidence.mixture((chi2 / 2 - np.log1p(chi2.clip(9)) / 2)[None])[0])
 
 
-def _all(chi2: Floats, freedom: int) -> float:
+def _all_changed(chi2: Floats, freedom: int) -> float:
     """Return the log Bayes factor for a change in all of some features, of the likeliest size."""
     ratio = max(float(chi2) / freedom, 1.5)
     return float(chi2 * (1 - 1 / ratio) / 2 - freedom * np.log(ratio) / 2 - 1)

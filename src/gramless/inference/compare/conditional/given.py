@@ -17,7 +17,13 @@ from gramless.resampling.two_samples import Sampling
 
 @dataclass(frozen=True)
 class Given:
-    """How the rows were matched on the columns that were given."""
+    """How the rows were matched on the columns that were given.
+
+    References
+    ----------
+    .. [1] P. R. Rosenbaum, "A characterization of optimal designs for observational studies",
+       JRSS B 53(3), 597-610, 1991. Rows are permuted within the sets of its full matching.
+    """
 
     columns: list[str]
     exact: bool
@@ -31,7 +37,8 @@ def stratified(pooled: Pooled, given: Sequence[str], rng: np.random.Generator) -
     columns = [
         c.encoded(name) for name, c in pooled.columns.items() if pooled.owners[name] in given
     ]
-    if not (columns := [column for column in columns if column.encoder.varies]):
+    columns = [column for column in columns if column.encoder.varies]
+    if not columns:
         return strata.Strata(np.zeros(len(pooled.second), int), True)
     return strata.of(sorted(columns, key=lambda column: column.name), pooled.second, rng)
 
@@ -39,7 +46,7 @@ def stratified(pooled: Pooled, given: Sequence[str], rng: np.random.Generator) -
 def plan(
     pooled: Pooled, settings: Settings, rng: np.random.Generator, found: strata.Strata | None = None
 ) -> tuple[Sampling, Ints, Given]:
-    """Return the permutations, rows of both tables that have the same mix, and an account of it."""
+    """Return the permutations, rows of both tables with the same mix, and how they were matched."""
     second, count = pooled.second, settings.permutations
     codes, exact = found or stratified(pooled, settings.given, rng)
     sets = matching.matched_sets(codes, second, rng)

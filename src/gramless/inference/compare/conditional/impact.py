@@ -1,9 +1,4 @@
-"""What a change does to a model's metric, and how much of that the mix of inputs explains.
-
-The metric to expect of the new inputs is a doubly robust estimate (Robins, Rotnitzky and Zhao,
-1994): a cross-fitted regression of the old rows' outcomes is averaged over the new rows, and its
-errors on the old rows are added, weighted by the density ratio. It holds if either model does.
-"""
+"""What a change does to a model's metric, and how much of that the mix of inputs explains."""
 
 from __future__ import annotations
 
@@ -29,11 +24,11 @@ Interval: TypeAlias = tuple[float, float]
 
 _FOLDS = 3
 """The folds of the cross-fitting, each of which needs a group. A fit then sees 2/3 of the rows."""
-_LEVELS = "before", "after", "expected"
+_BOUNDED_FIELDS = "before", "after", "expected"
 _POOR_OVERLAP = 0.05
 """Overlap is poor if the old rows can't stand for this share of the new. It is a round figure."""
 _UNSEEN_SPREADS = 2.0
-"""The mean loss of rows that have no likes among the old ones is taken to lie within this many
+"""The mean loss of new rows that resemble no old ones is taken to lie within this many
 standard deviations of its extrapolation. It is a judgement, as no data can bound it."""
 
 
@@ -42,6 +37,20 @@ class Impact:
     """A model's metric on both tables. Each interval has confidence 1 − alpha.
 
     What needs the target of `after` is None if that table has none.
+
+    Notes
+    -----
+    `expected` is a doubly robust estimate [1]_. A cross-fitted regression of the old rows' outcomes
+    is averaged over the new rows. Its errors on the old rows are then added, weighted by the
+    density ratio of new inputs to old ones, which is truncated [2]_. The estimate is right if
+    either the regression or the ratio is.
+
+    References
+    ----------
+    .. [1] J. M. Robins, A. Rotnitzky and L. P. Zhao, "Estimation of regression coefficients when
+       some regressors are not always observed", JASA 89(427), 846-866, 1994.
+    .. [2] E. L. Ionides, "Truncated importance sampling", Journal of Computational and Graphical
+       Statistics 17(2), 295-311, 2008.
     """
 
     metric: str
@@ -76,7 +85,10 @@ class Impact:
 
     @property
     def could_be_chance(self) -> bool:
-        """A few wild losses widen the interval, and mustn't excuse themselves by that."""
+        """Whether chance can explain the change.
+
+        A few huge losses widen their own interval, so the change must also be within the usual one.
+        """
         low, high = self.change_interval
         return low <= 0 <= high and (self.after is None or abs(self.change) <= self.usual_change)
 
@@ -92,11 +104,11 @@ def measure(
     old, new, has_target, notices = _usable(pooled, scorer, outcomes, guess, units)
     units = np.unique(units, return_inverse=True)[1]
     columns = _inputs(pooled, scorer, guess)
-    folds = _dealt(units, old, rng) % _FOLDS
+    folds = _shuffled_units(units, old, rng) % _FOLDS
     fitted = _cross_fitted(columns, outcomes, old, new, folds, scorer, rng)
     weights, uncovered = _weights(columns, old, new, rng)
     rows = ScoredRows(old, new, outcomes, fitted, guess, has_target)
-    bins = _dealt(units, np.r_[old, new], rng) % BINS
+    bins = _shuffled_units(units, np.r_[old, new], rng) % BINS
     before, after, expected, luck = _estimates(scorer, rows, bins, weights, uncovered)
     for side, own in (0, before), (1, after), (1, expected):
         if np.isnan(own.value):
@@ -111,7 +123,7 @@ def measure(
     def fields(name: str, own: Estimate, bias: float = 0, noise: float = 0) -> dict[str, Any]:
         """Return a value and its interval, which allows for a further bias and further noise."""
         reach = quantile * np.hypot(own.error, noise) + bias
-        bounds = scorer.definition.bounds if name in _LEVELS else (-np.inf, np.inf)
+        bounds = scorer.definition.bounds if name in _BOUNDED_FIELDS else (-np.inf, np.inf)
         low, value, high = np.clip(own.value + np.array([-reach, 0, reach]), *bounds).tolist()
         return {name: value, f"{name}_interval": (low, high)}
 
@@ -203,7 +215,7 @@ def _inputs(pooled: Pooled, scorer: ModelScorer, guess: Floats) -> list[Encoded]
     return found
 
 
-def _dealt(units: Ints, rows: Ints, rng: np.random.Generator) -> Ints:
+def _shuffled_units(units: Ints, rows: Ints, rng: np.random.Generator) -> Ints:
     """Number the units of some rows in random order, and return the number of every row's unit."""
     numbers, present = np.zeros(units.max() + 1, int), np.unique(units[rows])
     numbers[present] = rng.permutation(len(present))
@@ -238,8 +250,7 @@ def _weights(
 ) -> tuple[Floats, float]:
     """Return the density ratio at the old rows, and the share of the new that its cap leaves out.
 
-    The cap keeps any one row from deciding the estimate. It grows with the root of the rows, as in
-    Ionides's truncated importance sampling (2008).
+    The cap keeps any one row from deciding the estimate. It grows with the root of the rows.
     """
     second = np.arange(len(old) + len(new)) >= len(old)
     ratios = np.exp(

@@ -25,18 +25,18 @@ from gramless.resampling import evidence, matching
 
 MOST_ROOTS = 3
 """More columns than this are no explanation."""
-_PERMUTATIONS, _LEVEL, _LAST_RESORT = 199, 0.05, 0.01
-"""Roots account for a change if what is left passes at `_LEVEL`. Chance alone fails that in one run
-of twenty, so `_LAST_RESORT` will do if no further column stands out."""
+_PERMUTATIONS, _LEVEL, _FALLBACK_LEVEL = 199, 0.05, 0.01
+"""Roots account for a change if the test of what is left has a p-value above `_LEVEL`. Chance alone
+fails that in one run of twenty, so `_FALLBACK_LEVEL` is enough if no further column stands out."""
 _CANDIDATES, _TIE, _NEARLY = 3, 2.0, 0.75
 """The columns that are tried at each step. One is tried as a rival if its log odds are within
 `_TIE` of the root's, or `_NEARLY` as high. All are round figures that bound the number of tests."""
-_PLAIN, _RELATIONS_BESIDE = 6.0, 0.1
+_CLEARLY_CHANGED, _WEIGHT_OF_RELATIONS = 6.0, 0.1
 """The log odds above which a column has plainly changed, and the weight of relations once one has.
 Both are judgements, which `benchmarks/why.py` bears out."""
-_HOPELESS = 15.0
+_SURELY_CHANGED = 15.0
 """With a column's log odds still above this, the test would surely find a change, and isn't run."""
-_NOTABLE = 0.02
+_UNMATCHED_BY_CHANCE = 0.02
 """Rare values and the ends of a range leave about this share of some hundred rows unmatched."""
 _ENOUGH_MATCHED = 0.3
 """A test given a column finds nothing if it has few rows, so this share must have counterparts."""
@@ -101,7 +101,8 @@ def _find(pooled: Pooled, settings: Settings, changed: Sequence[str], seed: int)
     search = _Search(pooled, settings, changed, seed)
     state, roots, fallback = _Hypothesis(settings.given), list[Root](), Why([], [], [])
     for _ in range(MOST_ROOTS):
-        if not (candidates := search.candidates(state)):
+        candidates = search.candidates(state)
+        if not candidates:
             break
         for place, (name, score) in enumerate(candidates):
             if way := search.way(state, name, _LEVEL):
@@ -109,9 +110,9 @@ def _find(pooled: Pooled, settings: Settings, changed: Sequence[str], seed: int)
                 rivals = (other for other, its in candidates[place + 1 :] if its > near)
                 tied = [other for other in rivals if search.way(state, other, _LEVEL)]
                 return search.account([*roots, Root(name, way)], tied)
-        if not fallback.roots and (
-            way := search.way(state, name := candidates[0][0], _LAST_RESORT)
-        ):
+        name = candidates[0][0]
+        way = None if fallback.roots else search.way(state, name, _FALLBACK_LEVEL)
+        if way:
             fallback = search.account([*roots, Root(name, way)], [])
         moves = [(name, one) for name, _ in candidates[:2] for one in state.extended(name)]
         name, state = min(moves, key=lambda move: search.evidence_left(move[1]))
@@ -137,14 +138,14 @@ class _Search:
         """Return the likeliest next roots with their log odds, if any stands out from chance."""
         own, related = self._scores(state)
         scores = np.logaddexp(own, 0) + related * (
-            _RELATIONS_BESIDE if own.max(initial=0) > _PLAIN else 1
+            _WEIGHT_OF_RELATIONS if own.max(initial=0) > _CLEARLY_CHANGED else 1
         )
         found: dict[str, float] = {}
+        # Evidence must beat the best of so many columns by chance, and more so after one root.
+        is_first = state == _Hypothesis(self._settings.given)
+        bar = np.log(max(len(own), 1)) * (0.5 if is_first else 1)
         for place in self._ranked(scores, own + related):
-            name, bar = (
-                self._owners[place],
-                np.log(len(own)) * (1 + (state != _Hypothesis(self._settings.given))) / 2,
-            )
+            name = self._owners[place]
             stands_out = max(own[place], related[place]) > bar or name in self._changed
             if stands_out and name not in (*state.moved, *state.damaged):
                 found.setdefault(name, float(scores[place]))
@@ -154,7 +155,7 @@ class _Search:
         """Return the way in which one more column accounts for the change, if it does."""
         without, if_given = (self._pvalue(one) > level for one in state.extended(name))
         if without and if_given:
-            return "alone" if name in self._changed and not self._strays(name) else "damaged"
+            return "alone" if name in self._changed and not self._unmatched(name) else "damaged"
         return "damaged" if without else "moved" if if_given else None
 
     def account(self, roots: list[Root], tied: list[str]) -> Why:
@@ -162,15 +163,16 @@ class _Search:
         if others and not any(root.way == "moved" for root in roots) and roots[-1].way == "alone":
             roots = [*roots[:-1], replace(roots[-1], way="moved")]
         moved = [root.column for root in roots if root.way == "moved"]
-        return Why(roots, others if moved else [], tied, max(map(self._strays, moved), default=0.0))
+        unmatched = max(map(self._unmatched, moved), default=0.0)
+        return Why(roots, others if moved else [], tied, unmatched)
 
-    def _strays(self, name: str, labels_too: bool = True) -> float:
-        """Return the share of the new rows whose value has no like among the old, if notable."""
+    def _unmatched(self, name: str, labels_too: bool = True) -> float:
+        """Return the share of the new rows whose value the old rows lack, if it isn't tiny."""
         second, share = self._pooled.second, 0.0
         for column in (c for c in self._pooled.encoded if self._pooled.owners[c.name] == name):
             counted = (column.cells == 0) | labels_too | (column.column.form != "label")
             share = max(share, float(np.mean((counted & ~in_both(column, second))[second])))
-        return share * (share > _NOTABLE)
+        return share * (share > _UNMATCHED_BY_CHANCE)
 
     def evidence_left(self, state: _Hypothesis) -> float:
         if not self._can_be_matched(state.moved):
@@ -205,7 +207,7 @@ class _Search:
 
     def _can_be_matched(self, moved: tuple[str, ...]) -> bool:
         # A test given gaps or wild numbers would only leave their rows out.
-        if any(self._strays(name, False) for name in moved if name not in self._settings.given):
+        if any(self._unmatched(name, False) for name in moved if name not in self._settings.given):
             return False
         second = self._pooled.second
         matched = matching.have_counterparts(self._stratified(moved).codes, second)
@@ -220,7 +222,8 @@ class _Search:
         return self._pvalues[state]
 
     def _test(self, state: _Hypothesis) -> float:
-        if self._scores(state).own.max(initial=0) > _HOPELESS and not self._settings.dependent:
+        clearest = self._scores(state).own.max(initial=0)
+        if clearest > _SURELY_CHANGED and not self._settings.dependent:
             return 0.0
         owners, settings = self._pooled.owners, replace(self._settings, given=state.moved)
         columns = {n: c for n, c in self._pooled.columns.items() if owners[n] not in state.damaged}

@@ -11,7 +11,7 @@ from gramless.common.types import Bools, Floats, Ints
 from gramless.explain.impact.regression import log_density_ratio
 from gramless.resampling import matching
 
-_ENOUGH_TWINS = 0.8
+_ENOUGH_EXACT_MATCHES = 0.8
 """Exact strata are used if this share of the smaller table has counterparts in them. The power
 that is lost is then about what approximate strata cost."""
 _ROWS_OF_THE_SMALLER = 4
@@ -19,7 +19,7 @@ _ROWS_OF_THE_SMALLER = 4
 in all, it keeps 7/8 of their information."""
 _MOST_STRATA = 4096
 """So many strata leave an imbalance that no table in memory can show."""
-_STRETCH = 8.0
+_WEIGHT_OF_THE_RATIO = 8.0
 """The log density ratio counts this many times a column, as imbalance in it is what biases the
 test. It is a judgement, and `benchmarks/given.py` measures the level that it gives."""
 
@@ -34,17 +34,19 @@ class Strata(NamedTuple):
 def of(given: Sequence[Encoded], second: Bools, rng: np.random.Generator) -> Strata:
     """Stratify by the values themselves if they repeat enough, and otherwise by nearness."""
     identities = (column.column.identities() for column in given)
-    twins = np.unique(repeats.row_codes(identities), return_inverse=True)[1]
+    exact_strata = np.unique(repeats.row_codes(identities), return_inverse=True)[1]
     rows = np.flatnonzero(np.all([in_both(column, second) for column in given], axis=0))
     sides = np.bincount(second[rows], minlength=2)
-    matched = np.bincount(second[matching.have_counterparts(twins, second)], minlength=2)
-    if (matched >= _ENOUGH_TWINS * sides)[sides.argmin()] and matched.max() >= sides.max() / 10:
-        return Strata(twins, True)
+    matched = np.bincount(second[matching.have_counterparts(exact_strata, second)], minlength=2)
+    if (matched >= _ENOUGH_EXACT_MATCHES * sides)[
+        sides.argmin()
+    ] and matched.max() >= sides.max() / 10:
+        return Strata(exact_strata, True)
     codes = np.full(len(second), -1)
     if sides.min() > 1:
         points = _points(given, rows, second[rows], rng)
         least = max(_ROWS_OF_THE_SMALLER * len(rows) // sides.min(), len(rows) // _MOST_STRATA)
-        codes[rows] = _leaves(points, int(least))
+        codes[rows] = _kd_tree_leaves(points, int(least))
     return Strata(codes, False)
 
 
@@ -68,11 +70,13 @@ def _points(
         ranks = np.unique(values[rows], return_inverse=True)[1]  # Missing values come last.
         return np.where(np.isnan(values[rows]), 1e9, ranks)[:, None]
     ratio = log_density_ratio(given, rows, second, rng)
-    return np.column_stack([_STRETCH * ratio, *(column.features(rows) for column in given)])
+    return np.column_stack(
+        [_WEIGHT_OF_THE_RATIO * ratio, *(column.features(rows) for column in given)]
+    )
 
 
-def _leaves(points: Floats, least: int) -> Ints:
-    """Number the leaves of a k-d tree. Equal values stay together, and leaves have `least` rows."""
+def _kd_tree_leaves(points: Floats, least: int) -> Ints:
+    """Number the leaves of a k-d tree. A leaf of under twice `least` rows isn't split."""
     codes, waiting, count = np.empty(len(points), int), [np.arange(len(points))], 0
     while waiting:
         rows = waiting.pop()
@@ -84,7 +88,7 @@ def _leaves(points: Floats, least: int) -> Ints:
 
 
 def _upper_half(points: Floats, least: int) -> Bools | None:
-    """Cut the widest coordinate that can be cut. Many equal values may part from a few others."""
+    """Split the widest coordinate that can be split near its median, with ties on one side."""
     if len(points) < 2 * least:
         return None
     spreads = points.std(axis=0)

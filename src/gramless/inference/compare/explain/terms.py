@@ -11,7 +11,7 @@ import numpy as np
 from gramless.columns.base import Encoded, Role
 from gramless.common.types import Floats, Ints, Matrix
 from gramless.engine.schedule import in_parallel
-from gramless.features.landmarks import bell, points_of, squared_distances
+from gramless.features.landmarks import gaussian, points_of, squared_distances
 from gramless.features.panels import Panel
 from gramless.kernels import _scales
 from gramless.kernels._ladder import Ladder
@@ -207,7 +207,7 @@ class _Bumps:
     places: Sequence[int] = ()
 
     def __call__(self, columns: Sequence[Encoded]) -> Floats:
-        return bell(squared_distances(points_of(columns), self.centres), self.bandwidths)
+        return gaussian(squared_distances(points_of(columns), self.centres), self.bandwidths)
 
 
 def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained) -> Iterator[Terms]:
@@ -216,7 +216,7 @@ def bumps(columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained)
         return
     centres, bandwidths = _scales.sample(points, 256), Ladder.spanning(points).bandwidths
     distances, target = squared_distances(points, centres), residual.values.astype(np.float32)
-    rungs = (bell(distances, bandwidth) for bandwidth in bandwidths)
+    rungs = (gaussian(distances, bandwidth) for bandwidth in bandwidths)
     moments, totals, squares = np.hstack(
         [[target @ k, k.sum(axis=0), row_dots(k.T, k.T)] for k in rungs]
     )

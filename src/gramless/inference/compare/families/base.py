@@ -67,7 +67,7 @@ class Family(ABC):
     probes: Sequence[Probe]
     """The sums by bins that the family needs. It has none if it doesn't apply to the table."""
     is_costly = False
-    """Whether a row takes so long that, in a streamed table, `MOST_COSTLY_ROWS` must do."""
+    """Whether the probes are so slow that they see only `MOST_COSTLY_ROWS` of a streamed table."""
     only_counts = False
     """Whether the probes only count rows, which then needn't be sorted by bin."""
 

@@ -25,7 +25,7 @@ from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast
 from gramless.resampling.permutation import Labellings
 
-_MANY_LABELLINGS, _FIRST_LABELLINGS, _HOPELESS = 1000, 200, 0.1
+_MANY_LABELLINGS, _FIRST_LABELLINGS, _STOP_ABOVE = 1000, 200, 0.1
 """There are more than 1,000 labellings only if alpha is below 0.005. A p-value of twenty times
 that among the first 200 has next to no chance to end below it."""
 
@@ -78,7 +78,7 @@ class Battery:
             tally = {probe: tally(probe) for probe in self.probes}.__getitem__
             few = replace(design, labels=design.labels[:_FIRST_LABELLINGS])
             first = self._examine(tally, few, costly_edges)
-            if evidence.pvalue(first.statistics) > _HOPELESS:
+            if evidence.pvalue(first.statistics) > _STOP_ABOVE:
                 return first
         return self._examine(tally, design, costly_edges)
 

@@ -21,8 +21,8 @@ from gramless.inference.mmd.discrepancy import permuted_mmd
 from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast, log_odds
 
-_FOLDED = 4096
-"""Folded to this many features, a document's sums by bins take 4 MB."""
+_HASHED_FEATURES = 4096
+"""Hashed to this many features, the sums by bins of a column of documents take 4 MB."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class DocumentProbe:
     def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
         column = columns[self.place]
         points: Any = column.encoder.points(column.column)
-        points = points if self.whole else _folded(points)
+        points = points if self.whole else _hashed(points)
         summed = bins.sums(points)
         return {
             "components": bins.sums(column.features()),
@@ -46,9 +46,9 @@ class DocumentProbe:
         }
 
 
-def _folded(features: Matrix) -> Matrix:
-    parts = features.data, features.indices % _FOLDED, features.indptr
-    folded = type(features)(parts, shape=(features.shape[0], _FOLDED))
+def _hashed(features: Matrix) -> Matrix:
+    parts = features.data, features.indices % _HASHED_FEATURES, features.indptr
+    folded = type(features)(parts, shape=(features.shape[0], _HASHED_FEATURES))
     folded.sum_duplicates()
     return folded
 

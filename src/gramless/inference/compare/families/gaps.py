@@ -23,10 +23,11 @@ class LoneGaps:
     places: Sequence[int]
 
     def of_rows(self, columns: Sequence[Encoded]) -> Ints:
-        """Return each row's lone gap as 1 + its column's turn among the `places`, or else 0."""
+        """Number the `places` from 1, and return the only one that each row lacks, or else 0."""
         gaps, last = np.zeros((2, len(columns[0].cells)), np.int16)
         for turn, place in enumerate(self.places, 1):
-            gaps += (missing := columns[place].cells == 0)
+            missing = columns[place].cells == 0
+            gaps += missing
             last[missing] = turn
         return np.asarray(last * (gaps == 1))
 

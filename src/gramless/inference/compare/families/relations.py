@@ -31,10 +31,11 @@ _SIGNS = np.array([[1, -1, -1, 1], [0, 1, 0, -1], [0, 0, 1, -1], [0, 0, 0, 1]], 
 high in the second, and all rows add up to each of the four quadrants."""
 _MOST_PAIRED = 72
 """This many features make about 2,500 pairs, whose statistics take 10 MB for 1,000 labellings."""
-_RUN = 4096
+_ROWS_AT_ONCE = 4096
 """This many rows go from cells to sums at once. Their features take about 1 MB, and stay cached."""
-_ANY_FILL = 0.15
-"""A middle value counts by its misfit, and by this much if it fits. It is a round figure."""
+_WEIGHT_OF_A_GOOD_FIT = 0.15
+"""A value at a column's median may fill a gap. It counts by how badly it fits its row, and by this
+much if it fits well. It is a round figure."""
 
 
 class PairProbe:
@@ -47,7 +48,7 @@ class PairProbe:
         self.is_across = owners[first] != owners[second]
         """Whether each pair of `np.triu_indices` is of two columns, and so is among the `pairs`."""
         self.pairs = np.stack([first, second])[:, self.is_across]
-        # A pair of flags is one of very many. A pair that is related has more to lose.
+        # Each pair of columns shares one unit of prior weight among its pairs of features.
         self.prior = (1 / np.bincount(owners)[owners])[self.pairs].prod(axis=0)
         unit = self._unit(panel.features(columns, slice(4096)))
         self.related = np.abs(unit.T @ unit / len(unit))[*self.pairs]
@@ -57,7 +58,8 @@ class PairProbe:
     def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
         def of_run(run: tuple[slice, Bins]) -> Tally:
             rows, own = run
-            unit = self._unit(features := self.panel.features(columns, rows))
+            features = self.panel.features(columns, rows)
+            unit = self._unit(features)
             filled = np.zeros((len(features), len(self._middles)), bool, "F")
             for flags, (k, cell) in zip(filled.T, self._middles.items(), strict=True):
                 flags[:] = columns[self.panel.places[k]].cells[rows] == cell
@@ -67,17 +69,18 @@ class PairProbe:
                 "high": own.products((unit > 0).astype(np.float32)),
             }
 
-        each = list(in_parallel(of_run, list(bins.runs(_RUN))))
+        each = list(in_parallel(of_run, list(bins.runs(_ROWS_AT_ONCE))))
         return {name: np.concatenate([sums[name] for sums in each]) for name in each[0]}
 
     def _of_residuals(self, features: Floats, filled: Bools, bins: Bins) -> Tally:
-        misfit = self.panel.misfit_of(residuals := self.panel.residuals(features))
+        residuals = self.panel.residuals(features)
+        misfit = self.panel.misfit_of(residuals)
         above = (misfit.sizes - self.panel.least_misfit)[:, list(self._middles)]
         rows = {
             "signed": misfit.signed,
             "sizes": misfit.sizes,
-            "strays": self.panel.strays(features, residuals),
-            "filled": filled * (above + _ANY_FILL),
+            "shuffled": self.panel.shuffle_scores(features, residuals),
+            "filled": filled * (above + _WEIGHT_OF_A_GOOD_FIT),
         }
         return {name: bins.sums(own) for name, own in rows.items()}
 
@@ -87,7 +90,7 @@ class PairProbe:
 
 
 def _paired(panel: Panel) -> Ints:
-    """Each column's first feature, then each one's second, and so on while there is room."""
+    """Choose each column's first feature, then each one's second, and so on while there is room."""
     candidates = np.flatnonzero(panel.roles != Role.VALUE)
     owners = panel.owners[candidates]
     turn = np.arange(len(owners)) - np.searchsorted(owners, owners)
@@ -107,7 +110,7 @@ class RelationFamily(Family):
         self.weights = {
             "quadrant": quadrant,
             "misfit": 0.75,
-            "strays": 3,
+            "shuffled": 3,
             "filled": 1.5,
             "correlation": 0.75,
             "residual": 1,
@@ -152,15 +155,16 @@ def _of_panel(probe: PairProbe, tally: Tally, contrast: Contrast) -> _PanelEvide
     if not probe.is_across.all():
         z = z.compress(probe.is_across, axis=1)
     shifts, sizes = contrast.z(tally["signed"]), contrast.z(tally["sizes"])
+    # A fault most often weakens a correlation, so strong ones get more weight.
     prior = probe.prior * (0.002 + np.minimum(probe.related, 0.5) ** 2)
     odds = {
         "correlation": evidence.mixture(log_odds(z), prior),
         "quadrant": _quadrants(tally["high"], probe.pairs, probe.prior, contrast),
         "misfit": evidence.mixture(log_odds(sizes)),
     }
-    # A column that is hardly related to the others has little to lose.
-    odds["strays"] = evidence.mixture(
-        log_odds(contrast.z(tally["strays"])), np.minimum(probe.panel.information, 0.3) + 0.003
+    # Shuffling can't show in a column that is hardly related to the others.
+    odds["shuffled"] = evidence.mixture(
+        log_odds(contrast.z(tally["shuffled"])), np.minimum(probe.panel.information, 0.3) + 0.003
     )
     if tally["filled"].size:
         odds["filled"] = evidence.mixture(log_odds(contrast.z(tally["filled"])))

@@ -57,7 +57,8 @@ class VectorFamily(Family):
 
     def examine(self, tally: Tallies, contrast: Contrast) -> FamilyEvidence:
         def signals(probe: VectorProbe) -> Signals:
-            z = contrast.z((sums := tally(probe))["points"])
+            sums = tally(probe)
+            z = contrast.z(sums["points"])
             found = {"coordinate": evidence.mixture(log_odds(z)), "mean": (z**2).sum(axis=1)}
             of_kernels = whole_rows.statistics(probe.kernels, sums, contrast)
             found |= {f"vector {way}": statistic for way, statistic in of_kernels.items()}

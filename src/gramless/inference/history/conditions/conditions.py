@@ -55,7 +55,8 @@ class Conditions:
         names.require(self.target, head.columns, "`target`", head.name)
         times = calendar.times(head, styles).local
         dated = np.flatnonzero(~np.isnan(times) & ~ColumnParser.of(head, self.target).missing)
-        if len(periods := calendar.period_of(times[dated])):
+        periods = calendar.period_of(times[dated])
+        if len(periods):
             head = head.take(dated[periods <= np.unique(periods)[: calendar.rhythm.warm_up][-1]])
         found = ModelScorer.fit([head], model, roles.categorical, _AUC_RANGES)
         found.read(head)  # From here on, what can't be scored is an incident and no mistake.
@@ -75,7 +76,7 @@ class Conditions:
             raise InputError(f"`given` names {self.target!r}, and so does `target`.")
 
     def settled(self, tally: Tally, scorer: ModelScorer | None, warm_up: int) -> Conditions:
-        """Learn the usual mix and the expected loss from the first periods, for good."""
+        """Learn the usual mix and the expected metric from the first periods. They never change."""
         sizes = [totals.rows for totals, _ in tally.periods.values()]
         # A stray date makes a period of next to no rows.
         usable = sorted(k for k, (t, _) in tally.periods.items() if 10 * t.rows > np.median(sizes))
@@ -104,6 +105,7 @@ class Conditions:
         ]
 
     def unmatched(self, totals: Totals, sample: RowSample) -> int:
+        """Estimate how many rows have a value in a given column that the first periods lack."""
         new = np.zeros(len(sample.hashes), bool)
         for margin in self.margins:
             new |= margin.shares[margin.bins.place(sample.columns, len(new))] == 0

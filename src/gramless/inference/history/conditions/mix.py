@@ -23,9 +23,9 @@ from gramless.resampling.units import turns_within
 _INTERVALS, _ROUNDS, _PRIOR_ROWS = 16, 8, 3
 """The intervals of a number, the rounds of raking, and the rows that are added to each bin's count
 so that chance in a small one costs few rows. All are round figures."""
-_SLACK, _LACKING, _LEAST_KEPT = 0.02, 0.05, 0.1
-"""The share of the weight that is given up to keep more rows. A period can't be given the usual mix
-if it plainly lacks a larger share, or would keep under a tenth of its rows. All are judgements."""
+_CAPPED_WEIGHT, _MOST_LACKING, _LEAST_KEPT = 0.02, 0.05, 0.1
+"""Capping the weights may take 2% off their total, which keeps more rows. A period can't be given
+the usual mix if it lacks 5% of it, or would keep under a tenth of its rows. All are judgements."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,23 +63,25 @@ class Thinning:
         places = [margin.bins.place(sample.columns, rows) for margin in margins]
         factors = [1.0 * (margin.shares > 0) for margin in margins]
         for k in list(range(len(margins))) * _ROUNDS:
-            factors[k] = 1.0 * ((shares := margins[k].shares) > 0)
+            shares = margins[k].shares
+            factors[k] = 1.0 * (shares > 0)
             found = np.bincount(places[k], _weights(factors, places), len(shares))
             factors[k] *= (shares * found.sum() + _PRIOR_ROWS) / (found + _PRIOR_ROWS)
         weights = _weights(factors, places)
-        if not (cap := _cap(weights)):
+        cap = _cap(weights)
+        if not cap:
             return None
         chances = np.minimum(weights / cap, 1)
         for margin, at in zip(margins, places, strict=True):
             wanted = margin.shares * chances.sum()
             short = wanted - np.bincount(at, chances, len(wanted))
-            if short[short > 2.5 * np.sqrt(wanted)].sum() > _LACKING * chances.sum():
+            if short[short > 2.5 * np.sqrt(wanted)].sum() > _MOST_LACKING * chances.sum():
                 return None
         enough = chances.mean() >= _LEAST_KEPT
         return cls(margins, [factors[0] / cap, *factors[1:]]) if enough else None
 
     def keeps(self, columns: Mapping[str, Values], hashes: Hashes) -> Bools:
-        """Draw by each row's hash, and by its turn among equal rows, so that order is no matter."""
+        """Draw by each row's hash and its number among equal rows, so their order can't matter."""
         turns = turns_within(hashes).astype(np.uint64)
         places = [margin.bins.place(columns, len(hashes)) for margin in self.margins]
         chances = _weights(self.factors, places)
@@ -91,7 +93,7 @@ def _weights(factors: Sequence[Floats], places: Sequence[Ints]) -> Floats:
 
 
 def _cap(weights: Floats) -> float:
-    """Return the least weight that at most `_SLACK` of the total lies above."""
+    """Return the least cap that takes no more than `_CAPPED_WEIGHT` off the total weight."""
     falling = np.sort(weights)[::-1]
     above = falling.cumsum() - falling * np.arange(1, len(falling) + 1)
-    return float(falling[above <= _SLACK * falling.sum()].min())
+    return float(falling[above <= _CAPPED_WEIGHT * falling.sum()].min())

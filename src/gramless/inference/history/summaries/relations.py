@@ -92,8 +92,9 @@ class Relations:
     correlations: Floats
     """The correlation of each pair of numbers' normal scores."""
     unexplained: Floats
-    """The share of each column's spread that the others don't predict. Its rows are for a line
-    through the raw numbers, for a curve through the scores, and for the worst rows of that."""
+    """An array (3, columns) of the size of the residuals, in units of each column's spread. Its
+    rows are for a linear regression of the raw numbers, for a curved one of the normal scores, and
+    for the 98th percentile of the latter."""
     lone_missing: Floats
     """The share of rows that lack a column, but have the one that is most often missing with it."""
     segments: list[tuple[str, str, int]]
@@ -183,9 +184,8 @@ def _segments(
     fewest = max(_SEGMENT_ROWS, _SEGMENT_SHARE * len(scores))
     few = [(name, one) for name, one in columns.items() if one.is_discrete]
     chosen = [
-        (name, place, one.order[start : start + count])
+        (name, list(columns).index(name), one.order[start : start + count])
         for name, one in sorted(few, key=lambda pair: (pair[1].is_numeric, len(pair[1].counts)))
-        for place in [list(columns).index(name)]
         for start, count in zip(one.starts.tolist(), one.counts.tolist(), strict=True)
         if fewest <= count <= 0.9 * len(scores)
     ][:_MOST_SEGMENTS]
@@ -207,7 +207,7 @@ def _segments(
 
 
 def _crowd(ranked: Sequence[Ranked], scores: Floats) -> float:
-    """Return the peak of the rows' mean embedding, under a kernel narrow enough to show a crowd."""
+    """Return the greatest share of rows that are near one row, under a narrow Gaussian kernel."""
     rows = slice(_CROWD_ROWS)
     parts = [scores[rows]]
     for one in (one for one in ranked if not one.is_numeric):
