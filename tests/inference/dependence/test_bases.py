@@ -26,5 +26,5 @@ def test_a_jump_is_found_where_it_is():
     rng = np.random.default_rng(0)
     z = rng.normal(size=(300, 3))
     step, rows = z[:, 1] > 0.4, np.arange(300)
-    found = bases.jump(z, 2 * z[:, 0] - z[:, 1] + step + rng.normal(0, 0.1, 300), rows)
+    found = bases.best_step(z, 2 * z[:, 0] - z[:, 1] + step + rng.normal(0, 0.1, 300), rows)
     np.testing.assert_array_equal(found.features(rows)[:, 0], step)
