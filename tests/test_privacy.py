@@ -126,7 +126,7 @@ def test_a_value_gets_its_name_in_a_history_once_enough_rows_have_had_it(tmp_pat
         found = gl.History.load(tmp_path / "state")
         names.append("trial" in contents(tmp_path / "state"))
     assert names == [False, True, True]
-    assert {tuple(one.summary.details["plan"].common) for one in found._state.entries} == {
+    assert {tuple(one.summary.totals.columns["plan"].common) for one in found._state.entries} == {
         ("usual", "trial")
     }
 

@@ -240,6 +240,11 @@ def test_every_command_takes_the_new_kinds(tmp_path, rng, draw, changed, effect)
     gl.Monitor({"x": cells}, rng=0).save(tmp_path / "state")
     assert not gl.Monitor.load(tmp_path / "state").update({"x": draw(rng)}).alarm
     assert gl.Monitor.load(tmp_path / "state").update({"x": changed(rng)}).alarm
+    days = np.datetime64("2026-01-05") + np.arange(24)
+    found = gl.history({"day": days[:1].repeat(400), "x": cells}, "day")
+    for day in days[1:]:
+        found.update({"day": np.full(400, day), "x": (draw if day < days[-1] else changed)(rng)})
+    assert [(one.start.day, one.columns) for one in found.incidents] == [(28, ["x"])]
     gl.GaussianProcess().fit({"x": cells}, table["y"]).save(tmp_path / "model")
     new = draw(rng)
     predicted = gl.GaussianProcess.load(tmp_path / "model").predict({"x": new})

@@ -140,7 +140,7 @@ def test_the_rule_finds_a_lost_segment_and_its_shares_are_right(lost_segment):
 def test_typical_rows_and_the_witness_point_at_the_segment(lost_segment, rng):
     before, _, result = lost_segment
     typical = before.iloc[result.typical_rows[0]]
-    assert ((typical.plan == "plus") & (typical.age >= 40)).sum() >= 4
+    assert ((typical.plan == "plus") & (typical.age >= 40)).all()
     fresh = customers(rng, 500)
     scores = result.witness(fresh[fresh.columns[::-1]])
     assert roc_auc_score((fresh.plan == "plus") & (fresh.age >= 40), -scores) > 0.98

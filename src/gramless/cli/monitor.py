@@ -80,7 +80,7 @@ def _show(event: Any, as_json: bool) -> str:
     """Returns the kind of event."""
     from gramless.inference.monitor import page
     from gramless.inference.monitor.alarm import Alarm
-    from gramless.inference.monitor.job import Saved
+    from gramless.inference.monitor.job import Diagnosed, Saved
 
     if isinstance(event, str):
         output.notify(event)
@@ -88,11 +88,12 @@ def _show(event: Any, as_json: bool) -> str:
     kind = type(event).__name__.lower()
     if as_json:
         fields = event.to_dict() if isinstance(event, Alarm) else event._asdict()
+        fields.pop("faults", None)  # They come as events of their own, once they are settled.
         fields |= {"problem": output.with_flags(fields["problem"])} if "problem" in fields else {}
         output.show_event({"event": kind, **fields})
-    if not isinstance(event, Alarm):
+    if not isinstance(event, Alarm | Diagnosed):
         if not (as_json and isinstance(event, Saved)):
             output.notify(page.notice(event))
     elif not as_json:
-        output.show_document(page.alarm(event))
+        output.show_document(page.alarm(event) if isinstance(event, Alarm) else page.fault(event))
     return kind

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gramless.columns import fault_words
 from gramless.columns.base import (
     DIRT,
     FEW_VALUES,
@@ -195,9 +194,7 @@ class CategoryEncoder(Encoder):
         details = {"value": level, "before": before, "after": after}
         if split.of_a_part:
             return Clause(split.z[cell], text, kind, details)
-        if split.counts[1, cell] == split.present[1, 0] and len(self.cells.names) > 2:
-            text, kind = fault_words.filled(name, after, before), "filled"
-        elif not before:
+        if not before:
             text, kind = f"new {noun} {name}, {wording.percent(after)}", "new"
         elif not after:
             text, kind = f"{noun} {name} is gone (was {wording.percent(before)})", "gone"

@@ -46,8 +46,8 @@ class Split:
     """Whether a sample is only some rows of its table, so that what it lacks isn't new or gone."""
 
     def bar(self, rivals: float = 1) -> float:
-        """Return the z-score that the largest of this many must pass, by Bonferroni's rule."""
-        return -NormalDist().inv_cdf(self.level / 2 / max(rivals, 1)) * self.inflation
+        """Return the z-score that the largest of this many must pass."""
+        return bar(self.level, rivals) * self.inflation
 
     @cached_property
     def sizes(self) -> Floats:
@@ -74,6 +74,11 @@ class Split:
     def telling_of_two(self) -> int:
         """The cell that says it all if there are two values: one that grew, or else that shrank."""
         return int(self.z.argmax() if self.z.max() > 0 else self.z.argmin())
+
+
+def bar(level: float, rivals: float = 1) -> float:
+    """Return the size that the largest of many z-scores passes with at most this chance."""
+    return -NormalDist().inv_cdf(level / 2 / max(rivals, 1))
 
 
 def z_of_shares(shares: Floats, sizes: Floats) -> Floats:

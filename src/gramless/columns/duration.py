@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from gramless.columns.base import DIRT, Column, Sides, Style, census, is_mostly
 from gramless.columns.time import InSeconds, in_seconds
+from gramless.common import wording
 from gramless.common.types import Floats, Ints
 
 if TYPE_CHECKING:
@@ -75,9 +75,11 @@ class Durations(InSeconds):
 
     @classmethod
     def write(cls, number: float, digits: int = 6) -> str:
-        if not 60 <= abs(number) < 1e12:
-            return f"{super().write(number, digits)} s"
-        return ("-" if number < 0 else "") + str(timedelta(seconds=round(abs(number))))
+        return wording.duration(number, digits)
+
+    @classmethod
+    def read(cls, text: str) -> float:
+        return super().read(text.removesuffix(" s")) if text.endswith(" s") else seconds_of(text)
 
     def as_printed(self, number: float, digits: int) -> float:
         return round(number) if abs(number) >= 60 else float(f"{number:.{digits}g}")

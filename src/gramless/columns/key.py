@@ -19,6 +19,11 @@ _NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|idx|pk|rowid|rownum)$|^(id[\W_]|unnamed: 0$)"
     r"|^(index|row(.?(number|no|num))?)$)|[a-z]I[Dd]$"
 )
+_IDENTIFIER = re.compile(
+    r"(?i)(^|[\W_])(code|sku|zip|postcode|phone)$|[\W_](no|nr|number)$"
+    r"|^(flight|route|store|shop|branch|station|account|customer|user|product|invoice)(.?num)?$"
+)
+"""Names under which whole numbers label things, as those of keys do, but may well repeat."""
 _FEWEST_ROWS = 40
 """Fewer values than this may well all differ by chance. It is set by judgement."""
 _REPEATS, _REPEATS_IF_NAMED = 0.05, 0.1
@@ -46,6 +51,19 @@ def is_unnamed_index(name: str) -> bool:
 
 def is_named_as_key(name: str) -> bool:
     return _NAME.search(name) is not None
+
+
+def is_named_as_identifier(name: str) -> bool:
+    """Return whether whole numbers in a column of this name are labels, and no quantities."""
+    return is_named_as_key(name) or _IDENTIFIER.search(name) is not None
+
+
+def is_identifier(name: str, column: Column) -> bool:
+    """Return whether a column of numbers holds labels, such as the numbers of stores."""
+    if column.kind != "number" or column.scalars is None or not is_named_as_identifier(name):
+        return False
+    # Of two tables, one may have been damaged.
+    return bool(np.mean(column.scalars > np.floor(column.scalars)) <= 0.5)
 
 
 def is_key(name: str, parts: Sequence[Column]) -> bool:

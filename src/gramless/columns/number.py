@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gramless.columns import clauses, fault_words, loops, precision
+from gramless.columns import clauses, loops, precision
 from gramless.columns.base import (
     FEW_VALUES,
     SAMPLE,
@@ -140,6 +140,19 @@ class Numbers(Column):
         return wording.value(number, digits)
 
     @classmethod
+    def write_step(cls, size: float) -> str:
+        """Write a difference between two values, to three digits."""
+        return cls.write(float(f"{size:.3g}"), 3)
+
+    @classmethod
+    def read(cls, text: str) -> float:
+        """Undo `write`. Any other text gives NaN."""
+        try:
+            return float(text.replace(",", ""))
+        except ValueError:
+            return np.nan
+
+    @classmethod
     def label(cls, number: Any) -> str:
         """Write a value in full, as the name of a category."""
         return str(number + 0).removesuffix(".0")
@@ -181,7 +194,7 @@ class Numbers(Column):
 
     def as_printed(self, number: float, digits: int) -> float:
         """Return the number that a reader of `write` would take it to be."""
-        return float(wording.value(number, digits).replace(",", ""))
+        return self.read(wording.value(number, digits))
 
 
 class Booleans(Numbers):
@@ -297,16 +310,8 @@ class NumberEncoder(Encoder):
         rivals = int(cells.single.sum()) - (len(cells.lows) == 2)
         if not cells.single[cell] or abs(z[cell]) < split.bar(rivals):
             return
-        # Where many values become more common, as the routes of one airport do, none is a fill-in.
-        alone = np.delete(z * cells.single, cell).max() < max(split.bar(rivals), z[cell] / 2)
-        usual = [*cells.central, 1, len(cells.lows), split.counts[1, 1:].argmax() + 1]
-        suspect = cell in usual or not before or cells.lows[cell - 1] == 0
-        rose = after > 1.3 * before and not few
-        if split.counts[1, cell] == split.present[1, 0] or (rose and alone and suspect):
-            yield Clause(z[cell], fault_words.filled(value, after, before), "filled", details)
-        else:
-            text = f"value {value} in {wording.shares(before, after)} of rows"
-            yield Clause(z[cell], text, "share", details)
+        text = f"value {value} in {wording.shares(before, after)} of rows"
+        yield Clause(z[cell], text, "share", details)
 
 
 def _beside_neighbours(split: Split) -> Floats:

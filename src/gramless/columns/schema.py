@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gramless.columns import key
-from gramless.columns.base import Column, Sides, Style
+from gramless.columns.base import DIRT, Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories, mixture_notices
 from gramless.columns.duration import Durations, seconds_of
 from gramless.columns.kinds import KINDS, kind_of
@@ -25,6 +25,8 @@ from gramless.sources.table import Table
 
 _ROWS_WORTH_THREADS = 20_000
 """With fewer rows, a column is read mostly in Python, and threads would wait for each other."""
+_LASTING = "decimal", "day_first", "scaled", "missing"
+"""The parts of a style that hold for all later rows. The others describe only the rows at hand."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,31 @@ class Schema:
         table = table.with_columns([one.name for one in self.fields], fill=fill)
         return {one.label: one.read(table, side) for one in self.fields}
 
+    def extended(self, table: Table, roles: Roles) -> Schema:
+        """Return the schema of a table that keeps growing, once it has seen some more rows.
+
+        It reads every column, keys and dates too. A column gets its field from the first rows in
+        which it has values, and what those leave open, such as the order of day and month, from
+        later ones. Labels can turn into numbers, but words among numbers stay stray cells.
+        """
+        fields = {one.name: one for one in self.fields}
+        for side in (ColumnParser.of(table, name) for name in table.columns):
+            if side.name in roles.exclude or side.kind is None or side.stored.nested:
+                continue
+            kind = Categories if side.name in roles.categorical else _lenient_kind(side)
+            known = fields.get(side.name)
+            is_retyped = kind.form == "scalar" and side.kind == kind.kind
+            if known is None or (known.form == "label" and is_retyped):
+                fields[side.name] = Field(side.name, kind.kind, [_lasting_style(kind, side)])
+            elif known.form == "scalar" and not (side.is_decoded or known.styles[0]):
+                fields[side.name] = replace(known, styles=[_lasting_style(KINDS[known.kind], side)])
+        return Schema(list(fields), list(fields.values()))
+
+    @property
+    def styles(self) -> dict[str, Style]:
+        """The style of each column of the first table."""
+        return {one.name: one.styles[0] for one in self.fields}
+
     def _add(self, sides: Sides, roles: Roles, times: bool) -> None:
         name = sides[0].name
         kind = Categories if name in roles.categorical else kind_of(sides)
@@ -178,6 +205,34 @@ class Schema:
             self.fields.extend([Field(name, "unit", found.styles)] * (len(sides) > 1))
         if kind is Numbers and len(sides) > 1 and len(words_among(sides)) > 1:
             self.fields.append(Field(name, "word", found.styles))
+
+
+def _lenient_kind(side: ColumnParser) -> type[Column]:
+    """Return the kind of a column's numbers or dates, however many words stand among them."""
+    if side.stored.scalars is not None:
+        return type(side.stored)
+    scalars = [
+        (kind, rows) for kind, rows in side.census.most_common() if KINDS[kind].form == "scalar"
+    ]
+    if not scalars or scalars[0][1] <= DIRT * side.census.total() or has_long_integers(side):
+        return Categories
+    is_pure = scalars[0][1] == side.census.total()
+    return Categories if is_pure and kind_of([side]) is Categories else KINDS[scalars[0][0]]
+
+
+def _lasting_style(kind: type[Column], side: ColumnParser) -> Style:
+    if side.stored.scalars is not None and kind.form == "scalar":
+        return {}
+    try:
+        style = kind.fit_styles([side])[0]
+    except InputError:  # Reading the column raises it again, unless later rows settle the doubt.
+        return {}
+    found = {part: style[part] for part in _LASTING if style.get(part) is not None}
+    if "missing" in found:  # What counts as missing is up to each source, but a label stays one.
+        found["missing"] = {
+            text: False for text, gone in found["missing"].items() if text and not gone
+        }
+    return found
 
 
 def na_notices(table: Table, fields: Sequence[Field], side: int = 0) -> list[str]:

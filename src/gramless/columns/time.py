@@ -14,6 +14,7 @@ import pyarrow as pa
 from gramless.columns import date_codes
 from gramless.columns.base import Column, Sides, Style, is_mostly
 from gramless.columns.number import Numbers, has_long_integers
+from gramless.common import wording
 from gramless.common.types import Array, Floats, Ints
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import without_na
@@ -170,6 +171,10 @@ class Times(InSeconds):
         return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
     @classmethod
+    def write_step(cls, size: float) -> str:
+        return wording.duration(float(f"{size:.3g}"), 3)
+
+    @classmethod
     def label(cls, number: Any) -> str:
         if not np.isfinite(number):
             return str(number)
@@ -219,6 +224,17 @@ def spelling(text: str) -> str | None:
     for part, placeholder in _PLACEHOLDERS:
         pattern = part.sub(placeholder, pattern)
     return pattern
+
+
+def spellings(side: ColumnParser) -> Any:
+    """Return the pattern of each row's date, less its time of day, or None if dates aren't text."""
+    if not side.has_text:
+        return None
+    if side.is_decoded:  # Arrow has parsed them all, and it reads only ISO 8601.
+        return np.where(side.missing, None, "YYYY-MM-DD")  # type: ignore[call-overload]
+    patterns = (spelling(text) or "" for text in side.strings.levels)
+    dates = [re.sub(r"(?<=.),?[ Tt]?hh:mm\S*( AM)?( ZONE)?", "", one) or None for one in patterns]
+    return np.array([*dates, None], object)[side.strings.codes]
 
 
 def _clock_pattern(clock: re.Match[str]) -> str:

@@ -1,7 +1,8 @@
 """What reports and states may hold of the data: no e-mail address, and no value of few rows."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Self
@@ -44,6 +45,21 @@ def alias(value: str) -> str:
     if _is_an_alias(value):
         return value
     return ALIAS + blake2b(value.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def naming(counts: Iterable[tuple[str, float]]) -> Callable[[str], str]:
+    """Return a function that gives each value its name if it may have one, and else its alias.
+
+    `counts` has values with their numbers of rows. A value may come several times, under its name
+    or its alias, so one that has become common enough gets its name back.
+    """
+    rows, names = Counter[str](), dict[str, str]()
+    for value, count in counts:
+        rows[alias(value)] += round(count)
+        if not _is_an_alias(value):
+            names[alias(value)] = value
+    allowed = {key: name for key, name in names.items() if can_be_named(name, rows[key])}
+    return lambda value: allowed.get(alias(value), alias(value))
 
 
 def _is_an_alias(value: str) -> bool:

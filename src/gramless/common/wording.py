@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from datetime import timedelta
 
 
 def percent(share: float) -> str:
@@ -31,6 +32,12 @@ def value(number: float, digits: int = 6) -> str:
     return f"{number + 0.0:{',' if abs(number) >= 1e4 else ''}.{digits}g}"
 
 
+def duration(seconds: float, digits: int = 6) -> str:
+    if not 60 <= abs(seconds) < 1e12:
+        return f"{value(seconds, digits)} s"
+    return ("-" if seconds < 0 else "") + str(timedelta(seconds=round(abs(seconds))))
+
+
 def digits_for(numbers: Collection[float]) -> int:
     """Return the fewest digits that show how the numbers differ, and at least three."""
     finite = [number for number in numbers if math.isfinite(number) and number]
@@ -51,3 +58,12 @@ def listed(names: Collection[str], most: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def where(column: str, value: str) -> str:
+    """Name the segment of the rows that have one value."""
+    return f"where {name(column)} = {name(value)}"
+
+
+def in_rows(share: float) -> str:
+    return f"in {percent(share)} of rows"

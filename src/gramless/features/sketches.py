@@ -80,6 +80,15 @@ class DistinctSample:
             starts, counts = counted(ordered := np.sort(hashes[hashes > 0]))
         return cls(ordered[starts[:DISTINCT_VALUES]], counts[:DISTINCT_VALUES].copy())
 
+    @classmethod
+    def of_counts(cls, hashes: Hashes, counts: Ints) -> DistinctSample:
+        """Make the sample from the hash of each distinct value, and how many rows have it."""
+        least = np.arange(len(hashes))
+        if len(hashes) > DISTINCT_VALUES:
+            least = hashes.argpartition(DISTINCT_VALUES)[:DISTINCT_VALUES]
+        least = least[hashes[least].argsort()]
+        return cls(hashes[least], counts[least])
+
     def __add__(self, other: DistinctSample) -> DistinctSample:
         order = (hashes := np.concatenate([self.hashes, other.hashes])).argsort()
         starts, counts = counted(hashes[order], np.concatenate([self.counts, other.counts])[order])
@@ -125,6 +134,13 @@ class Histogram:
         # Whatever bits some of the values can do without, all of them can.
         dropped = cls._coarsened(0, np.sort(keys[:: len(keys) // _PILOT]), None, ends).dropped
         return cls._coarsened(dropped, *_sorted_counts(keys, dropped), ends)
+
+    @classmethod
+    def exact(cls, distinct: Floats, counts: Ints) -> Histogram:
+        """Keep all of some rising numbers, however many. Adding anything then bounds their size."""
+        sizes = np.abs(distinct.astype(np.float64)).clip(max=_LARGEST).view(np.int64)
+        keys = np.where(distinct < 0, -sizes, sizes)
+        return cls(0, keys, counts, _from_ordinals(keys[[0, -1]]).tolist() if len(keys) else [])
 
     def __add__(self, other: Histogram) -> Histogram:
         dropped = max(self.dropped, other.dropped)
@@ -176,6 +192,24 @@ class Histogram:
         found = ends.searchsorted(ranks).clip(max=len(ends) - 1)
         low, high = self.bounds[:, found]
         return np.asarray(high - (high - low) * (ends[found] - ranks) / self.counts[found])
+
+    def typical_sample(self, size: int, atoms: Floats, shares: Floats) -> Floats:
+        """Return about `size` sorted numbers that are distributed as the counted ones are.
+
+        `atoms` are single values whose `shares` are known. Other numbers are spread evenly through
+        their buckets.
+        """
+        if not self.dropped and size == self.total:
+            return np.repeat(_from_ordinals(self.keys), self.counts)
+        if not self.dropped:
+            return self.quantiles((np.arange(size) + 0.5) / size)
+        buckets = self.bounds[1].searchsorted(atoms).clip(max=len(self.keys) - 1)
+        taken = np.bincount(buckets, shares * self.total, len(self.keys))
+        others = replace(self, counts=(self.counts - taken).clip(0).round().astype(np.int64))
+        repeats = (shares * size).round().astype(int)
+        left = max(size - int(repeats.sum()), 0) if others.total else 0
+        spread = others.quantiles((np.arange(left) + 0.5) / max(left, 1))
+        return np.sort(np.r_[np.repeat(atoms, repeats), spread])
 
 
 def _from_ordinals(keys: Ints) -> Floats:

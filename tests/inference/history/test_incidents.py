@@ -55,7 +55,11 @@ FAULTS = {
         "income",
         r"divided by about [5-7]\d where plan = plus",
     ),
-    "shift": (lambda d: d.assign(age=d.age + 15), "age", r"usually"),
+    "shift": (
+        lambda d: d.assign(age=d.age + 15),
+        "age",
+        r"shifted up by about 15 \(median 3\d → 5\d\)",
+    ),
     "fill-in value": (
         lambda d: d.assign(income=d.income.mask(some(d, 0.1), 22000)),
         "income",
@@ -66,8 +70,12 @@ FAULTS = {
         "income",
         "-99,999",
     ),
-    "constant": (lambda d: d.assign(age=0), "age", "every value is 0"),
-    "constant like the month": (lambda d: d.assign(age=2), "age", "every value is 2"),
+    "constant": (lambda d: d.assign(age=0), "age", "filled with one value, 0, in 100% of rows"),
+    "constant like the month": (
+        lambda d: d.assign(age=2),
+        "age",
+        "filled with one value, 2, in 100%",
+    ),
     "new category": (
         lambda d: d.assign(plan=d.plan.mask(some(d, 0.1), "gold")),
         "plan",

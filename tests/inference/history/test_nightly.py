@@ -8,7 +8,7 @@ import pytest
 from support import dated, on
 
 import gramless as gl
-from gramless.inference.history import state
+from gramless.inference.history import storage
 
 DAY = "2026-02-02"
 STORED = Path(__file__).with_name("version_1.history")
@@ -130,7 +130,9 @@ def test_a_bad_file_is_refused(tmp_path, monkeypatch):
         gl.History.load(tmp_path / "cut")
     found = gl.History.load(STORED)
     with monkeypatch.context() as patch:
-        patch.setattr(state, "_FORMAT", state.replace(state._FORMAT, version=state.VERSION + 1))
+        patch.setattr(
+            storage, "_FORMAT", storage.replace(storage._FORMAT, version=storage.VERSION + 1)
+        )
         found.save(tmp_path / "later")
     with pytest.raises(gl.InputError, match="Upgrade gramless"):
         gl.History.load(tmp_path / "later")

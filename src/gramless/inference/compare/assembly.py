@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless.columns import fault_words
 from gramless.common import wording
 from gramless.common.errors import InputError
 from gramless.engine.schedule import serial_blas
@@ -15,7 +14,7 @@ from gramless.inference.compare.conditional import impact
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.conditional.roots import MOST_ROOTS, Root, RootSearch, Why
 from gramless.inference.compare.explain import describe
-from gramless.inference.compare.explain.describe import ColumnChange, Finding, PairChange
+from gramless.inference.compare.explain.describe import ColumnChange, PairChange
 from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.in_memory import ComparisonRun
@@ -128,7 +127,7 @@ def _with_lost_and_repeated(found: list[Problem], match: Match, rows: int) -> li
         return f"{wording.counted(count, 'row')} ({wording.percent(count / rows)})"
 
     if overlap.lost:
-        where = f", all {fault_words.where(*match.lost_from.values())}" if match.lost_from else ""
+        where = f", all {wording.where(**match.lost_from)}" if match.lost_from else ""
         summary = f"After has lost {some(overlap.lost)} of before{where}."
         found = [Problem("rows", [], summary), *found]
     if overlap.repeated:  # The exact count takes the place of an estimate.
@@ -157,13 +156,9 @@ def _with_edits(
     tested, found = {change.column: change for change in changes}, dict[str, ColumnChange]()
     related = {name for pair in pairs for name in pair.columns}
     for edit in edits:
-        name, (kind, _, details) = (
-            pooled.owners.get(edit.column, edit.column),
-            edit.rule or ("changed", "", {}),
-        )
-        if name in found or (kind == "shuffled" and name in related):
+        name, findings = pooled.owners.get(edit.column, edit.column), [edit.finding]
+        if name in found or (edit.finding.kind == "shuffled" and name in related):
             continue
-        findings = [Finding(kind, edit.summary, details | {"rows": edit.rows}, edit.segment)]
         findings += tested[name].findings if name in tested and not edit.rule else []
         summary = "; ".join(finding.summary for finding in findings)
         found[name] = ColumnChange(name, summary, 1 / count, Effect.exactly(edit.share), findings)

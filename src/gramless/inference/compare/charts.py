@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from gramless.columns import fault_words
+from gramless.common import wording
 from gramless.common.privacy import FEWEST_ROWS
+from gramless.explain import segments
 from gramless.inference.compare import sentences
-from gramless.inference.compare.explain import localise
 from gramless.inference.compare.rebuild.edits import Edit
 from gramless.inference.compare.record import ComparisonRecord
 from gramless.report import before_after, marks
@@ -73,9 +73,9 @@ def _column(result: ComparisonRecord, name: str, on: Canvas) -> None:
     axes, second = on.subplots(), about.second
     findings = next(c.findings for c in result.column_changes if c.column == name)
     where = findings[0].segment if findings else None
-    if where and (rows := localise.rows_of(named[where["column"]], where["value"])).any():
+    if where and (rows := segments.rows_of(named[where["column"]], where["value"])).any():
         drawn, second = drawn.take(np.flatnonzero(rows)), second[rows]
-        title = fault_words.where(where["column"], where["value"])
+        title = wording.where(**where)
         axes.set_title(marks.label(title, 40), fontsize="medium")
     return before_after.column(drawn.column, axes, drawn, second)
 

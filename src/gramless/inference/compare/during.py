@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from gramless.columns.calendar import Calendar, style_of_paths
+from gramless.columns.schema import Roles, Schema
 from gramless.common import wording
 from gramless.common.errors import InputError
 from gramless.common.types import Ints
-from gramless.inference.history.summaries import values
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table, concat
 
@@ -25,7 +25,9 @@ def rows_during(
         "hour" if longest > 10 else "day" if longest > 7 else "month", time, timezone
     )
     periods = calendar.periods_named(when, "during")
-    styles = values.learn_styles(source.head().spelt_as(time), {}) | style_of_paths(source)
+    head = source.head().spelt_as(time)
+    others = [name for name in head.columns if name not in time]
+    styles = Schema([], []).extended(head, Roles(exclude=others)).styles | style_of_paths(source)
 
     def chosen(batch: Table) -> tuple[Table, Ints, int, list[int]]:
         batch = batch.spelt_as(time)

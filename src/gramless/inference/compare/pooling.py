@@ -130,7 +130,7 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
         _unshared_columns(before, after, roles, schema),
     )
     found = [
-        *problems.of_the_schema(added, removed, retyped),
+        *problems.of_the_schema(tables, added, removed, retyped),
         *problems.of_the_rows(tables, schema, read),
     ]
     schema.notices.extend(problems.spelling_notices(tables, read))

@@ -14,13 +14,18 @@ import pyarrow.compute as pc
 
 from gramless.columns import repeats
 from gramless.columns.clauses import z_of_counts
+from gramless.columns.kinds import kind_of
 from gramless.columns.number import has_long_integers
-from gramless.columns.parser import ColumnParser
+from gramless.columns.parser import ColumnParser, read_as
 from gramless.columns.schema import Schema
-from gramless.columns.time import Times
+from gramless.columns.time import Times, spellings
 from gramless.common import wording
 from gramless.common.errors import InputError
 from gramless.common.types import Array, Floats, Ints
+from gramless.explain import fault
+from gramless.explain.change import Change
+from gramless.explain.faults.respelt_dates import RespeltDates
+from gramless.features.profile import Profile
 from gramless.sources import arrow, names
 from gramless.sources.table import Table
 
@@ -39,6 +44,8 @@ _YEAR_2099 = 4_070_908_800
 """Dates from this second on, such as 2099-12-31 and 9999-12-31, stand for "never"."""
 _SPELT_ROWS = 5000
 """The rows of each table whose spelling is looked at. They show a change in 1% of the values."""
+_MOST_RENAMED = 24
+"""The added and the removed columns that are matched. It is a round figure that bounds the time."""
 _SPELLINGS = {
     "upper case": r"^\P{Ll}*\p{Lu}\P{Ll}*$",
     "lower case": r"^\P{Lu}*\p{Ll}\P{Lu}*$",
@@ -80,8 +87,16 @@ def allowed(kinds: str | Iterable[str] | None) -> frozenset[str]:
 
 
 def of_the_schema(
-    added: Sequence[str], removed: Sequence[str], retyped: Mapping[str, tuple[str, str]]
+    tables: Sequence[Table],
+    added: Sequence[str],
+    removed: Sequence[str],
+    retyped: Mapping[str, tuple[str, str]],
 ) -> Iterator[Problem]:
+    renamed = dict(_renamed(tables, added, removed))
+    for old, new in renamed.items():
+        yield Problem("schema", [old, new], f"Column {old!r} was renamed to {new!r}.")
+    added = [name for name in added if name not in renamed.values()]
+    removed = [name for name in removed if name not in renamed]
     for what, own in ("removed", removed), ("added", added), ("retyped", list(retyped)):
         if own:
             count = "1 column was" if len(own) == 1 else f"{len(own):,} columns were"
@@ -89,18 +104,48 @@ def of_the_schema(
             yield Problem("schema", list(own), summary, fails=what != "added")
 
 
-def types(sides: Sequence[ColumnParser], read_as: str | None) -> tuple[str, str] | None:
+def _renamed(
+    tables: Sequence[Table], added: Sequence[str], removed: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """Yield each removed column whose values an added one holds, with the name of that one."""
+    if not (added and removed):
+        return
+    before, after = map(_some_rows, tables)
+    new = {name: _profile(after, name) for name in added[:_MOST_RENAMED]}
+    others = {name: Change(Profile(name, one.kind), one) for name, one in new.items()}
+    for old in (_profile(before, name) for name in removed[:_MOST_RENAMED]):
+        found = fault.find(Change(old, Profile(old.column, old.kind), others=others))
+        if found and others.pop(found.details.get("to", ""), None):
+            yield old.column, found.details["to"]
+
+
+def _some_rows(table: Table) -> Table:
+    return table.take(np.arange(0, len(table), len(table) // _SPELT_ROWS + 1))
+
+
+def _profile(table: Table, name: str) -> Profile:
+    """Profile a column that the test doesn't read. One that can't be read is taken to be empty."""
+    side = ColumnParser.of(table, name)
+    try:
+        column = read_as(kind_of([side]), [side])
+    except InputError:
+        return Profile(name, "category", len(table))
+    written = spellings(side) if column.kind == "time" else None
+    return Profile.of(name, column, () if written is None else written)
+
+
+def types(sides: Sequence[ColumnParser], kind: str | None) -> tuple[str, str] | None:
     """Return a column's old and new type, if they differ by more than their formats force them to.
 
     Few formats have a type for durations or for lists of one length, and a text file has none.
     """
     typed = not any(side.untyped for side in sides)
     old, new = (_type_of(side, typed) for side in sides)
-    if not (old and new) or old == new or read_as in ("duration", "list", "tags"):
+    if not (old and new) or old == new or kind in ("duration", "list", "tags"):
         return None
     if old in sides[1].table.lacks_types or new in sides[0].table.lacks_types:
         return None
-    if not typed and read_as == "boolean":  # One has t and f.
+    if not typed and kind == "boolean":  # One has t and f.
         return None
     # In a column of mixed values, which sort is the commonest is a matter of chance.
     shares = [a.census[b.kind or ""] / a.census.total() for a, b in (sides, sides[::-1])]
@@ -249,6 +294,9 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
         texts = [arrow.is_text(arrow.undictionaried(array[:0])) for array in arrays]
         if not any(texts) or any(arrow.is_list(array) for array in arrays):
             continue
+        if all(ColumnParser.of(table, name).kind == "time" for table in tables):
+            yield from _respelt_dates(tables, name)
+            continue
         some = [arrow.as_text(_spread_out(array)).drop_null() for array in arrays]
         numbers = all(ColumnParser.of(table, name).is_decoded for table in tables)
         if numbers and not any(map(_may_be_padded, some)):
@@ -264,6 +312,12 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
                 moved = f"{what} in {wording.shares(*shares)} of values"
                 yield f"The spelling of {name!r} changed: {moved}."
                 break
+
+
+def _respelt_dates(tables: Sequence[Table], name: str) -> Iterator[str]:
+    before, after = (_profile(_some_rows(table.with_columns([name])), name) for table in tables)
+    if found := RespeltDates().match(Change(before, after)):
+        yield f"The spelling of {name!r} changed: {found.summary}."
 
 
 def _spread_out(array: Array) -> Array:

@@ -16,8 +16,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
-from gramless.inference.history import page
-from gramless.inference.history import state as states
+from gramless.inference.history import page, storage
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.describing import command
 from gramless.inference.history.result import Incident, Outcome, Period
@@ -144,7 +143,7 @@ class History(Described):
         path : str or path
             The file. It holds summaries, with the names of common values, and no rows or code.
         """
-        states.save(self._state, Path(path))
+        storage.save(self._state, Path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -165,7 +164,7 @@ class History(Described):
         InputError
             If the file is damaged, is something else, or comes from a later release.
         """
-        return cls(states.load(Path(path)))
+        return cls(storage.load(Path(path)))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the history as a dict of plain values for JSON, with times in ISO 8601."""

@@ -9,13 +9,14 @@ from datetime import datetime
 from functools import cached_property
 
 from gramless.common import wording
-from gramless.inference.history.describing import describe
+from gramless.explain.fault import Finding
+from gramless.inference.history.describing import statements
 from gramless.inference.history.describing.command import compare_command
-from gramless.inference.history.describing.describe import Clause
 from gramless.inference.history.describing.figures import Figures
+from gramless.inference.history.describing.statements import Statement
 from gramless.inference.history.judging import tolerances
 from gramless.inference.history.judging.judge import SETTLING, Judge, Run
-from gramless.inference.history.series import followed
+from gramless.inference.history.series import adjusted
 from gramless.inference.history.series.measures import FAMILIES
 from gramless.inference.history.series.timeline import Timeline
 from gramless.inference.history.state import State
@@ -89,6 +90,8 @@ class Incident:
         The start of the period that shows it most plainly.
     changes : dict
         What happened to each of the first twelve columns.
+    faults : dict
+        For those of them in which a usual fault is recognised, its `Finding`, as `compare` has it.
     command : str or None
         The `gramless compare` command that looks closer. TABLE stands for rows whose address isn't
         known. It is None if there are no rows to compare.
@@ -104,6 +107,7 @@ class Incident:
     summary: str
     peak: datetime
     changes: dict[str, str]
+    faults: dict[str, Finding]
     command: str | None = field(compare=False)
     new: bool = field(compare=False)
 
@@ -120,8 +124,8 @@ class Outcome:
         )
         numbers, lengths = self.timeline.periods, self.timeline.lengths
         entries = list(map(self._entries.get, numbers))
-        summaries = followed.summaries(entries)
-        series = followed.series(entries, lengths, state.conditions)
+        summaries = adjusted.summaries(entries)
+        series = adjusted.series(entries, lengths, state.conditions)
         self._expected = {k - numbers.start for k in state.expected}
         tolerances.check(state.tolerances, summaries)
 
@@ -131,11 +135,16 @@ class Outcome:
         judge = Judge(series, calendar.rhythm, state.alarm_rate)
         self.judgement = judge.judge(self._expected, tolerated)
         self.figures = Figures(
-            series, self.judgement, summaries, lengths, list(map(calendar.start, numbers))
+            series,
+            self.judgement,
+            summaries,
+            lengths,
+            list(map(calendar.start, numbers)),
+            self._expected,
         )
         self._new = [k in changed or finished is None or k > finished for k in numbers]
         self.clauses = {
-            place: describe.clauses(self.figures, place)
+            place: statements.of_a_period(self.figures, place)
             for place, verdict in enumerate(self.judgement.verdicts)
             if verdict and verdict.unusual
         }
@@ -222,20 +231,20 @@ class Outcome:
 
         def weight(place: int) -> float:
             verdict = self.judgement.verdicts[place]
-            total = sum(math.log1p(one.strength) for one in verdict.findings) if verdict else 0
+            total = sum(math.log1p(one.strength) for one in verdict.evidence) if verdict else 0
             return total * (_HEAD_START if place == candidates[0] else 1)
 
         # Of a change that lasts, only the periods that show what lasts will do.
         candidates = run.periods[-SETTLING:] if run.offsets is not None else run.periods
         return max(candidates, key=weight)
 
-    def clauses_of(self, run: Run) -> list[tuple[int, Clause]]:
+    def clauses_of(self, run: Run) -> list[tuple[int, Statement]]:
         """Return the clauses of the peak, and those of columns that only other periods blame."""
         top = self.peak(run)
         found = {clause.column or clause.text: (top, clause) for clause in self.clauses[top]}
         for place in run.periods:
             verdict = self.judgement.verdicts[place]
-            findings = verdict.findings if verdict else []
+            findings = verdict.evidence if verdict else []
             plain = {
                 f.column
                 for f in findings
@@ -246,6 +255,15 @@ class Outcome:
             ):
                 found.setdefault(clause.column, (place, clause))
         return list(found.values())
+
+    def _course(self, run: Run, peak: int) -> Iterator[str]:
+        """Yield the worst and the latest figure of an incident, where they aren't its peak's."""
+        said = self.clauses[peak]
+        statistic = next((one for one in said if one.column), said[0]).statistic
+        periods = range(run.first, len(self._new) if run.ongoing else run.last + 1)
+        for what, place in self.figures.course(statistic, peak, periods).items():
+            day = self.state.calendar.write(self.timeline.periods[place])
+            yield f"; {what} on {day}: {self.figures.clause(place, statistic)}"
 
     def _incident(self, run: Run) -> Incident:
         numbers, moment, verdicts = (
@@ -280,15 +298,16 @@ class Outcome:
             ongoing=run.ongoing,
             new_normal=run.offsets is not None,
             columns=list(dict.fromkeys([*peak.columns, *(one.column for _, one in others)])),
-            summary=peak.summary + "".join(also),
+            summary="".join([peak.summary, *self._course(run, top), *also]),
             peak=peak.start,
             changes={one.column: one.text for _, one in clauses if one.column},
+            faults={one.column: one.fault for _, one in clauses if one.fault},
             command=compare_command(self.state, *sides),
             new=any(self._new[k] for k in run.periods),
         )
 
 
-def _headline(clauses: Sequence[Clause], columns: Sequence[str]) -> str:
+def _headline(clauses: Sequence[Statement], columns: Sequence[str]) -> str:
     parts = [clause.text for clause in clauses if not clause.column]
     if columns:
         others = f" and {len(columns) - 1:,} more" if len(columns) > 1 else ""

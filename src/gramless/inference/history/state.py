@@ -1,45 +1,29 @@
-"""All that a history remembers, how new rows enter it, and its file."""
+"""All that a history remembers, and how new rows enter it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from gramless.columns.base import Style
 from gramless.columns.calendar import Calendar, style_of_paths
-from gramless.columns.schema import Field, Roles
-from gramless.common.archive import Archive
+from gramless.columns.schema import Roles, Schema
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.common.wording import listed
-from gramless.explain.impact.scorer import ModelScorer
-from gramless.features.sketches import DistinctSample, Histogram
 from gramless.inference.history.conditions.conditions import Conditions
-from gramless.inference.history.conditions.mix import Margin
-from gramless.inference.history.conditions.performance import Expectation
-from gramless.inference.history.conditions.value_bins import ValueBins
-from gramless.inference.history.summaries import deliveries, names, values
-from gramless.inference.history.summaries.relations import Relations
-from gramless.inference.history.summaries.summary import Details, Summary, summarise
+from gramless.inference.history.summaries import concealing, deliveries
+from gramless.inference.history.summaries.summary import Summary, summarise
 from gramless.inference.history.summaries.tally import (
-    ColumnTally,
     PeriodCounter,
-    Span,
     Tally,
-    Totals,
 )
-from gramless.linalg.linear_model import LinearModel
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
-FORMAT, VERSION = "gramless history", 3
-"""The version covers the fields of the tagged classes, and how values and rows are hashed.
-Version 1 lacks only the fields for `given` and for a model, so their defaults open it.
-Version 2 has names where version 3 has hashes, and is concealed as it opens."""
 _NOTICES = {
     "keep": "The rows for {} are a part of those that were seen before, so nothing changes there.",
     "replace": "The rows for {} are taken as a correction, and replace those seen before.",
@@ -78,7 +62,9 @@ class State:
     roles: Roles
     seed: int
     alarm_rate: float
-    styles: Mapping[str, Style] = field(default_factory=dict)
+    schema: Schema = field(default_factory=lambda: Schema([], []))
+    path_styles: Mapping[str, Style] = field(default_factory=dict)
+    """How dates are written in the names of files."""
     entries: list[Entry] = field(default_factory=list)
     expected: list[int] = field(default_factory=list)
     empty: list[int] = field(default_factory=list)
@@ -144,9 +130,10 @@ class State:
         notices += self._notices(done, entries)
         state = replace(
             self,
-            styles=counter.styles,
+            schema=counter.schema,
+            path_styles={**style_of_paths(rows), **self.path_styles},
             conditions=conditions,
-            entries=_concealed([entries[k] for k in sorted(entries)]),
+            entries=concealed([entries[k] for k in sorted(entries)]),
             empty=sorted({*self.empty, *tally.empty}),
         )
         return state, {*done["new"], *done["replace"], *done["add"]}, list(dict.fromkeys(notices))
@@ -156,9 +143,10 @@ class State:
         if not len(head):
             raise InputError(f"{rows.name} has no rows.")
         self.calendar.check_size(1, len(head.without(*self.roles.exclude).columns))
-        styles = style_of_paths(rows) | values.learn_styles(head, self.styles, not self.entries)
+        schema = self.schema.extended(head, self.roles)
+        styles = {**style_of_paths(rows), **self.path_styles, **schema.styles}
         scorer = self.conditions.scorer(head, self.roles, self.calendar, styles)
-        counter = PeriodCounter(self.calendar, self.roles, styles, self.seed, scorer)
+        counter = PeriodCounter(self.calendar, self.roles, schema, styles, self.seed, scorer)
         tally = _tallied(rows, counter)
         if not self.entries:  # Later on, a column that is gone is an incident and no mistake.
             self.roles.check(tally.names, rows.name)
@@ -185,8 +173,8 @@ class State:
         return notices
 
 
-def _concealed(entries: list[Entry]) -> list[Entry]:
-    conceal = names.concealer([one.summary for one in entries])
+def concealed(entries: list[Entry]) -> list[Entry]:
+    conceal = concealing.concealer([one.summary for one in entries])
     return [
         replace(one, summary=conceal(one.summary), thinned=one.thinned and conceal(one.thinned))
         for one in entries
@@ -202,32 +190,3 @@ def _tallied(rows: Table | Dataset, counter: PeriodCounter) -> Tally:
     for part in rows.scan(counter.tally):
         tally.absorb(part)
     return tally
-
-
-_FORMAT = Archive(
-    FORMAT,
-    VERSION,
-    "the state of a history",
-    {
-        "State": State, "Calendar": Calendar, "Roles": Roles, "Entry": Entry, "Summary": Summary,
-        "Totals": Totals, "Span": Span, "Column": ColumnTally, "Details": Details,
-        "Relations": Relations, "Distinct": DistinctSample, "Histogram": Histogram,
-        "Conditions": Conditions, "Margin": Margin, "Bins": ValueBins, "Expectation": Expectation,
-        "Scorer": ModelScorer, "Field": Field, "Linear": LinearModel,
-    },
-    packed=True,
-)  # fmt: skip
-
-
-def save(state: State, path: Path) -> None:
-    _FORMAT.save(state, path)
-
-
-def load(path: Path) -> State:
-    state: State = _FORMAT.load(path, _check)
-    return replace(state, entries=_concealed(state.entries))
-
-
-def _check(state: State) -> None:
-    if not all(entry.summary.totals.rows > 0 for entry in state.entries) or not state.entries:
-        raise ValueError

@@ -1,12 +1,13 @@
 """What an alarm says, from the standing of the bets when it is raised."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gramless.columns.base import Column
+from gramless.explain.fault import Finding
 from gramless.inference.monitor.bets import BetDescription, Bets
 from gramless.inference.monitor.wealth import Standing
 
@@ -32,6 +33,9 @@ class Alarm:
         The columns that changed, the clearest first. It is empty if rows changed only as a whole.
     reason : str
         The clearest change, in words.
+    faults : dict
+        For each column in which a usual fault is recognised, its `Finding`, as `compare` has it.
+        Faults are named from the next 180 rows, or from those that have come so far.
 
     Examples
     --------
@@ -47,6 +51,7 @@ class Alarm:
     began: int
     columns: list[str]
     reason: str
+    faults: dict[str, Finding] = field(default_factory=dict, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as a dict of plain values."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from gramless.features import hashing
 from gramless.inference.monitor import alarm, reading, state, wealth
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
+from gramless.inference.monitor.diagnosis import Diagnosis
 from gramless.inference.monitor.margins import Margins
 from gramless.inference.monitor.relations import RelationEncoder
 from gramless.inference.monitor.watched import FORMS
@@ -61,23 +62,25 @@ class MonitorUpdate:
         The number of rows that the monitor has watched so far, these included.
     notices : list of str
         Anything that you should know about how these rows were read.
+    diagnosed : list of Alarm
+        The alarms, of these rows or of earlier ones, whose `faults` these rows have settled.
 
     Examples
     --------
     >>> ages = np.random.default_rng(0).normal(40, 10, 300)
     >>> Monitor({"age": ages}, rng=0).update({"age": 35})
-    MonitorUpdate(alarm=False, alarms=[], rows=1, notices=[])
+    MonitorUpdate(alarm=False, alarms=[], rows=1, notices=[], diagnosed=[])
     """
 
     alarm: bool
     alarms: list[Alarm]
     rows: int
     notices: list[str]
+    diagnosed: list[Alarm]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as a dict of plain values, ready for JSON."""
-        alarms = [one.to_dict() for one in self.alarms]
-        return {"alarm": self.alarm, "alarms": alarms, "rows": self.rows, "notices": self.notices}
+        return asdict(self)
 
 
 class Monitor:
@@ -160,13 +163,7 @@ class Monitor:
         table = entrance.read(reference, "the reference", options)
         roles = Roles.of(include, exclude, categorical).spelt_as(table.columns)
         with serial_blas():
-            bets, start, notices, stride = _learn(table, roles, ordered, generator)
-        names = list(table.columns)
-        self._hold(
-            state.MonitorState(
-                run_length, alpha, bets, start, notices, columns=names, stride=stride
-            )
-        )
+            self._hold(_learn(table, roles, ordered, generator, run_length, alpha))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -204,7 +201,8 @@ class Monitor:
     @property
     def alarms(self) -> list[Alarm]:
         """The last 1,000 alarms, the oldest first."""
-        return list(self._state.alarms)
+        alarms, diagnosis = self._state.alarms, self._state.diagnosis
+        return [*alarms[:-1], diagnosis.of_alarm(alarms[-1])] if diagnosis.since else list(alarms)
 
     @property
     def rows(self) -> int:
@@ -238,8 +236,7 @@ class Monitor:
         sources = self._state.bets.margins.sources
         columns, strays, notices = reading.of_anything(rows, self._state.schema, sources)
         notices += [stray.notice(f"Row {self.rows + stray.row + 1:,}") for stray in strays]
-        alarms = self._watch(columns)
-        return MonitorUpdate(bool(alarms), alarms, self.rows, notices)
+        return replace(self._watch(columns), notices=notices)
 
     def __repr__(self) -> str:
         return f"Monitor({self.rows:,} rows, {len(self._state.alarms):,} alarm(s))"
@@ -250,25 +247,55 @@ class Monitor:
     def _read(self, table: Table) -> reading.ParsedRows:
         return reading.of_table(table, self._state.bets.margins.sources)
 
-    def _watch(self, columns: Sequence[Column]) -> list[Alarm]:
+    def _watch(self, columns: Sequence[Column]) -> MonitorUpdate:
         held, count = self._state, len(columns[0]) if columns else 0
         first, rows = held.rows, _spaced(held.rows, held.rows + count, held.stride)
         if held.stride > 1:
             columns = [column.take(rows - first) for column in columns]
-        parts, alarms = list(_parts(columns)), list[Alarm]()
+        parts, raised, diagnosed = list(_parts(columns)), list[Alarm](), list[Alarm]()
         # Features don't depend on the bets, so other threads work ahead on them. Their products
         # are exact, so one row alone is spared the time to limit the threads of BLAS.
         apply = map if count == 1 else in_parallel
         for part, features in zip(parts, apply(held.bets.evaluate, parts), strict=True):
-            alarms += self._watch_part(part, rows, *features)
+            start = 0
+            for stop, one in self._watch_part(part, rows, *features):
+                diagnosed += self._diagnose(part, start, stop, one)
+                raised, start = [*raised, one], stop
+            diagnosed += self._diagnose(part, start, len(part[0]), None)
             rows = rows[len(part[0]) :]
         held.rows = first + count
-        return alarms
+        if raised:
+            known = {one.row: one for one in (*diagnosed, *self.alarms[-1:])}
+            raised = [known[one.row] for one in raised]
+        return MonitorUpdate(bool(raised), raised, held.rows, [], diagnosed)
+
+    def _diagnose(
+        self, columns: Sequence[Column], start: int, stop: int, raised: Alarm | None
+    ) -> list[Alarm]:
+        """Take in some rows, which may have `raised` an alarm. Return any that they settle."""
+        held, settled = self._state, []
+        if wanted := held.diagnosis.rows_wanted:
+            rows = slice(start, min(stop, start + wanted))
+            held.diagnosis = held.diagnosis.with_rows([column.take(rows) for column in columns])
+            if raised or not held.diagnosis.rows_wanted:
+                settled = self.alarms[-1:]
+                held.alarms, held.diagnosis = (
+                    [*held.alarms[:-1], *settled],
+                    held.diagnosis.settled(),
+                )
+        if raised:
+            names = [source.name for source in held.bets.margins.sources]
+            held.alarms = [*held.alarms[1 - _KEPT_ALARMS :], raised]
+            held.diagnosis = held.diagnosis.started(names, columns)
+        return settled
 
     def _watch_part(
         self, columns: Sequence[Column], rows: Ints, scores: Any, cells: Ints
-    ) -> Iterator[Alarm]:
-        """Bet on some rows, whose positions in the stream are the first of `rows`."""
+    ) -> Iterator[tuple[int, Alarm]]:
+        """Bet on some rows, and yield each alarm with the number of them that it took.
+
+        Their positions in the stream are the first of `rows`.
+        """
         held, done = self._state, 0
         shares = wealth.shares(
             int(rows[0]) // held.stride, len(scores), held.run_length, held.alpha
@@ -281,15 +308,19 @@ class Monitor:
             last = [column.take(slice(done - 1, done)) for column in columns]
             row, standing = int(rows[done - 1]) + 1, held.wealth.standing(held.bets)
             raised = alarm.explain(held.bets, standing, row, held.stride, last)
-            held.alarms = [*held.alarms[1 - _KEPT_ALARMS :], raised]
             held.wealth = Wealth.empty(held.bets)
             self._hold(held)
-            yield raised
+            yield done, raised
 
 
 def _learn(
-    table: Table, roles: Roles, ordered: bool | None, rng: np.random.Generator
-) -> tuple[Bets, Wealth, list[str], int]:
+    table: Table,
+    roles: Roles,
+    ordered: bool | None,
+    rng: np.random.Generator,
+    run_length: int | None,
+    alpha: float | None,
+) -> state.MonitorState:
     """Choose the bets on a third of the reference, and keep the rest to compare new rows with."""
     if len(table) < FEWEST_ROWS:
         raise InputError(f"{table.name} has {len(table)} row(s), and needs at least {FEWEST_ROWS}.")
@@ -316,7 +347,16 @@ def _learn(
     start = Wealth.empty(bets)
     for part in _parts(others):
         start.learn(*bets.evaluate(part))
-    return bets, start, schema.notices, stride
+    return state.MonitorState(
+        run_length,
+        alpha,
+        bets,
+        start,
+        schema.notices,
+        columns=list(table.columns),
+        stride=stride,
+        diagnosis=Diagnosis.of(list(columns), list(columns.values())),
+    )
 
 
 def _spaced(start: int, stop: int, stride: int) -> Ints:

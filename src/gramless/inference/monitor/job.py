@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple, TypeAlias, cast
 from gramless.common.errors import InputError
 from gramless.common.secrets import redacted
 from gramless.inference.monitor.alarm import Alarm
-from gramless.inference.monitor.api import Monitor
+from gramless.inference.monitor.api import Monitor, MonitorUpdate
 from gramless.sources import entrance, formats, json_lines, stream
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
@@ -37,13 +37,30 @@ class Unfinished(NamedTuple):
     line: int
 
 
+class Diagnosed(NamedTuple):
+    """The event that the rows after the alarm at `row` show a usual fault in a column."""
+
+    row: int
+    column: str
+    kind: str
+    summary: str
+
+    @classmethod
+    def of(cls, alarms: Sequence[Alarm]) -> list[Diagnosed]:
+        return [
+            cls(alarm.row, column, finding.kind, finding.summary)
+            for alarm in alarms
+            for column, finding in alarm.faults.items()
+        ]
+
+
 class Saved(NamedTuple):
     """The event that the state file now covers this many rows."""
 
     rows: int
 
 
-Event: TypeAlias = Alarm | Malformed | Unfinished | Saved | str | None
+Event: TypeAlias = Alarm | Diagnosed | Malformed | Unfinished | Saved | str | None
 """What a job yields as it runs. A string is a notice, and None ends a batch. An alarm comes before
 the save that covers it, so killing the process can't hide it.
 """
@@ -60,6 +77,11 @@ class Job:
 
     def run(self, address: str | None, options: ReadOptions) -> Iterator[Event]:
         """Watch any source, or standard input if `address` is None."""
+        yield from self._of_any(address, options)
+        if not self.state and self.monitor._state.diagnosis.rows_wanted:
+            yield from Diagnosed.of(self.monitor.alarms[-1:])  # No later run will bring more rows.
+
+    def _of_any(self, address: str | None, options: ReadOptions) -> Iterator[Event]:
         file = None if address is None else entrance.file_at(address)
         with readable(file or redacted(address or "standard input"), options):
             if address is not None and not (file and _has_records(file, options)):
@@ -85,7 +107,7 @@ class Job:
         for batch in source.batches():
             update = self.monitor.update(batch.with_columns(names, fill=True))
             yield from self._new(update.notices)
-            yield from [*update.alarms, None]
+            yield from [*_events(update), None]
         yield from self._save(mark)
 
     def _of_file(self, file: Location, options: ReadOptions) -> Iterator[Event]:
@@ -137,7 +159,7 @@ class Job:
         for stray in strays:
             if self._new([stray.column]):
                 yield stray.notice(f"Line {rows[stray.row].line:,}")
-        yield from self.monitor._watch(columns)
+        yield from _events(self.monitor._watch(columns))
 
     def _new(self, notices: Iterable[str]) -> list[str]:
         new = [notice for notice in notices if notice not in self._said]
@@ -239,3 +261,9 @@ def _after(done: int, batch: Iterable[Record], trail: Trail) -> Iterator[Record]
         trail.add(record.text)
         if trail.characters > done:
             yield record
+
+
+def _events(update: MonitorUpdate) -> list[Alarm | Diagnosed]:
+    """Return the alarms of an update in order, each followed by any faults that it settled."""
+    events: list[Alarm | Diagnosed] = [*update.alarms, *Diagnosed.of(update.diagnosed)]
+    return sorted(events, key=lambda event: event.row)

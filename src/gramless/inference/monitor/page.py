@@ -1,8 +1,8 @@
 """What a monitor says of each event."""
 
-from gramless.common.wording import counted, listed
+from gramless.common.wording import counted, listed, name
 from gramless.inference.monitor.alarm import Alarm
-from gramless.inference.monitor.job import Malformed, Saved, Unfinished
+from gramless.inference.monitor.job import Diagnosed, Malformed, Saved, Unfinished
 from gramless.report.document import Document
 
 
@@ -10,6 +10,10 @@ def alarm(raised: Alarm) -> Document:
     moved = f" Changed: {listed(raised.columns)}." if raised.columns else ""
     began = f"It probably began at row {raised.began:,}.{moved}"
     return Document(f"Alarm at row {raised.row:,}: {raised.reason}", facts=[[began]])
+
+
+def fault(found: Diagnosed) -> Document:
+    return Document(f"Since the alarm at row {found.row:,}, {name(found.column)}: {found.summary}")
 
 
 def notice(event: Malformed | Unfinished | Saved) -> str:

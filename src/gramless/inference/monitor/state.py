@@ -10,9 +10,13 @@ from typing import Any
 from gramless.columns.schema import Field, Schema, style_of_version_1
 from gramless.common.archive import Archive
 from gramless.common.privacy import discreet
+from gramless.explain.fault import Finding
+from gramless.features.profile import Profile
+from gramless.features.sketches import DistinctSample, Histogram
 from gramless.inference.monitor import watched
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.bets import Bets
+from gramless.inference.monitor.diagnosis import Diagnosis
 from gramless.inference.monitor.margins import KNOTS, Margins
 from gramless.inference.monitor.relations import RelationEncoder
 from gramless.inference.monitor.wealth import Wealth
@@ -38,6 +42,7 @@ class MonitorState:
     """All the columns of the reference. Version 1 didn't keep them."""
     stride: int = 1
     """One row in so many is bet on. Before version 3, every row was."""
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
     @property
     def schema(self) -> Schema:
@@ -46,7 +51,8 @@ class MonitorState:
 
 _TAGS = {
     "State": MonitorState, "Bets": Bets, "Margins": Margins, "Relations": RelationEncoder,
-    "Wealth": Wealth, "Alarm": Alarm, "Field": Field,
+    "Wealth": Wealth, "Alarm": Alarm, "Field": Field, "Diagnosis": Diagnosis,
+    "Finding": Finding, "Profile": Profile, "Distinct": DistinctSample, "Histogram": Histogram,
     **{f"Watched {form}": c for form, c in watched.FORMS.items()},
 }  # fmt: skip
 _VERSION_1: dict[str, Any] = {"Style": style_of_version_1, "Source": watched.of_version_1}
@@ -56,7 +62,8 @@ _VERSION_2: dict[str, Any] = {
 
 
 def save(state: MonitorState, path: Path) -> None:
-    _format().save(replace(state, notices=list(map(discreet, state.notices))), path)
+    notices, diagnosis = list(map(discreet, state.notices)), state.diagnosis.concealed()
+    _format().save(replace(state, notices=notices, diagnosis=diagnosis), path)
 
 
 def load(path: Path) -> MonitorState:

@@ -8,18 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless.columns.base import Condition, Encoded
+from gramless.columns.base import Encoded
 from gramless.common.types import Bools, Floats, Ints
 from gramless.explain.impact.regression import association
 from gramless.explain.impact.scorer import ModelScorer
-from gramless.inference.compare.explain.segment import WIDEST, conditions_on
+from gramless.explain.rules import Rule, RuleSearch
 
 _SEARCHED_ROWS, _SEARCHED_COLUMNS = 32_768, 16
 """The rows and the columns that are searched. Both are round figures that bound the time."""
 _SURE = 2.6
 """Held-out rows confirm a rule by chance, at this z-score, in under one run of a hundred."""
-_MUCH_BETTER = 1.3
-"""A second condition is added if it raises χ² by this factor. It is set by judgement."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def find(
     if not (rule := _search(columns, rows[searched], shares[searched])):
         return None
 
-    inside = np.all([c.holds(column.column.take(rows)) for column, c in rule], axis=0)
+    inside = rule.holds(columns)[rows]
     second = np.arange(len(rows)) >= len(old)
     excess = np.bincount(bins[rows][held_out], (shares * (inside - inside.mean()))[held_out])[1::2]
     if excess.sum() <= _SURE * np.sqrt(len(excess)) * excess.std() or shares.sum() <= 0:
@@ -74,7 +72,7 @@ def find(
         return None if np.isnan(found := scorer.value(scorer.sums(of[own], guess[own]))) else found
 
     return LossSegment(
-        " and ".join(condition.text for _, condition in rule),
+        rule.text,
         float(inside[second].mean()),
         float(shares[inside].sum() / shares.sum()),
         metric(~second, outcomes),
@@ -82,25 +80,11 @@ def find(
     )
 
 
-def _search(
-    columns: Sequence[Encoded], rows: Ints, shares: Floats
-) -> list[tuple[Encoded, Condition]]:
-    """Return one condition or two, under which the shares of the loss are most clearly high."""
+def _search(columns: Sequence[Encoded], rows: Ints, shares: Floats) -> Rule | None:
+    """Return the rule under which the shares of the loss are most clearly high."""
     if not len(rows) or not shares.std():
-        return []
+        return None
     target = ((shares - shares.mean()) / shares.std()).astype(np.float32)
-    ranked = sorted(columns, key=lambda column: -association(column, rows, target))
-    menu, masks = [], []
-    for column in ranked[:_SEARCHED_COLUMNS]:
-        for condition in conditions_on(some := column.take(rows), target):
-            menu.append((column, condition))
-            masks.append(condition.holds(some.column))
-    table, rule, best = np.array(masks, np.float32).reshape(-1, len(rows)), list[int](), 0.0
-    for _ in range(2 * bool(menu)):
-        inside = table[rule].prod(axis=0)
-        moments, counts = table @ (inside * target), table @ inside
-        chi2 = moments.clip(0) ** 2 / np.maximum(counts * (1 - counts / len(rows)), 1)
-        chi2[(counts > WIDEST * len(rows)) | (counts < 10)] = 0
-        if chi2.max() > _MUCH_BETTER * best + 2 * np.log(len(menu)) * bool(rule):
-            rule, best = [*rule, int(chi2.argmax())], float(chi2.max())
-    return [menu[k] for k in rule]
+    strengths = np.array([association(column, rows, target) for column in columns])
+    places = np.argsort(-strengths, kind="stable")[:_SEARCHED_COLUMNS].tolist()
+    return RuleSearch([column.take(rows) for column in columns], places, target).highest()

@@ -6,18 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from gramless.columns import fault_words
+from gramless.columns import key
 from gramless.columns.base import Encoded, Role
 from gramless.columns.clauses import CLAUSE_LEVEL, Clause, Split, z_of_shares
+from gramless.columns.number import Numbers
 from gramless.common import wording
 from gramless.common.types import Floats
 from gramless.engine.schedule import in_parallel
-from gramless.inference.compare.explain import faults, localise
+from gramless.explain import fault, segments
+from gramless.explain.change import Change
+from gramless.explain.fault import Finding
+from gramless.features.profile import Profile
 from gramless.inference.compare.explain.effect import Effect
 from gramless.inference.compare.explain.explanation import Explanation
 from gramless.inference.compare.families.base import Link
@@ -28,21 +30,8 @@ _MOST_PAIRS = 20
 """The most clauses about one column, and the most pairs. Both were chosen to stay readable."""
 _MOST_EXAMINED = 24
 """The changed columns that are searched for a fault. It is a round figure that bounds the time."""
-_OF_ALL_ROWS = "capped", "rounded", "cut", "renamed", "repeats"
-"""These faults show only in some values, and so would seem to lie in those values' segment."""
 _ROWS_FOR_A_PAIR = 30_000
 """The rows a side for a correlation. It is a round figure, with a standard error under 0.006."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One statement about a column, which has passed a test of its own."""
-
-    kind: str
-    summary: str
-    details: dict[str, Any]
-    segment: dict[str, str] | None
-    """The `column` and the `value` of the rows that it is about, or None if it is about all."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +66,17 @@ def columns(changed: Mapping[int, float], about: Explanation) -> list[ColumnChan
     plain = {place: list(_clauses(about, place, splits[place])) for place in changed}
     strength = {place: max((abs(c.z) for c in plain[place]), default=0) for place in changed}
     ranked = sorted(changed, key=lambda place: (changed[place], -strength[place]))
-    examined, dividers = ranked[:_MOST_EXAMINED], localise.dividers(about.columns)
-    swaps = dict(_swaps(about, {place: splits[place] for place in examined}))
+    examined, dividers = ranked[:_MOST_EXAMINED], segments.dividers(about.columns)
+    profiled = in_parallel(lambda place: _change(about.columns[place], splits[place]), examined)
+    changes = dict(zip((about.columns[place].name for place in examined), profiled, strict=True))
 
     def findings(place: int) -> list[Finding]:
-        if place in examined and place not in swaps:
-            return _with_a_fault(about.columns[place], splits[place], dividers, plain[place])
-        return swaps.get(place) or _worth_saying(plain[place])
+        column = about.columns[place]
+        if column.name not in changes:
+            return _worth_saying(plain[place])
+        others = {name: other for name, other in changes.items() if name != column.name}
+        change = replace(changes[column.name], others=others)
+        return _with_a_fault(column, change, splits[place], dividers, plain[place])
 
     def change(name: str) -> ColumnChange:
         each = (_worded(one, place, about) for place in places[name] for one in findings(place))
@@ -104,69 +97,60 @@ def _worded(finding: Finding, place: int, about: Explanation) -> Finding:
     return replace(finding, summary=f"steps from row to row: {finding.summary}")
 
 
-def _finding(clause: Clause, where: localise.Place | None = None) -> Finding:
-    if where is None:
-        return Finding(clause.kind, clause.text, dict(clause.details), None)
-    # The figures are those of the segment, so it is named before them.
-    fault, bracket, figures = clause.text.partition(" (")
-    text = f"{fault} {fault_words.where(where.column, where.level)}{bracket}{figures}"
-    segment = {"column": where.column, "value": where.level}
-    return Finding(clause.kind, text, dict(clause.details), segment)
+def _finding(clause: Clause) -> Finding:
+    return Finding(clause.kind, clause.text, dict(clause.details))
 
 
-def _worth_saying(clauses: Sequence[Clause], where: localise.Place | None = None) -> list[Finding]:
+def _worth_saying(clauses: Sequence[Clause]) -> list[Finding]:
     ranked = sorted(clauses, key=lambda clause: -abs(clause.z))
-    return [_finding(one, where) for one in ranked if abs(one.z) >= abs(ranked[0].z) / 3]
+    return [_finding(one) for one in ranked if abs(one.z) >= abs(ranked[0].z) / 3]
 
 
-def _fault(column: Encoded, split: Split) -> Clause | None:
-    return faults.find(column.column.take(~split.second), column.column.take(split.second), split)
+def _change(column: Encoded, split: Split) -> Change:
+    before, after = (
+        Profile.of(column.name, column.column.take(rows)) for rows in (~split.second, split.second)
+    )
+    return Change(before, after, split.level, split.inflation)
 
 
 def _with_a_fault(
-    column: Encoded, split: Split, dividers: Sequence[Encoded], plain: Sequence[Clause]
+    column: Encoded,
+    change: Change,
+    split: Split,
+    dividers: Sequence[Encoded],
+    plain: Sequence[Clause],
 ) -> list[Finding]:
     """Name the fault of the whole column, or of one segment. Failing that, say what moved."""
-    fault, where, clauses = _fault(column, split), None, plain
-    of_all_rows = fault and fault.kind in _OF_ALL_ROWS
-    if not of_all_rows and (place := localise.find(column, dividers, split)):
-        part, second = column.take(np.flatnonzero(place.rows)), split.second[place.rows]
-        own = replace(split, second=second, counts=part.split(second).counts)
-        within, moved = _fault(part, own), list(_of_values(part, own, split.inflation))
-        if within or moved:
-            fault, where, clauses = within, place, moved
-    if fault is None or _is_due_to_a_fill(fault, clauses):
-        return _worth_saying(clauses, where)
-    missing = [clause for clause in clauses if clause.kind == "missing"]
-    return [_finding(clause, where) for clause in (fault, *missing)]
+    named, finding = next(fault.matches(change), (None, None))
+    is_whole = named is not None and not named.shows_in_every_row
+    return (not is_whole and _in_a_segment(column, split, dividers)) or _said(finding, plain)
 
 
-def _is_due_to_a_fill(fault: Clause, clauses: Sequence[Clause]) -> bool:
-    """Rows that share one value also repeat, and move the others a little."""
-    strongest = max(clauses, key=lambda clause: abs(clause.z), default=None)
-    if strongest is None or strongest.kind != "filled":
-        return False
-    if fault.kind == "repeats":
-        lost = (fault.details["before"] - fault.details["after"]) / fault.details["rows"]
-        return bool(strongest.details["after"] - strongest.details["before"] > lost / 3)
-    return fault.kind in ("factor", "shift") and abs(fault.z) <= abs(strongest.z)
+def _in_a_segment(column: Encoded, split: Split, dividers: Sequence[Encoded]) -> list[Finding]:
+    """Return what can be said of one segment, if the other rows show next to no change."""
+    others = {other.name: other for other in dividers if other.name != column.name}
+    candidates = [
+        one
+        for other in others.values()
+        for one in segments.of_two_samples(column, other, split.second)
+    ]
+    cells, whole = len(column.encoder.cells.counts), column.split(split.second).counts
+    clear = max(split.bar(len(candidates) * cells), 1.1 * segments.largest_z(whole, column))
+    found = segments.locate(candidates, clear, split.bar(cells))
+    if found is None:
+        return []
+    rows = np.flatnonzero(segments.rows_of(others[found.column], found.value))
+    part, second = column.take(rows), split.second[rows]
+    own = replace(split, second=second, counts=part.split(second).counts)
+    said = _said(fault.find(_change(part, own)), list(_of_values(part, own, split.inflation)))
+    return [finding.within(found.segment) for finding in said]
 
 
-def _swaps(about: Explanation, splits: Mapping[int, Split]) -> Iterator[tuple[int, list[Finding]]]:
-    """Yield the columns whose old values each pass for the new values of the other."""
-
-    @cache
-    def side(place: int, second: bool) -> Any:
-        rows = np.flatnonzero(about.second == second)
-        return about.columns[place].column.take(rows[:: len(rows) // 5000 + 1])
-
-    def passes(old: int, new: int) -> bool:
-        return faults.passes_for(side(old, False), side(new, True), splits[new])
-
-    for a, b in combinations(splits, 2):
-        if passes(a, b) and passes(b, a) and not passes(a, a) and not passes(b, b):
-            for one, other in (a, about.columns[b].name), (b, about.columns[a].name):
-                yield one, [Finding("swapped", fault_words.swapped(other), {"with": other}, None)]
+def _said(finding: Finding | None, clauses: Sequence[Clause]) -> list[Finding]:
+    """A fault accounts for all that moved, but for the values that are missing."""
+    if finding is None:
+        return _worth_saying(clauses)
+    return [finding, *(_finding(clause) for clause in clauses if clause.kind == "missing")]
 
 
 def pairs(links: Sequence[Link], about: Explanation, changed: Sequence[str]) -> list[PairChange]:
@@ -199,6 +183,8 @@ def pairs(links: Sequence[Link], about: Explanation, changed: Sequence[str]) -> 
             of = "" if what == plain else f", of {what[0]} with {what[1]}"
             digits = 2 if abs(after - before) > 0.03 else 3
             summary = f"correlation {before:+.{digits}f} → {after:+.{digits}f}{of}"
+            if any(key.is_identifier(encoded[k].name, encoded[k].column) for k in (a, b)):
+                summary = "other values go together"  # Labels have no correlation.
             found[names] = abs(after - before), summary, link
     largest = sorted(found.items(), key=lambda entry: -entry[1][0])[:_MOST_PAIRS]
     about.links.update((names, link) for names, (*_, link) in largest)
@@ -234,5 +220,10 @@ def _of_values(encoded: Encoded, split: Split, inflation_of_missing: float) -> I
         text = f"missing {wording.shares(before, after)}"
         yield Clause(z, text, "missing", {"before": before, "after": after})
     present = np.bincount(split.second[encoded.cells > 0], minlength=2)
+    if isinstance(encoded.column, Numbers) and key.is_identifier(
+        encoded.name, encoded.column.take(~split.second)
+    ):
+        encoded = encoded.column.as_categories().encoded(encoded.name)
+        split = replace(split, counts=encoded.split(split.second).counts)
     if split.present.all() and present.all():
         yield from encoded.encoder.clauses(encoded.column, split)

@@ -17,6 +17,8 @@ from gramless.columns.parser import ColumnParser
 from gramless.common import privacy
 from gramless.common.types import Bools, Ints
 from gramless.common.wording import listed
+from gramless.explain import segments
+from gramless.explain.edited import EditedValues
 from gramless.inference.compare import problems
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import edits, pairing, shared
@@ -33,6 +35,8 @@ MOST_ROWS = 0.5
 """A rebuild has at least this share of the smaller table's rows, whether identical or changed."""
 _WORTH_PAIRING = 0.35
 """With this share equal in the steady columns, pairing the others may yet reach `MOST_ROWS`."""
+_BY_CHANCE_IN_A_SEGMENT = 3.7
+"""Random rows share a label with this z-score once in a thousand times."""
 _MOST_PAIRED_CELLS = 2**24
 """Rows that have no equal are paired in memory, where so many cells take about 600 MB."""
 _ROWS_TO_PROVE_A_RULE = 64
@@ -217,9 +221,8 @@ def _edit(
     old, new = left[0].column(name).take(first), left[1].column(name).take(second)
     others = [other for other in usual.compared if other != name]
     where = _segment(left[0], first, usual, others)
-    return Edit(
-        name, old, new, edits.rule_of(old, new, usual.column(name)), rows, rows / total, where
-    )
+    rule = edits.rule_of(EditedValues(name, old, new, usual.column(name)))
+    return Edit(name, old, new, rule, rows, rows / total, where)
 
 
 def _segment(
@@ -232,9 +235,12 @@ def _segment(
         if cells[0] and np.all(cells == cells[0]) and column.form in ("scalar", "label"):
             share = float(np.mean((everyone := usual.cells(name)) == cells[0]))
             few = column.form == "label" or len(np.unique(everyone)) <= FEW_VALUES
-            if few and share < 0.6 and share ** len(rows) < 1e-3:
-                found.append((share, name, privacy.shown(column.show(int(rows[0])))))
-    return dict(zip(("column", "value"), min(found)[1:], strict=True)) if found else None
+            if few and share < 0.6:
+                # All the rows lie inside, with the chance of the share to the power of their count.
+                z = np.sqrt(-2 * len(rows) * np.log(max(share, 1 / len(everyone))))
+                found.append(segments.Candidate(name, column.show(int(rows[0])), z, 0))
+    best = segments.locate(found, _BY_CHANCE_IN_A_SEGMENT, np.inf)
+    return best.segment if best else None
 
 
 def _agreement(usual: Sequence[HashedRows], names: Sequence[str]) -> float:

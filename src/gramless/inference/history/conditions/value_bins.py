@@ -9,8 +9,8 @@ import numpy as np
 
 from gramless.columns.cells import commonest
 from gramless.common.types import Floats, Ints
+from gramless.features.profile import FEWEST_COMMON
 from gramless.features.sketches import Hashes
-from gramless.inference.history.summaries.summary import FEWEST_NAMED
 from gramless.inference.history.summaries.values import Values
 
 _MOST_VALUES = 128
@@ -30,7 +30,7 @@ class ValueBins:
         """Among many numbers, only one that would fill an interval counts as common."""
         hashes, first, counts = np.unique(cells.hashes, return_index=True, return_counts=True)
         is_label = np.isnan(cells.numbers[first]) | (len(hashes) <= _MOST_VALUES // 2)
-        usable = (hashes > 0) & (counts >= FEWEST_NAMED)
+        usable = (hashes > 0) & (counts >= FEWEST_COMMON)
         usable &= is_label | (counts * intervals > counts.sum())
         common = np.sort(hashes[commonest(counts, _MOST_VALUES, usable)])
         rest = cells.numbers[np.isfinite(cells.numbers) & ~np.isin(cells.hashes, common)]

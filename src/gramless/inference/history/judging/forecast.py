@@ -26,7 +26,7 @@ _LASTING = 100
 """The number of its own lengths over which the shape of a cycle changes."""
 _ERRORS = 128
 """The errors from which a series' spread is read, and over which its forecasts are compared."""
-_TEMPER = 0.3
+_LIKELIHOOD_POWER = 0.3
 """The power of each process's likelihood. Below 1, it keeps a lucky one from taking over."""
 _PULLED_IN = 24
 """The largest error in this many is pulled in to the next, so that a storm widens no band."""
@@ -81,7 +81,7 @@ class Forecaster:
         known = min(self._step, len(self._past))
         self._each = self._weights[known, :, :known] @ self._past[len(self._past) - known :]
         ratios = (self._losses.min(axis=0) + 1e-300) / (self._losses + 1e-300)
-        trust = ratios ** (_TEMPER * np.minimum(self.experience, _ERRORS))
+        trust = ratios ** (_LIKELIHOOD_POWER * np.minimum(self.experience, _ERRORS))
         self._forecast = (trust * self._each).sum(axis=0) / trust.sum(axis=0)
         return np.asarray(self._origin + self._forecast)
 

@@ -11,7 +11,7 @@ import numpy as np
 from gramless.columns.calendar import Rhythm
 from gramless.common.types import Bools, Floats
 from gramless.inference.history.judging.forecast import Forecaster
-from gramless.inference.history.judging.scoring import Scorer
+from gramless.inference.history.judging.scoring import PeriodScorer
 from gramless.inference.history.series.measures import FAMILIES, MEASURES, Statistic
 from gramless.inference.history.series.series import ROWS, Series
 
@@ -31,12 +31,14 @@ _WORTH_KEEPING = 0.5
 """A family that comes this close to an alarm helps to say which column is to blame."""
 _LOOSENED, _RELATED = 1.5, 0.5
 """The weight of blame for a column whose relations all loosened, and for one changed relation."""
-_ALONGSIDE = 0.7
+_NEAR_AN_ALARM = 0.7
 """When the rows as a whole are most at fault, a column is named only if it comes this close. These
 three were chosen on seeds 0 and 1 of benchmarks/history.py."""
 
 
-class Finding(NamedTuple):
+class Evidence(NamedTuple):
+    """One family of a column's statistics that is off, and the statistic that is off most."""
+
     column: str
     family: str
     statistic: int
@@ -48,7 +50,7 @@ class Finding(NamedTuple):
 class Verdict:
     score: float
     unusual: bool
-    findings: list[Finding]
+    evidence: list[Evidence]
     """Those of an unusual period, strongest first."""
     columns: list[str]
 
@@ -59,7 +61,7 @@ class Run:
 
     first: int
     last: int
-    cause: Finding
+    cause: Evidence
     periods: list[int] = field(default_factory=list)
     """Those that were unusual. A change that became the new normal lasts beyond them."""
     errors: list[Floats] = field(default_factory=list)
@@ -95,7 +97,7 @@ class Judge:
     def __init__(self, series: Series, rhythm: Rhythm, alarm_rate: float) -> None:
         self._series, self._warm_up = series, rhythm.warm_up
         self._forecaster = Forecaster(rhythm, len(series.statistics))
-        self._scorer = Scorer(series, alarm_rate)
+        self._scorer = PeriodScorer(series, alarm_rate)
         self._owners = [series.owners.get(name, name) for name, _ in self._scorer.families]
         ways = [way for _, way in self._scorer.families]
         self._excusable = np.array([w == "offsets" or not FAMILIES[w].is_relation for w in ways])
@@ -146,7 +148,7 @@ class Judge:
             ordinary = period not in expected and not (verdict and verdict.unusual)
             if not ordinary:
                 values[np.abs(z) > _DISPLACED if period not in expected else slice(None)] = np.nan
-            # An incident is one event, however long, and so raises its yardsticks just once.
+            # An incident is one event, however long, and so raises the usual strengths just once.
             if not any(run.first < period == run.last for run in self._open.values()):
                 self._scorer.learn(judged and period not in expected, ordinary)
             self._forecaster.learn(values, noise, self._usual_noise(period, noise))
@@ -179,11 +181,11 @@ class Judge:
                 run.ongoing = False
             return
         if run and verdict.score <= 1:  # Nothing else stands out, so the cause is still the same.
-            verdict.findings = [run.cause._replace(strength=verdict.score)]
+            verdict.evidence = [run.cause._replace(strength=verdict.score)]
         else:
-            verdict.findings = self._findings(strengths)
-        verdict.unusual, verdict.columns = True, self._blamed(verdict.findings)
-        cause = verdict.findings[0]
+            verdict.evidence = self._evidence(strengths)
+        verdict.unusual, verdict.columns = True, self._blamed(verdict.evidence)
+        cause = verdict.evidence[0]
         if run and not holds:
             before = self._verdicts[run.last]
             if before and set(verdict.columns[:1]) & set(before.columns):
@@ -197,10 +199,10 @@ class Judge:
         run.errors.append(np.where(np.abs(z) > _DISPLACED, errors, np.nan))
         run.errors[-1][run.lead] = errors[run.lead]
 
-    def _findings(self, strengths: Floats) -> list[Finding]:
+    def _evidence(self, strengths: Floats) -> list[Evidence]:
         count = np.count_nonzero(strengths >= min(_WORTH_KEEPING, strengths.max()))
         found = [
-            Finding(name, family, self._scorer.lead(k), float(strengths[k]))
+            Evidence(name, family, self._scorer.lead(k), float(strengths[k]))
             for k in np.argsort(-strengths, kind="stable")[:count].tolist()
             for name, family in [self._scorer.families[k]]
         ]
@@ -272,20 +274,21 @@ class Judge:
                     run.last, run.ongoing = max(period - run.back, run.last), False
         return moved
 
-    def _blamed(self, findings: Sequence[Finding]) -> list[str]:
+    def _blamed(self, evidence: Sequence[Evidence]) -> list[str]:
         """Return the columns to blame. One that shows only through its relations rarely is."""
-        evidence, own = dict[str, float](), set[str]()
-        for one in findings:
+        blame, own = dict[str, float](), set[str]()
+        for one in evidence:
             if name := self._series.owners.get(one.column):
                 relation = FAMILIES[one.family].is_relation
                 weight = _LOOSENED if one.family == "loosened" else _RELATED if relation else 1
-                evidence[name] = evidence.get(name, 0) + weight * np.log1p(one.strength**2)
+                blame[name] = blame.get(name, 0) + weight * np.log1p(one.strength**2)
                 own |= {name} if one.strength > 1 and not relation else set()
-        ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
-        if findings[0].family == "repeats" and not findings[0].column:
+        ranked = sorted(blame, key=blame.__getitem__, reverse=True)
+        if evidence[0].family == "repeats" and not evidence[0].column:
             return [name for name in ranked if name in own]  # Copied rows tighten every relation.
         if not (
-            findings[0].column or any(one.column and one.strength > _ALONGSIDE for one in findings)
+            evidence[0].column
+            or any(one.column and one.strength > _NEAR_AN_ALARM for one in evidence)
         ):
             return []
         return ranked[:1] + [name for name in ranked[1:] if name in own]

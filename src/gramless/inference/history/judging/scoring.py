@@ -23,9 +23,9 @@ _PRIOR_BULK, _PRIOR_SCORES = 1.76, 30
 _PAST = 300
 """The periods against which a strength or a score is set."""
 _HIGH = 0.97
-"""A family's yardstick is this quantile of its past strengths. This and the other constants here
-were chosen on seeds 0 and 1 of benchmarks/history.py."""
-_PRIOR_YARDSTICK, _PRIOR_PERIODS, _LEAST_YARDSTICK = 2.5, 8, 2.2
+"""A family's usual strength is this quantile of its past strengths. This and the other
+constants here were chosen on seeds 0 and 1 of benchmarks/history.py."""
+_PRIOR_STRENGTH, _PRIOR_PERIODS, _LEAST_STRENGTH = 2.5, 8, 2.2
 _NORM = 5
 """The families of a column are added up in this norm, which is close to taking the largest."""
 _MOST_STRENGTH = 100
@@ -36,7 +36,7 @@ _MOST_WEIGHT, _MOST_ERROR = 12, 10
 """No one statistic may have more weight in a pool, or bring more standard errors to it."""
 
 
-class Scorer:
+class PeriodScorer:
     """Scores periods in order of time. Call `strengths`, and then `learn`, for each."""
 
     def __init__(self, series: Series, alarm_rate: float) -> None:
@@ -80,17 +80,17 @@ class Scorer:
         past = np.sort(self._past, axis=1)
         count = np.count_nonzero(past == past, axis=1)
         high = np.nan_to_num(past[np.arange(len(past)), (_HIGH * count).astype(int)])
-        prior = _PRIOR_PERIODS * np.maximum(_PRIOR_YARDSTICK, high)
-        usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_YARDSTICK)
-        self._yardsticks = usual * (1 + 2 / (count + 1))
-        self._ratios = np.nan_to_num(self._found / self._yardsticks) * self._weights
+        prior = _PRIOR_PERIODS * np.maximum(_PRIOR_STRENGTH, high)
+        usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_STRENGTH)
+        self._usual_strengths = usual * (1 + 2 / (count + 1))
+        self._ratios = np.nan_to_num(self._found / self._usual_strengths) * self._weights
         self._ratios *= self._support(self._ratios)
         self._threshold = self._next_threshold()
         return np.asarray(np.minimum(self._ratios / self._threshold, _MOST_STRENGTH))
 
     def learn(self, judged: bool, ordinary: bool) -> None:
         """Take in the period. An incident counts only as a near miss, so it blinds nothing."""
-        limit = np.inf if ordinary else 2 * self._yardsticks
+        limit = np.inf if ordinary else 2 * self._usual_strengths
         self._past[:, self._step % _PAST] = np.minimum(self._found, limit)
         self._step += 1
         if judged and self._ratios.max() < 2 * self._threshold:

@@ -28,21 +28,23 @@ def _distance(name: str, *both: Summary) -> float:
     """Return the largest change in the share of rows that are missing, up to a value, or common."""
     if not all(name in one.details for one in both):
         return 1.0
-    old, new = tallies = [one.totals.columns[name] for one in both]
-    present = [tally.present / one.totals.rows for tally, one in zip(tallies, both, strict=True)]
+    old, new = profiles = [one.totals.columns[name] for one in both]
+    present = [
+        profile.present / one.totals.rows for profile, one in zip(profiles, both, strict=True)
+    ]
     changes = [
         abs(present[1] - present[0]),
         abs(new.numbers.total / new.present - old.numbers.total / old.present),
     ]
     if old.numbers.total and new.numbers.total:
-        x, y = (tally.numbers.quantiles(_LEVELS) for tally in tallies)
+        x, y = (profile.numbers.quantiles(_LEVELS) for profile in profiles)
         below = [side.searchsorted(np.r_[x, y], "right") / len(side) for side in (x, y)]
         changes.append(np.abs(below[1] - below[0]).max())
     for shares in (
-        [one.details[name].common for one in both],
+        [profile.common for profile in profiles],
         [one.details[name].words or {} for one in both],
     ):
         moved = [shares[1].get(k, 0) - shares[0].get(k, 0) for k in {*shares[0], *shares[1]}]
-        few = shares[0] is both[0].details[name].common and not old.numbers.total
+        few = shares[0] is old.common and not old.numbers.total
         changes.append(np.abs(moved).sum() / 2 if few else np.abs(moved).max(initial=0))
     return float(max(changes))

@@ -10,7 +10,7 @@ RATIO_FLOOR = 0.003
 """It is added before a logarithm, so that an exact relation doesn't start from minus infinity."""
 
 
-class Family(NamedTuple):
+class MeasureFamily(NamedTuple):
     """Measures of one column that tend to move together, and so are calibrated together."""
 
     weight: float
@@ -21,35 +21,35 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "rows": Family(1.25),
-    "repeats": Family(2),
-    "type": Family(1.5),
-    "missing": Family(1.5),
-    "missing alone": Family(1.5),
-    "digits": Family(1.15),
-    "distinct": Family(1.15),
-    "middle": Family(1.3),
-    "spike": Family(1),
-    "shares": Family(1.25),
-    "gone": Family(1.35),
-    "unseen": Family(0.7),
-    "centre": Family(1),
-    "quantiles": Family(0.65),
-    "extremes": Family(0.7),
-    "spelling": Family(1),
-    "words": Family(1),
-    "components": Family(1),
-    "all at once": Family(1),
-    "metric": Family(1.25),
-    "crowd": Family(1.5),
-    "segments": Family(1, True),
-    "pairs": Family(1.25, True),
-    "correlations": Family(1, True),
-    "offsets": Family(0.8, True),
-    "line": Family(0.9, True),
-    "curve": Family(1.15, True),
-    "loosened": Family(1, True),
-    "unscored": Family(0),
+    "rows": MeasureFamily(1.25),
+    "repeats": MeasureFamily(2),
+    "type": MeasureFamily(1.5),
+    "missing": MeasureFamily(1.5),
+    "missing alone": MeasureFamily(1.5),
+    "digits": MeasureFamily(1.15),
+    "distinct": MeasureFamily(1.15),
+    "middle": MeasureFamily(1.3),
+    "spike": MeasureFamily(1),
+    "shares": MeasureFamily(1.25),
+    "gone": MeasureFamily(1.35),
+    "unseen": MeasureFamily(0.7),
+    "centre": MeasureFamily(1),
+    "quantiles": MeasureFamily(0.65),
+    "extremes": MeasureFamily(0.7),
+    "spelling": MeasureFamily(1),
+    "words": MeasureFamily(1),
+    "components": MeasureFamily(1),
+    "all at once": MeasureFamily(1),
+    "metric": MeasureFamily(1.25),
+    "crowd": MeasureFamily(1.5),
+    "segments": MeasureFamily(1, True),
+    "pairs": MeasureFamily(1.25, True),
+    "correlations": MeasureFamily(1, True),
+    "offsets": MeasureFamily(0.8, True),
+    "line": MeasureFamily(0.9, True),
+    "curve": MeasureFamily(1.15, True),
+    "loosened": MeasureFamily(1, True),
+    "unscored": MeasureFamily(0),
 }
 
 
@@ -88,7 +88,9 @@ MEASURES = {
     "spread": Measure("quantiles", "ratio"),
     "extreme": Measure("extremes", "value"),
     "mean length": Measure("spelling", "ratio"),
-    "capitals": Measure("spelling", "share"),
+    "upper case": Measure("spelling", "share"),
+    "spelling": Measure("type", "share", True),
+    "rare spelling": Measure("unscored", "share"),
     "word": Measure("words", "share", pool="all at once"),
     "rare word": Measure("unscored", "share"),
     "component": Measure("components", "value", pool="all at once"),
@@ -102,6 +104,11 @@ MEASURES = {
     "score in segment": Measure("segments", "plain", pool="loosened"),
     "median in segment": Measure("unscored", "value"),
 }
+OF_QUANTITIES = (
+    "spike", "middle spike", "correlation", "offset", "off the line", "off the curve",
+    "far off the curve", "score in segment", "median in segment",
+)  # fmt: skip
+"""The measures that rest on the order of numbers, which says nothing in an identifier."""
 
 
 class Statistic(NamedTuple):

@@ -10,12 +10,12 @@ import numpy as np
 
 from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Floats
+from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, SPELT, Profile
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
 from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
 from gramless.inference.history.summaries import summary as summaries
 from gramless.inference.history.summaries.relations import Relations
 from gramless.inference.history.summaries.summary import Details, Summary
-from gramless.inference.history.summaries.tally import ColumnTally
 
 Reading: TypeAlias = tuple[tuple[str, str, str, str], float, float]
 """A statistic, its value, and its standard error on the scale on which it is forecast."""
@@ -124,10 +124,8 @@ class Reader:
                 offset = centres[name][0] - slope * centres[other][0]
                 yield ("offset", name, other, ""), offset, left * centres[name][1]
 
-    def _of_totals(
-        self, name: str, tally: ColumnTally, details: Details | None
-    ) -> Iterator[Reading]:
-        rows, sample, numbers = tally.present, tally.distinct, tally.numbers
+    def _of_totals(self, name: str, profile: Profile, details: Details | None) -> Iterator[Reading]:
+        rows, sample, numbers = profile.present, profile.distinct, profile.numbers
         yield ("labels", name, "", ""), 1 - numbers.total / rows, _of_a_share(rows)
         if details is None or details.role == "key" or details.words is not None:
             self._unique.add(name)
@@ -135,7 +133,7 @@ class Reader:
         if name in self._unique:
             repeated = 1 - len(sample.counts) / sample.counts.sum()
             yield ("repeated", name, "", ""), repeated, _of_a_share(len(sample.counts))
-        elif tally.kind != "time":
+        elif profile.kind != "time":
             # Values that came just once might as well not have come.
             error = (min(np.sum(sample.counts == 1), rows - distinct) + 1) ** 0.5 / distinct
             error = error if sample.is_complete else DISTINCT_VALUES**-0.5
@@ -145,10 +143,10 @@ class Reader:
                 new = sample.counts[[one not in seen for one in hashes]]
                 seen.update(hashes)
                 yield ("unseen", name, "", ""), new.sum() / rows, _of_a_share(rows)
-        if numbers.total and not (details and details.role == "code"):
-            yield from self._of_numbers(name, numbers, _CLOCK_CHANGE * (tally.kind == "time"))
-        if tally.moments is not None:
-            yield from self._of_vectors(name, tally.moments / rows, rows)
+        if numbers.total and not profile.is_identifier:
+            yield from self._of_numbers(name, numbers, _CLOCK_CHANGE * (profile.kind == "time"))
+        if profile.moments is not None:
+            yield from self._of_vectors(name, profile.moments / rows, rows)
 
     def _of_numbers(self, name: str, numbers: Histogram, slack: float) -> Iterator[Reading]:
         # The error of a quantile shows in the distance between those two errors to either side.
@@ -188,45 +186,48 @@ class Reader:
             yield ("component", name, "", str(place + 1)), mean, error
 
     def _of_details(
-        self, name: str, details: Details, tally: ColumnTally, sampled: float
+        self, name: str, details: Details, profile: Profile, sampled: float
     ) -> Iterator[Reading]:
-        for measure, value in details.measures.items():
-            if measure in MEASURES:  # The others only help to name a fault.
+        for measure, value in {**profile.traits, **details.peaks}.items():
+            if measure in MEASURES:  # The other traits only help to name a fault.
                 yield (measure, name, "", ""), value, _of_a_share(sampled)
-        if details.role != "key" and tally.kind != "time":
-            rows = tally.present if tally.distinct.is_complete else sampled
-            floor = 0 if tally.distinct.distinct <= FEW_VALUES else summaries.COMMON_SHARE
-            yield from self._of_shares("share", name, details.common, floor, rows)
-            yield from self._of_rare_values(name, details, tally)
+        traits = profile.traits.items()
+        if spelt := {t.removeprefix(SPELT): share for t, share in traits if t.startswith(SPELT)}:
+            yield from self._of_shares("spelling", name, spelt, 0, sampled)
+        if details.role != "key" and profile.kind != "time":
+            rows = profile.present if profile.distinct.is_complete else sampled
+            floor = 0 if profile.distinct.distinct <= FEW_VALUES else COMMON_SHARE
+            yield from self._of_shares("share", name, profile.common, floor, rows)
+            yield from self._of_rare_values(name, details, profile)
         if details.words is not None:
             full = len(details.words) >= summaries.MOST_WORDS
             floor = min(details.words.values()) if full else summaries.COMMON_WORD_SHARE
             rows = min(sampled, summaries.WORDY_ROWS)
             yield from self._of_shares("word", name, details.words, floor, rows)
 
-    def _of_rare_values(self, name: str, details: Details, tally: ColumnTally) -> Iterator[Reading]:
+    def _of_rare_values(self, name: str, details: Details, profile: Profile) -> Iterator[Reading]:
         """Yield the exact share of any value that once was steady, if the column always has few."""
-        known, sample = self._hashes.setdefault(name, {}), tally.distinct
+        known, sample = self._hashes.setdefault(name, {}), profile.distinct
         earlier = self._streaks.get(name, {})
         self._streaks[name] = {
             level: earlier.get(level, 0) + 1
             for level in details.hashes.keys() & self._tracked[name, "share"]
-            if details.common.get(level, 0) * tally.present >= _FEWEST_TO_BE_MISSED
+            if profile.common.get(level, 0) * profile.present >= _FEWEST_TO_BE_MISSED
         }
         known |= {k: details.hashes[k] for k, n in self._streaks[name].items() if n >= _STEADY}
         if sample.distinct > FEW_VALUES:
             self._many.add(name)
         if name not in self._many:
             counts = dict(zip(sample.hashes.tolist(), sample.counts.tolist(), strict=True))
-            for level in sorted(known.keys() - details.common.keys()):
-                share = counts.get(known[level], 0) / tally.present
-                yield ("share", name, "", level), share, _of_a_share(tally.present)
+            for level in sorted(known.keys() - profile.common.keys()):
+                share = counts.get(known[level], 0) / profile.present
+                yield ("share", name, "", level), share, _of_a_share(profile.present)
 
     def _of_shares(
         self, measure: str, name: str, shares: Mapping[str, float], floor: float, rows: float
     ) -> Iterator[Reading]:
         """Yield the floor, at which any value that isn't among the `shares` is taken to be."""
-        floor, error = max(floor, (summaries.FEWEST_NAMED - 1) / rows), _of_a_share(rows)
+        floor, error = max(floor, (FEWEST_COMMON - 1) / rows), _of_a_share(rows)
         yield (f"rare {measure}", name, "", ""), floor, error
         tracked = self._tracked.setdefault((name, measure), set())
         for level, share in shares.items():
@@ -238,7 +239,7 @@ class Reader:
 def blocks(summary: Summary) -> Iterator[Block]:
     """Yield the readings of the relations between columns, which are most of a period's."""
     totals, noise, alone = summary.totals, summary.sampled**-0.5, [("", "")]
-    incomplete = {name for name, tally in totals.columns.items() if tally.present < totals.rows}
+    incomplete = {name for name, profile in totals.columns.items() if profile.present < totals.rows}
     for found in summary.relations:
         names, pairs = found.names, [(name, "") for name in found.names]
         yield Block("missing alone", names, alone, found.lone_missing[None], noise / 2)

@@ -13,6 +13,7 @@ import numpy as np
 from gramless.common.types import Bools, Floats, Ints
 from gramless.inference.history.series.measures import (
     MEASURES,
+    OF_QUANTITIES,
     Statistic,
     forecast_scale,
     own_units,
@@ -148,11 +149,15 @@ class _Numbering:
 
 
 def _muted(statistics: Sequence[Statistic], summaries: Sequence[Summary | None]) -> Bools:
-    """Mute a key or a calendar column while it is one, if it mostly was."""
+    """Mute a key or a calendar column, if it mostly was one, and the size of an identifier."""
     involving: dict[str, list[int]] = {}
+    sizes: dict[str, list[int]] = {}
     for place, one in enumerate(statistics):
         for name in (one.column, one.other) if MEASURES[one.measure].of_values else (one.other,):
             involving.setdefault(name, []).append(place)
+        if one.measure in OF_QUANTITIES:
+            for name in (one.column,) if one.level else (one.column, one.other):
+                sizes.setdefault(name, []).append(place)
     muted, votes = np.zeros((len(summaries), len(statistics)), bool), Counter[tuple[str, str]]()
     for period, summary in enumerate(summaries):
         for name, details in summary.details.items() if summary else ():
@@ -160,4 +165,6 @@ def _muted(statistics: Sequence[Statistic], summaries: Sequence[Summary | None])
                 votes[name, role] += 1 if details.role == role else -1
             if votes[name, details.role] > 0:
                 muted[period, involving.get(name, [])] = True
+            if summary and summary.totals.columns[name].is_identifier:
+                muted[period, sizes.get(name, [])] = True
     return muted

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from gramless.columns.date_codes import DAY
 from gramless.common.errors import InputError
+from gramless.features import profile
 from gramless.inference.history.summaries.summary import Details, Summary
 from gramless.inference.history.summaries.tally import Totals
 
@@ -16,8 +16,6 @@ Action: TypeAlias = Literal["same", "keep", "replace", "add"]
 
 _NEGLIGIBLE = 0.05
 """A piece with under this share of a period's rows moves its relations less than chance does."""
-_MEANS = "decimals", "fractions", "mean length", "capitals"
-"""The measures that are means over the rows, and so can be averaged over pieces."""
 
 
 def decide(known: Summary, new: Totals, usual_rows: float, period: str) -> Action:
@@ -79,21 +77,7 @@ def joined(old: Summary, new: Summary) -> Summary:
 
 
 def _averaged(large: Details, small: Details, weight: float) -> Details:
-    def mean(a: Mapping[str, float], b: Mapping[str, float]) -> dict[str, float]:
-        return {key: (1 - weight) * a.get(key, 0) + weight * b.get(key, 0) for key in {**a, **b}}
-
     if weight < _NEGLIGIBLE:
         return large
-    measures = mean(large.measures, small.measures)
-    words = None if large.words is None else mean(large.words, small.words or large.words)
-    kept = {
-        name: measures[name] for name in _MEANS if name in large.measures and name in small.measures
-    }
-    return Details(
-        large.role,
-        mean(large.common, small.common),
-        {**small.hashes, **large.hashes},
-        kept,
-        {},
-        words,
-    )
+    words = large.words and profile.mixed(large.words, small.words or large.words, weight)
+    return Details(large.role, {**small.hashes, **large.hashes}, {}, {}, words)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,16 +18,16 @@ from gramless.columns.lists import Tags
 from gramless.columns.number import Numbers
 from gramless.columns.schema import Roles
 from gramless.columns.text import Texts
-from gramless.common.types import Floats
+from gramless.common.types import Floats, Ints
+from gramless.features import profile as profiles
+from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, Profile
 from gramless.inference.history.summaries import relations, values
 from gramless.inference.history.summaries.relations import Ranked, Relations
 from gramless.inference.history.summaries.tally import RowSample, Totals
 from gramless.inference.history.summaries.values import Values
 
-COMMON_SHARE, COMMON_WORD_SHARE = 0.005, 0.02
-"""Values and words in a smaller share of rows aren't followed, unless a column has few."""
-FEWEST_NAMED = 3
-"""A value in fewer rows of a period gets no share of its own, as chance would rule that."""
+COMMON_WORD_SHARE = 0.02
+"""Words in a smaller share of rows aren't followed."""
 MOST_WORDS, WORDY_ROWS = 100, 1024
 """The words that are kept of a column of text, and the rows that they are counted in."""
 _FEWEST_FOR_A_SPIKE = 12
@@ -36,23 +36,20 @@ _MONTHS = (
     "january", "february", "march", "april", "may", "june", "july", "august", "september",
     "october", "november", "december",
 )  # fmt: skip
-_DECIMALS = 10.0 ** np.arange(7)
 
 
 @dataclass(frozen=True, eq=False)
 class Details:
-    """What the sample of a period shows of one column."""
+    """What a history follows of one column in a period's sample, beside its profile."""
 
     role: str
-    """It is "key" or "calendar" if the values say nothing, "code" if their order says nothing, and
-    otherwise empty."""
-    common: Mapping[str, float]
-    """The share of rows that have each common value."""
+    """It is "key" or "calendar" if the values say nothing, and otherwise empty."""
     hashes: Mapping[str, int]
     """Of a column of few values, the hash of each common one, by which it is known when rare."""
-    measures: Mapping[str, float]
+    peaks: Mapping[str, float]
+    """The share of the commonest value, and how far single numbers stand above their neighbours."""
     spikes: Mapping[str, tuple[str, float]]
-    """The value that each measure of a spike is about, and its share of the rows."""
+    """The value that each of the peaks is about, and its share of the rows."""
     words: Mapping[str, float] | None
     """For text, the share of rows that have each common word."""
 
@@ -81,11 +78,8 @@ def summarise(
     """A model's `target` often comes late, so it has no part in the relations."""
     repeated = 1 - len(sample.counts) / int(sample.counts.sum())
     sample = sample.with_repeats(most)
-    clock, details, related = (
-        _calendar_fields(sample.local)[: None if calendar.every == "hour" else -1],
-        {},
-        {},
-    )
+    clock = _calendar_fields(sample.local)[: None if calendar.every == "hour" else -1]
+    columns, details, related = dict(totals.columns), {}, {}
     for name, cells in sample.columns.items():
         ranked = Ranked.of(cells)
         if not len(ranked.order) or cells.kind == "vector":
@@ -95,11 +89,11 @@ def summarise(
         role = _role(name, ranked, sample.local, clock) if plain and words is None else ""
         if plain and _names_the_month(ranked, sample.local, calendar):
             role = "calendar"
-        measures, spikes = _of_numbers(ranked) if ranked.is_numeric else _of_labels(ranked)
-        common = ({}, {}) if role == "key" else _common(ranked, totals, name)
-        details[name] = Details(role, *common, measures, spikes, words)
+        common, hashes = ({}, {}) if role == "key" else _common(ranked, columns[name])
+        columns[name] = replace(_with_traits(columns[name], ranked), common=common)
+        details[name] = Details(role, hashes, *_peaks(ranked), words)
         if words is not None:
-            lengths = ranked.spread(_lengths(ranked))
+            lengths = ranked.spread(_lengths(ranked).astype(float))
             name, ranked = (
                 f"length of {name}",
                 Ranked.of(values.of_numbers(name, "number", lengths)),
@@ -115,6 +109,7 @@ def summarise(
         run = names.index(related[name].cells.column) // relations.PANEL
         runs.setdefault(run, {})[name] = related[name]
     found = list(map(Relations.of, runs.values()))
+    totals = replace(totals, columns=columns)
     return Summary(totals, [totals.checksum], len(sample.hashes), repeated, details, found)
 
 
@@ -175,7 +170,7 @@ def _role(name: str, ranked: Ranked, local: Floats, clock: Floats) -> str:
     if _follows_the_calendar(ranked, local, clock):
         return "calendar"
     if cells.kind == "time" or len(ranked.counts) < 0.8 * len(ranked.order):
-        return "code" if key.is_named_as_key(name) and len(ranked.counts) > FEW_VALUES else ""
+        return ""
     ends = cells.numbers[ranked.order[[0, -1]]]
     if (
         ranked.is_numeric
@@ -189,20 +184,20 @@ def _role(name: str, ranked: Ranked, local: Floats, clock: Floats) -> str:
         if ranked.is_numeric
         else Categories(codes, np.empty(len(ranked.counts), object))
     )
-    return "key" if key.is_key(name, [column]) else "code" * key.is_named_as_key(name)
+    return "key" if key.is_key(name, [column]) else ""
 
 
-def _common(ranked: Ranked, totals: Totals, name: str) -> tuple[dict[str, float], dict[str, int]]:
+def _common(ranked: Ranked, sums: Profile) -> tuple[dict[str, float], dict[str, int]]:
     """Return the shares of the common values, and if the column has few, their hashes."""
     if ranked.cells.kind == "time":
         return {}, {}
-    rows, whole = ranked.order[ranked.starts], totals.columns[name].distinct
-    counts: Any = ranked.counts * totals.columns[name].present / len(ranked.order)
+    rows, whole = ranked.order[ranked.starts], sums.distinct
+    counts: Any = ranked.counts * sums.present / len(ranked.order)
     if whole.is_complete:
         counts = whole.counts[whole.hashes.searchsorted(ranked.cells.hashes[rows])]
-    shares = counts / totals.columns[name].present
-    kept = (counts >= FEWEST_NAMED) & ((shares >= COMMON_SHARE) | (whole.distinct <= FEW_VALUES))
-    kept &= (ranked.counts >= FEWEST_NAMED) | whole.is_complete
+    shares = counts / sums.present
+    kept = (counts >= FEWEST_COMMON) & ((shares >= COMMON_SHARE) | (whole.distinct <= FEW_VALUES))
+    kept &= (ranked.counts >= FEWEST_COMMON) | whole.is_complete
     order = np.flatnonzero(kept)[np.argsort(-shares[kept], kind="stable")]
     names = ranked.cells.names_of(rows[order])
     hashes = ranked.cells.hashes[rows[order]].tolist() if whole.distinct <= FEW_VALUES else []
@@ -211,56 +206,48 @@ def _common(ranked: Ranked, totals: Totals, name: str) -> tuple[dict[str, float]
     )
 
 
-def _of_numbers(ranked: Ranked) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:
-    if ranked.cells.kind == "time":
+def _with_traits(sums: Profile, ranked: Ranked) -> Profile:
+    """Add to the sums over all rows what is measured on the sample."""
+    cells, distinct, lengths = ranked.cells, ranked.order[ranked.starts], None
+    if not ranked.is_numeric:
+        labels = list(map(str, cells.all_labels()[distinct]))
+        traits, lengths = profiles.traits_of_labels(labels, _lengths(ranked), ranked.counts)
+    elif cells.kind == "time":
+        traits = profiles.traits_of_dates(() if cells.spellings is None else cells.spellings)
+    else:
+        traits = profiles.traits_of_numbers(cells.numbers[distinct], ranked.counts)
+    return replace(
+        sums, sampled=int(np.count_nonzero(cells.hashes)), traits=traits, lengths=lengths
+    )
+
+
+def _peaks(ranked: Ranked) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:
+    """Return the greatest of each kind of height, and the value that has it with its share."""
+    if ranked.is_numeric and ranked.cells.kind == "time":
         return {}, {}
     counts, shares = ranked.counts, ranked.counts / len(ranked.order)
-    distinct = ranked.cells.numbers[ranked.order[ranked.starts]].clip(-1e15, 1e15)
-    scaled = np.outer(_DECIMALS if (distinct % 1).any() else 1.0, distinct)
-    decimals = (np.abs(scaled - scaled.round()) > 1e-9 * np.abs(scaled)).sum(axis=0)
-    measures = {"decimals": float(decimals @ shares), "fractions": float((decimals > 0) @ shares)}
     heights = {"commonest": shares}
-    if len(counts) > _FEWEST_FOR_A_SPIKE:
+    if ranked.is_numeric and len(counts) > _FEWEST_FOR_A_SPIKE:
         around = np.convolve(counts, [0.25, 0.25, 0, 0.25, 0.25])[2:-2]
         excess = np.maximum(np.sqrt(counts) - np.sqrt(around + 0.5), 0) ** 2 / len(ranked.order)
         excess[[0, -1]] = 0  # Values often pile up at an end, which "commonest" follows.
         # Gaps are mostly filled with the mean or the median, where little else piles up.
         middle = np.abs(ranked.ranks - 0.5) < shares / 2 + 0.05
         heights |= {"spike": excess, "middle spike": excess * middle}
-    return _with_peaks(ranked, measures, heights)
-
-
-def _of_labels(ranked: Ranked) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:
-    shares = ranked.counts / len(ranked.order)
-    texts = ranked.cells.all_labels()[ranked.order[ranked.starts]]
-    capitals = [str(text).isupper() for text in texts]
-    lengths = _lengths(ranked)
-    measures = {
-        "mean length": float(lengths @ shares),
-        "longest": float(lengths.max()),
-        "at the longest": float(shares[lengths == lengths.max()].sum()),
-        "capitals": float(capitals @ shares),
-    }
-    return _with_peaks(ranked, measures, {"commonest": shares})
-
-
-def _with_peaks(
-    ranked: Ranked, measures: dict[str, float], heights: Mapping[str, Floats]
-) -> tuple[dict[str, float], dict[str, tuple[str, float]]]:
-    """Add the greatest of each kind of height to the measures, and name the value that has it."""
-    spikes = {}
+    peaks, spikes = {}, {}
     for measure, each in heights.items():
-        measures[measure] = float(each[top := int(each.argmax())])
-        if ranked.counts[top] >= FEWEST_NAMED:
+        top = int(each.argmax())
+        peaks[measure] = float(each[top])
+        if counts[top] >= FEWEST_COMMON:
             name = ranked.cells.name_of(ranked.order[ranked.starts[top]])
-            spikes[measure] = name, float(ranked.counts[top] / len(ranked.order))
-    return measures, spikes
+            spikes[measure] = name, float(shares[top])
+    return peaks, spikes
 
 
-def _lengths(ranked: Ranked) -> Floats:
+def _lengths(ranked: Ranked) -> Ints:
     texts = ranked.cells.all_labels()[ranked.order[ranked.starts]]
     split = Tags.words if ranked.cells.kind == "tags" else str
-    return np.array([len(split(text or "")) for text in texts], float)
+    return np.array([len(split(text or "")) for text in texts], int)
 
 
 def _words(ranked: Ranked) -> dict[str, float] | None:
@@ -273,5 +260,5 @@ def _words(ranked: Ranked) -> dict[str, float] | None:
         return None
     split = Tags.words if cells.kind == "tags" else Texts.words
     counts = Counter(word for text in texts for word in sorted(split(text)))
-    fewest = max(FEWEST_NAMED, COMMON_WORD_SHARE * len(texts))
+    fewest = max(FEWEST_COMMON, COMMON_WORD_SHARE * len(texts))
     return {w: n / len(texts) for w, n in counts.most_common(MOST_WORDS) if n >= fewest}

@@ -10,12 +10,13 @@ import numpy as np
 from gramless.columns.base import Style
 from gramless.columns.calendar import Calendar, RowTimes
 from gramless.columns.date_codes import DAY
-from gramless.columns.schema import Roles
+from gramless.columns.schema import Roles, Schema
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.code_cache import compiled
 from gramless.explain.impact.scorer import ModelScorer
 from gramless.features import hashing, sketches
 from gramless.features.bins import Bins
+from gramless.features.profile import Profile
 from gramless.features.sketches import DistinctSample, Hashes, Histogram
 from gramless.inference.history.summaries import values
 from gramless.inference.history.summaries.values import Values
@@ -24,42 +25,6 @@ from gramless.sources.table import Table
 _SAMPLED_ROWS = {"hour": 512, "other": 2048}
 """Relations are measured on this many rows of a period. With more, a correlation's sampling error
 (0.02) would still be lost in the variation between periods. Hours are many, so they get fewer."""
-
-
-@dataclass(frozen=True, eq=False)
-class ColumnTally:
-    """The sums of one column over all the rows of a period."""
-
-    column: str
-    kind: str
-    present: int
-    distinct: DistinctSample
-    numbers: Histogram
-    moments: Floats | None
-    """Of vectors, the sum of each component and of its square, as an array (2, components)."""
-
-    @classmethod
-    def of(cls, cells: Values) -> ColumnTally:
-        moments = None
-        if (vectors := cells.vectors) is not None:
-            moments = np.stack([vectors.sum(axis=0), np.square(vectors).sum(axis=0)])
-        present = int(np.count_nonzero(cells.hashes))
-        sums = DistinctSample.of(cells.hashes), Histogram.of(cells.numbers), moments
-        return cls(cells.column, cells.kind, present, *sums)
-
-    def __add__(self, other: ColumnTally) -> ColumnTally:
-        moments = self.moments if other.moments is None else other.moments
-        if self.moments is not None and other.moments is not None:
-            short, long = sorted((self.moments, other.moments), key=lambda sums: sums.shape[1])
-            moments = long + np.pad(short, [(0, 0), (0, long.shape[1] - short.shape[1])])
-        return ColumnTally(
-            self.column,
-            self.kind if self.numbers.total or not other.present else other.kind,
-            self.present + other.present,
-            self.distinct + other.distinct,
-            self.numbers + other.numbers,
-            moments,
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,15 +61,18 @@ class Totals:
     """The sample of distinct rows."""
     checksum: int
     """The sum of the rows' hashes, by which rows that come again are known."""
-    columns: Mapping[str, ColumnTally]
+    columns: Mapping[str, Profile]
 
     def __add__(self, other: Totals) -> Totals:
-        columns = dict(self.columns)
-        for name, tally in other.columns.items():
-            columns[name] = columns[name] + tally if name in columns else tally
+        rows, columns = self.rows + other.rows, dict(self.columns)
+        for name, profile in other.columns.items():
+            columns[name] = columns[name] + profile if name in columns else profile
+        for name in self.columns.keys() ^ other.columns.keys():
+            columns[name] = replace(columns[name], rows=rows)
         checksum = (self.checksum + other.checksum) % 2**64
-        sums = self.span + other.span, self.distinct + other.distinct, checksum, columns
-        return Totals(self.rows + other.rows, *sums)
+        return Totals(
+            rows, self.span + other.span, self.distinct + other.distinct, checksum, columns
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +168,9 @@ class PeriodCounter:
 
     calendar: Calendar
     roles: Roles
+    schema: Schema
     styles: Mapping[str, Style]
+    """How the times of the rows are written."""
     seed: int
     scorer: ModelScorer | None = None
     thinnings: Mapping[int, Callable[[Mapping[str, Values], Hashes], Bools]] | None = None
@@ -229,7 +199,7 @@ class PeriodCounter:
 
     def _by_period(self, batch: Table, times: RowTimes) -> Iterator[tuple[int, Totals, RowSample]]:
         dated = np.flatnonzero(~np.isnan(times.local))
-        columns = dict(values.read(batch.without(*self.calendar.columns), self.roles, self.styles))
+        columns = dict(values.read(batch.without(*self.calendar.columns), self.roles, self.schema))
         hashes = self._row_hashes(columns, times)
         scored = np.empty((len(batch), 0))
         if self.scorer:
@@ -251,7 +221,7 @@ class PeriodCounter:
                 Span.of(times, rows),
                 DistinctSample.of(hashes[rows]),
                 int(hashes[rows].sum()),
-                {name: ColumnTally.of(cells) for name, cells in own.items()},
+                {name: _sums(cells) for name, cells in own.items()},
             )
             plain = {name: replace(cells, vectors=None) for name, cells in own.items()}
             each = hashes[rows], np.ones(len(rows), int), times.local[rows], plain, scored[rows]
@@ -269,6 +239,16 @@ class PeriodCounter:
         for salt, cells in zip(sketches.of_texts(columns), columns.values(), strict=True):
             compiled(hashing.add_salted)(total, cells.hashes, salt)
         return np.asarray(hashing.short(total))
+
+
+def _sums(cells: Values) -> Profile:
+    """Return the parts of a profile that are added up over all rows. A sample gives the others."""
+    moments = None
+    if (vectors := cells.vectors) is not None:
+        moments = np.stack([vectors.sum(axis=0), np.square(vectors).sum(axis=0)])
+    rows, present = len(cells.hashes), int(np.count_nonzero(cells.hashes))
+    distinct, numbers = DistinctSample.of(cells.hashes), Histogram.of(cells.numbers)
+    return Profile(cells.column, cells.kind, rows, present, distinct, numbers, moments)
 
 
 def _infinity_notices(rows: RowSample) -> Iterator[str]:

@@ -1,12 +1,12 @@
-"""A batch's columns as numbers, labels and vectors.
+"""A batch's columns as numbers, labels and vectors, read by the fields of a `Schema`.
 
-Each cell is read for what it is, and not for what most of its column is. So a period reads the
-same alone as among others, and a column that turns from numbers to words shows as just that.
+A cell that its field can't read is kept as a label, so a column that turns from numbers to words
+shows as just that.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -14,26 +14,25 @@ from typing import Any
 import numpy as np
 
 from gramless.columns import key
-from gramless.columns.base import Style
 from gramless.columns.category import Categories
 from gramless.columns.kinds import KINDS
 from gramless.columns.lists import Tags
 from gramless.columns.notation import Notation
-from gramless.columns.number import Numbers, Units, has_long_integers
+from gramless.columns.number import Numbers, Units
 from gramless.columns.parser import ColumnParser
-from gramless.columns.schema import Roles
+from gramless.columns.schema import Field, Roles, Schema
+from gramless.columns.time import spellings
 from gramless.columns.vector import numbers_in_lists
-from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.engine.code_cache import compiled
 from gramless.features import hashing, sketches
+from gramless.features.profile import NAMED_DIGITS
 from gramless.features.sketches import Hashes
 from gramless.sources.table import Table
 
 FOLDED = 256
 """A longer vector is folded to this length with random signs, so that its mean takes 2 kB."""
 _INFINITIES = np.array([np.inf, -np.inf])
-_LEARNT = "decimal", "day_first", "scaled"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +49,30 @@ class Values:
     labels: Any = None
     """An array of strings, with None for other values. It is None if there are no labels."""
     vectors: Floats | None = None
+    spellings: Any = None
+    """Of dates that came as text, the pattern in which each is written."""
 
     def take(self, rows: Any) -> Values:
-        labels, vectors = (a if a is None else a[rows] for a in (self.labels, self.vectors))
-        return Values(
-            self.column, self.kind, self.hashes[rows], self.numbers[rows], labels, vectors
-        )
+        arrays = self.hashes, self.numbers, self.labels, self.vectors, self.spellings
+        taken: Any = (array if array is None else array[rows] for array in arrays)
+        return Values(self.column, self.kind, *taken)
 
     def followed_by(self, other: Values) -> Values:
-        labels = None
-        if self.labels is not None or other.labels is not None:
-            labels = np.concatenate([part.all_labels() for part in (self, other)])
+        def joined(first: Any, second: Any) -> Any:
+            if first is None and second is None:
+                return None
+            parts = zip((first, second), (self, other), strict=True)
+            return np.concatenate(
+                [np.full(len(v.hashes), None) if a is None else a for a, v in parts]
+            )
+
         return Values(
             self.column,
             other.kind if np.isnan(self.numbers).all() and other.hashes.any() else self.kind,
             np.concatenate([self.hashes, other.hashes]),
             np.concatenate([self.numbers, other.numbers]),
-            labels,
+            joined(self.labels, other.labels),
+            spellings=joined(self.spellings, other.spellings),
         )
 
     @property
@@ -98,49 +104,28 @@ class Values:
 def _written(kind: str, number: float) -> str:
     """The same common values come in every period."""
     found: Any = KINDS[kind]
-    return str(found.write(number, 9) if issubclass(found, Numbers) else number)
+    return str(found.write(number, NAMED_DIGITS) if issubclass(found, Numbers) else number)
 
 
-def learn_styles(batch: Table, known: Mapping[str, Style], first: bool = False) -> dict[str, Style]:
-    """Add what a batch shows of its decimal marks and dates, which a later one may leave open.
-
-    Only the `first` rows settle that a word such as NA is a label, so that its meaning never moves.
-    """
-    styles = dict(known)
-    for side in (ColumnParser.of(batch, name) for name in batch.columns):
-        if first and side.untyped and side.kind == "category":
-            taken = Categories.fit_styles([side])[0]["missing"]
-            if labels := {text: False for text, is_missing in taken.items() if not is_missing}:
-                styles[side.name] = {"missing": labels}
-        if not side.is_decoded and side.kind in ("number", "time") and side.name not in styles:
-            try:
-                found = KINDS[side.kind].fit_styles([side])[0]
-            except InputError:  # Reading the column raises it again, unless it is excluded.
-                continue
-            if learnt := {name: found[name] for name in _LEARNT if found.get(name) is not None}:
-                styles[side.name] = learnt
-    return styles
-
-
-def read(batch: Table, roles: Roles, styles: Mapping[str, Style]) -> Iterator[tuple[str, Values]]:
+def read(batch: Table, roles: Roles, schema: Schema) -> Iterator[tuple[str, Values]]:
     """Yield each column and each of its aspects, under the name that messages use."""
+    fields = {one.name: one for one in schema.fields}
+    if unknown := batch.columns.keys() - fields.keys():  # A later file may bring new columns.
+        others = batch.without(*(batch.columns.keys() - unknown))
+        fields |= {one.name: one for one in Schema([], []).extended(others, roles).fields}
     for name in batch.columns:
         if name in roles.exclude or (key.is_unnamed_index(name) and name not in roles.include):
             continue
         side = ColumnParser.of(batch, name)
+        field = fields.get(name) or Field(name, Categories.kind, [{}])
         if (lists := numbers_in_lists(side.array)) is not None:
             yield from _of_lists(name, *lists)
-        elif name in roles.categorical or side.kind == "tags":
-            kind = Tags if side.kind == "tags" else Categories
-            yield name, _of_labels(name, kind.convert(side, {}))
-        elif side.stored.scalars is not None:
-            yield name, of_numbers(name, side.stored.kind, side.stored.scalars)
+        elif side.kind == "tags":
+            yield name, _of_labels(name, Tags.convert(side, {}))
+        elif field.form == "scalar":
+            yield from _of_scalars(side, field)
         else:
-            units = Notation.of(side).every_unit() if side.kind == "number" else []
-            style = {**styles.get(name, {}), "units": units}
-            yield name, _of_strings(side, style)
-            if units:
-                yield f"unit of {name}", _of_labels(name, Units.convert(side, style))
+            yield name, _of_labels(name, Categories.convert(side, field.styles[0]))
 
 
 def of_numbers(column: str, kind: str, values: Floats) -> Values:
@@ -160,21 +145,31 @@ def _of_labels(name: str, column: Categories) -> Values:
     return Values(name, column.kind, hashes, np.full(len(column), np.nan), labels)
 
 
-def _of_strings(side: ColumnParser, style: Style) -> Values:
-    labels = _of_labels(side.name, Categories.convert(side, style))
-    found = [k for k, _ in side.census.most_common() if issubclass(KINDS[k], Numbers)]
-    if not found or has_long_integers(side):
-        return labels
-    try:
-        scalars: Any = KINDS[found[0]].convert(side, style).scalars
-    except InputError:
-        if side.kind == found[0]:
-            raise
-        return labels  # A few labels merely look like numbers or dates.
-    numbers = of_numbers(side.name, found[0], scalars)
+def _of_scalars(side: ColumnParser, field: Field) -> Iterator[tuple[str, Values]]:
+    name = side.name
+    written = spellings(side) if field.kind == "time" else None
+    if side.stored.scalars is not None:
+        yield (
+            name,
+            replace(of_numbers(name, side.stored.kind, side.stored.scalars), spellings=written),
+        )
+        return
+    # A number in a new unit is still a number, and its unit is followed beside it.
+    units = Notation.of(side).every_unit() if field.kind == "number" else []
+    style = {**field.styles[0], "units": units}
+    scalars: Any = replace(field, styles=[style]).read(side.table).scalars
+    numbers, labels = (
+        of_numbers(name, field.kind, scalars),
+        _of_labels(name, Categories.convert(side, style)),
+    )
     words = np.isnan(scalars) & (labels.hashes > 0)
-    hashes = np.where(words, labels.hashes, numbers.hashes)
-    return replace(numbers, hashes=hashes, labels=np.where(words, labels.labels, numbers.labels))
+    hashes, texts = (
+        np.where(words, labels.hashes, numbers.hashes),
+        np.where(words, labels.labels, numbers.labels),
+    )
+    yield name, replace(numbers, hashes=hashes, labels=texts, spellings=written)
+    if units:
+        yield f"unit of {name}", _of_labels(name, Units.convert(side, style))
 
 
 def _of_lists(name: str, items: Floats, lengths: Any) -> Iterator[tuple[str, Values]]:

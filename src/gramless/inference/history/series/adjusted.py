@@ -25,10 +25,10 @@ _OF_THE_SIZE = (
 
 def summaries(entries: Sequence[Entry | None]) -> list[Summary | None]:
     """Return the summary of each period's thinned rows, or if it has none, of all its rows."""
-    return [_followed(one) if one else None for one in entries]
+    return [_judged(one) if one else None for one in entries]
 
 
-def _followed(entry: Entry) -> Summary:
+def _judged(entry: Entry) -> Summary:
     if entry.thinned is None:
         return entry.summary
     return replace(entry.thinned, repeated=entry.summary.repeated)

@@ -1,0 +1,122 @@
+"""The file of a history, and the upgrades that open those of earlier releases."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gramless.columns.base import Style
+from gramless.columns.calendar import Calendar
+from gramless.columns.schema import Field, Roles, Schema
+from gramless.common.archive import Archive
+from gramless.explain.impact.scorer import ModelScorer
+from gramless.features import profile as profiles
+from gramless.features.profile import Profile
+from gramless.features.sketches import DistinctSample, Histogram
+from gramless.inference.history.conditions.conditions import Conditions
+from gramless.inference.history.conditions.mix import Margin
+from gramless.inference.history.conditions.performance import Expectation
+from gramless.inference.history.conditions.value_bins import ValueBins
+from gramless.inference.history.state import Entry, State, concealed
+from gramless.inference.history.summaries.relations import Relations
+from gramless.inference.history.summaries.summary import Details, Summary
+from gramless.inference.history.summaries.tally import (
+    Span,
+    Totals,
+)
+from gramless.linalg.linear_model import LinearModel
+
+FORMAT, VERSION = "gramless history", 3
+"""The version covers the fields of the tagged classes, and how values and rows are hashed.
+Version 1 lacks only the fields for `given` and for a model, so their defaults open it. Up to
+version 2, a state named every common value, and had neither a schema nor whole profiles."""
+_PEAKS = "commonest", "spike", "middle spike"
+_TRAITS = {
+    "decimals": "decimals", "fractions": "fractions", "mean length": "mean length",
+    "capitals": "upper case",
+}  # fmt: skip
+"""The measures of version 2 that became traits of a profile, with their new names."""
+
+
+def _summary_of_version_2(
+    totals: Totals, sampled: int, details: Mapping[str, Mapping[str, Any]], **others: Any
+) -> Summary:
+    """Move what the details held of each column's values into its profile."""
+    columns = {name: replace(old, rows=totals.rows) for name, old in totals.columns.items()}
+    kept = {}
+    for name, old in details.items():
+        measures, size = (
+            old["measures"],
+            max(round(sampled * columns[name].present / totals.rows), 1),
+        )
+        traits, lengths = dict[str, float](), None
+        if "capitals" in measures and old["common"]:  # The common labels stand for all.
+            labels, shares = list(old["common"]), np.array(list(old["common"].values()))
+            sizes = np.array(list(map(len, labels)))
+            traits, lengths = profiles.traits_of_labels(
+                labels, sizes, np.ceil(size * shares).astype(int)
+            )
+        traits |= {
+            new: measures[measure] for measure, new in _TRAITS.items() if measure in measures
+        }
+        columns[name] = replace(
+            columns[name], sampled=size, common=old["common"], traits=traits, lengths=lengths
+        )
+        role = "" if old["role"] == "code" else old["role"]
+        peaks = {measure: measures[measure] for measure in _PEAKS if measure in measures}
+        kept[name] = Details(role, old["hashes"], peaks, old["spikes"], old["words"])
+    return Summary(totals=replace(totals, columns=columns), sampled=sampled, details=kept, **others)
+
+
+def _state_of_version_2(styles: Mapping[str, Style], **others: Any) -> State:
+    """Make the schema that reads each column as the stored periods were read."""
+    state, kinds = State(**others), dict[str, str]()
+    for entry in state.entries:
+        for name, profile in entry.summary.totals.columns.items():
+            if name == profile.column and profile.numbers.total:
+                kinds[name] = profile.kind
+            elif name == profile.column and profile.present and profile.kind == "category":
+                kinds.setdefault(name, "category")
+    kinds |= {name: "time" for name in state.calendar.columns if name in styles}
+    fields = [Field(name, kind, [styles.get(name, {})]) for name, kind in kinds.items()]
+    paths = {name: style for name, style in styles.items() if name not in kinds}
+    return replace(state, schema=Schema(list(kinds), fields), path_styles=paths)
+
+
+_VERSION_2: dict[str, Any] = {
+    "Details": dict,
+    "Summary": _summary_of_version_2,
+    "State": _state_of_version_2,
+}
+_FORMAT = Archive(
+    FORMAT,
+    VERSION,
+    "the state of a history",
+    {
+        "State": State, "Calendar": Calendar, "Roles": Roles, "Entry": Entry, "Summary": Summary,
+        "Totals": Totals, "Span": Span, "Column": Profile, "Details": Details,
+        "Relations": Relations, "Distinct": DistinctSample, "Histogram": Histogram,
+        "Conditions": Conditions, "Margin": Margin, "Bins": ValueBins, "Expectation": Expectation,
+        "Scorer": ModelScorer, "Field": Field, "Schema": Schema, "Linear": LinearModel,
+    },
+    {1: _VERSION_2, 2: _VERSION_2},
+    packed=True,
+)  # fmt: skip
+
+
+def save(state: State, path: Path) -> None:
+    _FORMAT.save(state, path)
+
+
+def load(path: Path) -> State:
+    state: State = _FORMAT.load(path, _check)
+    return replace(state, entries=concealed(state.entries))
+
+
+def _check(state: State) -> None:
+    if not all(entry.summary.totals.rows > 0 for entry in state.entries) or not state.entries:
+        raise ValueError
