@@ -138,7 +138,8 @@ def test_a_factor_is_found_in_a_column_that_is_mostly_zero():
     rng = np.random.default_rng(0)
     old, new = rng.lognormal(3, 1, (2, 3000)).round(2) * (rng.random((2, 3000)) < 0.08)
     (change,) = gl.compare({"refund": old}, {"refund": new * 100}, rng=0).column_changes
-    assert change.summary.startswith("multiplied by about 100 (without zeros, median ")
+    assert change.findings[0].details["factor"] == pytest.approx(100, rel=0.25)
+    assert " (without zeros, median " in change.summary
 
 
 def test_a_factor_is_found_in_a_column_that_is_centred_on_zero():

@@ -147,6 +147,12 @@ def test_typical_rows_and_the_witness_point_at_the_segment(lost_segment, rng):
     assert result.witness(fresh[7:8])[0] == pytest.approx(scores[7], abs=1e-5)
 
 
+def test_typical_rows_are_the_few_wild_ones_if_those_are_the_change(rng):
+    x, y = rng.normal(size=(2, 3000, 2))
+    y[::100, 0] = 50
+    assert [row % 100 for row in gl.compare(x, y, rng=0).typical_rows[1]] == [0] * 5
+
+
 def test_the_witness_takes_values_that_it_never_saw(lost_segment):
     odd = pd.DataFrame(
         {"age": [None], "income": [1e300], "spend": [-1], "plan": ["new"], "active": [True]}

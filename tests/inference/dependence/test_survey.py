@@ -103,7 +103,9 @@ def test_pvalues_that_are_refined_stay_uniform():
         def count(self, most, enough, rng):
             hits = rng.geometric(self.p, enough).cumsum()
             stopped = hits[-1] <= most
-            return Exceedances(int((hits <= most).sum()), int(hits[-1]) if stopped else most, stopped)
+            return Exceedances(
+                int((hits <= most).sum()), int(hits[-1]) if stopped else most, stopped
+            )
 
     found = discovery.pvalues(Known, 4000, 0.001, np.random.default_rng(1))
     for level in 1e-3, 3e-4, 1e-4:

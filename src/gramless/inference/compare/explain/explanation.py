@@ -154,11 +154,12 @@ class Explanation:
         """Return the positions of each table's held-out rows that are least like the other."""
         if not self.witness.terms:
             return [], []
-        rising = self.held_out[np.argsort(self.held_out_scores, kind="stable")]
-        first, second = rising[~self.second[rising]], rising[self.second[rising]][::-1]
+        rows, scores, later = self.held_out, self.held_out_scores, self.second[self.held_out]
+        first = self.witness.typical(self.columns, rows[~later], -scores[~later], count)
+        second = self.witness.typical(self.columns, rows[later], scores[later], count)
         order, offset = self.order, self.pooled.sizes[0]
         before, after = self.pooled.tables
-        return before.locate(order[first[:count]]), after.locate(order[second[:count]] - offset)
+        return before.locate(order[first]), after.locate(order[second] - offset)
 
     def score(self, table: Table) -> Floats:
         read = self.pooled.schema.apply(table, side=1)

@@ -28,6 +28,8 @@ from gramless.inference.compare.explain.terms import (
 
 _ROWS_AT_ONCE = 8192
 """The rows that one thread scores at once. It is a round figure that bounds memory."""
+_CANDIDATES = 4
+"""Each typical row is picked from this many with high scores, so most of them must agree."""
 _RIDGE = 8.0
 """The fixed part of the ridge penalty on standardised terms. It is a round figure, chosen by
 judgement to steady a fit to few rows without biasing one to many.
@@ -66,14 +68,31 @@ class Discriminant:
 
     def __call__(self, columns: Sequence[Encoded], rows: Ints) -> Floats:
         def score(some: Ints) -> Floats:
-            part = [column.take(some) for column in columns]
-            return np.hstack([terms(part) for terms in self.terms]) @ self.weights - self.offset
+            return self._features(columns, some) @ self.weights - self.offset
 
         if not self.terms or not len(rows):
             return np.zeros(len(rows))
         return np.concatenate(
             list(in_parallel(score, np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))))
         )
+
+    def typical(self, columns: Sequence[Encoded], rows: Ints, scores: Floats, count: int) -> Ints:
+        """Return some of the rows with the highest `scores`, which are high for the same reasons.
+
+        One wild value can give a row the very highest score, although no other row is like it.
+        """
+        best = np.argsort(-scores, kind="stable")[: _CANDIDATES * count]
+        if len(best) <= count:
+            return rows[best]
+        last = scores[best[count - 1]]
+        best = best[scores[best] >= min(last, last / 2)]
+        reasons = self._features(columns, rows[best]) * self.weights
+        distances = np.linalg.norm(reasons - np.median(reasons, axis=0), axis=1)
+        return rows.take(best[np.sort(np.argsort(distances, kind="stable")[:count])])
+
+    def _features(self, columns: Sequence[Encoded], rows: Ints) -> Floats:
+        part = [column.take(rows) for column in columns]
+        return np.hstack([terms(part) for terms in self.terms])
 
     @property
     def places(self) -> list[int]:
