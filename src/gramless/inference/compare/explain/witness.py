@@ -88,7 +88,8 @@ class Discriminant:
         best = best[scores[best] >= min(last, last / 2)]
         reasons = self._features(columns, rows[best]) * self.weights
         distances = np.linalg.norm(reasons - np.median(reasons, axis=0), axis=1)
-        return rows.take(best[np.sort(np.argsort(distances, kind="stable")[:count])])
+        nearest = np.sort(np.argsort(distances, kind="stable")[:count])
+        return np.asarray(rows[best[nearest]])
 
     def _features(self, columns: Sequence[Encoded], rows: Ints) -> Floats:
         part = [column.take(rows) for column in columns]
