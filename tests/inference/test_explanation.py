@@ -9,7 +9,7 @@ from support import assert_rate, customers
 
 import gramless as gl
 from gramless.common import wording
-from gramless.inference.compare.explain import effect
+from gramless.inference.compare.describing import effect
 
 
 @pytest.fixture

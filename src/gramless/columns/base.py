@@ -7,18 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from gramless.columns.cells import Cells
 from gramless.columns.clauses import Clause, Split
+from gramless.columns.raw import RawColumn
 from gramless.common.types import Bools, Floats, Ints, Matrix
 
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
-
-Sides: TypeAlias = Sequence["ColumnParser"]
+Sides: TypeAlias = Sequence[RawColumn]
 """One column of each of the tables that are read together."""
 Style: TypeAlias = Mapping[str, Any]
 """What a kind has learnt of how a column is written, as plain values that can be saved."""
@@ -42,12 +40,12 @@ class Column(ABC):
     nested: ClassVar[bool] = False
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         """Return the column if its Arrow data plainly holds this kind."""
         return None
 
     @classmethod
-    def spells(cls, side: ColumnParser, places: Ints) -> Bools | Sequence[bool] | bool:
+    def spells(cls, side: RawColumn, places: Ints) -> Bools | Sequence[bool] | bool:
         """Return which of the distinct strings at these places are values of this kind."""
         return False
 
@@ -63,11 +61,11 @@ class Column(ABC):
 
     @classmethod
     @abstractmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Column:
+    def convert(cls, side: RawColumn, style: Style) -> Column:
         """Return the column as this kind. Values that aren't of it become missing."""
 
     @classmethod
-    def notices(cls, side: ColumnParser, style: Style) -> Iterator[str]:
+    def notices(cls, side: RawColumn, style: Style) -> Iterator[str]:
         """Yield what the user should know of how the column is read."""
         yield from ()
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramless.columns.base import (
     DIRT,
@@ -26,14 +25,12 @@ from gramless.columns.base import (
 )
 from gramless.columns.cells import Levels
 from gramless.columns.clauses import Clause, Split, z_of_shares
+from gramless.columns.raw import RawColumn, Strings
 from gramless.common import privacy, wording
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
 from gramless.sources.options import NA_SPELLINGS
 from gramless.sources.parse_numbers import numeral
-
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
 
 MAX_CATEGORIES = 100_000
 """A round limit, past which a column is more likely to be a key than to hold labels."""
@@ -49,21 +46,10 @@ _LIKE_LABELS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Categories(Column):
-    codes: Ints
-    """Each row's place in `levels`, or −1 where it is missing."""
-    levels: NDArray[np.object_]
-
+class Categories(Strings, Column):
     kind: ClassVar[str] = "category"
     form: ClassVar[Any] = "label"
     noun: ClassVar[str] = "category"
-
-    @classmethod
-    def coded(cls, codes: Ints, names: Iterable[str | None]) -> Self:
-        """Make a column from codes into `names`, where a name may repeat or be None for missing."""
-        places: dict[str, int] = {}
-        merged = [-1 if name is None else places.setdefault(name, len(places)) for name in names]
-        return cls(np.array([*merged, -1], np.int32)[codes], np.array(list(places), object))
 
     @classmethod
     def fit_styles(cls, sides: Sides) -> list[Style]:
@@ -85,7 +71,7 @@ class Categories(Column):
         return [{"missing": missing, "spellings": spellings, "distinct": distinct}] * len(sides)
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Self:
+    def convert(cls, side: RawColumn, style: Style) -> Self:
         if not (side.declared or side.has_text) and side.stored.kind == "vector" and side.kind:
             raise InputError(f"{side.where} holds vectors, which can't be read as categories.")
         known, spellings = style.get("missing", {}), style.get("spellings")
@@ -98,21 +84,9 @@ class Categories(Column):
             names = [text and spellings.get(numeral(text), text) for text in names]
         return cls.coded(side.strings.codes, names)
 
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    @property
-    def missing(self) -> Bools:
-        return self.codes < 0
-
     @property
     def type_name(self) -> str:
         return "string"
-
-    @property
-    def counts(self) -> Ints:
-        """The number of rows that have each level."""
-        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
     def take(self, rows: Rows) -> Self:
         return replace(self, codes=self.codes[rows])
@@ -120,10 +94,6 @@ class Categories(Column):
     def followed_by(self, other: Self) -> Self:
         shifted = np.where(other.missing, -1, other.codes + len(self.levels))
         return self.coded(np.r_[self.codes, shifted], [*self.levels, *other.levels])
-
-    def spread(self, per_level: Sequence[float] | Floats) -> Floats:
-        """Turn a number for each level into one for each row, with NaN where it is missing."""
-        return np.append(np.asarray(per_level, float), np.nan)[self.codes]
 
     def identities(self) -> Floats:
         return self.spread(np.random.default_rng(0).random(len(self.levels)))
@@ -157,7 +127,7 @@ class Types(Categories):
         return [{} for _ in sides]
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Self:
+    def convert(cls, side: RawColumn, style: Style) -> Self:
         if side.is_decoded:
             return cls.coded(-side.stored.missing.astype(int), [f"<{side.stored.type_name}>"])
         names = (kind and f"<{kind}>".replace("category", "string") for kind in side.level_kinds)
@@ -258,7 +228,7 @@ def mixture_notices(name: str, sides: Sides) -> list[str]:
     return [privacy.Quoting.of(start, words, ".")]
 
 
-def _reads_like_a_label(text: str, side: ColumnParser) -> bool:
+def _reads_like_a_label(text: str, side: RawColumn) -> bool:
     """Return whether a word for a missing value is written as the column's labels are.
 
     So is NA among EU and APAC, and None among Mild and Severe, unless the user has listed the words

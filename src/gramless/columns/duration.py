@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from gramless.columns.base import DIRT, Column, Sides, Style, census, is_mostly
+from gramless.columns.raw import RawColumn
 from gramless.columns.time import InSeconds, in_seconds
 from gramless.common import wording
 from gramless.common.types import Floats, Ints
-
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
 
 _DAY = 86_400
 """The number of seconds in a day."""
@@ -49,7 +46,7 @@ class Durations(InSeconds):
     kind = "duration"
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         if pa.types.is_duration(side.array.type):
             return cls(in_seconds(side.array))
         if not pa.types.is_interval(side.array.type):
@@ -59,7 +56,7 @@ class Durations(InSeconds):
         return cls((30 * months + days) * _DAY + nanoseconds / 1e9)
 
     @classmethod
-    def spells(cls, side: ColumnParser, places: Ints) -> Sequence[bool]:
+    def spells(cls, side: RawColumn, places: Ints) -> Sequence[bool]:
         texts = side.strings.levels[places]
         return [bool(_ANY_FORM.fullmatch(t)) and not _COULD_BE_OTHER.fullmatch(t) for t in texts]
 
@@ -70,7 +67,7 @@ class Durations(InSeconds):
         return plain and is_mostly({cls.kind, "time", "number"}, sides)
 
     @classmethod
-    def _parse(cls, side: ColumnParser, style: Style) -> Floats:
+    def _parse(cls, side: RawColumn, style: Style) -> Floats:
         return np.array(list(map(seconds_of, side.strings.levels)), float)
 
     @classmethod

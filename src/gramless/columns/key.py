@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from gramless.columns.base import Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories
+from gramless.columns.raw import RawColumn
 from gramless.common.types import Ints
-
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
 
 _NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|idx|pk|rowid|rownum)$|^(id[\W_]|unnamed: 0$)"
@@ -40,7 +38,7 @@ class Presence(Categories):
         return [{} for _ in sides]
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Self:
+    def convert(cls, side: RawColumn, style: Style) -> Self:
         return cls.coded(-side.missing.astype(int), ["present"])
 
 

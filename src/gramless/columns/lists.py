@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
@@ -14,6 +14,7 @@ from gramless.columns import clauses
 from gramless.columns.base import Column, Encoder, Sides, Style, census
 from gramless.columns.clauses import Clause, Split
 from gramless.columns.number import Numbers
+from gramless.columns.raw import RawColumn
 from gramless.columns.text import Texts
 from gramless.columns.vector import (
     MAX_VECTOR_LENGTH,
@@ -27,9 +28,6 @@ from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats
 from gramless.sources import arrow
 
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
-
 SUMMARIES = "length", "list mean", "least item", "greatest item"
 _BETWEEN_TAGS = "\x1f"
 
@@ -40,7 +38,7 @@ class NumberLists(Vectors):
     kind = "list"
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         found = numbers_in_lists(side.array)
         return found and cls._summarised(*found, 0)
 
@@ -56,7 +54,7 @@ class NumberLists(Vectors):
         )
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Column:
+    def convert(cls, side: RawColumn, style: Style) -> Column:
         if side.kind is None:
             return cls._summarised(np.zeros(0), np.full(len(side.array), -1), style["items"])
         if (found := numbers_in_lists(side.array)) is None:
@@ -118,7 +116,7 @@ class Tags(Texts):
     nested = True
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         plain = arrow.is_list(side.array) and numbers_in_lists(side.array) is None
         return cls.convert(side, {}) if plain else None
 
@@ -131,7 +129,7 @@ class Tags(Texts):
         return [{} for _ in sides]
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Self:
+    def convert(cls, side: RawColumn, style: Style) -> Self:
         if not arrow.is_list(side.array):
             if side.kind:
                 raise InputError(f"{side.where} holds {side.kind} values, where lists are needed.")

@@ -6,17 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gramless.columns.base import FEW_VALUES, Sides, Style
+from gramless.columns.raw import RawColumn
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.sources.parse_numbers import CURRENCY, MARKS, SCALES, both_ways
-
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
 
 _SUFFIX = re.compile(r"(?<=\d) ?°?[^\W\d_]{1,5}(?:/[^\W\d_]{1,3})?$")
 _SCALED = re.compile(r"([-+]?[\d.,]*\d)([kKMB]|bn)")
@@ -29,7 +26,7 @@ _SOME = 200
 class Notation:
     """The distinct strings of one column, each read with either decimal mark."""
 
-    def __init__(self, side: ColumnParser, style: Style, most: int | None = None) -> None:
+    def __init__(self, side: RawColumn, style: Style, most: int | None = None) -> None:
         self._table, self._where = side.table, side.where
         self._siblings = side.siblings
         self._texts: list[str] = [] if side.is_decoded else side.strings.levels[:most].tolist()
@@ -48,7 +45,7 @@ class Notation:
         self.readings = both_ways(self._numbers)
 
     @classmethod
-    def of(cls, side: ColumnParser, style: Style | None = None) -> Notation:
+    def of(cls, side: RawColumn, style: Style | None = None) -> Notation:
         """Return the notation of a side, which is worked out once."""
         own: Notation = side.memo.get(cls) or side.memo.setdefault(cls, cls(side, {}))
         style = style or {}
@@ -147,7 +144,7 @@ class Notation:
         return next(iter(marks - {None})) if len(marks - {None}) == 1 else None
 
 
-def _has_decimal_points(side: ColumnParser) -> bool:
+def _has_decimal_points(side: RawColumn) -> bool:
     """Return whether the column is text that plainly holds numbers, some with fractions."""
     if side.stored.kind != "number" or not side.has_text:
         return False
@@ -184,7 +181,7 @@ class MarksOfParts:
     def __init__(self) -> None:
         self._evident, self._assumed = dict[str, set[str]](), dict[str, set[str]]()
 
-    def check(self, side: ColumnParser, style: Style) -> None:
+    def check(self, side: RawColumn, style: Style) -> None:
         evident, assumed = (
             own.setdefault(side.name, set()) for own in (self._evident, self._assumed)
         )

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +31,7 @@ from gramless.columns.category import Categories
 from gramless.columns.cells import Intervals
 from gramless.columns.clauses import Clause, Split
 from gramless.columns.notation import Notation
+from gramless.columns.raw import RawColumn
 from gramless.common import wording
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
@@ -38,9 +39,6 @@ from gramless.engine.code_cache import compiled, read_only
 from gramless.kernels import _scales
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import plain_numbers
-
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _LETTERS = {"t": 1.0, "f": 0.0}
@@ -61,7 +59,7 @@ class Numbers(Column):
     _words: ClassVar[dict[str, float]] = _TRUTH
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         array, types = side.array, pa.types
         if types.is_floating(array.type) or types.is_null(array.type):
             floats = array.cast(pa.float64()) if array.type == "null" else array
@@ -79,7 +77,7 @@ class Numbers(Column):
         return None if values is None else cls(side.without_na_numbers(values))
 
     @classmethod
-    def spells(cls, side: ColumnParser, places: Ints) -> Bools | Sequence[bool] | bool:
+    def spells(cls, side: RawColumn, places: Ints) -> Bools | Sequence[bool] | bool:
         return np.asarray(~np.isnan(np.fmax(*Notation.of(side).readings[:, places])))
 
     @classmethod
@@ -110,7 +108,7 @@ class Numbers(Column):
         return [{**style, **shared} for style in styles]
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Self:
+    def convert(cls, side: RawColumn, style: Style) -> Self:
         return cls(precision.applied(cls._as_written(side, style), style))
 
     @classmethod
@@ -118,17 +116,17 @@ class Numbers(Column):
         return Notation.fit_styles(sides)
 
     @classmethod
-    def _as_written(cls, side: ColumnParser, style: Style) -> Floats:
+    def _as_written(cls, side: RawColumn, style: Style) -> Floats:
         if side.stored.nested and side.kind:
             raise InputError(
                 f"{side.where} holds {side.kind} values, where {cls.kind}s are needed."
             )
         if side.stored.scalars is not None:
-            return side.stored.scalars
+            return np.asarray(side.stored.scalars)
         return side.strings.spread(np.where(side.blank, np.nan, cls._parse(side, style)))
 
     @classmethod
-    def _parse(cls, side: ColumnParser, style: Style) -> Floats:
+    def _parse(cls, side: RawColumn, style: Style) -> Floats:
         """Return the value of each distinct string, or NaN."""
         values = side.without_na_numbers(Notation.of(side, style).values(style))
         for place in np.flatnonzero(np.isnan(values)).tolist():
@@ -202,12 +200,12 @@ class Booleans(Numbers):
     _words: ClassVar[dict[str, float]] = _TRUTH | _LETTERS
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         plain = pa.types.is_boolean(side.array.type)
         return cls(arrow.to_numpy(side.array.cast(pa.float64()))) if plain else None
 
     @classmethod
-    def spells(cls, side: ColumnParser, places: Ints) -> Sequence[bool]:
+    def spells(cls, side: RawColumn, places: Ints) -> Sequence[bool]:
         return [text in _TRUTH for text in side.strings.levels[places]]
 
     @classmethod
@@ -231,7 +229,7 @@ class Units(Categories):
     kind = noun = "unit"
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Self:
+    def convert(cls, side: RawColumn, style: Style) -> Self:
         if side.is_decoded:
             return cls.coded(np.full(len(side.array), -1), [])
         return cls.coded(side.strings.codes, (u or None for u in Notation.of(side, style).units))
@@ -243,7 +241,7 @@ class Words(Categories):
     kind = noun = "word"
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Self:
+    def convert(cls, side: RawColumn, style: Style) -> Self:
         words = set(words_among([side]))
         names = (text if text in words else "(none)" for text in side.strings.levels)
         codes = np.where(side.strings.missing, len(side.strings.levels), side.strings.codes)
@@ -338,16 +336,16 @@ def words_among(sides: Sides) -> set[str]:
     return {text for side in sides for text in side.texts_other_than("number", "boolean")}
 
 
-def _has_fractions(side: ColumnParser) -> bool:
+def _has_fractions(side: RawColumn) -> bool:
     values = side.stored.scalars if side.is_decoded else np.fmin(*Notation.of(side).readings)
     return values is not None and bool(np.any(values > np.floor(values)))
 
 
-def _has_only_letters(side: ColumnParser) -> bool:
+def _has_only_letters(side: RawColumn) -> bool:
     return side.kind == "category" and _LETTERS.keys() >= set(side.texts_other_than())
 
 
-def has_long_integers(side: ColumnParser) -> bool:
+def has_long_integers(side: RawColumn) -> bool:
     """Return whether the column holds whole numbers with more digits than a float has."""
     return not side.is_decoded and any(map(_LONG.fullmatch, side.strings.levels[:100]))
 

@@ -168,7 +168,7 @@ class Schema:
         """The style of each column of the first table."""
         return {one.name: one.styles[0] for one in self.fields}
 
-    def _add(self, sides: Sides, roles: Roles, times: bool) -> None:
+    def _add(self, sides: Sequence[ColumnParser], roles: Roles, times: bool) -> None:
         name = sides[0].name
         kind = Categories if name in roles.categorical else kind_of(sides)
         asked = name in roles.include or name in roles.categorical

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +14,11 @@ import pyarrow as pa
 from gramless.columns import date_codes
 from gramless.columns.base import Column, Sides, Style, is_mostly
 from gramless.columns.number import Numbers, has_long_integers
+from gramless.columns.raw import RawColumn
 from gramless.common import wording
 from gramless.common.types import Array, Floats, Ints
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import without_na
-
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}"
@@ -89,14 +87,14 @@ class InSeconds(Numbers):
         ]
 
     @classmethod
-    def _as_written(cls, side: ColumnParser, style: Style) -> Floats:
+    def _as_written(cls, side: RawColumn, style: Style) -> Floats:
         if unit := style.get("counts"):
             return cls._seconds(Numbers._as_written(side, style), unit)
         values = super()._as_written(side, style)
         return np.trunc(np.round(values * 1e3, 3)) / 1e3 if style.get("to_milliseconds") else values
 
     @classmethod
-    def notices(cls, side: ColumnParser, style: Style) -> Iterator[str]:
+    def notices(cls, side: RawColumn, style: Style) -> Iterator[str]:
         if unit := style.get("counts"):
             yield f"{side.where} holds plain numbers, which are read as {cls.kind}s in {unit}."
 
@@ -119,7 +117,7 @@ class Times(InSeconds):
     days_start = date_codes.SPREADSHEET_START
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         array = side.array
         if arrow.is_text(array) and any(map(_ISO.match, array[:20].drop_null().to_pylist())):
             cells = without_na(array, side.table.options.na)
@@ -134,7 +132,7 @@ class Times(InSeconds):
         return cls(in_seconds(array).clip(FIRST_DAY, LAST_DAY)) if plain else None
 
     @classmethod
-    def spells(cls, side: ColumnParser, places: Ints) -> Sequence[bool]:
+    def spells(cls, side: RawColumn, places: Ints) -> Sequence[bool]:
         texts = side.strings.levels[places]
         return [bool(_DATE.fullmatch(text) or _SENTINEL.fullmatch(text)) for text in texts]
 
@@ -154,7 +152,7 @@ class Times(InSeconds):
         return {"day_first": order == "dmy"} if order else {}
 
     @classmethod
-    def _parse(cls, side: ColumnParser, style: Style) -> Floats:
+    def _parse(cls, side: RawColumn, style: Style) -> Floats:
         texts, day_first = side.strings.levels, style.get("day_first")
         day_first = cls._order([side]).get("day_first") if day_first is None else day_first
         numeric = filter(None, map(_NUMERIC_DATE.match, texts))
@@ -226,7 +224,7 @@ def spelling(text: str) -> str | None:
     return pattern
 
 
-def spellings(side: ColumnParser) -> Any:
+def spellings(side: RawColumn) -> Any:
     """Return the pattern of each row's date, less its time of day, or None if dates aren't text."""
     if not side.has_text:
         return None

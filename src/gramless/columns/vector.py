@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +13,12 @@ import pyarrow.compute as pc
 from gramless.columns.base import SAMPLE, Column, Encoder, Rows, Sides, Style, census
 from gramless.columns.clauses import Clause, Split
 from gramless.columns.components import ComponentEncoder
+from gramless.columns.raw import RawColumn
 from gramless.common import wording
 from gramless.common.errors import InputError
 from gramless.common.types import Array, Bools, Floats, Ints
 from gramless.kernels import _scales
 from gramless.sources import arrow
-
-if TYPE_CHECKING:
-    from gramless.columns.parser import ColumnParser
 
 MAX_VECTOR_LENGTH = 16_384
 """A round limit, past which a row is more likely to be a transposed column than an embedding."""
@@ -36,7 +34,7 @@ class Vectors(Column):
     nested: ClassVar[bool] = True
 
     @classmethod
-    def decode(cls, side: ColumnParser) -> Column | None:
+    def decode(cls, side: RawColumn) -> Column | None:
         if (found := numbers_in_lists(side.array)) is None:
             return None
         items, lengths = found
@@ -50,12 +48,13 @@ class Vectors(Column):
         return plain and len(lengths) <= 1
 
     @classmethod
-    def convert(cls, side: ColumnParser, style: Style) -> Column:
+    def convert(cls, side: RawColumn, style: Style) -> Column:
         """Return the column as vectors, among which an empty list is missing."""
         if side.kind is None:
             return cls(np.full((len(side.array), 1), np.nan, np.float32))
         if side.stored.kind == cls.kind:
-            return side.stored
+            decoded: Column = side.stored
+            return decoded
         if (found := numbers_in_lists(side.array)) is None:
             raise InputError(f"{side.where} holds {side.kind} values, where vectors are needed.")
         if len(sizes := np.unique(found[1][found[1] > 0])) > 1:

@@ -21,7 +21,7 @@ from gramless.sources.table import Table
 _FIELDS = ["value", "count", "first"]
 
 
-class _Run(NamedTuple):
+class _CountsOfARun(NamedTuple):
     start: int
     values: Any
     """An Arrow table of each `value`, its `count` and its `first` row."""
@@ -76,7 +76,7 @@ class Distinct:
         return counts
 
 
-def _of_run(name: str, batches: Iterable[tuple[int, Table]]) -> _Run | None:
+def _of_run(name: str, batches: Iterable[tuple[int, Table]]) -> _CountsOfARun | None:
     found = None
     for start, batch in (pair for pair in batches if len(pair[1])):
         rows = batch.starting_at(start).positions
@@ -87,7 +87,7 @@ def _of_run(name: str, batches: Iterable[tuple[int, Table]]) -> _Run | None:
             if name in stored.untyped
             else {arrow.undictionaried(stored.columns[name][:0]).type}
         )
-        found = found or _Run(start, own[:0], batch.options, frozenset())
+        found = found or _CountsOfARun(start, own[:0], batch.options, frozenset())
         values = pa.concat_tables([found.values, own])
         # Merging only when the parts outgrow the whole keeps the time linear.
         if len(values) > 2 * len(values["value"].chunk(0)):

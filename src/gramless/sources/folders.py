@@ -27,7 +27,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(eq=False)
-class _Listing:
+class _FolderListing:
     """The files below a folder or a glob, sorted into those that are read and those that aren't."""
 
     root: Location
@@ -97,7 +97,7 @@ class _Listing:
 
 def dataset(root: Location, options: ReadOptions, on_cluster: bool) -> Dataset:
     """Return the table in a folder or a glob. It is `on_cluster` only if workers can read it."""
-    listing = _Listing(root)
+    listing = _FolderListing(root)
     if root.is_folder:
         listing.add_folder(root)
     else:

@@ -13,12 +13,16 @@ from gramless.inference.compare import in_memory, problems
 from gramless.inference.compare.conditional import impact
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.conditional.roots import MOST_ROOTS, Root, RootSearch, Why
-from gramless.inference.compare.explain import describe
-from gramless.inference.compare.explain.describe import ColumnChange, PairChange
-from gramless.inference.compare.explain.effect import Effect
-from gramless.inference.compare.explain.explanation import Explanation
+from gramless.inference.compare.describing.changes import (
+    ColumnChange,
+    PairChange,
+    column_changes,
+    pair_changes,
+)
+from gramless.inference.compare.describing.effect import Effect
+from gramless.inference.compare.describing.explanation import Explanation
 from gramless.inference.compare.in_memory import ComparisonRun
-from gramless.inference.compare.pipeline import Outcome
+from gramless.inference.compare.pipeline import FinishedTest
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.problems import Problem
 from gramless.inference.compare.rebuild.edits import Edit
@@ -41,8 +45,8 @@ class Rules(NamedTuple):
     allow: frozenset[str]
 
 
-def explained(outcome: Outcome, rules: Rules, rng: np.random.Generator) -> Comparison:
-    (found, tables, match), alpha = outcome, rules.alpha
+def explained(test: FinishedTest, rules: Rules, rng: np.random.Generator) -> Comparison:
+    (found, tables, match), alpha = test, rules.alpha
     pooled, settings, findings, design = found.pooled, found.settings, found.findings, found.design
     statistics = findings.statistics * (not (match and match.overlap.is_whole))
     pvalue, seed = evidence.pvalue(statistics), int(rng.integers(2**63))
@@ -56,14 +60,12 @@ def explained(outcome: Outcome, rules: Rules, rng: np.random.Generator) -> Compa
     each = map(min, findings.column_pvalues.tolist(), own)
     named = {place: p for place, p in enumerate(each) if p <= level}
     with serial_blas():
-        changes = describe.columns(named, explanation)
+        changes = column_changes(named, explanation)
         changed = [change.column for change in changes]
-        pairs = describe.pairs(
-            [k for k in findings.links if k.pvalue <= level], explanation, changed
-        )
+        pairs = pair_changes([k for k in findings.links if k.pvalue <= level], explanation, changed)
     search = RootSearch(pooled, settings, changed, seed, pvalue <= alpha)
-    said, notices = _problems(outcome, rules)
-    edits = _edits(outcome, rules)
+    said, notices = _problems(test, rules)
+    edits = _edits(test, rules)
     if edits:  # Rows that changed disprove that nothing did, so the p-value is the least there is.
         pvalue, changes = (
             1 / len(statistics),
@@ -103,9 +105,9 @@ def explained(outcome: Outcome, rules: Rules, rng: np.random.Generator) -> Compa
     )
 
 
-def _problems(outcome: Outcome, rules: Rules) -> tuple[list[Problem], list[str]]:
+def _problems(test: FinishedTest, rules: Rules) -> tuple[list[Problem], list[str]]:
     """Return the problems, each with whether it fails, and what is only worth a notice."""
-    (run, (before, after), match), notices = outcome, list[str]()
+    (run, (before, after), match), notices = test, list[str]()
     found = [*run.pooled.problems, *_unmatched(run.given, after.total)]
     if match is not None and before.periods == after.periods:  # Another range has other rows.
         found = _with_lost_and_repeated(found, match, before.total)
@@ -137,11 +139,11 @@ def _with_lost_and_repeated(found: list[Problem], match: Match, rows: int) -> li
     return found
 
 
-def _edits(outcome: Outcome, rules: Rules) -> list[Edit]:
+def _edits(test: FinishedTest, rules: Rules) -> list[Edit]:
     """Return the changes to shared rows that count as a difference, the largest first."""
-    if outcome.match is None or "changed rows" in rules.allow:
+    if test.match is None or "changed rows" in rules.allow:
         return []
-    edits = (edit for edit in outcome.match.edits if edit.column not in outcome.run.settings.given)
+    edits = (edit for edit in test.match.edits if edit.column not in test.run.settings.given)
     return sorted(edits, key=lambda edit: -edit.share)
 
 

@@ -8,7 +8,7 @@ from gramless.columns.parser import ColumnParser
 from gramless.common import wording
 from gramless.inference.compare import charts, sentences
 from gramless.inference.compare.conditional import sentences as conditional
-from gramless.inference.compare.explain.describe import ColumnChange, PairChange
+from gramless.inference.compare.describing.changes import ColumnChange, PairChange
 from gramless.inference.compare.record import ComparisonRecord
 from gramless.report.before_after import KEY
 from gramless.report.document import (

@@ -22,7 +22,7 @@ from gramless.sources.partitions import Dataset, measure_each
 from gramless.sources.table import Table
 
 
-class Outcome(NamedTuple):
+class FinishedTest(NamedTuple):
     run: ComparisonRun
     tables: tuple[Table, Table]
     """The whole tables, or samples that stand for them. The test may be of some of their rows."""
@@ -43,7 +43,7 @@ def run(
     labels: Any,
     rng: np.random.Generator,
     whole: WholeTable | None = None,
-) -> Outcome:
+) -> FinishedTest:
     """Test two sources, whose groups may be given as a pair of arrays of `labels`."""
     with serial_blas():
         if labels is not None:
@@ -66,7 +66,7 @@ def run(
                 replace(settings, ordered=bool(settings.ordered)),
             )
         tested = _test(read, settings, rng, whole)
-    return Outcome(tested._replace(notices=[*notices, *tested.notices]), tables, found)
+    return FinishedTest(tested._replace(notices=[*notices, *tested.notices]), tables, found)
 
 
 def _read(

@@ -6,10 +6,10 @@ from gramless.common.types import Floats
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.conditional.impact import Impact
 from gramless.inference.compare.conditional.roots import RootSearch, Why
-from gramless.inference.compare.explain.describe import ColumnChange, PairChange
-from gramless.inference.compare.explain.effect import Effect
-from gramless.inference.compare.explain.explanation import Explanation
-from gramless.inference.compare.explain.segment import Segment
+from gramless.inference.compare.describing.changes import ColumnChange, PairChange
+from gramless.inference.compare.describing.effect import Effect
+from gramless.inference.compare.describing.explanation import Explanation
+from gramless.inference.compare.describing.segment import Segment
 from gramless.inference.compare.problems import Problem
 from gramless.inference.compare.rebuild.edits import Edit
 from gramless.inference.compare.rebuild.match import Overlap

@@ -7,7 +7,7 @@ from gramless.common import wording
 from gramless.explain.impact.metrics import METRICS
 from gramless.features.landmarks import LANDMARKS
 from gramless.inference.compare.conditional import sentences as conditional
-from gramless.inference.compare.explain.effect import Effect
+from gramless.inference.compare.describing.effect import Effect
 from gramless.inference.compare.gate import loss_verdict
 from gramless.inference.compare.record import ComparisonRecord
 from gramless.report.document import Tone

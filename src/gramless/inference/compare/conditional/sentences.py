@@ -65,7 +65,7 @@ def why(answer: Why) -> Iterator[str]:
 
 def impact(own: Impact, max_loss: float | None) -> Iterator[str]:
     """Give the change of the metric, its two parts, and where the model lost most."""
-    label, write = METRICS[own.metric].label, _Numbers(own)
+    label, write = METRICS[own.metric].label, _MetricWriter(own)
     start = f"{label[0].upper()}{label[1:]} {write(own.before)} →"
     where = f", mostly where {own.segment.rule}" if own.segment and _is_most(own) else ""
     if own.after is None:
@@ -90,7 +90,7 @@ def metric_title(own: Impact, alpha: float) -> str:
 
 
 def metric_rows(own: Impact) -> Iterator[tuple[str, str, str]]:
-    write = _Numbers(own)
+    write = _MetricWriter(own)
     for name, value, interval, style in (
         ("before", own.before, own.before_interval, write),
         ("expected of the new inputs", own.expected, own.expected_interval, write),
@@ -105,7 +105,7 @@ def metric_rows(own: Impact) -> Iterator[tuple[str, str, str]]:
 def worst_segment(own: Impact) -> str:
     if (where := own.segment) is None:
         return ""
-    write, known = _Numbers(own), own.after is not None
+    write, known = _MetricWriter(own), own.after is not None
     sentence = (
         f"The model {'lost' if known else 'is expected to lose'} most where {where.rule}, "
         f"which holds for {wording.percent(where.share)} of after."
@@ -120,7 +120,7 @@ def _is_most(own: Impact) -> bool:
     return own.segment is not None and own.segment.share_of_loss > 0.5
 
 
-class _Numbers:
+class _MetricWriter:
     """Writes all the values of one metric to the same place, so that they add up as printed."""
 
     def __init__(self, own: Impact) -> None:

@@ -53,7 +53,7 @@ class Unexplained:
 
 
 @dataclass(frozen=True, eq=False)
-class _Profile:
+class _Curve:
     """A function of one column's cell."""
 
     place: int
@@ -68,25 +68,25 @@ class _Profile:
         return [self.place]
 
 
-def profiles(
+def curves(
     columns: Sequence[Encoded], _: Sequence[Panel], residual: Unexplained
 ) -> Sequence[Terms]:
     """Find functions of single columns that explain some of the residual, the strongest first."""
-    found = [_profile(columns, place, residual) for place in range(len(columns))]
+    found = [_curve(columns, place, residual) for place in range(len(columns))]
     return sorted((p for p in found if p.strength), key=lambda p: -p.strength)[: 4 * _MOST_TERMS]
 
 
 def best_guesses(
     columns: Sequence[Encoded], panels: Sequence[Panel], residual: Unexplained
 ) -> Sequence[Terms]:
-    """Find up to three profiles at a lower bar, for when no other search found anything.
+    """Find up to three curves at a lower bar, for when no other search found anything.
 
     A witness that may be noise says more than a constant one.
     """
-    return profiles(columns, panels, replace(residual, caution=0.4))[:3]
+    return curves(columns, panels, replace(residual, caution=0.4))[:3]
 
 
-def _profile(columns: Sequence[Encoded], place: int, residual: Unexplained) -> _Profile:
+def _curve(columns: Sequence[Encoded], place: int, residual: Unexplained) -> _Curve:
     """Fit a function of one column by matching pursuit: smooth terms, then steps and cells."""
     cells, placed = columns[place].encoder.cells, columns[place].cells
     counts = np.bincount(placed, minlength=len(cells.counts)).astype(float)
@@ -109,7 +109,7 @@ def _profile(columns: Sequence[Encoded], place: int, residual: Unexplained) -> _
                 break
             step = centred[:, best[0]] * moments[best[0]] / squares[best[0]]
             table, left = table + step, left - counts * step
-    return _Profile(place, table, float(counts @ table**2))
+    return _Curve(place, table, float(counts @ table**2))
 
 
 @dataclass(frozen=True, eq=False)

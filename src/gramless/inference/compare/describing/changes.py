@@ -20,8 +20,8 @@ from gramless.explain import fault, segments
 from gramless.explain.change import Change
 from gramless.explain.fault import Finding
 from gramless.features.profile import Profile
-from gramless.inference.compare.explain.effect import Effect
-from gramless.inference.compare.explain.explanation import Explanation
+from gramless.inference.compare.describing.effect import Effect
+from gramless.inference.compare.describing.explanation import Explanation
 from gramless.inference.compare.families.base import Link
 
 UNEXPLAINED = "distribution changed, in a way that no single clause explains"
@@ -59,7 +59,7 @@ class PairChange:
     """How well these two columns together tell the tables apart."""
 
 
-def columns(changed: Mapping[int, float], about: Explanation) -> list[ColumnChange]:
+def column_changes(changed: Mapping[int, float], about: Explanation) -> list[ColumnChange]:
     """Describe the columns at these places, the surest first, and then the largest change first."""
     level = CLAUSE_LEVEL / max(len(changed), 1)
     splits = {place: about.split(place, level) for place in changed}
@@ -153,7 +153,9 @@ def _said(finding: Finding | None, clauses: Sequence[Clause]) -> list[Finding]:
     return [finding, *(_finding(clause) for clause in clauses if clause.kind == "missing")]
 
 
-def pairs(links: Sequence[Link], about: Explanation, changed: Sequence[str]) -> list[PairChange]:
+def pair_changes(
+    links: Sequence[Link], about: Explanation, changed: Sequence[str]
+) -> list[PairChange]:
     """Describe the pairs whose correlation changed, the largest change first.
 
     A column that changed also shifts its correlations a little, so its pairs must move by 0.1.

@@ -13,8 +13,8 @@ from gramless.common.cached import cached_property
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.schedule import serial_blas
 from gramless.features.panels import Panel
-from gramless.inference.compare.explain import copies, effect, segment
-from gramless.inference.compare.explain.witness import Discriminant
+from gramless.inference.compare.describing import copies, effect, segment
+from gramless.inference.compare.describing.witness import Discriminant
 from gramless.inference.compare.families.base import Link
 from gramless.inference.compare.pooling import Pooled
 from gramless.sources.table import Table

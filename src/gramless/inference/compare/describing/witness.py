@@ -16,14 +16,14 @@ from gramless.columns.base import Encoded
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.schedule import in_parallel
 from gramless.features.panels import Panel
-from gramless.inference.compare.explain.terms import (
+from gramless.inference.compare.describing.terms import (
     Terms,
     Unexplained,
     best_guesses,
     bumps,
     coordinates,
+    curves,
     products,
-    profiles,
 )
 
 _ROWS_AT_ONCE = 8192
@@ -54,7 +54,7 @@ class Discriminant:
         terms: list[Terms] = []
         features: Floats = np.zeros((len(second), 0))
         weights: Floats = np.zeros(0)
-        for stage in profiles, coordinates, products, *[bumps] * (not quick), best_guesses:
+        for stage in curves, coordinates, products, *[bumps] * (not quick), best_guesses:
             if not (stage is best_guesses and terms) and (
                 found := list(stage(columns, panels, left))
             ):
