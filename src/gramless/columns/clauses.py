@@ -19,6 +19,11 @@ _CUTS = 30
 CLAUSE_LEVEL = 0.01
 """The chance that noise passes for one sort of clause. A column has about four sorts to choose
 from, which keeps false clauses under 5% of runs."""
+KINDS = (
+    "missing", "median", "spread", "tail", "share", "new", "gone", "prefix", "word", "centre",
+    "distribution",
+)  # fmt: skip
+"""What a clause can be about. A finding of any other kind names a fault."""
 
 
 class Clause(NamedTuple):

@@ -38,10 +38,6 @@ class SamplingUnits:
         return int(self.labels.max()) + 1
 
 
-def of_rows(rows: int, rng: np.random.Generator) -> SamplingUnits:
-    return of_groups(np.arange(rows), rng)
-
-
 def of_groups(groups: Ints, rng: np.random.Generator) -> SamplingUnits:
     """Deal whole groups into bins. Groups that can change places are cut to the same size."""
     _, groups = np.unique(groups, return_inverse=True)

@@ -2,44 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
-from gramless.explain.impact.metrics import METRICS
-from gramless.inference.compare.conditional.impact import Impact
-from gramless.inference.compare.record import ComparisonRecord
-
-_Result = TypeVar("_Result", bound=ComparisonRecord)
-
-_MOST_UNPREDICTED = 0.1
-"""With more rows newly unpredicted, the metric of the others says too little. It is a judgement."""
+from gramless.inference.compare.result import Comparison
 
 
-def decided(result: _Result) -> _Result:
+def decided(result: Comparison) -> Comparison:
     """Return the result with the verdict that its p-value, limits and problems give."""
     fails = result.pvalue <= result.alpha and not result.tolerated
     if result.impact and result.max_loss is not None:
-        fails = loss_verdict(result.impact, result.max_loss) != "within"
+        fails = result.impact._verdict(result.max_loss) != "within"
     return replace(result, reject=fails or any(problem.fails for problem in result.problems))
 
 
-def loss_verdict(impact: Impact, limit: float) -> str:
-    """Return "beyond" if the model lost more than the limit and than chance gives, or "within".
-
-    A loss is "unknown" if it is only expected, of rows of a new sort, and may exceed the limit. The
-    verdict is "unpredicted" if many rows lost their predictions.
-    """
-    worse = METRICS[impact.metric].worse
-    if worse * impact.change > limit and not impact.could_be_chance:
-        return "beyond"
-    if impact.unpredicted > _MOST_UNPREDICTED:
-        return "unpredicted"
-    unseen = impact.after is None and impact.overlap_is_poor
-    most = max(worse * end for end in impact.change_interval)
-    return "unknown" if unseen and most > limit else "within"
-
-
 def is_tolerated(
-    result: ComparisonRecord, own: Mapping[str, float], without_them: Callable[[], ComparisonRecord]
+    result: Comparison, own: Mapping[str, float], without_them: Callable[[], Comparison]
 ) -> bool:
     """Judge each column that has a tolerance by it, and the others by a test of their own."""
     overall = result.tolerance or 0

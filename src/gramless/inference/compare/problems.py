@@ -120,7 +120,8 @@ def _renamed(
 
 
 def _some_rows(table: Table) -> Table:
-    return table.take(np.arange(0, len(table), len(table) // _SPELT_ROWS + 1))
+    step = len(table) // _SPELT_ROWS + 1
+    return table if step == 1 else table.take(np.arange(0, len(table), step))
 
 
 def _profile(table: Table, name: str) -> Profile:
@@ -289,15 +290,16 @@ def _sentinels(old: Floats, new: Floats) -> str | None:
 
 def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator[str]:
     """Yield changes of spelling, which reading the values may hide from the test."""
+    samples = list(map(_some_rows, tables))
     for name in shared:
-        arrays = [table.columns[name] for table in tables]
+        arrays = [table.columns[name] for table in samples]
         texts = [arrow.is_text(arrow.undictionaried(array[:0])) for array in arrays]
         if not any(texts) or any(arrow.is_list(array) for array in arrays):
             continue
         if all(ColumnParser.of(table, name).kind == "time" for table in tables):
-            yield from _respelt_dates(tables, name)
+            yield from _respelt_dates(samples, name)
             continue
-        some = [arrow.as_text(_spread_out(array)).drop_null() for array in arrays]
+        some = [arrow.as_text(array).drop_null() for array in arrays]
         numbers = all(ColumnParser.of(table, name).is_decoded for table in tables)
         if numbers and not any(map(_may_be_padded, some)):
             continue
@@ -315,14 +317,9 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
 
 
 def _respelt_dates(tables: Sequence[Table], name: str) -> Iterator[str]:
-    before, after = (_profile(_some_rows(table.with_columns([name])), name) for table in tables)
+    before, after = (_profile(table, name) for table in tables)
     if found := RespeltDates().match(Change(before, after)):
         yield f"The spelling of {name!r} changed: {found.summary}."
-
-
-def _spread_out(array: Array) -> Array:
-    step = len(array) // _SPELT_ROWS + 1
-    return array if step == 1 else array.take(np.arange(0, len(array), step))
 
 
 def _may_be_padded(numbers: Array) -> bool:

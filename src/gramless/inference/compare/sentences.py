@@ -3,28 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from gramless.columns import clauses
 from gramless.common import wording
 from gramless.explain.impact.metrics import METRICS
 from gramless.features.landmarks import LANDMARKS
 from gramless.inference.compare.conditional import sentences as conditional
 from gramless.inference.compare.describing.effect import Effect
-from gramless.inference.compare.gate import loss_verdict
 from gramless.inference.compare.record import ComparisonRecord
 from gramless.report.document import Tone
-
-_FAULTS = (
-    "factor",
-    "shift",
-    "rounded",
-    "capped",
-    "filled",
-    "cut",
-    "case",
-    "renamed",
-    "swapped",
-    "repeats",
-)
-"""The kinds of finding that name a fault."""
 
 
 def found(result: ComparisonRecord) -> bool:
@@ -71,7 +57,7 @@ def _loss(result: ComparisonRecord) -> str | None:
         "beyond": f"The {METRICS[own.metric].label} {verb} worse by more than the limit",
         "unknown": f"The rows are too new to tell if the {METRICS[own.metric].label} holds",
         "unpredicted": "Too many rows have lost their predictions",
-    }.get(loss_verdict(own, result.max_loss))
+    }.get(own._verdict(result.max_loss))
 
 
 def _has_copies(result: ComparisonRecord) -> bool:
@@ -115,7 +101,7 @@ def _above_all(result: ComparisonRecord) -> Iterator[str]:
     if unshared and unshared.lost > 2 * unshared.new:
         return
     for change in result.column_changes[:1]:
-        if change.findings and (result._edits or change.findings[0].kind in _FAULTS):
+        if change.findings and (result._edits or change.findings[0].kind not in clauses.KINDS):
             name = wording.name(change.column) + " in the new rows" * bool(unshared)
             yield f"Above all, {name}: {change.findings[0].summary}."
 

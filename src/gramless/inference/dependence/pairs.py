@@ -1,7 +1,6 @@
 """The pairs of a table's columns. Each column is prepared once, for all the pairs that it is in."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,14 +18,6 @@ _MOST_WITNESS_FEATURE_PAIRS = 2**15
 """The most pairs of features in a test, and in a witness. They are round figures that trade detail
 against time. A test gets fewer, as it pays for them in every replicate.
 """
-
-
-class PairSize(NamedTuple):
-    """The measures of how much two columns depend on each other."""
-
-    strength: float
-    pearson: float | None
-    missing_together: float
 
 
 class PreparedPairs:
@@ -58,10 +49,11 @@ class PreparedPairs:
         pilot = np.random.default_rng([self._seed, pair])
         return DependenceStatistic(self.where.replicates(x, y, _MOST_FEATURE_PAIRS), pilot)
 
-    def size(self, names: tuple[str, str]) -> PairSize:
+    def size(self, names: tuple[str, str]) -> tuple[float, float | None, float]:
+        """Return the pair's strength, Pearson's r, and the share of rows that lack both."""
         x, y = (self.columns[name].column for name in names)
         missing = float(np.mean(x.missing & y.missing))
-        return PairSize(self._witness(names)[2].strength, _pearson(x, y), missing)
+        return self._witness(names)[2].strength, _pearson(x, y), missing
 
     def witnesses(self, names: tuple[str, str]) -> tuple[Floats, Floats]:
         """Return f(x) and g(y) in every row, with NaN where both columns are missing."""

@@ -50,9 +50,8 @@ class Setting:
         if ordered:
             self.units = self._stretches(tested, say=not given)
         else:
-            self.units = (
-                grid.of_rows(self.rows, rng) if groups is None else grid.of_groups(groups, rng)
-            )
+            self.units = grid.of_groups(np.arange(self.rows) if groups is None else groups, rng)
+
         (own,) = rng.spawn(1)  # A constant that is given then changes no p-value.
         given = _with_coordinates(given)
         columns = [variables.encode(name, given[name], own) for name in sorted(given)]

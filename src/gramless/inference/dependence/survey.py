@@ -169,7 +169,7 @@ def dependence(
         sizes = list(in_parallel(pairs.size, named))
         together = _together(pairs, target, alpha, generator) if joint else None
     found = [
-        ColumnPair(x, y, size.strength, size.pearson, size.missing_together, p, q, q <= alpha)
+        ColumnPair(x, y, *size, p, q, q <= alpha)
         for (x, y), size, p, q in zip(
             named, sizes, pvalues.tolist(), discovery.adjusted(pvalues).tolist(), strict=True
         )

@@ -199,10 +199,8 @@ def _of_every_pair(
     sums = gram.bin_sums(design.edges)
     if _all_equal(rows):
         sums[:] = 0  # Any discrepancy would be rounding.
-    found = permutation_test(sums, design)
-    return found.result(
-        alpha, MMDWitness(family.kernels[found.best], rows, design.observed, backend)
-    )
+    witnesses = [MMDWitness(one, rows, design.observed, backend) for one in family.kernels]
+    return permutation_test(sums, design, alpha, witnesses)
 
 
 def _all_equal(rows: Rows) -> bool:

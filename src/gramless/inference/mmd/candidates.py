@@ -1,7 +1,7 @@
 """The kernels that a two-sample test draws on: the user's, or a ladder of bandwidths."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -18,19 +18,22 @@ MAX_KERNELS = 256
 """A round limit on a list of kernels, as their covariance matrix grows with its square."""
 
 
-class Candidates(Protocol):
+class Candidates:
     """Kernels that were fitted to some rows without their labels, and apply to any others."""
 
-    kernels: Sequence[Kernel]
+    def __init__(self, given: Sequence[Any], rows: Rows) -> None:
+        self.kernels: Sequence[Kernel] = [as_kernel(kernel)._fitted(rows) for kernel in given]
+        self._centred = [kernel._centred(rows) for kernel in self.kernels]
 
-    def express(self, rows: Rows) -> list[Expr]: ...
+    def express(self, rows: Rows) -> list[Expr]:
+        return [kernel._express(rows) for kernel in self._centred]
 
 
 def fit(kernel: Any, rows: Rows) -> Candidates:
     """Fit one kernel or a list of them to the rows, or a ladder of Gaussians if given None."""
     if kernel is None:
         return _GaussianLadder(rows)
-    return _GivenKernels(kernel if isinstance(kernel, list | tuple) else [kernel], rows)
+    return Candidates(kernel if isinstance(kernel, list | tuple) else [kernel], rows)
 
 
 def check(kernel: Any) -> None:
@@ -45,18 +48,7 @@ def check(kernel: Any) -> None:
         warn_not_characteristic(kernels[0], "differences")
 
 
-class _GivenKernels:
-    """The kernels that the user gave."""
-
-    def __init__(self, given: Sequence[Any], rows: Rows) -> None:
-        self.kernels: Sequence[Kernel] = [as_kernel(kernel)._fitted(rows) for kernel in given]
-        self._centred = [kernel._centred(rows) for kernel in self.kernels]
-
-    def express(self, rows: Rows) -> list[Expr]:
-        return [kernel._express(rows) for kernel in self._centred]
-
-
-class _GaussianLadder:
+class _GaussianLadder(Candidates):
     """Gaussian kernels with a ladder of bandwidths, on columns scaled to equal spread."""
 
     def __init__(self, rows: Rows) -> None:

@@ -1,7 +1,6 @@
 """Two-sample statistics under every labelling, from the sums of a kernel between bins."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -22,31 +21,18 @@ _EVIDENCE_FACTOR = 0.7
 """The factor on each rung's evidence. Below 1, rungs that agree outweigh one that stands alone."""
 
 
-class PermutationOutcome(NamedTuple):
-    """The p-value of a permutation test, and the MMDs of its best kernel."""
+def permutation_test(
+    sums: Floats, design: Labellings, alpha: float, witnesses: Sequence[MMDWitness], own: float = 1
+) -> MMDResult:
+    """Test with one kernel, or with a ladder, whose statistic is that of its best kernel.
 
-    pvalue: float
-    best: int
-    """The kernel with the strongest evidence."""
-    mmds: Floats
-    """That kernel's squared MMD under each labelling."""
-
-    def result(self, alpha: float, witness: MMDWitness) -> MMDResult:
-        statistic, reject = float(self.mmds[0]), self.pvalue <= alpha
-        return MMDResult(
-            statistic, self.pvalue, reject, alpha, witness.kernel, self.mmds[1:], witness
-        )
-
-
-def permutation_test(sums: Floats, design: Labellings, own: float = 1.0) -> PermutationOutcome:
-    """Test with one kernel, or with a ladder. The arguments are those of `over_ladder`."""
+    There is a witness for each kernel. The other arguments are those of `over_ladder`.
+    """
     mmds = permuted_mmd(sums, design)
-    if len(sums) == 1:
-        return PermutationOutcome(evidence.pvalue(mmds[:, 0]), 0, mmds[:, 0])
+    pvalue = evidence.pvalue(over_ladder(sums, design, own, mmds) if len(sums) > 1 else mmds[:, 0])
     best = int(evidence.surprise(mmds)[0].argmax())
-    return PermutationOutcome(
-        evidence.pvalue(over_ladder(sums, design, own, mmds)), best, mmds[:, best]
-    )
+    statistic, null, witness = float(mmds[0, best]), mmds[1:, best], witnesses[best]
+    return MMDResult(statistic, pvalue, pvalue <= alpha, alpha, witness.kernel, null, witness)
 
 
 def from_landmarks(near: Floats, roots: Iterable[Floats], sizes: Ints) -> Floats:

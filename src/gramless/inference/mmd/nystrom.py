@@ -61,9 +61,9 @@ def test(
     between = Gram(family.express(landmarks), each, backend=backend).entries()
     roots = map(nystrom_root, between)
     sums = from_landmarks(np.concatenate(near, axis=1)[:, filled], roots, np.diff(design.edges))
-    found = permutation_test(sums, design, own=0)
     second_side = np.arange(len(head)) >= len(first)
-    return found.result(alpha, MMDWitness(family.kernels[found.best], head, second_side, backend))
+    witnesses = [MMDWitness(one, head, second_side, backend) for one in family.kernels]
+    return permutation_test(sums, design, alpha, witnesses, own=0)
 
 
 def _sums(family: Candidates, landmarks: Rows, rows: Rows, edges: Ints, backend: str) -> Floats:

@@ -15,6 +15,7 @@ from gramless.common.types import Floats, Ints
 from gramless.common.wording import percent
 from gramless.explain.impact import regression
 from gramless.explain.impact.estimates import BINS, Estimate, MeanSums
+from gramless.explain.impact.metrics import METRICS
 from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
 from gramless.inference.compare.conditional import worst_segment
 from gramless.inference.compare.conditional.worst_segment import LossSegment, ScoredRows
@@ -27,6 +28,8 @@ _FOLDS = 3
 _BOUNDED_FIELDS = "before", "after", "expected"
 _POOR_OVERLAP = 0.05
 """Overlap is poor if the old rows can't stand for this share of the new. It is a round figure."""
+_MOST_UNPREDICTED = 0.1
+"""With more rows newly unpredicted, the metric of the others says too little. It is a judgement."""
 _UNSEEN_SPREADS = 2.0
 """The mean loss of new rows that resemble no old ones is taken to lie within this many
 standard deviations of its extrapolation. It is a judgement, as no data can bound it."""
@@ -91,6 +94,21 @@ class Impact:
         """
         low, high = self.change_interval
         return low <= 0 <= high and (self.after is None or abs(self.change) <= self.usual_change)
+
+    def _verdict(self, limit: float) -> str:
+        """Return "beyond" if the model lost more than the limit and than chance gives, or "within".
+
+        A loss is "unknown" if it is only expected, of rows of a new sort, and may exceed the limit.
+        The verdict is "unpredicted" if many rows lost their predictions.
+        """
+        worse = METRICS[self.metric].worse
+        if worse * self.change > limit and not self.could_be_chance:
+            return "beyond"
+        if self.unpredicted > _MOST_UNPREDICTED:
+            return "unpredicted"
+        unseen = self.after is None and self.overlap_is_poor
+        most = max(worse * end for end in self.change_interval)
+        return "unknown" if unseen and most > limit else "within"
 
 
 def measure(
