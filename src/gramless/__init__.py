@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from gramless.inference.history.api import history as history
     from gramless.inference.mmd.api import mmd as mmd
     from gramless.inference.mmd.api import mmd_test as mmd_test
-    from gramless.inference.mmd.plan import PowerPlan as PowerPlan
     from gramless.inference.mmd.result import LinearMMDResult as LinearMMDResult
     from gramless.inference.mmd.result import MMDResult as MMDResult
+    from gramless.inference.mmd.result import PowerPlan as PowerPlan
     from gramless.inference.mmd.scores import Score as Score
     from gramless.inference.mmd.scores import cmmd as cmmd
     from gramless.inference.mmd.scores import kid as kid

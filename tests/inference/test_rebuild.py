@@ -12,7 +12,7 @@ from support import customers, dated
 
 import gramless as gl
 from gramless.inference.compare import streamed
-from gramless.inference.compare.rebuild import fingerprints, shared
+from gramless.inference.compare.rebuild import shared
 
 ROWS = 6000
 TABLE = dated(40, 150).assign(
@@ -55,7 +55,7 @@ def test_the_rows_left_over_are_the_differences_of_two_multisets(first, second):
 
 @given(st.lists(st.text(max_size=5), min_size=2, max_size=30))
 def test_strings_have_equal_hashes_only_if_they_are_equal(texts):
-    hashes = fingerprints._of_strings(pa.array(["x", *texts], pa.large_string())[1:]).tolist()
+    hashes = shared._of_strings(pa.array(["x", *texts], pa.large_string())[1:]).tolist()
     assert len(set(zip(texts, hashes, strict=True))) == len(set(texts)) == len(set(hashes))
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import optimize, stats
 
-from gramless.linalg import ridge
+from gramless.linalg import linear_model
 
 
 def problem():
@@ -14,7 +14,7 @@ def problem():
 def test_the_posterior_is_the_ridge_solution_without_the_pinned_features():
     x, y, _ = problem()
     variances = np.r_[np.geomspace(0.01, 10, 11), 1e-12]
-    found = ridge.RidgePosterior.of(x.T @ x, variances)
+    found = linear_model.RidgePosterior.of(x.T @ x, variances)
     expected = np.linalg.solve(x.T @ x + np.diag(1 / variances), x.T @ y)
     assert len(found.active) == 11
     np.testing.assert_allclose(found.coefficients(x.T @ y), expected, atol=1e-8)
@@ -28,5 +28,5 @@ def test_the_learned_prior_maximises_the_dense_marginal_likelihood():
         return -stats.multivariate_normal(cov=covariance).logpdf(y[:, 0])
 
     best = np.exp(optimize.minimize(loss, np.zeros(3)).x[:2]) @ groups
-    _, variances = ridge.learn_prior(x.T @ x, x.T @ y, 120, groups, np.ones(2), 30)
+    _, variances = linear_model.learn_prior(x.T @ x, x.T @ y, 120, groups, np.ones(2), 30)
     np.testing.assert_allclose(variances, best, rtol=1e-2)

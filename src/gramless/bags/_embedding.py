@@ -1,17 +1,29 @@
-"""The kernel mean embedding of a sample."""
+"""The kernel mean embedding of a sample, and the inner products of those of many bags.
+
+The products are exact, from sums by bins, or else come from explicit features.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gramless.bags._products import ExactProducts
 from gramless.common.errors import InputError
-from gramless.common.types import Floats
+from gramless.common.types import Floats, Ints
+from gramless.engine.gram import Gram
+from gramless.kernels import Kernel
 from gramless.kernels._custom import as_kernel
-from gramless.kernels._rows import Bag, as_rows
+from gramless.kernels._expression import Expr, quantity
+from gramless.kernels._pairs import Dot
+from gramless.kernels._rows import Bag, Rows, aligned, as_rows, stack
 from gramless.linalg import dense
+from gramless.linalg.pivoted import Factor
+
+_MOST_REMEMBERED = 4096
+"""A memory budget: the inner products of this many bags take 134 MB."""
 
 
 class MeanEmbedding:
@@ -107,3 +119,85 @@ class MeanEmbedding:
 
     def __repr__(self) -> str:
         return f"MeanEmbedding(<{len(self._bag.rows):,} rows>, {self.kernel!r})"
+
+
+def pooled(bags: Sequence[Bag]) -> tuple[Rows, Ints]:
+    """Return the rows of all the bags together, and the edges between the bags."""
+    first = bags[0].rows
+    parts = [aligned(first, bag.rows, ("the first bag", "another")) for bag in bags]
+    return stack(parts), np.cumsum([0, *map(len, parts)])
+
+
+@dataclass(frozen=True)
+class ExactProducts:
+    """Computes ⟨μᵢ, μⱼ⟩, the mean of the kernel over the pairs of rows from bags i and j.
+
+    A model asks for the same products many times, so `remember` caches them on the bags.
+    """
+
+    kernel: Kernel
+    balanced: bool = False
+    """Whether a row counts in inverse proportion to the kernel's sum over its own bag."""
+
+    def remember(self, bags: Sequence[Bag]) -> None:
+        if len(bags) <= _MOST_REMEMBERED and self._remembered(bags) is None:
+            expression, edges = self._express(bags)
+            gram = Gram([expression], slice(0, edges[-1]))
+            sums = gram.bin_sums(edges)[0] + np.diag(
+                np.add.reduceat(gram.diagonal()[0], edges[:-1])
+            )
+            table = sums / np.outer(np.diff(edges), np.diff(edges))
+            for place, bag in enumerate(bags):
+                bag.memo[self] = table, place
+
+    def between(self, some: Sequence[Bag], others: Sequence[Bag]) -> Floats:
+        if (found := self._remembered([*some, *others])) is not None:
+            table, places = found
+            return np.asarray(table[np.ix_(places[: len(some)], places[len(some) :])])
+        expression, edges = self._express([*some, *others])
+        down, across = edges[: len(some) + 1], edges[len(some) :]
+        gram = Gram([expression], slice(0, down[-1]), slice(down[-1], edges[-1]))
+        sums = gram.bin_sums(down, across - across[0])[0]
+        return np.asarray(sums / np.outer(np.diff(down), np.diff(across)))
+
+    def squares(self, bags: Sequence[Bag]) -> Floats:
+        """Return each bag's ‖μᵢ‖²."""
+        if new := [bag for bag in bags if self not in bag.memo]:
+            expression, edges = self._express(new)
+            for bag, start, stop in zip(new, edges, edges[1:], strict=False):
+                bag.memo[self] = _mean(expression, slice(start, stop)), 0
+        return np.array([table[k, k] for table, k in (bag.memo[self] for bag in bags)])
+
+    def _express(self, bags: Sequence[Bag]) -> tuple[Expr, Ints]:
+        rows, edges = pooled(bags)
+        expression = self.kernel._express(rows)
+        if not self.balanced:
+            return expression, edges
+        key = "weights", self.kernel
+        for bag, run in zip(bags, map(slice, edges, edges[1:]), strict=True):
+            if key not in bag.memo:
+                own = dense.within(self.kernel, rows.take(run))
+                inverse = 1 / own.product(np.ones(len(bag.rows)))[0]
+                bag.memo[key] = inverse / inverse.mean()
+        weights = np.concatenate([bag.memo[key] for bag in bags])[:, None]
+        return expression * quantity(Dot(weights, weights)), edges
+
+    def _remembered(self, bags: Sequence[Bag]) -> tuple[Floats, Ints] | None:
+        found = [bag.memo.get(self, (None, 0)) for bag in bags]
+        if (first := found[0][0]) is None or any(table is not first for table, _ in found):
+            return None
+        return first, np.array([place for _, place in found])
+
+
+def mean_features(factor: Factor, bags: Sequence[Bag]) -> Floats:
+    """Each bag's mean of the Nyström features, whose dot products approach the exact ones."""
+    if new := [bag for bag in bags if factor not in bag.memo]:
+        rows, edges = pooled(new)
+        for bag, mean in zip(new, factor.sums(rows, edges) / np.diff(edges)[:, None], strict=True):
+            bag.memo[factor] = mean
+    return np.array([bag.memo[factor] for bag in bags])
+
+
+def _mean(kernel: Expr, run: slice) -> Floats:
+    edges = np.array([0, run.stop - run.start])
+    return np.asarray(Gram([kernel], run).bin_sums(edges, edges)[0] / edges[1] ** 2)

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramless.bags._products import ExactProducts, mean_features, pooled
+from gramless.bags._embedding import ExactProducts, mean_features, pooled
 from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit
 
-from gramless.causal import charts, committee, page
+from gramless.causal import committee, page
 from gramless.causal.features import DirectionEvidence
 from gramless.causal.record import ALPHA, CauseEffectRecord, Direction
 from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
@@ -79,7 +79,7 @@ class CauseEffect(CauseEffectRecord, Described):
         """Return a Matplotlib figure of the fit in each direction, with its residuals."""
         from gramless.report import figures
 
-        return figures.grid(charts.fits(self))
+        return figures.grid(page.fitted_charts(self))
 
     def _document(self) -> Document:
         return page.document(self)
@@ -151,8 +151,7 @@ def of_columns(
     table: Table, x: str, y: str, rng: Seed, method: str, confidence: float
 ) -> CauseEffect:
     """Run `cause_effect` on the two columns of a table that `x` and `y` name."""
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
+    checks.one_of("method", method, METHODS)
     if not 0.5 <= checks.share("confidence", confidence) <= _MAX_PROBABILITY:
         raise InputError(
             f"confidence must be from 0.5 to {_MAX_PROBABILITY}, but is {confidence!r}."

@@ -63,9 +63,13 @@ class DirectionEvidence(NamedTuple):
 
 def combined(
     forward: DirectionEvidence, backward: DirectionEvidence, embedding_score: float
-) -> Floats:
-    both = [embedding_score, np.log(len(forward.cause.values))]
-    return np.concatenate([forward.summary(), backward.summary(), both], dtype=np.float32)
+) -> list[Floats]:
+    """Return what the second classifier reads of a pair, and of the same pair turned round."""
+    own, other, rows = forward.summary(), backward.summary(), np.log(len(forward.cause.values))
+    return [
+        np.concatenate([own, other, [embedding_score, rows]], dtype=np.float32),
+        np.concatenate([other, own, [-embedding_score, rows]], dtype=np.float32),
+    ]
 
 
 def _mean_waves(points: Floats, frequencies: Floats) -> Floats:

@@ -55,12 +55,8 @@ class CauseClassifier:
 
     def scores(self, forward: DirectionEvidence, backward: DirectionEvidence) -> dict[str, float]:
         embedding = self.embedding_score(forward.cause, backward.cause)
-        both = (
-            features.combined(forward, backward, embedding),
-            features.combined(backward, forward, -embedding),
-        )
         additive, scaled = (backward.scores - forward.scores).tolist()
-        second = float(odds(self.combination, *both))
+        second = float(odds(self.combination, *features.combined(forward, backward, embedding)))
         return {
             "combined": embedding + _NOISE_MODEL_WEIGHT * (second - embedding),
             "anm": additive,

@@ -1,9 +1,14 @@
-"""Cause and effect as a document."""
+"""Cause and effect as a document, with the fit of each variable on the other."""
 
-from gramless.causal import charts
+from functools import partial
+
+import numpy as np
+
 from gramless.causal.record import CauseEffectRecord
 from gramless.common.wording import name, percent
-from gramless.report.document import Document, Listing, PageOnly, Row, Section
+from gramless.report import marks
+from gramless.report.document import Canvas, Chart, Document, Listing, PageOnly, Row, Section
+from gramless.report.marks import BLUE, INK, ORANGE, label
 
 _CAVEAT = (
     "This is a guess from the shape of the data, supposing that one causes the other. It can't "
@@ -28,7 +33,7 @@ _METHODS = {
 def document(result: CauseEffectRecord) -> Document:
     x, y = map(name, result._names)
     fits = []
-    for (title, chart), own in zip(charts.fits(result), result._evidence, strict=True):
+    for (title, chart), own in zip(fitted_charts(result), result._evidence, strict=True):
         hsic = f"HSIC {own.scaled.hsic:.1f}, or {own.additive.hsic:.1f} with noise of one size"
         fits.append(Row((title, hsic), chart))
     chances = [
@@ -60,3 +65,32 @@ def _verdict(result: CauseEffectRecord) -> str:
     cause, effect = (x, y) if result.direction == "x->y" else (y, x)
     chance = max(result.probability, 1 - result.probability)
     return f"{cause} more likely causes {effect} ({percent(chance)})"
+
+
+def fitted_charts(result: CauseEffectRecord) -> list[tuple[str, Chart]]:
+    """Return a title and a chart for each direction."""
+    x, y = map(name, result._names)
+    found = []
+    for cause, title in enumerate([f"{x} → {y}", f"{y} → {x}"]):
+        draw = partial(_draw, result, cause)
+        found.append((title, Chart(f"The fit and its residuals for {title}", draw, (4.4, 4.6))))
+    return found
+
+
+def _draw(result: CauseEffectRecord, cause: int, target: Canvas) -> None:
+    """Draw the location-scale fit with a band of twice its noise, and its residuals below."""
+    fit, effect = result._evidence[cause].scaled, result._evidence[1 - cause].cause
+    x, y = result._sample[:, cause], result._sample[:, 1 - cause]
+    above, below = target.subplots(2, sharex=True, height_ratios=[3, 2])
+    mean, order = effect.centre + effect.unit * fit.mean, np.argsort(x)
+    noise = abs(effect.unit * fit.noise.unit) * fit.spread
+    marks.scatter(above, x, y, INK)
+    above.plot(x[order], mean[order], color=BLUE)
+    band = (mean + 2 * side * noise for side in (-1, 1))
+    above.fill_between(x[order], *(edge[order] for edge in band), color=BLUE, alpha=0.15, lw=0)
+    marks.scatter(below, x, np.clip((y - mean) / noise, -5, 5), ORANGE)
+    above.set(ylabel=label(result._names[1 - cause]))
+    below.set(xlabel=label(result._names[cause]), ylabel="residual")
+    for axes, which, values in (below, "x", x), (above, "y", y):
+        low, high, _ = marks.extent(values)
+        axes.set(**{f"{which}lim": (low - (high - low) / 20, high + (high - low) / 20)})

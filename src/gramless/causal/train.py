@@ -71,13 +71,8 @@ def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floa
 
 
 def _summaries(model: CauseClassifier, x: Variable, y: Variable) -> list[Floats]:
-    forward = DirectionEvidence.of(x, y)
-    backward = DirectionEvidence.of(y, x)
-    score = model.embedding_score(x, y)
-    return [
-        features.combined(forward, backward, score),
-        features.combined(backward, forward, -score),
-    ]
+    both = DirectionEvidence.of(x, y), DirectionEvidence.of(y, x)
+    return features.combined(*both, model.embedding_score(x, y))
 
 
 def _scores(model: CauseClassifier, x: Variable, y: Variable) -> dict[str, float]:

@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """Write each row's kernel principal components, and plot the first two."""
     from gramless.columns.schema import Roles
-    from gramless.models.components import charts
+    from gramless.models.components import embedding
     from gramless.models.components.embedding import colours, drivers_of, embed
     from gramless.models.components.kernel_pca import KernelPCA
     from gramless.report import sheet
@@ -79,6 +79,6 @@ def command(
     if plot:
         from gramless.report.figures import as_file
 
-        chart = charts.components(scores, shares, colour)
+        chart = embedding.chart_of(scores, shares, colour)
         atomic.write(plot, as_file(chart, plot.suffix[1:].lower(), dpi=130))
     output.notify(f"The plot is in {plot}." if plot else "For a plot, name a file with --plot.")

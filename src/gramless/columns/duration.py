@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from gramless.columns.base import DIRT, Column, Sides, Style, census, is_mostly
+from gramless.columns.date_codes import DAY
 from gramless.columns.raw import RawColumn
 from gramless.columns.time import InSeconds, in_seconds
 from gramless.common import wording
 from gramless.common.types import Floats, Ints
 
-_DAY = 86_400
-"""The number of seconds in a day."""
 _SECONDS_IN = {"hours": 3600, "minutes": 60, "seconds": 1}
 _SECONDS = r"(?P<seconds>\d+(?:\.\d+)?)"
 _FORMS = [
@@ -53,7 +52,7 @@ class Durations(InSeconds):
             return None
         parts = np.array([cell or (np.nan,) * 3 for cell in side.array.to_pylist()], float)
         months, days, nanoseconds = parts.reshape(-1, 3).T  # As in SQL, a month is 30 days.
-        return cls((30 * months + days) * _DAY + nanoseconds / 1e9)
+        return cls((30 * months + days) * DAY + nanoseconds / 1e9)
 
     @classmethod
     def spells(cls, side: RawColumn, places: Ints) -> Sequence[bool]:
@@ -91,5 +90,5 @@ def seconds_of(text: str) -> float:
         sum(size * float(parts.get(name) or 0) for name, size in sizes.items())
         for sizes in ({"years": 360, "months": 30, "days": 1}, _SECONDS_IN)
     )
-    total = days * _DAY + (-clock if parts.get("back") else clock)
+    total = days * DAY + (-clock if parts.get("back") else clock)
     return -total if parts.get("minus") else total

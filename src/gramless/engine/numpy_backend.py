@@ -7,6 +7,12 @@ from gramless.kernels._formula import Formula
 
 
 class NumpyBackend:
+    """Evaluates a formula on blocks of at most a tile's rows and `block_width` columns.
+
+    Any other back end on processors has the same members. `values` gives the block of every
+    output, as (outputs, rows, columns).
+    """
+
     def __init__(self, formula: Formula, tile: int) -> None:
         self.block_width = tile
         self.values = formula.block
@@ -20,6 +26,7 @@ class NumpyBackend:
         upper: bool,
         out: Floats,
     ) -> None:
+        """Add each entry to ``out[:, its row's bin, its column's bin]``; if `upper`, for i < j."""
         block = self.values(rows, columns)
         if upper:
             block = np.triu(block, rows.start - columns.start + 1)

@@ -1,7 +1,7 @@
 """The reductions of a Gram matrix on processors: strips of tiles, on threads or a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from gramless.engine.numpy_backend import NumpyBackend
 from gramless.engine.schedule import Result, in_parallel
 from gramless.engine.spans import bin_of_each, length, moved, runs
 from gramless.kernels._formula import Formula, finite
+
+if TYPE_CHECKING:
+    from gramless.engine.numba_backend import NumbaBackend
 
 TILE = 256
 """The rows in a tile. It is a round figure: a square tile of float64 takes 512 kB."""
@@ -24,26 +27,6 @@ _PAIRS_A_TASK = 2**32
 """The size of a cluster's task: a round figure that trades scheduling costs against balance."""
 _ENTRIES_A_STRIP = 2**17
 """A cache budget for the entries that `summed` holds at once: 1 MB in float64."""
-
-
-class Backend(Protocol):
-    """Evaluates a formula on blocks of at most a tile's rows and `block_width` columns."""
-
-    block_width: int
-
-    def values(self, rows: slice, columns: slice) -> Floats:
-        """The block of every output: (outputs, rows, columns)."""
-
-    def add_bin_sums(
-        self,
-        rows: slice,
-        columns: slice,
-        row_bins: Ints,
-        column_bins: Ints,
-        upper: bool,
-        out: Floats,
-    ) -> None:
-        """Add each entry to ``out[:, its row's bin, its column's bin]``; if `upper`, for i < j."""
 
 
 class Tiled:
@@ -171,7 +154,7 @@ class Tiled:
                 sums[:, first : first + part.shape[1]] += part
             return sums + sums.transpose(0, 2, 1) if upper else sums
 
-    def _new_backend(self) -> Backend:
+    def _new_backend(self) -> "NumpyBackend | NumbaBackend":
         small = self.shape[0] * self.shape[1] <= _NOT_WORTH_COMPILING
         if self._backend_name == "numpy" or (small and self._backend_name != "numba"):
             return NumpyBackend(self._formula, self._tile)

@@ -21,7 +21,7 @@ from gramless.models.processes.posterior import Posterior
 from gramless.models.processes.varying_noise import VaryingNoise
 from gramless.models.processes.warping import Warp
 from gramless.models.ridge import primal
-from gramless.models.ridge.functions import Monomials, Waves
+from gramless.models.ridge.primal import Monomials, Waves
 from gramless.models.solvers import SOLVERS, Expansion
 
 VERSION = 2

@@ -14,12 +14,12 @@ from gramless.common.errors import InputError
 from gramless.common.wording import listed
 from gramless.sources import arrow, grids
 from gramless.sources.dialect import LONGEST_LINE, BadRecord, Dialect
+from gramless.sources.grids import without_totals
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
 from gramless.sources.parse_numbers import are_numbers
 from gramless.sources.partitions import Partition
 from gramless.sources.table import Table
-from gramless.sources.totals import without_totals
 
 _CHARACTERS_A_BATCH = 2**22
 """This much text is parsed at once. It is a round figure that trades memory against overhead."""

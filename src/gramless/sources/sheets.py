@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 from gramless.common.errors import InputError, import_extra
 from gramless.common.wording import listed
 from gramless.sources import grids, memory, names
+from gramless.sources.grids import without_totals
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
 from gramless.sources.table import Table
-from gramless.sources.totals import without_totals
 
 _MOST_CELLS_OF_A_COVER = 100
 """A sheet with this many cells is never passed over as a cover. It is set by judgement."""

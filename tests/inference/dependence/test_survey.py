@@ -11,7 +11,7 @@ from scipy import signal, stats
 from support import assert_levels, customers, shared
 
 import gramless as gl
-from gramless.inference.dependence import discovery
+from gramless.inference.dependence import statistic
 from gramless.inference.dependence.statistic import Exceedances
 
 
@@ -107,7 +107,7 @@ def test_pvalues_that_are_refined_stay_uniform():
                 int((hits <= most).sum()), int(hits[-1]) if stopped else most, stopped
             )
 
-    found = discovery.pvalues(Known, 4000, 0.001, np.random.default_rng(1))
+    found = statistic.pvalues_of_many(Known, 4000, 0.001, np.random.default_rng(1))
     for level in 1e-3, 3e-4, 1e-4:
         low, high = stats.binom.interval(0.998, 4000, 100 * level)
         assert low <= np.sum(found <= level) <= high

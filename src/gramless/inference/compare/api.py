@@ -11,7 +11,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.explain.impact import scorer
-from gramless.inference.compare import gate, pipeline, problems
+from gramless.inference.compare import assembly, pipeline, problems
 from gramless.inference.compare.assembly import Rules, explained, with_impact
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.settings import Settings
@@ -223,11 +223,11 @@ def compare(
         again = pipeline.run((not by_arrays and sides) or list(found.tables), rest, None, generator)
         return explained(again, rules, generator)
 
-    tolerated = result.pvalue <= alpha and gate.is_tolerated(result, own, without_them)
+    tolerated = result.pvalue <= alpha and assembly.is_tolerated(result, own, without_them)
     result = replace(result, tolerances=own, tolerated=tolerated)
     if model:
         result = with_impact(replace(result, max_loss=max_loss), found.run, model, generator)
-    result = gate.decided(result)
+    result = assembly.decided(result)
     if why:
         result._search.run()
     return result

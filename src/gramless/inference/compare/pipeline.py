@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gramless.common.errors import InputError
+from gramless.common.wording import listed
 from gramless.engine.schedule import serial_blas
-from gramless.inference.compare import in_memory, independence, streamed
+from gramless.inference.compare import in_memory, streamed
 from gramless.inference.compare.in_memory import ComparisonRun
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import match
@@ -16,10 +17,14 @@ from gramless.inference.compare.rebuild import streamed as streamed_match
 from gramless.inference.compare.rebuild.match import Match
 from gramless.inference.compare.settings import Settings
 from gramless.inference.compare.whole_table import WholeTable
-from gramless.resampling import units
+from gramless.resampling import identifiers, sorting, units
 from gramless.sources import entrance
 from gramless.sources.partitions import Dataset, measure_each
 from gramless.sources.table import Table
+
+_ROWS_FOR_IDENTIFIERS = 2**14
+"""Identifiers are looked for among this many rows of each table. Of a million rows in groups of
+ten, some two thousand of them have a fellow."""
 
 
 class FinishedTest(NamedTuple):
@@ -89,7 +94,7 @@ def _test(
 ) -> ComparisonRun:
     pooled, large, sample = read
     heads = [side.head() for side in large if settings.ordered is None]
-    pooled, settings, notices = independence.settled(pooled, settings, heads)
+    pooled, settings, notices = _with_sampling(pooled, settings, heads)
     if sample is None:
         found = in_memory.test(pooled, settings, rng, whole)
     else:
@@ -115,3 +120,44 @@ def _with_groups(tables: list[Table], groups: Any) -> list[Table]:
             "groups must be one column's name, or a pair of arrays: one for each table."
         )
     return [units.with_groups(t, own, len(t)) for t, own in zip(tables, groups, strict=True)]
+
+
+def _with_sampling(
+    pooled: Pooled, settings: Settings, heads: Sequence[Table]
+) -> tuple[Pooled, Settings, list[str]]:
+    """Look for groups, and then for order, where the user hasn't said how rows were sampled.
+
+    If `pooled` is a sample, `heads` are the first rows. What is found gets a notice.
+    """
+    plain = replace(settings, ordered=bool(settings.ordered))
+    if settings.ordered is not None or settings.roles.groups is not None:
+        return pooled, plain, []
+    if found := _identifiers(pooled, settings):
+        notices = [units.groups_notice(found[0], "each table has many of its own")]
+        notices += [f"Set aside as identifiers too: {listed(found[1:])}."] * (len(found) > 1)
+        roles = replace(settings.roles, groups=found[0])
+        return pooled.grouped(found), replace(plain, roles=roles, found_groups=True), notices
+    for rows in [pooled, *([pooled.with_tables(*heads)] if heads else [])]:
+        if names := sorting.following_in_two(rows.tables, rows.sides, not settings.of_groups):
+            notice = units.order_notice(list(dict.fromkeys(pooled.owners[n] for n in names)))
+            return pooled, replace(plain, ordered=True), [notice]
+    return pooled, plain, []
+
+
+def _identifiers(pooled: Pooled, settings: Settings) -> list[str]:
+    wanted = {*settings.roles.include, *settings.given, *filter(None, [settings.target])}
+    shared = pooled.tables[0].columns.keys() & pooled.tables[1].columns.keys()
+    names = [name for name in pooled.tables[0].columns if name in shared and name not in wanted]
+    rng = np.random.default_rng(0)
+    rows = [np.sort(rng.permutation(size)[:_ROWS_FOR_IDENTIFIERS]) for size in pooled.sizes]
+    tables = [
+        replace(table.take(own), sampled_from=table.total)
+        for table, own in zip(pooled.tables, rows, strict=True)
+    ]
+    both = np.r_[rows[0], pooled.sizes[0] + rows[1]]
+    compared = {
+        n: c.take(both) for n, c in pooled.columns.items() if n not in pooled.schema.set_aside
+    }
+    found = [one.name for one in identifiers.of_two(tables, compared, names)]
+    # With nothing else to compare, new values are the change.
+    return found if compared.keys() - {*found, *settings.given} else []

@@ -8,8 +8,7 @@ from gramless.inference.compare.conditional.impact import Impact
 from gramless.inference.compare.conditional.roots import RootSearch, Why
 from gramless.inference.compare.describing.changes import ColumnChange, PairChange
 from gramless.inference.compare.describing.effect import Effect
-from gramless.inference.compare.describing.explanation import Explanation
-from gramless.inference.compare.describing.segment import Segment
+from gramless.inference.compare.describing.explanation import Explanation, Segment
 from gramless.inference.compare.problems import Problem
 from gramless.inference.compare.rebuild.edits import Edit
 from gramless.inference.compare.rebuild.match import Overlap

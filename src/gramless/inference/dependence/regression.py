@@ -25,7 +25,7 @@ from gramless.inference.dependence import bases
 from gramless.inference.dependence.bases import normal_scores, standardised
 from gramless.kernels import Matern
 from gramless.kernels._rows import Rows
-from gramless.linalg import ridge
+from gramless.linalg import linear_model
 from gramless.linalg.pivoted import Factor
 
 MAX_COLUMNS = 100
@@ -192,10 +192,10 @@ class _TunedRidge:
         gram, moments = features.T @ features, features.T @ (some / np.maximum(some.std(0), 1e-12))
         even = np.full(len(basis.groups), 1 / len(basis.groups))
         start, steps = (even, _STEPS) if shares is None else (shares, _WARM_STEPS)
-        shares, variances = ridge.learn_prior(
+        shares, variances = linear_model.learn_prior(
             gram, moments, len(rows), basis.groups, start, step_factor * steps
         )
-        coefficients = ridge.RidgePosterior.of(gram, variances).coefficients(moments)
+        coefficients = linear_model.RidgePosterior.of(gram, variances).coefficients(moments)
         return cls(basis, shares, variances, coefficients, means, (rows, features, gram))
 
     def refitted(self, targets: Floats) -> tuple[Floats, Floats]:
@@ -209,7 +209,7 @@ class _TunedRidge:
         for rows, features in self._parts(n):
             gram = gram + (self.seen[2] if n == len(self.seen[0]) else features.T @ features)
             moments, sums = moments + features.T @ targets[rows], sums + features.sum(axis=0)
-        posterior = ridge.RidgePosterior.of(
+        posterior = linear_model.RidgePosterior.of(
             gram - np.outer(sums, sums / n), _UNDERSMOOTH * self.variances
         )
         active, root = posterior.active, posterior.root

@@ -1,12 +1,17 @@
-"""From covariances between features to one statistic, and to its p-value."""
+"""From covariances between features to one statistic, and to its p-value.
 
-from collections.abc import Iterator
+Among many tests, each p-value is only as fine as the control of false discoveries needs.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from gramless.common.types import Floats
-from gramless.engine.schedule import stop_if_cancelled
+from gramless.common.types import Floats, Ints
+from gramless.engine.schedule import in_parallel, stop_if_cancelled
 from gramless.inference.dependence.replicates import Replicates
 from gramless.resampling import evidence
 
@@ -18,6 +23,15 @@ _TIE = 1e-3
 """Statistics closer than this are tied, so that rounding can't part them. It is a round figure, far
 above single precision's error. Ties only raise a p-value.
 """
+
+_FIRST_REPLICATES = 999
+"""The replicates in every test's first round, as many as a single test draws by default."""
+_ENOUGH_EXTREMES = 20
+"""A test stops once this many replicates are as extreme. It is a round figure, which leaves the
+p-value with a relative error of about 1/√20.
+"""
+_RESOLUTION = 5
+"""Adjusted p-values are resolved down to alpha over this. It is a round figure that costs draws."""
 
 
 class Exceedances(NamedTuple):
@@ -98,3 +112,50 @@ class DependenceStatistic:
 
 def _scaled(weights: Floats) -> Floats:
     return np.asarray(weights / (weights.sum(axis=1, keepdims=True) + 1e-300), np.float32)
+
+
+def pvalues_of_many(
+    statistic: Callable[[int], DependenceStatistic],
+    tests: int,
+    alpha: float,
+    rng: np.random.Generator,
+) -> Floats:
+    """Return a p-value for each of the tests, drawing more replicates only where they matter.
+
+    `statistic(k)` builds the statistic of test k. They are too large to keep, so it must build the
+    same one each time.
+
+    A test that none of its first replicates matched goes on until one does, at draw t. Then 1/t is
+    an exact p-value, and until then it is bounded. So the drawing can end as soon as the bounds
+    pass the correction (Fischer, Barry and Ramdas, 2024). That takes some 100 replicates for each
+    of the tests, however few of them are left.
+    """
+    seed = int(rng.integers(2**63))
+
+    def count(test: int, drawn: int, most: int, enough: int) -> Exceedances:
+        stream = np.random.default_rng([seed, test, drawn])
+        return statistic(test).count(most - drawn, enough, stream)
+
+    first = list(
+        in_parallel(
+            partial(count, drawn=0, most=_FIRST_REPLICATES, enough=_ENOUGH_EXTREMES), range(tests)
+        )
+    )
+    found, drawn = np.array([counted.pvalue for counted in first]), _FIRST_REPLICATES
+    unmatched = [test for test, counted in enumerate(first) if not counted.as_extreme]
+    while unmatched and drawn < (needed := ceil(_RESOLUTION * tests / alpha / len(unmatched))):
+        most = max(needed, 2 * drawn)
+        more = list(in_parallel(partial(count, drawn=drawn, most=most, enough=1), unmatched))
+        found[unmatched] = [1 / (drawn + counted.drawn + (not counted.stopped)) for counted in more]
+        unmatched = [test for test, c in zip(unmatched, more, strict=True) if not c.stopped]
+        drawn = most
+    return found
+
+
+def adjusted(pvalues: Floats) -> Floats:
+    """Return the least false discovery rate that rejects each test (Benjamini and Hochberg)."""
+    order: Ints = np.argsort(pvalues, kind="stable")
+    scaled = pvalues[order] * len(order) / np.arange(1, len(order) + 1)
+    result = np.empty(len(order))
+    result[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return result

@@ -18,7 +18,7 @@ from gramless.common.types import Ints, Seed
 from gramless.common.wording import listed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
-from gramless.inference.dependence import discovery, independence, setting, variables
+from gramless.inference.dependence import independence, setting, statistic, variables
 from gramless.inference.dependence.independence import IndependenceResult
 from gramless.inference.dependence.pairs import PreparedPairs
 from gramless.inference.dependence.record import ColumnPair
@@ -26,11 +26,11 @@ from gramless.inference.dependence.setting import Setting
 from gramless.inference.dependence.survey_result import Dependence
 from gramless.resampling import identifiers, units
 from gramless.sources import entrance
+from gramless.sources.grids import without_totals
 from gramless.sources.memory import from_memory
 from gramless.sources.names import as_spelt, plain_names, require
 from gramless.sources.options import ReadOptions, spell_out_reading
 from gramless.sources.table import Table
-from gramless.sources.totals import without_totals
 
 MAX_PAIRS = 50_000
 LEAST_ALPHA = 1e-3
@@ -165,13 +165,13 @@ def dependence(
         z = {name: read[name] for name in given}
         where = Setting(sides, z, labels, bool(ordered), generator, backend)
         pairs = PreparedPairs(tested, named, where, generator)
-        pvalues = discovery.pvalues(pairs.statistic, len(named), alpha, generator)
+        pvalues = statistic.pvalues_of_many(pairs.statistic, len(named), alpha, generator)
         sizes = list(in_parallel(pairs.size, named))
         together = _together(pairs, target, alpha, generator) if joint else None
     found = [
         ColumnPair(x, y, *size, p, q, q <= alpha)
         for (x, y), size, p, q in zip(
-            named, sizes, pvalues.tolist(), discovery.adjusted(pvalues).tolist(), strict=True
+            named, sizes, pvalues.tolist(), statistic.adjusted(pvalues).tolist(), strict=True
         )
     ]
     return Dependence(

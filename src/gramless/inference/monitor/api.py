@@ -19,9 +19,8 @@ from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.features import hashing
 from gramless.inference.monitor import alarm, reading, state, wealth
-from gramless.inference.monitor.alarm import Alarm
+from gramless.inference.monitor.alarm import Alarm, Diagnosis
 from gramless.inference.monitor.bets import Bets
-from gramless.inference.monitor.diagnosis import Diagnosis
 from gramless.inference.monitor.margins import Margins
 from gramless.inference.monitor.relations import RelationEncoder
 from gramless.inference.monitor.watched import FORMS

@@ -14,9 +14,8 @@ from gramless.explain.fault import Finding
 from gramless.features.profile import Profile
 from gramless.features.sketches import DistinctSample, Histogram
 from gramless.inference.monitor import watched
-from gramless.inference.monitor.alarm import Alarm
+from gramless.inference.monitor.alarm import Alarm, Diagnosis
 from gramless.inference.monitor.bets import Bets
-from gramless.inference.monitor.diagnosis import Diagnosis
 from gramless.inference.monitor.margins import KNOTS, Margins
 from gramless.inference.monitor.relations import RelationEncoder
 from gramless.inference.monitor.wealth import Wealth

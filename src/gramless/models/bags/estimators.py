@@ -10,8 +10,8 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from gramless.bags import BagGaussian
+from gramless.bags._embedding import pooled
 from gramless.bags._kernels import BalancedGaussian
-from gramless.bags._products import pooled
 from gramless.common.types import Floats, Seed
 from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
 from gramless.kernels._rows import Rows

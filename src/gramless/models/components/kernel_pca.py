@@ -1,22 +1,27 @@
-"""Principal components in a kernel's feature space (Schölkopf, Smola and Müller, 1998)."""
+"""Principal components in a kernel's feature space (Schölkopf, Smola and Müller, 1998).
+
+The way from components back to rows is learnt by regression (Bakir, Weston and Schölkopf, 2003).
+"""
 
 from __future__ import annotations
 
 import warnings
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import linalg
 
 from gramless.common import checks
+from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
 from gramless.engine.gram import Gram
-from gramless.kernels import Gaussian, Kernel
+from gramless.kernels import Gaussian, Kernel, Linear, Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense, eigen
 from gramless.models.components.pca import Components
-from gramless.models.components.preimage import Decoder
-from gramless.models.scaling import Scaling, default_kernel
+from gramless.models.ridge.estimator import KernelRidge
+from gramless.models.scaling import Scaling, beside_documents, default_kernel, documents
 from gramless.models.solvers import Expansion
 
 _MOST_DENSE_ROWS = 1000
@@ -30,6 +35,35 @@ _SPARE_VECTORS = 13
 fewer passes, but make each one dearer."""
 _ROUNDING = 1e-13
 """An eigenvalue below this share of the trace is taken for float64's rounding error."""
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """Maps components to rows, by a linear regression and a kernel ridge on what that leaves.
+
+    The linear part alone is exact for the linear kernel.
+    """
+
+    parts: list[KernelRidge]
+    MOST_ROWS: ClassVar[int] = 4000
+    """The rows to learn from: a round figure that keeps the regression's matrix to 128 MB."""
+
+    @classmethod
+    def fit(cls, kernel: Kernel, rows: Rows, scores: Floats) -> Decoder:
+        if documents(rows):
+            if not (names := beside_documents(rows)):
+                raise InputError("Documents can't be rebuilt from their components.")
+            rows = rows.select(names)
+        dense.require_room(64 * len(rows), rows.width, "Pre-images", "Use fewer columns.")
+        values = rows.values if isinstance(rows.values, np.ndarray) else rows.values.toarray()
+        line = KernelRidge(Linear(), penalty=0, solver="primal").fit(scores, values)
+        if isinstance(kernel, Linear):
+            return cls([line])
+        rest = values - line.predict(scores)
+        return cls([line, KernelRidge(Matern(nu=1.5), normalize=False).fit(scores, rest)])
+
+    def __call__(self, scores: Floats) -> Floats:
+        return np.asarray(sum(part.predict(scores) for part in self.parts))
 
 
 class KernelPCA(Components):

@@ -1,12 +1,16 @@
-"""Gaussian process classification."""
+"""Gaussian process classification, by the posterior mode under a logistic likelihood.
+
+Each step of Newton's method is a regression with a noise for each row, so any solver serves
+(Williams and Barber, 1998).
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,13 +20,14 @@ from gramless.common.progress import Progress
 from gramless.common.types import Floats, Ints, Seed
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
+from gramless.linalg import dense
 from gramless.models import blocks, classes, inputs, solvers
 from gramless.models.base import Estimator
 from gramless.models.design import extent
-from gramless.models.processes import laplace, learning, special_values, terms
+from gramless.models.processes import learning, terms
 from gramless.models.relevance import relevance
 from gramless.models.scaling import Scaling, default_kernel
-from gramless.models.solvers import Expansion
+from gramless.models.solvers import Expansion, KernelSystem
 
 _MOST_DENSE_ROWS = 4000
 """The most rows for which "auto" takes Cholesky. It is half that of a regression, as each class
@@ -31,6 +36,11 @@ _VARIANCES = [4.0**power for power in range(-1, 7)]
 """The prior variances of the log odds that are tried in turn: a coarse geometric grid."""
 _HELD_OUT = 4000
 """The most rows that an iterative solver holds out to calibrate. It is a round figure."""
+
+_LEAST_CURVATURE = 1e-3
+"""A floor on p (1 − p), which shortens the wildest steps and leaves the mode where it is."""
+_MOST_STEPS = 25
+"""A round figure that bounds the time, far above the usual number of steps."""
 
 
 class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -184,7 +194,7 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
         targets, shape = (signs - signs.mean(axis=0)) / (signs.std(axis=0).mean() or 1), given
         if given is None:
             plain = default_kernel(shuffled, learning.FIRST_SHAPE)
-            rich = special_values.with_terms(plain, shuffled, targets)
+            rich = terms.with_special_values(plain, shuffled, targets)
             shape = None if rich is plain else rich
         search = learning.HyperparameterSearch(shape, None, scaling, targets, False, given is None)
         self.kernel_, start = self._sized(search.on_blocks(), shuffled, codes[order])
@@ -231,7 +241,7 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
         tolerance, found = 1e-2 if self.optimize else 1e-6, []
         with Progress(inside.shape[1], whole=inside.shape[1] > 1) as progress:
             for own in zip(inside.T, self._offsets, starts.T, strict=True):
-                found.append(laplace.mode(kernel, rows, *own, solver, held_out, tolerance))
+                found.append(_mode(kernel, rows, *own, solver, held_out, tolerance))
                 progress.advance(1)
         weights = np.hstack([one.function.weights for one in found])
         left_out = _outputs(np.column_stack([one.left_out for one in found]))
@@ -242,3 +252,45 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
 def _outputs(log_odds: Floats) -> Floats:
     """Return outputs whose softmax is each class's own probability, scaled to sum to 1."""
     return log_odds / 2 if log_odds.shape[1] == 1 else np.asarray(-np.logaddexp(0, -log_odds))
+
+
+class Mode(NamedTuple):
+    function: Expansion
+    """The log odds, less the `offset` that they have far from all rows."""
+    left_out: Floats
+    """The log odds of the last rows, each as predicted without it (Vehtari et al., 2016)."""
+    converged: bool
+
+
+def _mode(
+    kernel: Kernel,
+    rows: Rows,
+    inside: Floats,
+    offset: float,
+    start: Floats,
+    solver: str,
+    held_out: int,
+    tolerance: float,
+) -> Mode:
+    """Find the mode for labels of 1 and 0, from the log odds `start`.
+
+    It stops once a step moves the probabilities by a root mean square of `tolerance`.
+    """
+    odds, settled = start, False
+    for _ in range(_MOST_STEPS):
+        chances = expit(odds)
+        noise = 1 / np.maximum(chances * (1 - chances), _LEAST_CURVATURE)
+        working = (odds - offset + noise * (inside - chances))[:, None]
+        solved = solvers.SOLVERS[solver](KernelSystem(kernel, rows, working, noise, held_out))
+        exact = solver == "cholesky"
+        fitted = working - noise[:, None] * solved.mean.weights if exact else solved.mean(rows)
+        # Where Newton's method overshoots, a row that was sure would swing to and fro.
+        step = offset + fitted[:, 0] - odds
+        if settled := bool(np.sqrt(np.mean((expit(odds + step) - chances) ** 2)) < tolerance):
+            break
+        odds = odds + step.clip(-4, 4)
+    errors = solved.held_out_errors
+    if exact and solved.lower is not None:
+        errors = dense.left_out(solved.lower, dense.forward(solved.lower, working))
+    left_out = offset + (working[len(rows) - len(errors) :] - errors)[:, 0]
+    return Mode(solved.mean, left_out, settled and solved.converged)

@@ -22,7 +22,7 @@ from gramless.models.processes.likelihood import (
     SearchPoint,
     maximise_likelihood,
 )
-from gramless.models.processes.uncertainty import ExactUncertainty
+from gramless.models.processes.posterior import ExactUncertainty
 from gramless.models.scaling import Scaling, default_kernel, groups
 from gramless.models.solvers import MOST_EXACT_ROWS, KernelSystem, cholesky
 

@@ -17,8 +17,8 @@ from gramless.kernels._stationary import Stationary
 from gramless.linalg import dense
 from gramless.models.ridge import leave_one_out, primal, tuning
 from gramless.models.ridge.estimator import Ridge
-from gramless.models.ridge.functions import Monomials, Waves
 from gramless.models.ridge.leave_one_out import TuningSample
+from gramless.models.ridge.primal import Monomials, Waves
 from gramless.models.scaling import Scaling, stretched
 
 _SIZES = {"polynomial": range(1, 11), "fourier": (1, 2, 4, 8, 16, 32), "random_fourier": (256,)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
+from sklearn.preprocessing import PolynomialFeatures
 
 from gramless.common.types import Floats
 from gramless.kernels import Kernel
@@ -112,3 +113,26 @@ class Decomposition:
         fits = np.tensordot(scores, self._moments[:, :, None] * inverse[:, None], 1)
         leverages = some.weights[:, None] * (scores**2 @ inverse) + some.shares[:, None]
         return leave_one_out.best(some.errors(some.targets[:, :, None] - fits, leverages), grid)
+
+
+@dataclass(frozen=True)
+class Monomials:
+    """All the products of up to `degree` columns."""
+
+    degree: int
+
+    def __call__(self, points: Floats) -> Floats:
+        return np.asarray(PolynomialFeatures(self.degree, include_bias=False).fit_transform(points))
+
+
+@dataclass(frozen=True, eq=False)
+class Waves:
+    """Fourier features: the cosine and sine of each frequency's angle, times `height`."""
+
+    frequencies: Floats
+    """The angular frequencies, with shape (columns, waves)."""
+    height: float
+
+    def __call__(self, points: Floats) -> Floats:
+        angles = points @ self.frequencies
+        return np.asarray(self.height * np.hstack([np.cos(angles), np.sin(angles)]))

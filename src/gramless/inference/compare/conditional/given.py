@@ -1,18 +1,44 @@
-"""The permutations of a comparison in which some columns are given."""
+"""The permutations of a comparison in which some columns are given.
+
+Rows only change places within strata, which are sets of rows that are the same, or nearly so, in
+those columns.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from gramless.columns import repeats
+from gramless.columns.base import Encoded
 from gramless.common.errors import InputError
-from gramless.common.types import Ints
+from gramless.common.types import Bools, Floats, Ints
 from gramless.common.wording import listed
-from gramless.inference.compare.conditional import strata
+from gramless.explain.impact.regression import log_density_ratio
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import matching, two_samples
 from gramless.resampling.two_samples import Sampling
+
+_ENOUGH_EXACT_MATCHES = 0.8
+"""Exact strata are used if this share of the smaller table has counterparts in them. The power
+that is lost is then about what approximate strata cost."""
+_ROWS_OF_THE_SMALLER = 4
+"""A stratum is split while each half can expect this many rows of the smaller table. With 8 rows
+in all, it keeps 7/8 of their information."""
+_MOST_STRATA = 4096
+"""So many strata leave an imbalance that no table in memory can show."""
+_WEIGHT_OF_THE_RATIO = 8.0
+"""The log density ratio counts this many times a column, as imbalance in it is what biases the
+test. It is a judgement, and `benchmarks/given.py` measures the level that it gives."""
+
+
+class Strata(NamedTuple):
+    codes: Ints
+    """The stratum of each row, or −1 for a row that is unlike any of the other table."""
+    exact: bool
+    """Whether the rows of each stratum are equal in the given columns."""
 
 
 @dataclass(frozen=True)
@@ -33,18 +59,18 @@ class Given:
     """The rows of each table that have no counterpart in the other, and so weren't compared."""
 
 
-def stratified(pooled: Pooled, given: Sequence[str], rng: np.random.Generator) -> strata.Strata:
+def stratified(pooled: Pooled, given: Sequence[str], rng: np.random.Generator) -> Strata:
     columns = [
         c.encoded(name) for name, c in pooled.columns.items() if pooled.owners[name] in given
     ]
     columns = [column for column in columns if column.encoder.varies]
     if not columns:
-        return strata.Strata(np.zeros(len(pooled.second), int), True)
-    return strata.of(sorted(columns, key=lambda column: column.name), pooled.second, rng)
+        return Strata(np.zeros(len(pooled.second), int), True)
+    return _strata(sorted(columns, key=lambda column: column.name), pooled.second, rng)
 
 
 def plan(
-    pooled: Pooled, settings: Settings, rng: np.random.Generator, found: strata.Strata | None = None
+    pooled: Pooled, settings: Settings, rng: np.random.Generator, found: Strata | None = None
 ) -> tuple[Sampling, Ints, Given]:
     """Return the permutations, rows of both tables with the same mix, and how they were matched."""
     second, count = pooled.second, settings.permutations
@@ -74,3 +100,73 @@ def plan(
     units = np.zeros(len(second), int)
     units[rows] = own
     return Sampling(replace(design, order=rows[design.order]), units, notices), rows, account
+
+
+def _strata(given: Sequence[Encoded], second: Bools, rng: np.random.Generator) -> Strata:
+    """Stratify by the values themselves if they repeat enough, and otherwise by nearness."""
+    identities = (column.column.identities() for column in given)
+    exact_strata = np.unique(repeats.row_codes(identities), return_inverse=True)[1]
+    rows = np.flatnonzero(np.all([in_both(column, second) for column in given], axis=0))
+    sides = np.bincount(second[rows], minlength=2)
+    matched = np.bincount(second[matching.have_counterparts(exact_strata, second)], minlength=2)
+    if (matched >= _ENOUGH_EXACT_MATCHES * sides)[
+        sides.argmin()
+    ] and matched.max() >= sides.max() / 10:
+        return Strata(exact_strata, True)
+    codes = np.full(len(second), -1)
+    if sides.min() > 1:
+        points = _points(given, rows, second[rows], rng)
+        least = max(_ROWS_OF_THE_SMALLER * len(rows) // sides.min(), len(rows) // _MOST_STRATA)
+        codes[rows] = _kd_tree_leaves(points, int(least))
+    return Strata(codes, False)
+
+
+def in_both(column: Encoded, second: Bools) -> Bools:
+    """Return which rows have a category that both tables have, or a number in both their ranges."""
+    values, sides = column.column.scalars, (~second, second)
+    if values is None:
+        labels = column.cells if column.column.form == "label" else column.cells > 0
+        return matching.have_counterparts(labels.astype(int), second)
+    missing = np.isnan(values)
+    low = max(values[side & ~missing].min(initial=np.inf) for side in sides)
+    high = min(values[side & ~missing].max(initial=-np.inf) for side in sides)
+    both_miss = all(missing[side].any() for side in sides)
+    return np.where(missing, both_miss, (values >= low) & (values <= high))
+
+
+def _points(
+    given: Sequence[Encoded], rows: Ints, second: Bools, rng: np.random.Generator
+) -> Floats:
+    if len(given) == 1 and (values := given[0].column.scalars) is not None:
+        ranks = np.unique(values[rows], return_inverse=True)[1]  # Missing values come last.
+        return np.where(np.isnan(values[rows]), 1e9, ranks)[:, None]
+    ratio = log_density_ratio(given, rows, second, rng)
+    return np.column_stack(
+        [_WEIGHT_OF_THE_RATIO * ratio, *(column.features(rows) for column in given)]
+    )
+
+
+def _kd_tree_leaves(points: Floats, least: int) -> Ints:
+    """Number the leaves of a k-d tree. A leaf of under twice `least` rows isn't split."""
+    codes, waiting, count = np.empty(len(points), int), [np.arange(len(points))], 0
+    while waiting:
+        rows = waiting.pop()
+        if (upper := _upper_half(points[rows], least)) is not None:
+            waiting += [rows[upper], rows[~upper]]
+        else:
+            codes[rows], count = count, count + 1
+    return codes
+
+
+def _upper_half(points: Floats, least: int) -> Bools | None:
+    """Split the widest coordinate that can be split near its median, with ties on one side."""
+    if len(points) < 2 * least:
+        return None
+    spreads = points.std(axis=0)
+    for axis in np.argsort(-spreads, kind="stable")[: np.count_nonzero(spreads)]:
+        values = points[:, axis]
+        middle = np.partition(values, len(values) // 2)[len(values) // 2]
+        upper = min(values >= middle, values > middle, key=lambda own: abs(own.mean() - 0.5))
+        if 0 < upper.sum() < len(values):
+            return np.asarray(upper)
+    return None

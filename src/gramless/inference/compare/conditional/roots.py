@@ -18,7 +18,7 @@ from gramless.engine.schedule import serial_blas
 from gramless.features.panels import panels_of
 from gramless.inference.compare import in_memory
 from gramless.inference.compare.conditional import clues, given
-from gramless.inference.compare.conditional.strata import Strata, in_both
+from gramless.inference.compare.conditional.given import Strata, in_both
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import evidence, matching

@@ -12,8 +12,9 @@ from gramless.columns.clauses import CLAUSE_LEVEL, Split
 from gramless.common.cached import cached_property
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.schedule import serial_blas
+from gramless.explain.rules import RuleSearch
 from gramless.features.panels import Panel
-from gramless.inference.compare.describing import copies, effect, segment
+from gramless.inference.compare.describing import copies, effect
 from gramless.inference.compare.describing.witness import Discriminant
 from gramless.inference.compare.families.base import Link
 from gramless.inference.compare.pooling import Pooled
@@ -26,6 +27,15 @@ trade time against a sharper witness and narrower intervals.
 """
 _MOST_COLUMNS_IN_A_RULE = 16
 """The columns searched for a segment's rule. It is a round figure, as the cost is quadratic."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A rule, and the share of each sample's rows that it holds for."""
+
+    rule: str
+    before: float
+    after: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,16 +137,25 @@ class Explanation:
         return self._measured(self.witness, self.columns, self.held_out, self.held_out_scores)
 
     @cached_property
-    def segment(self) -> segment.Segment | None:
+    def segment(self) -> Segment | None:
+        """The best rule on the training rows, or None unless the held-out rows confirm it."""
         if len(np.unique(self.second[self.held_out])) < 2:
             return None
         places = list(dict.fromkeys([*self.witness.places, *range(len(self.columns))]))
-        training, held_out = (
-            (self._take(r), self.second[r]) for r in (self.training, self.held_out)
-        )
+        training, second = self._take(self.training), self.second[self.training]
         with serial_blas():
-            everything = self.columns, self.second
-            return segment.find(places[:_MOST_COLUMNS_IN_A_RULE], training, held_out, everything)
+            search = RuleSearch(training, places[:_MOST_COLUMNS_IN_A_RULE], second.astype(float))
+            rule = search.between(second)
+        if rule is None:
+            return None
+        inside = rule.holds(self.columns)
+        trained, judged = (
+            _excess(inside[rows], self.second[rows]) for rows in (self.training, self.held_out)
+        )
+        if judged * np.sign(trained) < 2:
+            return None
+        shares = (float(inside[side].mean()) for side in (~self.second, self.second))
+        return Segment(rule.text, *shares)
 
     @cached_property
     def copies(self) -> copies.Copies:
@@ -206,3 +225,9 @@ class Explanation:
 
     def _take(self, rows: Ints) -> list[Encoded]:
         return [column.take(rows) for column in self.columns]
+
+
+def _excess(inside: Bools, second: Bools) -> float:
+    """Return the z-score of how much more of the second sample's rows are `inside`."""
+    spread = inside.std() / second.std() / np.sqrt(len(second))
+    return float((inside[second].mean() - inside[~second].mean()) / (spread or np.inf))

@@ -23,8 +23,7 @@ from gramless.inference.compare import problems
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import edits, pairing, shared
 from gramless.inference.compare.rebuild.edits import Edit
-from gramless.inference.compare.rebuild.fingerprints import HashedRows
-from gramless.inference.compare.rebuild.shared import BY_CHANCE, Shared
+from gramless.inference.compare.rebuild.shared import BY_CHANCE, HashedRows, Shared
 from gramless.sources import entrance
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table

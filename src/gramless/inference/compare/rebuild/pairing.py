@@ -8,7 +8,7 @@ import numpy as np
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features.sketches import Hashes, counted
 from gramless.inference.compare.rebuild import edits, shared
-from gramless.inference.compare.rebuild.fingerprints import HashedRows, combined
+from gramless.inference.compare.rebuild.shared import HashedRows, combined
 
 STEADY = 0.9
 """A column is steady if it is the same in this share of the rows that both tables have."""

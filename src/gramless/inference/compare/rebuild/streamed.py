@@ -13,9 +13,8 @@ from gramless.features import hashing
 from gramless.features.sketches import Hashes
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.rebuild import match, pairing, shared
-from gramless.inference.compare.rebuild.fingerprints import HashedRows
 from gramless.inference.compare.rebuild.match import MOST_ROWS, Match
-from gramless.inference.compare.rebuild.shared import Shared
+from gramless.inference.compare.rebuild.shared import HashedRows, Shared
 from gramless.sources.partitions import Dataset, Partition, Spool, map_each
 from gramless.sources.table import Table
 
