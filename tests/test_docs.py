@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -95,3 +96,11 @@ def test_the_recipes_for_a_pipeline_work(tmp_path):
     code, printed = script(cron)
     assert (code, "since 2026-03-23" in printed) == (1, True)
     assert script(cron) == (0, "")
+
+
+def test_type_checkers_see_the_very_names_that_load_on_first_use():
+    source = Path(gl.__file__).read_text(encoding="utf-8")
+    for_checkers = textwrap.dedent(source.split("if TYPE_CHECKING:\n")[1].split("\n\n")[0])
+    exec(for_checkers, {}, seen := {})
+    eager = {"ConvergenceWarning", "InputError", "NotCharacteristicWarning"}
+    assert seen == {name: getattr(gl, name) for name in set(gl.__all__) - eager}

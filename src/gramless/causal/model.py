@@ -1,7 +1,5 @@
 """The trained classifiers, and the log odds that each method gives to "x causes y"."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path

@@ -5,8 +5,6 @@ round it usually doesn't (Hoyer et al., 2009). The location-scale form, y = f(x)
 the noise's size vary (Immer et al., 2023).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The kinds of column whose values are labels with no order."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

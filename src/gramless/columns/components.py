@@ -1,7 +1,5 @@
 """The encoder of values that are many numbers each, whose features are principal components."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, Self

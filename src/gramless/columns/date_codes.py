@@ -5,8 +5,6 @@ of time since 1970. This module also settles whether the day or the month comes 
 are seconds since 1970, and NaN where there is none.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The kind of column whose values are lengths of time, which it holds in seconds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

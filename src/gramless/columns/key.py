@@ -1,7 +1,5 @@
 """Row keys, whose values differ between any two exports of a table and so say nothing."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Self

@@ -1,7 +1,5 @@
 """The kinds of column whose values are lists of uneven length, of numbers or of tags."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise

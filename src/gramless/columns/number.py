@@ -1,7 +1,5 @@
 """The kinds of column that hold numbers, or true and false, however they are stored or spelt."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """One column of one table, as it is stored and before its kind is settled."""
 
-from __future__ import annotations
-
 import ast
 import re
 from abc import ABC, abstractmethod

@@ -1,7 +1,5 @@
 """The kind of column whose values are free text."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The kind of column that holds dates and times, as seconds since 1970."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The kind of column whose values are equally long lists of numbers, such as embeddings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """The old and the new values of the same rows, as a rebuilt table shows them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The search for a short rule, such as `age ≥ 40 and plan = plus`, that picks out some rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter

@@ -1,7 +1,5 @@
 """A Gaussian process for one column of a table, judged on rows that it didn't see."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What estimators take: arrays by scikit-learn's rules, and tables and documents by ours."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The weights of a kernel regression, (K + diag(noise))⁻¹ y, by the method that suits its size."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isqrt

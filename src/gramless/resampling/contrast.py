@@ -1,7 +1,5 @@
 """How far apart the two samples are in some features, under every labelling."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gramless.common.types import Floats, Ints

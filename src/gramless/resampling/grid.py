@@ -1,7 +1,5 @@
 """The sampling units of one table, dealt into bins of one size for tests of dependence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import isqrt
 

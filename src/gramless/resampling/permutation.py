@@ -7,8 +7,6 @@ The bins are laid out in random order. The layout then says nothing about the la
 function of it (ranks, bandwidths, a fitted regression, rounding errors) leaves the level exact.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Delta tables, whose folders also hold the files of rows that were replaced or deleted."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Many files as one table: a folder, a glob, or a Delta table."""
 
-from __future__ import annotations
-
 import glob
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress

@@ -4,8 +4,6 @@ The text is cut into records, so that a bad one spoils only itself. Those are th
 same readers as files are. A bookmark says how far a file has been read.
 """
 
-from __future__ import annotations
-
 import csv
 import hashlib
 import json

@@ -4,8 +4,6 @@ A row's sums are linear in its *outcomes*: its class if there are two, and other
 a regression of the outcomes on the inputs gives the metric to expect of rows that have no target.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

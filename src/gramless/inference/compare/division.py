@@ -1,7 +1,5 @@
 """A table divided by one column into groups, each of which can be set against the rest."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The rows of a table that lie in a range of time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

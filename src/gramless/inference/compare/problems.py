@@ -1,7 +1,5 @@
 """What can be wrong with a table although the distribution of its rows is the same."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress

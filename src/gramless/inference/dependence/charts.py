@@ -1,7 +1,5 @@
 """Charts of dependence."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What all the tests on one set of rows share: the units of sampling, and what is given."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from math import factorial
 from typing import Any, TypeAlias

@@ -1,7 +1,5 @@
 """`Monitor`: has this stream stopped being like its reference?"""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace

@@ -4,8 +4,6 @@ A *score* runs from 0 to 255, and is bet to rise and to fall. A *partition* puts
 many cells, and each cell is bet to grow.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A monitor's whole state, and its file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Each monitored column as a key for every distinct value, and as some numbers to rank."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self

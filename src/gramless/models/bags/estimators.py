@@ -1,7 +1,5 @@
 """Regression and classification in which an input is a whole sample (Szabó et al., 2015)."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any, Self
 

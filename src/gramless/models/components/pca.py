@@ -1,7 +1,5 @@
 """Linear principal components of any table. The decomposition is scikit-learn's."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

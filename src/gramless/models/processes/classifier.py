@@ -4,8 +4,6 @@ Each step of Newton's method is a regression with a noise for each row, so any s
 (Williams and Barber, 1998).
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 

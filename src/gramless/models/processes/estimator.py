@@ -1,7 +1,5 @@
 """Gaussian process regression."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """The search for a Gaussian process's hyperparameters: where it starts, and on which rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter

@@ -4,8 +4,6 @@ The family is Jones and Pewsey's (2009) sinh-arcsinh. It maps all numbers onto a
 neither a target nor a bound can fall outside it, as they can with a logarithm.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Ridge regression on a fixed set of basis functions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from math import comb

@@ -1,4 +1,7 @@
-"""Ridge regression on explicit features, in O(rows × features²) time and O(features²) memory."""
+"""Ridge regression on explicit features, in O(rows × features²) time and O(features²) memory.
+
+`Monomials` and `Waves` are the basis functions that a model file can hold.
+"""
 
 from __future__ import annotations
 

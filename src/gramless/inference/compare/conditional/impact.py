@@ -1,7 +1,5 @@
 """What a change does to a model's metric, and how much of that the mix of inputs explains."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias

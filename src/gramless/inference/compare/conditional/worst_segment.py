@@ -1,7 +1,5 @@
 """The search for a short rule that picks out the rows on which a model lost most."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What changed in a column or a pair of columns, in plain words and their own units."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

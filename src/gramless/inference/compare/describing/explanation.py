@@ -1,7 +1,5 @@
 """The witness and all that rests on it. Each part is computed when it is first asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

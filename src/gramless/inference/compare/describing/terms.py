@@ -1,7 +1,5 @@
 """The features from which a witness is built, and the search for the few that are useful."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol

@@ -1,7 +1,5 @@
 """How one column changed, in rows whose old and new values are both known."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -4,8 +4,6 @@ A permutation test takes its two tables for independent samples. If most rows ar
 has almost no power, and needs none: the rows themselves show what changed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
