@@ -173,7 +173,7 @@ def test_text_loads_neither_matplotlib_nor_jinja():
     script = """
 import sys, numpy as np, gramless as gl
 from gramless.models import page
-from gramless.models.components import charts
+from gramless.models.components import embedding
 x, noise = np.random.default_rng(0).normal(size=(2, 3000))
 table = {"x": x, "y": np.where(np.arange(3000) < 2900, x**2 + noise, np.nan)}
 days = np.datetime64("2026-01-01") + np.arange(30).repeat(100)
