@@ -1,6 +1,7 @@
-"""Incidents planted in four real dated tables (`../shared/incidents.py`), and the time of a year.
+"""Real and planted incidents (`../shared/real_incidents.py` and `incidents.py`), and speed.
 
-The constants of `history` were chosen on seeds 0 and 1, so report another.
+The constants of `history` were chosen on seeds 0 and 1, so report another. The real incidents have
+no seed, and had a part in that choice.
 """
 
 import argparse
@@ -17,9 +18,11 @@ import pandas as pd
 from shared_data import DATA, shifts
 
 import gramless as gl
+from gramless.inference.history.api import ALARM_RATE
 
 shifts()
 incidents = importlib.import_module("incidents")
+real_incidents = importlib.import_module("real_incidents")
 PEER = Path(__file__).with_name("history_peer.py")
 
 
@@ -40,6 +43,19 @@ def planted(trials, seed, alarm_rate):
     print(f"The first column named is right in {touched.named.mean():.3f}.")
     rates = untouched.groupby("table").alarm.mean().round(3).to_dict()
     print(f"Untouched periods that alarm: {untouched.alarm.mean():.3f}, {rates}")
+
+
+def real():
+    """Incidents that other people labelled, at the default rate and beside two baselines."""
+    watchers = {
+        "history": lambda story: alarms(story.table, story.every, ALARM_RATE),
+        "three sigmas": real_incidents.three_sigma,
+        "nearest period": real_incidents.nearest_period,
+    }
+    stories = list(real_incidents.stories())
+    for name, watcher in watchers.items():
+        scores = [(one.family, real_incidents.score(one, watcher(one))) for one in stories]
+        print(name, real_incidents.totals(scores), sep="\n", flush=True)
 
 
 def shuffled(trials, seed, alarm_rate):
@@ -111,13 +127,16 @@ def speed(peers):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["planted", "shuffled", "lasting", "speed"])
+    parser.add_argument(
+        "parts", nargs="*", default=["real", "planted", "shuffled", "lasting", "speed"]
+    )
     parser.add_argument("--trials", type=int, default=6, help="for each table")
     parser.add_argument("--seed", type=int, default=2026)
     parser.add_argument("--alarm-rate", type=float, default=0.05)
     parser.add_argument("--peers", help="the Python of an environment with history_peers.txt")
     options = parser.parse_args()
     for name, part in {
+        "real": real,
         "planted": lambda: planted(options.trials, options.seed, options.alarm_rate),
         "shuffled": lambda: shuffled(options.trials // 2, options.seed, options.alarm_rate),
         "lasting": lambda: lasting(options.trials // 2, options.seed),

@@ -36,7 +36,8 @@ def events(out, kind):
 def expected():
     alarms = gl.Monitor("before.csv", rng=0).update("stream.csv").alarms
     assert [alarm.columns for alarm in alarms] == [["age"], ["plan"]]
-    return [alarm.to_dict() for alarm in alarms]
+    each = (alarm.to_dict() for alarm in alarms)  # The command gives faults as events of their own.
+    return [{key: value for key, value in one.items() if key != "faults"} for one in each]
 
 
 def test_exit_codes_and_text(run, lines):

@@ -38,8 +38,14 @@ def command(
     ] = None,
     expect: Annotated[
         list[str] | None,
-        option("DATES", _ALARMS, "Raise none on these dates, or from one..to another."),
+        option(
+            "DATES", _ALARMS, "Allow a shift on these dates, or from one..to another. 12-24 recurs."
+        ),
         AlsoTakes(date, datetime),
+    ] = None,
+    holidays: Annotated[
+        str | None,
+        option("REGION", _ALARMS, "Allow a shift around the holidays of, say, US or DE-BY."),
     ] = None,
     state: options.State = None,
     include: Annotated[
@@ -89,6 +95,7 @@ def command(
             found._set(alarm_rate=api.checked_rate(alarm_rate))
         if (tolerances := context.meta.get("tolerances")) is not None:
             found._set(tolerances=checks.tolerances(tolerances))
+        found._expect_holidays(holidays)
         found.expect(*options.names(expect))
         if rows is not None:
             found._add(rows, command.source_of(table, how))

@@ -137,6 +137,12 @@ class Calendar:
                 break
         return found
 
+    def recurring_date(self, period: int) -> int | None:
+        """Return the day of the month or the hour of the week. A month's last day is always 0."""
+        if self.every == "day":
+            return self.moment(period).day * (self.moment(period + 1).day > 1)
+        return period % 168 if self.every == "hour" else None
+
     def write(self, period: int) -> str:
         return format(self.moment(period), self.rhythm.form)
 

@@ -53,13 +53,14 @@ def naming(counts: Iterable[tuple[str, float]]) -> Callable[[str], str]:
     `counts` has values with their numbers of rows. A value may come several times, under its name
     or its alias, so one that has become common enough gets its name back.
     """
-    rows, names = Counter[str](), dict[str, str]()
+    each, rows = Counter[str](), Counter[str]()
     for value, count in counts:
-        rows[alias(value)] += round(count)
-        if not _is_an_alias(value):
-            names[alias(value)] = value
-    allowed = {key: name for key, name in names.items() if can_be_named(name, rows[key])}
-    return lambda value: allowed.get(alias(value), alias(value))
+        each[value] += round(count)
+    for value, count in each.items():
+        rows[alias(value)] += count
+    named = [v for v in each if not _is_an_alias(v) and can_be_named(v, rows[alias(v)])]
+    allowed = {key: name for name in named for key in (name, alias(name))}
+    return lambda value: allowed.get(value) or alias(value)
 
 
 def _is_an_alias(value: str) -> bool:

@@ -29,7 +29,10 @@ SPELT = "spelt "
 """The traits that start so are the patterns in which dates are written."""
 NAMED_DIGITS = 9
 """A common number is known by this many digits, which is more than single precision holds."""
-_DECIMALS = 10.0 ** np.arange(7)
+_GRID_TRAITS = {step: f"on {step:g}" for step in GRIDS}
+_SCALES, _COARSE = 10.0 ** np.arange(-3, 7), 3
+"""Factors that make the numbers on each grid whole, down to that of six decimals, and how many of
+those grids are coarser than the whole numbers."""
 _TRAIT_VALUES = 4096
 """Traits of numbers are measured on this many distinct ones, for a standard error under 1%."""
 _HUGE = 1e150
@@ -206,7 +209,7 @@ class Profile:
     def share_on_grid(self, step: float) -> float:
         """Return the share of the numbers that are known to be multiples of a step."""
         if self.numbers.dropped and step in GRIDS:
-            return self.traits.get(_grid_trait(step), 0)
+            return self.traits.get(_GRID_TRAITS[step], 0)
         return float(np.mean(on_grid(self.ordered, step)))
 
 
@@ -220,13 +223,16 @@ def traits_of_numbers(distinct: Floats, counts: Ints) -> dict[str, float]:
     """Return the mean number of decimals, the share that has any, and the share on each grid."""
     some = slice(None, None, len(distinct) // _TRAIT_VALUES + 1)
     values, shares = distinct[some].clip(-1e15, 1e15), counts[some] / max(counts[some].sum(), 1)
-    scaled = np.outer(_DECIMALS if (values % 1).any() else 1.0, values)
-    decimals = (np.abs(scaled - scaled.round()) > 1e-9 * np.abs(scaled)).sum(axis=0)
-    grids = {_grid_trait(step): float(on_grid(values, step) @ shares) for step in GRIDS}
+    has_fractions = bool((values % 1).any())
+    scaled = np.outer(_SCALES if has_fractions else _SCALES[:_COARSE], values)
+    off = np.abs(scaled - scaled.round()) > 1e-9 * np.abs(scaled)
+    off_shares = np.zeros(len(_SCALES))
+    off_shares[: len(off)] = off @ shares
+    grids = dict(zip(_GRID_TRAITS.values(), (1 - off_shares).tolist(), strict=False))
     return {
-        "decimals": float(decimals @ shares),
-        "fractions": float((decimals > 0) @ shares),
-        **{name: share for name, share in grids.items() if share},
+        "decimals": float(off_shares[_COARSE:].sum()),
+        "fractions": float(off_shares[_COARSE]),
+        **{name: share for name, share in grids.items() if share > 1e-9},
     }
 
 
@@ -235,9 +241,10 @@ def traits_of_labels(
 ) -> tuple[dict[str, float], Histogram]:
     """Return the mean length and the share in each case, and the histogram of the lengths."""
     shares = counts / max(counts.sum(), 1)
+    tests = {f"{case} case": getattr(str, f"is{case}") for case in CASES}
     traits = {
-        f"{case} case": float(list(map(getattr(str, f"is{case}"), labels)) @ shares)
-        for case in CASES
+        name: float(np.fromiter(map(test, labels), bool, len(labels)) @ shares)
+        for name, test in tests.items()
     }
     traits["mean length"] = float(lengths @ shares)
     rows = np.bincount(lengths, counts).astype(np.int64)
@@ -264,12 +271,9 @@ def renamed(shares: Mapping[str, float], naming: Callable[[str], str]) -> dict[s
     """Rename values. Rows that came in pieces may have one under both its name and its alias."""
     found: dict[str, float] = {}
     for value, share in shares.items():
-        found[naming(value)] = found.get(naming(value), 0) + share
+        name = naming(value)
+        found[name] = found.get(name, 0) + share
     return found
-
-
-def _grid_trait(step: float) -> str:
-    return f"on {step:g}"
 
 
 def _added_moments(first: Floats | None, second: Floats | None) -> Floats | None:

@@ -16,7 +16,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
-from gramless.inference.history import page, storage
+from gramless.inference.history import expected, page, storage
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.describing import command
 from gramless.inference.history.result import Incident, Outcome, Period
@@ -118,12 +118,15 @@ class History(Described):
         return self._add(source, command.source_of(rows, options))
 
     def expect(self, *when: str | date) -> Self:
-        """Mark periods as expected, so that they raise no alarm and aren't learnt from.
+        """Mark periods as expected, so that only a fault raises an alarm in them.
+
+        They aren't learnt from.
 
         Parameters
         ----------
         *when : str, datetime.date or datetime.datetime
             Dates, times, or ranges such as "2026-12-24..2026-12-26". They may lie in the future.
+            Days without a year, as in "12-24..12-26", recur every year.
 
         Returns
         -------
@@ -131,9 +134,14 @@ class History(Described):
             This history.
         """
         calendar = self._state.calendar
-        ranges = [calendar.periods_named(one, "expect") for one in when]
+        yearly = {str(one).strip() for one in when if expected.is_yearly(one)}
+        dated = [one for one in when if not expected.is_yearly(one)]
+        ranges = [calendar.periods_named(one, "expect") for one in dated]
         calendar.check_size(sum(map(len, ranges)), 1)
-        return self._set(expected=sorted(set(self._state.expected).union(*ranges)))
+        return self._set(
+            expected=sorted(set(self._state.expected).union(*ranges)),
+            yearly=sorted({*self._state.yearly, *yearly}),
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the history to a file, which is replaced whole or not at all.
@@ -206,6 +214,10 @@ class History(Described):
         self._state, self._judged = replace(self._state, **fields), None
         return self
 
+    def _expect_holidays(self, region: str | None) -> None:
+        if region is not None:
+            self._set(holidays=expected.check_holidays(region, self._state.calendar))
+
     def _add(self, rows: Table | Dataset, source: list[str]) -> Self:
         finished = self._state.finished
         with serial_blas():
@@ -256,6 +268,7 @@ def history(
     *,
     timezone: str | None = None,
     expect: str | date | Iterable[str | date] = (),
+    holidays: str | None = None,
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
@@ -293,6 +306,9 @@ def history(
         of the column, or the clock as it is written.
     expect : list of str or dates, optional
         Periods that are known to be unusual, as for `History.expect`.
+    holidays : str, optional
+        A country or a region by its ISO 3166 code, such as "US" or "DE-BY". Its public holidays,
+        with the day before and the day after each, are expected.
     include : list of str, optional
         Row keys and calendar columns whose values to follow, which are otherwise set aside.
     exclude : list of str, optional
@@ -341,5 +357,6 @@ def history(
     conditions = Conditions.of(given, target, prediction, metric)
     found = start(time, every, timezone, include, exclude, categorical, rng, conditions)
     found._set(alarm_rate=checked_rate(alarm_rate), tolerances=checks.tolerances(tolerances))
+    found._expect_holidays(holidays)
     found.expect(*([expect] if isinstance(expect, str | date) else expect))
     return found.update(table, backend=backend, **reading)

@@ -11,7 +11,7 @@ import numpy as np
 from gramless.columns.duration import Durations
 from gramless.common.types import Floats
 from gramless.common.wording import digits_for
-from gramless.inference.history.judging.judge import Run
+from gramless.inference.history.judging.tracking import Run
 from gramless.inference.history.result import Outcome
 from gramless.report import marks
 from gramless.report.document import Canvas, Chart, Listing, Row

@@ -10,14 +10,17 @@ from functools import cached_property
 
 from gramless.common import wording
 from gramless.explain.fault import Finding
+from gramless.inference.history import expected
 from gramless.inference.history.describing import statements
 from gramless.inference.history.describing.command import compare_command
 from gramless.inference.history.describing.figures import Figures
 from gramless.inference.history.describing.statements import Statement
 from gramless.inference.history.judging import tolerances
-from gramless.inference.history.judging.judge import SETTLING, Judge, Run
+from gramless.inference.history.judging.forecast import SETTLING
+from gramless.inference.history.judging.judge import Judge
+from gramless.inference.history.judging.tracking import Run
 from gramless.inference.history.series import adjusted
-from gramless.inference.history.series.measures import FAMILIES
+from gramless.inference.history.series.measures import RELATIONS
 from gramless.inference.history.series.timeline import Timeline
 from gramless.inference.history.state import State
 
@@ -126,23 +129,28 @@ class Outcome:
         entries = list(map(self._entries.get, numbers))
         summaries = adjusted.summaries(entries)
         series = adjusted.series(entries, lengths, state.conditions)
-        self._expected = {k - numbers.start for k in state.expected}
+        recurring = expected.periods(calendar, numbers, state.yearly, state.holidays)
+        self._expected = {k - numbers.start for k in (*state.expected, *recurring)}
         tolerances.check(state.tolerances, summaries)
 
         def tolerated(usual: int, place: int) -> list[str]:
             return tolerances.within(state.tolerances, summaries[usual], summaries[place])
 
         judge = Judge(series, calendar.rhythm, state.alarm_rate)
-        self.judgement = judge.judge(self._expected, tolerated)
-        self.figures = Figures(
-            series,
-            self.judgement,
-            summaries,
-            lengths,
-            list(map(calendar.start, numbers)),
-            self._expected,
-        )
+        judge.score(list(map(calendar.recurring_date, numbers)), self._expected, tolerated)
         self._new = [k in changed or finished is None or k > finished for k in numbers]
+
+        def figures(excused: Collection[int]) -> Figures:
+            starts = list(map(calendar.start, numbers))
+            return Figures(
+                series, judge.tracked(excused), summaries, lengths, starts, self._expected
+            )
+
+        # Whether an expected period is excused depends on what would be said of it.
+        self.figures = figures(())
+        if inside := self._expected.intersection(range(len(numbers))):
+            self.figures = figures([k for k in inside if not statements.is_broken(self.figures, k)])
+        self.judgement = self.figures.judgement
         self.clauses = {
             place: statements.of_a_period(self.figures, place)
             for place, verdict in enumerate(self.judgement.verdicts)
@@ -204,8 +212,8 @@ class Outcome:
 
     def period(self, place: int) -> Period:
         entry = self._entries.get(self.timeline.periods[place])
-        real, expected, _ = self.state.conditions.performance(entry.metric if entry else None)
-        return replace(self._judged(place), metric=real, expected_metric=expected)
+        real, due, _ = self.state.conditions.performance(entry.metric if entry else None)
+        return replace(self._judged(place), metric=real, expected_metric=due)
 
     def _judged(self, place: int) -> Period:
         number, verdict = self.timeline.periods[place], self.judgement.verdicts[place]
@@ -217,7 +225,7 @@ class Outcome:
         if verdict is None:
             why = "not judged, as there is too little history"
             return Period(start, rows, None, None, [], why, "learning", new)
-        if place in self._expected:
+        if place in self._expected and not verdict.unusual:
             return Period(
                 start, rows, verdict.score, False, [], "marked as expected", "expected", new
             )
@@ -235,7 +243,7 @@ class Outcome:
             return total * (_HEAD_START if place == candidates[0] else 1)
 
         # Of a change that lasts, only the periods that show what lasts will do.
-        candidates = run.periods[-SETTLING:] if run.offsets is not None else run.periods
+        candidates = run.periods[-SETTLING:] if run.settled else run.periods
         return max(candidates, key=weight)
 
     def clauses_of(self, run: Run) -> list[tuple[int, Statement]]:
@@ -246,9 +254,7 @@ class Outcome:
             verdict = self.judgement.verdicts[place]
             findings = verdict.evidence if verdict else []
             plain = {
-                f.column
-                for f in findings
-                if f.strength > _APART and not FAMILIES[f.family].is_relation
+                f.column for f in findings if f.strength > _APART and f.family not in RELATIONS
             }
             for clause in (
                 clause for clause in self.clauses[place] if clause.column in plain - {""}
@@ -296,7 +302,7 @@ class Outcome:
             start=moment(numbers[run.first]),
             end=moment(numbers[run.last]),
             ongoing=run.ongoing,
-            new_normal=run.offsets is not None,
+            new_normal=run.settled,
             columns=list(dict.fromkeys([*peak.columns, *(one.column for _, one in others)])),
             summary="".join([peak.summary, *self._course(run, top), *also]),
             peak=peak.start,

@@ -67,6 +67,9 @@ class State:
     """How dates are written in the names of files."""
     entries: list[Entry] = field(default_factory=list)
     expected: list[int] = field(default_factory=list)
+    yearly: list[str] = field(default_factory=list)
+    """The days, or ranges of days, that are expected to be unusual in every year."""
+    holidays: str | None = None
     empty: list[int] = field(default_factory=list)
     """The periods whose files had no rows."""
     tolerances: Mapping[str, float] = field(default_factory=dict)

@@ -52,11 +52,7 @@ def _usual_periods(seen: Figures, period: int, column: str) -> list[int]:
     verdicts, first, stand_ins = seen.judgement.verdicts, 0, list[int]()
     for run in seen.judgement.runs:
         blamed = (verdict.columns for k in run.periods if (verdict := verdicts[k]))
-        if (
-            run.offsets is not None
-            and run.periods[-1] < period
-            and any(column in c for c in blamed)
-        ):
+        if run.settled and run.periods[-1] < period and any(column in c for c in blamed):
             has_ended = not run.ongoing and run.last + 1 < period
             first, stand_ins = (run.last + 1, []) if has_ended else (run.first, run.periods)
     found = []

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gramless.common import wording
-from gramless.common.privacy import shown
+from gramless.common.privacy import ALIAS, shown
 from gramless.explain import fault
 from gramless.explain.change import Change
 from gramless.explain.fault import Finding
 from gramless.inference.history.describing import changes
 from gramless.inference.history.describing.figures import PLAIN_AMONG_MANY, Figures
 from gramless.inference.history.describing.words import WORDS
-from gramless.inference.history.judging.judge import Evidence
-from gramless.inference.history.series.measures import FAMILIES, Statistic
+from gramless.inference.history.judging.tracking import Evidence
+from gramless.inference.history.series.measures import FAULTS, RELATIONS, Statistic
 
 _MOST_COLUMNS = 12
 """The columns of one period that get a sentence, which is about a screenful."""
@@ -20,6 +20,8 @@ _UPSET_BY_A_STAND_IN = (
     "quantiles", "extremes", "centre", "offsets", "line", "curve", "correlations", "digits",
 )  # fmt: skip
 _IN_SEGMENTS = "score in segment", "median in segment", "missing in segment"
+_CHANGE_OF_UNIT = 5
+"""On a holiday, sales may well double or fall to a third. A larger factor is taken for a fault."""
 _SLIGHT = "many small changes, none of which stands out alone"
 
 
@@ -60,12 +62,24 @@ def of_a_period(seen: Figures, period: int) -> list[Statement]:
     return found
 
 
+def is_broken(seen: Figures, period: int) -> bool:
+    """Return whether a period raises an alarm for a fault, and not just for a shift."""
+    verdict = seen.judgement.verdicts[period]
+    if not verdict or verdict.score <= 1 or not verdict.unusual:
+        return False
+    if any(one.family in FAULTS and one.strength > 1 for one in verdict.evidence):
+        return True
+    named = [one.fault for one in of_a_period(seen, period) if one.fault]
+    factors = [one.details.get("factor", _CHANGE_OF_UNIT) for one in named if one.kind != "shift"]
+    return any(max(size, 1 / size) >= _CHANGE_OF_UNIT for size in factors)
+
+
 def _strong(evidence: Sequence[Evidence]) -> list[Evidence]:
     """Return the strong evidence on one aspect of a column. That on its own values comes first."""
     strong = [one for one in evidence if one.strength > min(1, evidence[0].strength / 2)] or [
         evidence[0]
     ]
-    lead = next((one for one in strong if not FAMILIES[one.family].is_relation), strong[0])
+    lead = next((one for one in strong if one.family not in RELATIONS), strong[0])
     return [lead, *(one for one in strong if one.column == lead.column and one is not lead)]
 
 
@@ -179,5 +193,7 @@ def _plainer(seen: Figures, period: int, name: str, place: int) -> Iterator[int]
         wanted.append(Statistic("centre", name))
     elif one.measure == "gap":
         wanted = [Statistic("correlation", *sorted((one.column, one.other)))]
+    if any(s.level.startswith(ALIAS) for s in (one, *wanted)):  # The value can't be named.
+        wanted = [Statistic("unseen", name), *wanted]
     places = (seen.series.places[s] for s in wanted if s in seen.series.places)
     return (k for k in places if one.measure != "gap" or not seen.series.muted[period, k])

@@ -10,11 +10,13 @@ from __future__ import annotations
 
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from gramless.columns.calendar import Rhythm
 from gramless.common.types import Bools, Floats
+from gramless.inference.history.series.series import ROWS
 from gramless.linalg import dense
 
 _DRIFTS = (0.0, 0.0), (0.05, 0.0), (0.5, 0.0), (10.0, 0.0), (0.05, 0.02)
@@ -24,19 +26,41 @@ _CYCLES = 0.0, 0.5, 20.0
 """The variance of a cycle, as a multiple of the noise's: none, a faint one and a plain one."""
 _LASTING = 100
 """The number of its own lengths over which the shape of a cycle changes."""
-_ERRORS = 128
-"""The errors from which a series' spread is read, and over which its forecasts are compared."""
+_MEMORY = 64
+"""The errors from which a series' spread is read. Forecasts are compared over twice as many."""
 _LIKELIHOOD_POWER = 0.3
 """The power of each process's likelihood. Below 1, it keeps a lucky one from taking over."""
-_PULLED_IN = 24
-"""The largest error in this many is pulled in to the next, so that a storm widens no band."""
-_UNCAPPED = 1.15
-"""It makes up for what pulling in takes from the mean square of errors with heavy tails."""
-_PRIOR_ERRORS, _LEAST_SPREAD = 2, 0.45
-"""The sampling error counts as this many errors seen, and the spread is at least this share of it.
-A table with a fixed timetable varies less than independent rows would."""
-_OUTLIER = 2.5
-"""A value further from its forecast, in spreads, is pulled in before it is learnt from."""
+_LEAST_SPREAD = 0.45
+"""A spread is at least this share of the sampling error. A table with a fixed timetable varies less
+than independent rows would."""
+_CLIPPED = 3.0
+"""An error counts for at most this many spreads, so that a storm widens no band for long."""
+_OFF = 4.0
+"""A value that is this many spreads off isn't learnt from. A season can do 3."""
+SETTLING = 3
+"""A series that is off for this many periods running has a new level. A storm is over sooner."""
+CREEP = 3.5
+"""A level that has crept this many spreads from its long-run mean is a new one."""
+_WILD_SHARE, _WILD = 0.15, 6
+"""Up to this share of the first periods may be broken, which for days is three. A value counts as
+broken if it lies this many times the range of the others beyond them."""
+FEWEST_ERRORS = 4
+"""A series is judged once it has made this many errors. Its standardised error is shrunk as if
+this many more had been seen, since a spread from few errors may be far too small."""
+
+
+class Forecast(NamedTuple):
+    """What each series was expected to be in one period, and how far off it was."""
+
+    means: Floats
+    spreads: Floats
+    """The usual size of an error, whatever the sampling error of this period."""
+    z: Floats
+    """The errors in units of their spread. They are NaN where nothing can be said."""
+    creep: Floats
+    """How many spreads the level has risen above its long-run mean, in series that may creep."""
+    moved: Floats
+    """How far lasting changes have moved the level from where it first was."""
 
 
 @cache
@@ -60,76 +84,140 @@ def _weights(rhythm: Rhythm) -> Floats:
     return np.stack(found, axis=1)
 
 
-class Forecaster:
-    """Follows the series through time. Call `predict`, `spread` and `learn` for each period."""
+def wild_values(values: Floats, noise: Floats, rhythm: Rhythm) -> Bools:
+    """Return which values of the warm-up lie so far from most others that they mustn't be learnt.
 
-    def __init__(self, rhythm: Rhythm, count: int) -> None:
+    Both arrays are (periods, series). A value that comes in every cycle, as on Sundays, isn't wild.
+    """
+    ordered, counts = np.sort(values, axis=0), np.sum(~np.isnan(values), axis=0)
+    outer, each = (_WILD_SHARE * counts).astype(int), np.arange(values.shape[1])
+    low, high = ordered[outer, each], ordered[np.maximum(counts - 1 - outer, 0), each]
+    reach = _WILD * (high - low + noise)
+    wild = (values < low - reach) | (values > high + reach)
+    for season in (season for season in rhythm.seasons if 2 * season <= len(values)):
+        for start in range(season):
+            wild[start::season] &= ~wild[start::season].all(axis=0)
+    return np.asarray(wild)
+
+
+class Forecaster:
+    """Follows each series on its own through time. It knows nothing of alarms.
+
+    A value that is far off is passed over. If the next ones are too, the series has a new level,
+    and its former one is remembered, so that a return to it is no surprise.
+    """
+
+    def __init__(self, rhythm: Rhythm, may_creep: Bools) -> None:
+        count, self._may_creep = len(may_creep), may_creep
         self._weights, self._step = _weights(rhythm), 0
         # Errors say nothing of a series' noise until its shortest cycle has been seen.
         self._unscored = min(rhythm.seasons[0], rhythm.warm_up // 3) if rhythm.seasons else 2
-        self._origin = np.full(count, np.nan)
-        self._past = np.zeros((rhythm.memory, count))
+        self._warm_up = rhythm.warm_up
+        self._origin, self._moved = np.full(count, np.nan), np.zeros(count)
+        self._past = np.zeros((rhythm.memory, count), np.float32)
         """The latest values less the origin, oldest first, with no outliers and no gaps."""
-        self._losses = np.zeros((self._weights.shape[1], count))
-        self._errors = np.zeros((count, _ERRORS), np.float32)
-        self._noise, self._least = np.zeros(count), np.zeros(count)
-        self.experience = np.zeros(count, int)
-        """The number of errors that each series has been seen to make."""
+        self._losses = np.zeros((self._weights.shape[1], count), np.float32)
+        self._variance, self._former_variance, self._noise, self._long_run = np.zeros((4, count))
+        self._experience = np.zeros(count, int)
+        self._streak, self._streak_errors = np.zeros(count, int), np.zeros((SETTLING, count))
+        self._on_dates: dict[int, Floats] = {}
+        """For each recurring date, the last two errors on it, or 0 where they weren't far off."""
 
     def predict(self) -> Floats:
         """Return the forecast of each series, or NaN if it has had no value yet."""
         known = min(self._step, len(self._past))
         self._each = self._weights[known, :, :known] @ self._past[len(self._past) - known :]
-        ratios = (self._losses.min(axis=0) + 1e-300) / (self._losses + 1e-300)
-        trust = ratios ** (_LIKELIHOOD_POWER * np.minimum(self.experience, _ERRORS))
-        self._forecast = (trust * self._each).sum(axis=0) / trust.sum(axis=0)
-        return np.asarray(self._origin + self._forecast)
+        ratios = (self._losses.min(axis=0) + 1e-30) / (self._losses + 1e-30)
+        power = _LIKELIHOOD_POWER * np.minimum(self._experience, 2 * _MEMORY)
+        trust = ratios ** power.astype(np.float32)
+        self._level = (trust * self._each).sum(axis=0) / trust.sum(axis=0)
+        return np.asarray(self._origin + self._level)
 
-    def spread(self, noise: Floats) -> Floats:
-        """Return the usual size of each forecast's error, given the period's sampling error."""
-        count = np.minimum(self.experience, _ERRORS)
-        ordered = np.sort(self._errors[:, : max(self._step, 1)], axis=1)
-        cap = ordered[np.arange(len(count)), -1 - (count + _PULLED_IN // 2) // _PULLED_IN]
-        np.minimum(ordered, cap[:, None], out=ordered)
-        squares = _UNCAPPED * np.einsum("ij,ij->i", ordered, ordered)
-        usual = np.where(self.experience > 0, self._noise, noise)
-        spread = np.sqrt((squares + _PRIOR_ERRORS * usual**2) / (count + _PRIOR_ERRORS))
-        least = self._least * (1 - self.experience / _ERRORS).clip(0)
-        self.usual_spread = np.maximum(spread, np.maximum(_LEAST_SPREAD * usual, least))
-        # A period with fewer rows than usual has more sampling error.
-        self._spread = np.sqrt(self.usual_spread**2 + np.maximum(noise**2 - usual**2, 0))
-        return np.asarray(self._spread)
+    def observe(self, values: Floats, noise: Floats, date: int | None, learn: bool) -> Forecast:
+        """Take in the period that was just predicted, and say how far off it is.
 
-    def learn(self, values: Floats, noise: Floats, typical: Floats) -> None:
-        """Take in a period. The forecast stands in for values that are NaN.
-
-        `typical` is what the period shows of each series' usual sampling error.
+        `noise` is the sampling error of each value, and `date` numbers a date that recurs, such as
+        the first of a month. Without `learn`, the period is only judged.
         """
-        errors = values - self._origin - self._forecast
-        scored, errors = ~np.isnan(errors), np.nan_to_num(errors)
-        self._origin = np.where(np.isnan(self._origin), values, self._origin)
+        experience = self._experience
+        usual_noise = np.where(experience > 0, self._noise, noise)
+        spreads = np.sqrt((self._variance * experience + 2 * usual_noise**2) / (experience + 2))
+        spreads = np.maximum(spreads, _LEAST_SPREAD * usual_noise)
+        # A period with fewer rows than usual has more sampling error.
+        own = np.sqrt(spreads**2 + np.maximum(noise**2 - usual_noise**2, 0))
+        self._return_to_former_levels(values - self._origin - self._level, own)
+        errors = values - self._origin - self._level
+        recurring = self._recurring(date if learn else None, errors, own)
+        errors, means = errors - recurring, self._origin + self._level + recurring
+        judged = experience >= FEWEST_ERRORS
+        z = np.where(judged, errors / own * experience / (experience + FEWEST_ERRORS), np.nan)
+        crept = np.fmin(self._level, self._level + errors) - self._long_run
+        creep = np.where(self._may_creep & judged & ~np.isnan(errors), crept / spreads, 0)
+        # A level that has crept is set against where it was, and then counts as a lasting change.
+        crept = np.where(creep > CREEP, crept, 0)
+        found = Forecast(means - crept, spreads, z, creep, self._moved.copy())
+        self._moved += crept
+        self._long_run += crept
+        self._origin = np.where(np.isnan(self._origin) & learn, values, self._origin)
+        self._learn(np.where(learn, errors, np.nan), noise, spreads, own)
+        return found
+
+    def _return_to_former_levels(self, errors: Floats, spreads: Floats) -> None:
+        near = np.abs(errors + self._moved) < np.abs(self._moved) / 3
+        # A fault that was mended, such as a share of missing values, is news if it comes back.
+        back = near & (np.abs(errors) > _OFF / 2 * spreads) & ~(self._may_creep & (errors > 0))
+        self._origin[back] += errors[back]
+        self._moved[back] = 0
+        self._variance[back] = np.maximum(self._variance, self._former_variance)[back]
+
+    def _recurring(self, date: int | None, errors: Floats, spreads: Floats) -> Floats:
+        """Return the part of each error that the last two such dates had too."""
+        if date is None:
+            return np.zeros(len(errors))
+        last = self._on_dates.setdefault(date, np.zeros((2, len(errors)), np.float32))
+        low, high = last.min(axis=0), last.max(axis=0)
+        usual = np.where(low * high > 0, errors.clip(low, high), 0)
+        last[:] = last[1], np.where(np.abs(errors) > _OFF / 2 * spreads, errors, 0)
+        return np.where(np.abs(errors - usual) < np.abs(errors), usual, 0)
+
+    def _learn(self, errors: Floats, noise: Floats, spreads: Floats, own: Floats) -> None:
+        known, errors = ~np.isnan(errors), np.nan_to_num(errors)
+        is_naive = self._step < self._warm_up  # The cycles aren't known yet, so nothing is far off.
+        off = (np.abs(errors) > _OFF * own) & (not is_naive)
         # A value with more sampling error than usual counts for less, as in a Kalman filter.
-        trust = np.where(self.experience > 0, self.usual_spread / self._spread, 1)
-        limit = np.where(self.experience >= 5, _OUTLIER * self.usual_spread, np.inf)
-        cleaned = self._forecast + (trust * errors).clip(-limit, limit)
+        weighed = errors * np.where(self._experience > 0, spreads / own, 1)
+        clipped = weighed.clip(-_CLIPPED * spreads, _CLIPPED * spreads)
+        cleaned = self._level + (weighed if is_naive else np.where(off, 0, clipped))
         if self._step >= self._unscored:
             misses = np.abs(cleaned - self._each) + 1e-3 * noise
-            self._losses += scored * (misses - self._losses / _ERRORS)
-            places, sizes = (
-                np.flatnonzero(scored),
-                np.abs(errors * self.usual_spread / self._spread),
-            )
-            self._errors[places, self.experience[places] % _ERRORS] = sizes[places]
-            self.experience += scored
-            self._noise += scored * (typical - self._noise) / self.experience.clip(1, _ERRORS // 3)
+            self._losses += known * (misses - self._losses / (2 * _MEMORY))
+            self._experience = self._experience + known
+            rate = known / self._experience.clip(1, _MEMORY)
+            is_news = self._streak == 0  # One change is one error, however long it goes on.
+            # The first errors come before the cycles are known, so later ones count for more.
+            quicker = known * is_news * np.maximum(2 / (self._experience + 1), 1 / _MEMORY)
+            self._variance += quicker * (clipped**2 - self._variance)
+            # Empty weekends mustn't make the count of a working day look noisy.
+            typical = noise.copy()
+            typical[ROWS] = min(noise[ROWS], 2 * self._noise[ROWS] or np.inf)
+            self._noise += rate * (typical - self._noise)
+            self._long_run += rate * (cleaned - self._long_run)
         self._past[:-1], self._past[-1] = self._past[1:], cleaned
         self._step += 1
+        self._streak_errors[self._streak[off], off] = errors[off]
+        self._streak = np.where(known, (self._streak + 1) * off, self._streak)
+        self._settle(self._streak == SETTLING)
 
-    def move(self, by: Floats) -> None:
-        """Shift each series' whole past, as if it had always been at its new level."""
-        self._origin += by
-
-    def forget_errors(self, which: Bools, least: Floats) -> None:
-        """Learn some spreads anew. For a while, each is no less than it was, or than `least`."""
-        self._least = np.where(which, np.maximum(self.usual_spread, least), self._least)
-        self.experience[which], self._errors[which], self._losses[:, which] = 0, 0, 0
+    def _settle(self, which: Bools) -> None:
+        """Move some series to their new levels, as if they had always been there."""
+        errors = self._streak_errors[:, which]
+        steps = np.median(errors, axis=0) if which.any() else 0
+        self._origin[which] += steps
+        first = which & (self._moved == 0)
+        self._former_variance[first] = self._variance[first]
+        # A level that hardly any period had is none to return to.
+        self._moved[which] += steps * (self._experience[which] > FEWEST_ERRORS + SETTLING)
+        self._streak[which] = 0
+        # At its new level a series may vary in a new way, as when a constant comes alive.
+        self._variance[which] = np.maximum(self._variance[which], np.ptp(errors, axis=0) ** 2)
+        self._experience[which] = np.minimum(self._experience[which], FEWEST_ERRORS + 1)

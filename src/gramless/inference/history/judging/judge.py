@@ -1,32 +1,29 @@
-"""Walking through the periods: which are unusual, and which of those are one incident."""
+"""Walking through the periods: how unusual each is, and which columns are to blame."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from gramless.columns.calendar import Rhythm
-from gramless.common.types import Bools, Floats
-from gramless.inference.history.judging.forecast import Forecaster
+from gramless.common.types import Floats
+from gramless.inference.history.judging.forecast import CREEP, Forecast, Forecaster, wild_values
+from gramless.inference.history.judging.novelty import Novelty
 from gramless.inference.history.judging.scoring import PeriodScorer
-from gramless.inference.history.series.measures import FAMILIES, MEASURES, Statistic
+from gramless.inference.history.judging.tracking import Course, Evidence, Run, Tracker, Verdict
+from gramless.inference.history.series.measures import RELATIONS
 from gramless.inference.history.series.series import ROWS, Series
 
-SETTLING = 3
-"""A change that has held for this many periods is the new normal. A storm is mostly over sooner."""
-_DISPLACED = 3.0
-"""In an unusual period, a statistic that is this many spreads off isn't learnt from."""
-_STILL_OFF = 4.0
-"""An incident goes on while its statistic is this many spreads off. A season can do 3."""
-_FEWEST_ERRORS = 4
-"""A statistic is judged once it has made this many errors. Its standardised error is shrunk as if
-this many more had been seen, since a spread from few errors may be far too small."""
-_LEAST_TRUST, _LEAST_OF_A_SHIFT = 0.5, 1 / 60
-"""While a spread is learnt anew, errors count for this much, and the spread is at least this share
-of the shift. So a second change as large as the first is still seen."""
+_MAY_CREEP = "missing", "repeated rows", "repeated", "labels"
+"""The measures whose slow rise is a fault. The values themselves may well follow a season."""
+_JUST_AN_ALARM = 1.01
+"""The least strength of a missing period or of a level that crept, which no past can excuse."""
+_PLAINLY_BROKEN = 2.5
+"""A period that scores more makes no later one familiar. A milder one does, though it alarmed."""
+_SURE_ROWS = 5
+"""Where this many rows are expected, chance leaves a period empty once in 150 times."""
 _WORTH_KEEPING = 0.5
 """A family that comes this close to an alarm helps to say which column is to blame."""
 _LOOSENED, _RELATED = 1.5, 0.5
@@ -34,50 +31,6 @@ _LOOSENED, _RELATED = 1.5, 0.5
 _NEAR_AN_ALARM = 0.7
 """When the rows as a whole are most at fault, a column is named only if it comes this close. These
 three were chosen on seeds 0 and 1 of benchmarks/history.py."""
-
-
-class Evidence(NamedTuple):
-    """One family of a column's statistics that is off, and the statistic that is off most."""
-
-    column: str
-    family: str
-    statistic: int
-    strength: float
-    """It is above 1 if it alone would raise an alarm."""
-
-
-@dataclass(eq=False)
-class Verdict:
-    score: float
-    unusual: bool
-    evidence: list[Evidence]
-    """Those of an unusual period, strongest first."""
-    columns: list[str]
-
-
-@dataclass(eq=False)
-class Run:
-    """Periods that are unusual for one cause."""
-
-    first: int
-    last: int
-    cause: Evidence
-    periods: list[int] = field(default_factory=list)
-    """Those that were unusual. A change that became the new normal lasts beyond them."""
-    errors: list[Floats] = field(default_factory=list)
-    """For each period through which the change held, the errors of the displaced statistics."""
-    lead_spread: float = 0
-    old_level: float = 0
-    back: int = 0
-    """For how many periods running the lead statistic has been at its old level again."""
-    offsets: Floats | None = None
-    """Once the change is the new normal, how far each statistic was moved."""
-    ongoing: bool = True
-
-    @property
-    def lead(self) -> int:
-        """The statistic by which the change is followed."""
-        return self.cause.statistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,110 +47,108 @@ class Judgement:
 
 
 class Judge:
+    """Scores each period by the earlier ones, and then leaves the incidents to a `Tracker`."""
+
     def __init__(self, series: Series, rhythm: Rhythm, alarm_rate: float) -> None:
-        self._series, self._warm_up = series, rhythm.warm_up
-        self._forecaster = Forecaster(rhythm, len(series.statistics))
-        self._scorer = PeriodScorer(series, alarm_rate)
-        self._owners = [series.owners.get(name, name) for name, _ in self._scorer.families]
+        self._series, self._rhythm = series, rhythm
+        may_creep = np.array([one.measure in _MAY_CREEP for one in series.statistics])
+        self._forecaster = Forecaster(rhythm, may_creep)
+        self._scorer, self._novelty = PeriodScorer(series, alarm_rate), Novelty(series)
+        owners = [series.owners.get(name, name) for name, _ in self._scorer.families]
+        self._names, self._owners = np.unique(owners, return_inverse=True)
         ways = [way for _, way in self._scorer.families]
-        self._excusable = np.array([w == "offsets" or not FAMILIES[w].is_relation for w in ways])
-        self._of_values = np.array([MEASURES[one.measure].of_values for one in series.statistics])
-        self._relearning = np.zeros(len(series.statistics), bool)
-        self._runs: list[Run] = []
-        self._open: dict[bool, Run] = {}
-        """The runs that may go on: one of periods without rows, under True, and one of others."""
+        self._excusable = np.array([way == "offsets" or way not in RELATIONS for way in ways])
         self._verdicts: list[Verdict | None] = []
+        self._means = np.empty(series.raw.shape)
+        self._course = Course(*np.empty((3, *series.raw.shape), np.float32))
+        self._by_column = np.full((len(series.raw), len(self._names)), np.nan)
 
-    def judge(
-        self, expected: Collection[int], tolerated: Callable[[int, int], Sequence[str]]
-    ) -> Judgement:
-        """Judge each period by the earlier ones. The `expected` ones are only scored.
-
-        `tolerated` names the columns whose change from one period to another is to be excused.
-        """
-        series, shape = self._series, self._series.raw.shape
-        forecasts, spreads = np.empty(shape), np.empty(shape, np.float32)
-        names, owners = np.unique(self._owners, return_inverse=True)
-        by_column, seen = np.full((shape[0], len(names)), np.nan), 0
-        usual = 0
-        for period in range(shape[0]):
-            values, noise = series.scaled(period), series.noise[period].copy()
-            forecast = self._forecaster.predict()
-            if np.isfinite(forecast[ROWS]):  # Too few rows mustn't excuse themselves as noisy.
-                noise[ROWS] = np.exp(-max(forecast[ROWS], 0) / 2)
-            spread = self._forecaster.spread(noise)
-            judged = seen >= self._warm_up and not np.isnan(values[ROWS])
-            seen += not np.isnan(values[ROWS])
-            if self._undone(period, values, forecast, spread):
-                forecast = self._forecaster.predict()
-            forecasts[period], spreads[period] = forecast, self._forecaster.usual_spread
-            errors, experience = values - forecast, self._forecaster.experience
-            trust = experience / (experience + _FEWEST_ERRORS)
-            z = errors / spread * np.where(self._relearning, np.maximum(trust, _LEAST_TRUST), trust)
-            z[series.muted[period] | ((experience < _FEWEST_ERRORS) & ~self._relearning)] = np.nan
-            strengths = self._scorer.strengths(z, forecast / spread, series.raw[period] == 0)
-            if excused := tolerated(usual, period):
-                strengths[np.isin(self._owners, excused) & self._excusable] = 0
-            verdict = None
-            if judged:
-                np.fmax.at(by_column[period], owners, strengths)
-                verdict = Verdict(round(float(strengths.max()), 6), False, [], [])
-                if period not in expected:
-                    self._decide(period, verdict, strengths, errors, z)
-            self._verdicts.append(verdict)
-            ordinary = period not in expected and not (verdict and verdict.unusual)
-            if not ordinary:
-                values[np.abs(z) > _DISPLACED if period not in expected else slice(None)] = np.nan
-            # An incident is one event, however long, and so raises the usual strengths just once.
-            if not any(run.first < period == run.last for run in self._open.values()):
-                self._scorer.learn(judged and period not in expected, ordinary)
-            self._forecaster.learn(values, noise, self._usual_noise(period, noise))
-            if (run := self._open.get(False)) and verdict and run.last == period:
-                self._settle(run, verdict.columns, forecast, spread)
-            if series.raw[period, ROWS] and (ordinary or not self._open.get(False)):
-                usual = period
-        columns = dict(zip(names.tolist(), by_column.T, strict=True))
-        return Judgement(self._verdicts, self._runs, forecasts, spreads, columns)
-
-    def _decide(
+    def score(
         self,
-        period: int,
-        verdict: Verdict,
-        strengths: Floats,
-        errors: Floats,
-        z: Floats,
+        dates: Sequence[int | None],
+        expected: Collection[int],
+        tolerated: Callable[[int, int], Sequence[str]],
     ) -> None:
-        # A period without rows says nothing of a change in the columns, which stays open.
-        empty = not self._series.raw[period, ROWS]
-        if not empty and (gap := self._open.pop(True, None)):
-            gap.ongoing = False
-        run = self._open.pop(empty, None)
-        # A change that has raised an alarm needs less evidence to be still there.
-        holds = run is not None and self._holds(run, errors, z)
-        if not (holds or verdict.score > 1):
-            if run and empty and errors[ROWS] > -1:
-                self._open[empty] = run  # A weekend doesn't end an outage.
-            elif run:
-                run.ongoing = False
-            return
-        if run and verdict.score <= 1:  # Nothing else stands out, so the cause is still the same.
-            verdict.evidence = [run.cause._replace(strength=verdict.score)]
-        else:
-            verdict.evidence = self._evidence(strengths)
-        verdict.unusual, verdict.columns = True, self._blamed(verdict.evidence)
-        cause = verdict.evidence[0]
-        if run and not holds:
-            before = self._verdicts[run.last]
-            if before and set(verdict.columns[:1]) & set(before.columns):
-                run.cause, run.errors = cause, []
-            else:
-                run.ongoing, run = False, None
-        if run is None:
-            self._runs.append(run := Run(period, period, cause))
-        run.last, self._open[empty] = period, run
-        run.periods.append(period)
-        run.errors.append(np.where(np.abs(z) > _DISPLACED, errors, np.nan))
-        run.errors[-1][run.lead] = errors[run.lead]
+        """Score all the periods. The `expected` ones aren't learnt from.
+
+        `dates` numbers the periods that recur, and `tolerated` names the columns whose change from
+        one period to another is to be excused.
+        """
+        rows, usual = self._series.raw[:, ROWS], 0
+        judged = ~np.isnan(rows) & (np.cumsum(~np.isnan(rows)) > self._rhythm.warm_up)
+        early = np.flatnonzero(np.cumsum(judged) == 0)
+        values = np.array(list(map(self._series.scaled, early.tolist())))
+        self._wild = wild_values(values, self._series.noise[early], self._rhythm)
+        for period, date in enumerate(dates):
+            rows_due = float(self._forecaster.predict()[ROWS])
+            is_missing = bool(judged[period]) and self._is_missing(period, rows_due)
+            forecast = self._forecast(
+                period, rows_due, date, period not in expected and not is_missing
+            )
+            strengths = self._strengths(period, forecast, is_missing)
+            if excused := tolerated(usual, period):
+                strengths[np.isin(self._names, excused)[self._owners] & self._excusable] = 0
+            self._verdicts.append(self._verdict(period, strengths) if judged[period] else None)
+            if period not in expected:
+                self._scorer.learn(judged[period])
+            if period not in expected and strengths.max() <= _PLAINLY_BROKEN:
+                self._novelty.remember(period)
+            if period not in expected and rows[period] and strengths.max() <= 1:
+                usual = period
+
+    def tracked(self, excused: Collection[int]) -> Judgement:
+        """Join the unusual periods into incidents, but for those that are `excused`."""
+        empty = (self._series.raw[:, ROWS] == 0).tolist()
+        tracker = Tracker(self._course, empty, max(self._rhythm.seasons, default=0), self._blamed)
+        verdicts = [
+            verdict
+            and (
+                Verdict(verdict.score, False, [], [])
+                if period in excused
+                else tracker.step(period, verdict)
+            )
+            for period, verdict in enumerate(self._verdicts)
+        ]
+        columns = dict(zip(self._names.tolist(), self._by_column.T, strict=True))
+        return Judgement(verdicts, tracker.runs, self._means, self._course.spreads, columns)
+
+    def _is_missing(self, period: int, rows_due: float) -> bool:
+        """Return whether a period has no rows although it surely should have some."""
+        rows, expected = self._series.raw[:, ROWS], np.expm1(rows_due)
+        if rows[period] != 0:
+            return False
+        earlier = rows[:period][rows[:period] > 0][-self._rhythm.warm_up :]
+        is_fixed = len(earlier) > 0 and np.ptp(earlier) == 0 and expected > 0.9 * earlier[0]
+        return bool(is_fixed or (expected >= _SURE_ROWS and 2 * expected > np.median(earlier)))
+
+    def _forecast(self, period: int, rows_due: float, date: int | None, learn: bool) -> Forecast:
+        values, noise = self._series.scaled(period), self._series.noise[period].astype(float)
+        if np.isfinite(rows_due):  # Too few rows mustn't excuse themselves as noisy.
+            noise[ROWS] = np.exp(-max(rows_due, 0) / 2)
+        if period < len(self._wild):
+            values[self._wild[period]] = np.nan
+        found = self._forecaster.observe(values, noise, date, learn)
+        self._means[period], (errors, spreads, moved) = found.means, self._course
+        errors[period], spreads[period] = values - found.means, found.spreads
+        moved[period] = found.moved
+        return found
+
+    def _strengths(self, period: int, forecast: Forecast, is_missing: bool) -> Floats:
+        muted, scorer = self._series.muted[period], self._scorer
+        z, ties = np.where(muted, np.nan, forecast.z), forecast.means / forecast.spreads
+        crept = np.flatnonzero((forecast.creep > CREEP) & ~muted).tolist()
+        z[crept] = np.fmax(z[crept], forecast.creep[crept])
+        raw = self._series.raw[period]
+        found = scorer.strengths(z, ties, raw == 0, self._novelty.of(period), raw[ROWS])
+        for family in map(scorer.family_of, [*crept, *[ROWS] * is_missing]):
+            found[family] = max(found[family], _JUST_AN_ALARM)
+        return found
+
+    def _verdict(self, period: int, strengths: Floats) -> Verdict:
+        np.fmax.at(self._by_column[period], self._owners, strengths)
+        score = round(float(strengths.max()), 6)
+        evidence = self._evidence(strengths) if score > 1 else []
+        return Verdict(score, score > 1, evidence, self._blamed(evidence) if evidence else [])
 
     def _evidence(self, strengths: Floats) -> list[Evidence]:
         count = np.count_nonzero(strengths >= min(_WORTH_KEEPING, strengths.max()))
@@ -211,75 +162,12 @@ class Judge:
             return [f for f in found if not f.column or f.family not in ("distinct", "repeats")]
         return found
 
-    def _holds(self, run: Run, errors: Floats, z: Floats) -> bool:
-        """Return whether the lead statistic is still well off, and on the same side."""
-        return bool(
-            abs(z[run.lead]) > _STILL_OFF and errors[run.lead] / run.errors[0][run.lead] > 1 / 3
-        )
-
-    def _usual_noise(self, period: int, noise: Floats) -> Floats:
-        """Empty weekends mustn't make the count of a working day look noisy."""
-        recent = self._series.raw[max(period - self._warm_up, 0) : period + 1, ROWS]
-        typical = noise.copy()
-        typical[ROWS] = (np.sort(np.nan_to_num(recent))[3 * len(recent) // 4] + 1) ** -0.5
-        return typical
-
-    def _settle(self, run: Run, columns: Sequence[str], forecast: Floats, spread: Floats) -> None:
-        """Make a change that has held long enough the new normal."""
-        if len(run.errors) < SETTLING:
-            return
-        errors = np.array(run.errors[-SETTLING:])
-        displaced, errors = ~np.isnan(errors).all(axis=0), np.nan_to_num(errors)
-        for earlier in self._lasting():
-            alike = self._of_values[earlier.lead] == self._of_values[run.lead]
-            if earlier.cause.column == run.cause.column and alike:  # This change takes its place.
-                earlier.last, earlier.ongoing = run.first - 1, False
-        run.offsets, run.errors = np.median(errors, axis=0), []
-        run.lead_spread, run.old_level = float(spread[run.lead]), float(forecast[run.lead])
-        del self._open[False]
-        self._forecaster.move(run.offsets)
-        # At its new level a statistic may vary in a new way, as when a constant comes alive.
-        least = np.maximum(np.abs(run.offsets) * _LEAST_OF_A_SHIFT, np.ptp(errors, axis=0) / 2)
-        self._relearn(displaced | (self._series.involving(columns) & self._of_values), least)
-        # What a column did while it was constant says nothing of how wild it is now.
-        counts = {name: self._series.places.get(Statistic("distinct", name)) for name in columns}
-        were_constant = [
-            name for name, k in counts.items() if k and self._series.unscaled(forecast[k], k) < 1.5
-        ]
-        self._scorer.forget(np.isin(self._owners, were_constant))
-
-    def _relearn(self, which: Bools, least: Floats) -> None:
-        self._relearning |= which & (self._forecaster.experience >= _FEWEST_ERRORS)
-        self._forecaster.forget_errors(which, least)
-
-    def _lasting(self) -> list[Run]:
-        return [run for run in self._runs if run.ongoing and run.offsets is not None]
-
-    def _undone(self, period: int, values: Floats, forecast: Floats, spreads: Floats) -> bool:
-        """End any lasting change whose statistic is back. Return whether forecasts were moved."""
-        errors, moved = values - forecast, False
-        for run in self._lasting():
-            assert run.offsets is not None
-            offset, error = run.offsets[run.lead], errors[run.lead]
-            near = abs(error + offset) < min(abs(offset) / 3, 2 * _DISPLACED * run.lead_spread)
-            if near and abs(error) > _STILL_OFF * min(spreads[run.lead], 2 * run.lead_spread):
-                run.last, run.ongoing, moved = period - 1, False, True
-                self._forecaster.move(np.nan_to_num(errors) * (run.offsets != 0))
-                self._relearn(run.offsets != 0, np.abs(run.offsets) * _LEAST_OF_A_SHIFT)
-            elif not np.isnan(error):  # A slight change may fade, with the forecast following it.
-                run.back = (run.back + 1) * (
-                    abs(values[run.lead] - run.old_level) < abs(offset) / 3
-                )
-                if run.back == SETTLING + 1:
-                    run.last, run.ongoing = max(period - run.back, run.last), False
-        return moved
-
     def _blamed(self, evidence: Sequence[Evidence]) -> list[str]:
         """Return the columns to blame. One that shows only through its relations rarely is."""
         blame, own = dict[str, float](), set[str]()
         for one in evidence:
             if name := self._series.owners.get(one.column):
-                relation = FAMILIES[one.family].is_relation
+                relation = one.family in RELATIONS
                 weight = _LOOSENED if one.family == "loosened" else _RELATED if relation else 1
                 blame[name] = blame.get(name, 0) + weight * np.log1p(one.strength**2)
                 own |= {name} if one.strength > 1 and not relation else set()

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gramless.common.types import Bools, Floats, Ints
-from gramless.inference.history.series.measures import FAMILIES, MEASURES
+from gramless.inference.history.series.measures import MEASURES, VALUES, WEIGHTS
 from gramless.inference.history.series.series import Series
 
 _BULK, _TAIL = 0.75, 4.0
@@ -30,6 +30,12 @@ _NORM = 5
 """The families of a column are added up in this norm, which is close to taking the largest."""
 _MOST_STRENGTH = 100
 """A constant that moves is off by any number of spreads, which mustn't drown all else."""
+_MANY_ROWS, _LEAST_NOVELTY = 30, 0.6
+"""A period of this many rows keeps this much of its evidence however familiar it is, so that a
+wrong unit is found again even if the table once had it for long."""
+_MOST_IF_FAMILIAR = 1.4
+"""In a smaller period that is familiar, the size of the numbers scores at most this times its
+novelty. A gauge that is mostly at rest is off by any number of spreads whenever it moves."""
 _FALL = 0.4
 """The weight of a fall in a measure that faults raise."""
 _MOST_WEIGHT, _MOST_ERROR = 12, 10
@@ -59,11 +65,15 @@ class PeriodScorer:
         self._subject_of = np.unique(subjects, return_inverse=True)[1]
         self._gone = np.array([way == "gone" for _, way in self.families])
         self._rises = np.array([measure.rises for measure in measures])
-        self._weights = np.array([FAMILIES[way].weight for _, way in self.families])
-        self._past = np.full((len(self.families), _PAST), np.nan, np.float32)
+        ways = np.array([way for _, way in self.families])
+        self._weights = np.array([WEIGHTS.get(way, 1) for way in ways])
+        self._of_values = np.isin(ways, list(VALUES))
+        self._past = np.zeros((len(self.families), _PAST), np.float32)
         self._scores, self._step, self._alarm_rate = deque[float](maxlen=_PAST), 0, alarm_rate
 
-    def strengths(self, z: Floats, ties: Floats, zero: Bools) -> Floats:
+    def strengths(
+        self, z: Floats, ties: Floats, zero: Bools, novelty: float, rows: float
+    ) -> Floats:
         """Return each family's strength as a multiple of what would raise an alarm.
 
         `z` are the standardised errors, and `ties` say how many spreads each forecast lies from
@@ -77,27 +87,29 @@ class PeriodScorer:
         self._absent = np.where(zero, -z, 0)
         own = self._gone[self._pool_of]
         np.fmax.at(self._found, self._pool_of[own], self._absent[self._members[own]])
-        past = np.sort(self._past, axis=1)
-        count = np.count_nonzero(past == past, axis=1)
-        high = np.nan_to_num(past[np.arange(len(past)), (_HIGH * count).astype(int)])
+        self._found, count = np.nan_to_num(self._found), min(self._step, _PAST)
+        high = np.sort(self._past[:, : max(count, 1)], axis=1)[:, int(_HIGH * count)]
         prior = _PRIOR_PERIODS * np.maximum(_PRIOR_STRENGTH, high)
         usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_STRENGTH)
         self._usual_strengths = usual * (1 + 2 / (count + 1))
-        self._ratios = np.nan_to_num(self._found / self._usual_strengths) * self._weights
-        self._ratios *= self._support(self._ratios)
-        self._threshold = self._next_threshold()
-        return np.asarray(np.minimum(self._ratios / self._threshold, _MOST_STRENGTH))
+        ratios = np.minimum(self._found / self._usual_strengths * self._weights, 1e6)
+        # The threshold is learnt without novelty, so a table of familiar periods alarms less.
+        self._score, self._threshold = float(self._supported(ratios).max()), self._next_threshold()
+        most = _MOST_IF_FAMILIAR * self._threshold if novelty < 1 and rows < _MANY_ROWS else np.inf
+        novelty = novelty if rows < _MANY_ROWS else max(novelty, _LEAST_NOVELTY)
+        ratios[self._of_values] = novelty * np.minimum(ratios[self._of_values], most)
+        ratios = self._supported(ratios)
+        return np.asarray(np.minimum(ratios / self._threshold, _MOST_STRENGTH))
 
-    def learn(self, judged: bool, ordinary: bool) -> None:
+    def learn(self, judged: bool) -> None:
         """Take in the period. An incident counts only as a near miss, so it blinds nothing."""
-        limit = np.inf if ordinary else 2 * self._usual_strengths
-        self._past[:, self._step % _PAST] = np.minimum(self._found, limit)
+        self._past[:, self._step % _PAST] = np.minimum(self._found, 2 * self._usual_strengths)
         self._step += 1
-        if judged and self._ratios.max() < 2 * self._threshold:
-            self._scores.append(float(self._ratios.max()))
+        if judged and self._score < 2 * self._threshold:
+            self._scores.append(self._score)
 
-    def forget(self, families: Bools) -> None:
-        self._past[families] = np.nan
+    def family_of(self, statistic: int) -> int:
+        return int(self._family_of[statistic])
 
     def lead(self, family: int) -> int:
         """Return the statistic that has the largest error in a family."""
@@ -107,11 +119,11 @@ class PeriodScorer:
         sizes = self._absent if self._gone[family] else self._sizes
         return int(members[np.nan_to_num(sizes[members]).argmax()])
 
-    def _support(self, ratios: Floats) -> Floats:
-        """Return the factor by which each family gains from the others of its column."""
+    def _supported(self, ratios: Floats) -> Floats:
+        """Return the ratios once each family has gained from the others of its column."""
         together = np.bincount(self._subject_of, ratios**_NORM) ** (1 / _NORM)
         np.maximum.at(largest := np.full(len(together), 1e-9), self._subject_of, ratios)
-        return np.asarray((together / largest)[self._subject_of])
+        return np.asarray(ratios * (together / largest)[self._subject_of])
 
     def _pools(self, z: Floats, ties: Floats) -> Floats:
         """Add up errors that are each too small to show, as a standardised sum for each pool.

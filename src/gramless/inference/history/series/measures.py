@@ -10,47 +10,22 @@ RATIO_FLOOR = 0.003
 """It is added before a logarithm, so that an exact relation doesn't start from minus infinity."""
 
 
-class MeasureFamily(NamedTuple):
-    """Measures of one column that tend to move together, and so are calibrated together."""
-
-    weight: float
-    """It is above 1 for what is rarely upset by chance, and below 1 for what one odd row can move.
-    The weights are rounded from a search on seeds 0 and 1 of benchmarks/history.py."""
-    is_relation: bool = False
-    """Whether a change in another column can move it just as well."""
-
-
-FAMILIES = {
-    "rows": MeasureFamily(1.25),
-    "repeats": MeasureFamily(2),
-    "type": MeasureFamily(1.5),
-    "missing": MeasureFamily(1.5),
-    "missing alone": MeasureFamily(1.5),
-    "digits": MeasureFamily(1.15),
-    "distinct": MeasureFamily(1.15),
-    "middle": MeasureFamily(1.3),
-    "spike": MeasureFamily(1),
-    "shares": MeasureFamily(1.25),
-    "gone": MeasureFamily(1.35),
-    "unseen": MeasureFamily(0.7),
-    "centre": MeasureFamily(1),
-    "quantiles": MeasureFamily(0.65),
-    "extremes": MeasureFamily(0.7),
-    "spelling": MeasureFamily(1),
-    "words": MeasureFamily(1),
-    "components": MeasureFamily(1),
-    "all at once": MeasureFamily(1),
-    "metric": MeasureFamily(1.25),
-    "crowd": MeasureFamily(1.5),
-    "segments": MeasureFamily(1, True),
-    "pairs": MeasureFamily(1.25, True),
-    "correlations": MeasureFamily(1, True),
-    "offsets": MeasureFamily(0.8, True),
-    "line": MeasureFamily(0.9, True),
-    "curve": MeasureFamily(1.15, True),
-    "loosened": MeasureFamily(1, True),
-    "unscored": MeasureFamily(0),
+FAULTS = {"repeats", "missing", "missing alone", "type"}
+"""A *family* is the measures of one column that tend to move together. These ones show that the
+table is broken, and are never excused as expected."""
+WEIGHTS = {
+    "repeats": 2,
+    **dict.fromkeys(["missing", "missing alone", "type", "gone"], 1.5),
+    **dict.fromkeys(["rows", "shares", "middle", "digits", "pairs", "curve", "crowd"], 1.2),
+    **dict.fromkeys(["extremes", "quantiles", "unseen", "offsets", "line"], 0.7),
+    "unscored": 0,
 }
+"""A family's weight is above 1 if chance rarely upsets it, and below 1 if one odd row can. Those
+that aren't listed have 1. The steps were chosen on seeds 0 and 1 of benchmarks/history.py."""
+VALUES = {"centre", "quantiles", "extremes"}
+"""These families say how large the numbers are, and count for more the more novel a period is."""
+RELATIONS = {"segments", "pairs", "correlations", "offsets", "line", "curve", "loosened"}
+"""A change in another column can move these families just as well."""
 
 
 class Measure(NamedTuple):
@@ -84,6 +59,8 @@ MEASURES = {
     "rare share": Measure("unscored", "share"),
     "unseen": Measure("unseen", "share", True),
     "centre": Measure("centre", "value"),
+    "mean": Measure("unscored", "value"),
+    "deviation": Measure("unscored", "value"),
     "quantile": Measure("quantiles", "value"),
     "spread": Measure("quantiles", "ratio"),
     "extreme": Measure("extremes", "value"),
@@ -106,7 +83,8 @@ MEASURES = {
 }
 OF_QUANTITIES = (
     "spike", "middle spike", "correlation", "offset", "off the line", "off the curve",
-    "far off the curve", "score in segment", "median in segment",
+    "far off the curve", "score in segment", "median in segment", "centre", "quantile", "spread",
+    "extreme", "mean", "deviation",
 )  # fmt: skip
 """The measures that rest on the order of numbers, which says nothing in an identifier."""
 

@@ -48,12 +48,20 @@ _TIGHT = 0.7
 """With a weaker correlation, one column takes less than half of the other's sampling noise."""
 _MOST_TRACKED = 400
 """The values or words of one column that get a series of their own: the first to be common."""
+_FEWEST_TO_SHOW_A_HABIT = 30
+"""Among fewer numbers, which are often readings of one gauge, all may be round or equal by chance.
+So their digits, their repeats and the shares of single values aren't followed."""
 _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
 
 
 def _of_a_share(rows: float) -> float:
     """Return the standard error of the arcsine of the root of a share."""
     return float(0.5 / rows**0.5)
+
+
+def _shows_habits(profile: Profile) -> bool:
+    is_measured = profile.kind in ("number", "duration") and not profile.is_identifier
+    return not (is_measured and profile.is_numeric) or profile.present >= _FEWEST_TO_SHOW_A_HABIT
 
 
 @dataclass(eq=False)
@@ -70,6 +78,8 @@ class Reader:
     _many: set[str] = field(default_factory=set)
     _seen: dict[str, Any] = field(default_factory=dict)
     _columns: dict[str, None] = field(default_factory=dict)
+    _rows_seen: dict[str, int] = field(default_factory=dict)
+    _end_errors: dict[str, Floats] = field(default_factory=dict)
     _unique: set[str] = field(default_factory=set)
 
     def unit_of(self, statistic: Statistic) -> float:
@@ -94,7 +104,7 @@ class Reader:
                 found = self._of_totals(name, columns[name], summary.details.get(name))
                 # An hour that the clock showed twice has more distinct values than any other.
                 yield from (r for r in found if r[0][0] != "distinct" or length < 1.5)
-            if present and (details := summary.details.get(name)):
+            if present and (details := summary.details.get(name)) and _shows_habits(columns[name]):
                 sampled = max(summary.sampled * present / rows, 1)
                 yield from self._of_details(name, details, columns[name], sampled)
         for run, relations in enumerate(summary.relations):
@@ -130,7 +140,9 @@ class Reader:
         if details is None or details.role == "key" or details.words is not None:
             self._unique.add(name)
         distinct = min(sample.distinct, rows)
-        if name in self._unique:
+        if not _shows_habits(profile):
+            pass
+        elif name in self._unique:
             repeated = 1 - len(sample.counts) / sample.counts.sum()
             yield ("repeated", name, "", ""), repeated, _of_a_share(len(sample.counts))
         elif profile.kind != "time":
@@ -142,7 +154,11 @@ class Reader:
                 seen = self._seen.setdefault(name, set(hashes := sample.hashes.tolist()))
                 new = sample.counts[[one not in seen for one in hashes]]
                 seen.update(hashes)
-                yield ("unseen", name, "", ""), new.sum() / rows, _of_a_share(rows)
+                # A new value's share is as small as the rows so far make it (Good, 1953).
+                self._rows_seen[name] = self._rows_seen.get(name, 0) + rows
+                is_label = profile.is_identifier or not profile.is_numeric
+                error = _of_a_share((rows * self._rows_seen[name]) ** 0.5 if is_label else rows)
+                yield ("unseen", name, "", ""), np.sum(new[new > 1]) / rows, error
         if numbers.total and not profile.is_identifier:
             yield from self._of_numbers(name, numbers, _CLOCK_CHANGE * (profile.kind == "time"))
         if profile.moments is not None:
@@ -160,14 +176,23 @@ class Reader:
         whole = scaled[-1] - scaled[-2]
         narrower, self._ranges[name] = min(whole, self._ranges.get(name) or whole), whole
         errors = np.hypot((above - below) / 3, _STEPS * narrower)
+        ends, self._end_errors[name] = self._end_errors.get(name, errors[-2:]), errors[-2:].copy()
+        errors[-2:] = np.minimum(errors[-2:], ends)
         least_error = slack / np.hypot(unit, found[0])
         errors = np.maximum(errors, least_error).tolist()
         yield ("extreme", name, "", "least"), least, errors[-2]
         yield ("extreme", name, "", "greatest"), greatest, errors[-1]
+        values, shares = (
+            numbers.bounds.mean(axis=0).clip(-1e80 * unit, 1e80 * unit),
+            numbers.counts / numbers.total,
+        )
+        mean = values @ shares
+        yield ("mean", name, "", ""), mean, 1
+        yield ("deviation", name, "", ""), np.sqrt(np.square(values - mean) @ shares), 1
         if len(numbers.keys) > _FEWEST_FOR_QUANTILES:
             # This mean lies between the arithmetic and the geometric, so no outlier moves it far.
-            middles = np.arcsinh(numbers.bounds.mean(axis=0).clip(-1e80 * unit, 1e80 * unit) / unit)
-            centre = middles @ numbers.counts / numbers.total
+            middles = np.arcsinh(values / unit)
+            centre = middles @ shares
             error = np.sqrt((middles - centre) ** 2 @ numbers.counts) / numbers.total
             self._centres[name] = centre, max(error, least_error)
             yield ("centre", name, "", ""), np.sinh(centre) * unit, max(error, least_error)
@@ -188,7 +213,10 @@ class Reader:
     def _of_details(
         self, name: str, details: Details, profile: Profile, sampled: float
     ) -> Iterator[Reading]:
-        for measure, value in {**profile.traits, **details.peaks}.items():
+        peaks = dict(details.peaks)
+        if peaks.get("commonest", 0) > 0.5:  # That value is the median, and a spike by nature.
+            peaks.pop("middle spike", None)
+        for measure, value in {**profile.traits, **peaks}.items():
             if measure in MEASURES:  # The other traits only help to name a fault.
                 yield (measure, name, "", ""), value, _of_a_share(sampled)
         traits = profile.traits.items()

@@ -149,7 +149,7 @@ class _Numbering:
 
 
 def _muted(statistics: Sequence[Statistic], summaries: Sequence[Summary | None]) -> Bools:
-    """Mute a key or a calendar column, if it mostly was one, and the size of an identifier."""
+    """Mute a key, a calendar column and the size of an identifier, if it mostly was one."""
     involving: dict[str, list[int]] = {}
     sizes: dict[str, list[int]] = {}
     for place, one in enumerate(statistics):
@@ -165,6 +165,8 @@ def _muted(statistics: Sequence[Statistic], summaries: Sequence[Summary | None])
                 votes[name, role] += 1 if details.role == role else -1
             if votes[name, details.role] > 0:
                 muted[period, involving.get(name, [])] = True
-            if summary and summary.totals.columns[name].is_identifier:
+            is_identifier = summary is not None and summary.totals.columns[name].is_identifier
+            votes[name, "identifier"] += 1 if is_identifier else -1
+            if votes[name, "identifier"] > 0:
                 muted[period, sizes.get(name, [])] = True
     return muted

@@ -1,0 +1,68 @@
+"""The periods that the user knows to be unusual: single dates, yearly ones, and holidays."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, timedelta
+
+from gramless.columns.calendar import Calendar
+from gramless.common.errors import InputError
+
+_YEARLY = re.compile(r"(\d\d-\d\d)(?:\.\.(\d\d-\d\d))?")
+_LEAP_YEAR = 2024
+
+
+def is_yearly(when: object) -> bool:
+    """Return whether `when` is a day or a range of days with no year, such as 12-24..12-26."""
+    found = _YEARLY.fullmatch(when.strip()) if isinstance(when, str) else None
+    for day in filter(None, found.groups() if found else ()):
+        try:
+            date.fromisoformat(f"{_LEAP_YEAR}-{day}")
+        except ValueError:
+            raise InputError(f"`expect` has {day!r}, which is no month and day.") from None
+    return found is not None
+
+
+def check_holidays(region: str, calendar: Calendar) -> str:
+    if calendar.every == "month":
+        raise InputError("Nearly every month has a holiday, so `holidays` needs shorter periods.")
+    _holidays(region := str(region).strip().upper(), [])
+    return region
+
+
+def periods(
+    calendar: Calendar, numbers: range, yearly: Sequence[str], region: str | None
+) -> Iterator[int]:
+    """Yield the periods that hold a yearly date, a holiday, or the day before or after one."""
+    if not (yearly or region):
+        return
+    first, last = (calendar.moment(number).year for number in (numbers.start, numbers.stop))
+    around = {
+        day + timedelta(days)
+        for day in (_holidays(region, range(first - 1, last + 2)) if region else ())
+        for days in (-1, 0, 1)
+    }
+    for number in numbers:
+        start, stop = calendar.moment(number), calendar.moment(number + 1)
+        days = (start.date() + timedelta(k) for k in range(max((stop - start).days, 1)))
+        if any(day in around or _is_among(day, yearly) for day in days):
+            yield number
+
+
+def _is_among(day: date, yearly: Sequence[str]) -> bool:
+    today = format(day, "%m-%d")
+    ranges = ((when[:5], when[-5:]) for when in yearly)
+    # A range such as 12-24..01-02 runs over the turn of the year.
+    return any(a <= today <= b if a <= b else not b < today < a for a, b in ranges)
+
+
+def _holidays(region: str, years: Collection[int]) -> Collection[date]:
+    import holidays
+
+    country, _, part = region.partition("-")
+    try:
+        return set(holidays.country_holidays(country, part or None, years))
+    except NotImplementedError:
+        raise InputError(
+            f"`holidays` is {region!r}, which is no known country or region. Give a code of "
+            "ISO 3166, such as US or DE-BY."
+        ) from None
