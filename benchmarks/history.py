@@ -46,7 +46,7 @@ def planted(trials, seed, alarm_rate):
 
 
 def real():
-    """Incidents that other people labelled, at the default rate and beside two baselines."""
+    """Real incidents, at the default rate and beside two baselines."""
     watchers = {
         "history": lambda story: alarms(story.table, story.every, ALARM_RATE),
         "three sigmas": real_incidents.three_sigma,

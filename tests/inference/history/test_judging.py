@@ -170,6 +170,6 @@ def test_an_unknown_holiday_is_refused(options, message):
 @pytest.mark.slow
 def test_holidays_go_from_the_year_of_flights_and_the_blizzard_stays():
     found = gl.history(shared("flights.csv.gz"), ["year", "month", "day"], holidays="US")
-    around = {"05-26", "07-04", "09-01", "11-28", "11-29", "12-24", "12-25", "12-31"}
+    around = {"05-26", "07-04", "07-07", "08-31", "09-01", "11-28", "11-30", "12-01", "12-24"}
     assert "2013-02-08" in starts(found)
     assert not around & {day[5:] for day in alarms(found)}

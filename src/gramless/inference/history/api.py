@@ -308,7 +308,7 @@ def history(
         Periods that are known to be unusual, as for `History.expect`.
     holidays : str, optional
         A country or a region by its ISO 3166 code, such as "US" or "DE-BY". Its public holidays,
-        with the day before and the day after each, are expected.
+        with the day before and after each and any weekend that those touch, are expected.
     include : list of str, optional
         Row keys and calendar columns whose values to follow, which are otherwise set aside.
     exclude : list of str, optional

@@ -8,7 +8,7 @@ from gramless.columns.calendar import Calendar
 from gramless.common.errors import InputError
 
 _YEARLY = re.compile(r"(\d\d-\d\d)(?:\.\.(\d\d-\d\d))?")
-_LEAP_YEAR = 2024
+_LEAP_YEAR, _SATURDAY = 2024, 5
 
 
 def is_yearly(when: object) -> bool:
@@ -32,20 +32,28 @@ def check_holidays(region: str, calendar: Calendar) -> str:
 def periods(
     calendar: Calendar, numbers: range, yearly: Sequence[str], region: str | None
 ) -> Iterator[int]:
-    """Yield the periods that hold a yearly date, a holiday, or the day before or after one."""
+    """Yield the periods that hold a yearly date, a holiday, or a day beside one."""
     if not (yearly or region):
         return
     first, last = (calendar.moment(number).year for number in (numbers.start, numbers.stop))
-    around = {
-        day + timedelta(days)
-        for day in (_holidays(region, range(first - 1, last + 2)) if region else ())
-        for days in (-1, 0, 1)
-    }
+    days_off = _holidays(region, range(first - 1, last + 2)) if region else ()
+    around = {day for holiday in days_off for day in _long_weekend(holiday)}
     for number in numbers:
         start, stop = calendar.moment(number), calendar.moment(number + 1)
         days = (start.date() + timedelta(k) for k in range(max((stop - start).days, 1)))
         if any(day in around or _is_among(day, yearly) for day in days):
             yield number
+
+
+def _long_weekend(holiday: date) -> Iterator[date]:
+    """Yield a holiday, the day before and after it, and any weekend that those days touch."""
+    yield holiday
+    for step in timedelta(-1), timedelta(1):
+        day = holiday + step
+        yield day
+        while (day + step).weekday() >= _SATURDAY:
+            day += step
+            yield day
 
 
 def _is_among(day: date, yearly: Sequence[str]) -> bool:
