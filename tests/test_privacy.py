@@ -109,12 +109,14 @@ def test_a_group_of_few_rows_has_no_name():
     assert "Quimby" not in str(found) + found.to_html() + json.dumps(found.to_dict())
 
 
-def test_a_history_holds_no_phone_number(tmp_path):
-    phones = np.random.default_rng(0).integers(491_500_000_000, 491_799_999_999, 30 * 20)
-    gl.history(dated(30, 20).assign(phone=phones), "time").save(tmp_path / "state")
+@pytest.mark.parametrize(("rows", "placeholder"), [(20, False), (20, True), (1, False)])
+def test_a_history_holds_no_phone_number(tmp_path, rows, placeholder):
+    phones = np.random.default_rng(0).integers(491_500_000_000, 491_799_999_999, 30 * rows)
+    column = np.where(placeholder & (np.arange(len(phones)) % rows == 0), 0, phones)
+    gl.history(dated(30, rows).assign(phone=column), "time").save(tmp_path / "state")
     for entry in gl.History.load(tmp_path / "state")._state.entries:
         numbers = entry.summary.totals.columns["phone"].numbers
-        assert np.ptp(numbers.bounds, axis=0).min() > 10_000
+        assert np.ptp(numbers.bounds, axis=0)[placeholder:].min() > 10_000
         assert not np.isin(numbers.ends, phones).any()
 
 

@@ -68,7 +68,8 @@ def test_a_section_overrules_the_top_and_a_flag_overrules_both(run):
 
 def test_history_takes_the_file_and_writes_markdown(run):
     table = dated(days=30)
-    table.loc[on(table, "2026-01-28", "2026-01-29"), "age"] = None
+    table.loc[on(table, "2026-01-28"), "age"] += 20
+    table.loc[on(table, "2026-01-29"), "age"] = None
     table.to_csv("t.csv", index=False)
     Path("g.toml").write_text(
         '[history]\ntime = "time"\nalarm-rate = 0.01\nexpect = [2026-01-28]\nreport = "h.md"'

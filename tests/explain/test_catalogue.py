@@ -16,10 +16,10 @@ NEW_FAULT = """
 from gramless.explain.fault import Fault, Finding
 
 
-class Negated(Fault):
+class Squared(Fault):
     def match(self, change):
-        if change.of_numbers and change.distance > 3 and change.fits(-change.before.ordered[::-1]):
-            return Finding("negated", "every sign is flipped")
+        if change.of_numbers and change.distance > 3 and change.fits(change.before.ordered**2):
+            return Finding("squared", "every value is squared")
 """
 THREE_COMMANDS = """
 import json, sys
@@ -30,7 +30,7 @@ from gramless.explain import faults
 faults.__path__ += sys.argv[1:]
 pay = np.random.default_rng(0).lognormal(3, 0.5, 26 * 300)
 days = np.datetime64("2026-01-05") + np.arange(26).repeat(300)
-pay[-300:] *= -1
+pay[-300:] **= 2
 old, new = {"pay": pay[:-300]}, {"pay": pay[-300:]}
 print(json.dumps([
     gl.compare(old, new, rng=0).column_changes[0].summary,
@@ -41,10 +41,10 @@ print(json.dumps([
 
 
 def test_a_fault_that_is_added_in_one_file_is_named_by_all_three_commands(tmp_path):
-    (tmp_path / "negated.py").write_text(textwrap.dedent(NEW_FAULT))
+    (tmp_path / "squared.py").write_text(textwrap.dedent(NEW_FAULT))
     command = [sys.executable, "-c", THREE_COMMANDS, str(tmp_path)]
     said = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert said == ["every sign is flipped"] * 3
+    assert said == ["every value is squared"] * 3
 
 
 def some(rows, share):

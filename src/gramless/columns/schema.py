@@ -25,7 +25,7 @@ from gramless.sources.table import Table
 
 _ROWS_WORTH_THREADS = 20_000
 """With fewer rows, a column is read mostly in Python, and threads would wait for each other."""
-_LASTING = "decimal", "day_first", "scaled", "missing"
+_LASTING = "decimal", "day_first", "scaled", "units", "missing"
 """The parts of a style that hold for all later rows. The others describe only the rows at hand."""
 
 
@@ -227,7 +227,7 @@ def _lasting_style(kind: type[Column], side: ColumnParser) -> Style:
         style = kind.fit_styles([side])[0]
     except InputError:  # Reading the column raises it again, unless later rows settle the doubt.
         return {}
-    found = {part: style[part] for part in _LASTING if style.get(part) is not None}
+    found = {part: style[part] for part in _LASTING if style.get(part) not in (None, [])}
     if "missing" in found:  # What counts as missing is up to each source, but a label stays one.
         found["missing"] = {
             text: False for text, gone in found["missing"].items() if text and not gone

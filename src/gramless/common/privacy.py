@@ -36,6 +36,8 @@ def shown(value: str, rows: float = FEWEST_ROWS) -> str:
     """Return a value that so many rows have, or else words that stand in for it."""
     if can_be_named(value, rows):
         return value
+    if _is_an_alias(value) and rows > FEWEST_ROWS:  # So many rows would have given it its name.
+        return ADDRESS
     return ADDRESS if "@" in value and without_addresses(value) != value else RARE
 
 
@@ -60,7 +62,7 @@ def naming(counts: Iterable[tuple[str, float]]) -> Callable[[str], str]:
         rows[alias(value)] += count
     named = [v for v in each if not _is_an_alias(v) and can_be_named(v, rows[alias(v)])]
     allowed = {key: name for name in named for key in (name, alias(name))}
-    return lambda value: allowed.get(value) or alias(value)
+    return lambda value: allowed[value] if value in allowed else alias(value)
 
 
 def _is_an_alias(value: str) -> bool:

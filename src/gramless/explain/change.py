@@ -185,4 +185,6 @@ class Change:
 
     @property
     def _is_numeric(self) -> bool:
-        return self.before.is_numeric and self.after.is_numeric
+        sides = self.before, self.after
+        is_retyped = len({one.kind == "time" for one in sides}) > 1
+        return not is_retyped and all(one.is_numeric and not one.has_huge_numbers for one in sides)

@@ -134,13 +134,21 @@ class Profile:
     def concealed(self, naming: Callable[[str], str] | None = None) -> Profile:
         """Return the profile as a state may store it, with nothing that is one person's own."""
         naming = naming or privacy.naming(self.common_rows())
-        is_long = self.kind == "number" and min(self.numbers.ends, default=0) >= _LONG_NUMBER
-        numbers = self.numbers.blurred() if is_long else self.numbers
+        numbers = self.numbers.blurred() if self.has_long_numbers else self.numbers
         return replace(self, numbers=numbers, common=renamed(self.common, naming))
 
     def common_rows(self) -> Iterator[tuple[str, float]]:
         """Yield each common value with the number of rows that have it."""
         return ((name, share * self.present) for name, share in self.common.items())
+
+    @property
+    def has_long_numbers(self) -> bool:
+        return self.kind == "number" and max(self.numbers.ends, default=0) >= _LONG_NUMBER
+
+    @property
+    def has_huge_numbers(self) -> bool:
+        """Whether some numbers are too large for arithmetic, and so are clipped in `ordered`."""
+        return max(map(abs, self.numbers.ends), default=0) >= _HUGE
 
     @property
     def is_numeric(self) -> bool:

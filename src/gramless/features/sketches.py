@@ -169,6 +169,7 @@ class Histogram:
         if not len(self.keys):
             return self
         span = (int(self.keys[-1]) - int(self.keys[0])).bit_length()
+        span = span if len(self.keys) > 1 else 64  # One number has no range to hide in.
         if (more := min(span - 12, 52 - 12 - self.dropped)) <= 0:
             return self
         starts, totals = counted(keys := self.keys >> more, self.counts)

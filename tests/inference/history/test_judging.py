@@ -173,3 +173,58 @@ def test_holidays_go_from_the_year_of_flights_and_the_blizzard_stays():
     around = {"05-26", "07-04", "07-07", "08-31", "09-01", "11-28", "11-30", "12-01", "12-24"}
     assert "2013-02-08" in starts(found)
     assert not around & {day[5:] for day in alarms(found)}
+
+
+@pytest.mark.parametrize("rows", [1, 5, 200])
+def test_a_column_with_one_value_a_day_is_quiet_until_that_value_is_absurd(rng, rows):
+    rate = rng.normal(1.1, 0.02, 60).round(4)
+    rate[50] *= 100
+    table = {"day": daily(60, rows), "rate": rate.repeat(rows), "pay": rng.random(60 * rows)}
+    (incident,) = gl.history(table, "day").incidents
+    assert (str(incident.start.date()), incident.columns[0]) == ("2026-02-24", "rate")
+    assert "filled" not in incident.summary
+
+
+def test_one_clean_vector_a_day_is_quiet(rng):
+    found = gl.history({"day": daily(120, 1), "v": list(rng.normal(size=(120, 16)))}, "day")
+    assert len(alarms(found)) <= 2
+
+
+@pytest.mark.parametrize("rows", [3, 10, 25])
+def test_a_few_rows_of_one_value_are_seen_in_a_column_that_never_repeats(rng, rows):
+    pay = rng.lognormal(3, 0.5, (45, rows)).round(2)
+    pay[40] = 20
+    table = {"day": daily(45, rows), "pay": pay.ravel(), "age": rng.random(pay.size)}
+    assert "2026-02-14" in alarms(gl.history(table, "day"))
+
+
+def test_outages_a_week_apart_are_not_said_to_last_a_week():
+    table = dated(days=45, rows=100)
+    (incident,) = gl.history(
+        table[~(on(table, "2026-02-04") | on(table, "2026-02-11"))], "time"
+    ).incidents
+    assert incident.summary == "no rows (usually 100), in 2 of these days"
+
+
+def test_flipped_signs_are_a_fault_even_on_a_holiday():
+    table = dated(days=45)
+    table.loc[on(table, "2026-02-16"), "income"] *= -1
+    (incident,) = gl.history(table, "time", holidays="US").incidents
+    assert incident.changes["income"] == "multiplied by about -1"
+
+
+def test_a_unit_is_remembered_for_nights_of_few_rows(rng):
+    table = pd.DataFrame(
+        {"day": daily(30, 8), "w": [f"{k:.1f} kg" for k in rng.normal(70, 9, 240)]}
+    )
+    found = gl.history(table[:200], "day")
+    for start in range(200, 240, 8):
+        found.update(table[start : start + 8])
+    assert found.incidents == []
+
+
+def test_days_that_differ_far_more_than_their_rows_do_not_blind_it(rng):
+    level = rng.normal(100, 5, 45)
+    level[35] *= 3
+    pay = level.repeat(50) + rng.normal(0, 1e-3, 45 * 50)
+    assert alarms(gl.history({"day": daily(45, 50), "pay": pay}, "day")) == ["2026-02-09"]

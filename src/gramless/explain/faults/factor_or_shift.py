@@ -32,6 +32,14 @@ class FactorOrShift(Fault):
     def match(self, change: Change) -> Finding | None:
         if not change.of_numbers:
             return None
+        if (
+            change.before.ordered[0] >= 0 >= change.after.ordered[-1]
+            and change.after.ordered[0] < 0
+        ):
+            flipped = replace(change, after=_of_numbers(change.after, -change.after.ordered))
+            scaled = _fitted(flipped) if flipped.distance > FITS else factor(1.0)
+            if scaled and scaled.kind == "factor":
+                return factor(-scaled.details["factor"])
         zeros = [float(np.mean(side.ordered == 0)) for side in (change.before, change.after)]
         if min(zeros) > 0.5 and change.is_steady(zeros[0], zeros[1], beside=0):
             # A factor leaves zeros as they are, so only the other numbers can show it.
@@ -92,7 +100,11 @@ def _keeps_signs(change: Change) -> bool:
 
 
 def _nonzero(profile: Profile) -> Profile:
-    return Profile.of(profile.column, profile.number_kind(profile.ordered[profile.ordered != 0]))
+    return _of_numbers(profile, profile.ordered[profile.ordered != 0])
+
+
+def _of_numbers(like: Profile, numbers: Floats) -> Profile:
+    return Profile.of(like.column, like.number_kind(numbers))
 
 
 def factor(ratio: float) -> Finding:

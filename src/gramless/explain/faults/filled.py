@@ -10,6 +10,8 @@ from gramless.explain.fault import Fault, Finding
 
 _FEWEST_DISTINCT = 9
 """Among fewer numbers than this, one that grows more common is a change of mix like any other."""
+_BY_DESIGN = 3
+"""If ordinary periods differ this many times more than chance, each may well have its own value."""
 _RISE = 1.3
 """A value that was common already must grow by this factor. It is set by judgement."""
 _CENTRAL = 0.03
@@ -57,6 +59,8 @@ def _with_one_number(change: Change) -> Finding | None:
     place = int(np.argmax(np.sqrt(now) - np.sqrt(was + 1 / len(old))))
     value, z = float(values[place]), change.z(was[place], now[place])
     if z < change.bar(int(np.sum(now * len(new) > 2))):
+        return None
+    if now[place] == 1 and change.inflation > _BY_DESIGN and change.distance < FITS:
         return None
     if now[place] < 1:
         if now[place] < _RISE * was[place]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramless.common import wording
+from gramless.columns.number import Numbers
 from gramless.explain.change import Change
 from gramless.explain.edited import EditedValues
 from gramless.explain.fault import Fault, Finding
@@ -31,11 +31,13 @@ class Rounded(Fault):
         )
         for down, models in (False, nearest), (True, lower):
             if any(change.fits(step * model, step / 4) for model in models):
-                return _finding(step, down)
+                return _finding(step, down, change.before.number_kind)
         return None
 
     def match_rows(self, values: EditedValues) -> Finding | None:
-        if values.numbers is None or values.old.kind == "time" or values.single_new_value:
+        if values.numbers is None or not isinstance(values.old, Numbers):
+            return None
+        if values.old.kind == "time" or values.single_new_value:
             return None
         old, new = values.numbers
         furthest = np.abs(new - old).max()
@@ -44,7 +46,7 @@ class Rounded(Fault):
             moved_there = on_grid(new, step).all() and on_grid(old, step).mean() < 0.01
             if step / 20 < furthest < step and moved_there:
                 down = np.all(np.abs(new) < np.abs(old)) and furthest > 0.501 * step
-                return _finding(step, bool(down))
+                return _finding(step, bool(down), type(values.old))
         return None
 
 
@@ -69,6 +71,6 @@ def _may_lie_on(sketch: Profile, step: float) -> bool:
     return not (measured or crowded or fractions or between)
 
 
-def _finding(step: float, down: bool) -> Finding:
-    grid = "whole numbers" if step == 1 else f"multiples of {wording.value(step)}"
+def _finding(step: float, down: bool, kind: type[Numbers]) -> Finding:
+    grid = "whole numbers" if step == 1 and kind is Numbers else f"multiples of {kind.write(step)}"
     return Finding("rounded", f"rounded {'down ' * down}to {grid}", {"step": step})

@@ -21,6 +21,7 @@ from gramless.inference.history.judging.judge import Judge
 from gramless.inference.history.judging.tracking import Run
 from gramless.inference.history.series import adjusted
 from gramless.inference.history.series.measures import RELATIONS
+from gramless.inference.history.series.series import ROWS
 from gramless.inference.history.series.timeline import Timeline
 from gramless.inference.history.state import State
 
@@ -266,7 +267,11 @@ class Outcome:
         """Yield the worst and the latest figure of an incident, where they aren't its peak's."""
         said = self.clauses[peak]
         statistic = next((one for one in said if one.column), said[0]).statistic
-        periods = range(run.first, len(self._new) if run.ongoing else run.last + 1)
+        stop = len(self._new) if run.ongoing else run.last + 1
+        later = (one for one in self.judgement.runs if set(one.columns) & set(run.columns))
+        periods = range(run.first, min([stop, *(one.first for one in later if one.first > peak)]))
+        if run.cause.statistic == ROWS and run.periods[-1] - run.first >= 2 * len(run.periods):
+            yield f", in {len(run.periods):,} of these {self.state.calendar.every}s"
         for what, place in self.figures.course(statistic, peak, periods).items():
             day = self.state.calendar.write(self.timeline.periods[place])
             yield f"; {what} on {day}: {self.figures.clause(place, statistic)}"

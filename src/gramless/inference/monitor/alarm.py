@@ -148,14 +148,14 @@ class Diagnosis:
 
     def with_rows(self, columns: Sequence[Column]) -> Diagnosis:
         pairs = zip(self.since, columns, strict=True)
-        return replace(self, since=[one + Profile.of(one.column, column) for one, column in pairs])
+        return replace(
+            self,
+            since=[(one + Profile.of(one.column, column)).concealed() for one, column in pairs],
+        )
 
     def settled(self) -> Diagnosis:
         """Stop collecting. The next alarm is about a change from these rows, if they are enough."""
-        return Diagnosis([one.concealed() for one in self.since] if self._has_rows else self.before)
-
-    def concealed(self) -> Diagnosis:
-        return replace(self, since=[one.concealed() for one in self.since])
+        return Diagnosis(self.since if self._has_rows else self.before)
 
     def of_alarm(self, alarm: Alarm) -> Alarm:
         """Add to the last alarm the faults that the rows so far show, in its columns first."""

@@ -59,8 +59,7 @@ _VERSION_2: dict[str, Any] = {
 
 
 def save(state: MonitorState, path: Path) -> None:
-    notices, diagnosis = list(map(discreet, state.notices)), state.diagnosis.concealed()
-    _format().save(replace(state, notices=notices, diagnosis=diagnosis), path)
+    _format().save(replace(state, notices=list(map(discreet, state.notices))), path)
 
 
 def load(path: Path) -> MonitorState:

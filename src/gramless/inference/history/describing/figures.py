@@ -162,6 +162,7 @@ class Figures:
         if profile and one.measure == "distinct" and not profile.distinct.is_complete:
             return f"about {float(f'{self.series.raw[period, place]:.2g}'):,.0f}"
         rough = profile and profile.numbers.dropped and one.measure in ("quantile", "spread")
+        rough = rough or (profile and profile.has_long_numbers and one.measure == "extreme")
         return f"about {text}" if rough else text
 
     def usual(self, period: int, place: int) -> str:

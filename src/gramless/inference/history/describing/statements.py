@@ -71,7 +71,7 @@ def is_broken(seen: Figures, period: int) -> bool:
         return True
     named = [one.fault for one in of_a_period(seen, period) if one.fault]
     factors = [one.details.get("factor", _CHANGE_OF_UNIT) for one in named if one.kind != "shift"]
-    return any(max(size, 1 / size) >= _CHANGE_OF_UNIT for size in factors)
+    return not all(1 / _CHANGE_OF_UNIT < size < _CHANGE_OF_UNIT for size in factors)
 
 
 def _strong(evidence: Sequence[Evidence]) -> list[Evidence]:

@@ -35,6 +35,7 @@ _LEAST_SPREAD = 0.45
 than independent rows would."""
 _CLIPPED = 3.0
 """An error counts for at most this many spreads, so that a storm widens no band for long."""
+_NO_NOISE = 1e-6
 _OFF = 4.0
 """A value that is this many spreads off isn't learnt from. A season can do 3."""
 SETTLING = 3
@@ -186,7 +187,10 @@ class Forecaster:
         off = (np.abs(errors) > _OFF * own) & (not is_naive)
         # A value with more sampling error than usual counts for less, as in a Kalman filter.
         weighed = errors * np.where(self._experience > 0, spreads / own, 1)
-        clipped = weighed.clip(-_CLIPPED * spreads, _CLIPPED * spreads)
+        # A series may vary far more than its sampling error, which a single row doesn't even have.
+        is_free = (self._experience < FEWEST_ERRORS) & (is_naive | (noise < _NO_NOISE))
+        is_free[ROWS] = False  # Its first errors are those of weekends that aren't known yet.
+        clipped = np.where(is_free, weighed, weighed.clip(-_CLIPPED * spreads, _CLIPPED * spreads))
         cleaned = self._level + (weighed if is_naive else np.where(off, 0, clipped))
         if self._step >= self._unscored:
             misses = np.abs(cleaned - self._each) + 1e-3 * noise

@@ -26,6 +26,8 @@ _HIGH = 0.97
 """A family's usual strength is this quantile of its past strengths. This and the other
 constants here were chosen on seeds 0 and 1 of benchmarks/history.py."""
 _PRIOR_STRENGTH, _PRIOR_PERIODS, _LEAST_STRENGTH = 2.5, 8, 2.2
+_FIRST = 5.0
+"""The warm-up counts no family as usually stronger than this."""
 _NORM = 5
 """The families of a column are added up in this norm, which is close to taking the largest."""
 _MOST_STRENGTH = 100
@@ -103,7 +105,9 @@ class PeriodScorer:
 
     def learn(self, judged: bool) -> None:
         """Take in the period. An incident counts only as a near miss, so it blinds nothing."""
-        self._past[:, self._step % _PAST] = np.minimum(self._found, 2 * self._usual_strengths)
+        # While spreads are first learnt, strengths could double in every period.
+        most = 2 * (self._usual_strengths if judged else np.minimum(self._usual_strengths, _FIRST))
+        self._past[:, self._step % _PAST] = np.minimum(self._found, most)
         self._step += 1
         if judged and self._score < 2 * self._threshold:
             self._scores.append(self._score)

@@ -50,7 +50,7 @@ _MOST_TRACKED = 400
 """The values or words of one column that get a series of their own: the first to be common."""
 _FEWEST_TO_SHOW_A_HABIT = 30
 """Among fewer numbers, which are often readings of one gauge, all may be round or equal by chance.
-So their digits, their repeats and the shares of single values aren't followed."""
+So their digits and the shares of single values aren't followed, nor repeats that are usual."""
 _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
 
 
@@ -59,9 +59,35 @@ def _of_a_share(rows: float) -> float:
     return float(0.5 / rows**0.5)
 
 
-def _shows_habits(profile: Profile) -> bool:
-    is_measured = profile.kind in ("number", "duration") and not profile.is_identifier
-    return not (is_measured and profile.is_numeric) or profile.present >= _FEWEST_TO_SHOW_A_HABIT
+def _is_measured(profile: Profile) -> bool:
+    is_quantity = profile.kind in ("number", "duration") and not profile.is_identifier
+    return is_quantity and profile.is_numeric
+
+
+@dataclass(eq=False)
+class _Ties:
+    """How the numbers of one column have repeated within each of the periods so far."""
+
+    periods: int = 0
+    tied: int = 0
+    constants: set[float] = field(default_factory=set)
+    is_constant: bool = False
+
+    def add(self, profile: Profile) -> None:
+        self.periods += 1
+        self.tied += profile.distinct.distinct < 0.8 * min(profile.present, DISTINCT_VALUES)
+        self.is_constant = profile.distinct.distinct == 1
+        self.constants |= set(profile.numbers.ends) if self.is_constant else set()
+
+    @property
+    def are_rare(self) -> bool:
+        """Whether hardly any period had many ties, but for the three that an incident may have."""
+        return self.tied <= 3 + self.periods / 50
+
+    @property
+    def are_by_design(self) -> bool:
+        """Whether each period has one value of its own, as with a day's rate of exchange."""
+        return self.is_constant and len(self.constants) > 3 and 2 * self.tied > self.periods
 
 
 @dataclass(eq=False)
@@ -80,6 +106,7 @@ class Reader:
     _columns: dict[str, None] = field(default_factory=dict)
     _rows_seen: dict[str, int] = field(default_factory=dict)
     _end_errors: dict[str, Floats] = field(default_factory=dict)
+    _ties: dict[str, _Ties] = field(default_factory=dict)
     _unique: set[str] = field(default_factory=set)
 
     def unit_of(self, statistic: Statistic) -> float:
@@ -100,16 +127,28 @@ class Reader:
         for name in self._columns:
             present = columns[name].present if name in columns else 0
             yield ("missing", name, "", ""), 1 - present / rows, _of_a_share(rows)
+            if present and _is_measured(columns[name]):
+                self._ties.setdefault(name, _Ties()).add(columns[name])
             if present:
                 found = self._of_totals(name, columns[name], summary.details.get(name))
                 # An hour that the clock showed twice has more distinct values than any other.
                 yield from (r for r in found if r[0][0] != "distinct" or length < 1.5)
-            if present and (details := summary.details.get(name)) and _shows_habits(columns[name]):
+            if (
+                present
+                and (details := summary.details.get(name))
+                and self._shows_habits(name, columns[name])
+            ):
                 sampled = max(summary.sampled * present / rows, 1)
                 yield from self._of_details(name, details, columns[name], sampled)
         for run, relations in enumerate(summary.relations):
             yield ("crowd", "", "", str(run)), 100 * relations.crowd, 0.1
             yield from self._of_offsets(relations)
+
+    def _shows_habits(self, name: str, profile: Profile) -> bool:
+        """Return whether a period has enough independent values to judge digits and shares by."""
+        if not _is_measured(profile):
+            return True
+        return profile.present >= _FEWEST_TO_SHOW_A_HABIT and not self._ties[name].are_by_design
 
     def _of_offsets(self, relations: Relations) -> Iterator[Reading]:
         """Yield each column's centre, less what the column that is closest to it accounts for.
@@ -140,12 +179,16 @@ class Reader:
         if details is None or details.role == "key" or details.words is not None:
             self._unique.add(name)
         distinct = min(sample.distinct, rows)
-        if not _shows_habits(profile):
-            pass
-        elif name in self._unique:
+        shows_habits = self._shows_habits(name, profile)
+        hardly_repeats = name in self._unique if shows_habits else self._ties[name].are_rare
+        if hardly_repeats and (shows_habits or rows > 1):
             repeated = 1 - len(sample.counts) / sample.counts.sum()
-            yield ("repeated", name, "", ""), repeated, _of_a_share(len(sample.counts))
-        elif profile.kind != "time":
+            yield (
+                ("repeated", name, "", ""),
+                repeated,
+                _of_a_share(len(sample.counts) if shows_habits else rows),
+            )
+        elif shows_habits and profile.kind != "time":
             # Values that came just once might as well not have come.
             error = (min(np.sum(sample.counts == 1), rows - distinct) + 1) ** 0.5 / distinct
             error = error if sample.is_complete else DISTINCT_VALUES**-0.5

@@ -155,7 +155,8 @@ def _of_scalars(side: ColumnParser, field: Field) -> Iterator[tuple[str, Values]
         )
         return
     # A number in a new unit is still a number, and its unit is followed beside it.
-    units = Notation.of(side).every_unit() if field.kind == "number" else []
+    found = Notation.of(side).every_unit() if field.kind == "number" else []
+    units = list(dict.fromkeys([*field.styles[0].get("units", ()), *found]))
     style = {**field.styles[0], "units": units}
     scalars: Any = replace(field, styles=[style]).read(side.table).scalars
     numbers, labels = (
