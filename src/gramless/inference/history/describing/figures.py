@@ -169,6 +169,8 @@ class Figures:
         one, (_, low, high) = self.series.statistics[place], self._written(period, place)
         floor = self.series.places.get(Statistic(f"rare {one.measure}", one.column))
         if floor is not None and self.track(place)[1][period] <= self.forecast(period, floor):
+            if self.series.raw[period, place] < self.forecast(period, place):
+                return f"usually about {percent(self.forecast(period, place))}"
             return f"usually at most {high}"
         # A statistic that has never moved has a band only from its sampling error.
         before = self.track(place)[0][:period]

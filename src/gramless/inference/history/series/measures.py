@@ -15,7 +15,8 @@ FAULTS = {"repeats", "missing", "missing alone", "type"}
 table is broken, and are never excused as expected."""
 WEIGHTS = {
     "repeats": 2,
-    **dict.fromkeys(["missing", "missing alone", "type", "gone"], 1.5),
+    **dict.fromkeys(["missing", "missing alone", "type"], 1.5),
+    "gone": 1.35,
     **dict.fromkeys(["rows", "shares", "middle", "digits", "pairs", "curve", "crowd"], 1.2),
     **dict.fromkeys(["extremes", "quantiles", "unseen", "offsets", "line"], 0.7),
     "unscored": 0,
