@@ -23,7 +23,7 @@ _QUANTILES, _FREQUENT_VALUES = 192, 128
 """These round figures keep a cell's rank within 1% of its rows', with fewer than 500 cells."""
 _FEWEST_OUTLIERS = 5
 """Fewer rows can't give a p-value below 0.05, even if all are in one sample: 2⁻⁴ is 0.06."""
-_CENTRAL = 0.03
+CENTRAL = 0.03
 """The median of one sample of 500 rows lies within about this many ranks of the pooled one."""
 _CATEGORIES = 1000
 """This many categories get a cell each. It is a round figure that bounds the size of the counts."""
@@ -97,7 +97,7 @@ class Intervals:
     @cached_property
     def central(self) -> Ints:
         """The single values at or near the median, with which gaps are most often filled."""
-        near = np.abs(self.ranks - 0.5) < self.counts / max(2 * self.counts[1:].sum(), 1) + _CENTRAL
+        near = np.abs(self.ranks - 0.5) < self.counts / max(2 * self.counts[1:].sum(), 1) + CENTRAL
         return np.flatnonzero(near & self.single & (self.counts > 4) & (len(self.lows) > 7))
 
     @property

@@ -25,7 +25,7 @@ COMMON_SHARE, FEWEST_COMMON = 0.005, 3
 CASES = "upper", "lower", "title"
 GRIDS = 1000, 100, 10, 1, 0.1, 0.01
 """The steps to which people round. A profile knows the share of its numbers that lie on each."""
-SPELT = "spelt "
+_SPELT = "spelt "
 """The traits that start so are the patterns in which dates are written."""
 NAMED_DIGITS = 9
 """A common number is known by this many digits, which is more than single precision holds."""
@@ -97,7 +97,8 @@ class Profile:
         )
 
     def _with_labels(self, column: Categories) -> Profile:
-        labels, counts = column.levels[column.counts > 0].tolist(), column.counts[column.counts > 0]
+        rows = column.counts
+        labels, counts = column.levels[rows > 0].tolist(), rows[rows > 0]
         traits, lengths = traits_of_labels(labels, np.array(list(map(len, labels)), int), counts)
         return replace(
             self,
@@ -140,6 +141,14 @@ class Profile:
     def common_rows(self) -> Iterator[tuple[str, float]]:
         """Yield each common value with the number of rows that have it."""
         return ((name, share * self.present) for name, share in self.common.items())
+
+    @property
+    def spellings(self) -> dict[str, float]:
+        """The share of the dates that each pattern writes."""
+        traits = self.traits.items()
+        return {
+            name.removeprefix(_SPELT): share for name, share in traits if name.startswith(_SPELT)
+        }
 
     @property
     def has_long_numbers(self) -> bool:
@@ -262,7 +271,7 @@ def traits_of_labels(
 def traits_of_dates(spellings: Iterable[str | None]) -> dict[str, float]:
     """Return the share of the dates that each pattern writes."""
     counts = Counter(filter(None, spellings))
-    return {SPELT + pattern: count / counts.total() for pattern, count in sorted(counts.items())}
+    return {_SPELT + pattern: count / counts.total() for pattern, count in sorted(counts.items())}
 
 
 def mixed(

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from gramless.columns.cells import CENTRAL
 from gramless.common import privacy, wording
 from gramless.common.types import Floats
-from gramless.explain.change import FEWEST_VALUES, FITS, Change
+from gramless.explain.change import FITS, Change
 from gramless.explain.edited import EditedValues
 from gramless.explain.fault import Fault, Finding
 
@@ -14,8 +15,6 @@ _BY_DESIGN = 3
 """If ordinary periods differ this many times more than chance, each may well have its own value."""
 _RISE = 1.3
 """A value that was common already must grow by this factor. It is set by judgement."""
-_CENTRAL = 0.03
-"""The median of one sample of 500 rows lies within about this many ranks of that of another."""
 
 
 class Filled(Fault):
@@ -23,8 +22,6 @@ class Filled(Fault):
     shows_in_every_row = True
 
     def match(self, change: Change) -> Finding | None:
-        if min(change.before.sampled, change.after.sampled) < FEWEST_VALUES:
-            return None
         if change.of_labels:
             return _with_one_label(change)
         return _with_one_number(change) if change.of_numbers else None
@@ -83,7 +80,7 @@ def _shares(ordered: Floats, values: Floats) -> Floats:
 
 
 def _is_a_usual_default(old: Floats, value: float) -> bool:
-    low, high = np.quantile(old, [0.5 - _CENTRAL, 0.5 + _CENTRAL])
+    low, high = np.quantile(old, [0.5 - CENTRAL, 0.5 + CENTRAL])
     return value in (0, old[0], old[-1]) or bool(low <= value <= high)
 
 

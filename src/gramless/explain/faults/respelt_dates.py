@@ -3,7 +3,6 @@
 from gramless.common import wording
 from gramless.explain.change import Change
 from gramless.explain.fault import Fault, Finding
-from gramless.features.profile import SPELT, Profile
 
 _ALL_BUT_NEW = 5
 """A pattern must be this many times as common as before. Less is only a change in the mix."""
@@ -13,7 +12,7 @@ class RespeltDates(Fault):
     rank = 25
 
     def match(self, change: Change) -> Finding | None:
-        old, new = _patterns(change.before), _patterns(change.after)
+        old, new = change.before.spellings, change.after.spellings
         if not (old and new):
             return None
         pattern = max(new, key=lambda one: new[one] - old.get(one, 0))
@@ -27,8 +26,3 @@ class RespeltDates(Fault):
         some = "" if share > 0.99 else f", in {wording.percent(share)} of values"
         summary = f"dates are spelt {pattern} in place of {usual}{some}"
         return Finding("respelt", summary, {"before": usual, "after": pattern})
-
-
-def _patterns(profile: Profile) -> dict[str, float]:
-    traits = profile.traits.items()
-    return {name.removeprefix(SPELT): share for name, share in traits if name.startswith(SPELT)}

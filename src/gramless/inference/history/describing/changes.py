@@ -117,7 +117,7 @@ def _candidates(
     """A summary has no figures for the rows outside a segment, so its siblings stand for them."""
     statistics, summary = seen.series.statistics, seen.summaries[period]
     assert summary
-    sizes = {(c, value): rows for one in summary.relations for c, value, rows in one.segments}
+    sizes = summary.segment_sizes
     for place in places:
         one = statistics[place]
         siblings = [k for k in places if statistics[k].other == one.other and k != place]
@@ -135,7 +135,7 @@ def segment_of_gaps(seen: Figures, period: int, name: str, excess: float) -> int
     """Return the statistic of a segment that holds the `excess` of missing values."""
     summary, candidates = seen.summaries[period], {}
     assert summary
-    sizes = {(c, value): rows for one in summary.relations for c, value, rows in one.segments}
+    sizes = summary.segment_sizes
     for place in seen.series.of_measure("missing in segment", name):
         one = seen.series.statistics[place]
         # Segments aren't followed while a column has no gaps.

@@ -10,7 +10,7 @@ import numpy as np
 
 from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Floats
-from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, SPELT, Profile
+from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, Profile
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
 from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
 from gramless.inference.history.summaries import summary as summaries
@@ -262,8 +262,7 @@ class Reader:
         for measure, value in {**profile.traits, **peaks}.items():
             if measure in MEASURES:  # The other traits only help to name a fault.
                 yield (measure, name, "", ""), value, _of_a_share(sampled)
-        traits = profile.traits.items()
-        if spelt := {t.removeprefix(SPELT): share for t, share in traits if t.startswith(SPELT)}:
+        if spelt := profile.spellings:
             yield from self._of_shares("spelling", name, spelt, 0, sampled)
         if details.role != "key" and profile.kind != "time":
             rows = profile.present if profile.distinct.is_complete else sampled

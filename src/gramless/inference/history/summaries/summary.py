@@ -66,6 +66,11 @@ class Summary:
     details: Mapping[str, Details]
     relations: list[Relations]
 
+    @property
+    def segment_sizes(self) -> dict[tuple[str, str], int]:
+        """The sampled rows in each segment, by its column and its value."""
+        return {(name, value): rows for one in self.relations for name, value, rows in one.segments}
+
 
 def summarise(
     totals: Totals,
