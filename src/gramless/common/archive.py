@@ -1,5 +1,7 @@
 """Dataclasses in a versioned file: a zip of plain arrays and JSON, which holds no code."""
 
+from __future__ import annotations
+
 import io
 import json
 import math
@@ -7,9 +9,10 @@ import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache, partial
+from datetime import datetime
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -19,6 +22,30 @@ from gramless.common.secrets import redacted
 
 _NO_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
 _NO_SENSE = ValueError, TypeError, LookupError, AttributeError
+_Value = TypeVar("_Value")
+_LAZY, _SET, _TIME = "\0lazy", "\0set", "\0time"
+"""These keys start with a character that no column's name has. Some are called $set or $time."""
+_QUICKEST = 1
+"""zlib's level. The default takes three times as long, for files that are a tenth smaller."""
+
+
+class Lazy(Generic[_Value]):
+    """A part of a file that is only unpacked when it is used, and is written back as it came."""
+
+    def __init__(self, make: Callable[[], _Value], content: bytes | None = None) -> None:
+        self._make, self.content = make, content
+
+    @classmethod
+    def of(cls, value: _Value) -> Lazy[_Value]:
+        return cls(partial(_itself, value))
+
+    @cached_property
+    def value(self) -> _Value:
+        return self._make()
+
+
+def _itself(value: _Value) -> _Value:
+    return value
 
 
 @dataclass(frozen=True)
@@ -37,13 +64,31 @@ class Archive:
     """Whether the arrays are many and small, and so are joined by type and compressed."""
 
     def save(self, state: Any, path: Path) -> None:
+        atomic.write(path, self._content(state))
+
+    def load(self, path: Path, check: Callable[[Any], None]) -> Any:
+        """`check` raises ValueError if the parts of the state don't fit together."""
+        try:
+            with path.open("rb") as file:
+                return self._read(file, path, check)
+        except OSError as error:
+            raise InputError(f"{redacted(str(path))} can't be read: {error.strerror}.") from None
+
+    def _content(self, state: Any) -> bytes:
         arrays, tag_of = dict[str, Any](), {kind: tag for tag, kind in self.tags.items()}
-        pools = dict[str, bytearray]()
+        pools, parts = dict[str, bytearray](), dict[str, bytes]()
 
         def plain(value: Any) -> Any:
             if type(value) in tag_of:
                 named = {part.name: getattr(value, part.name) for part in fields(value)}
                 return {"$class": tag_of[type(value)], **named}
+            if isinstance(value, Lazy):
+                parts[name := f"part {len(parts)}"] = value.content or self._content(value.value)
+                return {_LAZY: name}
+            if isinstance(value, set):
+                return {_SET: sorted(value)}
+            if isinstance(value, datetime):
+                return {_TIME: value.isoformat()}
             if isinstance(value, np.generic):
                 return value.item()
             if hasattr(value, "indptr"):
@@ -66,28 +111,34 @@ class Archive:
         for kind, pool in pools.items():
             planes = np.frombuffer(pool, np.uint8).reshape(-1, np.dtype(kind).itemsize).T
             arrays[f"packed {kind[1:]}"] = np.ascontiguousarray(planes)
-        write = np.savez_compressed if self.packed else np.savez
-        write(content := io.BytesIO(), json=text, **arrays)
-        atomic.write(path, content.getvalue())
+        method = zipfile.ZIP_DEFLATED if self.packed else zipfile.ZIP_STORED
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w", method, compresslevel=_QUICKEST) as archive:
+            for name, array in {"json": text, **arrays}.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+            for name, part in parts.items():
+                archive.writestr(name, part, zipfile.ZIP_STORED)
+        return content.getvalue()
 
-    def load(self, path: Path, check: Callable[[Any], None]) -> Any:
-        """`check` raises ValueError if the parts of the state don't fit together."""
+    def _read(self, file: IO[bytes], path: Path, check: Callable[[Any], None] | None) -> Any:
+        def lazy(content: bytes) -> Lazy[Any]:
+            return Lazy(partial(self._read, io.BytesIO(content), path, None), content)
+
         try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
                 header = json.loads(text := arrays["json"].tobytes())
                 if header["format"] != self.name:
                     raise ValueError
                 if header["version"] <= self.version:
-                    makers: dict[str, Any] = {
-                        **self.tags,
-                        **self.upgrades.get(header["version"], {}),
-                    }
+                    upgrades = self.upgrades.get(header["version"], {})
+                    makers: dict[str, Any] = {**self.tags, **upgrades}
                     pool = cache(partial(_unpacked, arrays))
-                    whole = json.loads(text, object_hook=partial(_built, arrays, pool, makers))
-                    check(whole["state"])
-                    return whole["state"]
-        except OSError as error:
-            raise InputError(f"{redacted(str(path))} can't be read: {error.strerror}.") from None
+                    built = partial(_built, arrays, pool, lazy, makers)
+                    state = json.loads(text, object_hook=built)["state"]
+                    if check:
+                        check(state)
+                    return state
         except (*_NO_ZIP, *_NO_SENSE):
             raise InputError(f"{path} is damaged, or is not {self.holds}.") from None
         raise InputError(
@@ -103,12 +154,15 @@ def _unpacked(arrays: Any, kind: str) -> Any:
 def _built(
     arrays: Any,
     pool: Callable[[str], Any],
+    lazy: Callable[[bytes], Lazy[Any]],
     makers: Mapping[str, Callable[..., Any]],
     part: dict[str, Any],
 ) -> Any:
     if "$packed" in part:
         kind, start, shape = part["$packed"]
         return pool(kind)[start : start + math.prod(shape)].reshape(shape)
+    if "$class" in part:
+        return makers[part.pop("$class")](**part)
     if "$array" in part:
         return arrays[part["$array"]]
     if "$objects" in part:
@@ -118,6 +172,8 @@ def _built(
 
         (found := csr_array(tuple(part["$sparse"][:3]), part["$sparse"][3])).check_format()
         return found
-    if "$class" in part:
-        return makers[part.pop("$class")](**part)
-    return part
+    if _LAZY in part:
+        return lazy(arrays[part[_LAZY]])
+    if _SET in part:
+        return set(part[_SET])
+    return datetime.fromisoformat(part[_TIME]) if _TIME in part else part

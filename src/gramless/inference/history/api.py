@@ -16,7 +16,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import serial_blas
-from gramless.inference.history import expected, page, storage
+from gramless.inference.history import expected, intake, page, storage
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.describing import command
 from gramless.inference.history.result import Incident, Outcome, Period
@@ -221,7 +221,7 @@ class History(Described):
     def _add(self, rows: Table | Dataset, source: list[str]) -> Self:
         finished = self._state.finished
         with serial_blas():
-            state, changed, notices = self._state.with_rows(rows, source)
+            state, changed, notices = intake.with_rows(self._state, rows, source, False)
             outcome = Outcome(state, changed, finished)
         if changed and not changed & set(outcome.timeline.periods):
             raise InputError(

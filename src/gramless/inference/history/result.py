@@ -122,7 +122,7 @@ class Outcome:
     def __init__(self, state: State, changed: Collection[int], finished: int | None) -> None:
         """Periods are new if they are among those `changed`, or come after the one `finished`."""
         self.state, calendar = state, state.calendar
-        self._entries = {entry.period: entry for entry in state.entries}
+        self._entries = state.entries
         self.timeline = Timeline.of(
             calendar, {k: e.summary.totals for k, e in self._entries.items()}, state.empty
         )
@@ -191,7 +191,7 @@ class Outcome:
     def _notices_of_the_mix(self) -> Iterator[str]:
         if not (given := self.state.conditions.given):
             return
-        calendar, entries = self.state.calendar, self.state.entries
+        calendar, entries = self.state.calendar, list(self.state.entries.values())
         kept = sum(one.thinned.totals.rows for one in entries if one.thinned)
         if whole := sum(one.summary.totals.rows for one in entries if one.thinned):
             yield (
@@ -293,7 +293,7 @@ class Outcome:
                 break
             before += [place] * ordinary
         sides = (
-            [self._entries[numbers[k]] for k in side if numbers[k] in self._entries]
+            [self._entries.headings[numbers[k]] for k in side if numbers[k] in self._entries]
             for side in (before[::-1], run.periods[: 2 * SETTLING])
         )
         clauses = self.clauses_of(run)

@@ -21,7 +21,8 @@ from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.conditions.mix import Margin
 from gramless.inference.history.conditions.performance import Expectation
 from gramless.inference.history.conditions.value_bins import ValueBins
-from gramless.inference.history.state import Entry, State, concealed
+from gramless.inference.history.shelf import Entry, Heading, Shelf
+from gramless.inference.history.state import State
 from gramless.inference.history.summaries.relations import Relations
 from gramless.inference.history.summaries.summary import Details, Summary
 from gramless.inference.history.summaries.tally import (
@@ -30,10 +31,11 @@ from gramless.inference.history.summaries.tally import (
 )
 from gramless.linalg.linear_model import LinearModel
 
-FORMAT, VERSION = "gramless history", 3
+FORMAT, VERSION = "gramless history", 4
 """The version covers the fields of the tagged classes, and how values and rows are hashed.
 Version 1 lacks only the fields for `given` and for a model, so their defaults open it. Up to
-version 2, a state named every common value, and had neither a schema nor whole profiles."""
+version 2, a state named every common value, and had neither a schema nor whole profiles. Up to
+version 3, its entries were a plain list, and each held its source."""
 _PEAKS = "commonest", "spike", "middle spike"
 _TRAITS = {
     "decimals": "decimals", "fractions": "fractions", "mean length": "mean length",
@@ -72,10 +74,19 @@ def _summary_of_version_2(
     return Summary(totals=replace(totals, columns=columns), sampled=sampled, details=kept, **others)
 
 
+def _entry_of_version_3(source: list[str], **others: Any) -> tuple[Entry, list[str]]:
+    return Entry(**others), source
+
+
+def _state_of_version_3(entries: list[tuple[Entry, list[str]]], **others: Any) -> State:
+    shelf = Shelf().with_entries(entry for entry, _ in entries)
+    return State(entries=shelf.with_sources({e.period: source for e, source in entries}), **others)
+
+
 def _state_of_version_2(styles: Mapping[str, Style], **others: Any) -> State:
     """Make the schema that reads each column as the stored periods were read."""
-    state, kinds = State(**others), dict[str, str]()
-    for entry in state.entries:
+    state, kinds = _state_of_version_3(**others), dict[str, str]()
+    for entry in state.entries.values():
         for name, profile in entry.summary.totals.columns.items():
             if name == profile.column and profile.numbers.total:
                 kinds[name] = profile.kind
@@ -87,7 +98,9 @@ def _state_of_version_2(styles: Mapping[str, Style], **others: Any) -> State:
     return replace(state, schema=Schema(list(kinds), fields), path_styles=paths)
 
 
+_VERSION_3: dict[str, Any] = {"Entry": _entry_of_version_3, "State": _state_of_version_3}
 _VERSION_2: dict[str, Any] = {
+    **_VERSION_3,
     "Details": dict,
     "Summary": _summary_of_version_2,
     "State": _state_of_version_2,
@@ -102,8 +115,9 @@ _FORMAT = Archive(
         "Relations": Relations, "Distinct": DistinctSample, "Histogram": Histogram,
         "Conditions": Conditions, "Margin": Margin, "Bins": ValueBins, "Expectation": Expectation,
         "Scorer": ModelScorer, "Field": Field, "Schema": Schema, "Linear": LinearModel,
+        "Shelf": Shelf, "Heading": Heading,
     },
-    {1: _VERSION_2, 2: _VERSION_2},
+    {1: _VERSION_2, 2: _VERSION_2, 3: _VERSION_3},
     packed=True,
 )  # fmt: skip
 
@@ -114,9 +128,9 @@ def save(state: State, path: Path) -> None:
 
 def load(path: Path) -> State:
     state: State = _FORMAT.load(path, _check)
-    return replace(state, entries=concealed(state.entries))
+    return state
 
 
 def _check(state: State) -> None:
-    if not all(entry.summary.totals.rows > 0 for entry in state.entries) or not state.entries:
+    if not all(one.rows > 0 for one in state.entries.index) or not state.entries:
         raise ValueError

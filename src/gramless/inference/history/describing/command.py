@@ -12,7 +12,8 @@ import numpy as np
 from gramless.columns.calendar import Calendar
 from gramless.columns.date_codes import DAY
 from gramless.common import privacy, secrets
-from gramless.inference.history.state import Entry, State
+from gramless.inference.history.shelf import Heading
+from gramless.inference.history.state import State
 from gramless.sources.options import ReadOptions
 
 _ANY_TABLE = "TABLE"
@@ -28,7 +29,9 @@ def source_of(data: Any, options: ReadOptions) -> list[str]:
     return list(map(privacy.without_addresses, found))
 
 
-def compare_command(state: State, before: Sequence[Entry], after: Sequence[Entry]) -> str | None:
+def compare_command(
+    state: State, before: Sequence[Heading], after: Sequence[Heading]
+) -> str | None:
     """Return the command that compares two runs of periods, or None if either has no rows."""
     if not (before and after):
         return None
@@ -41,16 +44,13 @@ def compare_command(state: State, before: Sequence[Entry], after: Sequence[Entry
     words += ["--timezone", calendar.timezone] if calendar.timezone else []
     for side in before, after:
         words += ["--during", _written(calendar, side[0].period, side[-1].period)]
-    old, new = (
-        [name for name, its in one.summary.details.items() if its.role == "calendar"]
-        for one in (before[-1], after[0])
-    )
+    old, new = before[-1].calendar_columns, after[0].calendar_columns
     trivial = [name for name in new if name in old and name not in state.conditions.given]
     named: Mapping[str, Sequence[str]] = {
         "--include": list(state.roles.include),
         "--exclude": [*state.roles.exclude, *trivial],
         "--categorical": list(state.roles.categorical),
-        "--given": state.conditions.given if all(one.thinned for one in (*before, *after)) else [],
+        "--given": state.conditions.given if all(one.kept for one in (*before, *after)) else [],
     }
     model = state.conditions
     old_metric, new_metric = (model.performance(side[0].metric) for side in (before, after))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.series.measures import Statistic
 from gramless.inference.history.series.readings import Reader, Reading
 from gramless.inference.history.series.series import ROWS, Series
-from gramless.inference.history.state import Entry
+from gramless.inference.history.shelf import Entry
 from gramless.inference.history.summaries.summary import Summary
 
 _MOVED = 0.9
@@ -25,13 +24,7 @@ _OF_THE_SIZE = (
 
 def summaries(entries: Sequence[Entry | None]) -> list[Summary | None]:
     """Return the summary of each period's thinned rows, or if it has none, of all its rows."""
-    return [_judged(one) if one else None for one in entries]
-
-
-def _judged(entry: Entry) -> Summary:
-    if entry.thinned is None:
-        return entry.summary
-    return replace(entry.thinned, repeated=entry.summary.repeated)
+    return [one.judged if one else None for one in entries]
 
 
 def series(
