@@ -7,6 +7,7 @@ are seconds since 1970, and NaN where there is none.
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,16 @@ def from_numbers(values: Floats, where: str) -> tuple[Floats, bool]:
         )
     seconds = values / PER_SECOND[unit]
     return np.where(abs(seconds) < 10 * _POSSIBLE_SECONDS[1], seconds, np.nan), True
+
+
+def as_numbers(moment: datetime) -> list[int]:
+    """Return a time in each code that `from_numbers` reads, rounded down."""
+    digits, seconds = f"{moment:%Y%m%d%H%M%S}", int(moment.replace(tzinfo=UTC).timestamp())
+    return [
+        *(int(digits[:length]) for length in range(6, 15, 2)),
+        *(seconds * int(size) for size in PER_SECOND.values()),
+        (seconds - SPREADSHEET_START) // DAY,
+    ]
 
 
 def from_parts(parts: Sequence[Floats], where: str) -> Floats:

@@ -3,9 +3,12 @@
 A query gives its rows in no fixed order, so it is run once, and its batches are spooled.
 """
 
+import re
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import closing
+from functools import partial
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ import pyarrow as pa
 from gramless.common.errors import InputError
 from gramless.common.wording import listed
 from gramless.sources import arrow, duck, memory, names
+from gramless.sources.cutoff import Cutoff, Storage
 from gramless.sources.locations import Location, readable, unreadable
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Partition, Spool, rows_at_once
@@ -21,6 +25,12 @@ from gramless.sources.table import Table
 
 _DUCKDB_TABLES = """SELECT table_schema, table_name, table_schema = current_schema()
     FROM information_schema.tables WHERE table_catalog = current_database()"""
+_IN_SQLITE: dict[type, Storage] = {str: "text", int: "number", float: "number"}
+_TYPES: dict[Storage, str] = {
+    "time": r"date|timestamp[\w ]*",
+    "number": r"u?(tiny|small|big|huge)?int(eger)?|double( precision)?|decimal|numeric",
+    "text": r"text|varchar|character( varying)?",
+}
 
 
 def label(source: object, options: ReadOptions) -> str:
@@ -36,9 +46,8 @@ def sqlite(file: Location, options: ReadOptions) -> list[Partition]:
     address, name = f"{_local(file).absolute().as_uri()}?mode=ro", label(file, options)
     try:
         with closing(sqlite3.connect(address, uri=True)) as connection:
-            cursor = connection.execute(
-                select(file, options, connection.execute(tables).fetchall())
-            )
+            query = select(file, options, connection.execute(tables).fetchall())
+            cursor = connection.execute(*_recent_in_sqlite(connection, query, options.cutoff))
             keys = [column[0] for column in cursor.description]
             batches = (
                 Table.of(
@@ -52,6 +61,28 @@ def sqlite(file: Location, options: ReadOptions) -> list[Partition]:
             return spooled(batches, Table.of(name, [(key, pa.nulls(0)) for key in keys]))
     except sqlite3.Error as error:
         raise unreadable(name, error) from None
+
+
+def _recent_in_sqlite(
+    connection: sqlite3.Connection, query: str, cutoff: Cutoff | None
+) -> tuple[str, list[Any]]:
+    """Return the query of the recent rows, and the values to bind.
+
+    In SQLite a cell has a type and a column has none, so the first row stands for all. A cell of
+    another type passes the filter, and is read.
+    """
+    values: list[Any] = []
+
+    def bind(value: Any) -> str:
+        values.append(value)
+        return "?"
+
+    if cutoff is None:
+        return query, values
+    cursor = connection.execute(f"{query} LIMIT 1")
+    cells = zip(cursor.description, cursor.fetchone() or repeat(None), strict=False)
+    stored = {column[0]: _IN_SQLITE.get(type(cell)) for column, cell in cells}
+    return cutoff.select(query, stored, bind, partial(first_row, connection)), values
 
 
 def duckdb_file(file: Location, options: ReadOptions) -> list[Partition]:
@@ -70,9 +101,34 @@ def duckdb_file(file: Location, options: ReadOptions) -> list[Partition]:
             query = select(file, options, connection.execute(_DUCKDB_TABLES).fetchall())
             if len(connection.extract_statements(query)) != 1:  # It could end the transaction.
                 raise unreadable(name, "a query must be one SELECT")
-            rows = connection.sql(query)
+            rows = connection.sql(_recent_in_duckdb(connection, query, options.cutoff))
             rows = rows.project(", ".join(map(_in_an_arrow_type, rows.columns, rows.types)))
             return of_reader(pa.RecordBatchReader.from_stream(rows), name, options)
+
+
+def _recent_in_duckdb(connection: Any, query: str, cutoff: Cutoff | None) -> str:
+    """Bind values as variables, since DuckDB holds the whole result of a query with parameters."""
+    numbers = count()
+
+    def bind(value: Any) -> str:
+        name = f"gramless_{next(numbers)}"
+        connection.execute(f"SET VARIABLE {name} = ?", [value])
+        return f"getvariable('{name}')"
+
+    if cutoff is None:
+        return query
+    rows = connection.sql(query)
+    stored = dict(zip(rows.columns, (storage_of(kind.id) for kind in rows.types), strict=True))
+    return cutoff.select(query, stored, bind, partial(first_row, connection))
+
+
+def storage_of(kind: str) -> Storage | None:
+    """Return how a type of DuckDB or PostgreSQL compares, given its name."""
+    return next((one for one, pattern in _TYPES.items() if re.fullmatch(pattern, kind)), None)
+
+
+def first_row(connection: Any, query: str) -> Any:
+    return connection.execute(query).fetchone()
 
 
 def _in_an_arrow_type(name: str, kind: Any) -> str:

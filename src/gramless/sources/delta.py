@@ -53,6 +53,10 @@ class DeltaTable:
         `omitted` partition columns.
         """
         chosen = sorted(path for path in self._files if among is None or path in among)
+        if options.cutoff:  # A table whose names are mapped has no partitions in its paths.
+            folders = {path: _as_folders(self._files[path]) for path in chosen}
+            old = options.cutoff.old_files(set(folders.values()))
+            chosen = [path for path in chosen if folders[path] not in old]
         if not chosen:
             return
         omitted = self._files[chosen[0]].keys() & (() if among is None else omitted)
@@ -95,6 +99,10 @@ class DeltaTable:
             if isinstance(error, self._failures) or type(error).__name__ == "PanicException":
                 raise unreadable(self._folder, error) from None
             raise
+
+
+def _as_folders(values: Mapping[str, Any]) -> str:
+    return "".join(f"{key}={value}/" for key, value in values.items())
 
 
 def _condition(values: Mapping[str, Any]) -> str:

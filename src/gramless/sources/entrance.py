@@ -89,6 +89,14 @@ def file_at(address: str) -> Location | None:
     return None if found is None or found.is_folder else found
 
 
+def is_database(address: str) -> bool:
+    """Return whether an address names a database, which has tables to choose from."""
+    if _is_a_local_file(address):
+        its = formats.format_of(Location.parse(address))
+        return its is not None and not its.portable
+    return postgres.URL.match(address) is not None
+
+
 def _at(address: str, options: ReadOptions, on_cluster: bool) -> Table | Dataset:
     if postgres.URL.match(address):
         name = databases.label(secrets.redacted(address), options)

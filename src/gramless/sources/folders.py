@@ -113,13 +113,15 @@ def dataset(root: Location, options: ReadOptions, on_cluster: bool) -> Dataset:
     if not (found or logged):
         message = f"{root} has no files of tables, such as .parquet or .csv."
         raise InputError(" ".join([message, *notices]))
+    files = [file.path for file, _, _ in found]
+    old = options.cutoff.old_files(files) if options.cutoff else ()
     parts = [
         _with_constants(part, values)
         for file, its, values in found
+        if file.path not in old
         for part in its.partitions(file, options)
     ]
     portable &= all(its.portable for _, its, _ in found)
-    files = [file.path for file, _, _ in found]
     return Dataset(str(root), [*parts, *logged], on_cluster and portable, notices, files=files)
 
 

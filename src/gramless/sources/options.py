@@ -65,6 +65,8 @@ class ReadOptions:
         Option("--na", "WORDS", "What means missing in all text files. '' is only empty cells."),
     ] = NA_SPELLINGS
     """The cells of a text file or a sheet that are missing, in lower case."""
+    cutoff: Any = field(default=None, compare=False)
+    """A `Cutoff`, if only recent rows are needed."""
     alone: bool = True
     """Whether this is the only source that the options were given for."""
     unused: set[str] = field(default_factory=set, compare=False)

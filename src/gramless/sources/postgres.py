@@ -4,6 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +15,7 @@ import pyarrow.compute as pc
 from gramless.common import secrets
 from gramless.common.errors import import_extra
 from gramless.sources import databases, duck
+from gramless.sources.cutoff import Cutoff
 from gramless.sources.locations import unreadable
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Partition
@@ -28,6 +32,7 @@ _NUMBERS = "smallint", "integer", "bigint", "real", "double precision"
 _TIMESTAMPS = "date", "timestamp without time zone", "timestamp with time zone"
 _NATIVE = {*_NUMBERS, *(f"{name}[]" for name in _NUMBERS), "boolean", "text"}
 """The types that the driver reads rightly. Any other is read as the text that COPY writes."""
+_BOUND = {datetime: "timestamp", int: "bigint", str: "text"}
 
 
 def partitions(url: str, options: ReadOptions) -> list[Partition]:
@@ -39,6 +44,8 @@ def partitions(url: str, options: ReadOptions) -> list[Partition]:
             cursor.execute("SET LOCAL TIME ZONE 'UTC'")
             query = databases.select(source, options, cursor.execute(_TABLES).fetchall())
             types = _types(cursor, query)
+            if options.cutoff:
+                query = _recent(cursor, query, types, options.cutoff)
             columns = (f"{_selected(*own)} AS {duck.identifier(own[0])}" for own in types.items())
             cursor.execute(f"SELECT {', '.join(columns)} FROM ({query}) AS q")
             reader, name = cursor.fetch_record_batch(), databases.label(source, options)
@@ -83,6 +90,19 @@ def _types(cursor: Any, query: str) -> dict[str, str]:
     each = (f"pg_typeof(COALESCE(q.{duck.identifier(name)}, NULL))::text" for name in names)
     cursor.execute(f"SELECT unnest(ARRAY[{', '.join(each)}]::text[]) FROM {no_rows}")
     return dict(zip(names, (kind for (kind,) in cursor.fetchall()), strict=True))
+
+
+def _recent(cursor: Any, query: str, types: dict[str, str], cutoff: Cutoff) -> str:
+    """Bind values as settings, since the driver streams only a query without parameters."""
+    numbers = count()
+
+    def bind(value: Any) -> str:
+        name = f"gramless.value_{next(numbers)}"
+        cursor.execute("SELECT set_config($1, $2, true)", (name, str(value))).fetchall()
+        return f"current_setting('{name}')::{_BOUND[type(value)]}"
+
+    stored = {name: databases.storage_of(kind) for name, kind in types.items()}
+    return cutoff.select(query, stored, bind, partial(databases.first_row, cursor))
 
 
 def _selected(name: str, kind: str) -> str:

@@ -1,0 +1,1 @@
+"""Watching many tables: what each night reads of them, and what it says and sends."""
