@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from support import HOSTILE, SHOWN, customers
 
 import gramless as gl
@@ -117,11 +118,27 @@ def test_each_plot_shows_what_its_caption_names_and_no_labels_collide(open_page,
             assert min(across, down) < 2, (alt, one, other)
 
 
-def test_a_page_of_groups_opens_with_one_short_table(open_page):
-    rng = np.random.default_rng(0)
-    table = {"shop": np.arange(1200) % 6, "x": rng.normal(size=1200) + (np.arange(1200) % 6 == 2)}
-    page = open_page(gl.compare_by(table, "shop", rng=0).to_html(), 1280)
-    assert page.locator("main > div > table tbody tr").count() == 6
+def test_a_page_of_groups_opens_with_one_short_table_that_a_phone_shows_whole(open_page):
+    rng, shops = np.random.default_rng(0), np.arange(1200) % 6
+    table = {"shop": shops, "x": rng.normal(size=1200) + 0.8 * (shops == 2) + 2 * (shops == 4)}
+    html = gl.compare_by(table, "shop", rng=0).to_html()
+    page = open_page(html, 1280)
+    names = page.locator("main > .listing tbody th")
+    assert names.all_inner_texts()[:2] == ["shop = 4", "shop = 2"]
     assert page.evaluate("document.documentElement.scrollHeight") < 1200
-    page.locator("main > div > table a").nth(2).click()
+    names.locator("a").nth(2).click()
     assert page.locator("#group-3 h1").is_visible()
+
+    page = open_page(html, 360)
+    page.locator("main > .listing").get_by_role("button", name="group").click()
+    assert names.all_inner_texts() == [f"shop = {k}" for k in range(6)]
+    ends = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    assert max(page.locator("main > .listing td").evaluate_all(ends)) <= 360
+
+
+def test_in_dark_mode_the_text_and_the_charts_are_light_on_dark(result, open_page):
+    page = open_page(result.to_html(), scheme="dark")
+    for part in page.locator("header").first, page.locator("img").first:
+        lightness = imread(io.BytesIO(part.screenshot()))[..., :3].mean(axis=2)
+        assert np.median(lightness) < 0.2
+        assert lightness.max() > 0.6

@@ -7,10 +7,13 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support import customers, dated, on
 
 import gramless as gl
+from gramless.common import wording
 from gramless.common.privacy import Quoting
 from gramless.report import html, markdown, terminal
 from gramless.report.document import (
@@ -94,12 +97,13 @@ def test_hostile_text_stays_text_in_markdown(text, seen):
 
 @pytest.mark.parametrize(("text", "seen"), ATTACKS)
 def test_hostile_text_stays_text_on_a_page(open_page, text, seen):
-    shown, harmless = (open_page(html.page(everywhere(one)), 360) for one in (text, "word"))
+    tags = "[...document.querySelectorAll('*')].map(element => element.tagName)"
+    harmless = open_page(html.page(everywhere("word")), 360).evaluate(tags)
+    shown = open_page(html.page(everywhere(text)), 360)
     assert shown.text_content("main").count(seen or text) == 24
     assert shown.title() == f"{seen or text} · gramless"
     assert shown.evaluate("[...document.images].map(image => image.alt)") == [seen or text] * 2
-    tags = "[...document.querySelectorAll('*')].map(element => element.tagName)"
-    assert shown.evaluate(tags) == harmless.evaluate(tags)
+    assert shown.evaluate(tags) == harmless
 
 
 def figures(text):
@@ -134,7 +138,7 @@ def caused(rng):
 def test_the_three_renderers_give_the_same_figures(make):
     document = make(np.random.default_rng(0))._document()
     printed = figures(terminal.plain(document))
-    page = Parsed(html.page(document).partition("<main")[2]).text
+    page = Parsed(html.page(document).partition("<main")[2].partition("</main")[0]).text
     assert len(printed) >= 10
     assert figures(read(markdown.render(document)).text) == printed
     assert is_part_of(sorted(printed), sorted(figures(page)))
@@ -157,6 +161,32 @@ def test_a_long_table_is_cut_and_the_rest_counted(open_page):
     page.click("summary")
     assert page.locator("tbody tr:visible").count() == 2000
     assert "And 100 more, in the JSON." in page.inner_text("main")
+
+
+def test_a_header_sorts_its_table_by_size_folded_rows_included(open_page):
+    sizes = "9% (2% to 30%)", "", "1,200", "≤ 0.001", "unknown", "-3", "2e-05", "10%"
+    rows = [Row((f"shop {13 - k}", size)) for k, size in enumerate(sizes)]
+    page = open_page(html.page(Document("Shops", blocks=[Listing(rows, ("shop", "size"), 3)])), 360)
+    cells = page.locator("tbody td")
+    rising = ["-3", "2e-05", "≤ 0.001", "9% (2% to 30%)", "10%", "1,200"]
+    page.get_by_role("button", name="size").click()
+    assert cells.all_text_contents() == [*rising, "unknown", ""]
+    assert page.locator("tbody td:visible").all_text_contents() == rising[:3]
+    page.keyboard.press("Enter")
+    assert cells.all_text_contents() == [*rising[::-1], "unknown", ""]
+    assert page.locator("th[aria-sort=descending]").inner_text() == "size"
+    page.keyboard.press("Enter")
+    assert cells.all_text_contents() == list(sizes)
+    page.get_by_role("button", name="shop").click()
+    assert page.locator("tbody th").all_text_contents() == [f"shop {k}" for k in range(6, 14)]
+
+
+@given(st.text("ab_", max_size=80), st.text("ab_", min_size=1, max_size=3), st.integers(8, 60))
+def test_names_that_differ_at_the_end_still_do_when_shortened(start, end, longest):
+    first, second = (wording.name(start + own, longest) for own in (end, "_" * 3))
+    assert len(first) == min(len(start + end), longest)
+    assert first.endswith(end)
+    assert (first == second) <= (start + end).endswith("___")
 
 
 def test_a_section_with_nothing_to_show_has_no_heading():

@@ -47,12 +47,16 @@ def digits_for(numbers: Collection[float]) -> int:
 
 
 def name(text: str, longest: int = 40) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    """Shorten a name in the middle, as long names often differ only at the end."""
+    if len(text) <= longest:
+        return text
+    tail = (longest - 1) // 2
+    return text[: longest - 1 - tail] + "…" + text[len(text) - tail :]
 
 
 def listed(names: Collection[str], most: int = 6) -> str:
     """Quote the first `most` names, and count the others."""
-    shown = ", ".join(repr(name[:60]) for name in list(names)[:most])
+    shown = ", ".join(repr(name(one, 60)) for one in list(names)[:most])
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 

@@ -15,8 +15,8 @@ from gramless.columns.number import Numbers
 from gramless.columns.text import Texts
 from gramless.columns.vector import Vectors
 from gramless.common.types import Bools, Floats
-from gramless.report import marks
-from gramless.report.marks import BLUE, MOST_CATEGORIES, ORANGE, label, positions, scatter
+from gramless.report import marks, sides
+from gramless.report.marks import BLUE, ORANGE, label, positions, scatter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,20 +33,24 @@ def column(values: Any, axes: Axes, encoded: Encoded, second: Bools) -> None:
 @column.register(Categories)
 def _(values: Categories, axes: Axes, encoded: Any, second: Bools) -> None:
     _bars(
-        axes, ["(missing)", *encoded.encoder.cells.shown, "(others)"], encoded.split(second).shares
+        axes,
+        [sides.MISSING, *encoded.encoder.cells.shown, sides.OTHERS],
+        encoded.split(second).shares,
     )
 
 
 @column.register(Texts)
 def _(values: Texts, axes: Axes, encoded: Any, second: Bools) -> None:
     shares = np.c_[encoded.split(second).shares[:, 0], encoded.encoder.rates(values, second)]
-    _bars(axes, ["(missing)", *(f"“{word}”" for word in encoded.encoder.shown)], shares)
+    _bars(axes, [sides.MISSING, *(f"“{word}”" for word in encoded.encoder.shown)], shares)
 
 
 @column.register(Numbers)
 def _(values: Numbers, axes: Axes, encoded: Any, second: Bools) -> None:
     if len(lows := encoded.encoder.cells.lows) <= 2:
-        _bars(axes, ["(missing)", *map(values.write, lows.tolist())], encoded.split(second).shares)
+        _bars(
+            axes, [sides.MISSING, *map(values.write, lows.tolist())], encoded.split(second).shares
+        )
     else:
         histograms(axes, values.values, second, type(values))
 
@@ -74,23 +78,20 @@ def histograms(axes: Axes, values: Floats, second: Bools, kind: type[Numbers] = 
 
     The end bars take in the outliers, and missing values get bars of their own.
     """
-    values = values.astype(float).clip(-1e300, 1e300)
-    edges, logarithmic = _edges(values[~np.isnan(values)], min(second.sum(), (~second).sum()))
-    for side, (colour, name) in zip((~second, second), KEY.items(), strict=True):
-        shares = np.histogram(values[side].clip(edges[0], edges[-1]), edges)[0] / side.sum()
-        axes.stairs(shares, edges, color=colour, fill=True, alpha=0.22, linewidth=0)
-        axes.stairs(shares, edges, color=colour, linewidth=1.4, label=name)
-    marks.scale(axes, "x", logarithmic, kind)
+    plot = sides.of_numbers(values[~second], values[second])
+    for shares, (colour, name) in zip(plot.shares, KEY.items(), strict=True):
+        axes.stairs(shares, plot.edges, color=colour, fill=True, alpha=0.22, linewidth=0)
+        axes.stairs(shares, plot.edges, color=colour, linewidth=1.4, label=name)
+    marks.scale(axes, "x", plot.logarithmic, kind)
     marks.shares(axes, "y", 4)
     axes.set_ylabel("share of rows")
-    if np.isnan(values).any():
+    if plot.missing.any():
         beside = axes.inset_axes((1.04, 0, 0.12, 1), sharey=axes)
-        missing = [np.isnan(values[side]).mean() for side in (~second, second)]
-        beside.bar([0, 1], missing, color=list(KEY))
+        beside.bar([0, 1], plot.missing, color=list(KEY))
         beside.set_xticks([0.5], ["missing"])
         beside.tick_params(left=False, labelleft=False)
         beside.spines["left"].set_visible(False)
-        axes.set_ylim(0, max(axes.get_ylim()[1], 1.05 * max(missing)))
+        axes.set_ylim(0, max(axes.get_ylim()[1], 1.05 * plot.missing.max()))
 
 
 def pair(
@@ -117,25 +118,11 @@ def pair(
 
 def _bars(axes: Axes, names: Sequence[str], shares: Floats) -> None:
     """Draw a pair of bars for each of the names whose share moved most."""
-    moved = np.abs(np.sqrt(shares[1]) - np.sqrt(shares[0])) * shares.max(axis=0) ** 0.25
-    shown = [k for k in np.argsort(-moved, kind="stable")[:MOST_CATEGORIES] if shares[:, k].any()]
-    places = np.arange(len(shown))
-    for offset, side, (colour, name) in zip((-0.2, 0.2), shares, KEY.items(), strict=True):
-        axes.barh(places + offset, side[shown], 0.38, color=colour, label=name)
-    axes.set_yticks(places, [label(names[k], 18) for k in shown])
+    plot = sides.of_labels(names, shares)
+    places = np.arange(len(plot.names))
+    for offset, side, (colour, name) in zip((-0.2, 0.2), plot.shares, KEY.items(), strict=True):
+        axes.barh(places + offset, side, 0.38, color=colour, label=name)
+    axes.set_yticks(places, [label(name, 18) for name in plot.names])
     axes.invert_yaxis()
     marks.shares(axes, "x", 4)
     axes.set_xlabel("share of rows")
-
-
-def _edges(present: Floats, rows: int) -> tuple[Floats, bool]:
-    low, high, logarithmic = marks.extent(present)
-    bins = int(np.clip(1.2 * np.sqrt(rows), 6, 40))
-    if logarithmic:
-        return np.geomspace(low, high, bins + 1), True
-    # Bins are a whole number of the column's steps wide, or rounding would show as teeth.
-    distinct, counts = np.unique(present[(present >= low) & (present <= high)], return_counts=True)
-    gaps = np.diff(distinct[counts >= np.median(counts)])
-    step = max(float(np.median(gaps)) if len(gaps) else 0, (high - low) / 4000)
-    width = step * np.ceil((high - low) / step / bins)
-    return low - step / 2 + width * np.arange(int((high - low + step / 2) / width) + 2), False

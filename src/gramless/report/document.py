@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from gramless.report.plots import Exhibit, Explorer
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure, SubFigure
 
@@ -57,11 +59,13 @@ class Row:
     link: str = ""
     """The anchor of the section that says more."""
     muted: bool = False
+    tone: Tone | None = None
+    """The colour of a mark that a page puts before the row. Its cells say the same in words."""
 
 
 @dataclass(frozen=True)
 class Listing:
-    """A table of text, whose rows have equally many cells."""
+    """A table of text, whose rows have equally many cells. On a page, its header sorts it."""
 
     rows: Sequence[Row]
     header: Sequence[str] = ()
@@ -82,6 +86,10 @@ class Section:
     anchor: str = ""
     folded: bool = False
     """Whether a page shows only the title until it is clicked."""
+    tone: Tone | None = None
+    """With a tone, a page shows the section as a card of that colour, which links to its anchor."""
+    tags: Sequence[str] = ()
+    """Single words that a card shows beside its title."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,19 @@ class PageOnly:
     """Details that would be too long in a terminal or in Markdown."""
 
     blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Subpage:
+    """Blocks that take the place of the whole page while a link leads to them, or into them.
+
+    The anchor "part" among its blocks is "anchor/part" to any link outside them.
+    """
+
+    anchor: str
+    blocks: Sequence[Block]
+    back: str
+    """The words of the link that leads back."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +134,18 @@ class Document:
         return f"{self.title} ({self.evidence})" if self.evidence else self.title
 
 
-Block: TypeAlias = Paragraph | Command | Chart | Listing | Section | PageOnly | Document
+Block: TypeAlias = (
+    Paragraph
+    | Command
+    | Chart
+    | Exhibit
+    | Explorer
+    | Listing
+    | Section
+    | PageOnly
+    | Subpage
+    | Document
+)
 
 
 def visible(blocks: Sequence[Block], on_a_page: bool = False) -> Iterator[Block]:
@@ -123,7 +155,7 @@ def visible(blocks: Sequence[Block], on_a_page: bool = False) -> Iterator[Block]
             case PageOnly():
                 shows = False
                 yield from visible(block.blocks if on_a_page else [], on_a_page)
-            case Chart():
+            case Chart() | Exhibit() | Explorer() | Subpage():
                 shows = on_a_page
             case Section():
                 shows = any(visible(block.blocks, on_a_page))
@@ -139,6 +171,8 @@ def visible(blocks: Sequence[Block], on_a_page: bool = False) -> Iterator[Block]
 
 def printable(text: str) -> str:
     """Escape any character that would control a terminal or reorder a line."""
+    if text.isprintable():
+        return text
     return "".join(
         c.encode("unicode_escape").decode()
         if c in _DIRECTION_MARKS or unicodedata.category(c) in ("Cc", "Cs", "Cn", "Zl", "Zp")

@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -43,11 +44,11 @@ def as_image(chart: Chart) -> str:
 
     As an image it can run no script, and the browser sets its text.
     """
-    svg = as_file(chart, "svg", 170, metadata={"Date": None, "Creator": None})
+    svg = as_file(chart, "svg", 170, transparent=True, metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
-def as_file(chart: Chart, form: str, dpi: int, metadata: dict[str, None] | None = None) -> bytes:
+def as_file(chart: Chart, form: str, dpi: int, **options: Any) -> bytes:
     """Draw a chart, without warnings about letters of users' text that the font lacks."""
     with _style(), warnings.catch_warnings():
         warnings.filterwarnings(
@@ -55,7 +56,7 @@ def as_file(chart: Chart, form: str, dpi: int, metadata: dict[str, None] | None 
         )
         figure, image = Figure(chart.size, layout="constrained"), io.BytesIO()
         chart.draw(figure)
-        figure.savefig(image, format=form, dpi=dpi, metadata=metadata)
+        figure.savefig(image, format=form, dpi=dpi, **options)
     return image.getvalue()
 
 

@@ -92,7 +92,10 @@ def of_groups(
     """
     if len(results) == 1:
         return document(results[0], search=report, show_rows=show_rows)
-    rows = [Row(sentences.of_a_group(one), link=f"group-{k}") for k, one in enumerate(results, 1)]
+    rows = [
+        Row(sentences.of_a_group(one), link=f"group-{k}", tone=sentences.tone(one))
+        for k, one in enumerate(results, 1)
+    ]
     header = "group", "rows", "verdict", "rows told apart", "what differs most"
     each = [document(one, search=False, show_rows=show_rows) for one in results]
     each = [replace(own, notices=()) for own in each]  # They are given once, for all the groups.
