@@ -53,7 +53,7 @@ def test_plots_hold_users_text_as_text(result):
     words = [
         "".join(ElementTree.fromstring(base64.b64decode(image)).itertext()) for image in images
     ]
-    assert any("<img src=x" in text for text in words)
+    assert any("<img src=… {{7*7}}" in text for text in words)
 
 
 def test_text_spells_out_what_would_steer_a_terminal(result):

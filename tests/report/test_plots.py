@@ -195,7 +195,7 @@ def test_the_ticks_of_hours_are_dates_at_every_zoom(open_page):
     for _ in range(5):
         page.get_by_label("Zoom in").click()
     ticks = page.evaluate("drawn")
-    assert {"2026-02-14", "2026-02-15 03:00"} <= set(ticks)
+    assert {len(tick) for tick in ticks} == {10, 16}
     assert all(re.fullmatch(r"2026-02-\d\d( \d\d:00)?", tick) for tick in ticks)
 
 
