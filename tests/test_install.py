@@ -18,6 +18,9 @@ def test_the_wheel_works_outside_the_checkout_and_writes_nothing_beside_itself(t
         wheel.extractall(site)
     files = set(site.rglob("*"))
     assert site / "gramless" / "py.typed" in files
+    web = Path("gramless", "report", "web")
+    needed = {site / path.relative_to(ROOT / "src") for path in (ROOT / "src" / web).rglob("*")}
+    assert site / web / "uplot" / "LICENSE" in needed <= files
 
     # A file in the cache folder's place stands for a home that can't be written.
     (tmp_path / "home").touch()
