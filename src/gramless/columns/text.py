@@ -45,7 +45,12 @@ class Texts(Categories):
     def is_prose(some: Sequence[str], distinct: int, rows: int) -> bool:
         """Return whether a column is free text, given some of its values and how many differ."""
         words = (len(_SPACED_OR_NOT.findall(text)) for text in some)
-        return distinct > min(rows / 2, 400) and sum(words) >= 3 * len(some) > 0
+        return Texts.is_varied(distinct, rows) and sum(words) >= 3 * len(some) > 0
+
+    @staticmethod
+    def is_varied(distinct: float, rows: int) -> bool:
+        """Return whether a column has too many distinct values for them to be labels."""
+        return distinct > min(rows / 2, 400)
 
     @staticmethod
     def words(text: str) -> set[str]:

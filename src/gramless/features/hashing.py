@@ -60,6 +60,37 @@ def ordinals(values: Any, most: float) -> Any:
     return keys[:count]
 
 
+def ordinals_of_rows(ordered: Any, most: float) -> tuple[Any, Any]:
+    """Return the `ordinals` of each sorted row, and their number. The last fills up its row."""
+    keys, totals = np.empty(ordered.shape, np.int64), np.empty(len(ordered), np.int64)
+    for row in range(len(ordered)):
+        own = ordinals(ordered[row], most)
+        totals[row] = len(own)
+        for k in range(keys.shape[1]):
+            keys[row, k] = own[min(k, len(own) - 1)] if len(own) else 0
+    return keys, totals
+
+
+def count_runs(ordered: Any, lengths: Any, most: int) -> tuple[Any, Any, Any]:
+    """Count the runs of equal keys among the first `lengths` of each row, up to `most` runs.
+
+    It returns the keys and the counts of all the rows in turn, and the edges between the rows.
+    """
+    keys, counts = np.empty(len(ordered) * most, np.int64), np.zeros(len(ordered) * most, np.int64)
+    edges, used = np.zeros(len(ordered) + 1, np.int64), 0
+    for row in range(len(ordered)):
+        own = ordered[row]
+        for k in range(lengths[row]):
+            is_new = k == 0 or own[k] != own[k - 1]
+            if used + is_new > edges[row] + most:
+                break
+            used += is_new
+            keys[np.uintp(used - 1)] = own[k]
+            counts[np.uintp(used - 1)] += 1
+        edges[row + 1] = used
+    return keys[:used].copy(), counts[:used].copy(), edges
+
+
 def count_keys(keys: Any, dropped: int, ceiling: int) -> tuple[Any, Any]:
     """Count the keys up to a `ceiling`, without their last bits, and return them in any order.
 

@@ -66,13 +66,16 @@ def densities(points: Floats, bandwidth: float) -> Floats:
 
     It visits each pair once. For some hundred centred points, that is quicker than the engine.
     """
-    sums = np.full(len(points), -1, np.float32)
+    # With its squared norm beside each point, one product gives the kernel's exponent.
+    scaled = (points / bandwidth).astype(np.float32, copy=False)
+    halves, ones = -row_dots(scaled, scaled) / 2, np.ones(len(points), np.float32)
+    left, right = np.column_stack([scaled, halves, ones]), np.vstack([scaled.T, ones, halves])
+    sums = -ones
     for strip in runs(slice(0, len(points)), _STRIP):
-        near = gaussian(
-            squared_distances(points[strip], points[strip.start :], np.float32), bandwidth
-        )
-        sums[strip] += near.sum(axis=1)
-        sums[strip.stop :] += near[:, len(near) :].sum(axis=0)
+        near = left[strip] @ right[:, strip.start :]
+        np.exp(near.clip(-30, 0, out=near), out=near)  # Far below that, exp slows down.
+        sums[strip] += near @ ones[strip.start :]
+        sums[strip.stop :] += ones[: len(near)] @ near[:, len(near) :]
     return sums
 
 

@@ -67,3 +67,18 @@ def add_log_ratios(
                 unit = (feature[row] - centre) * scale
                 each = (residual[row] * residual[row] * precision - unit * unit + offset) * half
                 total[row] += min(max(each, -cap), cap)
+
+
+def shares_off_grids(values: Any, counts: Any, edges: Any, scales: Any) -> Any:
+    """Return the share of each run of counted numbers that each scale fails to make whole."""
+    shares = np.zeros((len(edges) - 1, len(scales)))
+    for run in range(len(shares)):
+        own, rows = values[edges[run] : edges[run + 1]], counts[edges[run] : edges[run + 1]]
+        for turn in range(len(scales)):
+            off = total = 0
+            for k in range(len(own)):
+                scaled = min(max(own[k], -1e15), 1e15) * scales[turn]
+                off += rows[k] * (abs(scaled - np.rint(scaled)) > 1e-9 * abs(scaled))
+                total += rows[k]
+            shares[run, turn] = off / max(total, 1)
+    return shares

@@ -28,38 +28,41 @@ def panels_of(columns: Sequence[Encoded]) -> list[Panel]:
 
 
 def _related_runs(columns: Sequence[Encoded]) -> list[list[int]]:
-    """Return the places of the columns, in runs that fit a panel, cut at the weakest links."""
+    """Return the places of the columns, in runs that each fit a panel."""
     widths = np.array([len(column.encoder.roles) for column in columns])
     if widths.sum() <= _MOST_FEATURES:
         return [list(range(len(columns)))] if columns else []
-    order, links = _spanning_tree_order(columns)
-    runs, start = [], 0
-    while start < len(order):
-        fitting = start + int(
-            np.searchsorted(widths[order[start:]].cumsum(), _MOST_FEATURES, "right")
-        )
-        earliest = (start + fitting + 1) // 2
-        stop = (
-            fitting
-            if fitting == len(order)
-            else earliest + int(links[earliest : fitting + 1].argmin())
-        )
-        runs.append(sorted(order[start:stop].tolist()))
-        start = stop
-    return runs
-
-
-def _spanning_tree_order(columns: Sequence[Encoded]) -> tuple[Ints, Floats]:
-    """Return the order in which Prim's algorithm joins the columns, and each link's strength."""
     rows = _scales.sample(np.arange(len(columns[0].cells)), _FITTED_ROWS // 4)
     leading = np.column_stack([column.features(rows)[:, 0] for column in columns])
     likeness = np.zeros((len(columns), len(columns)), np.float32)
     # Opposite correlations in the two samples cancel when pooled, but those of the squares don't.
     for features in leading, leading**2:
         np.maximum(likeness, np.abs(regression.correlations(features)), out=likeness)
-    order, links = np.zeros(len(columns), int), np.zeros(len(columns))
-    nearest, free = np.zeros(len(columns)), np.ones(len(columns), bool)
-    for step in range(len(columns)):
+    return cut_into_runs(likeness, widths, _MOST_FEATURES)
+
+
+def cut_into_runs(likeness: Floats, widths: Ints, most: int) -> list[list[int]]:
+    """Cut a spanning tree of columns at its weakest links, into runs of at most this width."""
+    order, links = _spanning_tree_order(likeness)
+    runs, start = [], 0
+    while start < len(order):
+        fitting = start + int(np.searchsorted(widths[order[start:]].cumsum(), most, "right"))
+        earliest = (start + fitting + 1) // 2
+        stop = (
+            fitting
+            if fitting == len(order)
+            else fitting - int(links[earliest : fitting + 1][::-1].argmin())
+        )
+        runs.append(sorted(order[start:stop].tolist()))
+        start = stop
+    return runs
+
+
+def _spanning_tree_order(likeness: Floats) -> tuple[Ints, Floats]:
+    """Return the order in which Prim's algorithm joins the columns, and each link's strength."""
+    order, links = np.zeros(len(likeness), int), np.zeros(len(likeness))
+    nearest, free = np.zeros(len(likeness)), np.ones(len(likeness), bool)
+    for step in range(len(likeness)):
         order[step] = place = np.where(free, nearest, -1).argmax()
         links[step], free[place] = nearest[place], False
         nearest = np.maximum(nearest, likeness[place])

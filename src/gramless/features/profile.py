@@ -16,13 +16,15 @@ from gramless.columns.number import Numbers
 from gramless.common import privacy
 from gramless.common.cached import cached_property
 from gramless.common.types import Bools, Floats, Ints
-from gramless.features import hashing, sketches
+from gramless.engine.code_cache import compiled, read_only
+from gramless.features import hashing, loops, sketches
 from gramless.features.sketches import DistinctSample, Histogram
 
 COMMON_SHARE, FEWEST_COMMON = 0.005, 3
 """A value is common if it has this share of the values, and this many rows. That leaves at most
 200 of them, and keeps out the values that repeat only by chance."""
 CASES = "upper", "lower", "title"
+_CASE_TESTS = {f"{case} case": getattr(str, f"is{case}") for case in CASES}
 GRIDS = 1000, 100, 10, 1, 0.1, 0.01
 """The steps to which people round. A profile knows the share of its numbers that lie on each."""
 _SPELT = "spelt "
@@ -40,7 +42,6 @@ _HUGE = 1e150
 _LONG_NUMBER = 1e8
 """A number of nine digits or more may be a phone's or an account's, so its histogram is blurred."""
 _NO_NUMBERS = Histogram.exact(np.zeros(0), np.zeros(0, np.int64))
-_NO_VALUES = DistinctSample(np.zeros(0, np.uint64), np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Profile:
     rows: int = 0
     """All the rows, with those that lack a value. It is 0 if the table lacks the column."""
     present: int = 0
-    distinct: DistinctSample = _NO_VALUES
+    distinct: DistinctSample = sketches.NO_VALUES
     numbers: Histogram = _NO_NUMBERS
     moments: Floats | None = None
     """Of vectors, the sum of each component and of its square, as an array (2, components)."""
@@ -88,12 +89,13 @@ class Profile:
         distinct, counts = np.unique(values[np.abs(values) < _HUGE], return_counts=True)
         common = np.flatnonzero(counts >= max(COMMON_SHARE * self.present, FEWEST_COMMON))
         names = [column.write(number, NAMED_DIGITS) for number in distinct[common].tolist()]
+        some = slice(None, None, len(distinct) // _TRAIT_VALUES + 1)
         return replace(
             self,
             distinct=DistinctSample.of_counts(hashing.short(distinct.view(np.uint64)), counts),
             numbers=Histogram.exact(distinct, counts),
             common=dict(zip(names, (counts[common] / self.present).tolist(), strict=True)),
-            traits=traits_of_numbers(distinct, counts),
+            traits=traits_of_numbers(distinct[some], counts[some], [0, len(counts[some])])[0],
         )
 
     def _with_labels(self, column: Categories) -> Profile:
@@ -236,21 +238,25 @@ def on_grid(values: Floats, step: float) -> Bools:
     return np.asarray(np.abs(steps - steps.round()) <= 1e-4 * np.abs(steps).clip(max=1))
 
 
-def traits_of_numbers(distinct: Floats, counts: Ints) -> dict[str, float]:
-    """Return the mean number of decimals, the share that has any, and the share on each grid."""
-    some = slice(None, None, len(distinct) // _TRAIT_VALUES + 1)
-    values, shares = distinct[some].clip(-1e15, 1e15), counts[some] / max(counts[some].sum(), 1)
-    has_fractions = bool((values % 1).any())
-    scaled = np.outer(_SCALES if has_fractions else _SCALES[:_COARSE], values)
-    off = np.abs(scaled - scaled.round()) > 1e-9 * np.abs(scaled)
-    off_shares = np.zeros(len(_SCALES))
-    off_shares[: len(off)] = off @ shares
-    grids = dict(zip(_GRID_TRAITS.values(), (1 - off_shares).tolist(), strict=False))
-    return {
-        "decimals": float(off_shares[_COARSE:].sum()),
-        "fractions": float(off_shares[_COARSE]),
-        **{name: share for name, share in grids.items() if share > 1e-9},
-    }
+def traits_of_numbers(
+    distinct: Floats, counts: Ints, edges: Sequence[int] | Ints
+) -> list[dict[str, float]]:
+    """Return the mean number of decimals, the share that has any, and the share on each grid.
+
+    The distinct numbers of several columns come in turn, with the `edges` between the columns.
+    """
+    numbers, counts = read_only(distinct), np.ascontiguousarray(counts)
+    off = compiled(loops.shares_off_grids)(numbers, counts, np.asarray(edges), _SCALES)
+    return [
+        {
+            "decimals": sum(shares[_COARSE:]),
+            "fractions": shares[_COARSE],
+            **{
+                name: 1 - s for name, s in zip(_GRID_TRAITS.values(), shares, strict=False) if s < 1
+            },
+        }
+        for shares in off.tolist()
+    ]
 
 
 def traits_of_labels(
@@ -258,10 +264,9 @@ def traits_of_labels(
 ) -> tuple[dict[str, float], Histogram]:
     """Return the mean length and the share in each case, and the histogram of the lengths."""
     shares = counts / max(counts.sum(), 1)
-    tests = {f"{case} case": getattr(str, f"is{case}") for case in CASES}
     traits = {
-        name: float(np.fromiter(map(test, labels), bool, len(labels)) @ shares)
-        for name, test in tests.items()
+        name: float(np.frombuffer(bytes(map(test, labels)), bool) @ shares)
+        for name, test in _CASE_TESTS.items()
     }
     traits["mean length"] = float(lengths @ shares)
     rows = np.bincount(lengths, counts).astype(np.int64)
@@ -286,10 +291,12 @@ def mixed(
 
 def renamed(shares: Mapping[str, float], naming: Callable[[str], str]) -> dict[str, float]:
     """Rename values. Rows that came in pieces may have one under both its name and its alias."""
-    found: dict[str, float] = {}
-    for value, share in shares.items():
-        name = naming(value)
-        found[name] = found.get(name, 0) + share
+    names = list(map(naming, shares))
+    found = dict(zip(names, shares.values(), strict=True))
+    if len(found) < len(names):
+        found = dict.fromkeys(names, 0.0)
+        for name, share in zip(names, shares.values(), strict=True):
+            found[name] += share
     return found
 
 

@@ -5,15 +5,16 @@ The sum of two sketches is the sketch of both batches, whatever the order of the
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from hashlib import blake2b
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gramless.common.cached import cached_property
 from gramless.common.types import Floats, Ints
 from gramless.engine.code_cache import compiled, read_only
 from gramless.features import hashing
@@ -51,6 +52,13 @@ def counted(ordered: Any, counts: Ints | None = None) -> tuple[Ints, Ints]:
     return starts, np.concatenate([starts[1:], [len(ordered)]])[: len(starts)] - starts
 
 
+def _counted_each(ordered: Any, lengths: Ints, most: int) -> list[tuple[Any, Ints]]:
+    """Count the first `lengths` keys of each sorted row. Return up to `most`, with their counts."""
+    keys, counts, edges = compiled(hashing.count_runs)(ordered.view(np.int64), lengths, most)
+    keys = keys.view(ordered.dtype)
+    return [(keys[a:b], counts[a:b]) for a, b in pairwise(edges.tolist())]
+
+
 def _sorted_counts(keys: Ints, dropped: int, ceiling: int = 2**63 - 1) -> tuple[Ints, Ints]:
     """Count the keys up to a `ceiling`, less their last bits. They come sorted, and may repeat."""
     keys, counts = compiled(hashing.count_keys)(keys, dropped, ceiling)
@@ -70,15 +78,26 @@ class DistinctSample:
 
     @classmethod
     def of(cls, hashes: Hashes) -> DistinctSample:
-        if len(hashes) > 2 * _PILOT:
-            pilot = cls.of(hashes[:: len(hashes) // _PILOT])
-            ceiling = 2**hashing.HASH_BITS if pilot.is_complete else int(pilot.hashes[-1])
-            keys, each = _sorted_counts(np.ascontiguousarray(hashes).view(np.int64), 0, ceiling)
-            ordered = keys[keys > 0].view(np.uint64)
-            starts, counts = counted(ordered, each[keys > 0])
-        else:
-            starts, counts = counted(ordered := np.sort(hashes[hashes > 0]))
+        if len(hashes) <= 2 * _PILOT:
+            return cls.of_each([hashes])[0]
+        pilot = cls.of(hashes[:: len(hashes) // _PILOT])
+        ceiling = 2**hashing.HASH_BITS if pilot.is_complete else int(pilot.hashes[-1])
+        keys, each = _sorted_counts(np.ascontiguousarray(hashes).view(np.int64), 0, ceiling)
+        ordered = keys[keys > 0].view(np.uint64)
+        starts, counts = counted(ordered, each[keys > 0])
         return cls(ordered[starts[:DISTINCT_VALUES]], counts[:DISTINCT_VALUES].copy())
+
+    @classmethod
+    def of_each(cls, columns: Sequence[Hashes]) -> list[DistinctSample]:
+        """Sample several columns of one length. Short ones are quicker sorted all at once."""
+        if not columns or len(columns[0]) > 2 * _PILOT:
+            return list(map(cls.of, columns))
+        ordered = np.array(columns)
+        present = np.count_nonzero(ordered, axis=1)
+        ordered -= np.uint64(1)  # A missing value's 0 wraps round, and so comes last.
+        ordered.sort()
+        ordered += np.uint64(1)
+        return [cls(*each) for each in _counted_each(ordered, present, DISTINCT_VALUES)]
 
     @classmethod
     def of_counts(cls, hashes: Hashes, counts: Ints) -> DistinctSample:
@@ -107,8 +126,29 @@ class DistinctSample:
 
     def share_in(self, other: DistinctSample) -> float:
         """Estimate the share of these distinct values that the other has too, or return NaN."""
-        known = self.hashes if other.is_complete else self.hashes[self.hashes <= other.hashes[-1]]
-        return float(np.isin(known, other.hashes).mean()) if len(known) else np.nan
+        counts = other.counts_of(self.hashes[self._within(other)])
+        return float(np.mean(counts > 0)) if len(counts) else np.nan
+
+    def rows_in(self, other: DistinctSample) -> float:
+        """Estimate the share of these rows that can each be matched with one of the other's."""
+        counts = self.counts[known := self._within(other)]
+        matched = np.minimum(counts, other.counts_of(self.hashes[known]))
+        return float(matched.sum() / counts.sum()) if len(counts) else np.nan
+
+    def counts_of(self, hashes: Hashes) -> Ints:
+        """Return the count of each of some values, or 0 if it isn't in the sample."""
+        places = self.hashes.searchsorted(hashes)
+        found = np.append(self.hashes, np.uint64(0))[places] == hashes
+        return np.asarray(np.append(self.counts, 0)[places] * found)
+
+    def _within(self, other: DistinctSample) -> slice:
+        """Return the values that the other's sample would hold if its rows had them."""
+        return slice(
+            None if other.is_complete else self.hashes.searchsorted(other.hashes[-1], "right")
+        )
+
+
+NO_VALUES = DistinctSample(np.zeros(0, np.uint64), np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +167,8 @@ class Histogram:
 
     @classmethod
     def of(cls, values: Floats) -> Histogram:
+        if len(values) <= 2 * _PILOT:
+            return cls.of_each([values])[0]
         keys = compiled(hashing.ordinals)(read_only(values), _LARGEST)
         ends = _from_ordinals(np.array([keys.min(), keys.max()])).tolist() if len(keys) else []
         if len(keys) <= 2 * _PILOT:
@@ -134,6 +176,22 @@ class Histogram:
         # Whatever bits some of the values can do without, all of them can.
         dropped = cls._coarsened(0, np.sort(keys[:: len(keys) // _PILOT]), None, ends).dropped
         return cls._coarsened(dropped, *_sorted_counts(keys, dropped), ends)
+
+    @classmethod
+    def of_each(cls, columns: Sequence[Floats]) -> list[Histogram]:
+        """Count several columns of one length. Short ones are quicker sorted all at once."""
+        if not columns or len(columns[0]) > 2 * _PILOT:
+            return list(map(cls.of, columns))
+        ordered = np.array(columns, float)
+        ordered.sort()
+        keys, totals = compiled(hashing.ordinals_of_rows)(read_only(ordered), _LARGEST)
+        ends = _from_ordinals(keys[:, :: max(keys.shape[1] - 1, 1)]).tolist()
+        dropped = _spare_bits(keys)
+        buckets = _counted_each(keys >> np.array(dropped)[:, None], totals, _BUCKETS)
+        return [
+            cls(bits, *own, [both[0], both[-1]] if len(own[0]) else [])
+            for bits, own, both in zip(dropped, buckets, ends, strict=True)
+        ]
 
     @classmethod
     def exact(cls, distinct: Floats, counts: Ints) -> Histogram:
@@ -153,11 +211,7 @@ class Histogram:
     def _coarsened(
         cls, dropped: int, keys: Ints, counts: Ints | None, ends: list[float]
     ) -> Histogram:
-        # Neighbours stay apart for as long as the highest bit in which they differ is kept.
-        differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
-        more = 0
-        if len(differences) >= _BUCKETS:
-            more = int(np.partition(differences, -_BUCKETS)[-_BUCKETS]).bit_length()
+        (more,) = _spare_bits(keys[None])
         starts, totals = counted(keys := keys >> more, counts)
         return cls(dropped + more, keys[starts], totals, ends)
 
@@ -211,6 +265,16 @@ class Histogram:
         left = max(size - int(repeats.sum()), 0) if others.total else 0
         spread = others.quantiles((np.arange(left) + 0.5) / max(left, 1))
         return np.sort(np.r_[np.repeat(atoms, repeats), spread])
+
+
+def _spare_bits(ordered: Ints) -> list[int]:
+    """Return the fewest last bits that each row of keys must drop to leave `_BUCKETS` of them."""
+    # Neighbours stay apart for as long as the highest bit in which they differ is kept.
+    differences = (ordered[:, 1:] ^ ordered[:, :-1]).view(np.uint64)
+    if differences.shape[1] < _BUCKETS:
+        return [0] * len(ordered)
+    differences.partition(-_BUCKETS)
+    return [one.bit_length() for one in differences[:, -_BUCKETS].tolist()]
 
 
 def _from_ordinals(keys: Ints) -> Floats:

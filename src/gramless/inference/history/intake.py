@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gramless.columns.calendar import style_of_paths
+from gramless.common.archive import Lazy
 from gramless.common.errors import InputError
 from gramless.common.wording import listed
+from gramless.engine.schedule import in_parallel
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.shelf import Entry
 from gramless.inference.history.state import State
-from gramless.inference.history.summaries import deliveries
-from gramless.inference.history.summaries.summary import summarise
+from gramless.inference.history.summaries import deliveries, estimated, pieces
+from gramless.inference.history.summaries.estimated import Bias
+from gramless.inference.history.summaries.panels import Panels
+from gramless.inference.history.summaries.pieces import Extras
+from gramless.inference.history.summaries.relations import FEWEST_ROWS
+from gramless.inference.history.summaries.summary import Examined, Examiner, Summary
 from gramless.inference.history.summaries.tally import PeriodCounter, Tally
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
@@ -23,10 +32,16 @@ from gramless.sources.table import Table
 _NOTICES = {
     "keep": "The rows for {} are a part of those that were seen before, so nothing changes there.",
     "replace": "The rows for {} are taken as a correction, and replace those seen before.",
-    "add": "The rows for {} are taken as new ones, and are added to those that were seen before.",
+    "add": "The rows for {} are taken as new ones, and are added to those that were seen before. "
+    "If they were meant as a correction, give all the right rows again with `replace`.",
+    "unrelated": "The rest of the rows for {} came long after the first, so relations between "
+    "columns and segments aren't checked there. Give all the rows again with `replace` to have "
+    "them checked.",
 }
 _CELLS_AT_ONCE = 2**23
 """A table in memory is added up in batches of this many cells, which take about 200 MB."""
+_RECENT = 4
+"""The periods whose `Extras` are kept, which take some ten times the room of a summary each."""
 
 
 def with_rows(
@@ -40,61 +55,200 @@ def with_rows(
     counter, tally, conditions = _read(state, rows)
     notices = [*rows.notices, *tally.notices, *(counter.scorer.notices if counter.scorer else ())]
     notices += [] if state.entries else conditions.first_notices(tally, calendar)
-    thinned = counter.empty()
-    if conditions.given:  # The chances depend on the whole period, so this is a second pass.
-        thinning = dataclasses.replace(counter, scorer=None, thinnings=conditions.thinnings(tally))
-        thinned = _tallied(rows, thinning)
     if tally.undated:
         notices.append(f"{tally.undated:,} row(s) of {rows.name} have no time, and are left out.")
     # A source that no longer holds a period was overwritten, or has moved on.
     sources = {period: list[str]() for period, one in headings.items() if one.source == source}
-    sizes = {period: one.rows for period, one in headings.items()}
-    summary_of = partial(
-        summarise, most=tally.most, roles=state.roles, calendar=calendar, target=conditions.target
-    )
-    entries = dict[int, Entry]()
-    done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
-    for period in sorted(tally.periods):
-        totals, sample = tally.periods.pop(period)
-        if period not in headings:
-            action = "new"
-        elif totals.checksum == headings[period].checksum:
-            action = "same"
+    for period in tally.periods.keys() & headings.keys():
+        if tally.periods[period][0].checksum == headings[period].checksum:
             sources[period] = source
-        elif replace:
-            action = "replace"
-        else:
-            usual = np.median([sizes[k] for k in calendar.earlier_like(period, sizes) or [period]])
-            known = state.entries[period].summary
-            action = deliveries.decide(known, totals, float(usual), calendar.write(period))
-        done[action].append(period)
-        if action in ("same", "keep"):
-            continue
-        metric = conditions.sums(tally, period, totals, sample)
-        unmatched = conditions.unmatched(totals, sample)
-        part = thinned.periods.pop(period, None)
-        fewer = summary_of(*part) if part else None
-        entry = Entry(period, summary_of(totals, sample), fewer, metric, unmatched)
-        entries[period] = _joined(state.entries[period], entry) if action == "add" else entry
-        sources[period] = [] if action == "add" else source
-    notices += _notices(state, done, entries)
+            del tally.periods[period]
+    thinned = counter.empty()
+    if conditions.given and tally.periods:  # The chances depend on whole periods, so read again.
+        thinning = dataclasses.replace(counter, scorer=None, thinnings=conditions.thinnings(tally))
+        thinned = _tallied(rows, thinning)
+    intake = _Intake(dataclasses.replace(state, conditions=conditions), tally, thinned)
+    done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
+    for arrival in intake.arrivals():
+        done[action := intake.take(arrival, replace)].append(arrival.period)
+        if arrival.period in intake.entries:
+            sources[arrival.period] = [] if action == "add" else source
+        if action == "add" and intake.has_lost_relations(arrival.period):
+            done["unrelated"].append(arrival.period)
+    for action in (action for action in _NOTICES if done[action]):
+        named = listed(list(map(calendar.write, done[action])), 3).replace("'", "")
+        notices.append(_NOTICES[action].format(named))
     found = dataclasses.replace(
         state,
         schema=counter.schema,
         path_styles={**style_of_paths(rows), **state.path_styles},
         conditions=conditions,
-        entries=state.entries.with_entries(entries.values()).with_sources(sources),
+        entries=state.entries.with_entries(intake.entries.values()).with_sources(sources),
         empty=sorted({*state.empty, *tally.empty}),
+        panels=intake.panels,
+        recent=intake.recent(),
     )
-    return found, set(entries), list(dict.fromkeys(notices))
+    return found, set(intake.entries), list(dict.fromkeys(notices))
 
 
-def _joined(known: Entry, piece: Entry) -> Entry:
-    """Add a further piece of a period."""
-    thinned = known.thinned and piece.thinned and deliveries.joined(known.thinned, piece.thinned)
-    metric = None if known.metric is None or piece.metric is None else known.metric + piece.metric
-    summary = deliveries.joined(known.summary, piece.summary)
-    return Entry(known.period, summary, thinned, metric, known.unmatched + piece.unmatched)
+class _Arrival(NamedTuple):
+    """The new rows of one period. The lists are for all the rows, and then for any thinned ones."""
+
+    period: int
+    examined: list[Examined]
+    entry: Entry | None
+    """It is None if the rows have a column whose panel isn't settled."""
+
+
+class _Intake:
+    """Takes in the periods of one table in order of time, and holds what they change."""
+
+    def __init__(self, state: State, tally: Tally, thinned: Tally) -> None:
+        self._state, self._tally, self._thinned = state, tally, thinned
+        self._examiner = Examiner(tally.most, state.roles, state.calendar, state.conditions.target)
+        self.panels, self.entries = state.panels, dict[int, Entry]()
+        self._all = ChainMap[int, Entry](self.entries, state.entries)  # type: ignore[arg-type]
+        self._extras = dict[int, list[Extras | None]]()
+        sizes = {period: totals.rows for period, (totals, _) in sorted(tally.periods.items())}
+        self._sizes = sizes | {period: one.rows for period, one in state.entries.headings.items()}
+        # A few stray dates mustn't take the place of the periods that may still be under way.
+        typical = np.median([*sizes.values()] or [0])
+        large = [period for period, rows in sizes.items() if 10 * rows > typical]
+        self._latest = {*list(sizes)[-2:], *large[-_RECENT:]}
+
+    def arrivals(self) -> Iterator[_Arrival]:
+        """Summarise the periods on threads, but for those that have a say in the panels."""
+        waiting = sorted(self._tally.periods)
+        while waiting:
+            with closing(in_parallel(partial(self._arrival, self.panels), waiting[:])) as ahead:  # type: ignore[type-var]
+                for arrival in ahead:
+                    waiting.remove(arrival.period)
+                    if arrival.entry is None:
+                        break
+                    yield arrival
+                else:
+                    return
+            first = arrival.examined[0]
+            names = first.summary.totals.columns.keys() - {self._examiner.target}
+            self.panels = self.panels.with_one_panel(names, first.related) or self.panels.learnt(
+                first.ranking, first.related
+            )
+            yield arrival._replace(entry=self._entry(self.panels, arrival))
+
+    def _arrival(self, panels: Panels, period: int) -> _Arrival:
+        parts = (
+            one.periods[period] for one in (self._tally, self._thinned) if period in one.periods
+        )
+        found = _Arrival(period, [self._examiner.examine(*part) for part in parts], None)
+        if panels.unsettled(found.examined[0].related):
+            return found
+        return found._replace(entry=self._entry(panels, found))
+
+    def _entry(self, panels: Panels, arrival: _Arrival) -> Entry:
+        conditions, period = self._state.conditions, arrival.period
+        whole, *thinned = (one.with_relations(panels) for one in arrival.examined)
+        metric = conditions.sums(self._tally, period, *self._tally.periods[period])
+        unmatched = conditions.unmatched(*self._tally.periods[period])
+        return Entry(period, whole, next(iter(thinned), None), metric, unmatched)
+
+    def take(self, arrival: _Arrival, replace: bool) -> str:
+        """Take in a period's new rows, and return what was done with them."""
+        period, entry, action = arrival.period, arrival.entry, "new"
+        assert entry
+        if period in self._state.entries:
+            action = "replace" if replace else self._decide(entry)
+        if action == "add":
+            self._add(arrival.examined, entry)
+        elif action in ("new", "replace"):
+            self.entries[period], self._extras[period] = entry, []
+            size = (
+                max(self._usual_rows(period), entry.summary.totals.rows)
+                if period in self._latest
+                else 0
+            )
+            if size >= FEWEST_ROWS:
+                before, target = self._before(period), self._examiner.target
+                self._extras[period] = [
+                    Extras.of(one, before, self.panels, target) for one in arrival.examined
+                ]
+        del self._tally.periods[period]
+        self._thinned.periods.pop(period, None)
+        return action
+
+    def _decide(self, new: Entry) -> str:
+        period, before = new.period, self._before(new.period)
+        known, name = self._state.entries[period].summary, self._state.calendar.write(period)
+        usual = before.totals if before else None
+        return deliveries.decide(known, new.summary, usual, self._usual_rows(period), name)
+
+    def _add(self, examined: Sequence[Examined], new: Entry) -> None:
+        period, known, stored = (
+            new.period,
+            self._state.entries[new.period],
+            self._stored(new.period),
+        )
+        summaries, self._extras[period] = list[Summary | None](), []
+        for turn, (old, own) in enumerate(zip(_summaries(known), _summaries(new), strict=False)):
+            extras = stored[turn] if turn < len(stored) else None
+            if extras and extras.biases is None:
+                extras = dataclasses.replace(extras, biases=self._biases(period, turn))
+            summary, extras = pieces.joined(
+                old, extras, examined[turn], own.relations, self._examiner
+            )
+            summaries.append(summary)
+            self._extras[period].append(extras)
+        metric = None if known.metric is None or new.metric is None else known.metric + new.metric
+        whole, thinned = [*summaries, None][:2]
+        assert whole
+        self.entries[period] = Entry(
+            period, whole, thinned, metric, known.unmatched + new.unmatched
+        )
+
+    def _biases(self, period: int, turn: int) -> list[Bias]:
+        """Return the errors of estimates in recent whole periods, or those that were last known."""
+        found, inherited = list[Bias](), list[Bias]()
+        for other in (k for k in map(int, self._state.recent) if k != period):
+            for extras in filter(None, self._stored(other)[turn : turn + 1]):
+                summary = _summaries(self._state.entries[other])[turn]
+                is_whole = 2 * self._sizes[other] > self._usual_rows(other)
+                if extras.measured == summary.totals.rows and is_whole:
+                    found += estimated.biases_of(summary, extras.moments)
+                inherited = max(inherited, extras.biases or [], key=len)
+        return max(found, inherited, key=len)
+
+    def has_lost_relations(self, period: int) -> bool:
+        known, now = self._state.entries[period].summary, self.entries[period].summary
+        return bool(known.relations) and not now.relations
+
+    def recent(self) -> dict[str, Lazy[list[Extras | None]]]:
+        """Return the extras that are to be kept, with those that changed last at the end."""
+        old = {k: own for k, own in self._state.recent.items() if int(k) not in self._extras}
+        new = {}
+        for period, each in self._extras.items():
+            # Until a period is well under way, its levels that have one row may yet get more.
+            is_early = 2 * self.entries[period].summary.totals.rows < self._usual_rows(period)
+            if any(each):
+                new[str(period)] = Lazy.of(
+                    [one if is_early or not one else one.discreet() for one in each]
+                )
+        return dict([*old.items(), *new.items()][-max(_RECENT, len(new)) :])
+
+    def _stored(self, period: int) -> list[Extras | None]:
+        return found.value if (found := self._state.recent.get(str(period))) else []
+
+    def _usual_rows(self, period: int) -> float:
+        like = self._state.calendar.earlier_like(period, self._sizes) or [period]
+        return float(np.median([self._sizes[k] for k in like]))
+
+    def _before(self, period: int) -> Summary | None:
+        """Return the summary of the latest earlier period that isn't far smaller than is usual."""
+        fewest = self._usual_rows(period) / 4
+        earlier = (k for k, rows in self._sizes.items() if k < period and rows >= fewest)
+        return None if (last := max(earlier, default=None)) is None else self._all[last].summary
+
+
+def _summaries(entry: Entry) -> list[Summary]:
+    return [entry.summary, entry.thinned] if entry.thinned else [entry.summary]
 
 
 def _read(state: State, rows: Table | Dataset) -> tuple[PeriodCounter, Tally, Conditions]:
@@ -115,22 +269,6 @@ def _read(state: State, rows: Table | Dataset) -> tuple[PeriodCounter, Tally, Co
     if state.entries:
         return counter, tally, state.conditions
     return counter, tally, state.conditions.settled(tally, scorer, state.calendar.rhythm.warm_up)
-
-
-def _notices(
-    state: State, done: Mapping[str, list[int]], entries: Mapping[int, Entry]
-) -> list[str]:
-    def named(periods: list[int]) -> str:
-        return listed(list(map(state.calendar.write, periods)), 3).replace("'", "")
-
-    notices = [text.format(named(done[key])) for key, text in _NOTICES.items() if done[key]]
-    if pieced := [k for k in done["add"] if not entries[k].summary.relations]:
-        notices.append(
-            f"The rows for {named(pieced)} came in pieces, so relations between columns and "
-            f"segments aren't checked there. Give a whole {state.calendar.every} at once to "
-            "have them checked."
-        )
-    return notices
 
 
 def _tallied(rows: Table | Dataset, counter: PeriodCounter) -> Tally:

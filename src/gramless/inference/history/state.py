@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 from gramless.columns.base import Style
 from gramless.columns.calendar import Calendar
 from gramless.columns.schema import Roles, Schema
+from gramless.common.archive import Lazy
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.shelf import Shelf
+from gramless.inference.history.summaries.panels import Panels
+from gramless.inference.history.summaries.pieces import Extras
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +37,6 @@ class State:
     finished: int | None = None
     """The last period that had ended when rows were last added."""
     conditions: Conditions = field(default_factory=Conditions)
+    panels: Panels = field(default_factory=Panels)
+    recent: Mapping[str, Lazy[list[Extras | None]]] = field(default_factory=dict)
+    """The extras of the periods that last got rows, for all their rows and for the thinned ones."""

@@ -23,6 +23,10 @@ from gramless.inference.history.conditions.performance import Expectation
 from gramless.inference.history.conditions.value_bins import ValueBins
 from gramless.inference.history.shelf import Entry, Heading, Shelf
 from gramless.inference.history.state import State
+from gramless.inference.history.summaries.estimated import Bias
+from gramless.inference.history.summaries.moments import Basis, Moments
+from gramless.inference.history.summaries.panels import Panels
+from gramless.inference.history.summaries.pieces import Extras, WordCounts
 from gramless.inference.history.summaries.relations import Relations
 from gramless.inference.history.summaries.summary import Details, Summary
 from gramless.inference.history.summaries.tally import (
@@ -113,6 +117,8 @@ _FORMAT = Archive(
         "State": State, "Calendar": Calendar, "Roles": Roles, "Entry": Entry, "Summary": Summary,
         "Totals": Totals, "Span": Span, "Column": Profile, "Details": Details,
         "Relations": Relations, "Distinct": DistinctSample, "Histogram": Histogram,
+        "Panels": Panels, "Extras": Extras, "Moments": Moments, "Basis": Basis, "Bias": Bias,
+        "Words": WordCounts,
         "Conditions": Conditions, "Margin": Margin, "Bins": ValueBins, "Expectation": Expectation,
         "Scorer": ModelScorer, "Field": Field, "Schema": Schema, "Linear": LinearModel,
         "Shelf": Shelf, "Heading": Heading,

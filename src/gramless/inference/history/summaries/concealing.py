@@ -1,8 +1,8 @@
 """Which values and words a history knows by name. It knows all the others by a hash."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from gramless.common import privacy
@@ -12,54 +12,73 @@ from gramless.inference.history.summaries.summary import Details, Summary
 PERIODS = 7
 """The rows of a value are counted in its own period and in this many before it."""
 Part: TypeAlias = Literal["values", "words"]
-Naming: TypeAlias = Callable[[str, Part, str], str]
-"""It takes a column, a part of it and a text, and gives the text's name or its alias."""
 
 
 def concealer(summary: Summary, earlier: Sequence[Summary]) -> Callable[[Summary], Summary]:
     """Return a function that leaves only the names that enough rows of these summaries have."""
-
-    @cache
-    def naming(column: str, part: Part, text: str) -> str:
-        rows = 0
-        for one in (summary, *earlier):
-            rows += _rows(one, column, part, text)
-            if privacy.can_be_named(text, rows):
-                return text
-        return privacy.alias(text)
-
-    return partial(_concealed, naming)
+    return _Concealer([summary, *earlier]).concealed
 
 
-def _rows(summary: Summary, column: str, part: Part, text: str) -> int:
+@dataclass(frozen=True, eq=False)
+class _Concealer:
+    counted: Sequence[Summary]
+
+    def concealed(self, summary: Summary) -> Summary:
+        segments = dict[str, list[str]]()
+        for column, text in summary.segment_sizes:
+            segments.setdefault(column, []).append(text)
+        columns, details = dict(summary.totals.columns), dict(summary.details)
+        for column, profile in summary.totals.columns.items():
+            own = details.get(column) or Details("", {}, {}, {}, None)
+            spikes = (text for text, _ in own.spikes.values())
+            name = self._naming(column, "values", [*profile.common, *own.hashes, *spikes])
+            columns[column] = profile.concealed(name)
+            if column in details:
+                details[column] = Details(
+                    own.role,
+                    {name(text): hashed for text, hashed in own.hashes.items()},
+                    own.peaks,
+                    {measure: (name(text), share) for measure, (text, share) in own.spikes.items()},
+                    own.words and renamed(own.words, self._naming(column, "words", own.words)),
+                )
+        naming = {column: self._naming(column, "values", own) for column, own in segments.items()}
+        relations = [
+            replace(one, segments=[(c, naming[c](text), n) for c, text, n in one.segments])
+            for one in summary.relations
+        ]
+        totals = replace(summary.totals, columns=columns)
+        return replace(summary, totals=totals, details=details, relations=relations)
+
+    def _naming(self, column: str, part: Part, texts: Iterable[str]) -> Callable[[str], str]:
+        """Return a function from each of the texts to its name or its alias."""
+        names = {text: text for text in texts}
+        # Each text that may not be named yet, with its alias and the rows that it still needs.
+        doubtful = [one for one in map(_need, names) if one[2] > 0]
+        for shares, present in (_shares(one, column, part) for one in self.counted):
+            doubtful = [
+                (text, alias, left)
+                for text, alias, rows in doubtful
+                if (left := rows - round((shares.get(text, 0) + shares.get(alias, 0)) * present))
+                > 0
+            ]
+            if not doubtful:
+                break
+        names.update(one[:2] for one in doubtful)
+        return names.__getitem__
+
+
+@lru_cache(2**16)
+def _need(text: str) -> tuple[str, str, float]:
+    """Return a text, its alias, and the rows that must have it before it may be named."""
+    enough = (rows for rows in (0, privacy.FEWEST_ROWS) if privacy.can_be_named(text, rows))
+    return text, privacy.alias(text), next(enough, float("inf"))
+
+
+def _shares(summary: Summary, column: str, part: Part) -> tuple[Mapping[str, float], int]:
+    """Return the known shares of a column's values or words, and the rows that they are of."""
     if (details := summary.details.get(column)) is None:
-        return 0
+        return {}, 0
     profile = summary.totals.columns[column]
-    shares: Mapping[str, float] = (details.words or {}) if part == "words" else profile.common
-    share = sum(shares.get(key, 0) for key in {text, privacy.alias(text)})
-    if not share and part == "values":
-        share = dict(details.spikes.values()).get(text, 0)
-    return round(share * profile.present)
-
-
-def _concealed(naming: Naming, summary: Summary) -> Summary:
-    def of_column(column: str, own: Details) -> Details:
-        value = partial(naming, column, "values")
-        return replace(
-            own,
-            hashes={value(text): hashed for text, hashed in own.hashes.items()},
-            spikes={measure: (value(text), share) for measure, (text, share) in own.spikes.items()},
-            words=own.words and renamed(own.words, partial(naming, column, "words")),
-        )
-
-    relations = [
-        replace(one, segments=[(c, naming(c, "values", text), n) for c, text, n in one.segments])
-        for one in summary.relations
-    ]
-    details = {column: of_column(column, own) for column, own in summary.details.items()}
-    columns = {
-        column: own.concealed(partial(naming, column, "values"))
-        for column, own in summary.totals.columns.items()
-    }
-    totals = replace(summary.totals, columns=columns)
-    return replace(summary, totals=totals, details=details, relations=relations)
+    if part == "words":
+        return details.words or {}, profile.present
+    return {**dict(details.spikes.values()), **profile.common}, profile.present

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -62,6 +62,8 @@ class Totals:
     checksum: int
     """The sum of the rows' hashes, by which rows that come again are known."""
     columns: Mapping[str, Profile]
+    times: DistinctSample = sketches.NO_VALUES
+    """The sample of distinct times, from the period's start. States before version 4 have none."""
 
     def __add__(self, other: Totals) -> Totals:
         rows, columns = self.rows + other.rows, dict(self.columns)
@@ -70,9 +72,8 @@ class Totals:
         for name in self.columns.keys() ^ other.columns.keys():
             columns[name] = replace(columns[name], rows=rows)
         checksum = (self.checksum + other.checksum) % 2**64
-        return Totals(
-            rows, self.span + other.span, self.distinct + other.distinct, checksum, columns
-        )
+        distinct, times = self.distinct + other.distinct, self.times + other.times
+        return Totals(rows, self.span + other.span, distinct, checksum, columns, times)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +94,12 @@ class RowSample:
 
     def least(self, most: int) -> RowSample:
         # If rows hardly repeat, the least are all among a few that needn't be sorted to be found.
-        order = np.flatnonzero(self.hashes < 2 * most * 2**hashing.HASH_BITS // len(self.hashes))
-        if len(np.unique(self.hashes[order])) < most:
-            order = np.arange(len(self.hashes))
-        order = order[self.hashes[order].argsort()]
-        starts, counts = sketches.counted(self.hashes[order], self.counts[order])
+        for ceiling in 2 * most * 2**hashing.HASH_BITS // len(self.hashes), 2**hashing.HASH_BITS:
+            order = np.flatnonzero(self.hashes <= min(ceiling, 2**hashing.HASH_BITS))
+            order = order[self.hashes[order].argsort()]
+            starts, counts = sketches.counted(self.hashes[order], self.counts[order])
+            if len(starts) >= most or len(order) == len(self.hashes):
+                break
         return replace(self.take(order[starts[:most]]), counts=counts[:most].copy())
 
     def take(self, rows: Ints) -> RowSample:
@@ -201,14 +203,15 @@ class PeriodCounter:
         dated = np.flatnonzero(~np.isnan(times.local))
         columns = dict(values.read(batch.without(*self.calendar.columns), self.roles, self.schema))
         hashes = self._row_hashes(columns, times)
+        vectors = [name for name, cells in columns.items() if cells.vectors is not None]
         scored = np.empty((len(batch), 0))
         if self.scorer:
             scored = np.column_stack(self.scorer.read(batch, strict=False))
         periods = self.calendar.period_of(times.local[dated])
-        distinct = np.unique(periods[sketches.counted(periods)[0]])
-        self.calendar.check_size(len(distinct), len(columns))
-        order, bins = Bins.sorting(distinct.searchsorted(periods), len(distinct))
-        for period, rows in zip(distinct.tolist(), bins.parts(dated[order]), strict=False):
+        numbers = np.unique(periods[sketches.counted(periods)[0]])
+        self.calendar.check_size(len(numbers), len(columns))
+        order, bins = Bins.sorting(numbers.searchsorted(periods), len(numbers))
+        for period, rows in zip(numbers.tolist(), bins.parts(dated[order]), strict=False):
             run = _as_a_slice_if_unbroken(rows)
             own = {name: self._within(cells.take(run), period) for name, cells in columns.items()}
             if self.thinnings is not None:
@@ -216,14 +219,12 @@ class PeriodCounter:
                 if not (keeps and (kept := keeps(own, hashes[rows])).any()):
                     continue
                 rows, own = rows[kept], {name: cells.take(kept) for name, cells in own.items()}
-            totals = Totals(
-                len(rows),
-                Span.of(times, rows),
-                DistinctSample.of(hashes[rows]),
-                int(hashes[rows].sum()),
-                {name: _sums(cells) for name, cells in own.items()},
-            )
-            plain = {name: replace(cells, vectors=None) for name, cells in own.items()}
+            since = sketches.of_numbers(times.local[rows] - self.calendar.start(period))
+            distinct, distinct_times = DistinctSample.of_each([hashes[rows], since])
+            profiles = dict(zip(own, _sums(list(own.values())), strict=True))
+            span, checksum = Span.of(times, rows), int(hashes[rows].sum())
+            totals = Totals(len(rows), span, distinct, checksum, profiles, distinct_times)
+            plain = own | {name: own[name]._replace(vectors=None) for name in vectors}
             each = hashes[rows], np.ones(len(rows), int), times.local[rows], plain, scored[rows]
             yield period, totals, RowSample(*each)
 
@@ -231,7 +232,7 @@ class PeriodCounter:
         """A date moves on with every period, so it is measured from the start of its own."""
         if cells.kind != "time" or _are_times_of_day(cells.numbers):
             return cells
-        return replace(cells, numbers=cells.numbers - self.calendar.start(period))
+        return cells._replace(numbers=cells.numbers - self.calendar.start(period))
 
     def _row_hashes(self, columns: Mapping[str, Values], times: RowTimes) -> Hashes:
         """Neither the order of the columns nor a column that is all missing changes a hash."""
@@ -241,14 +242,16 @@ class PeriodCounter:
         return np.asarray(hashing.short(total))
 
 
-def _sums(cells: Values) -> Profile:
-    """Return the parts of a profile that are added up over all rows. A sample gives the others."""
-    moments = None
-    if (vectors := cells.vectors) is not None:
-        moments = np.stack([vectors.sum(axis=0), np.square(vectors).sum(axis=0)])
-    rows, present = len(cells.hashes), int(np.count_nonzero(cells.hashes))
-    distinct, numbers = DistinctSample.of(cells.hashes), Histogram.of(cells.numbers)
-    return Profile(cells.column, cells.kind, rows, present, distinct, numbers, moments)
+def _sums(columns: Sequence[Values]) -> Iterator[Profile]:
+    """Yield the parts of each profile that are added up over all rows. A sample gives the rest."""
+    samples = DistinctSample.of_each([cells.hashes for cells in columns])
+    histograms = Histogram.of_each([cells.numbers for cells in columns])
+    for cells, distinct, numbers in zip(columns, samples, histograms, strict=True):
+        moments = None
+        if (vectors := cells.vectors) is not None:
+            moments = np.stack([vectors.sum(axis=0), np.square(vectors).sum(axis=0)])
+        rows, present = len(cells.hashes), int(np.count_nonzero(cells.hashes))
+        yield Profile(cells.column, cells.kind, rows, present, distinct, numbers, moments)
 
 
 def _infinity_notices(rows: RowSample) -> Iterator[str]:

@@ -6,10 +6,10 @@ shows as just that.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,8 +35,7 @@ FOLDED = 256
 _INFINITIES = np.array([np.inf, -np.inf])
 
 
-@dataclass(frozen=True, eq=False)
-class Values:
+class Values(NamedTuple):
     """One column in some rows, or one aspect of it such as its units."""
 
     column: str
@@ -53,9 +52,15 @@ class Values:
     """Of dates that came as text, the pattern in which each is written."""
 
     def take(self, rows: Any) -> Values:
-        arrays = self.hashes, self.numbers, self.labels, self.vectors, self.spellings
-        taken: Any = (array if array is None else array[rows] for array in arrays)
-        return Values(self.column, self.kind, *taken)
+        return Values(
+            self.column,
+            self.kind,
+            self.hashes[rows],
+            self.numbers[rows],
+            None if self.labels is None else self.labels[rows],
+            None if self.vectors is None else self.vectors[rows],
+            None if self.spellings is None else self.spellings[rows],
+        )
 
     def followed_by(self, other: Values) -> Values:
         def joined(first: Any, second: Any) -> Any:
@@ -92,19 +97,23 @@ class Values:
 
     def names_of(self, rows: Any) -> list[str]:
         """Write the values of rows that aren't missing."""
-        numbers = self.numbers[rows].tolist()
-        labels = numbers if self.labels is None else self.labels[rows].tolist()
+        numbers, write = self.numbers[rows].tolist(), _writer(self.kind)
+        if self.labels is None:
+            return list(map(write, numbers))
+        labels = self.labels[rows].tolist()
         if self.kind == "tags":
             return [", ".join(sorted(Tags.words(label))) for label in labels]
         pairs = zip(numbers, labels, strict=True)
-        return [_written(self.kind, n) if n == n else str(label) for n, label in pairs]
+        return [write(number) if number == number else str(label) for number, label in pairs]
 
 
-@lru_cache(2**14)
-def _written(kind: str, number: float) -> str:
-    """The same common values come in every period."""
+@cache
+def _writer(kind: str) -> Callable[[float], str]:
+    """The same common values come in every period, so their names are remembered."""
     found: Any = KINDS[kind]
-    return str(found.write(number, NAMED_DIGITS) if issubclass(found, Numbers) else number)
+    if not issubclass(found, Numbers):
+        return str
+    return lru_cache(2**14)(lambda number: str(found.write(number, NAMED_DIGITS)))
 
 
 def read(batch: Table, roles: Roles, schema: Schema) -> Iterator[tuple[str, Values]]:
@@ -151,7 +160,7 @@ def _of_scalars(side: ColumnParser, field: Field) -> Iterator[tuple[str, Values]
     if side.stored.scalars is not None:
         yield (
             name,
-            replace(of_numbers(name, side.stored.kind, side.stored.scalars), spellings=written),
+            of_numbers(name, side.stored.kind, side.stored.scalars)._replace(spellings=written),
         )
         return
     # A number in a new unit is still a number, and its unit is followed beside it.
@@ -168,7 +177,7 @@ def _of_scalars(side: ColumnParser, field: Field) -> Iterator[tuple[str, Values]
         np.where(words, labels.hashes, numbers.hashes),
         np.where(words, labels.labels, numbers.labels),
     )
-    yield name, replace(numbers, hashes=hashes, labels=texts, spellings=written)
+    yield name, numbers._replace(hashes=hashes, labels=texts, spellings=written)
     if units:
         yield f"unit of {name}", _of_labels(name, Units.convert(side, style))
 
