@@ -76,6 +76,8 @@ class Dataset:
     """The number of comparisons, such as those of a table's groups, that share the memory."""
     files: Sequence[str] = ()
     """The paths of the files, if this is a folder or a glob."""
+    is_excerpt: bool = False
+    """Whether these are the latest periods, each in full, of a source that has the earlier too."""
 
     @classmethod
     def of(cls, table: Table | Dataset) -> Dataset:

@@ -108,4 +108,4 @@ def _trimmed(
     runs = list(dataset.scan(trim))
     parts = [part for kept, _ in runs for part in kept]
     parts = parts or [Partition.holding(dataset.head().take(slice(0)))]
-    return replace(dataset, partitions=parts), sum(found for _, found in runs)
+    return replace(dataset, partitions=parts, is_excerpt=True), sum(found for _, found in runs)
