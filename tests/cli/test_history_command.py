@@ -28,8 +28,8 @@ def table(run):
 def test_an_incident_is_printed_with_a_command_that_works(run, table):
     code, out, err = run("history", "all rows.csv", "--time", "time", "--report", "h.html")
     assert (code, out.splitlines()[0], err) == (
-        1,
-        "1 incident in 10 days.",
+        0,
+        "1 incident in 10 days, none still open.",
         "gramless: The report is in h.html.\n",
     )
     assert out.splitlines()[1].startswith(f"  {DAY}  age: ")
@@ -38,7 +38,7 @@ def test_an_incident_is_printed_with_a_command_that_works(run, table):
     assert (code, found["changed_columns"], found["rows"]) == (
         1,
         ["age"],
-        {"before": 700, "after": 100},
+        {"before": 100, "after": 100},
     )
     assert on(table, DAY)[found["typical_rows"]["after"]].all()
 
@@ -46,10 +46,10 @@ def test_an_incident_is_printed_with_a_command_that_works(run, table):
 def test_json_is_the_librarys_result(run, table):
     found = json.loads(run("history", "all rows.csv", "--time", "time", "--json")[1])
     assert found == gl.history("all rows.csv", "time").to_dict()
-    assert (found["alarm"], found["incidents"][0]["start"]) == (True, f"{DAY}T00:00:00")
+    assert (found["alarm"], found["incidents"][0]["start"]) == (False, f"{DAY}T00:00:00")
 
 
-def test_a_nightly_job_exits_with_1_only_for_a_newly_seen_unusual_day(run, table):
+def test_a_nightly_job_exits_with_1_while_an_incident_is_open(run, table):
     assert run("history", "january.csv", "--time", "time", "--state", "s")[0] == 0
     nights = [
         run("history", f"{day}.csv", "--state", "s")
@@ -57,14 +57,15 @@ def test_a_nightly_job_exits_with_1_only_for_a_newly_seen_unusual_day(run, table
     ]
     assert [(code, out.splitlines()[0]) for code, out, _ in nights] == [
         (0, "2026-02-01 is ordinary."),
-        (1, f"{DAY} is unusual."),
-        (0, "No new day to judge."),
+        (1, "1 incident is open."),
+        (1, "1 incident is open."),
         (0, "2026-02-03 is ordinary."),
     ]
-    command = shlex.split(nights[1][1].splitlines()[-1])
-    assert command[2:4] == ["2026-02-01.csv", f"{DAY}.csv"]
+    assert [out.splitlines()[2] for _, out, _ in nights[1:]] == ["New", "Still open", "Resolved"]
+    command = shlex.split(next(line for line in nights[1][1].splitlines() if "compare" in line))
+    assert command[2:4] == ["january.csv", f"{DAY}.csv"]
     assert run(*command[1:])[0] == 1
-    assert "no incident" in run("history", "--state", "s", "--expect", DAY)[1]
+    assert run("history", "--state", "s", "--expect", DAY)[0] == 0
     assert gl.History.load("s").incidents == []
 
 
@@ -83,9 +84,9 @@ def test_a_run_that_dies_leaves_its_alarm_to_the_next(run, table, monkeypatch):
     ("arguments", "message"),
     [
         ("2026-02-01.csv --state s --every week", "was started with --every day"),
-        ("2026-02-01.csv --state s --exclude age", "was started without --exclude"),
+        ("2026-02-01.csv --state s --categorical age", "was started without --categorical"),
         ("2026-02-01.csv --state s --alarm-rate 2", "--alarm-rate must"),
-        ("empty.csv --state s", "empty.csv has no rows"),
+        ("empty.csv --time time", "empty.csv has no rows"),
         ("2026-02-01.csv --state january.csv", "is not the state of a history"),
         ("january.csv --state january.csv", "would overwrite"),
         ("january.csv", "Name the column of times with --time"),

@@ -27,9 +27,15 @@ def command(
     ] = None,
     time: options.Time = None,
     every: Annotated[
-        str | None, option("PERIOD", TIME, "hour, day, week or month. The default is day.")
+        str | None,
+        option("PERIOD", TIME, "hour, day (the default), week or month, or run for snapshots."),
     ] = None,
     timezone: options.Timezone = None,
+    as_of: Annotated[
+        str | None,
+        option("TIME", TIME, "The time of this run, such as 2026-03-09T06:00. The default is now."),
+        AlsoTakes(date, datetime),
+    ] = None,
     alarm_rate: Annotated[
         float | None,
         option(
@@ -47,7 +53,14 @@ def command(
         str | None,
         option("REGION", _ALARMS, "Allow a shift around the holidays of, say, US or DE-BY."),
     ] = None,
+    accept: Annotated[
+        list[str] | None,
+        option("ID", _ALARMS, "Make this incident, or a column's open ones, the new normal."),
+    ] = None,
     state: options.State = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="The rows replace those that their periods had.")
+    ] = False,
     include: Annotated[
         list[str] | None, option("COLUMNS", options.COLUMNS, "Follow these keys or dates.")
     ] = None,
@@ -66,12 +79,11 @@ def command(
 ) -> None:
     """Which periods of this table are unusual, since when, and in what way?
 
-    Exits with 1 if a newly seen period is unusual, 2 for trouble, and otherwise 0.
+    Exits with 1 while any incident is open, 2 for trouble, and otherwise 0.
     """
     from gramless.common import checks
     from gramless.inference.history import api
     from gramless.inference.history.conditions.conditions import Conditions
-    from gramless.inference.history.describing import command
     from gramless.sources import entrance
 
     output.check_report(report, [table, state, config])
@@ -81,6 +93,7 @@ def command(
         resumed = api.History.load(state) if state and state.exists() else None
         if table is None and resumed is None:
             raise InputError("Give a table, or with --state a file that an earlier run wrote.")
+        how = resumed._reading(how) if resumed else how
         rows = None if table is None else entrance.open_source(table, table, how, backend)
         named = {"time": time, "include": include, "exclude": exclude, "categorical": categorical}
         head = None if rows is None else rows.head()
@@ -88,6 +101,7 @@ def command(
         layout |= {"every": every, "timezone": timezone}
         conditions = Conditions.of(options.names(given, head), target, prediction, metric)
         if resumed and state:
+            resumed._exclude(layout.pop("exclude"))
             _refuse_changes(resumed, layout | vars(conditions), state)
         layout["every"] = every or "day"
         found = resumed or api.start(**layout, rng=seed, conditions=conditions)
@@ -97,14 +111,24 @@ def command(
             found._set(tolerances=checks.tolerances(tolerances))
         found._expect_holidays(holidays)
         found.expect(*options.names(expect))
-        if rows is not None:
-            found._add(rows, command.source_of(table, how))
+        # What is accepted is what the user has seen, and not what tonight's rows may bring.
+        for what in (accept or []) if resumed else []:
+            found.accept(what)
+        if rows is not None or as_of is not None:
+            found._add(rows, table, how, replace, as_of)
+        for what in [] if resumed else (accept or []):
+            found.accept(what)
 
         output.show(found, as_json, report)
         # The state is saved last, so that a run that is killed leaves its alarm to the next.
         if state:
             found.save(state)
-    raise output.ExitCode(int(found.to_dict()["alarm"]))
+    if len(found.periods) == 1:
+        kept = f" It starts a new state in {state}." if state else ""
+        raise InputError(
+            f"Nothing could be judged, as there is only one {found._state.calendar.every}.{kept}"
+        )
+    raise output.ExitCode(int(any(one.status == "open" for one in found.incidents)))
 
 
 def _refuse_changes(resumed: History, given: dict[str, Any], path: Path) -> None:

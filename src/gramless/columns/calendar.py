@@ -43,15 +43,21 @@ class Rhythm(NamedTuple):
     of the forecast to know their size."""
     memory: int
     """The periods from which a forecast is made."""
+    look_back: int
+    """The latest periods, for which rows may well come late or be corrected."""
+    dates: int
+    """How many dates recur, as the days of the month or the hours of the week do."""
     form: str
 
 
 RHYTHMS = {
-    "hour": Rhythm((24, 168), 216, 504, "%Y-%m-%d %H:00"),
-    "day": Rhythm((7,), 21, 63, "%Y-%m-%d"),
-    "week": Rhythm((), 12, 26, "%Y-%m-%d"),
-    "month": Rhythm((12,), 10, 36, "%Y-%m"),
+    "hour": Rhythm((24, 168), 216, 504, 48, 168, "%Y-%m-%d %H:00"),
+    "day": Rhythm((7,), 21, 63, 3, 32, "%Y-%m-%d"),
+    "week": Rhythm((), 12, 26, 2, 0, "%Y-%m-%d"),
+    "month": Rhythm((12,), 10, 36, 2, 0, "%Y-%m"),
+    "run": Rhythm((7,), 21, 63, 1, 0, "%Y-%m-%d %H:%M"),
 }
+"""A table without times is a snapshot, and each run on it is a period. Most runs are nightly."""
 
 
 class RowTimes(NamedTuple):
@@ -73,10 +79,16 @@ class Calendar:
     """One column of times, or those of a year, a month, a day and an hour. If there are none, the
     time is in the name of each file."""
     timezone: str | None
+    runs: Sequence[int] = ()
+    """If each run is a period, the time at which each was made. New rows belong to the last."""
 
     def __post_init__(self) -> None:
         if self.every not in RHYTHMS:
-            raise InputError(f"`every` must be hour, day, week or month, but is {self.every!r}.")
+            raise InputError(
+                f"`every` must be hour, day, week or month, or else run, but is {self.every!r}."
+            )
+        if self.takes_snapshots and self.columns:
+            raise InputError("`every` is run, which is for a table without `time`.")
         if len(self.columns) > 4:
             raise InputError("`time` names one column, or a year, a month, a day and an hour.")
         try:
@@ -90,9 +102,15 @@ class Calendar:
     def rhythm(self) -> Rhythm:
         return RHYTHMS[self.every]
 
+    @property
+    def takes_snapshots(self) -> bool:
+        return self.every == "run"
+
     def period_of(self, local: Any) -> Ints:
         """Return the number of the period that holds each time. Weeks start on Monday."""
         seconds = np.floor(local).astype(np.int64)
+        if self.takes_snapshots:
+            return np.asarray(np.searchsorted(self.runs, seconds, "right") - 1)
         if self.every == "month":
             return np.asarray(seconds.astype("M8[s]").astype("M8[M]").astype(np.int64))
         if self.every == "week":  # 1970 began on a Thursday.
@@ -101,6 +119,8 @@ class Calendar:
 
     def start(self, period: int) -> int:
         """Return the time on the local clock at which a period starts, in seconds."""
+        if self.takes_snapshots:
+            return self.runs[period] if period < len(self.runs) else self.runs[-1] + 1
         if self.every == "month":
             return int(np.datetime64(period, "M").astype("M8[s]").astype(np.int64))
         return {"hour": period * HOUR, "day": period * DAY}.get(self.every, (7 * period - 3) * DAY)
@@ -124,9 +144,19 @@ class Calendar:
                 f"column(s) can hold {most:,}. Use a longer `every`, or start from later rows."
             )
 
-    def now(self) -> float:
-        """Return what the clock shows now, in seconds. With no time zone, it is this machine's."""
-        shown = datetime.now(ZoneInfo(self.timezone) if self.timezone else None)
+    def clock(self, as_of: Any = None) -> float:
+        """Return what the clock shows at a time, or else now, in seconds.
+
+        With no time zone, it is this machine's clock, or the one that `as_of` is written in.
+        """
+        zone = ZoneInfo(self.timezone) if self.timezone else None
+        try:
+            shown = datetime.now(zone) if as_of is None else datetime.fromisoformat(str(as_of))
+        except ValueError:
+            raise InputError(
+                f"`as_of` needs a time such as 2026-12-25T06:00, or a date, but is {as_of!r}."
+            ) from None
+        shown = shown.astimezone(zone) if zone and shown.tzinfo else shown
         return shown.replace(tzinfo=UTC).timestamp()
 
     def earlier_like(self, period: int, among: Container[int]) -> list[int]:
@@ -169,6 +199,8 @@ class Calendar:
 
     def times(self, batch: Table, styles: Mapping[str, Style]) -> RowTimes:
         """Read the time of each row. `styles` say how earlier rows wrote their dates."""
+        if self.takes_snapshots:  # A row that is in two snapshots has the same hash in both.
+            return RowTimes(np.full(len(batch), float(self.runs[-1])), *np.zeros((2, len(batch))))
         if not (self.columns and all(name in batch.columns for name in self.columns)):
             return self._of_the_clock(np.full(len(batch), self._in_the_path(batch, styles)))
         if len(self.columns) > 1:
@@ -198,6 +230,8 @@ class Calendar:
 
     def of_an_empty_file(self, batch: Table, styles: Mapping[str, Style]) -> list[int]:
         """Return the period in a file's path, if that is where its time would come from."""
+        if self.takes_snapshots:
+            return []
         try:
             local = self._in_the_path(batch, styles)
         except InputError:

@@ -23,7 +23,7 @@ from gramless.common.secrets import redacted
 _NO_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
 _NO_SENSE = ValueError, TypeError, LookupError, AttributeError
 _Value = TypeVar("_Value")
-_LAZY, _SET, _TIME = "\0lazy", "\0set", "\0time"
+_LAZY, _BYTES, _SET, _TIME = "\0lazy", "\0bytes", "\0set", "\0time"
 """These keys start with a character that no column's name has. Some are called $set or $time."""
 _QUICKEST = 1
 """zlib's level. The default takes three times as long, for files that are a tenth smaller."""
@@ -64,7 +64,7 @@ class Archive:
     """Whether the arrays are many and small, and so are joined by type and compressed."""
 
     def save(self, state: Any, path: Path) -> None:
-        atomic.write(path, self._content(state))
+        atomic.write(path, self.to_bytes(state))
 
     def load(self, path: Path, check: Callable[[Any], None]) -> Any:
         """`check` raises ValueError if the parts of the state don't fit together."""
@@ -74,7 +74,10 @@ class Archive:
         except OSError as error:
             raise InputError(f"{redacted(str(path))} can't be read: {error.strerror}.") from None
 
-    def _content(self, state: Any) -> bytes:
+    def from_bytes(self, content: bytes) -> Any:
+        return self._read(io.BytesIO(content), Path("The file"), None)
+
+    def to_bytes(self, state: Any) -> bytes:
         arrays, tag_of = dict[str, Any](), {kind: tag for tag, kind in self.tags.items()}
         pools, parts = dict[str, bytearray](), dict[str, bytes]()
 
@@ -83,8 +86,11 @@ class Archive:
                 named = {part.name: getattr(value, part.name) for part in fields(value)}
                 return {"$class": tag_of[type(value)], **named}
             if isinstance(value, Lazy):
-                parts[name := f"part {len(parts)}"] = value.content or self._content(value.value)
+                parts[name := f"part {len(parts)}"] = value.content or self.to_bytes(value.value)
                 return {_LAZY: name}
+            if isinstance(value, bytes):
+                parts[name := f"part {len(parts)}"] = value
+                return {_BYTES: name}
             if isinstance(value, set):
                 return {_SET: sorted(value)}
             if isinstance(value, datetime):
@@ -148,7 +154,7 @@ class Archive:
 
 
 def _unpacked(arrays: Any, kind: str) -> Any:
-    return np.frombuffer(arrays[f"packed {kind[1:]}"].T.tobytes(), kind)
+    return arrays[f"packed {kind[1:]}"].T.flatten().view(kind)
 
 
 def _built(
@@ -174,6 +180,8 @@ def _built(
         return found
     if _LAZY in part:
         return lazy(arrays[part[_LAZY]])
+    if _BYTES in part:
+        return arrays[part[_BYTES]]
     if _SET in part:
         return set(part[_SET])
     return datetime.fromisoformat(part[_TIME]) if _TIME in part else part

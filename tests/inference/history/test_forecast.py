@@ -26,13 +26,15 @@ def test_the_weights_are_those_of_a_dense_gaussian_process():
 def test_a_pattern_is_learnt_and_the_spread_is_that_of_the_errors(signal):
     values = signal(np.arange(150.0))[:, None] + np.random.default_rng(0).normal(size=(150, 200))
     forecaster, noise, errors, spreads = (
-        forecast.Forecaster(RHYTHMS["day"], np.zeros(200, bool)),
+        forecast.Forecaster.start("day", 200),
         np.ones(200),
         [],
         [],
     )
     for row in values:
         errors.append(row - forecaster.predict())
-        spreads.append(forecaster.observe(row, noise, None, learn=True).spreads)
+        spreads.append(
+            forecaster.observe(row, noise, np.zeros(200, bool), None, learn=True).spreads
+        )
     assert np.std(errors[60:]) < 1.45
     assert np.std(np.divide(errors, spreads)[60:]) == pytest.approx(1, abs=0.2)

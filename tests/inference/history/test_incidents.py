@@ -151,8 +151,11 @@ def doubled(table, first, last):
 
 
 def test_a_lasting_change_is_one_incident_and_then_the_new_normal():
-    table = dated(days=70)
-    found = gl.history(doubled(table, DAY, "2027"), "time")
+    def older(last):
+        table = dated(days=70)
+        return table.assign(age=table.age + 8 * on(table, DAY, last))
+
+    found = gl.history(older("2027"), "time")
     (incident,) = found.incidents
     assert (incident.start, incident.ongoing, incident.new_normal) == (
         pd.Timestamp(DAY),
@@ -162,7 +165,7 @@ def test_a_lasting_change_is_one_incident_and_then_the_new_normal():
     assert sum(bool(period.unusual) for period in found.periods) == 3
     assert f"since {DAY}" in str(found)
 
-    (undone,) = gl.history(doubled(table, DAY, "2026-02-25"), "time").incidents
+    (undone,) = gl.history(older("2026-02-25"), "time").incidents
     assert (undone.start, undone.end, undone.ongoing) == (
         incident.start,
         datetime(2026, 2, 25),

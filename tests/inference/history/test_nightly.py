@@ -28,6 +28,14 @@ def assert_same(found, expected):
     assert (found.periods, found.incidents) == (expected.periods, expected.incidents)
 
 
+def assert_corrected(found, expected):
+    """The periods are as if the rows had been right at once, but the incident stays on record."""
+    assert found.periods == expected.periods
+    assert [(str(one.start.date()), one.status, one.corrected) for one in found.incidents] == [
+        (DAY, "resolved", True)
+    ]
+
+
 def new(found):
     return [str(period.start.date()) for period in found.periods if period.new]
 
@@ -53,7 +61,7 @@ def test_a_late_period_fills_its_gap(clean):
     found = gl.history(clean[~on(clean, DAY)], "time")
     assert [one.summary for one in found.incidents] == ["no rows (usually 100)"]
     assert new(found.update(clean[on(clean, DAY)])) == [DAY]
-    assert_same(found, gl.history(clean, "time"))
+    assert_corrected(found, gl.history(clean, "time"))
 
 
 @pytest.mark.parametrize("dates_only", [False, True])
@@ -65,7 +73,7 @@ def test_a_corrected_period_replaces_the_old_one(clean, fault, dates_only):
     found = gl.history(pd.concat([clean[~on(clean, DAY)], wrong]), "time")
     assert len(found.incidents) == 1
     assert "a correction" in found.update(day).notices[0]
-    assert_same(found, gl.history(clean, "time"))
+    assert_corrected(found, gl.history(clean, "time"))
 
 
 @pytest.mark.parametrize("late", [2, 30])
@@ -74,7 +82,8 @@ def test_late_rows_are_added_once(clean, late):
     found = gl.history(clean.drop(rows.index), "time").update(rows)
     assert "are added" in found.notices[0]
     assert any("aren't checked" in notice for notice in found.notices) == (late == 30)
-    assert ({period.rows for period in found.update(rows).periods}, found.incidents) == ({100}, [])
+    assert {period.rows for period in found.update(rows).periods} == {100}
+    assert [one.corrected for one in found.incidents] == [True] * (late == 30)
 
 
 def test_a_week_can_come_day_by_day():
@@ -85,7 +94,7 @@ def test_a_week_can_come_day_by_day():
         found.update(table[on(table, day)]).to_dict()["alarm"]
         for day in pd.date_range("2026-04-13", "2026-04-26")
     ]
-    assert alarms == [False] * 13 + [True]
+    assert alarms == [False] * 7 + [True] * 7
     assert {period.rows for period in found.periods} == {210}
 
 
@@ -158,7 +167,8 @@ def test_pieces_of_one_size_are_added(clean):
     found, day = gl.history(clean[clean.time < DAY], "time"), clean[on(clean, DAY)]
     for start in range(0, 100, 25):
         found.update(day[start : start + 25])
-    assert (found.periods[-1].rows, found.incidents) == (100, [])
+    assert (found.periods[-1].rows, found.periods[-1].status) == (100, "ordinary")
+    assert [one.corrected for one in found.incidents] == [True]
 
 
 def test_a_rolling_window_just_after_midnight_is_one_run(clean):

@@ -64,10 +64,10 @@ def test_an_identifier_is_a_label(orders, name):
 def test_a_usual_range_is_one_that_the_column_can_have():
     table, rng = dated(days=26, rows=12), np.random.default_rng(0)
     table["wait"] = rng.exponential(100, len(table)) * (rng.random(len(table)) < 0.5)
-    found = gl.history(table[["time", "wait"]], "time")._outcome
-    figures, places = found.figures, found.figures.series.of_measure("extreme", "wait")
-    assert min(figures.track(place)[1][-1] for place in places) < 0
-    assert not any("-" in figures.usual(25, place) for place in places)
+    *_, seen = gl.history(table[["time", "wait"]], "time")._outcome.figures.values()
+    places, forecast = seen.of_measure("extreme", "wait"), seen.verdict.forecast
+    assert min(forecast.means[places] - 2.5 * forecast.spreads[places]) < 0
+    assert not any("-" in seen.usual(place) for place in places)
 
 
 def test_an_incident_that_grows_gives_its_latest_and_its_worst_figure():

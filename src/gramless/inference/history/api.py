@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -15,11 +16,11 @@ from gramless.common import checks, privacy
 from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
-from gramless.engine.schedule import serial_blas
-from gramless.inference.history import expected, intake, page, storage
+from gramless.inference.history import expected, news, night, page, storage
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.describing import command
-from gramless.inference.history.result import Incident, Outcome, Period
+from gramless.inference.history.incident import Incident, Period
+from gramless.inference.history.result import Outcome
 from gramless.inference.history.state import State
 from gramless.report.described import Described
 from gramless.report.document import Document
@@ -45,8 +46,8 @@ class History(Described):
         `score`, `unusual`, `columns`, `summary`, `status` and `new`. `score` and `unusual` are None
         if it wasn't judged. With a model, it also has its `metric` and `expected_metric`.
     incidents : list of Incident
-        The runs of unusual periods with one cause. Each has its `start`, `end`, `ongoing`,
-        `new_normal`, `columns`, `summary`, `peak`, `changes`, `command` and `new`.
+        The changes that raised an alarm, oldest first. Each has its `id`, `severity`, `status`,
+        `start`, `end`, `columns`, `summary`, `latest`, `worst`, `changes`, `command` and `new`.
     notices : list of str
         Anything else that you should know about how the latest rows were read and judged.
 
@@ -64,7 +65,9 @@ class History(Described):
 
     def __init__(self, state: State) -> None:
         self._state, self._notices = state, list[str]()
-        self._changed, self._finished = set[int](), state.finished
+        self._before: State | None = None
+        """The state before the latest run, by which it is known what is new."""
+        self._has_run = False
         self._judged: Outcome | None = None
 
     @property
@@ -74,7 +77,7 @@ class History(Described):
 
     @property
     def incidents(self) -> list[Incident]:
-        """The runs of unusual periods with one cause, oldest first."""
+        """The changes that raised an alarm, oldest first."""
         return self._outcome.incidents
 
     @property
@@ -83,20 +86,35 @@ class History(Described):
         return [*self._notices, *self._outcome.notices]
 
     @spell_out_reading
-    def update(self, rows: Any, *, backend: str = "auto", **reading: Any) -> Self:
-        """Add rows, and judge the periods again. If it fails, the history stays as it was.
+    def update(
+        self,
+        rows: Any,
+        *,
+        replace: bool = False,
+        as_of: str | date | None = None,
+        backend: str = "auto",
+        **reading: Any,
+    ) -> Self:
+        """Add rows, and judge the periods that they bring. If it fails, nothing changes.
 
-        Rows that were seen before change nothing. All the rows of a known period replace it, as a
-        correction. Late rows are added to it. A notice says which of these was done.
+        Rows that were seen before change nothing. A known period's own rows replace it, as a
+        correction, and other rows are added to it. A notice says which of these was done. A period
+        that usually has arrived by now, and hasn't, is an incident.
 
         Parameters
         ----------
-        rows : table
-            Any table that `history` takes.
+        rows : table or None
+            Any table that `history` takes. One with no rows stands for a period that is missing.
+            With None, it is only checked whether a period is overdue.
+        replace : bool, default False
+            Whether the rows are all that their periods have, whatever those had before.
+        as_of : str, datetime.date or datetime.datetime, optional
+            The time of this run. The default is now.
         backend : str, default "auto"
             With "dask", the rows are read on the current Dask cluster.
         decimal, date_order, encoding, skip, sheet, table_name, query, na : optional
-            How to read a file or a database, as for `compare`.
+            How to read a file or a database, as for `compare`. The history keeps `decimal`,
+            `date_order` and `na` for later rows.
 
         Returns
         -------
@@ -106,16 +124,40 @@ class History(Described):
         Raises
         ------
         InputError
-            If the rows can't be read, there are none, or they correct only a part of a period.
+            If the rows can't be read, or they correct only a part of a period.
         """
         check_backend(backend)
-        options = ReadOptions.each(1, **reading)[0]
+        if rows is None and self._state.entries:
+            return self._add(None, None, ReadOptions(), replace, as_of)
+        options = self._reading(ReadOptions.each(1, **reading)[0])
         levels = getattr(getattr(rows, "index", None), "names", ())
         time = set(map(names.loose, self._state.calendar.columns))
         if named := [n for n in levels if names.loose(str(n)) in time and n not in rows]:
             rows = rows.reset_index(named)  # In pandas, the time is often the index.
         source = entrance.open_source(rows, "table", options, backend)
-        return self._add(source, command.source_of(rows, options))
+        return self._add(source, rows, options, replace, as_of)
+
+    def accept(self, what: str) -> Self:
+        """Say that a change is meant, which closes its incident and makes it the new normal.
+
+        Parameters
+        ----------
+        what : str
+            The `id` of an incident, or a column. A column's open incidents stay open if they also
+            have a fault in another column.
+
+        Returns
+        -------
+        History
+            This history.
+
+        Raises
+        ------
+        InputError
+            If no incident has that id or that column.
+        """
+        accepted = [*self._state.accepted, *night.acceptances(self._outcome, str(what))]
+        return self._set(accepted=accepted)
 
     def expect(self, *when: str | date) -> Self:
         """Mark periods as expected, so that only a fault raises an alarm in them.
@@ -136,7 +178,7 @@ class History(Described):
         calendar = self._state.calendar
         yearly = {str(one).strip() for one in when if expected.is_yearly(one)}
         dated = [one for one in when if not expected.is_yearly(one)]
-        ranges = [calendar.periods_named(one, "expect") for one in dated]
+        ranges = [expected.named(calendar, one) for one in dated]
         calendar.check_size(sum(map(len, ranges)), 1)
         return self._set(
             expected=sorted(set(self._state.expected).union(*ranges)),
@@ -151,7 +193,7 @@ class History(Described):
         path : str or path
             The file. It holds summaries, with the names of common values, and no rows or code.
         """
-        storage.save(self._state, Path(path))
+        storage.save(self._outcome.state, Path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -182,7 +224,7 @@ class History(Described):
 
         calendar, conditions = self._state.calendar, self._state.conditions
         return {
-            "alarm": any(period.new and period.unusual for period in self.periods),
+            "alarm": any(one.status == "open" for one in self.incidents),
             "time": list(calendar.columns),
             "every": calendar.every,
             "timezone": calendar.timezone,
@@ -198,7 +240,7 @@ class History(Described):
         return page.document(self._outcome, self.notices)
 
     def _summary(self) -> Document:
-        return page.news(self._outcome, self.notices)
+        return news.document(self._outcome, self.notices)
 
     def __repr__(self) -> str:
         return f"History(periods={len(self.periods)}, incidents={len(self.incidents)})"
@@ -206,29 +248,48 @@ class History(Described):
     @property
     def _outcome(self) -> Outcome:
         if self._judged is None:
-            with serial_blas():
-                self._judged = Outcome(self._state, self._changed, self._finished)
+            self._judged = Outcome(self._state, self._before)
+            self._state = self._judged.state
         return self._judged
 
+    @property
+    def _reported(self) -> State:
+        """The state, with the incidents as they stand. One of an earlier release lacks them."""
+        is_known = self._state.incidents is not None or not self._state.entries
+        return self._state if is_known else self._outcome.state
+
     def _set(self, **fields: Any) -> Self:
-        self._state, self._judged = replace(self._state, **fields), None
+        if any(getattr(self._state, name) != value for name, value in fields.items()):
+            self._before = self._before or self._reported
+            self._state, self._judged = dataclasses.replace(self._state, **fields), None
         return self
+
+    def _exclude(self, columns: Sequence[str]) -> None:
+        self._set(roles=night.excluding(self._state, columns).roles)
+
+    def _reading(self, given: ReadOptions) -> ReadOptions:
+        """Fill in the options that earlier rows were read with."""
+        return night.with_kept_options(self._state, given)
 
     def _expect_holidays(self, region: str | None) -> None:
         if region is not None:
             self._set(holidays=expected.check_holidays(region, self._state.calendar))
 
-    def _add(self, rows: Table | Dataset, source: list[str]) -> Self:
-        finished = self._state.finished
-        with serial_blas():
-            state, changed, notices = intake.with_rows(self._state, rows, source, False)
-            outcome = Outcome(state, changed, finished)
-        if changed and not changed & set(outcome.timeline.periods):
-            raise InputError(
-                f"No new row of {rows.name} can be used. {outcome.timeline.notices[0]}"
-            )
-        self._state, self._judged = replace(state, finished=outcome.finished), outcome
-        self._changed, self._finished, self._notices = changed, finished, notices
+    def _add(
+        self,
+        rows: Table | Dataset | None,
+        address: Any,
+        how: ReadOptions,
+        replace: bool,
+        as_of: Any,
+    ) -> Self:
+        """Make a run. What was done since loading is news along with it."""
+        before = self._outcome.state if self._has_run else self._before or self._reported
+        state, source = night.keeping_options(self._state, how), command.source_of(address, how)
+        state, changed, notices = night.run(state, rows, source, replace, as_of)
+        self._judged = Outcome(state, before, changed)
+        self._state, self._before, self._notices = self._judged.state, before, notices
+        self._has_run = True
         return self
 
 
@@ -269,6 +330,7 @@ def history(
     timezone: str | None = None,
     expect: str | date | Iterable[str | date] = (),
     holidays: str | None = None,
+    as_of: str | date | None = None,
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     categorical: Iterable[str] = (),
@@ -292,9 +354,10 @@ def history(
     time : str or list of str, optional
         The column, the index or the partition that holds each row's time, or the columns of its
         year, month, day and hour. By default, the time is the date in the name of each file.
-    every : {"hour", "day", "week", "month"}, default "day"
+    every : {"hour", "day", "week", "month", "run"}, default "day"
         The length of a period. Weeks start on Monday. The first 216 hours, 21 days, 12 weeks or 10
-        months are only learnt from.
+        months are only checked for plain faults. With "run", the table has no times, and is a
+        snapshot: this call and each `update` make one period.
     alarm_rate : float, default 0.02
         The share of ordinary periods that may raise an alarm, from 0.0001 to 0.25. It is an aim and
         no guarantee, as it is extrapolated from the table's own past.
@@ -309,6 +372,9 @@ def history(
     holidays : str, optional
         A country or a region by its ISO 3166 code, such as "US" or "DE-BY". Its public holidays,
         with the day before and after each and any weekend that those touch, are expected.
+    as_of : str, datetime.date or datetime.datetime, optional
+        The time of this run, from which it is learnt when periods usually arrive. The rows of later
+        periods wait for their time. The default is now.
     include : list of str, optional
         Row keys and calendar columns whose values to follow, which are otherwise set aside.
     exclude : list of str, optional
@@ -359,4 +425,4 @@ def history(
     found._set(alarm_rate=checked_rate(alarm_rate), tolerances=checks.tolerances(tolerances))
     found._expect_holidays(holidays)
     found.expect(*([expect] if isinstance(expect, str | date) else expect))
-    return found.update(table, backend=backend, **reading)
+    return found.update(table, as_of=as_of, backend=backend, **reading)

@@ -35,7 +35,15 @@ _BEFORE, _AFTER = 42, 14
 
 def heat_map(outcome: Outcome) -> tuple[Chart, int]:
     """Return a map of the columns that alarmed most, and the number of those left out."""
-    found = outcome.judgement.by_column
+    found: dict[str, Floats] = {}
+    for period, seen in outcome.figures.items():
+        for name, score in zip(seen.statistics.names, seen.verdict.by_name, strict=False):
+            empty = np.full(len(outcome.timeline.periods), np.nan)
+            own, place = (
+                found.setdefault(seen.statistics.owners.get(name, ""), empty),
+                period - outcome.timeline.periods[0],
+            )
+            own[place] = np.fmax(own[place], score)
     ranked = sorted(found, key=lambda name: (name != "", -np.count_nonzero(found[name] > 1), name))
     rows = {name: found[name] for name in ranked[:_MOST_COLUMNS]}
     description = f"Heat map of the score of each column in each {outcome.state.calendar.every}"
@@ -48,12 +56,15 @@ def metric(outcome: Outcome, label: str) -> Chart:
     return _over_time(description, partial(_metric, outcome), 2.6)
 
 
-def of_incident(outcome: Outcome, place: int, drawn: int) -> Listing:
+def of_incident(outcome: Outcome, name: str, drawn: int) -> Listing:
     """Return what happened to each column in an incident, with charts for the first `drawn`."""
-    run, rows = outcome.judgement.runs[place], list[Row]()
-    for _, clause in outcome.clauses_of(run):
-        label = outcome.figures.label(clause.statistic)
-        draw = partial(_band, outcome, run, clause.statistic)
+    rows = list[Row]()
+    if name not in outcome.stories:
+        return Listing(rows)
+    run, story = outcome.stories[name]
+    for period, clause in story.statements:
+        label = outcome.figures[period].label(clause.statistic)
+        draw = partial(_band, outcome, run, period, clause.statistic)
         chart = Chart(f"Plot of {label} over time, inside its usual band", draw, (3.7, 2))
         cells = clause.column or "All rows", label, clause.text
         rows.append(Row(cells, chart if len(rows) < drawn else None))
@@ -93,20 +104,20 @@ def _heat_map(outcome: Outcome, rows: dict[str, Floats], narrow: bool, figure: C
     _dates(axes, 4 if narrow else 12)
 
 
-def _band(outcome: Outcome, run: Run, statistic: int, figure: Canvas) -> None:
-    peak, edges = outcome.peak(run), _edges(outcome)
-    near = slice(max(run.first - _BEFORE, 0), max(run.periods) + _AFTER + 1)
-    places = np.arange(len(edges) - 1)[near]
-    values, low, high = (each[near] for each in outcome.figures.track(statistic))
-    judged = np.array([outcome.judgement.verdicts[k] is not None for k in places])
-    known, times, axes = ~np.isnan(values), edges[places], figure.subplots()
+def _band(outcome: Outcome, run: Run, peak: int, statistic: int, figure: Canvas) -> None:
+    near = range(run.first - _BEFORE, max(run.periods) + _AFTER + 1)
+    each = {k: one for k, one in outcome.figures.items() if k in near and statistic < len(one.raw)}
+    places = np.array(list(each))
+    values, low, high = np.transpose([one.band(statistic) for one in each.values()])
+    judged, known, axes = ~np.isnan(low), ~np.isnan(values), figure.subplots()
+    times = _edges(outcome)[places - outcome.timeline.periods[0]]
     axes.fill_between(times, low, high, judged & known, step="mid", color=_BAND, linewidth=0)
     axes.plot(times[known], values[known], ".-", color=marks.BLUE, linewidth=0.9, markersize=3)
     own = np.isin(places, run.periods)
     axes.plot(times[own], values[own], "o", color=_RED, markersize=5)
     shown = np.concatenate([values[known], low[judged & known], high[judged & known]])
-    write = outcome.figures.writer(statistic, peak, digits_for([shown.min(), shown.max()]) + 1)
-    if outcome.figures.is_a_time(statistic, peak):
+    write = each[peak].writer(statistic, digits_for([shown.min(), shown.max()]) + 1)
+    if each[peak].is_a_time(statistic):
         write = Durations.write
         axes.set_ylabel("after the period's start")
     marks.ticks(axes, "y", 4, write, logarithmic=0 < 30 * shown.min() < shown.max())

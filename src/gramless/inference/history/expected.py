@@ -3,12 +3,21 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, timedelta
+from zoneinfo import ZoneInfo
 
 from gramless.columns.calendar import Calendar
+from gramless.columns.date_codes import DAY
 from gramless.common.errors import InputError
 
 _YEARLY = re.compile(r"(\d\d-\d\d)(?:\.\.(\d\d-\d\d))?")
 _LEAP_YEAR, _SATURDAY = 2024, 5
+_WEEK, _SUNDAY_NIGHT = 168, range(72, 76)
+"""The hours of a week, and those in which clocks change. 1970 began on a Thursday."""
+_ZONES = (
+    "America/New_York", "Europe/London", "Europe/Berlin", "Europe/Athens", "Australia/Sydney",
+    "Pacific/Auckland",
+)  # fmt: skip
+"""Most clocks that change do so at the same local time as one of these."""
 
 
 def is_yearly(when: object) -> bool:
@@ -30,9 +39,17 @@ def check_holidays(region: str, calendar: Calendar) -> str:
 
 
 def periods(
-    calendar: Calendar, numbers: range, yearly: Sequence[str], region: str | None
+    calendar: Calendar,
+    numbers: range,
+    marked: Collection[int],
+    yearly: Sequence[str],
+    region: str | None,
 ) -> Iterator[int]:
-    """Yield the periods that hold a yearly date, a holiday, or a day beside one."""
+    """Yield the periods that are `marked`, or hold a yearly date, a holiday or a day beside one."""
+    if calendar.takes_snapshots:
+        yield from (k for k in numbers if calendar.start(k) // DAY in marked)
+    else:
+        yield from marked
     if not (yearly or region):
         return
     first, last = (calendar.moment(number).year for number in (numbers.start, numbers.stop))
@@ -40,8 +57,25 @@ def periods(
     around = {day for holiday in days_off for day in _long_weekend(holiday)}
     for number in numbers:
         start, stop = calendar.moment(number), calendar.moment(number + 1)
-        days = (start.date() + timedelta(k) for k in range(max((stop - start).days, 1)))
+        count = 1 if calendar.takes_snapshots else max((stop - start).days, 1)
+        days = (start.date() + timedelta(k) for k in range(count))
         if any(day in around or _is_among(day, yearly) for day in days):
+            yield number
+
+
+def named(calendar: Calendar, when: object) -> range:
+    """Return the numbers to mark. A run that is yet to come has none, so its day is marked."""
+    dates = Calendar("day", (), calendar.timezone) if calendar.takes_snapshots else calendar
+    return dates.periods_named(when, "expect")
+
+
+def changes_of_clocks(calendar: Calendar, numbers: range) -> Iterator[int]:
+    """Yield the hours that many clocks skip or show twice, if the table's own zone isn't known."""
+    if calendar.every != "hour" or calendar.timezone:
+        return
+    for number in (number for number in numbers if number % _WEEK in _SUNDAY_NIGHT):
+        zoned = (calendar.moment(number).replace(tzinfo=ZoneInfo(zone)) for zone in _ZONES)
+        if any(one.utcoffset() != one.replace(fold=1).utcoffset() for one in zoned):
             yield number
 
 

@@ -2,22 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from gramless.columns.base import Style
 from gramless.columns.calendar import Calendar
 from gramless.columns.schema import Roles, Schema
 from gramless.common.archive import Lazy
 from gramless.inference.history.conditions.conditions import Conditions
+from gramless.inference.history.incident import Incident
 from gramless.inference.history.shelf import Shelf
 from gramless.inference.history.summaries.panels import Panels
 from gramless.inference.history.summaries.pieces import Extras
 
 
 @dataclass(frozen=True, eq=False)
+class Arrival:
+    """When a period came in full, on the table's clock and in seconds."""
+
+    period: int
+    clock: float
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """How far the table has come, and when its latest periods arrived."""
+
+    reached: int = 0
+    """The last period whose rows count. Later ones wait for their time."""
+    finished: int = 0
+    """The last period that is whole or due. It may have no rows."""
+    clock: float | None = None
+    """The time of the last run."""
+    arrivals: Sequence[Arrival] = ()
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """The user's word, given after one period, that a change is meant."""
+
+    period: int
+    first: int
+    """The first period of its incident."""
+    columns: list[str]
+    """An empty name stands for the table as a whole."""
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """What was learnt from the first periods, so that only the later ones are judged again."""
+
+    periods: int
+    fingerprint: str
+    """A hash of all that it rests on. It is only unpacked if that is still the same."""
+    content: bytes
+
+
+@dataclass(frozen=True, eq=False)
 class State:
-    """Its fields are those of the stored file. Verdicts aren't stored, as they follow from it."""
+    """Its fields are those of the stored file."""
 
     calendar: Calendar
     roles: Roles
@@ -34,9 +78,14 @@ class State:
     empty: list[int] = field(default_factory=list)
     """The periods whose files had no rows."""
     tolerances: Mapping[str, float] = field(default_factory=dict)
-    finished: int | None = None
-    """The last period that had ended when rows were last added."""
     conditions: Conditions = field(default_factory=Conditions)
     panels: Panels = field(default_factory=Panels)
     recent: Mapping[str, Lazy[list[Extras | None]]] = field(default_factory=dict)
     """The extras of the periods that last got rows, for all their rows and for the thinned ones."""
+    schedule: Schedule = field(default_factory=Schedule)
+    accepted: list[Acceptance] = field(default_factory=list)
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """The options that say what cells mean, which hold for all later rows too."""
+    incidents: list[Incident] | None = None
+    """Those that were last reported. A state of an earlier release has yet to work them out."""
+    checkpoint: Checkpoint | None = None

@@ -13,16 +13,19 @@ from gramless.columns.base import Style
 from gramless.columns.calendar import Calendar
 from gramless.columns.schema import Field, Roles, Schema
 from gramless.common.archive import Archive
+from gramless.explain.fault import Finding
 from gramless.explain.impact.scorer import ModelScorer
 from gramless.features import profile as profiles
 from gramless.features.profile import Profile
 from gramless.features.sketches import DistinctSample, Histogram
+from gramless.inference.history import freshness
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.conditions.mix import Margin
 from gramless.inference.history.conditions.performance import Expectation
 from gramless.inference.history.conditions.value_bins import ValueBins
+from gramless.inference.history.incident import Incident
 from gramless.inference.history.shelf import Entry, Heading, Shelf
-from gramless.inference.history.state import State
+from gramless.inference.history.state import Acceptance, Arrival, Checkpoint, Schedule, State
 from gramless.inference.history.summaries.estimated import Bias
 from gramless.inference.history.summaries.moments import Basis, Moments
 from gramless.inference.history.summaries.panels import Panels
@@ -39,7 +42,8 @@ FORMAT, VERSION = "gramless history", 4
 """The version covers the fields of the tagged classes, and how values and rows are hashed.
 Version 1 lacks only the fields for `given` and for a model, so their defaults open it. Up to
 version 2, a state named every common value, and had neither a schema nor whole profiles. Up to
-version 3, its entries were a plain list, and each held its source."""
+version 3, its entries were a plain list, each of which held its source, and it knew
+nothing of arrivals or incidents."""
 _PEAKS = "commonest", "spike", "middle spike"
 _TRAITS = {
     "decimals": "decimals", "fractions": "fractions", "mean length": "mean length",
@@ -82,9 +86,12 @@ def _entry_of_version_3(source: list[str], **others: Any) -> tuple[Entry, list[s
     return Entry(**others), source
 
 
-def _state_of_version_3(entries: list[tuple[Entry, list[str]]], **others: Any) -> State:
+def _state_of_version_3(
+    entries: list[tuple[Entry, list[str]]], finished: int | None = None, **others: Any
+) -> State:
     shelf = Shelf().with_entries(entry for entry, _ in entries)
-    return State(entries=shelf.with_sources({e.period: source for e, source in entries}), **others)
+    state = State(entries=shelf.with_sources({e.period: source for e, source in entries}), **others)
+    return replace(state, schedule=freshness.of_an_earlier_release(state, finished))
 
 
 def _state_of_version_2(styles: Mapping[str, Style], **others: Any) -> State:
@@ -121,7 +128,9 @@ _FORMAT = Archive(
         "Words": WordCounts,
         "Conditions": Conditions, "Margin": Margin, "Bins": ValueBins, "Expectation": Expectation,
         "Scorer": ModelScorer, "Field": Field, "Schema": Schema, "Linear": LinearModel,
-        "Shelf": Shelf, "Heading": Heading,
+        "Shelf": Shelf, "Heading": Heading, "Schedule": Schedule, "Arrival": Arrival,
+        "Acceptance": Acceptance, "Checkpoint": Checkpoint, "Incident": Incident,
+        "Finding": Finding,
     },
     {1: _VERSION_2, 2: _VERSION_2, 3: _VERSION_3},
     packed=True,

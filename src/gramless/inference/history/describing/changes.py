@@ -6,15 +6,16 @@ from itertools import chain
 
 import numpy as np
 
+from gramless.common.privacy import alias
 from gramless.explain import fault, segments
 from gramless.explain.change import Change
-from gramless.explain.fault import Finding
+from gramless.explain.fault import Fault, Finding
 from gramless.explain.faults.factor_or_shift import FactorOrShift, factor
 from gramless.explain.segments import Candidate
 from gramless.features.profile import Profile
 from gramless.inference.history.describing.figures import PLAIN_AMONG_MANY, Figures
 
-_USUAL_PERIODS = 7
+USUAL_PERIODS = 7
 """A period is set against this many ordinary ones, which for days are a whole week."""
 _LATEST_PERIODS = 2
 _OF_THE_LEVEL = "centre", "quantile", "spread", "extreme"
@@ -25,125 +26,107 @@ _FACTOR = 1.4
 """A segment's median that moves by more than this is given as a factor. A mile is 1.6 km."""
 
 
-def of_a_period(seen: Figures, period: int, names: Sequence[str]) -> dict[str, Change]:
+def of_a_period(seen: Figures, names: Sequence[str]) -> dict[str, Change]:
     """Return the change of each of some columns, in which the others are its `others`."""
-    found = {name: _of_a_column(seen, period, name) for name in names}
+    found = {name: _of_a_column(seen, name) for name in names}
     return {
         name: replace(change, others={k: other for k, other in found.items() if k != name})
         for name, change in found.items()
     }
 
 
-def _of_a_column(seen: Figures, period: int, name: str, most: int = _USUAL_PERIODS) -> Change:
-    def profiles(places: Sequence[int]) -> list[Profile]:
-        summaries = (seen.summaries[place] for place in places)
-        return [one.totals.columns[name] for one in summaries if one and name in one.totals.columns]
-
-    now = profiles([period])
-    if now and now[0].kind == "time":
-        now = [replace(now[0], origin=seen.starts[period])]
-    usual = profiles(_usual_periods(seen, period, seen.series.owners[name]))[:most]
-    absent = Profile(name, (now or usual or [Profile(name, "category")])[0].kind)
-    return Change.from_usual(usual or [absent], now[0] if now else absent)
+def _of_a_column(seen: Figures, name: str, most: int = USUAL_PERIODS) -> Change:
+    now = seen.profile(name)
+    if now and now.kind == "time":
+        now = replace(now, origin=seen.start)
+    earlier = (one.totals.columns for one in seen.usual_periods[seen.statistics.owners[name]])
+    usual = [columns[name] for columns in earlier if name in columns][:most]
+    absent = Profile(name, now.kind if now else usual[0].kind if usual else "category")
+    return Change.from_usual(usual or [absent], now or absent)
 
 
-def _usual_periods(seen: Figures, period: int, column: str) -> list[int]:
-    """Return the last ordinary periods, since a lasting change last moved the column."""
-    verdicts, first, stand_ins = seen.judgement.verdicts, 0, list[int]()
-    for run in seen.judgement.runs:
-        blamed = (verdict.columns for k in run.periods if (verdict := verdicts[k]))
-        if run.settled and run.periods[-1] < period and any(column in c for c in blamed):
-            has_ended = not run.ongoing and run.last + 1 < period
-            first, stand_ins = (run.last + 1, []) if has_ended else (run.first, run.periods)
-    found = []
-    for place in range(period - 1, first - 1, -1):
-        verdict = verdicts[place]
-        if (
-            seen.summaries[place]
-            and place not in seen.expected
-            and not (verdict and verdict.unusual)
-        ):
-            found.append(place)
-        if len(found) == _USUAL_PERIODS:
-            break
-    return found or stand_ins
-
-
-def fault_of(
-    seen: Figures, period: int, name: str, change: Change
-) -> tuple[Finding, int | None] | None:
+def fault_of(seen: Figures, name: str, change: Change) -> tuple[Finding, int | None] | None:
     """Return the fault of a whole column, or a factor in one segment with that one's statistic."""
-    # In a season that moves fast, only the very last periods are like this one would have been.
-    latest = _of_a_column(seen, period, name, _LATEST_PERIODS).before
-    tried = chain(fault.matches(change), fault.matches(replace(change, before=latest)))
+    tried = chain(fault.matches(change), _matches_of_the_latest(seen, name, change))
     for named, finding in tried:
         if not isinstance(named, FactorOrShift):
             return finding, None
-        if any(seen.displaced(period, measure, name) for measure in _OF_THE_LEVEL):
-            return _factor_in_a_segment(seen, period, name) or (finding, None)
-    return _factor_in_a_segment(seen, period, name)
+        if any(seen.displaced(measure, name) for measure in _OF_THE_LEVEL):
+            return _factor_in_a_segment(seen, name) or (finding, None)
+    return _factor_in_a_segment(seen, name)
 
 
-def _factor_in_a_segment(seen: Figures, period: int, name: str) -> tuple[Finding, int] | None:
-    place = moved_segment(seen, period, name, "median in segment")
-    if place is None or seen.is_a_time(place, period):
+def _matches_of_the_latest(
+    seen: Figures, name: str, change: Change
+) -> Iterator[tuple[Fault, Finding]]:
+    """In a season that moves fast, only the very last periods are like this one would have been."""
+    latest = _of_a_column(seen, name, _LATEST_PERIODS).before
+    yield from fault.matches(replace(change, before=latest))
+
+
+def _factor_in_a_segment(seen: Figures, name: str) -> tuple[Finding, int] | None:
+    place = moved_segment(seen, name, "median in segment")
+    if place is None or seen.is_a_time(place):
         return None
-    ratio, one = seen.ratio(period, place), seen.series.statistics[place]
+    ratio, one = seen.ratio(place), seen.statistics[place]
     if not max(ratio, 1 / ratio) > _FACTOR:
         return None
     # A few odd rows can move a segment's median far, so a small factor claims no more than that.
     found = factor(ratio)
     subject = "median " if max(ratio, 1 / ratio) < 8 else ""
-    figures = f"median {seen.value(period, place)}, {seen.usual(period, place)}"
+    figures = f"median {seen.value(place)}, {seen.usual(place)}"
     segment = Candidate(one.other, one.level, 0, 0).segment
     return replace(found, summary=f"{subject}{found.summary} ({figures})").within(segment), place
 
 
-def moved_segment(seen: Figures, period: int, name: str, measure: str) -> int | None:
+def moved_segment(seen: Figures, name: str, measure: str) -> int | None:
     """Return the statistic of the one segment in which a measure of a column is off."""
-    places = [k for k in seen.series.of_measure(measure, name) if not seen.series.muted[period, k]]
-    known = [k for k in places if np.isfinite(seen.z(period, k))]
+    places = [k for k in seen.of_measure(measure, name) if not seen.observed.muted[k]]
+    known = [k for k in places if np.isfinite(seen.z[k])]
     # After a broken join, segments move towards each other, and so both up and down.
-    if len({seen.error(period, k) > 0 for k in seen.displaced(period, measure, name)[:4]}) > 1:
+    if len({seen.errors[k] > 0 for k in seen.displaced(measure, name)[:4]}) > 1:
         return None
-    candidates = dict(_candidates(seen, period, known))
+    candidates = dict(_candidates(seen, known))
     found = segments.locate(candidates, PLAIN_AMONG_MANY, _NOISE)
     return candidates[found] if found else None
 
 
-def _candidates(
-    seen: Figures, period: int, places: Sequence[int]
-) -> Iterator[tuple[Candidate, int]]:
+def _candidates(seen: Figures, places: Sequence[int]) -> Iterator[tuple[Candidate, int]]:
     """A summary has no figures for the rows outside a segment, so its siblings stand for them."""
-    statistics, summary = seen.series.statistics, seen.summaries[period]
+    statistics, summary, sizes = seen.statistics, seen.summary, _segment_sizes(seen)
     assert summary
-    sizes = summary.segment_sizes
     for place in places:
         one = statistics[place]
         siblings = [k for k in places if statistics[k].other == one.other and k != place]
-        rows = np.array([sizes[one.other, statistics[k].level] for k in siblings])
-        if 2 * rows.sum() < summary.sampled - sizes[one.other, one.level]:
+        rows = np.array([sizes[one.other, alias(statistics[k].level)] for k in siblings])
+        if 2 * rows.sum() < summary.sampled - sizes[one.other, alias(one.level)]:
             continue
         # One segment may vary far less than the others, so they are measured on both scales.
-        spreads = seen.judgement.spreads[period]
-        each = [abs(seen.error(period, k)) / min(spreads[k], spreads[place]) for k in siblings]
+        spreads = seen.verdict.forecast.spreads
+        each = [abs(seen.errors[k]) / min(spreads[k], spreads[place]) for k in siblings]
         outside = float(np.average(each, weights=rows))
-        yield Candidate(one.other, one.level, abs(seen.z(period, place)), outside), place
+        yield Candidate(one.other, one.level, abs(seen.z[place]), outside), place
 
 
-def segment_of_gaps(seen: Figures, period: int, name: str, excess: float) -> int | None:
+def segment_of_gaps(seen: Figures, name: str, excess: float) -> int | None:
     """Return the statistic of a segment that holds the `excess` of missing values."""
-    summary, candidates = seen.summaries[period], {}
+    summary, candidates = seen.summary, {}
     assert summary
-    sizes = summary.segment_sizes
-    for place in seen.series.of_measure("missing in segment", name):
-        one = seen.series.statistics[place]
+    sizes = _segment_sizes(seen)
+    for place in seen.of_measure("missing in segment", name):
+        one = seen.statistics[place]
         # Segments aren't followed while a column has no gaps.
-        within = seen.series.raw[period, place] - np.nan_to_num(seen.forecast(period, place))
+        within = seen.raw[place] - np.nan_to_num(seen.forecast(place))
         if within > max(0.5, 1.5 * excess) and excess > 0:
-            inside = within * sizes[one.other, one.level]
+            inside = within * sizes[one.other, alias(one.level)]
             outside = max(excess * summary.sampled - inside, 0)
             # The z-score of a count that is usually next to none is about twice its root.
             candidates[Candidate(one.other, one.level, 2 * inside**0.5, 2 * outside**0.5)] = place
     found = segments.locate(candidates, _NOISE, np.inf)
     return candidates[found] if found else None
+
+
+def _segment_sizes(seen: Figures) -> dict[tuple[str, str], int]:
+    """A value may have its name in some periods only, so it is looked up by its alias."""
+    sizes = seen.summary.segment_sizes if seen.summary else {}
+    return {(column, alias(value)): rows for (column, value), rows in sizes.items()}

@@ -1,182 +1,151 @@
-"""Walking through the periods: how unusual each is, and which columns are to blame."""
+"""How unusual a period is, given all those before it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from gramless.columns.calendar import Rhythm
+from gramless.columns.calendar import RHYTHMS
 from gramless.common.types import Floats
-from gramless.inference.history.judging.forecast import CREEP, Forecast, Forecaster, wild_values
-from gramless.inference.history.judging.novelty import Novelty
-from gramless.inference.history.judging.scoring import PeriodScorer
-from gramless.inference.history.judging.tracking import Course, Evidence, Run, Tracker, Verdict
+from gramless.inference.history.judging import evidence as evidences
+from gramless.inference.history.judging.evidence import Evidence
+from gramless.inference.history.judging.forecast import Forecast, Forecaster, wild_values
+from gramless.inference.history.judging.novelty import Novelty, embedding
+from gramless.inference.history.judging.scoring import FAMILIES, Errors, PeriodScorer
 from gramless.inference.history.series.measures import RELATIONS
-from gramless.inference.history.series.series import ROWS, Series
+from gramless.inference.history.series.observer import Observation
+from gramless.inference.history.series.statistics import ROWS, Statistics
 
-_MAY_CREEP = "missing", "repeated rows", "repeated", "labels"
-"""The measures whose slow rise is a fault. The values themselves may well follow a season."""
-_JUST_AN_ALARM = 1.01
-"""The least strength of a missing period or of a level that crept, which no past can excuse."""
+JUST_AN_ALARM = 1.01
+"""The least strength of missing rows or of a level that crept, which no past can excuse."""
 _PLAINLY_BROKEN = 2.5
 """A period that scores more makes no later one familiar. A milder one does, though it alarmed."""
 _SURE_ROWS = 5
 """Where this many rows are expected, chance leaves a period empty once in 150 times."""
-_WORTH_KEEPING = 0.5
-"""A family that comes this close to an alarm helps to say which column is to blame."""
-_LOOSENED, _RELATED = 1.5, 0.5
-"""The weight of blame for a column whose relations all loosened, and for one changed relation."""
-_NEAR_AN_ALARM = 0.7
-"""When the rows as a whole are most at fault, a column is named only if it comes this close. These
-three were chosen on seeds 0 and 1 of benchmarks/history.py."""
+_FEWER = 2.0
+"""A period whose rows stop early is short if it also lacks this many spreads of its count."""
+_EXCUSABLE = np.array([family == "offsets" or family not in RELATIONS for family in FAMILIES])
+"""The families in which a user's tolerance excuses a change."""
+
+
+class Occasion(NamedTuple):
+    """What is known of a period apart from its statistics."""
+
+    learn: bool = True
+    date: int | None = None
+    """The number of its date, if that recurs."""
+    tolerated: Collection[str] = ()
+    """The columns whose change is to be excused."""
+    ends_early: Callable[[], bool] = bool
+    """It says whether the period's rows stop earlier than usual."""
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
-    verdicts: list[Verdict | None]
-    """There is none for a period that wasn't judged."""
-    runs: list[Run]
-    forecasts: Floats
-    spreads: Floats
-    """Arrays (periods, statistics), on the scales on which the statistics are forecast. The spreads
-    are those of a usual period, whatever the sampling error of this one."""
-    by_column: dict[str, Floats]
-    """The score of each column in each period. That of the rows themselves is under ""."""
+class Verdict:
+    forecast: Forecast
+    score: float | None
+    """It is above 1 for an alarm. A period of the warm-up has none unless it alarms."""
+    evidence: list[Evidence]
+    """That of an alarm, strongest first."""
+    by_name: Floats
+    """The score of each column or aspect, in the order of `Statistics.names`."""
+    lacks_rows: bool = False
+    """Whether the period is missing, or its rows stop early."""
 
 
+@dataclass(eq=False)
 class Judge:
-    """Scores each period by the earlier ones, and then leaves the incidents to a `Tracker`."""
+    """Forecasts and scores one period after another. It knows nothing of incidents."""
 
-    def __init__(self, series: Series, rhythm: Rhythm, alarm_rate: float) -> None:
-        self._series, self._rhythm = series, rhythm
-        may_creep = np.array([one.measure in _MAY_CREEP for one in series.statistics])
-        self._forecaster = Forecaster(rhythm, may_creep)
-        self._scorer, self._novelty = PeriodScorer(series, alarm_rate), Novelty(series)
-        owners = [series.owners.get(name, name) for name, _ in self._scorer.families]
-        self._names, self._owners = np.unique(owners, return_inverse=True)
-        ways = [way for _, way in self._scorer.families]
-        self._excusable = np.array([way == "offsets" or way not in RELATIONS for way in ways])
-        self._verdicts: list[Verdict | None] = []
-        self._means = np.empty(series.raw.shape)
-        self._course = Course(*np.empty((3, *series.raw.shape), np.float32))
-        self._by_column = np.full((len(series.raw), len(self._names)), np.nan)
+    forecaster: Forecaster
+    _every: str
+    _scorer: PeriodScorer
+    _novelty: Novelty = field(default_factory=Novelty)
+    _counts: list[float] = field(default_factory=list)
+    """The rows of the latest periods that had any."""
+    _gap: int = 0
+    """The empty periods since the last with rows."""
+    _longest_gap: int = 0
+    """The longest such gap that raised no alarm."""
+    _owed: float = 0
+    """The rows that were expected in the present gap."""
+    _is_an_outage: bool = False
 
-    def score(
-        self,
-        dates: Sequence[int | None],
-        expected: Collection[int],
-        tolerated: Callable[[int, int], Sequence[str]],
-    ) -> None:
-        """Score all the periods. The `expected` ones aren't learnt from.
+    @classmethod
+    def taught(
+        cls,
+        statistics: Statistics,
+        first: Sequence[tuple[Observation, Occasion]],
+        every: str,
+        alarm_rate: float,
+    ) -> Judge:
+        """Return a judge that has learnt from the first periods, but not their wild values."""
+        judge = cls(Forecaster.start(every, len(statistics)), every, PeriodScorer(alarm_rate))
+        whole = [_lengthened(statistics, seen) for seen, _ in first]
+        values, noise = np.array([(one.values, one.noise) for one in whole]).transpose(1, 0, 2)
+        values[wild_values(values, noise, RHYTHMS[every])] = np.nan
+        for seen, tame, (_, occasion) in zip(whole, values, first, strict=True):
+            judge.verdict(statistics, replace(seen, values=tame), occasion, judged=False)
+        return judge
 
-        `dates` numbers the periods that recur, and `tolerated` names the columns whose change from
-        one period to another is to be excused.
-        """
-        rows, usual = self._series.raw[:, ROWS], 0
-        judged = ~np.isnan(rows) & (np.cumsum(~np.isnan(rows)) > self._rhythm.warm_up)
-        early = np.flatnonzero(np.cumsum(judged) == 0)
-        values = np.array(list(map(self._series.scaled, early.tolist())))
-        self._wild = wild_values(values, self._series.noise[early], self._rhythm)
-        for period, date in enumerate(dates):
-            rows_due = float(self._forecaster.predict()[ROWS])
-            is_missing = bool(judged[period]) and self._is_missing(period, rows_due)
-            forecast = self._forecast(
-                period, rows_due, date, period not in expected and not is_missing
-            )
-            strengths = self._strengths(period, forecast, is_missing)
-            if excused := tolerated(usual, period):
-                strengths[np.isin(self._names, excused)[self._owners] & self._excusable] = 0
-            self._verdicts.append(self._verdict(period, strengths) if judged[period] else None)
-            if period not in expected:
-                self._scorer.learn(judged[period])
-            if period not in expected and strengths.max() <= _PLAINLY_BROKEN:
-                self._novelty.remember(period)
-            if period not in expected and rows[period] and strengths.max() <= 1:
-                usual = period
-
-    def tracked(self, excused: Collection[int]) -> Judgement:
-        """Join the unusual periods into incidents, but for those that are `excused`."""
-        empty = (self._series.raw[:, ROWS] == 0).tolist()
-        tracker = Tracker(self._course, empty, max(self._rhythm.seasons, default=0), self._blamed)
-        verdicts = [
-            verdict
-            and (
-                Verdict(verdict.score, False, [], [])
-                if period in excused
-                else tracker.step(period, verdict)
-            )
-            for period, verdict in enumerate(self._verdicts)
-        ]
-        columns = dict(zip(self._names.tolist(), self._by_column.T, strict=True))
-        return Judgement(verdicts, tracker.runs, self._means, self._course.spreads, columns)
-
-    def _is_missing(self, period: int, rows_due: float) -> bool:
-        """Return whether a period has no rows although it surely should have some."""
-        rows, expected = self._series.raw[:, ROWS], np.expm1(rows_due)
-        if rows[period] != 0:
-            return False
-        earlier = rows[:period][rows[:period] > 0][-self._rhythm.warm_up :]
-        is_fixed = len(earlier) > 0 and np.ptp(earlier) == 0 and expected > 0.9 * earlier[0]
-        return bool(is_fixed or (expected >= _SURE_ROWS and 2 * expected > np.median(earlier)))
-
-    def _forecast(self, period: int, rows_due: float, date: int | None, learn: bool) -> Forecast:
-        values, noise = self._series.scaled(period), self._series.noise[period].astype(float)
+    def verdict(
+        self, statistics: Statistics, seen: Observation, occasion: Occasion, judged: bool = True
+    ) -> Verdict:
+        """Judge the next period, and then learn from it."""
+        if judged and seen.first_new < len(statistics):
+            self.forecaster.add_series(statistics.inherited)
+        rows, rows_due, noise = seen.raw[ROWS], self.forecaster.predict()[ROWS], seen.noise.copy()
+        is_missing = self._is_missing(rows, np.expm1(rows_due), judged, occasion.learn)
         if np.isfinite(rows_due):  # Too few rows mustn't excuse themselves as noisy.
             noise[ROWS] = np.exp(-max(rows_due, 0) / 2)
-        if period < len(self._wild):
-            values[self._wild[period]] = np.nan
-        found = self._forecaster.observe(values, noise, date, learn)
-        self._means[period], (errors, spreads, moved) = found.means, self._course
-        errors[period], spreads[period] = values - found.means, found.spreads
-        moved[period] = found.moved
-        return found
+        creeps, learn = statistics.each("creeps"), occasion.learn and not is_missing
+        forecast = self.forecaster.observe(seen.values, noise, creeps, occasion.date, learn)
 
-    def _strengths(self, period: int, forecast: Forecast, is_missing: bool) -> Floats:
-        muted, scorer = self._series.muted[period], self._scorer
-        z, ties = np.where(muted, np.nan, forecast.z), forecast.means / forecast.spreads
-        crept = np.flatnonzero((forecast.creep > CREEP) & ~muted).tolist()
-        z[crept] = np.fmax(z[crept], forecast.creep[crept])
-        raw = self._series.raw[period]
-        found = scorer.strengths(z, ties, raw == 0, self._novelty.of(period), raw[ROWS])
-        for family in map(scorer.family_of, [*crept, *[ROWS] * is_missing]):
-            found[family] = max(found[family], _JUST_AN_ALARM)
-        return found
+        z = np.where(seen.muted, np.nan, forecast.z)
+        crept = np.flatnonzero((forecast.crept > 0) & ~seen.muted)
+        z[crept] = np.fmax(z[crept], forecast.crept[crept] / forecast.spreads[crept])
+        errors = Errors(statistics, z, forecast.means / forecast.spreads, seen.raw == 0)
+        novelty = self._novelty.of(point := embedding(statistics, seen))
+        strengths = self._scorer.strengths(errors.largest, novelty, rows, judged, occasion.learn)
+        is_short = judged and rows > 0 and z[ROWS] < -_FEWER and occasion.ends_early()
+        lacks_rows = bool(is_missing or is_short)
+        for family in map(errors.family_of, [*crept, *[ROWS] * lacks_rows]):
+            strengths[family] = max(strengths[family], JUST_AN_ALARM)
+        if occasion.tolerated:
+            owners = [statistics.owners.get(name) for name in statistics.names]
+            strengths[np.outer([owner in occasion.tolerated for owner in owners], _EXCUSABLE)] = 0
 
-    def _verdict(self, period: int, strengths: Floats) -> Verdict:
-        np.fmax.at(self._by_column[period], self._owners, strengths)
         score = round(float(strengths.max()), 6)
-        evidence = self._evidence(strengths) if score > 1 else []
-        return Verdict(score, score > 1, evidence, self._blamed(evidence) if evidence else [])
+        if occasion.learn and score <= _PLAINLY_BROKEN:
+            self._novelty.remember(point)
+        alarms = judged and score > 1
+        evidence = evidences.gathered(statistics.names, strengths, errors) if alarms else []
+        return Verdict(forecast, score, evidence, strengths.max(axis=1), lacks_rows)
 
-    def _evidence(self, strengths: Floats) -> list[Evidence]:
-        count = np.count_nonzero(strengths >= min(_WORTH_KEEPING, strengths.max()))
-        found = [
-            Evidence(name, family, self._scorer.lead(k), float(strengths[k]))
-            for k in np.argsort(-strengths, kind="stable")[:count].tolist()
-            for name, family in [self._scorer.families[k]]
-        ]
-        if any(not one.column and one.strength > 1 and one.family != "crowd" for one in found):
-            # With fewer rows, or with copied ones, every column has fewer distinct values.
-            return [f for f in found if not f.column or f.family not in ("distinct", "repeats")]
-        return found
+    def _is_missing(self, rows: float, expected: float, judged: bool, counts: bool) -> bool:
+        """Return whether a period has no rows although it surely should have some."""
+        if rows > 0:
+            self._counts = [*self._counts[1 - RHYTHMS[self._every].warm_up :], float(rows)]
+            self._longest_gap = max(self._longest_gap, 0 if self._is_an_outage else self._gap)
+            self._gap, self._owed, self._is_an_outage = 0, 0, False
+        if rows != 0 or not self._counts:
+            return False
+        self._gap += counts
+        self._owed += counts * max(float(np.nan_to_num(expected)), 0)
+        is_fixed = np.ptp(self._counts) == 0 and expected > 0.9 * self._counts[0]
+        is_sure = expected >= _SURE_ROWS and 2 * expected > np.median(self._counts)
+        # In a small table, only a gap of several periods is too long for chance.
+        is_long = self._gap > self._longest_gap and self._owed > 2 * _SURE_ROWS
+        is_missing = judged and bool(is_fixed or is_sure or is_long)
+        self._is_an_outage |= is_missing
+        return is_missing
 
-    def _blamed(self, evidence: Sequence[Evidence]) -> list[str]:
-        """Return the columns to blame. One that shows only through its relations rarely is."""
-        blame, own = dict[str, float](), set[str]()
-        for one in evidence:
-            if name := self._series.owners.get(one.column):
-                relation = one.family in RELATIONS
-                weight = _LOOSENED if one.family == "loosened" else _RELATED if relation else 1
-                blame[name] = blame.get(name, 0) + weight * np.log1p(one.strength**2)
-                own |= {name} if one.strength > 1 and not relation else set()
-        ranked = sorted(blame, key=blame.__getitem__, reverse=True)
-        if evidence[0].family == "repeats" and not evidence[0].column:
-            return [name for name in ranked if name in own]  # Copied rows tighten every relation.
-        if not (
-            evidence[0].column
-            or any(one.column and one.strength > _NEAR_AN_ALARM for one in evidence)
-        ):
-            return []
-        return ranked[:1] + [name for name in ranked[1:] if name in own]
+
+def _lengthened(statistics: Statistics, seen: Observation) -> Observation:
+    """Give an earlier period the statistics that came later. They are learnt, but not scored."""
+    raw, values, noise = map(statistics.inherited, (seen.raw, seen.values, seen.noise))
+    muted = np.pad(seen.muted, (0, len(raw) - len(seen.muted)), constant_values=True)
+    return replace(seen, raw=raw, values=values, noise=noise, muted=muted)

@@ -7,14 +7,14 @@ the strongest of each earlier period, which is where the rate of alarms comes in
 
 from __future__ import annotations
 
-from collections import deque
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gramless.common.types import Bools, Floats, Ints
 from gramless.inference.history.series.measures import MEASURES, VALUES, WEIGHTS
-from gramless.inference.history.series.series import Series
+from gramless.inference.history.series.statistics import Statistics
 
 _BULK, _TAIL = 0.75, 4.0
 """Beyond this quantile, scores are taken to have a Pareto tail with this index."""
@@ -43,93 +43,57 @@ _FALL = 0.4
 _MOST_WEIGHT, _MOST_ERROR = 12, 10
 """No one statistic may have more weight in a pool, or bring more standard errors to it."""
 
+FAMILIES = list(
+    dict.fromkeys(name for one in MEASURES.values() for name in (one.family, one.pool) if name)
+)
+"""The ways in which a column can change. Strengths are arrays (names, families)."""
+_FAMILY_OF = np.array([FAMILIES.index(one.family) for one in MEASURES.values()])
+_POOL_OF = np.array([FAMILIES.index(one.pool) if one.pool else -1 for one in MEASURES.values()])
+_WEIGHTS = np.array([WEIGHTS.get(family, 1) for family in FAMILIES])
+_OF_VALUES = np.isin(FAMILIES, list(VALUES))
+_GONE, _LOOSENED = FAMILIES.index("gone"), FAMILIES.index("loosened")
 
-class PeriodScorer:
-    """Scores periods in order of time. Call `strengths`, and then `learn`, for each."""
 
-    def __init__(self, series: Series, alarm_rate: float) -> None:
-        measures = [MEASURES[one.measure] for one in series.statistics]
-        own = [(one.column, m.family) for one, m in zip(series.statistics, measures, strict=True)]
-        pooled = [
-            (place, (name, measure.pool))
-            for place, (one, measure) in enumerate(zip(series.statistics, measures, strict=True))
-            for name in (one.column, one.other)
-            if name and measure.pool
-        ]
-        self.families = list(dict.fromkeys([*own, *(family for _, family in pooled)]))
-        """Each is the name of a column, and a way to change."""
-        numbers = {family: number for number, family in enumerate(self.families)}
-        self._family_of = np.array([numbers[family] for family in own])
-        self._members = np.array([place for place, _ in pooled], int)
-        self._pool_of = np.array([numbers[family] for _, family in pooled], int)
-        self._loosened = np.array([way == "loosened" for _, way in self.families])
-        subjects = [name or way for name, way in self.families]
-        self._subject_of = np.unique(subjects, return_inverse=True)[1]
-        self._gone = np.array([way == "gone" for _, way in self.families])
-        self._rises = np.array([measure.rises for measure in measures])
-        ways = np.array([way for _, way in self.families])
-        self._weights = np.array([WEIGHTS.get(way, 1) for way in ways])
-        self._of_values = np.isin(ways, list(VALUES))
-        self._past = np.zeros((len(self.families), _PAST), np.float32)
-        self._scores, self._step, self._alarm_rate = deque[float](maxlen=_PAST), 0, alarm_rate
+class Errors:
+    """The standardised errors of one period, gathered into families."""
 
-    def strengths(
-        self, z: Floats, ties: Floats, zero: Bools, novelty: float, rows: float
-    ) -> Floats:
-        """Return each family's strength as a multiple of what would raise an alarm.
-
-        `z` are the standardised errors, and `ties` say how many spreads each forecast lies from
-        what unrelated columns would give. `zero` says which statistics are exactly 0.
-        """
-        self._sizes = np.abs(np.where(self._rises & (z < 0), _FALL * z, z))
-        self._found = self._pools(z, ties)
-        np.fmax.at(self._found, self._family_of, self._sizes)
+    def __init__(self, statistics: Statistics, z: Floats, ties: Floats, zero: Bools) -> None:
+        """`ties` say how many spreads each forecast lies from what unrelated columns would give,
+        and `zero` says which statistics are exactly 0."""
+        measure, column, other = statistics.codes
+        known = ~np.isnan(z)
+        z = np.where(known, z, 0)
+        self._sizes = np.abs(np.where(statistics.each("rises") & (z < 0), _FALL * z, z))
+        self._absences = np.where(zero, -z, 0)
+        self._families = column * len(FAMILIES) + _FAMILY_OF[measure]
+        # A statistic of two columns is in the pools of both.
+        pooled = np.flatnonzero(known & (_POOL_OF[measure] >= 0))
+        paired = pooled[other[pooled] > 0]
+        self._pooled = np.concatenate([pooled, paired])
+        self._pools = np.concatenate([column[pooled], other[paired]]) * len(FAMILIES)
+        self._pools += _POOL_OF[measure[self._pooled]]
+        self.largest = self._sums(z[self._pooled], ties[self._pooled], len(statistics.names))
+        """The largest error in each family, or the standardised sum of those in a pool."""
         # Rare values come in bursts, which would hide a steady one that is gone.
-        self._found[self._gone] = 0
-        self._absent = np.where(zero, -z, 0)
-        own = self._gone[self._pool_of]
-        np.fmax.at(self._found, self._pool_of[own], self._absent[self._members[own]])
-        self._found, count = np.nan_to_num(self._found), min(self._step, _PAST)
-        high = np.sort(self._past[:, : max(count, 1)], axis=1)[:, int(_HIGH * count)]
-        prior = _PRIOR_PERIODS * np.maximum(_PRIOR_STRENGTH, high)
-        usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_STRENGTH)
-        self._usual_strengths = usual * (1 + 2 / (count + 1))
-        ratios = np.minimum(self._found / self._usual_strengths * self._weights, 1e6)
-        # The threshold is learnt without novelty, so a table of familiar periods alarms less.
-        self._score, self._threshold = float(self._supported(ratios).max()), self._next_threshold()
-        most = _MOST_IF_FAMILIAR * self._threshold if novelty < 1 and rows < _MANY_ROWS else np.inf
-        novelty = novelty if rows < _MANY_ROWS else max(novelty, _LEAST_NOVELTY)
-        ratios[self._of_values] = novelty * np.minimum(ratios[self._of_values], most)
-        ratios = self._supported(ratios)
-        return np.asarray(np.minimum(ratios / self._threshold, _MOST_STRENGTH))
+        self.largest[:, _GONE] = 0
+        flat, gone = self.largest.reshape(-1), self._pools % len(FAMILIES) == _GONE
+        np.maximum.at(flat, self._pools[gone], self._absences[self._pooled[gone]])
+        np.maximum.at(flat, self._families, self._sizes)
 
-    def learn(self, judged: bool) -> None:
-        """Take in the period. An incident counts only as a near miss, so it blinds nothing."""
-        # While spreads are first learnt, strengths could double in every period.
-        most = 2 * (self._usual_strengths if judged else np.minimum(self._usual_strengths, _FIRST))
-        self._past[:, self._step % _PAST] = np.minimum(self._found, most)
-        self._step += 1
-        if judged and self._score < 2 * self._threshold:
-            self._scores.append(self._score)
+    def family_of(self, statistic: int) -> tuple[int, int]:
+        return divmod(int(self._families[statistic]), len(FAMILIES))
 
-    def family_of(self, statistic: int) -> int:
-        return int(self._family_of[statistic])
-
-    def lead(self, family: int) -> int:
-        """Return the statistic that has the largest error in a family."""
-        members: Ints = np.r_[
-            np.flatnonzero(self._family_of == family), self._members[self._pool_of == family]
+    def furthest(self, name: int, family: int) -> list[int]:
+        """Return the statistic of a family that is furthest off, and those that come near it."""
+        number = name * len(FAMILIES) + family
+        own: Ints = np.r_[
+            np.flatnonzero(self._families == number), self._pooled[self._pools == number]
         ]
-        sizes = self._absent if self._gone[family] else self._sizes
-        return int(members[np.nan_to_num(sizes[members]).argmax()])
+        sizes = (self._absences if family == _GONE else self._sizes)[own]
+        order = np.argsort(-sizes, kind="stable")
+        return own[order[sizes[order] >= sizes.max() / 2]].tolist()  # type: ignore[no-any-return]
 
-    def _supported(self, ratios: Floats) -> Floats:
-        """Return the ratios once each family has gained from the others of its column."""
-        together = np.bincount(self._subject_of, ratios**_NORM) ** (1 / _NORM)
-        np.maximum.at(largest := np.full(len(together), 1e-9), self._subject_of, ratios)
-        return np.asarray(ratios * (together / largest)[self._subject_of])
-
-    def _pools(self, z: Floats, ties: Floats) -> Floats:
+    def _sums(self, z: Floats, ties: Floats, names: int) -> Floats:
         """Add up errors that are each too small to show, as a standardised sum for each pool.
 
         After a broken join, all the relations of a column move towards none, and the strongest move
@@ -137,20 +101,67 @@ class PeriodScorer:
         """
 
         def total(terms: Any) -> Any:
-            return np.bincount(self._pool_of, terms, len(self.families))
+            return np.bincount(self._pools, terms, names * len(FAMILIES)).reshape(names, -1)
 
-        known = ~np.isnan(z[self._members])
-        errors = np.where(known, z[self._members], 0).clip(-_MOST_ERROR, _MOST_ERROR)
-        signed = np.where(known, ties[self._members], 0)
-        weights = -np.sign(signed) * (np.abs(signed) - 1).clip(0, _MOST_WEIGHT)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            loosened = total(weights * errors) / np.sqrt(total(weights**2))
-            scattered = total(errors**2 - known) / np.sqrt(2 * total(known))
-        return np.asarray(np.maximum(np.where(self._loosened, loosened, scattered), 0))
+        errors = z.clip(-_MOST_ERROR, _MOST_ERROR)
+        weights = -np.sign(ties) * (np.abs(ties) - 1).clip(0, _MOST_WEIGHT)
+        sums = total(errors**2 - 1) / np.sqrt(2 * total(None).clip(1))
+        loosened = total(weights * errors) / np.sqrt(total(weights**2).clip(1e-12))
+        sums[:, _LOOSENED] = loosened[:, _LOOSENED]
+        return np.asarray(np.maximum(sums, 0))
 
-    def _next_threshold(self) -> float:
+
+@dataclass(eq=False)
+class PeriodScorer:
+    """Scores periods in order of time."""
+
+    _alarm_rate: float
+    _past: Floats = field(default_factory=lambda: np.zeros((0, len(FAMILIES), 0), np.float32))
+    """An array (names, families, periods) of the latest strengths."""
+    _scores: list[float] = field(default_factory=list)
+
+    def strengths(
+        self, largest: Floats, novelty: float, rows: float, judged: bool, learn: bool
+    ) -> Floats:
+        """Return the strength of each family, as a multiple of what would raise an alarm.
+
+        `largest` are the families' errors. An incident is learnt from only as a near miss, so it
+        blinds nothing.
+        """
+        if added := len(largest) - len(self._past):
+            self._past = np.pad(self._past, [(0, added), (0, 0), (0, 0)])
+        usual, threshold = self._usual_strengths(), self._threshold()
+        ratios = np.minimum(largest / usual * _WEIGHTS, 1e6)
+        if learn:
+            # While spreads are first learnt, strengths could double in every period.
+            kept = np.minimum(largest, 2 * (usual if judged else np.minimum(usual, _FIRST)))
+            earlier = self._past[..., 1 - _PAST :]
+            self._past = np.concatenate([earlier, kept[..., None]], axis=2, dtype=np.float32)
+        # The threshold is learnt without novelty, so a table of familiar periods alarms less.
+        if learn and judged and (score := float(_supported(ratios).max())) < 2 * threshold:
+            self._scores = [*self._scores[1 - _PAST :], score]
+        most = _MOST_IF_FAMILIAR * threshold if novelty < 1 and rows < _MANY_ROWS else np.inf
+        novelty = novelty if rows < _MANY_ROWS else max(novelty, _LEAST_NOVELTY)
+        ratios[:, _OF_VALUES] = novelty * np.minimum(ratios[:, _OF_VALUES], most)
+        return np.asarray(np.minimum(_supported(ratios) / threshold, _MOST_STRENGTH))
+
+    def _usual_strengths(self) -> Floats:
+        count = self._past.shape[2]
+        high = np.sort(self._past)[..., int(_HIGH * count)] if count else self._past.sum(axis=2)
+        prior = _PRIOR_PERIODS * np.maximum(_PRIOR_STRENGTH, high)
+        usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_STRENGTH)
+        return np.asarray(usual * (1 + 2 / (count + 1)))
+
+    def _threshold(self) -> float:
         """Extrapolate from the bulk of earlier scores, as their top holds the real incidents."""
         count = len(self._scores)
         high = np.quantile(self._scores, _BULK) if count else 0
         usual = (count * high + _PRIOR_SCORES * _PRIOR_BULK) / (count + _PRIOR_SCORES)
         return float(usual * ((1 - _BULK) / self._alarm_rate) ** (1 / _TAIL))
+
+
+def _supported(ratios: Floats) -> Floats:
+    """Return the ratios once each family has gained from the others of its column."""
+    gains = np.sum(ratios**_NORM, axis=1) ** (1 / _NORM) / np.maximum(ratios.max(axis=1), 1e-9)
+    gains[0] = 1  # The families of the whole table have nothing in common.
+    return np.asarray(ratios * gains[:, None])

@@ -1,6 +1,6 @@
 """The columns whose change from one period to the next stays within the user's tolerance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from gramless.sources import names
 _LEVELS = np.linspace(0, 1, 1001)
 
 
-def check(tolerances: Mapping[str, float], summaries: Sequence[Summary | None]) -> None:
-    known = {name: None for one in summaries if one for name in one.totals.columns}
+def check(tolerances: Mapping[str, float], known: Collection[str]) -> None:
     for name in tolerances:
         names.require(name, known, "`tolerances`", "the table")
 

@@ -1,157 +1,273 @@
-"""Which unusual periods are one incident, and when each incident ends."""
+"""The life of an incident: which unusual periods it has, and when it settles or ends.
+
+An incident is followed by its *leads*. Each is a family of statistics that was off, with the level
+that it would have had otherwise. The incident lasts while any of its leads is still off that level,
+whatever the forecasts have got used to since.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
 
 from gramless.common.types import Floats
+from gramless.inference.history.judging.evidence import Evidence
 from gramless.inference.history.judging.forecast import SETTLING
-from gramless.inference.history.series.series import ROWS
+from gramless.inference.history.series.measures import FAULTS
+
+Status: TypeAlias = Literal["open", "resolved", "settled", "accepted"]
 
 _STILL_OFF = 4.0
-"""An incident goes on while its statistic is this many spreads off. A season can do 3."""
-_CARRIES_ON = 0.5
-"""A period carries an alarm on if its cause is still there, and it scores this much."""
+"""A shift goes on while it is this many spreads off. A season can do 3."""
+_LEFT = 1 / 3
+"""A change is undone when less than this share of it is left."""
 _PLAIN = 2.0
 """Just after a column's level moved, a score below this is taken for an echo of that move."""
+_ECHOES = 2 * SETTLING
+"""The periods after which all the statistics of a column have found its new level."""
 
 
-class Evidence(NamedTuple):
-    """One family of a column's statistics that is off, and the statistic that is off most."""
+class Levels(NamedTuple):
+    """One period's statistics, on the scales on which they are forecast."""
 
-    column: str
-    family: str
-    statistic: int
-    strength: float
-    """It is above 1 if it alone would raise an alarm."""
+    period: int
+    values: Floats
+    noise: Floats
+    means: Floats
+    spreads: Floats
+    moved: Floats
+    """How far lasting changes have moved each forecast."""
+    present: Collection[str]
+    """The columns that have values, and an empty name if there are rows at all."""
 
 
 @dataclass(eq=False)
-class Verdict:
-    score: float
-    unusual: bool
-    evidence: list[Evidence]
-    """Those of an unusual period, strongest first."""
-    columns: list[str]
+class Lead:
+    """A way in which one column, or the table as a whole, went wrong."""
+
+    column: str
+    evidence: Evidence
+    is_fault: bool
+    since: int
+    _first: Floats
+    """The errors of its statistics in that period."""
+    _spreads: Floats
+    _usual: Floats
+    """An array (periods, statistics) of what they would have been in the cycle after it."""
+    _moved: Floats
+    _was_learnt: bool = False
+    """Whether the forecasts have taken the change as a new level."""
+    _unseen: int = 0
+
+    @classmethod
+    def of(
+        cls, column: str, evidence: Evidence, is_fault: bool, now: Levels, usual: Floats
+    ) -> Lead:
+        own = evidence.statistics
+        errors = now.values[own] - now.means[own]
+        return cls(
+            column, evidence, is_fault, now.period, errors, now.spreads[own], usual, now.moved[own]
+        )
+
+    @property
+    def lacks_rows(self) -> bool:
+        return self.is_fault and self.evidence.family == "rows"
+
+    def alarms(self, now: Levels) -> bool:
+        """Return whether the change is still far from what the forecasts expect."""
+        own = self.evidence.statistics
+        size, off = self._along(now.values[own] - now.means[own])
+        return not self._was_learnt and off > max(_LEFT * size, _STILL_OFF)
+
+    def lasts(self, now: Levels) -> bool:
+        """Take in a period, and return whether the change is still there, or may be."""
+        own = self.evidence.statistics
+        # With far fewer rows than the first period had, a fault may hide by chance.
+        is_clear = now.noise[own] < np.maximum(3 * self._spreads, np.abs(self._first) / 4)
+        values = np.where(is_clear, now.values[own], np.nan)
+        size, off = self._along(
+            values - self._usual[(now.period - self.since - 1) % len(self._usual)]
+        )
+        if not size:
+            self._unseen += self.column in now.present
+            return self._unseen <= SETTLING
+        self._unseen, moved = 0, now.moved[own] - self._moved
+        self._was_learnt |= self._along(moved)[1] > _LEFT * size
+        # The forecasts have followed the season since, which faults such as gaps don't have.
+        if self._was_learnt and self.evidence.family not in FAULTS:
+            off = min(off, self._along(values - now.means[own] + moved)[1])
+        return off > max(_LEFT * size, 0 if self.is_fault else _STILL_OFF)
+
+    def _along(self, errors: Floats) -> tuple[float, float]:
+        """Return the size of the first errors in spreads, and how far these go the same way."""
+        known = ~np.isnan(errors + self._first)
+        first, later = (np.where(known, own / self._spreads, 0) for own in (self._first, errors))
+        size = float(np.sqrt(first @ first))
+        return size, float(first @ later / size) if size else 0
 
 
 @dataclass(eq=False)
 class Run:
-    """Periods that are unusual for one cause."""
+    """Periods that are unusual for one cause, and those after them until the table recovers."""
 
     first: int
     last: int
-    cause: Evidence
-    columns: list[str]
     periods: list[int] = field(default_factory=list)
-    """Those that were unusual. A change that became the new normal lasts beyond them."""
-    since: int = 0
-    """The period from which the statistic of the cause is followed."""
-    settled: bool = False
-    """Whether the change held for so long that later periods were judged by it."""
-    ongoing: bool = True
+    """Those that raised an alarm."""
+    columns: list[str] = field(default_factory=list)
+    """All that any of them blamed. An empty name stands for the table as a whole."""
+    leads: list[Lead] = field(default_factory=list)
+    """The ways in which the table is still off."""
+    status: Status = "open"
+    is_fault: bool = False
+    is_normal: bool = False
+    """Whether it was settled or accepted, even if it has been undone since."""
+    moved_at: int = 0
+    """The last period in which it alarmed, was accepted or ended."""
+
+    def has_ended_in(self, period: int) -> bool:
+        return not self.leads and self.moved_at == period
 
 
-class Course(NamedTuple):
-    """Arrays (periods, statistics) on the scales on which the statistics are forecast."""
-
-    errors: Floats
-    """How far each value is from its forecast. It is NaN where there is no value."""
-    spreads: Floats
-    moved: Floats
-    """How far lasting changes had moved the forecast."""
-
-
+@dataclass(eq=False)
 class Tracker:
-    """A small state machine. A run is open, may then be settled, and ends when it is undone."""
+    """A small state machine. For each period, call `follow`, then any `add`, and then `close`."""
 
-    def __init__(
-        self,
-        course: Course,
-        empty: Sequence[bool],
-        cycle: int,
-        blame: Callable[[list[Evidence]], list[str]],
-    ) -> None:
-        """`empty` says which periods have no rows, `cycle` is the length of a week or 0, and
-        `blame` turns evidence into columns."""
-        self._course, self._empty, self._cycle, self._blame = course, empty, cycle, blame
-        self.runs: list[Run] = []
+    _cycle: int
+    """The periods in a week, after which rows that went missing may go missing again."""
+    runs: list[Run] = field(default_factory=list)
+    _previous: int | None = None
+    """The last period that had rows or raised an alarm."""
 
-    def step(self, period: int, verdict: Verdict) -> Verdict:
-        """Take in a judged period. Return its verdict, which may now carry on an incident."""
-        held = [run for run in self.runs if run.ongoing and self._follow(run, period, verdict)]
-        fresh = [run for run in held if not run.settled]
-        # A settled change goes on alarming until each of its statistics has found the new level.
-        same = [
-            run for run in held if run.periods[-1] == period - 1 and _share_a_column(run, verdict)
-        ]
-        if verdict.unusual and self._is_an_echo(period, verdict):
-            verdict = replace(verdict, unusual=False, evidence=[], columns=[])
-        # A change that has raised an alarm needs less evidence to carry it on.
-        if fresh and not verdict.unusual and verdict.score > _CARRIES_ON:
-            cause = fresh[0].cause._replace(strength=verdict.score)
-            verdict = Verdict(verdict.score, True, [cause], self._blame([cause]))
-        if verdict.unusual:
-            going = next(iter([*fresh, *same]), None)
-            run = going or self._resumed(period, verdict) or self._new(period, verdict)
-            run.last, run.ongoing = period, True
-            run.periods.append(period)
-        for run in fresh:
-            run.last = period
-        return verdict
+    @property
+    def open(self) -> list[Run]:
+        return [run for run in self.runs if run.status == "open"]
 
-    def _follow(self, run: Run, period: int, verdict: Verdict) -> bool:
-        """Settle or end a run if the period calls for it. Return whether its change is still on."""
-        lead, (errors, spreads, moved) = run.cause.statistic, self._course
-        if self._empty[period] and not self._empty[run.last]:
-            return False  # A period without rows says nothing of a change in the columns.
-        if self._empty[period] and errors[period, ROWS] > -1 and not verdict.unusual:
-            return False  # A weekend doesn't end an outage.
-        before = moved[run.since - 1, lead] if moved[run.since, lead] else 0
-        first, now = (errors[k, lead] + moved[k, lead] - before for k in (run.since, period))
-        if not run.settled and moved[period, lead] != before and now / first > 1 / 3:
-            self._settle(run)
-        far = run.settled or self._empty[period] or abs(now) > _STILL_OFF * spreads[period, lead]
-        if now != now and run.settled:
-            return True
-        if now / first > 1 / 3 and far:
-            return True
-        run.ongoing, run.last = False, period - 1 if run.settled else run.last
-        return False
+    def follow(self, now: Levels) -> None:
+        """End the leads that a period shows to be undone, and the runs that have none left."""
+        for run in (run for run in self.runs if run.leads and "" in now.present):
+            run.leads = [lead for lead in run.leads if lead.lasts(now)]
+            if not run.leads:
+                self._end(run, now.period)
 
-    def _settle(self, run: Run) -> None:
-        run.settled = True
-        for earlier in self.runs:
-            is_replaced = earlier.cause[:2] == run.cause[:2] and earlier is not run
-            if is_replaced and earlier.ongoing:
-                earlier.last, earlier.ongoing = run.first - 1, False
+    def still_alarming(self, now: Levels) -> tuple[Run, Lead] | None:
+        """Return an open run, and a lead of it that the forecasts have yet to get used to."""
+        each = ((run, lead) for run in self.open for lead in run.leads if lead.alarms(now))
+        return next(each, None)
 
-    def _is_an_echo(self, period: int, verdict: Verdict) -> bool:
-        """The statistics of a column don't all find their new level in the same period."""
-        return verdict.score < _PLAIN and any(
-            run.settled
-            and _share_a_column(run, verdict)
-            and period - (run.periods[-1] if run.ongoing else run.last) <= 2 * SETTLING
-            for run in self.runs
-        )
+    def echoed(self, now: Levels, score: float, leads: Sequence[Lead]) -> Run | None:
+        """Return the run that an alarm only repeats, or is the return from.
 
-    def _resumed(self, period: int, verdict: Verdict) -> Run | None:
-        """Return the run that has just ended in the same column, or lost rows a cycle ago."""
-        for run in reversed(self.runs):
-            recurs = run.cause.statistic == verdict.evidence[0].statistic == ROWS
-            recurs &= period - self._cycle in run.periods and not run.settled
-            adjoins = run.last == period - 1 and not (run.settled or run.ongoing)
-            if recurs or (adjoins and _share_a_column(run, verdict)):
-                run.cause, run.since = verdict.evidence[0], period
+        The statistics of a column don't all find their new level in the same period.
+        """
+        period, faults = now.period, [lead for lead in leads if lead.is_fault]
+        for run in [] if self.still_alarming(now) else reversed(self.runs):
+            is_accepted = run.status == "accepted"
+            was_learnt = run.last - run.first + 1 >= SETTLING and not self._goes_on(run)
+            if not (is_accepted or was_learnt) or period - run.moved_at > _ECHOES:
+                continue
+            if any(lead.lacks_rows or lead.column not in run.columns for lead in faults):
+                continue
+            is_expected = not faults and (is_accepted or run.has_ended_in(period))
+            if leads[0].column in run.columns and (score < _PLAIN or is_expected):
                 return run
         return None
 
-    def _new(self, period: int, verdict: Verdict) -> Run:
-        self.runs.append(Run(period, period, verdict.evidence[0], verdict.columns, since=period))
-        return self.runs[-1]
+    def add(self, now: Levels, leads: Sequence[Lead], columns: Iterable[str]) -> Run:
+        """Take in an alarm, and return its run. If that is accepted, the alarm is kept quiet."""
+        run = self._continued(now, leads)
+        if run is None:
+            self.runs.append(run := Run(now.period, now.period))
+        followed = {(lead.evidence.column, lead.evidence.family): lead for lead in run.leads}
+        for lead in leads:
+            known = followed.setdefault((lead.evidence.column, lead.evidence.family), lead)
+            known.is_fault |= lead.is_fault
+        run.leads = list(followed.values())
+        run.columns = list(dict.fromkeys([*run.columns, *(one.column for one in leads), *columns]))
+        run.periods.append(now.period)
+        run.last = run.moved_at = now.period
+        if run.status != "accepted":
+            run.status, run.is_fault = "open", run.is_fault or any(one.is_fault for one in leads)
+        return run
 
+    def close(self, now: Levels) -> None:
+        """Finish a period. A shift that has held long enough settles, but a fault never does."""
+        if "" in now.present or any(run.periods[-1] == now.period for run in self.runs):
+            self._previous = now.period
+        for run in self.open:
+            run.last = now.period if "" in now.present else run.last
+            if run.periods[-1] == self._previous or now.period - run.first < SETTLING:
+                continue
+            if faults := [lead for lead in run.leads if lead.is_fault]:
+                run.leads = faults
+            elif run.is_fault:  # It is mended, and what is left has been taken for the new normal.
+                run.leads, run.status, run.last = [], "resolved", now.period - 1
+            else:
+                self._settle(run)
 
-def _share_a_column(run: Run, verdict: Verdict) -> bool:
-    return bool(set(verdict.columns[:1]) & set(run.columns))
+    def accept(self, first: int, columns: Collection[str], period: int) -> Run | None:
+        """Stop following some columns of the run that starts in `first`, and return that run."""
+        run = next((run for run in self.runs if run.first == first), None)
+        if run is None or not set(columns) & set(run.columns):
+            return None
+        others = [lead for lead in run.leads if lead.column not in columns]
+        if any(lead.is_fault for lead in others):
+            run.leads = others
+        else:
+            run.status, run.is_normal = "accepted", True
+        run.moved_at = period
+        return run
+
+    def comparable(self, column: str, periods: Iterable[int]) -> Iterator[int]:
+        """Of some periods, latest first, yield those in which a column was as it should be now."""
+        runs = [run for run in self.runs if column in run.columns]
+        learnt = [run for run in runs if run.leads and not self._goes_on(run)]
+        skipped = [range(run.first, run.last + 1) for run in runs if run not in learnt]
+        for period in periods:
+            if any(period < run.first for run in learnt):
+                return
+            if not any(period in span for span in skipped):
+                yield period
+
+    def _goes_on(self, run: Run) -> bool:
+        return run.status == "open" and run.periods[-1] == self._previous
+
+    def _end(self, run: Run, period: int) -> None:
+        run.leads, run.last, run.moved_at = [], period - 1 if run.is_normal else run.last, period
+        run.status = "accepted" if run.status == "accepted" else "resolved"
+
+    def _settle(self, run: Run) -> None:
+        run.status, run.is_normal, run.leads = "settled", True, run.leads[:1]
+        cause = run.leads[0].evidence
+        for earlier in self.runs:
+            old = (
+                earlier.leads[0].evidence if earlier.status == "settled" and earlier.leads else None
+            )
+            if (
+                old
+                and old is not cause
+                and (old.column, old.family) == (cause.column, cause.family)
+            ):
+                earlier.leads, earlier.last = [], run.first - 1  # A newer normal has replaced it.
+
+    def _continued(self, now: Levels, leads: Sequence[Lead]) -> Run | None:
+        """Return the run that an alarm belongs to, if it is no new one."""
+        if going := self.still_alarming(now):
+            return going[0]
+        for run in reversed(self.runs):
+            if leads[0].column not in run.columns or run.status == "settled":
+                continue
+            # Rows may go missing in every week, as when weekends stop.
+            recurs = leads[0].lacks_rows and now.period - self._cycle in run.periods
+            adjoins = run.periods[-1] == self._previous
+            if run.status == "accepted":
+                is_known = all(lead.column in run.columns for lead in leads if lead.is_fault)
+                if is_known and (recurs or (adjoins and "" not in now.present)):
+                    return run
+            # A run that has only just ended may have been mended in part.
+            elif recurs or adjoins or (run.has_ended_in(now.period) and not run.is_normal):
+                return run
+        return None

@@ -38,18 +38,22 @@ class Measure(NamedTuple):
     """Whether it rests on what the values are, which says nothing in a key or a calendar column."""
     pool: str | None = None
     """The family in which it is also added up with its like, to show what is small in each."""
+    creeps: bool = False
+    """Whether a slow rise is a fault. The values themselves may well follow a season."""
 
 
 MEASURES = {
     "rows": Measure("rows", "count"),
-    "repeated rows": Measure("repeats", "share", True),
+    "unknown": Measure("unscored", "plain"),
+    "absent": Measure("unscored", "share", creeps=True),
+    "repeated rows": Measure("repeats", "share", True, creeps=True),
     "crowd": Measure("crowd", "ratio", True),
     "metric": Measure("metric", "value", True),
-    "missing": Measure("missing", "share", True, of_values=False),
+    "missing": Measure("missing", "share", True, of_values=False, creeps=True),
     "missing in segment": Measure("missing", "share", True, of_values=False),
     "missing alone": Measure("missing alone", "share", True, of_values=False),
-    "labels": Measure("type", "share", of_values=False),
-    "repeated": Measure("repeats", "share", True, of_values=False),
+    "labels": Measure("type", "share", of_values=False, creeps=True),
+    "repeated": Measure("repeats", "share", True, of_values=False, creeps=True),
     "distinct": Measure("distinct", "count"),
     "commonest": Measure("spike", "share", True),
     "spike": Measure("spike", "share", True),

@@ -65,7 +65,7 @@ def _is_measured(profile: Profile) -> bool:
 
 
 @dataclass(eq=False)
-class _Ties:
+class Ties:
     """How the numbers of one column have repeated within each of the periods so far."""
 
     periods: int = 0
@@ -95,7 +95,7 @@ class Reader:
     """Reads summaries in order of time. It remembers only what earlier ones held."""
 
     _units: dict[str, float] = field(default_factory=dict)
-    _tracked: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    _tracked: dict[str, set[str]] = field(default_factory=dict)
     _hashes: dict[str, dict[str, int]] = field(default_factory=dict)
     _streaks: dict[str, dict[str, int]] = field(default_factory=dict)
     _partners: dict[str, tuple[str, float, float]] = field(default_factory=dict)
@@ -106,7 +106,7 @@ class Reader:
     _columns: dict[str, None] = field(default_factory=dict)
     _rows_seen: dict[str, int] = field(default_factory=dict)
     _end_errors: dict[str, Floats] = field(default_factory=dict)
-    _ties: dict[str, _Ties] = field(default_factory=dict)
+    _ties: dict[str, Ties] = field(default_factory=dict)
     _unique: set[str] = field(default_factory=set)
 
     def unit_of(self, statistic: Statistic) -> float:
@@ -121,6 +121,7 @@ class Reader:
         if summary is None:
             return
         columns = summary.totals.columns
+        yield ("absent", "", "", ""), 1, _of_a_share(rows)
         yield ("repeated rows", "", "", ""), summary.repeated, _of_a_share(summary.sampled)
         self._columns |= dict.fromkeys(columns)
         self._centres.clear()
@@ -128,7 +129,7 @@ class Reader:
             present = columns[name].present if name in columns else 0
             yield ("missing", name, "", ""), 1 - present / rows, _of_a_share(rows)
             if present and _is_measured(columns[name]):
-                self._ties.setdefault(name, _Ties()).add(columns[name])
+                self._ties.setdefault(name, Ties()).add(columns[name])
             if present:
                 found = self._of_totals(name, columns[name], summary.details.get(name))
                 # An hour that the clock showed twice has more distinct values than any other.
@@ -281,7 +282,7 @@ class Reader:
         earlier = self._streaks.get(name, {})
         self._streaks[name] = {
             level: earlier.get(level, 0) + 1
-            for level in details.hashes.keys() & self._tracked[name, "share"]
+            for level in details.hashes.keys() & self._tracked[f"share {name}"]
             if profile.common.get(level, 0) * profile.present >= _FEWEST_TO_BE_MISSED
         }
         known |= {k: details.hashes[k] for k, n in self._streaks[name].items() if n >= _STEADY}
@@ -299,7 +300,7 @@ class Reader:
         """Yield the floor, at which any value that isn't among the `shares` is taken to be."""
         floor, error = max(floor, (FEWEST_COMMON - 1) / rows), _of_a_share(rows)
         yield (f"rare {measure}", name, "", ""), floor, error
-        tracked = self._tracked.setdefault((name, measure), set())
+        tracked = self._tracked.setdefault(f"{measure} {name}", set())
         for level, share in shares.items():
             if level in tracked or len(tracked) < _MOST_TRACKED:
                 tracked.add(level)

@@ -1,0 +1,64 @@
+"""Whether the table looks broken, or has only shifted.
+
+On a holiday, or in a period that isn't over, much is different with nothing broken. There, only a
+gross fault counts as one.
+"""
+
+from gramless.columns.date_codes import DAY
+from gramless.explain.fault import Finding
+from gramless.inference.history.describing.figures import Figures
+from gramless.inference.history.judging.evidence import Evidence
+from gramless.inference.history.series.measures import FAULTS, RELATIONS, VALUES
+
+_FACTOR, _GROSS_FACTOR = 1.5, 5
+"""A mile is 1.6 km, and prices seldom jump by as much. On a holiday, sales may double, or fall to a
+third."""
+_ROWS_LEFT = 0.75
+"""With a smaller share of the rows that were expected, rows are missing."""
+_RETYPED = 0.5
+"""A column is retyped if this share of its values were text, and are numbers now."""
+_TIGHT, _CUT = 0.5, 0.4
+"""A relation is grossly broken if a correlation of the first size falls to this share of itself."""
+_LOOSER_IF_HIGHER = "gap", "off the line", "off the curve", "far off the curve"
+
+
+def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bool) -> bool:
+    """Return whether some evidence shows a fault. `named` is the fault found in its column."""
+    place, least_factor = one.statistic, _GROSS_FACTOR if only_gross else _FACTOR
+    now, usual, rose = seen.raw[place], seen.forecast(place), bool(seen.errors[place] > 0)
+    if one.family in FAULTS:
+        return rose or (one.family == "type" and usual - now > _RETYPED)
+    if named and named.kind != "shift":
+        factor = named.details.get("factor", least_factor)
+        return not 1 / least_factor < factor < least_factor
+    if one.family in VALUES and _is_another_unit(seen, one.column):
+        return True
+    if only_gross:
+        return one.family in RELATIONS and _is_cut_off(seen, one.column)
+    measure = seen.statistics[place].measure
+    if one.family in RELATIONS:
+        is_weaker = measure == "correlation" and abs(now) < abs(usual)
+        return one.family == "loosened" or is_weaker or (rose and measure in _LOOSER_IF_HIGHER)
+    if one.family == "rows":
+        return bool(now < _ROWS_LEFT * usual or seen.verdict.lacks_rows)
+    if seen.is_a_time(place):  # Dates that stop advancing fall behind by a day each day.
+        return bool(measure != "extreme" and usual - now > 0.75 * DAY)
+    profile = seen.profile(one.column)
+    is_filled = one.family in ("spike", "middle") and rose and bool(profile and profile.is_numeric)
+    is_constant = bool(profile and profile.distinct_values == 1 and one.family == "distinct")
+    return is_filled or is_constant or one.family == "gone" or (one.family == "digits" and not rose)
+
+
+def _is_another_unit(seen: Figures, name: str) -> bool:
+    """Return whether most of a column's numbers are many times too large, or too small."""
+    places = seen.of_measure("centre", name) + seen.of_measure("mean", name)
+    ratios = [seen.ratio(place) for place in places if seen.raw[place] == seen.raw[place]]
+    return bool(ratios) and (ratios[0] >= _GROSS_FACTOR or ratios[0] <= 1 / _GROSS_FACTOR)
+
+
+def _is_cut_off(seen: Figures, name: str) -> bool:
+    """Return whether all the tight correlations of a column are mostly gone."""
+    column, other = seen.statistics.named([name])
+    own = ((column | other) & seen.statistics.of_measures("correlation")).nonzero()[0].tolist()
+    tight = [place for place in own if abs(seen.forecast(place)) > _TIGHT]
+    return bool(tight) and all(seen.raw[k] / seen.forecast(k) < _CUT for k in tight)

@@ -1,0 +1,147 @@
+"""When periods usually arrive, and so which of them are overdue, unfinished or still to come."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import median, median_low
+
+from gramless.columns.calendar import Calendar
+from gramless.inference.history import timeline
+from gramless.inference.history.shelf import Heading
+from gramless.inference.history.state import Arrival, Schedule, State
+
+_LATEST = 5
+"""A delay is the median of this many of the latest like it, so that two late nights change none."""
+_UNKNOWN_DELAY = 1 / 2
+"""Until a delay has been seen, a period is due this share of its length after its end."""
+_SLACK = 1 / 48
+"""A run that starts this share of a period early still expects the rows that it usually finds."""
+_GRACE = 1 / 4
+"""Where runs are more frequent than periods, rows may come this share of a period late."""
+_CAUGHT_UP = 7
+"""Delays that exceed the latest by this many periods, or by a cycle, were those of a replay."""
+
+
+def advanced(before: State, after: State, clock: float, is_given: bool, is_empty: bool) -> Schedule:
+    """Return the schedule after a run at `clock`, which turned one state into the other.
+
+    `is_given` says that the user gave the clock, and `is_empty` that the run found an empty table.
+    """
+    calendar, headings, old = after.calendar, after.entries.headings, before.schedule
+    if calendar.takes_snapshots:
+        return Schedule(max(headings), len(calendar.runs) - 1, clock)
+    known, today = before.entries.headings, int(calendar.period_of(clock))
+    changed = {k for k in headings if k not in known or known[k].checksum != headings[k].checksum}
+    reached = _reached(calendar, headings, old.reached if known else None, changed, today, is_given)
+    is_frequent = old.clock is not None and 0 <= clock - old.clock < _length(calendar, today) / 2
+
+    def is_due(period: int) -> bool:
+        """The first run that is seen sets the usual delay, so nothing is due in it."""
+        leeway = (_GRACE if is_frequent else -_SLACK) * _length(calendar, period)
+        usual = [one for one in old.arrivals if one.period != period and one.clock <= clock]
+        due = calendar.start(period + 1) + _delay(calendar, usual, period) + leeway
+        return bool(old.arrivals) and clock >= due
+
+    is_whole = not _is_partial(calendar, headings, reached, today) or is_due(reached)
+    finished = max(reached - (not is_whole), old.finished if known else reached - 1)
+    finished += is_empty and finished + 1 < today
+    last = reached + calendar.rhythm.memory
+    finished = max([finished, *(k for k in after.empty if k <= last and k < today)])
+    # A run that brings a new period isn't stale, as it may be one of a replay.
+    while reached == old.reached and finished < last and is_due(finished + 1):
+        finished += 1
+
+    arrived = [k for k in (reached - 1, reached) if k in headings and k >= min(finished, reached)]
+    if old.arrivals:
+        arrived = [k for k in _grown(before, after, changed) if k <= reached]
+    arrivals = _with_arrivals(calendar, old.arrivals, [Arrival(k, clock) for k in arrived])
+    return Schedule(reached, finished, clock, arrivals)
+
+
+def of_an_earlier_release(state: State, finished: int | None) -> Schedule:
+    """Return the schedule of a state that only knew the last period that had ended."""
+    calendar, headings = state.calendar, state.entries.headings
+    today = int(calendar.period_of(calendar.clock()))
+    reached = _reached(calendar, headings, None, set(headings), today, False)
+    if finished is None:
+        finished = reached - timeline.ends_early(calendar, headings, reached)
+    return Schedule(reached, max(finished, reached - 1))
+
+
+def _reached(
+    calendar: Calendar,
+    headings: Mapping[int, Heading],
+    before: int | None,
+    changed: Collection[int],
+    today: int,
+    is_given: bool,
+) -> int:
+    """Return the last period that has come. Rows that are dated ahead of it wait.
+
+    Those are rows from the future, and a few stray rows after a gap. Without a given clock, whole
+    periods may run on past today, as those of a plan do.
+    """
+    first, rhythm = timeline.first_period(calendar, headings), calendar.rhythm
+    reached = first if before is None else max(first, before)
+    share = timeline.STRAY_SHARE * median(one.rows for k, one in headings.items() if k >= first)
+    few = max(share / 2, 1) if share >= 1 else 0
+    for period in [period for period in headings if period > reached]:
+        gap, rows = period - reached, headings[period].rows
+        if period > today and (is_given or gap > max(rhythm.seasons, default=2)):
+            break
+        is_alone = gap > 1 or period not in changed or period > today
+        is_last_and_far = gap > rhythm.memory and rows == 1 and period == max(headings)
+        if not (is_last_and_far or (is_alone and rows <= few)):
+            reached = period
+    return reached
+
+
+def _is_partial(
+    calendar: Calendar, headings: Mapping[int, Heading], period: int, today: int
+) -> bool:
+    like = [headings[k].span for k in calendar.earlier_like(period, headings)]
+    if period == today and not any(span.last > span.first for span in like):
+        return True  # Nothing but the clock can show that more rows are to come.
+    return timeline.ends_early(calendar, headings, period)
+
+
+def _grown(before: State, after: State, changed: Collection[int]) -> Iterator[int]:
+    """Yield the periods that have come, or come further. Corrections and late rows don't count."""
+    old, new = before.entries.headings, after.entries.headings
+    for period in sorted(changed):
+        is_new = period not in old or period > before.schedule.finished
+        slack = _SLACK * _length(after.calendar, period)
+        if is_new or new[period].span.last > old[period].span.last + slack:
+            yield period
+
+
+def _length(calendar: Calendar, period: int) -> int:
+    return calendar.start(period + 1) - calendar.start(period)
+
+
+def _delay_of(calendar: Calendar, arrival: Arrival) -> float:
+    return arrival.clock - calendar.start(arrival.period + 1)
+
+
+def _delay(calendar: Calendar, arrivals: Sequence[Arrival], period: int) -> float:
+    """Return how long after its end a period usually arrives. Weekends may have their own delay."""
+    for season in calendar.rhythm.seasons[::-1]:
+        like = [one for one in arrivals if (period - one.period) % season == 0]
+        if len(like) > 1:
+            break
+    else:  # Of the periods that came together, only the last shows how soon one can come.
+        like = list({one.clock: one for one in arrivals}.values())
+    delays = [_delay_of(calendar, one) for one in like[-_LATEST:]]
+    return median_low(delays) if delays else _UNKNOWN_DELAY * _length(calendar, period)
+
+
+def _with_arrivals(
+    calendar: Calendar, arrivals: Sequence[Arrival], new: Sequence[Arrival]
+) -> list[Arrival]:
+    if not new:
+        return list(arrivals)
+    latest, cycle = new[-1], max([_CAUGHT_UP, *calendar.rhythm.seasons])
+    longest = _delay_of(calendar, latest) + cycle * _length(calendar, latest.period)
+    by_period = {one.period: one for one in (*arrivals, *new)}
+    recent = (by_period[k] for k in sorted(by_period) if k > latest.period - _LATEST * cycle)
+    return [one for one in recent if _delay_of(calendar, one) < longest]

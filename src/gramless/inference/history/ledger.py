@@ -1,0 +1,78 @@
+"""The record of incidents from one run to the next.
+
+Incidents are worked out from the periods, so a late or a corrected row can move one, or remove it.
+Setting them beside those that were reported before keeps their ids, and keeps them on record.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import count
+
+from gramless.inference.history.incident import Incident
+
+_ROWS = "rows"
+"""It ends the id of an incident that began in the table as a whole."""
+
+
+def id_of(date: str, column: str) -> str:
+    """Return an id that can be typed into a shell without quotes."""
+    return re.sub(r"\W+", "-", f"{date} {column[:40] or _ROWS}").strip("-")
+
+
+def carried_over(
+    found: Sequence[Incident], reported: Sequence[Incident], changed: Collection[datetime]
+) -> tuple[list[Incident], list[Incident]]:
+    """Return the incidents with their lasting ids, and the reported ones that no period shows now.
+
+    `changed` has the starts of the periods whose rows are other than they were.
+    """
+    left = {one.id: one for one in reported}
+    taken = set(left)
+    # Most are as they were, and those are paired first.
+    same = [left.pop(one.id, None) for one in found]
+    named = []
+    for one, old in zip(found, same, strict=True):
+        old = old or next((old for old in left.values() if _are_one(old, one)), None)
+        name = old.id if old else next(name for name in _ids(one.id) if name not in taken)
+        named.append(replace(one, id=name))
+        taken.add(name)
+        left.pop(name, None)
+    return named, list(_kept(left.values(), changed))
+
+
+def with_news(incidents: Sequence[Incident], told: Sequence[Incident]) -> list[Incident]:
+    """Mark the incidents of which there is more to tell than was `told`."""
+    before = {one.id: one for one in told}
+
+    def is_new(one: Incident) -> bool:
+        old = before.get(one.id)
+        if old is None or (old.status, old.severity) != (one.status, one.severity):
+            return True
+        return one.status == "open" and not set(one.columns) <= set(old.columns)
+
+    return [replace(one, new=is_new(one)) for one in incidents]
+
+
+def _are_one(old: Incident, new: Incident) -> bool:
+    def subjects(one: Incident) -> set[str]:
+        return {*one.columns, *[""] * (f"-{_ROWS}" in one.id)}
+
+    return old.start <= new.end and new.start <= old.end and bool(subjects(old) & subjects(new))
+
+
+def _ids(first: str) -> Iterator[str]:
+    yield first
+    yield from (f"{first}-{number}" for number in count(2))
+
+
+def _kept(gone: Collection[Incident], changed: Collection[datetime]) -> Iterator[Incident]:
+    """One that went because an option excuses it is only kept if it was open."""
+    for one in gone:
+        if any(one.start <= start <= one.end for start in changed):
+            yield replace(one, status="resolved", ongoing=False, corrected=True)
+        elif one.status == "open":
+            yield replace(one, status="resolved" if changed else "accepted", ongoing=False)
+        elif one.corrected or one.status == "accepted":
+            yield one

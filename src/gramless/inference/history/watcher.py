@@ -1,0 +1,274 @@
+"""Going through the periods in order of time: each is judged, described and tracked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from math import log1p
+
+import numpy as np
+
+from gramless.common.types import Floats
+from gramless.inference.history.describing import changes, severity, statements
+from gramless.inference.history.describing.figures import Figures
+from gramless.inference.history.describing.statements import Statement
+from gramless.inference.history.describing.story import Account, Course, Story
+from gramless.inference.history.judging import early, tolerances
+from gramless.inference.history.judging.evidence import Evidence, blamed
+from gramless.inference.history.judging.judge import Judge, Occasion, Verdict
+from gramless.inference.history.judging.tracking import Lead, Levels, Run, Tracker
+from gramless.inference.history.series.measures import RELATIONS
+from gramless.inference.history.series.observer import Observation, Observer
+from gramless.inference.history.series.statistics import ROWS, Statistics
+from gramless.inference.history.state import Acceptance, State
+from gramless.inference.history.summaries.summary import Summary
+from gramless.inference.history.timeline import Slot, Timeline
+
+_CARRIES_ON = 0.5
+"""A period carries an alarm on if its cause is still there, and it scores this much."""
+_APART = 2
+"""A column that the peak doesn't blame joins an incident's words if it ever scores this much."""
+_OF_ALL_THE_ROWS = "rows", "distinct", "crowd", "gap"
+"""The measures that a part of a period can't show."""
+_OF_ALL_THE_COLUMNS = (
+    "repeated rows", "crowd", "missing alone", "off the line", "off the curve", "far off the curve",
+)  # fmt: skip
+"""The measures that change when another column does, or is left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """The verdict on one period."""
+
+    period: int
+    status: str
+    score: float | None = None
+    columns: list[str] = field(default_factory=list)
+    summary: str = ""
+
+
+@dataclass(eq=False)
+class Watcher:
+    """All that has been learnt from some periods, and all that has been said of them."""
+
+    observer: Observer
+    tracker: Tracker
+    judge: Judge | None = None
+    """There is none during the warm-up."""
+    records: list[Record] = field(default_factory=list)
+    stories: list[Story] = field(default_factory=list)
+    """There is one for each of the tracker's runs."""
+    _first: dict[int, tuple[Observation, Occasion]] = field(default_factory=dict)
+    """The periods of the warm-up, until the judge is taught them."""
+    _usual: int | None = None
+    """The last period that was plainly ordinary, by which tolerances are measured."""
+    _excluded: list[str] = field(default_factory=list)
+    """The columns that were excluded later on, and that the last summary still had."""
+
+    @classmethod
+    def start(cls, state: State) -> Watcher:
+        cycle = max(state.calendar.rhythm.seasons, default=0)
+        return cls(Observer.start(state.conditions), Tracker(cycle))
+
+    def step(self, state: State, timeline: Timeline, slot: Slot) -> Figures | None:
+        """Take in the next period. Return its figures, unless it is passed over.
+
+        A period that is only partly there can raise an alarm, but can't end or settle an incident.
+        """
+        if not slot.length:
+            self.records.append(Record(slot.period, "unfinished"))
+            return None
+        seen = self._judged(state, timeline, slot)
+        now = _levels(slot.period, seen)
+        if not slot.is_partial:
+            self.tracker.follow(now)
+        seen, account = self._alarm(state, slot, seen, now)
+        for run, story in zip(self.tracker.runs, self.stories, strict=True):
+            if run.status == "open" and (run.last == slot.period or not slot.is_partial):
+                story.go_on(slot.period, seen, {lead.column for lead in run.leads})
+        if not slot.is_partial:
+            self.tracker.close(now)
+        self.records.append(self._record(slot, seen.verdict, account))
+        for acceptance in slot.accepted:
+            self._accept(acceptance, seen)
+        return seen
+
+    @property
+    def _statistics(self) -> Statistics:
+        return self.observer.statistics
+
+    def _judged(self, state: State, timeline: Timeline, slot: Slot) -> Figures:
+        calendar, entry = state.calendar, state.entries.get(slot.period)
+        if self.judge is None and len(self._first) == calendar.rhythm.warm_up:
+            self._end_the_warm_up(state)
+        summary = entry.judged if entry else None
+        observed = self.observer.observe(entry, slot.length, state.conditions, state.roles.exclude)
+        if slot.is_partial:
+            muted = observed.muted | self._statistics.of_measures(*_OF_ALL_THE_ROWS)
+            observed = replace(observed, muted=muted)
+        is_measured = state.tolerances and self._usual is not None
+        usual = state.entries[self._usual or 0].judged if is_measured else None
+        occasion = Occasion(
+            learn=not (slot.is_expected or slot.is_partial),
+            date=calendar.recurring_date(slot.period),
+            tolerated=tolerances.within(state.tolerances, usual, summary),
+            ends_early=partial(timeline.ends_early, slot.period),
+        )
+        if self.judge is None:
+            verdict = early.verdict(self._statistics, slot.period, observed, self._early, calendar)
+            self._first[slot.period] = observed, occasion
+        else:
+            self._notice_exclusions(self.judge, summary)
+            verdict = self.judge.verdict(self._statistics, observed, occasion)
+        if summary:
+            self._excluded = [name for name in state.roles.exclude if name in summary.details]
+        if summary and occasion.learn and not verdict.evidence:
+            self._usual = slot.period
+        start = calendar.start(slot.period)
+        return Figures(self._statistics, observed, verdict, summary, slot.length, start)
+
+    @property
+    def _early(self) -> dict[int, Observation]:
+        """The periods of the warm-up so far, but for those whose columns were broken and mended."""
+        runs = (run for run in self.tracker.runs if run.status == "resolved" and any(run.columns))
+        mended = {period for run in runs for period in range(run.first, run.last + 1)}
+        return {k: observed for k, (observed, _) in self._first.items() if k not in mended}
+
+    def _end_the_warm_up(self, state: State) -> None:
+        """Teach the judge the first periods, but not that an outage which goes on is normal."""
+        outages = [run.first for run in self.tracker.open if run.leads[0].lacks_rows]
+        for period, (observed, occasion) in self._first.items():
+            if not observed.raw[ROWS] and any(period >= first for first in outages):
+                self._first[period] = observed, occasion._replace(learn=False)
+        first, self._first = list(self._first.values()), {}
+        self.judge = Judge.taught(self._statistics, first, state.calendar.every, state.alarm_rate)
+
+    def _notice_exclusions(self, judge: Judge, summary: Summary | None) -> None:
+        if summary and any(name not in summary.details for name in self._excluded):
+            judge.forecaster.add_series(self._statistics.inherited)
+            judge.forecaster.forget(self._statistics.of_measures(*_OF_ALL_THE_COLUMNS))
+
+    def _alarm(
+        self, state: State, slot: Slot, seen: Figures, now: Levels
+    ) -> tuple[Figures, Account | None]:
+        """Describe a period that raises an alarm, and add it to its incident, unless excused."""
+        evidence, score = seen.verdict.evidence, seen.verdict.score or 0
+        only_gross = slot.is_expected or slot.is_partial
+        # A change that has raised an alarm needs less evidence to carry it on.
+        if not (evidence or only_gross) and score > _CARRIES_ON:
+            going = self.tracker.still_alarming(now)
+            evidence = [replace(going[1].evidence, strength=score)] if going else []
+        if not evidence:
+            return seen, None
+        columns = blamed(evidence, self._statistics.owners)
+        described = columns[: statements.MOST_COLUMNS]
+        seen = replace(seen, usual_periods={c: self._usual_periods(state, c) for c in described})
+        said = statements.of_a_period(seen, evidence, columns)
+        leads = list(self._leads(seen, now, evidence, columns, said, only_gross))
+        if only_gross:
+            said = [one for one in said if one.column in {lead.column for lead in leads}]
+            columns = [one.column for one in said if one.column]
+        if not (leads and said):
+            return seen, None
+        if echoed := self.tracker.echoed(now, score, leads):
+            if echoed.has_ended_in(slot.period):
+                self._adopt(echoed.columns, seen)
+            return seen, None
+        run = self.tracker.add(now, leads, columns)
+        if run.status == "accepted":
+            return seen, None
+        weight = sum(log1p(one.strength) for one in evidence)
+        own = (one for one in evidence if one.strength > _APART and one.family not in RELATIONS)
+        plain = [one.column for one in own if one.column]
+        self._tell(run, account := Account(slot.period, weight, columns, said, plain), seen)
+        return seen, account
+
+    def _leads(
+        self,
+        seen: Figures,
+        now: Levels,
+        evidence: Sequence[Evidence],
+        columns: Sequence[str],
+        said: Sequence[Statement],
+        only_gross: bool,
+    ) -> Iterator[Lead]:
+        """Yield a lead for each piece of strong evidence on what is blamed, or for its best one."""
+        named, owners = {one.column: one.fault for one in said}, self._statistics.owners
+        first = owners.get(evidence[0].column, "") and columns[0]
+        for column in dict.fromkeys([first, *named, *columns]):
+            own = [one for one in evidence if owners.get(one.column, "") == column]
+            strong = [one for one in own if one.strength > 1] or own[:1]
+            # A column's relations are upset by any fault in its values.
+            for one in [one for one in strong if one.family not in RELATIONS] or strong:
+                is_fault = severity.is_fault(seen, one, named.get(column), only_gross)
+                if is_fault or not only_gross:
+                    yield Lead.of(column, one, is_fault, now, self._ahead(seen, one.statistics))
+
+    def _ahead(self, seen: Figures, statistics: list[int]) -> Floats:
+        """Return what some statistics would be in the coming cycle if this period hadn't been."""
+        forecast = seen.verdict.forecast
+        if self.judge is None:
+            return forecast.means[None, statistics]
+        return self.judge.forecaster.ahead(np.array(statistics)) - forecast.crept[statistics]
+
+    def _tell(self, run: Run, account: Account, seen: Figures) -> None:
+        if len(self.stories) < len(self.tracker.runs):
+            self.stories.append(Story())
+        story, forecast = self.stories[self.tracker.runs.index(run)], seen.verdict.forecast
+        story.accounts.append(account)
+        for one in account.statements:
+            if all(course.statistic != one.statistic for course in story.courses):
+                usual = np.append(forecast.means[one.statistic], self._ahead(seen, [one.statistic]))
+                spread = float(forecast.spreads[one.statistic])
+                story.courses.append(
+                    Course(one.column, one.statistic, account.period, usual, spread)
+                )
+
+    def _usual_periods(self, state: State, column: str) -> list[Summary]:
+        """Return the last ordinary periods for a column, or unusual ones if there are no others."""
+        for statuses in ("ordinary", "open", "learning"), ("unusual", "unfinished", "expected"):
+            own = (one.period for one in reversed(self.records) if one.status in statuses)
+            periods = self.tracker.comparable(column, (k for k in own if k in state.entries))
+            if found := [state.entries[k].judged for k in islice(periods, changes.USUAL_PERIODS)]:
+                break
+        return found
+
+    def _accept(self, acceptance: Acceptance, seen: Figures) -> None:
+        run = self.tracker.accept(acceptance.first, acceptance.columns, acceptance.period)
+        if run and run.leads and seen.summary:
+            self._adopt(acceptance.columns, seen)
+
+    def _adopt(self, columns: Sequence[str], seen: Figures) -> None:
+        """Make the present level of some columns the one that is forecast."""
+        if self.judge is None:
+            return
+        statistics = self._statistics
+        which = statistics.involving(columns) | statistics.of_measures(*_OF_ALL_THE_COLUMNS)
+        if "" in columns:  # Other rows change every column, but excuse no other incident.
+            open_columns = {lead.column for run in self.tracker.open for lead in run.leads}
+            which |= ~statistics.involving(open_columns)
+        self.judge.forecaster.adopt(which, seen.errors, statistics.each("creeps"))
+
+    def _record(self, slot: Slot, verdict: Verdict, account: Account | None) -> Record:
+        if account:
+            summary = statements.headline(account.statements, account.columns)
+            return Record(slot.period, "unusual", verdict.score, account.columns, summary)
+        score = None if self.judge is None or slot.is_partial else verdict.score
+        if runs := self.tracker.open:
+            columns = [lead.column for run in runs for lead in run.leads if lead.column]
+            return Record(slot.period, "open", score, list(dict.fromkeys(columns)))
+        if score is None:
+            return Record(slot.period, "unfinished" if slot.is_partial else "learning")
+        return Record(slot.period, "expected" if slot.is_expected else "ordinary", score)
+
+
+def _levels(period: int, seen: Figures) -> Levels:
+    profiles = seen.summary.totals.columns.values() if seen.summary else ()
+    present = {"", *(one.column for one in profiles if one.present)} if seen.summary else set()
+    observed, forecast = seen.observed, seen.verdict.forecast
+    values = np.where(observed.muted, np.nan, observed.values)
+    return Levels(
+        period, values, observed.noise, forecast.means, forecast.spreads, forecast.moved, present
+    )
