@@ -67,7 +67,7 @@ def test_a_section_overrules_the_top_and_a_flag_overrules_both(run):
 
 
 def test_history_takes_the_file_and_writes_markdown(run):
-    table = dated(days=30)
+    table = dated(days=25)
     table.loc[on(table, "2026-01-28"), "age"] += 20
     table.loc[on(table, "2026-01-29"), "age"] = None
     table.to_csv("t.csv", index=False)
@@ -75,7 +75,7 @@ def test_history_takes_the_file_and_writes_markdown(run):
         '[history]\ntime = "time"\nalarm-rate = 0.01\nexpect = [2026-01-28]\nreport = "h.md"'
     )
     assert run("history", "t.csv", "--config", "g.toml")[0] == 1
-    assert "| 2026-01-29 | age: missing 100% (usually 0%" in Path("h.md").read_text()
+    assert "| since 2026-01-29 | age: missing 100% (usually 0%" in Path("h.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def found():
 @pytest.mark.parametrize("width", [390, 1280])
 def test_the_page_has_incidents_first_a_heat_map_and_a_chart_of_each(open_page, found, width):
     page = open_page(found.to_html(), width)
-    assert page.title() == "2 incidents in 21 days · gramless"
+    assert page.title() == "2 incidents in 21 days, 1 still open · gramless"
     titles = ["Incidents", "Columns by day", "Since 2026-02-10", "2026-02-02"]
     assert page.locator("h2").all_inner_texts() == titles
     assert page.locator("img[alt^=Heat]:visible").count() == 1

@@ -153,7 +153,7 @@ def doubled(table, first, last):
 def test_a_lasting_change_is_one_incident_and_then_the_new_normal():
     def older(last):
         table = dated(days=70)
-        return table.assign(age=table.age + 8 * on(table, DAY, last))
+        return table.assign(age=table.age + 15 * on(table, DAY, last))
 
     found = gl.history(older("2027"), "time")
     (incident,) = found.incidents

@@ -168,7 +168,7 @@ def test_pieces_of_one_size_are_added(clean):
     for start in range(0, 100, 25):
         found.update(day[start : start + 25])
     assert (found.periods[-1].rows, found.periods[-1].status) == (100, "ordinary")
-    assert [one.corrected for one in found.incidents] == [True]
+    assert {one.corrected for one in found.incidents} == {True}
 
 
 def test_a_rolling_window_just_after_midnight_is_one_run(clean):

@@ -6,7 +6,7 @@ from support import assert_rate
 
 from gramless.inference.history.judging.evidence import Evidence
 from gramless.inference.history.judging.scoring import FAMILIES, PeriodScorer
-from gramless.inference.history.judging.tracking import Lead, Levels, Tracker
+from gramless.inference.history.judging.tracking import Lead, Position, Tracker
 
 
 def track(values, learnt=None, is_fault=False, column=lambda period: "x", accept=None):
@@ -17,7 +17,7 @@ def track(values, learnt=None, is_fault=False, column=lambda period: "x", accept
     tracker, alarms = Tracker(7), []
     for period, (value, mean) in enumerate(zip(values, learnt or [0] * len(values), strict=True)):
         arrays = np.array([[value], [1], [mean], [1], [mean]], float)
-        now = Levels(period, *arrays, () if value is None else ("", "x", "y"))
+        now = Position(period, *arrays, () if value is None else ("", "x", "y"))
         tracker.follow(now)
         if value is not None and (score := abs(value - mean) / 6) > 1:
             evidence = Evidence(name := column(period), "centre", [0], score)
@@ -55,7 +55,7 @@ def test_a_fault_never_settles_whether_the_forecasts_jump_to_it_or_creep():
 
 def test_a_fault_ends_when_it_is_mended_but_not_when_it_is_halved():
     assert track([*LASTING, 3], [*LEARNT, 0], is_fault=True)[0] == [(1, 6, "resolved")]
-    assert track([*LASTING, 15], [*LEARNT, 0], is_fault=True)[0] == [(1, 7, "open")]
+    assert track([*LASTING, 15], [*LEARNT, 30], is_fault=True)[0] == [(1, 7, "open")]
 
 
 def test_empty_periods_end_nothing():

@@ -25,11 +25,11 @@ from gramless.inference.history.series.readings import Reader, Ties
 from gramless.inference.history.series.statistics import Statistics
 from gramless.inference.history.state import Checkpoint, State
 from gramless.inference.history.timeline import Slot, Timeline
-from gramless.inference.history.watcher import Record, Watcher
+from gramless.inference.history.watcher import Ruling, Watcher
 
 _CLASSES = (
     Account, Course, Evidence, Figure, Finding, Forecaster, Judge, Lead, Novelty, Observer,
-    PeriodScorer, Reader, Record, Run, Statement, Statistics, Story, Ties, Tracker, Watcher,
+    PeriodScorer, Reader, Ruling, Run, Statement, Statistics, Story, Ties, Tracker, Watcher,
 )  # fmt: skip
 _TAGS: dict[str, type] = {kind.__name__: kind for kind in _CLASSES}
 _FORMAT = Archive("gramless checkpoint", 1, "the state of a history", _TAGS, packed=True)
@@ -43,7 +43,7 @@ def watched(state: State, timeline: Timeline) -> tuple[Watcher, Checkpoint | Non
     watcher: Watcher = _FORMAT.from_bytes(kept.content) if kept else Watcher.start(state)
     # The next run reads those periods again that lie within its look back.
     settled = state.schedule.reached - state.calendar.rhythm.look_back - slots[0].period
-    resumed = len(watcher.records)
+    resumed = len(watcher.rulings)
     for place, slot in enumerate(slots[resumed:], resumed):
         if place == settled > resumed and watcher.judge:
             kept = Checkpoint(place, _fingerprint(state, slots[:place]), _FORMAT.to_bytes(watcher))

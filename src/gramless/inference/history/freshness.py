@@ -18,6 +18,8 @@ _SLACK = 1 / 48
 """A run that starts this share of a period early still expects the rows that it usually finds."""
 _GRACE = 1 / 4
 """Where runs are more frequent than periods, rows may come this share of a period late."""
+_STRAYS, _MANY_ROWS = 0.025, 10
+"""Up to this share of a usual period's rows may be strays, and one row if it has this many."""
 _CAUGHT_UP = 7
 """Delays that exceed the latest by this many periods, or by a cycle, were those of a replay."""
 
@@ -83,13 +85,18 @@ def _reached(
     """
     first, rhythm = timeline.first_period(calendar, headings), calendar.rhythm
     reached = first if before is None else max(first, before)
-    share = timeline.STRAY_SHARE * median(one.rows for k, one in headings.items() if k >= first)
-    few = max(share / 2, 1) if share >= 1 else 0
+    usual, cycle = (
+        median(one.rows for k, one in headings.items() if k >= first),
+        max(rhythm.seasons, default=2),
+    )
+    few = max(_STRAYS * usual, 1) if usual >= _MANY_ROWS else 0
     for period in [period for period in headings if period > reached]:
         gap, rows = period - reached, headings[period].rows
-        if period > today and (is_given or gap > max(rhythm.seasons, default=2)):
+        if period > today and (is_given or gap > cycle):
             break
-        is_alone = gap > 1 or period not in changed or period > today
+        # A weekend that never has rows is no gap.
+        skips = gap > cycle or any(k - cycle in headings for k in range(reached + 1, period))
+        is_alone = skips or period not in changed or period > today
         is_last_and_far = gap > rhythm.memory and rows == 1 and period == max(headings)
         if not (is_last_and_far or (is_alone and rows <= few)):
             reached = period

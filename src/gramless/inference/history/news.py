@@ -163,6 +163,7 @@ def _section(outcome: Outcome, title: str, incidents: Sequence[Incident]) -> Sec
         elif one.status == "resolved" and one.end > one.start:
             text += f"; until {written(outcome, one.end)}"
         elif one.status == "open" and one.end > one.peak and "; latest" not in text:
-            text += f"; latest: {one.latest}"
+            subject = f"{wording.name(one.columns[0])}: " if one.columns else ""
+            text += f"; latest: {one.latest.removeprefix(subject)}"
         rows.append(Row((one.id, one.severity, text)))
     return Section(title, [Listing(rows, most=_MOST_INCIDENTS)])

@@ -18,7 +18,7 @@ from gramless.inference.history.judging import tolerances
 from gramless.inference.history.judging.tracking import Run
 from gramless.inference.history.state import State
 from gramless.inference.history.timeline import Timeline
-from gramless.inference.history.watcher import Record, Watcher
+from gramless.inference.history.watcher import Ruling, Watcher
 
 _WHY = {
     "open": "an incident is still open",
@@ -55,7 +55,7 @@ class Outcome:
     @cached_property
     def periods(self) -> list[Period]:
         """All periods but the hours that the clock skipped."""
-        pairs = zip(self.timeline.slots, self._watcher.records, strict=True)
+        pairs = zip(self.timeline.slots, self._watcher.rulings, strict=True)
         own = (one for slot, one in pairs if slot.length or slot.period in self.timeline.headings)
         return list(map(self._period, own))
 
@@ -100,18 +100,18 @@ class Outcome:
                 f"to it, so all rows count there: {wording.listed(lacking, 3)}."
             )
 
-    def _period(self, record: Record) -> Period:
-        heading = self.timeline.headings.get(record.period)
+    def _period(self, ruling: Ruling) -> Period:
+        heading = self.timeline.headings.get(ruling.period)
         real, due, _ = self.state.conditions.performance(heading.metric if heading else None)
         return Period(
-            start=self.state.calendar.moment(record.period),
+            start=self.state.calendar.moment(ruling.period),
             rows=heading.rows if heading else 0,
-            score=record.score,
-            unusual=None if record.score is None else record.status == "unusual",
-            columns=record.columns,
-            summary=record.summary or _WHY.get(record.status, ""),
-            status=record.status,
-            new=self._is_new(record.period),
+            score=ruling.score,
+            unusual=None if ruling.score is None else ruling.status == "unusual",
+            columns=ruling.columns,
+            summary=ruling.summary or _WHY.get(ruling.status, ""),
+            status=ruling.status,
+            new=self._is_new(ruling.period),
             metric=real,
             expected_metric=due,
         )
@@ -153,7 +153,7 @@ class Outcome:
 
     def _is_ordinary(self, period: int) -> bool:
         place = period - self.timeline.periods[0]
-        return place >= 0 and self._watcher.records[place].status in ("ordinary", "learning")
+        return place >= 0 and self._watcher.rulings[place].status in ("ordinary", "learning")
 
     def _course(self, run: Run, story: Story) -> Course | None:
         """Return the course of what the peak shows or, if only that is mended, of what isn't."""

@@ -16,7 +16,7 @@ from gramless.inference.history.shelf import Heading
 from gramless.inference.history.state import Acceptance, State
 from gramless.inference.history.summaries.tally import Span
 
-STRAY_SHARE = 0.1
+_STRAY_SHARE = 0.1
 """Rows beyond a gap are taken for wrong dates if they are fewer than this share of one period."""
 _LEEWAY = 0.03
 """Rows may stop this share of a period earlier than usual. It is just under a day in a month."""
@@ -99,7 +99,7 @@ def first_period(calendar: Calendar, headings: Mapping[int, Heading]) -> int:
     gaps, before = np.diff(periods), rows.cumsum()[:-1]
     after, wide = rows.sum() - before, gaps > (24 if calendar.every == "hour" else 2)
     too_short = (np.arange(len(gaps)) < rhythm.warm_up // 3) & (gaps > rhythm.memory)
-    early = (wide & (before < STRAY_SHARE * rows[1:])) | (too_short & (before < after))
+    early = (wide & (before < _STRAY_SHARE * rows[1:])) | (too_short & (before < after))
     return int(periods[np.flatnonzero(early).max(initial=-1) + 1])
 
 

@@ -18,7 +18,7 @@ from gramless.inference.history.describing.story import Account, Course, Story
 from gramless.inference.history.judging import early, tolerances
 from gramless.inference.history.judging.evidence import Evidence, blamed
 from gramless.inference.history.judging.judge import Judge, Occasion, Verdict
-from gramless.inference.history.judging.tracking import Lead, Levels, Run, Tracker
+from gramless.inference.history.judging.tracking import Lead, Position, Run, Tracker
 from gramless.inference.history.series.measures import RELATIONS
 from gramless.inference.history.series.observer import Observation, Observer
 from gramless.inference.history.series.statistics import ROWS, Statistics
@@ -39,7 +39,7 @@ _OF_ALL_THE_COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class Ruling:
     """The verdict on one period."""
 
     period: int
@@ -57,7 +57,7 @@ class Watcher:
     tracker: Tracker
     judge: Judge | None = None
     """There is none during the warm-up."""
-    records: list[Record] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
     stories: list[Story] = field(default_factory=list)
     """There is one for each of the tracker's runs."""
     _first: dict[int, tuple[Observation, Occasion]] = field(default_factory=dict)
@@ -78,10 +78,10 @@ class Watcher:
         A period that is only partly there can raise an alarm, but can't end or settle an incident.
         """
         if not slot.length:
-            self.records.append(Record(slot.period, "unfinished"))
+            self.rulings.append(Ruling(slot.period, "unfinished"))
             return None
         seen = self._judged(state, timeline, slot)
-        now = _levels(slot.period, seen)
+        now = _position(slot.period, seen)
         if not slot.is_partial:
             self.tracker.follow(now)
         seen, account = self._alarm(state, slot, seen, now)
@@ -90,7 +90,7 @@ class Watcher:
                 story.go_on(slot.period, seen, {lead.column for lead in run.leads})
         if not slot.is_partial:
             self.tracker.close(now)
-        self.records.append(self._record(slot, seen.verdict, account))
+        self.rulings.append(self._ruling(slot, seen.verdict, account))
         for acceptance in slot.accepted:
             self._accept(acceptance, seen)
         return seen
@@ -151,7 +151,7 @@ class Watcher:
             judge.forecaster.forget(self._statistics.of_measures(*_OF_ALL_THE_COLUMNS))
 
     def _alarm(
-        self, state: State, slot: Slot, seen: Figures, now: Levels
+        self, state: State, slot: Slot, seen: Figures, now: Position
     ) -> tuple[Figures, Account | None]:
         """Describe a period that raises an alarm, and add it to its incident, unless excused."""
         evidence, score = seen.verdict.evidence, seen.verdict.score or 0
@@ -188,7 +188,7 @@ class Watcher:
     def _leads(
         self,
         seen: Figures,
-        now: Levels,
+        now: Position,
         evidence: Sequence[Evidence],
         columns: Sequence[str],
         said: Sequence[Statement],
@@ -229,7 +229,7 @@ class Watcher:
     def _usual_periods(self, state: State, column: str) -> list[Summary]:
         """Return the last ordinary periods for a column, or unusual ones if there are no others."""
         for statuses in ("ordinary", "open", "learning"), ("unusual", "unfinished", "expected"):
-            own = (one.period for one in reversed(self.records) if one.status in statuses)
+            own = (one.period for one in reversed(self.rulings) if one.status in statuses)
             periods = self.tracker.comparable(column, (k for k in own if k in state.entries))
             if found := [state.entries[k].judged for k in islice(periods, changes.USUAL_PERIODS)]:
                 break
@@ -251,24 +251,24 @@ class Watcher:
             which |= ~statistics.involving(open_columns)
         self.judge.forecaster.adopt(which, seen.errors, statistics.each("creeps"))
 
-    def _record(self, slot: Slot, verdict: Verdict, account: Account | None) -> Record:
+    def _ruling(self, slot: Slot, verdict: Verdict, account: Account | None) -> Ruling:
         if account:
             summary = statements.headline(account.statements, account.columns)
-            return Record(slot.period, "unusual", verdict.score, account.columns, summary)
+            return Ruling(slot.period, "unusual", verdict.score, account.columns, summary)
         score = None if self.judge is None or slot.is_partial else verdict.score
         if runs := self.tracker.open:
             columns = [lead.column for run in runs for lead in run.leads if lead.column]
-            return Record(slot.period, "open", score, list(dict.fromkeys(columns)))
+            return Ruling(slot.period, "open", score, list(dict.fromkeys(columns)))
         if score is None:
-            return Record(slot.period, "unfinished" if slot.is_partial else "learning")
-        return Record(slot.period, "expected" if slot.is_expected else "ordinary", score)
+            return Ruling(slot.period, "unfinished" if slot.is_partial else "learning")
+        return Ruling(slot.period, "expected" if slot.is_expected else "ordinary", score)
 
 
-def _levels(period: int, seen: Figures) -> Levels:
+def _position(period: int, seen: Figures) -> Position:
     profiles = seen.summary.totals.columns.values() if seen.summary else ()
     present = {"", *(one.column for one in profiles if one.present)} if seen.summary else set()
     observed, forecast = seen.observed, seen.verdict.forecast
     values = np.where(observed.muted, np.nan, observed.values)
-    return Levels(
+    return Position(
         period, values, observed.noise, forecast.means, forecast.spreads, forecast.moved, present
     )

@@ -30,7 +30,7 @@ _ECHOES = 2 * SETTLING
 """The periods after which all the statistics of a column have found its new level."""
 
 
-class Levels(NamedTuple):
+class Position(NamedTuple):
     """One period's statistics, on the scales on which they are forecast."""
 
     period: int
@@ -64,7 +64,7 @@ class Lead:
 
     @classmethod
     def of(
-        cls, column: str, evidence: Evidence, is_fault: bool, now: Levels, usual: Floats
+        cls, column: str, evidence: Evidence, is_fault: bool, now: Position, usual: Floats
     ) -> Lead:
         own = evidence.statistics
         errors = now.values[own] - now.means[own]
@@ -76,13 +76,18 @@ class Lead:
     def lacks_rows(self) -> bool:
         return self.is_fault and self.evidence.family == "rows"
 
-    def alarms(self, now: Levels) -> bool:
+    def alarms(self, now: Position) -> bool:
         """Return whether the change is still far from what the forecasts expect."""
         own = self.evidence.statistics
         size, off = self._along(now.values[own] - now.means[own])
         return not self._was_learnt and off > max(_LEFT * size, _STILL_OFF)
 
-    def lasts(self, now: Levels) -> bool:
+    def eases(self, now: Position) -> bool:
+        """Return whether the change has become much smaller than the forecasts have got used to."""
+        own = self.evidence.statistics
+        return self._along(now.values[own] - now.means[own])[1] < -_STILL_OFF
+
+    def lasts(self, now: Position) -> bool:
         """Take in a period, and return whether the change is still there, or may be."""
         own = self.evidence.statistics
         # With far fewer rows than the first period had, a fault may hide by chance.
@@ -146,37 +151,43 @@ class Tracker:
     def open(self) -> list[Run]:
         return [run for run in self.runs if run.status == "open"]
 
-    def follow(self, now: Levels) -> None:
+    def follow(self, now: Position) -> None:
         """End the leads that a period shows to be undone, and the runs that have none left."""
         for run in (run for run in self.runs if run.leads and "" in now.present):
             run.leads = [lead for lead in run.leads if lead.lasts(now)]
             if not run.leads:
                 self._end(run, now.period)
 
-    def still_alarming(self, now: Levels) -> tuple[Run, Lead] | None:
+    def still_alarming(self, now: Position) -> tuple[Run, Lead] | None:
         """Return an open run, and a lead of it that the forecasts have yet to get used to."""
         each = ((run, lead) for run in self.open for lead in run.leads if lead.alarms(now))
         return next(each, None)
 
-    def echoed(self, now: Levels, score: float, leads: Sequence[Lead]) -> Run | None:
-        """Return the run that an alarm only repeats, or is the return from.
+    def echoed(self, now: Position, score: float, leads: Sequence[Lead]) -> Run | None:
+        """Return the run that an alarm only repeats, or is a step back from.
 
         The statistics of a column don't all find their new level in the same period.
         """
         period, faults = now.period, [lead for lead in leads if lead.is_fault]
         for run in [] if self.still_alarming(now) else reversed(self.runs):
+            if leads[0].column not in run.columns:
+                continue
+            if any(lead.column not in run.columns for lead in faults):
+                continue
+            if run.status == "open" and any(
+                lead.is_fault and lead.eases(now) for lead in run.leads
+            ):
+                return run
             is_accepted = run.status == "accepted"
             was_learnt = run.last - run.first + 1 >= SETTLING and not self._goes_on(run)
-            if not (is_accepted or was_learnt) or period - run.moved_at > _ECHOES:
-                continue
-            if any(lead.lacks_rows or lead.column not in run.columns for lead in faults):
-                continue
+            is_recent = (is_accepted or was_learnt) and period - run.moved_at <= _ECHOES
             is_expected = not faults and (is_accepted or run.has_ended_in(period))
-            if leads[0].column in run.columns and (score < _PLAIN or is_expected):
+            is_faint = score < _PLAIN and not any(lead.lacks_rows for lead in faults)
+            if is_recent and (is_faint or is_expected):
                 return run
         return None
 
-    def add(self, now: Levels, leads: Sequence[Lead], columns: Iterable[str]) -> Run:
+    def add(self, now: Position, leads: Sequence[Lead], columns: Iterable[str]) -> Run:
         """Take in an alarm, and return its run. If that is accepted, the alarm is kept quiet."""
         run = self._continued(now, leads)
         if run is None:
@@ -193,7 +204,7 @@ class Tracker:
             run.status, run.is_fault = "open", run.is_fault or any(one.is_fault for one in leads)
         return run
 
-    def close(self, now: Levels) -> None:
+    def close(self, now: Position) -> None:
         """Finish a period. A shift that has held long enough settles, but a fault never does."""
         if "" in now.present or any(run.periods[-1] == now.period for run in self.runs):
             self._previous = now.period
@@ -253,7 +264,7 @@ class Tracker:
             ):
                 earlier.leads, earlier.last = [], run.first - 1  # A newer normal has replaced it.
 
-    def _continued(self, now: Levels, leads: Sequence[Lead]) -> Run | None:
+    def _continued(self, now: Position, leads: Sequence[Lead]) -> Run | None:
         """Return the run that an alarm belongs to, if it is no new one."""
         if going := self.still_alarming(now):
             return going[0]

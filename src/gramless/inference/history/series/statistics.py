@@ -91,8 +91,7 @@ class Statistics:
         return _of_each_measure(attribute)[self.codes[0]]
 
     def of_measures(self, *measures: str) -> Bools:
-        own: Bools = np.array([name in measures for name in _NAMES])
-        return own[self.codes[0]]
+        return np.asarray(np.array([name in measures for name in _NAMES])[self.codes[0]])
 
     def named(self, names: Collection[str]) -> tuple[Bools, Bools]:
         """Return which statistics have one of some names as their column, and as their other."""
