@@ -142,7 +142,7 @@ class Reader:
                 sampled = max(summary.sampled * present / rows, 1)
                 yield from self._of_details(name, details, columns[name], sampled)
         for run, relations in enumerate(summary.relations):
-            yield ("crowd", "", "", str(run)), 100 * relations.crowd, 0.1
+            yield ("crowd", "", "", relations.panel or str(run)), 100 * relations.crowd, 0.1
             yield from self._of_offsets(relations)
 
     def _shows_habits(self, name: str, profile: Profile) -> bool:
@@ -309,10 +309,11 @@ class Reader:
 
 def blocks(summary: Summary) -> Iterator[Block]:
     """Yield the readings of the relations between columns, which are most of a period's."""
-    totals, noise, alone = summary.totals, summary.sampled**-0.5, [("", "")]
+    totals, noise = summary.totals, summary.sampled**-0.5
     incomplete = {name for name, profile in totals.columns.items() if profile.present < totals.rows}
     for found in summary.relations:
         names, pairs = found.names, [(name, "") for name in found.names]
+        alone = [("", found.panel)]
         yield Block("missing alone", names, alone, found.lone_missing[None], noise / 2)
         for (measure, times), sizes in zip(_RESIDUALS, found.unexplained, strict=True):
             yield Block(measure, names, alone, sizes[None], times * noise)
