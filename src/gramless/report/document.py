@@ -8,6 +8,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from gramless.report.plots import Exhibit, Explorer
@@ -45,8 +46,6 @@ class Chart:
     draw: Callable[[Canvas], object]
     size: tuple[float, float] = 3.7, 2.4
     """The width and the height in inches. Three charts of the default size fit across a page."""
-    narrow: Chart | None = None
-    """What takes its place on a phone."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,12 @@ class Section:
 class PageOnly:
     """Details that would be too long in a terminal or in Markdown."""
 
-    blocks: Sequence[Block]
+    blocks: Sequence[Block] | Callable[[], Sequence[Block]]
+    """Blocks that take long to make come as a function, which only a page calls."""
+
+    @cached_property
+    def contents(self) -> Sequence[Block]:
+        return self.blocks() if callable(self.blocks) else self.blocks
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,7 @@ def visible(blocks: Sequence[Block], on_a_page: bool = False) -> Iterator[Block]
         match block:
             case PageOnly():
                 shows = False
-                yield from visible(block.blocks if on_a_page else [], on_a_page)
+                yield from visible(block.contents if on_a_page else [], on_a_page)
             case Chart() | Exhibit() | Explorer() | Subpage():
                 shows = on_a_page
             case Section():

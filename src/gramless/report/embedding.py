@@ -97,6 +97,7 @@ def _trace(trace: Trace) -> dict[str, Any]:
         "label": printable(trace.label),
         "unit": trace.unit,
         "logarithmic": bool(wide and trace.unit != "share"),
+        "dashed": trace.dashed,
         "points": _packed(points),
     }
 

@@ -62,7 +62,7 @@ def _rendered(document: Document, whole: bool) -> str:
 def _has_plots(blocks: Sequence[Block]) -> bool:
     return any(
         isinstance(block, Explorer | Exhibit) or _has_plots(getattr(block, "blocks", ()))
-        for block in blocks
+        for block in visible(blocks, on_a_page=True)
     )
 
 

@@ -38,12 +38,14 @@ class Trace:
     values: Floats
     low: Floats
     high: Floats
-    """The ends of the band in which the values should lie. If they are equal, it is a line."""
+    """The ends of the band in which the values should lie."""
     figures: Sequence[str]
     """Each value in words."""
     remarks: Sequence[str]
     """Each period's band in words, such as "usually 3 to 5"."""
     shades: Sequence[Shade]
+    dashed: bool = False
+    """Whether the band is one expected value, which is drawn as a line of its own."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A column's values on two sides, such as before and after, counted for a chart."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -42,17 +42,40 @@ def of_profiles(before: Profile, after: Profile) -> HistogramPlot | BarPlot | No
     return replace(
         plot,
         shares=plot.shares * [[one.numbers.total / one.rows] for one in both],
-        missing=np.array([1 - one.present / one.rows for one in both]),
+        missing=1 - _present(both),
         unit="duration" if before.kind in ("time", "duration") else "number",
     )
+
+
+def of_words(
+    before: Profile, after: Profile, old: Sequence[Mapping[str, float]], new: Mapping[str, float]
+) -> BarPlot:
+    """Count a column of text by the shares of its values that have each word.
+
+    `old` has those shares for each of several parts of the rows before.
+    """
+    known = dict.fromkeys(word for part in (*old, new) for word in part)
+    words = [word for word in known if not word.startswith(privacy.ALIAS)]
+    shares = [
+        [np.mean([part.get(word, 0) for part in side]) for word in words] for side in (old, [new])
+    ]
+    present = _present([before, after])
+    names = [MISSING, *(f"“{word}”" for word in words)]
+    return of_labels(names, np.c_[1 - present, shares * present[:, None]])
+
+
+def _present(both: Sequence[Profile]) -> Floats:
+    return np.array([one.present / max(one.rows, 1) for one in both])
 
 
 def _of_common_values(both: Sequence[Profile]) -> BarPlot | None:
     """Values that may not be named count among the others."""
     naming = privacy.naming([pair for one in both for pair in one.common_rows()])
-    common = [renamed(one.common, naming) for one in both]
+    # Beside a side that has no values, those of the other would only hide that.
+    has_values = all(one.present for one in both)
+    common = [renamed(one.common, naming) if has_values else {} for one in both]
     names = [name for name in {**common[0], **common[1]} if not name.startswith(privacy.ALIAS)]
-    present = np.array([one.present / max(one.rows, 1) for one in both])
+    present = _present(both)
     if not names and present.min() == 1:
         return None
     named = np.array([[own.get(name, 0) for name in names] for own in common]) * present[:, None]

@@ -64,7 +64,7 @@ def test_an_identifier_is_a_label(orders, name):
 def test_a_usual_range_is_one_that_the_column_can_have():
     table, rng = dated(days=26, rows=12), np.random.default_rng(0)
     table["wait"] = rng.exponential(100, len(table)) * (rng.random(len(table)) < 0.5)
-    *_, seen = gl.history(table[["time", "wait"]], "time")._outcome.figures.values()
+    *_, seen = gl.history(table[["time", "wait"]], "time")._outcome.replayed().values()
     places, forecast = seen.of_measure("extreme", "wait"), seen.verdict.forecast
     assert min(forecast.means[places] - 2.5 * forecast.spreads[places]) < 0
     assert not any("-" in seen.usual(place) for place in places)

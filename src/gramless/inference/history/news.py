@@ -32,8 +32,7 @@ def document(outcome: Outcome, notices: Sequence[str]) -> Document:
     for one in [one for one in (*alarming, *newest) if one.command][:1]:
         blocks.append(Section(f"To look closer at {written(outcome, one.start)}:", command(one)))
     if alarming and not is_first:
-        advice = f"If a change is meant, accept it, as with --accept {alarming[0].id}."
-        blocks.append(Paragraph(advice, muted=True))
+        blocks.append(Paragraph(how_to_accept(alarming[0]), muted=True))
     tone: Tone = "bad" if alarming else "good" if judged(new or outcome.periods) else "doubtful"
     title = overall(outcome) if is_first else headline(outcome)
     return Document(title, tone, blocks=blocks, notices=notices)
@@ -73,10 +72,33 @@ def worst_first(incidents: Sequence[Incident]) -> list[Incident]:
     return sorted(incidents, key=lambda one: (one.severity == "fault", one.start), reverse=True)
 
 
+def in_order(outcome: Outcome) -> list[Incident]:
+    """Return the open incidents, worst first, and then the others, latest first."""
+    alarming = worst_first([one for one in outcome.incidents if one.status == "open"])
+    return [*alarming, *(one for one in outcome.incidents[::-1] if one.status != "open")]
+
+
 def account(outcome: Outcome, incident: Incident) -> str:
     """Say what happened. The figures are those of one period, which is named if not the first."""
     on = "" if incident.peak == incident.start else f"on {written(outcome, incident.peak)}, "
     return on + incident.summary
+
+
+def standing(outcome: Outcome, incident: Incident) -> str:
+    """Say what happened, and how the incident stands now."""
+    text = account(outcome, incident)
+    if incident.corrected:
+        return f"{text}; its rows were corrected"
+    if incident.status == "resolved" and incident.end > incident.start:
+        return f"{text}; until {written(outcome, incident.end)}"
+    if incident.status == "open" and incident.end > incident.peak and "; latest" not in text:
+        subject = f"{wording.name(incident.columns[0])}: " if incident.columns else ""
+        return f"{text}; latest: {incident.latest.removeprefix(subject)}"
+    return text
+
+
+def how_to_accept(incident: Incident) -> str:
+    return f"If a change is meant, accept it, as with --accept {incident.id}."
 
 
 def when(outcome: Outcome, incident: Incident) -> str:
@@ -155,15 +177,5 @@ def _since_the_last_run(outcome: Outcome) -> Iterator[Block]:
 
 
 def _section(outcome: Outcome, title: str, incidents: Sequence[Incident]) -> Section:
-    rows = []
-    for one in worst_first(incidents):
-        text = account(outcome, one)
-        if one.corrected:
-            text += "; its rows were corrected"
-        elif one.status == "resolved" and one.end > one.start:
-            text += f"; until {written(outcome, one.end)}"
-        elif one.status == "open" and one.end > one.peak and "; latest" not in text:
-            subject = f"{wording.name(one.columns[0])}: " if one.columns else ""
-            text += f"; latest: {one.latest.removeprefix(subject)}"
-        rows.append(Row((one.id, one.severity, text)))
+    rows = [Row((one.id, one.severity, standing(outcome, one))) for one in worst_first(incidents)]
     return Section(title, [Listing(rows, most=_MOST_INCIDENTS)])

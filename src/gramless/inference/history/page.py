@@ -1,9 +1,13 @@
-"""A history as a document."""
+"""A history as a report: what is open now, every column over time, and each incident."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import PurePosixPath
 
 from gramless.common import wording
-from gramless.inference.history import charts, news
+from gramless.inference.history import news
+from gramless.inference.history.charts import Charts
+from gramless.inference.history.incident import Incident
 from gramless.inference.history.result import Outcome
 from gramless.report.document import (
     Block,
@@ -13,74 +17,134 @@ from gramless.report.document import (
     Paragraph,
     Row,
     Section,
+    Tone,
 )
+from gramless.report.plots import Exhibit
 
-_CHARTS_OF_AN_INCIDENT, _MOST_CHARTS = 3, 60
-"""Three charts fill a row of the page, and sixty take some five seconds to draw."""
+TONES: dict[str, Tone] = {
+    "open": "bad",
+    "resolved": "good",
+    "settled": "neutral",
+    "accepted": "neutral",
+}
+"""The colour of each status of an incident."""
+
+_UNFOLDED = 6
+"""Past incidents are folded away after this many in all, so that the timeline stays in reach."""
+_DRAWN_COLUMNS = 3
+"""The columns of an incident that get plots. A folded one has them for its first column only."""
+_MOST_DRAWN = 200
+"""The incidents that get plots, which take about 5 kB each."""
 
 
-def document(outcome: Outcome, notices: Sequence[str]) -> Document:
-    """Describe the whole history, with the latest incident first."""
+def document(outcome: Outcome, notices: Sequence[str], name: str = "") -> Document:
+    """Describe a whole history. Without a `name`, the table goes by that of its latest source."""
     periods, every = outcome.periods, outcome.state.calendar.every
-    last = periods[-1].status.replace("learning", "too early to judge")
-    facts = [
-        ("from", news.written(outcome, periods[0].start)),
-        ("to", f"{news.written(outcome, periods[-1].start)}, which is {last}"),
-        ("rows", f"{sum(period.rows for period in periods):,}"),
-        ("alarm rate", f"about {wording.percent(outcome.state.alarm_rate)} of ordinary {every}s"),
-    ]
-    rows = [
-        Row(
-            (news.when(outcome, incident), news.account(outcome, incident)),
-            link=f"incident-{number}",
-        )
-        for number, incident in enumerate(outcome.incidents[::-1], 1)
-    ]
-    listed = Listing(rows, ("when", "what happened"))
-    about = f"Each {every} is judged by those before it. The latest incident comes first."
+    incidents, is_judged = news.in_order(outcome), bool(news.judged(periods))
+    alarming = sum(one.status == "open" for one in incidents)
+    verdict = news.headline(outcome) if alarming or not is_judged else "No incident is open"
+    if name := name or _name(outcome):
+        verdict = f"{wording.name(name, 60)}: {verdict[0].lower()}{verdict[1:]}"
+    counted = f"{news.overall(outcome)}." if incidents or is_judged else ""
+    first, last = (news.written(outcome, period.start) for period in (periods[0], periods[-1]))
+    rows = [row(outcome, one) for one in incidents]
+    listing = Listing(
+        rows, ("when", "status", "severity", "what happened"), max(alarming, _UNFOLDED)
+    )
     return Document(
-        news.overall(outcome),
-        "neutral" if not news.judged(periods) else "bad" if outcome.incidents else "good",
-        lead=[sentence for sentence in (news.metric(outcome), news.learning(outcome)) if sentence],
-        facts=facts,
-        blocks=[
-            Section("Incidents", [listed], about),
-            PageOnly([*_over_time(outcome), *_each_incident(outcome)]),
+        verdict,
+        "bad" if alarming else "good" if is_judged else "neutral",
+        lead=list(filter(None, [counted, news.metric(outcome)])),
+        facts=[
+            (f"{every}s", f"{first} to {last}"),
+            (f"latest {every}", periods[-1].status.replace("open", "in an open incident")),
+            ("rows", f"{sum(period.rows for period in periods):,}"),
+            (
+                "alarm rate",
+                f"about {wording.percent(outcome.state.alarm_rate)} of ordinary {every}s",
+            ),
         ],
+        blocks=[Section("Incidents", [listing]), PageOnly(partial(_details, outcome))],
         notices=notices,
     )
 
 
-def _over_time(outcome: Outcome) -> Iterator[Section]:
-    every = outcome.state.calendar.every
+def row(outcome: Outcome, incident: Incident) -> Row:
+    """Return an incident as a row of a table, which links to its card."""
+    account = news.standing if incident.status == "open" else news.account
+    cells = (
+        news.when(outcome, incident),
+        incident.status,
+        incident.severity,
+        account(outcome, incident),
+    )
+    return Row(cells, link=incident.id, tone=TONES[incident.status])
+
+
+def _name(outcome: Outcome) -> str:
+    """Return the name of the table in a database, or else that of the file or the folder."""
+    source = outcome.state.entries.index[-1].source
+    if "--table" in source[1:]:
+        return source[source.index("--table", 1) + 1]
+    return PurePosixPath(source[0].partition("?")[0]).name if source else ""
+
+
+def _details(outcome: Outcome) -> list[Block]:
+    charts, every = Charts(outcome), outcome.state.calendar.every
+    about = f"Each {every} is judged by those before it, and a plot's band shows what was usual."
+    timeline = [charts.explorer()]
+    blocks: list[Block] = [
+        Section("Timeline", timeline, f"{about} {news.learning(outcome)}", anchor="timeline")
+    ]
     if label := news.name_of_the_metric(outcome):
         about = (
-            f"The expected {label} is what the inputs of each {every} would give, if they led to "
-            "targets as they did at first. Where the real one departs from it, that relation has "
-            "changed, and red dots mark an alarm."
+            f"The dashed line is the {label} that the inputs of each {every} would give, if they "
+            "led to targets as they did at first. Red marks an incident in which it was worse."
         )
-        yield Section(f"The model's {label} by {every}", [charts.metric(outcome, label)], about)
-    if news.judged(outcome.periods):
-        chart, hidden = charts.heat_map(outcome)
-        about = "A fault in one column can also colour those that are related to it."
-        if hidden:
-            about += f" The map leaves out the {wording.counted(hidden, 'quietest column')}."
-        yield Section(f"Columns by {every}", [chart], about, charts.SHADES)
+        plot = Exhibit("", "", charts.metric())
+        blocks.insert(0, Section(f"The model's {label} by {every}", [plot], about, anchor="metric"))
+    cards = []
+    for count, incident in enumerate(news.in_order(outcome)):
+        folded = incident.status != "open" and count >= _UNFOLDED
+        drawn = 0 if count >= _MOST_DRAWN else 1 if folded else _DRAWN_COLUMNS
+        cards.append(
+            Section(
+                incident.id,
+                list(_card(outcome, charts, incident, drawn)),
+                _course(outcome, incident),
+                anchor=incident.id,
+                folded=folded,
+                tone=TONES[incident.status],
+                tags=[incident.status, incident.severity],
+            )
+        )
+    return [*blocks, Section("Each incident", cards)]
 
 
-def _each_incident(outcome: Outcome) -> Iterator[Section]:
-    """Yield the details of each incident. Early ones get no charts if there are many."""
-    count, every = len(outcome.incidents), outcome.state.calendar.every
-    each = max(1, min(_CHARTS_OF_AN_INCIDENT, _MOST_CHARTS // max(count, 1)))
-    for number, incident in enumerate(outcome.incidents[::-1], 1):
-        drawn, about = each if number <= _MOST_CHARTS else 0, []
-        if incident.new_normal:
-            until = "" if incident.ongoing else " until it was undone"
-            about.append(f"The change lasted, so later {every}s were judged by it{until}.")
-        if drawn:
-            about.append("The band shows what was usual, and red dots mark the incident.")
-        blocks: list[Block] = [charts.of_incident(outcome, incident.id, drawn)]
-        if incident.command:
-            blocks += [Paragraph("To look closer:", muted=True), *news.command(incident)]
-        when = news.when(outcome, incident).capitalize()
-        yield Section(when, blocks, " ".join(about), anchor=f"incident-{number}")
+def _course(outcome: Outcome, incident: Incident) -> str:
+    """Say how long an incident lasted, and how it went on."""
+    every, when = outcome.state.calendar.every, news.when(outcome, incident)
+    sentences = [f"{when[0].upper()}{when[1:]}."]
+    if incident.end > incident.start and incident.worst:
+        if incident.latest == incident.worst:
+            sentences.append(f"Latest and worst: {incident.worst}.")
+        else:
+            sentences.append(f"Latest: {incident.latest}. Worst: {incident.worst}.")
+    if incident.corrected:
+        sentences.append("Its rows have since been corrected.")
+    elif incident.new_normal:
+        until = "" if incident.ongoing else ", until it was undone"
+        sentences.append(f"Later {every}s were judged by the new level{until}.")
+    return " ".join(sentences)
+
+
+def _card(outcome: Outcome, charts: Charts, incident: Incident, drawn: int) -> Iterator[Block]:
+    if incident.id in outcome.stories:
+        yield from charts.exhibits(incident, drawn)
+    else:  # No period shows it any longer.
+        yield Paragraph(news.account(outcome, incident))
+    if incident.command:
+        yield Paragraph("To look closer:", muted=True)
+        yield from news.command(incident)
+    if incident.status == "open":
+        yield Paragraph(news.how_to_accept(incident), muted=True)

@@ -59,9 +59,8 @@ class Outcome:
         own = (one for slot, one in pairs if slot.length or slot.period in self.timeline.headings)
         return list(map(self._period, own))
 
-    @cached_property
-    def figures(self) -> dict[int, Figures]:
-        """The figures of every period, for a page. All of them are judged again for this."""
+    def replayed(self) -> dict[int, Figures]:
+        """Return the figures of every period, for a page. All of them are judged again for this."""
         watcher = Watcher.start(self.state)
         with serial_blas():
             each = (watcher.step(self.state, self.timeline, slot) for slot in self.timeline.slots)

@@ -1,7 +1,7 @@
 // What the plots need of the browser. Users' text only ever enters the page as a text node.
 
 /** The members of Shade, in plots.py, that the scripts tell apart. */
-const SHADE = { UNJUDGED: 0, EXPECTED: 3, ONGOING: 4, ALARM: 5 };
+const SHADE = { EXPECTED: 3, ONGOING: 4, ALARM: 5 };
 const DARK_MODE = matchMedia("(prefers-color-scheme: dark)");
 
 /** Returns a new element with some properties, and with children that are nodes or text. */

@@ -17,14 +17,14 @@ function paddedRange(low, high, { unit, logarithmic }) {
     const factor = Math.max((high / low) ** 0.08, 1.1);
     return [low / factor, high * factor];
   }
-  const room = (high - low) * 0.08 || (unit === "share" ? 0.01 : Math.abs(high) / 10 || 1);
+  const room = (high - low) * 0.08 || (unit === "share" ? 0.02 : Math.abs(high) / 10 || 1);
   const [least, most] = { share: [0, Math.max(high, 1)], count: [0, Infinity] }[unit] ?? [-Infinity, Infinity];
   // What no value can pass gets less room, so that no tick lies beyond it.
   return [Math.max(low - room, Math.min(least, low) - room / 3), Math.min(high + room, most + room / 3)];
 }
 
-/** Tints the periods of a trace that are expected or in an incident, and puts dots on their values. */
-function markShades(plot, view, { values, shades }, element) {
+/** Tints the periods that are expected or in an incident, and dots their values outside the band. */
+function markShades(plot, view, { values, low, high, shades }, element) {
   const { ctx: context, bbox: box } = plot;
   const colours = [0, 1, 2, 3, 4, 5].map((shade) => styleOf(element, `shade-${shade}`));
   const line = styleOf(element, "side-0");
@@ -41,9 +41,11 @@ function markShades(plot, view, { values, shades }, element) {
     }
     // A value without neighbours is on no line, so it needs a dot as well.
     const isAlone = (values[period - 1] ?? values[period + 1] ?? null) === null;
-    if (values[period] !== null && (isMarked || isAlone)) {
+    const isUsual = low[period] !== null && low[period] <= values[period] && values[period] <= high[period];
+    const isOff = isMarked && !isUsual;
+    if (values[period] !== null && (isOff || isAlone)) {
       context.globalAlpha = 1;
-      context.fillStyle = shade >= SHADE.ONGOING ? colours[SHADE.ALARM] : line;
+      context.fillStyle = isOff && shade >= SHADE.ONGOING ? colours[SHADE.ALARM] : line;
       context.beginPath();
       const [x, y] = [plot.valToPos(period, "x", true), plot.valToPos(values[period], "y", true)];
       context.arc(x, y, radius, 0, 2 * Math.PI);
@@ -66,9 +68,7 @@ async function drawTrace(parent, trace, view, { indent = () => AXIS_WIDTH, signa
   if (signal?.aborted) return readout;
 
   const colour = (name) => () => styleOf(canvas, name);
-  // Where the band has no width, its ends show as one dashed line.
-  const isLine = points.low.every((low, period) => low === points.high[period]);
-  const end = { stroke: colour(isLine ? "side-1" : "band"), dash: isLine ? [5, 4] : [], points: { show: false } };
+  const end = { stroke: colour(trace.dashed ? "side-1" : "band"), dash: trace.dashed ? [5, 4] : [], points: { show: false } };
   const options = {
     padding: [6, 0, 0, 0],
     scales: {

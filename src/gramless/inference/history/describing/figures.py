@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from gramless.inference.history.series.measures import MEASURES, Statistic
 from gramless.inference.history.series.observer import Observation
 from gramless.inference.history.series.statistics import Statistics
 from gramless.inference.history.summaries.summary import Summary
+from gramless.report.plots import Unit
 
 BAND = 2.5
 """What is usual lies within this many spreads of the forecast. For normal errors that is 99%."""
@@ -33,6 +34,16 @@ _AS_PERCENT = "crowd", "off the line", "off the curve"
 _VALUES = "centre", "quantile", "extreme", "median in segment"
 """The measures that are values of their column."""
 _ENDS = "least", "greatest"
+
+
+class Worded(NamedTuple):
+    """A statistic and its usual range, as numbers and as the words that stand for them."""
+
+    now: float
+    low: float
+    high: float
+    value: str
+    usual: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +87,10 @@ class Figures:
     def profile(self, name: str) -> Profile | None:
         return self.summary.totals.columns.get(name) if self.summary else None
 
-    def band(self, place: int, mean: Any = None, spread: Any = None) -> list[float]:
-        """Return a statistic as users see it, and the ends of the band round its forecast.
-
-        Another `mean` and `spread` give another band, such as that from before an incident.
-        """
+    def band(self, place: int) -> list[float]:
+        """Return a statistic as users see it, and the ends of the band round its forecast."""
         forecast = self.verdict.forecast
-        mean = forecast.means[place] if mean is None else mean
-        reach = BAND * (forecast.spreads[place] if spread is None else spread)
+        mean, reach = forecast.means[place], BAND * forecast.spreads[place]
         ends = self.statistics.unscaled(np.array([mean - reach, mean + reach]), place)
         found, measure = np.array([self.raw[place], *ends]), self.statistics[place].measure
         if measure == "gap":  # Chatterjee's coefficient is 1 for a function, and 0 for no relation.
@@ -115,15 +122,23 @@ class Figures:
         profile = self.profile(one.column)
         return bool(profile and profile.kind == "time" and MEASURES[one.measure].scale == "value")
 
-    def writer(self, place: int, digits: int = 3) -> Callable[[float], str]:
-        """Return the function that writes values of a statistic."""
+    def unit(self, place: int) -> Unit:
         one = self.statistics[place]
         scale, profile = MEASURES[one.measure].scale, self.profile(one.column)
         if scale == "share" or one.measure in _AS_PERCENT:
-            return lambda share: percent(round(share, 5))
-        if scale == "count":
-            return "{:,.0f}".format
+            return "share"
         if profile and one.measure in (*_VALUES, "spread") and profile.kind in ("time", "duration"):
+            return "duration"
+        return "count" if scale == "count" else "number"
+
+    def writer(self, place: int, digits: int = 3) -> Callable[[float], str]:
+        """Return the function that writes values of a statistic."""
+        one, unit = self.statistics[place], self.unit(place)
+        if unit == "share":
+            return lambda share: percent(round(share, 5))
+        if unit == "count":
+            return "{:,.0f}".format
+        if unit == "duration":
             if self.is_a_time(place):
                 return lambda seconds: Times.write(self.start + seconds)[:16]
             return wording.duration
@@ -151,7 +166,8 @@ class Figures:
         """Return whether a reader would see a statistic lie outside its usual range."""
         if self.statistics[place].measure not in WORDS:
             return False
-        (now, low, high), (value, *ends) = self.band(place), self._written(place)
+        now, low, high = numbers = self.band(place)
+        value, *ends = self._written(place, numbers)
         return (now < low or now > high) and value not in ends
 
     def names(self, one: Statistic) -> dict[str, str]:
@@ -165,15 +181,36 @@ class Figures:
             "level": repr(level) if one.measure == "word" else level,
         }
 
-    def _written(self, place: int) -> list[str]:
-        """Write the value and the ends of its band, with digits enough to tell them apart."""
-        numbers = self.band(place)
-        size = max(map(abs, numbers[1:])) * 1e-4  # Rounding leaves crumbs where zero is meant.
-        numbers[1:] = [number * (abs(number) > size) for number in numbers[1:]]
-        return list(map(self.writer(place, wording.digits_for(numbers)), numbers))
+    def worded(self, place: int) -> Worded:
+        now, low, high = numbers = self.band(place)
+        value, *ends = self._written(place, numbers)
+        usual = self._usual_of_a_rare_value(place, low, ends[1])
+        # A statistic that has never moved has a band only from its sampling error.
+        steady = self.observed.steady.item(place)
+        if (
+            not usual
+            and steady == steady
+            and self.statistics[place].measure not in ("gap", "crowd")
+        ):
+            low, high, ends = steady, steady, [self.writer(place, 6)(steady)]
+        usual = usual or "usually " + " to ".join(dict.fromkeys(ends))
+        return Worded(now, low, high, self._qualified(place, value), usual)
 
     def value(self, place: int) -> str:
-        one, text = self.statistics[place], self._written(place)[0]
+        return self.worded(place).value
+
+    def usual(self, place: int) -> str:
+        return self.worded(place).usual
+
+    def _written(self, place: int, band: Sequence[float]) -> list[str]:
+        """Write the value and the ends of its band, with digits enough to tell them apart."""
+        size = max(map(abs, band[1:])) * 1e-4  # Rounding leaves crumbs where zero is meant.
+        numbers = [band[0], *(end * (abs(end) > size) for end in band[1:])]
+        return list(map(self.writer(place, wording.digits_for(numbers)), numbers))
+
+    def _qualified(self, place: int, text: str) -> str:
+        """Say so if a summary gives a value only roughly."""
+        one = self.statistics[place]
         if not (self.summary and (profile := self.profile(one.column))):
             return text
         if (details := self.summary.details.get(one.column)) and one.measure in ("share", "word"):
@@ -188,18 +225,15 @@ class Figures:
         is_rough = is_rough or (profile.has_long_numbers and one.measure == "extreme")
         return f"about {text}" if is_rough else text
 
-    def usual(self, place: int) -> str:
-        one, (_, low, high) = self.statistics[place], self._written(place)
+    def _usual_of_a_rare_value(self, place: int, low: float, high: str) -> str:
+        """A summary has no share for a rare value, so a band that reaches that far has no end."""
+        one = self.statistics[place]
         floor = self.place(Statistic(f"rare {one.measure}", one.column))
-        if floor is not None and self.band(place)[1] <= self.forecast(floor):
-            if self.raw[place] < self.forecast(place):
-                return f"usually about {percent(self.forecast(place))}"
-            return f"usually at most {high}"
-        # A statistic that has never moved has a band only from its sampling error.
-        steady = self.observed.steady[place]
-        if not np.isnan(steady) and one.measure not in ("gap", "crowd"):
-            low = high = self.writer(place, 6)(float(steady))
-        return f"usually {low}" if low == high else f"usually {low} to {high}"
+        if floor is None or not low <= self.forecast(floor):
+            return ""
+        if self.raw[place] < self.forecast(place):
+            return f"usually about {percent(self.forecast(place))}"
+        return f"usually at most {high}"
 
     def forecast(self, place: int) -> float:
         return float(self.statistics.unscaled(self.verdict.forecast.means[place], place))
