@@ -227,7 +227,7 @@ def spellings(side: RawColumn) -> Any:
     if not side.has_text:
         return None
     if side.is_decoded:  # Arrow has parsed them all, and it reads only ISO 8601.
-        return np.where(side.missing, None, "YYYY-MM-DD")  # type: ignore[call-overload]
+        return np.array(["YYYY-MM-DD", None])[side.missing.astype(int)]  # All share one string.
     patterns = (spelling(text) or "" for text in side.strings.levels)
     dates = [re.sub(r"(?<=.),?[ Tt]?hh:mm\S*( AM)?( ZONE)?", "", one) or None for one in patterns]
     return np.array([*dates, None], object)[side.strings.codes]

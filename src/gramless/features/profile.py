@@ -110,6 +110,17 @@ class Profile:
             lengths=lengths,
         )
 
+    def measured(
+        self,
+        sampled: float,
+        common: Mapping[str, float],
+        traits: Mapping[str, float],
+        lengths: Histogram | None,
+    ) -> Profile:
+        """Return the profile's sums over all rows, with what was measured on a sample of them."""
+        sums = self.rows, self.present, self.distinct, self.numbers, self.moments
+        return Profile(self.column, self.kind, *sums, sampled, common, traits, lengths, self.origin)
+
     def __add__(self, other: Profile) -> Profile:
         weight = other.present / max(self.present + other.present, 1)
         if not (self.sampled and other.sampled):
@@ -137,8 +148,8 @@ class Profile:
     def concealed(self, naming: Callable[[str], str] | None = None) -> Profile:
         """Return the profile as a state may store it, with nothing that is one person's own."""
         naming = naming or privacy.naming(self.common_rows())
-        numbers = self.numbers.blurred() if self.has_long_numbers else self.numbers
-        return replace(self, numbers=numbers, common=renamed(self.common, naming))
+        found = self.measured(self.sampled, renamed(self.common, naming), self.traits, self.lengths)
+        return replace(found, numbers=self.numbers.blurred()) if self.has_long_numbers else found
 
     def common_rows(self) -> Iterator[tuple[str, float]]:
         """Yield each common value with the number of rows that have it."""

@@ -56,7 +56,7 @@ def fit(
     """
     (rows, width), centred = basis.shape, basis - basis.mean(axis=0)
     ridge = 1e-4 + (width / rows) ** 2 if ridge is None else ridge
-    blocks = np.r_[owners, owners_of_bends, owners_of_bends]
+    blocks = np.concatenate([owners, owners_of_bends, owners_of_bends])
     of_basis = left_out_residuals(centred.T @ centred / rows, blocks, ridge)
     to_residuals = rounded(of_basis[:, : len(owners)])
     residuals = basis @ to_residuals

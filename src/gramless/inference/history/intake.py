@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from gramless.columns.calendar import style_of_paths
 from gramless.common.archive import Lazy
 from gramless.common.errors import InputError
+from gramless.common.progress import Progress
 from gramless.common.wording import listed
 from gramless.engine.schedule import in_parallel
 from gramless.inference.history.conditions.conditions import Conditions
@@ -21,7 +19,6 @@ from gramless.inference.history.shelf import Entry
 from gramless.inference.history.state import State
 from gramless.inference.history.summaries import deliveries, estimated, pieces
 from gramless.inference.history.summaries.estimated import Bias
-from gramless.inference.history.summaries.panels import Panels
 from gramless.inference.history.summaries.pieces import Extras
 from gramless.inference.history.summaries.relations import FEWEST_ROWS
 from gramless.inference.history.summaries.summary import Examined, Examiner, Summary
@@ -38,8 +35,9 @@ _NOTICES = {
     "columns and segments aren't checked there. Give all the rows again with `replace` to have "
     "them checked.",
 }
-_CELLS_AT_ONCE = 2**23
-"""A table in memory is added up in batches of this many cells, which take about 200 MB."""
+_CELLS_AT_ONCE, _THREADS = 2**23, 4
+"""A table in memory is added up in batches of this many cells, and so many batches at once. Each
+takes about 200 MB."""
 _RECENT = 4
 """The periods whose `Extras` are kept, which take some ten times the room of a summary each."""
 
@@ -69,12 +67,14 @@ def with_rows(
         thinned = _tallied(rows, thinning)
     intake = _Intake(dataclasses.replace(state, conditions=conditions), tally, thinned)
     done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
-    for arrival in intake.arrivals():
-        done[action := intake.take(arrival, replace)].append(arrival.period)
-        if arrival.period in intake.entries:
-            sources[arrival.period] = [] if action == "add" else source
-        if action == "add" and intake.has_lost_relations(arrival.period):
-            done["unrelated"].append(arrival.period)
+    with Progress(len(tally.periods)) as progress:
+        for turn, period in enumerate(sorted(tally.periods), 1):
+            done[action := intake.take(period, replace)].append(period)
+            if period in intake.entries:
+                sources[period] = [] if action == "add" else source
+            if action == "add" and intake.has_lost_relations(period):
+                done["unrelated"].append(period)
+            progress.reach(turn)
     for action in (action for action in _NOTICES if done[action]):
         named = listed(list(map(calendar.write, done[action])), 3).replace("'", "")
         notices.append(_NOTICES[action].format(named))
@@ -91,17 +91,11 @@ def with_rows(
     return found, set(intake.entries), list(dict.fromkeys(notices))
 
 
-class _Arrival(NamedTuple):
-    """The new rows of one period. The lists are for all the rows, and then for any thinned ones."""
-
-    period: int
-    examined: list[Examined]
-    entry: Entry | None
-    """It is None if the rows have a column whose panel isn't settled."""
-
-
 class _Intake:
-    """Takes in the periods of one table in order of time, and holds what they change."""
+    """Takes in the periods of one table in order of time, and holds what they change.
+
+    A period is many short calls of NumPy, so threads would only queue for Python's lock.
+    """
 
     def __init__(self, state: State, tally: Tally, thinned: Tally) -> None:
         self._state, self._tally, self._thinned = state, tally, thinned
@@ -116,70 +110,41 @@ class _Intake:
         large = [period for period, rows in sizes.items() if 10 * rows > typical]
         self._latest = {*list(sizes)[-2:], *large[-_RECENT:]}
 
-    def arrivals(self) -> Iterator[_Arrival]:
-        """Summarise the periods on threads, but for those that have a say in the panels."""
-        waiting = sorted(self._tally.periods)
-        while waiting:
-            with closing(in_parallel(partial(self._arrival, self.panels), waiting[:])) as ahead:  # type: ignore[type-var]
-                for arrival in ahead:
-                    waiting.remove(arrival.period)
-                    if arrival.entry is None:
-                        break
-                    yield arrival
-                else:
-                    return
-            first = arrival.examined[0]
-            names = first.summary.totals.columns.keys() - {self._examiner.target}
-            self.panels = self.panels.with_one_panel(names, first.related) or self.panels.learnt(
-                first.ranking, first.related
-            )
-            yield arrival._replace(entry=self._entry(self.panels, arrival))
-
-    def _arrival(self, panels: Panels, period: int) -> _Arrival:
-        parts = (
-            one.periods[period] for one in (self._tally, self._thinned) if period in one.periods
-        )
-        found = _Arrival(period, [self._examiner.examine(*part) for part in parts], None)
-        if panels.unsettled(found.examined[0].related):
-            return found
-        return found._replace(entry=self._entry(panels, found))
-
-    def _entry(self, panels: Panels, arrival: _Arrival) -> Entry:
-        conditions, period = self._state.conditions, arrival.period
-        whole, *thinned = (one.with_relations(panels) for one in arrival.examined)
-        metric = conditions.sums(self._tally, period, *self._tally.periods[period])
-        unmatched = conditions.unmatched(*self._tally.periods[period])
-        return Entry(period, whole, next(iter(thinned), None), metric, unmatched)
-
-    def take(self, arrival: _Arrival, replace: bool) -> str:
+    def take(self, period: int, replace: bool) -> str:
         """Take in a period's new rows, and return what was done with them."""
-        period, entry, action = arrival.period, arrival.entry, "new"
-        assert entry
+        totals, sample = self._tally.periods.pop(period)
+        examined = [self._examiner.examine(totals, sample)]
+        if thinned := self._thinned.periods.pop(period, None):
+            examined.append(self._examiner.examine(*thinned))
+        action = "new"
         if period in self._state.entries:
-            action = "replace" if replace else self._decide(entry)
+            action = "replace" if replace else self._decide(period, examined[0].summary)
+        if action in ("same", "keep"):
+            return action
+        conditions = self._state.conditions
+        width = len(totals.columns.keys() - {conditions.target})
+        self.panels = self.panels.learnt(examined[0].ranking, examined[0].related, width)
+        whole, *fewer = (one.with_relations(self.panels) for one in examined)
+        metric = conditions.sums(self._tally, period, totals, sample)
+        unmatched = conditions.unmatched(totals, sample)
+        entry = Entry(period, whole, next(iter(fewer), None), metric, unmatched)
         if action == "add":
-            self._add(arrival.examined, entry)
-        elif action in ("new", "replace"):
-            self.entries[period], self._extras[period] = entry, []
-            size = (
-                max(self._usual_rows(period), entry.summary.totals.rows)
-                if period in self._latest
-                else 0
-            )
-            if size >= FEWEST_ROWS:
-                before, target = self._before(period), self._examiner.target
-                self._extras[period] = [
-                    Extras.of(one, before, self.panels, target) for one in arrival.examined
-                ]
-        del self._tally.periods[period]
-        self._thinned.periods.pop(period, None)
+            self._add(examined, entry)
+        else:
+            self.entries[period], self._extras[period] = entry, self._first_extras(period, examined)
         return action
 
-    def _decide(self, new: Entry) -> str:
-        period, before = new.period, self._before(new.period)
+    def _first_extras(self, period: int, examined: Sequence[Examined]) -> list[Extras | None]:
+        rows = examined[0].summary.totals.rows
+        if period not in self._latest or max(rows, self._usual_rows(period)) < FEWEST_ROWS:
+            return []
+        before, target = self._before(period), self._examiner.target
+        return [Extras.of(one, before, self.panels, target) for one in examined]
+
+    def _decide(self, period: int, new: Summary) -> str:
         known, name = self._state.entries[period].summary, self._state.calendar.write(period)
-        usual = before.totals if before else None
-        return deliveries.decide(known, new.summary, usual, self._usual_rows(period), name)
+        usual = before.totals if (before := self._before(period)) else None
+        return deliveries.decide(known, new, usual, self._usual_rows(period), name)
 
     def _add(self, examined: Sequence[Examined], new: Entry) -> None:
         period, known, stored = (
@@ -272,11 +237,15 @@ def _read(state: State, rows: Table | Dataset) -> tuple[PeriodCounter, Tally, Co
 
 
 def _tallied(rows: Table | Dataset, counter: PeriodCounter) -> Tally:
-    if isinstance(rows, Table):
+    if isinstance(rows, Dataset):
+        tallies = rows.scan(counter.tally)
+    else:
         step = max(_CELLS_AT_ONCE // rows.width, 1)
-        parts = (rows.take(slice(k, k + step)) for k in range(0, len(rows), step))
-        return counter.tally([rows] if len(rows) <= step else parts)
+        cuts = [slice(k, k + step) for k in range(0, len(rows), step)]
+        if len(cuts) <= 1:
+            return counter.tally([rows])
+        tallies = in_parallel(lambda cut: counter.tally([rows.take(cut)]), cuts, None, _THREADS)
     tally = counter.empty()
-    for part in rows.scan(counter.tally):
+    for part in tallies:
         tally.absorb(part)
     return tally

@@ -106,6 +106,8 @@ class Conditions:
 
     def unmatched(self, totals: Totals, sample: RowSample) -> int:
         """Estimate how many rows have a value in a given column that the first periods lack."""
+        if not self.margins:
+            return 0
         new = np.zeros(len(sample.hashes), bool)
         for margin in self.margins:
             new |= margin.shares[margin.bins.place(sample.columns, len(new))] == 0

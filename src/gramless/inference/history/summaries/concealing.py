@@ -1,8 +1,9 @@
 """Which values and words a history knows by name. It knows all the others by a hash."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import inf
 from typing import Literal, TypeAlias
 
 from gramless.common import privacy
@@ -16,7 +17,7 @@ Part: TypeAlias = Literal["values", "words"]
 
 def concealer(summary: Summary, earlier: Sequence[Summary]) -> Callable[[Summary], Summary]:
     """Return a function that leaves only the names that enough rows of these summaries have."""
-    return _Concealer([summary, *earlier]).concealed
+    return _Concealer([summary, *earlier[::-1]]).concealed
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,32 +54,33 @@ class _Concealer:
         """Return a function from each of the texts to its name or its alias."""
         names = {text: text for text in texts}
         # Each text that may not be named yet, with its alias and the rows that it still needs.
-        doubtful = [one for one in map(_need, names) if one[2] > 0]
-        for shares, present in (_shares(one, column, part) for one in self.counted):
+        doubtful = list(filter(None, map(_need, names)))
+        for one in self.counted:
+            if not doubtful:
+                break
+            share, present = _shares(one, column, part)
             doubtful = [
                 (text, alias, left)
                 for text, alias, rows in doubtful
-                if (left := rows - round((shares.get(text, 0) + shares.get(alias, 0)) * present))
-                > 0
+                if (left := rows - (share(text, 0) + share(alias, 0)) * present) > 0.5
             ]
-            if not doubtful:
-                break
-        names.update(one[:2] for one in doubtful)
+        names.update([one[:2] for one in doubtful])
         return names.__getitem__
 
 
 @lru_cache(2**16)
-def _need(text: str) -> tuple[str, str, float]:
-    """Return a text, its alias, and the rows that must have it before it may be named."""
-    enough = (rows for rows in (0, privacy.FEWEST_ROWS) if privacy.can_be_named(text, rows))
-    return text, privacy.alias(text), next(enough, float("inf"))
+def _need(text: str) -> tuple[str, str, float] | None:
+    """Return a text, its alias and the rows that must have it, unless it may always be named."""
+    if privacy.can_be_named(text, 0):
+        return None
+    return text, privacy.alias(text), privacy.FEWEST_ROWS if privacy.can_be_named(text) else inf
 
 
-def _shares(summary: Summary, column: str, part: Part) -> tuple[Mapping[str, float], int]:
-    """Return the known shares of a column's values or words, and the rows that they are of."""
+def _shares(summary: Summary, column: str, part: Part) -> tuple[Callable[[str, int], float], int]:
+    """Return what looks up the share of a value or a word, and the rows that it is a share of."""
     if (details := summary.details.get(column)) is None:
-        return {}, 0
+        return dict[str, float]().get, 0
     profile = summary.totals.columns[column]
-    if part == "words":
-        return details.words or {}, profile.present
-    return {**dict(details.spikes.values()), **profile.common}, profile.present
+    # A key has no common values, but one of its values may stand out.
+    shares = details.words if part == "words" else profile.common or dict(details.spikes.values())
+    return (shares or {}).get, profile.present

@@ -8,7 +8,7 @@ measured, and a column that comes or goes moves no other.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -53,19 +53,12 @@ class Panels:
         """Whether the table has always fitted one panel, whose label is empty."""
         return "" in self.labels.values() and not any(self.labels.values())
 
-    def unsettled(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if name in self.ages or name not in self.labels]
-
-    def with_one_panel(self, columns: Collection[str], related: Iterable[str]) -> Panels | None:
-        """Put new columns with all the others, or return None if the table is too wide for that."""
-        if len(columns) > WIDTH or any(self.labels.values()):
-            return None
-        return replace(self, labels={**self.labels, **dict.fromkeys(related, "")})
-
-    def learnt(self, ranking: Ranking, names: Sequence[str]) -> Panels:
-        """Return the panels once the unsettled ones among a period's columns have been placed."""
-        if not (young := self.unsettled(names)):
+    def learnt(self, ranking: Ranking, names: Sequence[str], width: int) -> Panels:
+        """Place those of a period's related columns that may move. It has `width` in all."""
+        if not (young := [name for name in names if name in self.ages or name not in self.labels]):
             return self
+        if width <= WIDTH and not any(self.labels.values()):
+            return replace(self, labels={**self.labels, **dict.fromkeys(young, "")})
         links, ages = dict(self.links), dict(self.ages)
         for name, strengths in zip(young, _strengths(ranking, young, names), strict=True):
             closest = np.argsort(-strengths, kind="stable")[:_LINKS]

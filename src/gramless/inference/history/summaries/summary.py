@@ -23,7 +23,7 @@ from gramless.inference.history.summaries import loops, relations, values
 from gramless.inference.history.summaries.panels import Panels
 from gramless.inference.history.summaries.ranking import Ranked, Ranking
 from gramless.inference.history.summaries.relations import Relations
-from gramless.inference.history.summaries.roles import Clock, is_key
+from gramless.inference.history.summaries.roles import FEWEST_DISTINCT_IN_A_KEY, Clock, is_key
 from gramless.inference.history.summaries.tally import RowSample, Totals
 
 COMMON_WORD_SHARE = 0.02
@@ -125,13 +125,11 @@ class Examiner:
                 words = common_words(*count_words(ranked)) if _has_words(ranked) else None
             elif ranked.cells.kind == "time":
                 spellings = ranked.cells.spellings
-                traits = profiles.traits_of_dates(() if spellings is None else spellings)
+                traits = profiles.traits_of_dates(() if spellings is None else spellings.tolist())
             role = self._role(name, ranked, clock, words is not None)
             if role == "key":
                 common, hashes = {}, {}
-            columns[name] = replace(
-                columns[name], sampled=sampled, common=common, traits=traits, lengths=sizes
-            )
+            columns[name] = columns[name].measured(sampled, common, traits, sizes)
             details[name] = Details(role, hashes, *peaks, words)
             if words is not None:
                 lengths[name := LENGTH + name] = lengths_of(ranked, ranking)
@@ -153,7 +151,8 @@ class Examiner:
             return ""
         if clock.is_repeated_by(ranked):
             return "calendar"
-        if is_text or ranked.cells.kind == "time":
+        repeats = len(ranked.counts) < FEWEST_DISTINCT_IN_A_KEY * ranked.present
+        if is_text or repeats or ranked.cells.kind == "time":
             return ""
         numbers = ranked.cells.numbers[ranked.firsts] if ranked.is_numeric else None
         return "key" if is_key(name, ranked.counts, numbers) else ""
@@ -202,23 +201,25 @@ def _common(ranking: Ranking, totals: Totals) -> list[_Common]:
 def _peaks(ranking: Ranking) -> list[tuple[dict[str, float], dict[str, tuple[str, float]]]]:
     """Return each column's greatest heights, and the value that has each, with its share."""
     heights, places = compiled(loops.peaks)(ranking.counts, ranking.edges)
+    tops = (places + ranking.edges[:-1, None]).clip(max=len(ranking.counts))
+    rows, counts = (np.append(flat, 0)[tops] for flat in (ranking.firsts, ranking.counts))
     found = []
-    for one, own, tops in zip(ranking.columns.values(), heights.tolist(), places, strict=True):
+    for one, own, sizes in zip(
+        ranking.columns.values(), heights.tolist(), counts.tolist(), strict=True
+    ):
         kinds = len(PEAKS) if one.is_numeric and len(one.counts) > FEWEST_FOR_A_SPIKE else 1
         if not one.present or (one.is_numeric and one.cells.kind == "time"):
             kinds = 0
-        tops = tops[:kinds]
-        each = zip(
-            PEAKS, one.cells.names_of(one.firsts[tops]), one.counts[tops].tolist(), strict=False
-        )
-        spikes = {m: (name, rows / one.present) for m, name, rows in each if rows >= FEWEST_COMMON}
+        each = zip(PEAKS, one.cells.names_of(rows[one.place, :kinds]), sizes, strict=False)
+        spikes = {m: (name, size / one.present) for m, name, size in each if size >= FEWEST_COMMON}
         found.append((dict(zip(PEAKS[:kinds], own, strict=False)), spikes))
     return found
 
 
 def _labels(ranked: Ranked) -> tuple[list[str], Ints]:
     """Return the distinct labels, and their lengths. A number among them is an empty one."""
-    texts = [text or "" for text in ranked.cells.all_labels()[ranked.firsts].tolist()]
+    texts = ranked.cells.all_labels()[ranked.firsts].tolist()
+    texts = texts if all(texts) else [text or "" for text in texts]
     items = map(Tags.words, texts) if ranked.cells.kind == "tags" else texts
     return texts, np.fromiter(map(len, items), int, len(texts))
 
@@ -237,7 +238,8 @@ def _texts(ranked: Ranked) -> list[str]:
 def _has_words(ranked: Ranked) -> bool:
     if ranked.cells.kind == "tags":
         return True
-    return Texts.is_prose(_texts(ranked)[:100], len(ranked.counts), ranked.present)
+    is_varied = Texts.is_varied(len(ranked.counts), ranked.present)
+    return is_varied and Texts.is_prose(_texts(ranked)[:100], len(ranked.counts), ranked.present)
 
 
 def count_words(ranked: Ranked) -> tuple[Counter[str], int]:

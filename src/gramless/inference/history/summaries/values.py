@@ -129,7 +129,7 @@ def read(batch: Table, roles: Roles, schema: Schema) -> Iterator[tuple[str, Valu
         field = fields.get(name) or Field(name, Categories.kind, [{}])
         if (lists := numbers_in_lists(side.array)) is not None:
             yield from _of_lists(name, *lists)
-        elif side.kind == "tags":
+        elif side.stored.kind == Tags.kind:
             yield name, _of_labels(name, Tags.convert(side, {}))
         elif field.form == "scalar":
             yield from _of_scalars(side, field)
