@@ -49,17 +49,19 @@ def is_named_as_key(name: str) -> bool:
     return _NAME.search(name) is not None
 
 
-def is_named_as_identifier(name: str) -> bool:
-    """Return whether whole numbers in a column of this name are labels, and no quantities."""
-    return is_named_as_key(name) or _IDENTIFIER.search(name) is not None
+def are_identifiers(name: str, kind: str, share_of_fractions: float) -> bool:
+    """Return whether a column's numbers are labels, such as those of stores, and no quantities."""
+    is_named = is_named_as_key(name) or _IDENTIFIER.search(name) is not None
+    # Of two tables, one may have been damaged.
+    return kind == "number" and is_named and share_of_fractions <= 0.5
 
 
 def is_identifier(name: str, column: Column) -> bool:
-    """Return whether a column of numbers holds labels, such as the numbers of stores."""
-    if column.kind != "number" or column.scalars is None or not is_named_as_identifier(name):
+    """Return `are_identifiers` for a column whose rows are at hand."""
+    if column.scalars is None or not are_identifiers(name, column.kind, 0):
         return False
-    # Of two tables, one may have been damaged.
-    return bool(np.mean(column.scalars > np.floor(column.scalars)) <= 0.5)
+    fractions = column.scalars > np.floor(column.scalars)
+    return are_identifiers(name, column.kind, float(np.mean(fractions)))
 
 
 def is_key(name: str, parts: Sequence[Column]) -> bool:

@@ -14,6 +14,9 @@ from gramless.explain import faults
 from gramless.explain.change import Change
 from gramless.explain.edited import EditedValues
 
+MOST_EXAMINED = 24
+"""The columns that are searched for a fault. It is a round figure that bounds the time."""
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -179,8 +179,7 @@ class Profile:
     @property
     def is_identifier(self) -> bool:
         """Whether the values are whole numbers that name things, as those of stores do."""
-        whole = self.kind == "number" and not self.traits.get("fractions", 0)
-        return whole and key.is_named_as_identifier(self.column)
+        return key.are_identifiers(self.column, self.kind, self.traits.get("fractions", 0))
 
     @property
     def number_kind(self) -> type[Numbers]:

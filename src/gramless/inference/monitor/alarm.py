@@ -31,8 +31,6 @@ ROWS = 180
 exactly, so these rows give the same profile however they are cut into updates."""
 _FEWEST_ROWS = 40
 """Fewer rows than this can't tell a factor from a shift, or a cap from a value filled in."""
-_MOST_EXAMINED = 24
-"""The columns that are searched for a fault. It is a round figure that bounds the time."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +164,7 @@ class Diagnosis:
         changes = {new.column: Change(old, new, level) for old, new in pairs}
         moved = [name for name, change in changes.items() if change.distance > FITS]
         moved.sort(key=lambda name: -changes[name].distance)
-        examined = list(dict.fromkeys([*alarm.columns, *moved]))[:_MOST_EXAMINED]
+        examined = list(dict.fromkeys([*alarm.columns, *moved]))[:fault.MOST_EXAMINED]
         found = {}
         for name in examined:
             others = {other: changes[other] for other in examined if other != name}

@@ -26,8 +26,6 @@ UNEXPLAINED = "distribution changed, in a way that no single clause explains"
 _MOST_CLAUSES = 3
 _MOST_PAIRS = 20
 """The most clauses about one column, and the most pairs. Both were chosen to stay readable."""
-_MOST_EXAMINED = 24
-"""The changed columns that are searched for a fault. It is a round figure that bounds the time."""
 _ROWS_FOR_A_PAIR = 30_000
 """The rows a side for a correlation. It is a round figure, with a standard error under 0.006."""
 
@@ -64,7 +62,7 @@ def column_changes(changed: Mapping[int, float], about: Explanation) -> list[Col
     plain = {place: list(_clauses(about, place, splits[place])) for place in changed}
     strength = {place: max((abs(c.z) for c in plain[place]), default=0) for place in changed}
     ranked = sorted(changed, key=lambda place: (changed[place], -strength[place]))
-    examined, dividers = ranked[:_MOST_EXAMINED], segments.dividers(about.columns)
+    examined, dividers = ranked[:fault.MOST_EXAMINED], segments.dividers(about.columns)
     profiled = in_parallel(lambda place: _change(about.columns[place], splits[place]), examined)
     changes = dict(zip((about.columns[place].name for place in examined), profiled, strict=True))
 
