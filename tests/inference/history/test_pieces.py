@@ -132,6 +132,19 @@ def test_a_table_whose_days_all_come_in_halves_is_judged_on_its_relations(tmp_pa
     assert [bool(one.unusual) for one in found.periods[-6:]] == [False] * 5 + [True]
 
 
+@pytest.mark.parametrize("kind", [int, str])
+def test_a_join_on_a_key_of_many_values_is_followed_in_pieces(kind):
+    table = orders(25)[["time", "heat"]]
+    products = np.random.default_rng(0).integers(60, size=len(table))
+    table["product_id"] = products if kind is int else [f"p{k}" for k in products]
+    table["aisle"] = CITIES[products * 37 % 61 % 12]
+    state, day = gl.history(table[:-ROWS], "time")._state, table[-ROWS:]
+    assert [verdict(state, halves(one))[1] for one in (day, shuffled(day, "aisle"))] == [
+        False,
+        True,
+    ]
+
+
 @pytest.mark.parametrize("dates_only", [False, True])
 @pytest.mark.parametrize("whole_rows", [False, True])
 def test_repeats_across_pieces_are_seen(past, day, dates_only, whole_rows):

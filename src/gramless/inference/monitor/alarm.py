@@ -164,7 +164,7 @@ class Diagnosis:
         changes = {new.column: Change(old, new, level) for old, new in pairs}
         moved = [name for name, change in changes.items() if change.distance > FITS]
         moved.sort(key=lambda name: -changes[name].distance)
-        examined = list(dict.fromkeys([*alarm.columns, *moved]))[:fault.MOST_EXAMINED]
+        examined = list(dict.fromkeys([*alarm.columns, *moved]))[: fault.MOST_EXAMINED]
         found = {}
         for name in examined:
             others = {other: changes[other] for other in examined if other != name}

@@ -62,7 +62,7 @@ def column_changes(changed: Mapping[int, float], about: Explanation) -> list[Col
     plain = {place: list(_clauses(about, place, splits[place])) for place in changed}
     strength = {place: max((abs(c.z) for c in plain[place]), default=0) for place in changed}
     ranked = sorted(changed, key=lambda place: (changed[place], -strength[place]))
-    examined, dividers = ranked[:fault.MOST_EXAMINED], segments.dividers(about.columns)
+    examined, dividers = ranked[: fault.MOST_EXAMINED], segments.dividers(about.columns)
     profiled = in_parallel(lambda place: _change(about.columns[place], splits[place]), examined)
     changes = dict(zip((about.columns[place].name for place in examined), profiled, strict=True))
 

@@ -118,8 +118,7 @@ def _corrected(guess: Estimates, sums: Moments, biases: Sequence[Bias]) -> Float
     each = np.array([np.full(found.shape, np.nan), *errors])
     found -= np.nansum(each, axis=0) / np.maximum((each == each).sum(axis=0), 1)
     doubts = np.nan_to_num(np.abs(each)).max(axis=0)
-    are_smooth = [not len(basis.levels) for basis in sums.bases]
-    doubts[0, are_smooth] = np.maximum(doubts[0, are_smooth], _DOUBT_OF_A_SMOOTH_GAP)
+    doubts[0] = np.maximum(doubts[0], _DOUBT_OF_A_SMOOTH_GAP * guess.smoothness[:, None])
     misfits = np.where(guess.misfits < _MOST_MISFIT, guess.misfits, np.nan)
     doubts[1] = np.maximum(doubts[1], (misfits + misfits[:, None]) / 2)
     found[0], found[1] = found[0].clip(0), found[1].clip(-1, 1)

@@ -51,7 +51,7 @@ class Basis:
         levels = sample.hashes[
             commonest(sample.counts, most_levels, sample.counts >= FEWEST_COMMON)
         ]
-        levels = np.sort(levels if is_discrete(profile) else levels[:0])
+        levels = np.sort(levels if _has_levels(profile) else levels[:0])
         if not profile.is_numeric:
             return cls(np.zeros(0), np.zeros(0), levels)
         numbers = numbers.blurred() if profile.has_long_numbers else numbers
@@ -129,7 +129,7 @@ class Moments:
     @classmethod
     def empty(cls, panel: str, profiles: Mapping[str, Profile]) -> Moments:
         """Fix the features by what is known of each column."""
-        discrete = sum(map(is_discrete, profiles.values()))
+        discrete = sum(map(_has_levels, profiles.values()))
         most = min(_MOST_LEVELS, _LEVELS_A_PANEL // max(discrete, 1))
         bases = [Basis.of(one, most) for one in profiles.values()]
         regressed = np.flatnonzero([_is_regressed(one) for one in profiles.values()])
@@ -174,7 +174,7 @@ class Moments:
         with np.errstate(divide="ignore", invalid="ignore"):
             spreads = np.sqrt(covariance.diagonal())
             return Estimates(
-                *self._gaps(square),
+                *self._gaps(square, [_unequal_neighbours(one, sampled) for one in profiles]),
                 (covariance / np.outer(spreads, spreads)).clip(-1, 1),
                 misfits,
                 self._off_the_line(profiles, scale),
@@ -184,10 +184,12 @@ class Moments:
                 square[levels, missing] / square[levels, :1],
             )
 
-    def _gaps(self, square: Floats) -> tuple[Floats, Floats]:
-        """Return the share of each column's variance that each other leaves, and the rows for it.
+    def _gaps(self, square: Floats, unequal: Sequence[float]) -> tuple[Floats, Floats, Floats]:
+        """Return the gaps, the rows that show them, and how far they rest on smooth features.
 
-        That is `Relations.gaps`, if the variance is that of a number's waves or a label's flags.
+        A gap is the share of one column's variance that another leaves, if the variance is that of
+        a number's waves or a label's flags. For neighbours that are equal, it is the variance
+        within the levels. For `unequal` ones, it is what a smooth regression leaves.
         """
         parts, present, squares = np.zeros((3, len(square), len(self.names)))
         for k, basis in enumerate(self.bases):
@@ -201,22 +203,27 @@ class Moments:
         counts, sizes = square @ present, square @ squares
         variances = (sizes[0] - square[0] ** 2 @ parts / counts[0]) / (counts[0] - 1)
         centred = square - counts @ parts.T * square[0] / (parts @ counts[0]).clip(1e-9)
-        left, pairs = np.zeros((2, len(self.names), len(self.names)))
+        (left, pairs), smooth = np.zeros((2, 2, *[len(self.names)] * 2)), np.ones(len(self.names))
         for k, basis in enumerate(self.bases):
-            if len(basis.levels):
-                own = self._levels(k)
-                within = sizes[own] - square[own] ** 2 @ parts / counts[own].clip(1e-9)
-                left[k], pairs[k] = within.sum(axis=0), (counts[own] - 1).clip(0).sum(axis=0)
-            elif basis.is_numeric:
+            own = self._levels(k)
+            within = sizes[own] - square[own] ** 2 @ parts / counts[own].clip(1e-9)
+            left[0, k], pairs[0, k] = within.sum(axis=0), (counts[own] - 1).clip(0).sum(axis=0)
+            if len(basis.levels) or not basis.is_numeric:
+                smooth[k] = unequal[k] * basis.is_numeric
+            if basis.is_numeric:
                 own, start = self._smooth(k), self._edges[k]
                 gram = square[own, own] + 1e-4 * np.eye(_SMOOTH)
                 explained = (centred[own] * np.linalg.solve(gram, centred[own])).sum(axis=0) @ parts
                 # Rows that lack the other column count as its mean, which waters the fit down.
                 explained *= square[0, start] / counts[start]
-                left[k], pairs[k] = variances * counts[start] - explained, counts[start] - _SMOOTH
-        found = np.where(pairs >= relations.FEWEST_ROWS, (left / pairs / variances).clip(0), np.nan)
+                left[1, k] = variances * counts[start] - explained
+                pairs[1, k] = counts[start] - _SMOOTH
+        each = np.where(pairs >= relations.FEWEST_ROWS, (left / pairs / variances).clip(0), np.nan)
+        weights = np.stack([1 - smooth, smooth])[:, :, None]
+        found = np.where(weights > 0, weights * each, 0).sum(axis=0)
         np.fill_diagonal(found, np.nan)
-        return np.where(np.isfinite(found), found, np.nan), pairs.max(axis=1).clip(0)
+        rows = (weights * pairs).sum(axis=0).max(axis=1).clip(0)
+        return np.where(np.isfinite(found), found, np.nan), rows, smooth
 
     def _off_the_line(self, profiles: Sequence[Profile], scale: float) -> Floats:
         """The linear regressions are those of all the rows at once, to within rounding."""
@@ -257,6 +264,19 @@ class Moments:
         )
 
 
+def _has_levels(profile: Profile) -> bool:
+    return is_discrete(profile) or profile.is_identifier
+
+
+def _unequal_neighbours(profile: Profile, sampled: int) -> float:
+    """Return the share of neighbours in a sorted sample of the rows that have unequal values."""
+    sample, share = profile.distinct, sampled / profile.rows
+    if not profile.is_numeric:
+        return 0
+    distinct = sample.distinct * np.mean(1 - (1 - min(share, 1)) ** sample.counts)
+    return float(np.clip((distinct - 1) / max(profile.present * share - 1, 1), 0, 1))
+
+
 def _is_regressed(profile: Profile) -> bool:
     return profile.is_numeric and 1 - profile.numbers.total / profile.rows < relations.MOST_MISSING
 
@@ -266,6 +286,8 @@ class Estimates(NamedTuple):
 
     gaps: Floats
     neighbours: Floats
+    smoothness: Floats
+    """The weight that smooth features have in each column's gaps, beside its levels."""
     correlations: Floats
     misfits: Floats
     """The share of the variance of each column's normal scores that its features miss."""
