@@ -1,5 +1,7 @@
 """A period gets one verdict whole or in pieces, and is only replaced by its own rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import gramless as gl
 from gramless.inference.history import intake
 from gramless.sources import entrance
 from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Dataset
 
 ROWS, DAYS = 200, 30
 CITIES = np.array([f"city {k}" for k in range(12)])
@@ -219,6 +222,18 @@ def test_only_the_last_few_periods_keep_sums_for_later_pieces(past, day):
     assert "aren't checked" in notices
     assert state.entries[min(state.entries) + 3].summary.relations == []
     assert "aren't checked" not in given(past, *halves(day))[1]
+
+
+def test_an_excerpt_that_is_read_again_changes_only_what_is_new():
+    def excerpt(table):
+        source = entrance.open_source(table, "table", ReadOptions.each(1)[0], "auto")
+        return replace(Dataset.of(source), is_excerpt=True)
+
+    table, state = orders(4), gl.history(orders(4)[:ROWS], "time")._state
+    state = intake.with_rows(state, excerpt(table[:-9]), ["orders"], True)[0]
+    found, changed, notices = intake.with_rows(state, excerpt(table[-2 * ROWS :]), ["orders"], True)
+    assert (changed, notices, last(found).totals.rows) == ({max(state.entries)}, [], ROWS)
+    assert [one.source for one in found.entries.index] == [["orders"]] * 4
 
 
 def test_the_sums_hold_nothing_of_a_value_that_has_one_row(past, day):

@@ -55,8 +55,9 @@ def with_rows(
     notices += [] if state.entries else conditions.first_notices(tally, calendar)
     if tally.undated:
         notices.append(f"{tally.undated:,} row(s) of {rows.name} have no time, and are left out.")
-    # A source that no longer holds a period was overwritten, or has moved on.
-    sources = {period: list[str]() for period, one in headings.items() if one.source == source}
+    is_excerpt, sources = isinstance(rows, Dataset) and rows.is_excerpt, dict[int, list[str]]()
+    if not is_excerpt:  # A source that no longer holds a period was overwritten, or has moved on.
+        sources = {period: [] for period, one in headings.items() if one.source == source}
     for period in tally.periods.keys() & headings.keys():
         if tally.periods[period][0].checksum == headings[period].checksum:
             sources[period] = source
@@ -65,7 +66,8 @@ def with_rows(
     if conditions.given and tally.periods:  # The chances depend on whole periods, so read again.
         thinning = dataclasses.replace(counter, scorer=None, thinnings=conditions.thinnings(tally))
         thinned = _tallied(rows, thinning)
-    intake = _Intake(dataclasses.replace(state, conditions=conditions), tally, thinned)
+    come_whole = is_excerpt or calendar.takes_snapshots
+    intake = _Intake(dataclasses.replace(state, conditions=conditions), tally, thinned, come_whole)
     done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
     with Progress(len(tally.periods)) as progress:
         for turn, period in enumerate(sorted(tally.periods), 1):
@@ -75,7 +77,7 @@ def with_rows(
             if action == "add" and intake.has_lost_relations(period):
                 done["unrelated"].append(period)
             progress.reach(turn)
-    for action in (action for action in _NOTICES if done[action]):
+    for action in (action for action in _NOTICES if done[action] and not is_excerpt):
         named = listed(list(map(calendar.write, done[action])), 3).replace("'", "")
         notices.append(_NOTICES[action].format(named))
     found = dataclasses.replace(
@@ -97,7 +99,7 @@ class _Intake:
     A period is many short calls of NumPy, so threads would only queue for Python's lock.
     """
 
-    def __init__(self, state: State, tally: Tally, thinned: Tally) -> None:
+    def __init__(self, state: State, tally: Tally, thinned: Tally, come_whole: bool) -> None:
         self._state, self._tally, self._thinned = state, tally, thinned
         self._examiner = Examiner(tally.most, state.roles, state.calendar, state.conditions.target)
         self.panels, self.entries = state.panels, dict[int, Entry]()
@@ -108,7 +110,7 @@ class _Intake:
         # A few stray dates mustn't take the place of the periods that may still be under way.
         typical = np.median([*sizes.values()] or [0])
         large = [period for period, rows in sizes.items() if 10 * rows > typical]
-        self._latest = {*list(sizes)[-2:], *large[-_RECENT:]}
+        self._latest = set() if come_whole else {*list(sizes)[-2:], *large[-_RECENT:]}
 
     def take(self, period: int, replace: bool) -> str:
         """Take in a period's new rows, and return what was done with them."""
