@@ -144,6 +144,21 @@ def test_a_corrected_incident_and_a_short_history_have_pages(open_page):
     expect(page.locator(".chosen .readout b").first).to_have_text("150")
 
 
+def test_a_gauge_has_its_readings_plotted_and_a_weekly_gap_leaves_other_days_ordinary():
+    dates = pd.date_range("2026-01-05", periods=56)
+    level = np.random.default_rng(0).normal(20, 1, 56).round(1)
+    kept = (dates < "2026-02-07") | (dates.day_of_week < 6)
+    found = gl.history({"day": dates[kept].values, "level": level[kept]}, "day")
+    explorer = Charts(found._outcome).explorer()
+    rows, gauge = explorer.lanes
+    values = gauge.traces[0].values
+    assert values[~np.isnan(values)] == pytest.approx(level[kept])
+    red = days(explorer, rows, Shade.ALARM, Shade.ONGOING)
+    assert red == days(explorer, explorer.overall, Shade.ALARM, Shade.ONGOING)
+    assert "2026-02-15" in red
+    assert "2026-02-12" not in red
+
+
 def test_markdown_judges_no_period_again(found, monkeypatch):
     monkeypatch.setattr(type(found._outcome), "replayed", None)
     assert "| since 2026-02-10 | open | fault | income: " in found.to_markdown()

@@ -12,7 +12,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from gramless.common import wording
+from gramless.common import privacy, wording
+from gramless.features.profile import Profile
 from gramless.report import html, markdown, sides
 from gramless.report.document import Document, Listing, Row, Section, Subpage
 from gramless.report.plots import (
@@ -264,3 +265,26 @@ def test_the_bins_and_the_missing_hold_every_row(before, after):
     plot = sides.of_numbers(np.array([*before, 1.0]), np.array(after))
     assert plot.shares.sum(axis=1) + plot.missing == pytest.approx([1, 1])
     assert (np.diff(plot.edges) > 0).all()
+
+
+def test_a_summary_shows_no_rare_value_and_no_share_that_it_does_not_know():
+    common = {"basic": 0.6, "ana@corp.example": 0.2, "Quimby": 0.03}
+    before = Profile("plan", "category", 200, 100, common=common)
+    after = Profile("plan", "category", 100, 100, common={"basic": 0.5, "pro": 0.5})
+    plot = sides.of_profiles(before, after)
+    assert dict(zip(plot.names, plot.shares.T.tolist(), strict=True)) == {
+        "(missing)": [0.5, 0],
+        "basic": [0.3, 0.5],
+        "pro": [0, 0.5],
+        "(others)": [0.2, 0],
+    }
+    page = html.page(Document("Plans", blocks=[Exhibit("plan", "", None, plot)]))
+    assert page.count("</i>rare<") == 1
+
+    old = [{"the": share, privacy.alias("Quimby"): 0.1} for share in (0.4, 0.6, 0.8)]
+    words = sides.of_words(before, after, old, {"free": 0.3})
+    assert dict(zip(words.names, words.shares[0], strict=True)) == {
+        "(missing)": 0.5,
+        "“the”": 0.3,
+        "“free”": 0,
+    }

@@ -6,7 +6,7 @@ numbers only say where to draw.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -70,6 +70,8 @@ class HistogramPlot:
     missing: Floats
     """The share of each side's rows that have no value."""
     unit: Unit = "number"
+    label: str = ""
+    """What the numbers are, if they aren't just the column's values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,8 @@ class BarPlot:
     names: Sequence[str]
     shares: Floats
     """An array (2, names)."""
+    uncounted: Collection[str] = ()
+    """The names for which a share of 0 means only that the value was too rare to be counted."""
 
 
 @dataclass(frozen=True)

@@ -57,11 +57,12 @@ def of_words(
     known = dict.fromkeys(word for part in (*old, new) for word in part)
     words = [word for word in known if not word.startswith(privacy.ALIAS)]
     shares = [
-        [np.mean([part.get(word, 0) for part in side]) for word in words] for side in (old, [new])
+        [np.median([part.get(word, 0) for part in side]) for word in words] for side in (old, [new])
     ]
     present = _present([before, after])
     names = [MISSING, *(f"“{word}”" for word in words)]
-    return of_labels(names, np.c_[1 - present, shares * present[:, None]])
+    plot = of_labels(names, np.c_[1 - present, shares * present[:, None]])
+    return replace(plot, uncounted=names[1:])
 
 
 def _present(both: Sequence[Profile]) -> Floats:
@@ -80,7 +81,8 @@ def _of_common_values(both: Sequence[Profile]) -> BarPlot | None:
         return None
     named = np.array([[own.get(name, 0) for name in names] for own in common]) * present[:, None]
     shares = np.c_[1 - present, named, present - named.sum(axis=1)].round(9).clip(0)
-    return of_labels([MISSING, *names, OTHERS if names else "(present)"], shares)
+    plot = of_labels([MISSING, *names, OTHERS if names else "(present)"], shares)
+    return replace(plot, uncounted=names if shares[:, -1].any() else ())
 
 
 def _edges(present: Floats, rows: int) -> tuple[Floats, bool]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -53,10 +54,9 @@ _BEFORE, _AFTER = 42, 14
 """The periods shown on either side of an incident. Days then show six weekly cycles before it."""
 _FEWEST_TRACES, _MOST_TRACES, _MOST_POINTS = 2, 4, 300_000
 """A column has fewer plots in a large table. A point takes about 7 bytes of the page, and 35 µs."""
-_TELLING = (
-    ("rows", ""), ("repeated rows", ""), ("quantile", "0.5"), ("spread", ""), ("vector spread", ""),
-    ("distinct", ""), ("repeated", ""), ("mean length", ""),
-)  # fmt: skip
+_LEVEL = ("rows", ""), ("quantile", "0.5"), ("spread", ""), ("vector spread", "")
+_READING = (("extreme", "greatest"),)
+_HABITS = ("repeated rows", ""), ("distinct", ""), ("repeated", ""), ("mean length", "")
 """The measures that say most of a column, with their levels. It has only some of them."""
 
 
@@ -170,9 +170,8 @@ class Charts:
 
         def is_open(period: int) -> bool:
             own = self._periods.get(period)
-            return own is None or (own.status == "open" and bool({*own.columns, ""} & subjects))
+            return own is None or _is_still_off(own, self._subjects(incident))
 
-        subjects = set(self._subjects(incident))
         return range(
             periods[0], max([last, *takewhile(is_open, range(last + 1, periods.stop))]) + 1
         )
@@ -236,8 +235,7 @@ class Charts:
             ]
             for number in range(min(alarms), self._while_open(incident).stop):
                 own = self._periods.get(number)
-                # An open period names the columns that are still off.
-                if own and (own.status == "unusual" or column in [*own.columns, ""]):
+                if own and (own.status == "unusual" or _is_still_off(own, [column])):
                     found[number] = max(found[number], Shade.ONGOING)
             found |= dict.fromkeys(alarms, Shade.ALARM)
         return found
@@ -248,16 +246,23 @@ class Charts:
         quoted = [
             one.statistic for own in stories for _, one in own.statements if one.column == column
         ]
-        latest = self._latest
-        gaps = [k for k in [latest.place(Statistic("missing", column)) if column else None] if k]
-        places = (
-            latest.place(Statistic(measure, column, "", level)) for measure, level in _TELLING
+        # Too few distinct numbers have no median. Of one reading, the greatest is that reading.
+        level = (
+            self._judged(column, _LEVEL)
+            or self._commonest(column)
+            or self._judged(column, _READING)
         )
-        telling = [k for k in places if k is not None and self._typical(k) is not None]
-        if latest.place(Statistic("quantile", column, "", "0.5")) not in telling:
-            telling = [*self._commonest(column)[:2], *telling]
-        chosen = list(dict.fromkeys([*quoted[: most // 2], *telling]))
-        return list(dict.fromkeys([*chosen[: most - len(set(gaps) - set(chosen[:most]))], *gaps]))
+        gaps = self._latest.of_measure("missing", column) if column else []
+        others = *quoted[: most // 2], *level, *self._judged(column, _HABITS)
+        chosen = [*list(dict.fromkeys(others))[: most - len(gaps)], *gaps]
+        return list(dict.fromkeys(chosen))
+
+    def _judged(self, column: str, measures: Sequence[tuple[str, str]]) -> list[int]:
+        """Return those of some statistics that a column mostly has, and is judged by."""
+        places = (
+            self._latest.place(Statistic(name, column, "", level)) for name, level in measures
+        )
+        return [k for k in places if k is not None and self._typical(k) is not None]
 
     def _commonest(self, column: str) -> list[int]:
         """Return the shares of the values that a column has most often, if they may be named."""
@@ -265,7 +270,8 @@ class Charts:
         places = self._latest.of_measure("share", column)
         named = (k for k in places if not statistics[k].level.startswith(privacy.ALIAS))
         shares = {k: share for k in named if (share := self._typical(k))}
-        return sorted(shares, key=shares.__getitem__, reverse=True)
+        # Of two values, the second would only mirror the first.
+        return sorted(shares, key=shares.__getitem__, reverse=True)[: 1 if len(places) <= 2 else 2]
 
     def _typical(self, place: int) -> float | None:
         """Return the median of a statistic in some periods, unless it is mostly not judged."""
@@ -294,6 +300,11 @@ def _anchor(column: str) -> str:
     return f"column/{column}"
 
 
+def _is_still_off(period: Period, columns: Sequence[str]) -> bool:
+    """An open period names the columns that are still off, but not the rows as a whole."""
+    return period.status == "open" and not {*period.columns, ""}.isdisjoint(columns)
+
+
 def _plain(period: Period) -> Shade:
     """Return a period's shade in a plot that marks only one incident."""
     return Shade.EXPECTED if period.status == "expected" else Shade.ORDINARY
@@ -315,4 +326,7 @@ def _values(seen: Figures, said: Statement) -> HistogramPlot | BarPlot | None:
     )
     if after and any(before):
         return sides.of_words(change.before, change.after, [*filter(None, before)], after)
-    return sides.of_profiles(change.before, change.after)
+    plot = sides.of_profiles(change.before, change.after)
+    if isinstance(plot, HistogramPlot) and change.after.kind == "time":
+        return replace(plot, label="time from the start of the period")
+    return plot

@@ -124,12 +124,14 @@ def _details(outcome: Outcome) -> list[Block]:
 def _course(outcome: Outcome, incident: Incident) -> str:
     """Say how long an incident lasted, and how it went on."""
     every, when = outcome.state.calendar.every, news.when(outcome, incident)
-    sentences = [f"{when[0].upper()}{when[1:]}."]
+    if incident.ongoing:
+        sentences = [f"{when.capitalize()}."]
+    else:
+        sentences = [f"{'From' if incident.end > incident.start else 'On'} {when}."]
+    if incident.status == "open" and incident.latest != incident.worst:
+        sentences.append(f"Latest: {incident.latest}.")
     if incident.end > incident.start and incident.worst:
-        if incident.latest == incident.worst:
-            sentences.append(f"Latest and worst: {incident.worst}.")
-        else:
-            sentences.append(f"Latest: {incident.latest}. Worst: {incident.worst}.")
+        sentences.append(f"Worst: {incident.worst}.")
     if incident.corrected:
         sentences.append("Its rows have since been corrected.")
     elif incident.new_normal:

@@ -7,6 +7,8 @@ const AXIS_WIDTH = 58;
 /** The lengths of "2026", "2026-03", "2026-03-23" and "2026-03-23 14:00". */
 const DATE_LENGTHS = [4, 7, 10, 16];
 const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
+/** It matches labels such as "0.01", "10,000", "1M" and "10 min". */
+const POWER_OF_TEN = /^[0.]*1[0,]*(?![\d.])/;
 
 function writeNumber(number) {
   const size = Math.abs(number);
@@ -63,14 +65,12 @@ function numberAxis(element, unit, logarithmic, space) {
   if (!logarithmic) return steps ? { ...axis, incrs: steps } : axis;
 
   function splits(plot, which, low, high) {
-    const [least, most] = [Math.ceil(Math.log10(low)), Math.floor(Math.log10(high))];
-    const room = (which ? plot.bbox.height : plot.bbox.width) / uPlot.pxRatio / space;
-    const all = roundSteps(least - 1, most);
-    const within = (tick) => low <= tick && tick <= high;
-    if (all.filter(within).length <= room) return all.filter(within);
-    const stride = Math.ceil((most - least + 1) / Math.max(room, 2));
-    const powers = all.filter((tick, place) => place % 3 === 0 && within(tick));
-    return powers.length > 1 ? powers.filter((_, place) => place % stride === 0) : all.filter(within);
+    const room = Math.max((which ? plot.bbox.height : plot.bbox.width) / uPlot.pxRatio / space, 2);
+    const round = steps ?? roundSteps(Math.floor(Math.log10(low)), Math.ceil(Math.log10(high)));
+    const all = round.filter((tick) => low <= tick && tick <= high);
+    const powers = all.filter((tick) => POWER_OF_TEN.test(write(tick)));
+    const ticks = all.length > room && powers.length > 1 ? powers : all;
+    return ticks.filter((_, place) => place % Math.ceil(ticks.length / room) === 0);
   }
   return { ...axis, splits, filter: (_, ticks) => ticks };
 }

@@ -41,8 +41,8 @@ function markShades(plot, view, { values, low, high, shades }, element) {
     }
     // A value without neighbours is on no line, so it needs a dot as well.
     const isAlone = (values[period - 1] ?? values[period + 1] ?? null) === null;
-    const isUsual = low[period] !== null && low[period] <= values[period] && values[period] <= high[period];
-    const isOff = isMarked && !isUsual;
+    const isOutside = values[period] < low[period] || values[period] > high[period];
+    const isOff = isMarked && low[period] !== null && isOutside;
     if (values[period] !== null && (isOff || isAlone)) {
       context.globalAlpha = 1;
       context.fillStyle = isOff && shade >= SHADE.ONGOING ? colours[SHADE.ALARM] : line;
