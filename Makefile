@@ -71,8 +71,8 @@ $(MINIMUM)/ready: pyproject.toml
 	$(PYTHON) -m venv --clear $(MINIMUM)
 	$(MINIMUM)/bin/pip install --quiet uv
 	$(MINIMUM)/bin/uv pip compile --quiet --python $(MINIMUM) --resolution lowest-direct \
-		--only-binary :all: --extra dask --extra delta --extra excel --extra postgres \
-		pyproject.toml > $(MINIMUM)/lowest.txt
+		--only-binary :all: --extra dask --extra delta --extra excel --extra notify \
+		--extra postgres pyproject.toml > $(MINIMUM)/lowest.txt
 	$(MINIMUM)/bin/uv pip install --quiet --python $(MINIMUM) --requirement $(MINIMUM)/lowest.txt \
 		--editable '.[test]'
 	touch $@

@@ -33,7 +33,7 @@ def test_each_key_takes_its_own_types_and_no_other(value, tmp_path):
     for key in set(" ".join(VALUES.values()).split()):
         path.write_text(f"{key} = {value}")
         with suppress(InputError):
-            config.read(path, COMMANDS, "compare")
+            config.ConfigFile(path, COMMANDS)
             taken.add(key)
     also = {"during", "expect"} if value == "'x'" else set()  # One value stands for a list of one.
     assert taken == set(VALUES[value].split()) | also

@@ -19,6 +19,7 @@ from gramless.common import secrets
 from gramless.inference.check import recent
 from gramless.sources import entrance
 from gramless.sources.options import ReadOptions
+from gramless.sources.partitions import Dataset
 
 TIMES = pd.Series(pd.date_range("2025-12-01", periods=40 * 24, freq="h", unit="us"))
 FIRST = pd.Timestamp("2026-01-02")
@@ -158,8 +159,8 @@ def state():
 
 def night(address, state, first=FIRST):
     period = int(state.calendar.period_of(first.timestamp()))
-    rows, whole = recent.read(str(address), ReadOptions(), state, period, "auto")
-    return numbers(entrance.read(rows, "t")), whole
+    rows, _ = recent.read(str(address), ReadOptions(), state, period, "auto")
+    return numbers(entrance.read(rows, "t")), Dataset.of(rows).is_excerpt
 
 
 @settings(max_examples=10)

@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 import gramless
 from gramless.cli import (
     cause,
+    check,
     compare,
     config,
     demo,
@@ -25,7 +26,7 @@ from gramless.cli import (
     predict,
 )
 from gramless.common import progress
-from gramless.common.secrets import redacted
+from gramless.common.secrets import redacted, without_urls
 
 
 class _Commands(TyperGroup):
@@ -35,21 +36,21 @@ class _Commands(TyperGroup):
             return super().invoke(context)
         except Exception as error:
             if isinstance(message := getattr(error, "message", None), str):
-                error.message = redacted(message)  # type: ignore[attr-defined]
+                error.message = redacted(without_urls(message))  # type: ignore[attr-defined]
             raise
 
 
 app = typer.Typer(
     cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
-for _module in compare, history, monitor, depend, cause, fit, predict, embed, demo:
+for _module in compare, history, check, monitor, depend, cause, fit, predict, embed, demo:
     app.command(_module.__name__.rpartition(".")[2])(options.with_reading(_module.command))
 
 
 def options_in(path: str | os.PathLike[str], command: str) -> dict[str, Any]:
     """Return what a config file sets for a command, under the names of its parameters."""
     group: Any = typer.main.get_command(app)
-    return config.read(path, group.commands, command)
+    return config.ConfigFile(path, group.commands).options(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -85,13 +86,7 @@ def main() -> None:
             except OSError:  # Python would try again as it ends, and then exit with 120.
                 output.silence(stream)
         sys.exit(2 if stop.code == 1 else stop.code)
-    except gramless.InputError as error:
-        output.fail(str(error))
-    except MemoryError:
-        output.fail("There isn't enough memory for these tables. Use fewer rows or columns.")
-    except OSError as error:
-        output.fail(redacted(str(error)))
     except Exception as error:
-        output.fail(f"This is a fault in gramless, and not in your data: {redacted(repr(error))}")
+        output.fail(output.explained(error))
     finally:
         gc.freeze()  # Python would spend a quarter of a second collecting those objects as it ends.

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from functools import wraps
 from pathlib import Path
 from types import GenericAlias
@@ -29,11 +30,11 @@ def flag(name: str, panel: str, text: str) -> Any:
     return typer.Option(name, rich_help_panel=panel, help=text)
 
 
-def names(given: list[str] | None, table: Any = None) -> list[str]:
+def names(given: Any, table: Any = None) -> list[str]:
     """An option may be repeated, or list names with commas. A name may have a comma too."""
     from gramless.sources.names import as_spelt, plain_names
 
-    if not given:
+    if not (given := list(map(str, config.as_list(given)))):
         return []
     tables = table if isinstance(table, list) else [table] * (table is not None)
     known = {name for one in tables for name in one.columns}
@@ -94,16 +95,19 @@ def _reading_flag(name: str) -> inspect.Parameter:
     return inspect.Parameter(name, kind, default=None, annotation=annotation)
 
 
+def config_file(context: typer.Context, path: Path) -> config.ConfigFile:
+    group: Any = context.find_root().command
+    return config.ConfigFile(path, group.commands)
+
+
 def _load_config(context: typer.Context, path: Path | None) -> Path | None:
     """Make a file's options the defaults, so that flags overrule them."""
     if path is not None:
-        group: Any = context.find_root().command
-        given = config.read(path, group.commands, context.info_name or "")
+        given = config_file(context, path).options(context.info_name or "")
         context.meta["tolerances"] = given.pop("tolerances", None)
         for name in (one.name for one in context.command.params if one.multiple):
             if name in given:
-                values = given[name] if isinstance(given[name], list) else [given[name]]
-                given[name] = list(map(str, values))
+                given[name] = list(map(str, config.as_list(given[name])))
         context.default_map = given
     return path
 
@@ -158,6 +162,11 @@ Time = Annotated[
     option(
         "COLUMNS", TIME, "Each row's time, or its year,month,day. The default is the file's name."
     ),
+]
+AsOf = Annotated[
+    str | None,
+    option("TIME", TIME, "The time of this run, such as 2026-03-09T06:00. The default is now."),
+    config.AlsoTakes(date, datetime),
 ]
 Timezone = Annotated[str | None, option("NAME", TIME, "Whose clock counts, such as Europe/Berlin.")]
 Table = Annotated[str, typer.Argument(metavar="TABLE", help=SOURCE)]

@@ -49,15 +49,22 @@ class ExitCode(Exception):
     """Ends a command with its own exit code. Nothing else may end it with 1."""
 
 
-def with_flags(message: str) -> str:
+def with_flags(message: str, form: str = "--{}") -> str:
     """Put flags in place of the arguments that a message names. Users' quoted text stays."""
 
     def flag(match: re.Match[str]) -> str:
         name = match["ticked"] or match["leading"]
-        return "--" + _FLAGS.get(name, name).replace("_", "-") if name else match[0]
+        return form.format(_FLAGS.get(name, name).replace("_", "-")) if name else match[0]
 
     found = _ARGUMENT.sub(flag, message.replace("`ordered=False`", "`independent`"))
-    return Quoting(found, with_flags(message.discreet)) if isinstance(message, Quoting) else found
+    if isinstance(message, Quoting):
+        return Quoting(found, with_flags(message.discreet, form))
+    return found
+
+
+def with_keys(message: str) -> str:
+    """Name arguments by their keys in a config file."""
+    return with_flags(message, "'{}'")
 
 
 def notify(message: str) -> None:
@@ -71,6 +78,17 @@ def notify(message: str) -> None:
             print(f"gramless: {printable(with_flags(message))}", file=sys.stderr, flush=True)
     except OSError:
         silence(sys.stderr)
+
+
+def explained(error: Exception) -> str:
+    """Return what a user is told of any failure."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There isn't enough memory for these tables. Use fewer rows or columns."
+    if isinstance(error, OSError):
+        return redacted(str(error))
+    return f"This is a fault in gramless, and not in your data: {redacted(repr(error))}"
 
 
 def fail(message: str) -> NoReturn:
@@ -144,20 +162,27 @@ def check_report(report: Path | None, inputs: Sequence[Path | str | None]) -> No
 
 def show(result: Any, as_json: bool, report: Path | None, **options: Any) -> None:
     """Print a `Described` result, and write its report with the `options` of its document."""
-    from gramless.report import html, markdown
-
     for notice in dict.fromkeys(result.notices):
         notify(notice)
     if as_json:
-        print_text(json.dumps(_json_with_flags(result.to_dict()), indent=2, allow_nan=False) + "\n")
+        show_json(_json_with_flags(result.to_dict()))
     else:
         show_document(result._summary())
     if report is not None:
-        document = result._document(**options)
-        document = replace(document, notices=list(map(with_flags, document.notices)))
-        render = markdown.render if report.suffix.lower() in _MARKDOWN else html.page
-        atomic.write(report, render(document).encode())
-        notify(f"The report is in {report}.")
+        write_report(result._document(**options), report)
+
+
+def show_json(fields: dict[str, Any]) -> None:
+    print_text(json.dumps(fields, indent=2, allow_nan=False) + "\n")
+
+
+def write_report(document: Document, report: Path) -> None:
+    from gramless.report import html, markdown
+
+    document = replace(document, notices=list(map(with_flags, document.notices)))
+    render = markdown.render if report.suffix.lower() in _MARKDOWN else html.page
+    atomic.write(report, render(document).encode())
+    notify(f"The report is in {report}.")
 
 
 def _json_with_flags(fields: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ _BEFORE_THE_HOST = re.compile(
     rf"(?:(?!\?(?:{_HARMLESS})=).)*(?=@)",
     re.DOTALL,
 )
+_URL = re.compile(r"([\w+]{2,}:/{1,2})\S+")
 _STRAY = re.compile(r"%(?![0-9A-Fa-f]{2})|[#\s]")
 """Characters that a well-formed URL doesn't have before its query."""
 
@@ -36,6 +37,11 @@ def redacted(text: str) -> str:
     for pattern in _IN_A_SETTING, _BEFORE_THE_HOST:
         text = pattern.sub(rf"\1{_HIDDEN}", text)
     return text
+
+
+def without_urls(text: str) -> str:
+    """Hide all of each URL but its scheme, as a webhook's secret may be in any part of it."""
+    return _URL.sub(rf"\1{_HIDDEN}", text)
 
 
 def scrubbed(message: str, url: str) -> str:

@@ -8,12 +8,12 @@ source holds only new rows, as a file does that is overwritten each night.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC
 from functools import partial
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -21,6 +21,7 @@ import numpy as np
 from gramless.columns import date_codes
 from gramless.columns.calendar import Calendar, style_of_paths
 from gramless.common.errors import InputError
+from gramless.inference.history.api import History
 from gramless.inference.history.state import State
 from gramless.sources import entrance
 from gramless.sources.cutoff import Cutoff
@@ -36,29 +37,53 @@ _MANY = 1 / 3
 was loaded twice and then mended still has a half."""
 
 
-class Delivery(NamedTuple):
-    """The rows that a night has for a history."""
+def rows_for(
+    history: History | None, address: str, options: ReadOptions, look_back: int | None, backend: str
+) -> Table | Dataset:
+    """Return tonight's rows. A new table and a snapshot are read whole.
 
-    rows: Table | Dataset
-    whole: bool
-    """Whether these are all the rows of their periods, and so replace any that were seen before."""
+    The history forgets any recent period that has been deleted from the source.
+    """
+    if history is None or history._state.calendar.takes_snapshots:
+        return entrance.open_source(address, address, options, backend)
+    rows, gone = read(address, options, history._state, _first_period(history, look_back), backend)
+    if gone:
+        shelf = history._state.entries
+        kept = [one for one in shelf.index if one.period not in gone]
+        history._set(entries=replace(shelf, index=kept))
+    return rows
 
 
-def read(address: str, options: ReadOptions, state: State, first: int, backend: str) -> Delivery:
-    """Return the rows from the period `first` on, or all if the source holds only new rows."""
+def _first_period(history: History, look_back: int | None) -> int:
+    """Return the first period to read again, for late rows and for a correction of an incident."""
+    state, calendar = history._reported, history._state.calendar
+    last = min(state.schedule.reached, state.schedule.finished)
+    starts = [one.start for one in state.incidents or () if one.status == "open"]
+    opened = (int(calendar.period_of(start.replace(tzinfo=UTC).timestamp())) for start in starts)
+    return min([last + 1 - (look_back or calendar.rhythm.look_back), *opened])
+
+
+def read(
+    address: str, options: ReadOptions, state: State, first: int, backend: str
+) -> tuple[Table | Dataset, list[int]]:
+    """Return the rows from the period `first` on, and the known periods that they skip.
+
+    A source that holds only new rows is returned whole.
+    """
     headings = state.entries.headings
     control = max((period for period in headings if period < first), default=min(headings))
-    after = min(first, control + 1)
+    first, expected = min(first, control + 1), headings[control].rows
     cutoff = cutoff_at(state.calendar, control, options)
     source = entrance.open_source(address, address, replace(options, cutoff=cutoff), backend)
-    recent, found = _trimmed(source, state, after, control)
+    excerpt, counts = _trimmed(source, state, first)
     # A source that comes as a table is one small file, of which nothing was left unread.
-    if found < _NEARLY_ALL * headings[control].rows and isinstance(source, Dataset):
+    if counts[control] < _NEARLY_ALL * expected and isinstance(source, Dataset):
         source = entrance.open_source(address, address, options, backend)
-        recent, found = _trimmed(source, state, after, control)
-    if found < _MANY * headings[control].rows:
-        return Delivery(source, whole=False)
-    return Delivery(recent, whole=True)
+        excerpt, counts = _trimmed(source, state, first)
+    if counts[control] < _MANY * expected:
+        return source, []
+    skipped = range(first, max(counts))
+    return excerpt, [period for period in headings if period in skipped and not counts[period]]
 
 
 def cutoff_at(calendar: Calendar, period: int, options: ReadOptions) -> Cutoff:
@@ -85,27 +110,27 @@ def _date_in(day_first: bool | None, path: str) -> float | None:
     return max(dates, default=None)
 
 
-def _trimmed(
-    source: Table | Dataset, state: State, first: int, control: int
-) -> tuple[Dataset, int]:
-    """Return the rows that aren't before the period `first`, and how many the control has."""
+def _trimmed(source: Table | Dataset, state: State, first: int) -> tuple[Dataset, Counter[int]]:
+    """Return the rows that aren't before the period `first`, and how many each period has."""
     calendar, spool = state.calendar, Spool()
     styles = {**style_of_paths(source), **state.path_styles, **state.schema.styles}
 
-    def trim(batches: Iterator[Table]) -> tuple[list[Partition], int]:
-        kept, found = list[Partition](), 0
+    def trim(batches: Iterator[Table]) -> tuple[list[Partition], Counter[int]]:
+        kept, counts = list[Partition](), Counter[int]()
         for batch in (one.spelt_as(calendar.columns) for one in batches):
             if not len(batch):  # An empty file says that its period is empty.
                 kept.append(Partition.holding(batch))
                 continue
             times = calendar.times(batch, styles).local
-            found += int(np.sum(calendar.period_of(times[~np.isnan(times)]) == control))
+            periods, sizes = np.unique_counts(calendar.period_of(times[~np.isnan(times)]))
+            counts.update(dict(zip(periods.tolist(), sizes.tolist(), strict=True)))
             if len(rows := np.flatnonzero(~(times < calendar.start(first)))):
                 kept.append(spool.keep(batch if len(rows) == len(batch) else batch.take(rows)))
-        return kept, found
+        return kept, counts
 
     dataset = replace(Dataset.of(source), on_cluster=False)  # The spool is on this machine.
     runs = list(dataset.scan(trim))
     parts = [part for kept, _ in runs for part in kept]
     parts = parts or [Partition.holding(dataset.head().take(slice(0)))]
-    return replace(dataset, partitions=parts, is_excerpt=True), sum(found for _, found in runs)
+    excerpt = replace(dataset, partitions=parts, is_excerpt=True)
+    return excerpt, sum((counts for _, counts in runs), Counter[int]())

@@ -1,0 +1,98 @@
+"""A night of many tables in words: a line for each table, or for each of its incidents."""
+
+import shlex
+from collections.abc import Iterator
+
+from gramless.common import wording
+from gramless.inference.check.result import Checked, Round
+from gramless.inference.history import news
+from gramless.inference.history.incident import Incident
+from gramless.report.document import Block, Document, Listing, Paragraph, Row, Tone
+
+_MOST_INCIDENTS = 5
+"""The lines that one table may take, so that the others stay on the screen."""
+
+
+def summary(night: Round) -> Document:
+    """Return what a terminal shows."""
+    blocks: list[Block] = [Listing([row for table in night.tables for row in rows(table)])]
+    for table in [table for table in night.tables if table.open][:1]:
+        name = shlex.quote(f"{table.name}:{table.open[0].id}")
+        advice = f"If a change is meant, accept it, as with --accept {name}"
+        blocks.append(Paragraph(advice, muted=True))
+    return Document(headline(night), tone(night), blocks=blocks)
+
+
+def document(night: Round) -> Document:
+    """Return the report."""
+    return summary(night)
+
+
+def headline(night: Round) -> str:
+    statuses = [table.status for table in night.tables]
+    incidents = sum(len(table.open) for table in night.tables)
+    alarming, all_ = sum(bool(table.open) for table in night.tables), len(statuses)
+    if incidents:
+        verb = "is" if incidents == 1 else "are"
+        found = f"{wording.counted(incidents, 'incident')} {verb} open, in {alarming:,} of "
+        found += wording.counted(all_, "table")
+    else:
+        found = (
+            f"No incident is open in {wording.counted(all_ - statuses.count('trouble'), 'table')}"
+        )
+    if trouble := statuses.count("trouble"):
+        failed = f"{wording.counted(trouble, 'table')} can't be checked"
+        return failed if trouble == all_ else f"{failed}. {found}"
+    learning = statuses.count("learning")
+    if learning and not incidents:
+        found += f", of which {learning:,} {'is' if learning == 1 else 'are'} still learning"
+    return found
+
+
+def tone(night: Round) -> Tone:
+    if night.alarm or night.trouble:
+        return "bad"
+    return "doubtful" if night.tables[0].status == "learning" else "good"
+
+
+def rows(table: Checked) -> Iterator[Row]:
+    """Yield a table's line, and one more for each further incident that is open or just ended."""
+    if table.history is None:
+        yield Row((table.name, "trouble", table.trouble))
+        return
+    lines = [(_standing(one), _sentence(table, one)) for one in table.current[:_MOST_INCIDENTS]]
+    if more := len(table.current) - len(lines):
+        lines.append(("", f"and {more:,} more, in the JSON and the report"))
+    if not table.open:
+        lines.insert(0, (table.status, _latest(table)))
+    for place, line in enumerate(lines):
+        yield Row(("" if place else table.name, *line))
+
+
+def as_news(table: Checked, incident: Incident) -> str:
+    """Return an incident's line in a message."""
+    standing = f"new {incident.severity}" if incident.status == "open" else incident.status
+    return f"{table.name}, {standing}: {_sentence(table, incident)}"
+
+
+def _standing(incident: Incident) -> str:
+    if incident.status != "open":
+        return incident.status
+    return f"{'new' if incident.new else 'open'} {incident.severity}"
+
+
+def _sentence(table: Checked, incident: Incident) -> str:
+    assert table.history
+    return f"{news.account(table.history._outcome, incident)} [{incident.id}]"
+
+
+def _latest(table: Checked) -> str:
+    assert table.history
+    outcome, last = table.history._outcome, table.history.periods[-1]
+    found = f"{news.written(outcome, last.start)} has {wording.counted(last.rows, 'row')}"
+    if last.status == "unfinished":
+        found += " so far"
+    if left := table.periods_to_learn:
+        unit = f"more {outcome.state.calendar.every}"
+        found += f"; it is judged in full after {wording.counted(left, unit)}"
+    return found
