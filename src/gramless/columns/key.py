@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -51,9 +52,14 @@ def is_named_as_key(name: str) -> bool:
 
 def are_identifiers(name: str, kind: str, share_of_fractions: float) -> bool:
     """Return whether a column's numbers are labels, such as those of stores, and no quantities."""
-    is_named = is_named_as_key(name) or _IDENTIFIER.search(name) is not None
     # Of two tables, one may have been damaged.
-    return kind == "number" and is_named and share_of_fractions <= 0.5
+    return kind == "number" and share_of_fractions <= 0.5 and _is_named_as_identifier(name)
+
+
+@lru_cache(2**12)
+def _is_named_as_identifier(name: str) -> bool:
+    """A history asks this of each column, many times in every period."""
+    return is_named_as_key(name) or _IDENTIFIER.search(name) is not None
 
 
 def is_identifier(name: str, column: Column) -> bool:

@@ -1,4 +1,4 @@
-"""Hashes of values, and the compiled steps that count rows by them. This module stands alone."""
+"""Hashes of values, and the compiled steps of sketches. This module stands alone."""
 
 from typing import Any
 
@@ -69,6 +69,34 @@ def ordinals_of_rows(ordered: Any, most: float) -> tuple[Any, Any]:
         for k in range(keys.shape[1]):
             keys[row, k] = own[min(k, len(own) - 1)] if len(own) else 0
     return keys, totals
+
+
+def bounds(keys: Any, dropped: int, least: float, greatest: float) -> Any:
+    """Return the range of numbers whose `ordinals`, less their last bits, give each key."""
+    found = np.empty((2, len(keys)))
+    for end in range(2):
+        for k in range(len(keys)):
+            ordinal = ((keys[k] + end) << dropped) - end
+            size = np.int64(abs(ordinal)).view(np.float64)
+            found[end, k] = min(max(-size if ordinal < 0 else size, least), greatest)
+    return found
+
+
+def quantiles(bounds: Any, counts: Any, levels: Any) -> Any:
+    """Return the quantiles of counted numbers that are spread evenly between their `bounds`."""
+    total, found = 0, np.empty(len(levels))
+    for count in counts:
+        total += count
+    bucket, end = 0, counts[0]
+    for k in range(len(levels)):
+        rank = min(max(levels[k], 0.0), 1.0) * total
+        while bucket > 0 and end - counts[bucket] >= rank:
+            bucket, end = bucket - 1, end - counts[bucket]
+        while bucket < len(counts) - 1 and end < rank:
+            bucket, end = bucket + 1, end + counts[bucket + 1]
+        low, high = bounds[0, bucket], bounds[1, bucket]
+        found[k] = high - (high - low) * (end - rank) / counts[bucket]
+    return found
 
 
 def count_runs(ordered: Any, lengths: Any, most: int) -> tuple[Any, Any, Any]:

@@ -1,5 +1,6 @@
 """Gaussian kernels on whole rows: between each row and some landmark rows, or between all rows."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -66,14 +67,14 @@ def densities(points: Floats, bandwidth: float) -> Floats:
 
     It visits each pair once. For some hundred centred points, that is quicker than the engine.
     """
-    # With its squared norm beside each point, one product gives the kernel's exponent.
-    scaled = (points / bandwidth).astype(np.float32, copy=False)
+    # With its squared norm beside each point, one product gives the kernel's exponent, of 2.
+    scaled = (points / (bandwidth * math.sqrt(math.log(2)))).astype(np.float32, copy=False)
     halves, ones = -row_dots(scaled, scaled) / 2, np.ones(len(points), np.float32)
     left, right = np.column_stack([scaled, halves, ones]), np.vstack([scaled.T, ones, halves])
     sums = -ones
     for strip in runs(slice(0, len(points)), _STRIP):
         near = left[strip] @ right[:, strip.start :]
-        np.exp(near.clip(-30, 0, out=near), out=near)  # Far below that, exp slows down.
+        np.exp2(near.clip(-43, 0, out=near), out=near)  # Far below that, exp slows down.
         sums[strip] += near @ ones[strip.start :]
         sums[strip.stop :] += ones[: len(near)] @ near[:, len(near) :]
     return sums

@@ -237,16 +237,14 @@ class Histogram:
     @cached_property
     def bounds(self) -> Floats:
         """The least and the greatest number that each bucket can hold, as an array (2, buckets)."""
-        keys = np.stack([self.keys << self.dropped, ((self.keys + 1) << self.dropped) - 1])
-        return np.asarray(_from_ordinals(keys).clip(self.ends[0], self.ends[1]))
+        keys, (least, greatest) = np.array(self.keys, np.int64), map(float, self.ends)
+        return np.asarray(compiled(hashing.bounds)(keys, self.dropped, least, greatest))
 
     def quantiles(self, levels: Floats) -> Floats:
         """Return quantiles, taking the values in a bucket to be evenly spread."""
-        ends = self.counts.cumsum()
-        ranks = levels.clip(0, 1) * self.total
-        found = ends.searchsorted(ranks).clip(max=len(ends) - 1)
-        low, high = self.bounds[:, found]
-        return np.asarray(high - (high - low) * (ends[found] - ranks) / self.counts[found])
+        counts, flat = np.array(self.counts, np.int64), read_only(levels).ravel()
+        found = compiled(hashing.quantiles)(self.bounds, counts, flat)
+        return np.asarray(found.reshape(np.shape(levels)))
 
     def typical_sample(self, size: int, atoms: Floats, shares: Floats) -> Floats:
         """Return about `size` sorted numbers that are distributed as the counted ones are.

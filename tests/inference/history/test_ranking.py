@@ -72,6 +72,18 @@ def test_relations_are_those_of_their_definitions(seed, rows):
     assert len(found.segments) == 3
 
 
+@given(seeds, st.integers(1, 3000))
+@settings(max_examples=25)
+def test_a_histogram_s_quantiles_lie_in_the_buckets_of_the_true_ones(seed, rows):
+    rng = np.random.default_rng(seed)
+    numbers, levels = rng.standard_cauchy(rows).round(2), np.r_[rng.random(20), 0, 1].reshape(2, -1)
+    histogram = Histogram.of(numbers)
+    truth, found = np.quantile(numbers, levels, method="inverted_cdf"), histogram.quantiles(levels)
+    low, high = histogram.bounds[:, histogram.bounds[1].searchsorted(truth)]
+    assert ((low <= truth) & (low - 1e-9 <= found) & (found <= high)).all()
+    assert (histogram.bounds[1, :-1] < histogram.bounds[0, 1:]).all()
+
+
 def test_each_column_has_its_own_decimals_and_grids():
     numbers, counts = np.array([0.5, 1.25, 3, 100, 2000]), np.array([1, 1, 2, 3, 1])
     small, empty, large = traits_of_numbers(numbers, counts, [0, 3, 3, 5])
