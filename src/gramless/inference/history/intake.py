@@ -190,14 +190,12 @@ class _Intake:
     def recent(self) -> dict[str, Lazy[list[Extras | None]]]:
         """Return the extras that are to be kept, with those that changed last at the end."""
         old = {k: own for k, own in self._state.recent.items() if int(k) not in self._extras}
-        new = {}
+        new = dict[str, Lazy[list[Extras | None]]]()
         for period, each in self._extras.items():
             # Until a period is well under way, its levels that have one row may yet get more.
             is_early = 2 * self.entries[period].summary.totals.rows < self._usual_rows(period)
-            if any(each):
-                new[str(period)] = Lazy.of(
-                    [one if is_early or not one else one.discreet() for one in each]
-                )
+            kept = each if is_early else [one and one.without_lone_rows() for one in each]
+            new |= {str(period): Lazy.of(kept)} if any(kept) else {}
         return dict([*old.items(), *new.items()][-max(_RECENT, len(new)) :])
 
     def _stored(self, period: int) -> list[Extras | None]:

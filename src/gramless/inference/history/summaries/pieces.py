@@ -47,7 +47,7 @@ class WordCounts:
     hashes: Hashes
     counts: Ints
 
-    def added(self, ranked: Ranked | None, common: Words | None) -> tuple[WordCounts, Words]:
+    def added(self, ranked: Ranked | None, common: Words) -> tuple[WordCounts, Words]:
         """Add a piece's texts. Return the new counts, and what becomes of the `common` words."""
         words, rows = summary.count_words(ranked) if ranked else (Counter[str](), 0)
         own = sketches.of_texts(words)
@@ -55,11 +55,14 @@ class WordCounts:
         counts = np.bincount(places, np.r_[self.counts, list(words.values())]).astype(np.int64)
         # A word that has only now become common is in the piece, which thus has its name.
         named = Counter(dict(zip(words, counts[places[len(self.hashes) :]].tolist(), strict=True)))
-        others = (common or {}).keys() - {*words, *map(privacy.alias, words)} if common else ()
-        named.update({w: round(s * self.rows) for w, s in (common or {}).items() if w in others})
+        in_the_piece = {*words, *map(privacy.alias, words)} if common else set()
+        named.update({w: round(s * self.rows) for w, s in common.items() if w not in in_the_piece})
         kept = np.sort(np.argsort(-counts, kind="stable")[:_COUNTED_WORDS])
         found = WordCounts(self.rows + rows, hashes[kept], counts[kept])
         return found, summary.common_words(named, found.rows)
+
+    def without_lone_rows(self) -> WordCounts:
+        return WordCounts(self.rows, self.hashes[self.counts > 1], self.counts[self.counts > 1])
 
 
 _NO_WORDS = WordCounts(0, np.zeros(0, np.uint64), np.zeros(0, np.int64))
@@ -99,12 +102,14 @@ class Extras:
         counts, common = dict(self.words), {}
         for name in [*counts, *(n for n in new if new[n].words is not None and n not in counts)]:
             ranked = piece.ranking.columns[name] if name in new else None
-            earlier = old[name].words if name in old else None
+            earlier = (old[name].words or {}) if name in old else {}
             counts[name], common[name] = counts.get(name, _NO_WORDS).added(ranked, earlier)
         return replace(self, moments=moments, words=counts), common
 
-    def discreet(self) -> Extras:
-        return replace(self, moments=[one.without_lone_rows() for one in self.moments])
+    def without_lone_rows(self) -> Extras:
+        """Forget the levels and the words that only one row has."""
+        words = {name: own.without_lone_rows() for name, own in self.words.items()}
+        return replace(self, moments=[one.without_lone_rows() for one in self.moments], words=words)
 
 
 def _cells(piece: Examined, name: str) -> Values:
@@ -120,7 +125,11 @@ def _cells(piece: Examined, name: str) -> Values:
 def joined(
     old: Summary, extras: Extras | None, piece: Examined, own: list[Relations], examiner: Examiner
 ) -> tuple[Summary, Extras | None]:
-    """Add a piece, which has its `own` relations. Without `extras`, the period may lose its."""
+    """Add a piece to a period's summary, and to its `extras` if those were kept.
+
+    The relations are the old ones, or the piece's `own`, if those cover nearly all the rows.
+    Otherwise they are estimated from the extras.
+    """
     new = piece.summary
     totals = old.totals + new.totals
     measured, words = extras.measured if extras else old.totals.rows, dict[str, Words]()
@@ -167,11 +176,8 @@ class _Column:
 
     def joined(self, examiner: Examiner, counted: Words | None) -> tuple[Profile, Details]:
         words = self._words(counted)
-        role = (
-            self._role(words is not None)
-            if examiner.may_set_aside(self.name, self.sums.column)
-            else ""
-        )
+        is_plain = examiner.may_set_aside(self.name, self.sums.column)
+        role = self._role(words is not None) if is_plain else ""
         common, hashes = self._common()
         profile = replace(self.sums, common=common, sampled=min(self.sums.sampled, examiner.most))
         peaks = _peaks(profile)
