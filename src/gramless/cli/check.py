@@ -148,7 +148,7 @@ def _in_trouble(name: str, error: Exception) -> Checked:
 
 
 def _show(night: Round, as_json: bool, report: Path | None) -> None:
-    from gramless.inference.check import page
+    from gramless.inference.check import overview, page
 
     for table in night.tables:
         for notice in dict.fromkeys(table.history.notices if table.history else ()):
@@ -161,4 +161,4 @@ def _show(night: Round, as_json: bool, report: Path | None) -> None:
     else:
         output.show_document(page.summary(night))
     if report is not None:
-        output.write_report(page.document(night), report)
+        output.write_report(overview.document(night, output.with_keys), report)

@@ -173,6 +173,14 @@ def visible(blocks: Sequence[Block], on_a_page: bool = False) -> Iterator[Block]
             yield block
 
 
+def within(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Yield every block that a page shows, however deep it lies."""
+    for block in visible(blocks, on_a_page=True):
+        yield block
+        if isinstance(block, Section | Subpage | Document):
+            yield from within(block.blocks)
+
+
 def printable(text: str) -> str:
     """Escape any character that would control a terminal or reorder a line."""
     if text.isprintable():

@@ -24,6 +24,7 @@ def of_an_explorer(explorer: Explorer, address: Callable[[str], str]) -> dict[st
     places = {lane.anchor: place for place, lane in enumerate(explorer.lanes)}
     return {
         "periods": _texts(explorer.periods),
+        "picked": explorer.picked % len(explorer.periods),
         "key": {int(shade): printable(meaning) for shade, meaning in explorer.key.items()},
         "overall": _lane(explorer.overall),
         "lanes": list(map(_lane, explorer.lanes)),

@@ -16,7 +16,7 @@ from urllib.parse import quote
 from gramless.common import wording
 from gramless.common.privacy import discreet
 from gramless.common.version import __version__
-from gramless.report.document import Block, Chart, Document, printable, visible
+from gramless.report.document import Chart, Document, printable, visible, within
 from gramless.report.plots import Exhibit, Explorer
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _rendered(document: Document, whole: bool) -> str:
     from markupsafe import Markup
 
     styles, scripts, licence = _STYLES, _SCRIPTS, ""
-    if _has_plots(document.blocks):
+    if any(isinstance(block, Explorer | Exhibit) for block in within(document.blocks)):
         styles, scripts = styles + _STYLES_OF_PLOTS, scripts + _SCRIPTS_OF_PLOTS
         licence = f"/* uPlot\n{_joined(['uplot/LICENSE'])}*/\n"
     script = f'(function () {{\n"use strict";\n{licence}{_joined([*scripts, "start.js"])}}})();'
@@ -56,13 +56,6 @@ def _rendered(document: Document, whole: bool) -> str:
         script=Markup(script),
         # The page lets no script run but the one with this hash.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-
-
-def _has_plots(blocks: Sequence[Block]) -> bool:
-    return any(
-        isinstance(block, Explorer | Exhibit) or _has_plots(getattr(block, "blocks", ()))
-        for block in visible(blocks, on_a_page=True)
     )
 
 

@@ -140,3 +140,5 @@ class Explorer:
     """The first is chosen when the page opens."""
     episodes: Sequence[Episode]
     key: Mapping[Shade, str]
+    picked: int = -1
+    """The period that is picked when the page opens."""

@@ -1,6 +1,5 @@
 """A night of many tables in words: a line for each table, or for each of its incidents."""
 
-import shlex
 from collections.abc import Iterator
 
 from gramless.common import wording
@@ -17,15 +16,9 @@ def summary(night: Round) -> Document:
     """Return what a terminal shows."""
     blocks: list[Block] = [Listing([row for table in night.tables for row in rows(table)])]
     for table in [table for table in night.tables if table.open][:1]:
-        name = shlex.quote(f"{table.name}:{table.open[0].id}")
-        advice = f"If a change is meant, accept it, as with --accept {name}"
+        advice = news.how_to_accept(f"{table.name}:{table.open[0].id}")
         blocks.append(Paragraph(advice, muted=True))
     return Document(headline(night), tone(night), blocks=blocks)
-
-
-def document(night: Round) -> Document:
-    """Return the report."""
-    return summary(night)
 
 
 def headline(night: Round) -> str:
@@ -60,11 +53,11 @@ def rows(table: Checked) -> Iterator[Row]:
     if table.history is None:
         yield Row((table.name, "trouble", table.trouble))
         return
-    lines = [(_standing(one), _sentence(table, one)) for one in table.current[:_MOST_INCIDENTS]]
+    lines = [(standing(one), _sentence(table, one)) for one in table.current[:_MOST_INCIDENTS]]
     if more := len(table.current) - len(lines):
         lines.append(("", f"and {more:,} more, in the JSON and the report"))
     if not table.open:
-        lines.insert(0, (table.status, _latest(table)))
+        lines.insert(0, (table.status, latest(table)))
     for place, line in enumerate(lines):
         yield Row(("" if place else table.name, *line))
 
@@ -75,7 +68,7 @@ def as_news(table: Checked, incident: Incident) -> str:
     return f"{table.name}, {standing}: {_sentence(table, incident)}"
 
 
-def _standing(incident: Incident) -> str:
+def standing(incident: Incident) -> str:
     if incident.status != "open":
         return incident.status
     return f"{'new' if incident.new else 'open'} {incident.severity}"
@@ -86,7 +79,7 @@ def _sentence(table: Checked, incident: Incident) -> str:
     return f"{news.account(table.history._outcome, incident)} [{incident.id}]"
 
 
-def _latest(table: Checked) -> str:
+def latest(table: Checked) -> str:
     assert table.history
     outcome, last = table.history._outcome, table.history.periods[-1]
     found = f"{news.written(outcome, last.start)} has {wording.counted(last.rows, 'row')}"

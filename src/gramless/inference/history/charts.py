@@ -37,7 +37,7 @@ KEY = {
     Shade.EXPECTED: "expected",
     Shade.UNJUDGED: "not fully judged",
 }
-SHADES = {
+_SHADES = {
     "ordinary": Shade.ORDINARY,
     "unusual": Shade.ALARM,
     "open": Shade.ONGOING,
@@ -80,7 +80,7 @@ class Charts:
         periods = self._periods.values()
         most = _MOST_POINTS // (len(columns) * len(periods))
         most = min(max(most, _FEWEST_TRACES), _MOST_TRACES)
-        shades, notes = [SHADES[one.status] for one in periods], list(map(note, periods))
+        shades, notes = [_SHADES[one.status] for one in periods], list(map(_note, periods))
         return Explorer(
             periods=list(self._dates.values()),
             period_noun=self._calendar.every,
@@ -112,7 +112,7 @@ class Charts:
         model, periods = self._outcome.state.conditions.expectation, self._periods.values()
         assert model
         definition, statistics = model.scorer.definition, self._latest.statistics
-        shades = {k: min(SHADES[one.status], Shade.ORDINARY) for k, one in self._periods.items()}
+        shades = {k: min(_SHADES[one.status], Shade.ORDINARY) for k, one in self._periods.items()}
         for incident in self._incidents:
             courses = self._outcome.stories[incident.id][1].courses
             if any(statistics[one.statistic].measure == "metric" for one in courses):
@@ -190,7 +190,7 @@ class Charts:
         places = [self._places[k] for k in self._while_open(incident) if k in self._places]
         text = f"{incident.status} {incident.severity} {news.when(self._outcome, incident)}"
         text += f": {wording.listed(incident.columns, 3)}" if incident.columns else ""
-        lanes = list(map(_anchor, self._subjects(incident)))
+        lanes = list(map(anchor_of, self._subjects(incident)))
         return Episode(places[0], places[-1], text, incident.id, lanes)
 
     def _course(self, incident: Incident, place: int, quoted: int) -> TimePlot:
@@ -212,13 +212,13 @@ class Charts:
             for one in sorted(incidents, key=lambda one: one.start, reverse=True):
                 baselines |= self._baselines(one, self._while_open(one), place)
             found.append(traces.of_a_statistic(self._figures, place, shades, baselines))
-        return Lane(column or _ALL_ROWS, _anchor(column), list(shades.values()), found)
+        return Lane(column or _ALL_ROWS, anchor_of(column), list(shades.values()), found)
 
     def _shades(self, column: str, incidents: Sequence[Incident]) -> dict[int, Shade]:
         scores, found = self._scores.get(column, {}), {}
         expected = {slot.period for slot in self._outcome.timeline.slots if slot.is_expected}
         for number, period in self._periods.items():
-            if period.score is None or number not in scores:
+            if period.score is None or number not in scores or (column and not period.rows):
                 found[number] = Shade.UNJUDGED
             elif number in expected:
                 found[number] = Shade.EXPECTED
@@ -290,13 +290,14 @@ class Charts:
         return with_rows[:: len(with_rows) // 32 + 1]
 
 
-def note(period: Period) -> str:
+def _note(period: Period) -> str:
     """Say how a period stood."""
     said = f"{wording.counted(period.rows, 'row')} · {period.status}"
     return f"{said} · {period.summary}" if period.summary else said
 
 
-def _anchor(column: str) -> str:
+def anchor_of(column: str) -> str:
+    """Return the anchor of a column's lane. An empty name stands for the rows as a whole."""
     return f"column/{column}"
 
 

@@ -1,5 +1,6 @@
 """What a run says in a terminal: what is new, still open and resolved, and not the whole past."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -32,7 +33,7 @@ def document(outcome: Outcome, notices: Sequence[str]) -> Document:
     for one in [one for one in (*alarming, *newest) if one.command][:1]:
         blocks.append(Section(f"To look closer at {written(outcome, one.start)}:", command(one)))
     if alarming and not is_first:
-        blocks.append(Paragraph(how_to_accept(alarming[0]), muted=True))
+        blocks.append(Paragraph(how_to_accept(alarming[0].id), muted=True))
     tone: Tone = "bad" if alarming else "good" if judged(new or outcome.periods) else "doubtful"
     title = overall(outcome) if is_first else headline(outcome)
     return Document(title, tone, blocks=blocks, notices=notices)
@@ -97,8 +98,8 @@ def standing(outcome: Outcome, incident: Incident) -> str:
     return text
 
 
-def how_to_accept(incident: Incident) -> str:
-    return f"If a change is meant, accept it, as with --accept {incident.id}."
+def how_to_accept(what: str) -> str:
+    return f"If a change is meant, accept it, as with --accept {shlex.quote(what)}"
 
 
 def when(outcome: Outcome, incident: Incident) -> str:

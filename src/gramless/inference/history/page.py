@@ -38,16 +38,16 @@ _MOST_DRAWN = 200
 
 
 def document(outcome: Outcome, notices: Sequence[str], name: str = "") -> Document:
-    """Describe a whole history. Without a `name`, the table goes by that of its latest source."""
+    """Describe a whole history. `name` is the table's in `gramless check`, if it has one."""
     periods, every = outcome.periods, outcome.state.calendar.every
     incidents, is_judged = news.in_order(outcome), bool(news.judged(periods))
     alarming = sum(one.status == "open" for one in incidents)
     verdict = news.headline(outcome) if alarming or not is_judged else "No incident is open"
-    if name := name or _name(outcome):
-        verdict = f"{wording.name(name, 60)}: {verdict[0].lower()}{verdict[1:]}"
+    if table := name or _name_of_the_source(outcome):
+        verdict = f"{wording.name(table, 60)}: {verdict[0].lower()}{verdict[1:]}"
     counted = f"{news.overall(outcome)}." if incidents or is_judged else ""
     first, last = (news.written(outcome, period.start) for period in (periods[0], periods[-1]))
-    rows = [row(outcome, one) for one in incidents]
+    rows = [_row(outcome, one) for one in incidents]
     listing = Listing(
         rows, ("when", "status", "severity", "what happened"), max(alarming, _UNFOLDED)
     )
@@ -64,12 +64,12 @@ def document(outcome: Outcome, notices: Sequence[str], name: str = "") -> Docume
                 f"about {wording.percent(outcome.state.alarm_rate)} of ordinary {every}s",
             ),
         ],
-        blocks=[Section("Incidents", [listing]), PageOnly(partial(_details, outcome))],
+        blocks=[Section("Incidents", [listing]), PageOnly(partial(_details, outcome, name))],
         notices=notices,
     )
 
 
-def row(outcome: Outcome, incident: Incident) -> Row:
+def _row(outcome: Outcome, incident: Incident) -> Row:
     """Return an incident as a row of a table, which links to its card."""
     account = news.standing if incident.status == "open" else news.account
     cells = (
@@ -81,7 +81,7 @@ def row(outcome: Outcome, incident: Incident) -> Row:
     return Row(cells, link=incident.id, tone=TONES[incident.status])
 
 
-def _name(outcome: Outcome) -> str:
+def _name_of_the_source(outcome: Outcome) -> str:
     """Return the name of the table in a database, or else that of the file or the folder."""
     source = outcome.state.entries.index[-1].source
     if "--table" in source[1:]:
@@ -89,7 +89,7 @@ def _name(outcome: Outcome) -> str:
     return PurePosixPath(source[0].partition("?")[0]).name if source else ""
 
 
-def _details(outcome: Outcome) -> list[Block]:
+def _details(outcome: Outcome, name: str) -> list[Block]:
     charts, every = Charts(outcome), outcome.state.calendar.every
     about = f"Each {every} is judged by those before it, and a plot's band shows what was usual."
     timeline = [charts.explorer()]
@@ -107,10 +107,14 @@ def _details(outcome: Outcome) -> list[Block]:
     for count, incident in enumerate(news.in_order(outcome)):
         folded = incident.status != "open" and count >= _UNFOLDED
         drawn = 0 if count >= _MOST_DRAWN else 1 if folded else _DRAWN_COLUMNS
+        shown = list(_card(outcome, charts, incident, drawn))
+        if incident.status == "open":
+            advice = news.how_to_accept(f"{name}:{incident.id}" if name else incident.id)
+            shown.append(Paragraph(advice, muted=True))
         cards.append(
             Section(
                 incident.id,
-                list(_card(outcome, charts, incident, drawn)),
+                shown,
                 _course(outcome, incident),
                 anchor=incident.id,
                 folded=folded,
@@ -129,9 +133,9 @@ def _course(outcome: Outcome, incident: Incident) -> str:
     else:
         sentences = [f"{'From' if incident.end > incident.start else 'On'} {when}."]
     if incident.status == "open" and incident.latest != incident.worst:
-        sentences.append(f"Latest: {incident.latest}.")
+        sentences.append(f"Most recently, {incident.latest}.")
     if incident.end > incident.start and incident.worst:
-        sentences.append(f"Worst: {incident.worst}.")
+        sentences.append(f"At its worst, {incident.worst}.")
     if incident.corrected:
         sentences.append("Its rows have since been corrected.")
     elif incident.new_normal:
@@ -148,5 +152,3 @@ def _card(outcome: Outcome, charts: Charts, incident: Incident, drawn: int) -> I
     if incident.command:
         yield Paragraph("To look closer:", muted=True)
         yield from news.command(incident)
-    if incident.status == "open":
-        yield Paragraph(news.how_to_accept(incident), muted=True)

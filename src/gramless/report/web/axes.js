@@ -12,14 +12,20 @@ const POWER_OF_TEN = /^[0.]*1[0,]*(?![\d.])/;
 
 function writeNumber(number) {
   const size = Math.abs(number);
-  if (size >= 1e15 || (size > 0 && size < 1e-4)) return Number(number.toPrecision(6)).toExponential();
+  if (size >= 1e15 || (size > 0 && size < 1e-4))
+    return Number(number.toPrecision(6)).toExponential();
   const notation = size >= 1e6 ? "compact" : "standard";
   const style = { notation, maximumSignificantDigits: 10, useGrouping: size >= 1e4 };
   return (number + 0).toLocaleString("en", style);
 }
 
 function writeDuration(seconds) {
-  const units = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"], [1, "s"]];
+  const units = [
+    [DAY, "d"],
+    [HOUR, "h"],
+    [MINUTE, "min"],
+    [1, "s"],
+  ];
   const fits = ([length]) => Math.abs(seconds) >= length && (2 * seconds) % length === 0;
   const [length, name] = units.find(fits) ?? units.at(-1);
   return `${writeNumber(seconds / length)} ${name}`;
@@ -39,7 +45,9 @@ const UNITS = {
   duration: {
     write: writeDuration,
     steps: [
-      ...roundSteps(-6, 0), 10, 30,
+      ...roundSteps(-6, 0),
+      10,
+      30,
       ...[1, 2, 5, 10, 30].map((step) => step * MINUTE),
       ...[1, 2, 3, 6, 12].map((step) => step * HOUR),
       ...roundSteps(0, 7).map((step) => step * DAY),

@@ -5,7 +5,7 @@ const PIXELS_FOR_GAPS = 6;
 /** An episode is shown with at least this many periods on either side. */
 const PERIODS_AROUND = 14;
 
-/** Paints the periods in view on a canvas. Where several share a pixel, it takes the worst shade. */
+/** Paints the periods in view on a canvas. Where several share a cell, the worst shows. */
 function paintLane(canvas, shades, view, width, colours) {
   Object.assign(canvas, { width: Math.round(width * devicePixelRatio), height: 1 });
   const context = canvas.getContext("2d");
@@ -23,9 +23,9 @@ function paintLane(canvas, shades, view, width, colours) {
 class Explorer {
   constructor(element) {
     this.element = element;
-    const { periods, overall, lanes, episodes, key } = dataOf(element);
+    const { periods, picked, overall, lanes, episodes, key } = dataOf(element);
     const rows = element.querySelectorAll(".lanes .lane");
-    this.view = new View(periods);
+    this.view = new View(periods, picked);
     this.overall = { ...overall, row: this.find(".overall .lane") };
     this.lanes = lanes.map((lane, place) => ({ ...lane, row: rows[place] }));
     this.episodes = episodes.map((one) => ({ ...one, lanes: one.lanes.map((k) => this.lanes[k]) }));
@@ -87,10 +87,13 @@ class Explorer {
     const laneAt = ({ clientY }) => {
       const { top, height } = cover.getBoundingClientRect();
       const lanes = this.matching;
-      return lanes[clamp(Math.floor((lanes.length * (clientY - top)) / height), 0, lanes.length - 1)];
+      return lanes[
+        clamp(Math.floor((lanes.length * (clientY - top)) / height), 0, lanes.length - 1)
+      ];
     };
     makeSurface(cover, view, {
-      describe: (period, event) => this.describe(event ? laneAt(event) : (this.chosen ?? overall), period),
+      describe: (period, event) =>
+        this.describe(event ? laneAt(event) : (this.chosen ?? overall), period),
       onClick: (event) => this.choose(laneAt(event)),
     });
     for (const element of [cover, this.find("[type=search]")]) {
@@ -115,7 +118,8 @@ class Explorer {
     this.find("[type=search]").addEventListener("input", ({ target }) => this.search(target.value));
 
     const field = this.find(".period");
-    const showPicked = () => Object.assign(field, { value: view.periods[view.picked], ariaInvalid: false });
+    const showPicked = () =>
+      Object.assign(field, { value: view.periods[view.picked], ariaInvalid: false });
     field.addEventListener("input", () => {
       const period = view.periods.findIndex((name) => name.startsWith(field.value.trim()));
       field.ariaInvalid = period < 0;
@@ -173,7 +177,9 @@ class Explorer {
   search(text) {
     const words = text.toLowerCase().split(/\s+/).filter(Boolean);
     for (const { name, listed, row } of this.lanes) {
-      row.hidden = words.length ? !words.every((word) => name.toLowerCase().includes(word)) : !listed;
+      row.hidden = words.length
+        ? !words.every((word) => name.toLowerCase().includes(word))
+        : !listed;
     }
     const lanes = this.matching;
     const exact = lanes.find(({ name }) => name.toLowerCase() === words.join(" "));
@@ -200,7 +206,9 @@ class Explorer {
     this.plots.abort();
     this.plots = new AbortController();
     const panel = this.find(".chosen");
-    panel.replaceChildren(...(lane.traces.length ? [make("h3", {}, lane.name)] : []));
+    const { href } = lane.row.querySelector("a");
+    const title = lane.elsewhere ? make("a", { href }, `${lane.name} →`) : lane.name;
+    panel.replaceChildren(make("h3", {}, title), make("p", { className: "muted" }));
     for (const trace of lane.traces) {
       drawTrace(panel, trace, this.view, { indent: () => this.indent, signal: this.plots.signal });
     }
@@ -234,5 +242,6 @@ class Explorer {
       make("p", {}, make("b", {}, periods[picked]), ` ${this.overall.notes[picked]}`),
       ...this.episodesAt(picked).map(link),
     );
+    if (this.chosen) this.find(".chosen > p").textContent = this.chosen.notes[picked] ?? "";
   }
 }

@@ -18,12 +18,18 @@ function paddedRange(low, high, { unit, logarithmic }) {
     return [low / factor, high * factor];
   }
   const room = (high - low) * 0.08 || (unit === "share" ? 0.02 : Math.abs(high) / 10 || 1);
-  const [least, most] = { share: [0, Math.max(high, 1)], count: [0, Infinity] }[unit] ?? [-Infinity, Infinity];
+  const [least, most] = { share: [0, Math.max(high, 1)], count: [0, Infinity] }[unit] ?? [
+    -Infinity,
+    Infinity,
+  ];
   // What no value can pass gets less room, so that no tick lies beyond it.
-  return [Math.max(low - room, Math.min(least, low) - room / 3), Math.min(high + room, most + room / 3)];
+  return [
+    Math.max(low - room, Math.min(least, low) - room / 3),
+    Math.min(high + room, most + room / 3),
+  ];
 }
 
-/** Tints the periods that are expected or in an incident, and dots their values outside the band. */
+/** Tints the periods that are expected or in an incident, and dots those outside the band. */
 function markShades(plot, view, { values, low, high, shades }, element) {
   const { ctx: context, bbox: box } = plot;
   const colours = [0, 1, 2, 3, 4, 5].map((shade) => styleOf(element, `shade-${shade}`));
@@ -61,25 +67,47 @@ function markShades(plot, view, { values, low, high, shades }, element) {
  */
 async function drawTrace(parent, trace, view, { indent = () => AXIS_WIDTH, signal } = {}) {
   const [figure, remark] = [make("b"), make("span", { className: "muted" })];
-  const readout = make("div", { className: "readout" }, make("span", {}, trace.label), figure, remark);
+  const readout = make(
+    "div",
+    { className: "readout" },
+    make("span", {}, trace.label),
+    figure,
+    remark,
+  );
   const canvas = make("div", { className: "canvas" });
   parent.append(make("div", { className: "trace" }, readout, canvas));
   const points = await unpack(trace.points);
   if (signal?.aborted) return readout;
 
   const colour = (name) => () => styleOf(canvas, name);
-  const end = { stroke: colour(trace.dashed ? "side-1" : "band"), dash: trace.dashed ? [5, 4] : [], points: { show: false } };
+  const end = {
+    stroke: colour(trace.dashed ? "side-1" : "band"),
+    dash: trace.dashed ? [5, 4] : [],
+    points: { show: false },
+  };
   const options = {
     padding: [6, 0, 0, 0],
     scales: {
       x: dateScale(view),
-      y: { distr: trace.logarithmic ? 3 : 1, range: (_, low, high) => paddedRange(low, high, trace) },
+      y: {
+        distr: trace.logarithmic ? 3 : 1,
+        range: (_, low, high) => paddedRange(low, high, trace),
+      },
     },
     axes: [
       dateAxis(canvas, view),
       { ...numberAxis(canvas, trace.unit, trace.logarithmic, 24), size: () => indent() },
     ],
-    series: [{}, end, end, { stroke: colour("side-0"), width: 1.5, points: { size: 4, fill: colour("side-0"), space: 14 } }],
+    series: [
+      {},
+      end,
+      end,
+      {
+        stroke: colour("side-0"),
+        width: 1.5,
+        points: { size: 4, fill: colour("side-0"), space: 14 },
+      },
+    ],
     bands: [{ series: [1, 2], fill: colour("band") }],
     hooks: { draw: [(plot) => markShades(plot, view, points, canvas)] },
   };
@@ -90,13 +118,19 @@ async function drawTrace(parent, trace, view, { indent = () => AXIS_WIDTH, signa
   follow();
 
   const figureAt = (period) => points.figures[period] || "no value";
-  const describe = (period) => [view.periods[period], `${trace.label}: ${figureAt(period)}`, points.remarks[period]];
+  const describe = (period) => [
+    view.periods[period],
+    `${trace.label}: ${figureAt(period)}`,
+    points.remarks[period],
+  ];
   plot.over.ariaLabel = `Plot of ${trace.label}`;
   makeSurface(plot.over, view, { describe, signal });
 
   function read() {
     figure.textContent = figureAt(view.picked);
-    remark.textContent = [`on ${view.periods[view.picked]}`, points.remarks[view.picked]].filter(Boolean).join(", ");
+    remark.textContent = [`on ${view.periods[view.picked]}`, points.remarks[view.picked]]
+      .filter(Boolean)
+      .join(", ");
   }
   view.on(["pick"], read, signal);
   read();
@@ -141,13 +175,12 @@ async function startHistograms(element) {
   // A step runs to the next point, so the last bin needs one more.
   const plot = drawPlot(canvas, options, [edges, ...shares.map((own) => [...own, own.at(-1)])]);
 
-
   const describe = (bin) => [bins[bin], ...figures.map((own) => own[bin])];
   plot.over.ariaLabel = "Histograms of the values on both sides";
   followBins(plot.over, bins.length, describe);
 }
 
-/** Shows the figures of the bin that a pointer or a key leads to. Bins are equally wide on screen. */
+/** Shows the figures of the bin that a pointer or a key leads to. Bins are drawn equally wide. */
 function followBins(element, count, describe) {
   const mark = make("div", { className: "hover", hidden: true });
   let current = 0;

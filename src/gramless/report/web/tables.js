@@ -1,7 +1,8 @@
 // Tables that sort by a click on their header.
 
 const COLLATOR = new Intl.Collator("en", { numeric: true });
-const LEADING_NUMBER = /^(?:[≤≥<>]|about|at least|at most)? ?([-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)/;
+const LEADING_NUMBER =
+  /^(?:[≤≥<>]|about|at least|at most)? ?([-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)/;
 
 /** Returns the number that a cell such as "12% (9% to 15%)" starts with, or NaN. */
 function leadingNumber(text) {

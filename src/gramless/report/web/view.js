@@ -12,7 +12,7 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
  * It sends the events "zoom", "pick" and "hover".
  */
 class View extends EventTarget {
-  constructor(periods, picked = periods.length - 1) {
+  constructor(periods, picked) {
     super();
     this.periods = periods;
     this.first = 0;
