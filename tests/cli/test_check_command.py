@@ -15,10 +15,7 @@ from support import PASSWORD, customers, dated
 
 from gramless import cli
 
-pytestmark = [
-    pytest.mark.usefixtures("one_thread"),
-    pytest.mark.filterwarnings("ignore:'imghdr' is deprecated"),  # Apprise imports it.
-]
+pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise imports it.
 FIRST_NIGHT, SECRET = 26, "hunter2gatherer"
 ORDERS = dated(days=40, rows=120)[["time", "income", "plan"]]
 DAY = (ORDERS.time - pd.Timestamp("2026-01-05")).dt.days

@@ -23,6 +23,7 @@ _CHOICES = "table_name", "query"
 class TableConfig:
     """One table, as the file describes it."""
 
+    name: str
     source: str
     state: Path
     look_back: int | None
@@ -53,7 +54,7 @@ def configured(file: ConfigFile, name: str, states: Path) -> TableConfig:
         raise InputError(f"'look-back' must be at least 1 period, but is {look_back}.")
     state = file.beside(given.pop("state")) if "state" in given else states / _file_name(name)
     reading = Reading({key: as_list(given.pop(key)) for key in OPTIONS if key in given})
-    return TableConfig(source, state, look_back, reading, given)
+    return TableConfig(name, source, state, look_back, reading, given)
 
 
 def _file_name(table: str) -> str:

@@ -86,24 +86,27 @@ def _recent_in_sqlite(
 
 
 def duckdb_file(file: Location, options: ReadOptions) -> list[Partition]:
+    name = label(file, options)
+    with duck.errors_named(name), readable(name), connect_to_duckdb(file) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute("SET SESSION TimeZone = 'UTC'")  # The default is the machine's.
+        connection.execute("BEGIN TRANSACTION READ ONLY")
+        query = select(file, options, connection.execute(_DUCKDB_TABLES).fetchall())
+        if len(connection.extract_statements(query)) != 1:  # It could end the transaction.
+            raise unreadable(name, "a query must be one SELECT")
+        rows = connection.sql(_recent_in_duckdb(connection, query, options.cutoff))
+        rows = rows.project(", ".join(map(_in_an_arrow_type, rows.columns, rows.types)))
+        return of_reader(pa.RecordBatchReader.from_stream(rows), name, options)
+
+
+def connect_to_duckdb(file: Location) -> Any:
     import duckdb
 
-    name, path = label(file, options), str(_local(file))
-    with duck.errors_named(name), readable(name):
-        try:
-            opened = duckdb.connect(path, read_only=True, config=duck.SETTINGS)
-        except duckdb.ConnectionException:  # This process has it open, with settings of its own.
-            opened = duckdb.connect(path)
-        with opened as connection:
-            connection.execute("SET enable_progress_bar = false")
-            connection.execute("SET SESSION TimeZone = 'UTC'")  # The default is the machine's.
-            connection.execute("BEGIN TRANSACTION READ ONLY")
-            query = select(file, options, connection.execute(_DUCKDB_TABLES).fetchall())
-            if len(connection.extract_statements(query)) != 1:  # It could end the transaction.
-                raise unreadable(name, "a query must be one SELECT")
-            rows = connection.sql(_recent_in_duckdb(connection, query, options.cutoff))
-            rows = rows.project(", ".join(map(_in_an_arrow_type, rows.columns, rows.types)))
-            return of_reader(pa.RecordBatchReader.from_stream(rows), name, options)
+    path = str(_local(file))
+    try:
+        return duckdb.connect(path, read_only=True, config=duck.SETTINGS)
+    except duckdb.ConnectionException:  # This process has it open, with settings of its own.
+        return duckdb.connect(path)
 
 
 def _recent_in_duckdb(connection: Any, query: str, cutoff: Cutoff | None) -> str:

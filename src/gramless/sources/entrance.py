@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -91,10 +92,25 @@ def file_at(address: str) -> Location | None:
 
 def is_database(address: str) -> bool:
     """Return whether an address names a database, which has tables to choose from."""
-    if _is_a_local_file(address):
-        its = formats.format_of(Location.parse(address))
-        return its is not None and not its.portable
-    return postgres.URL.match(address) is not None
+    its = _local_format(address)
+    return not its.portable if its else postgres.URL.match(address) is not None
+
+
+def shared(address: str) -> AbstractContextManager[Any]:
+    """Return a context within which several threads may each read a table of a source.
+
+    A DuckDB file is then opened only once, and the environment isn't changed under other threads.
+    """
+    if postgres.URL.match(address):
+        return postgres.default_timeout()
+    with suppress(InputError), duck.errors_named(address):  # Reading a table meets it again.
+        if _local_format(address) is formats.DUCKDB:
+            return closing(databases.connect_to_duckdb(Location.parse(address)))
+    return nullcontext()
+
+
+def _local_format(address: str) -> formats.Format | None:
+    return formats.format_of(Location.parse(address)) if _is_a_local_file(address) else None
 
 
 def _at(address: str, options: ReadOptions, on_cluster: bool) -> Table | Dataset:

@@ -79,6 +79,7 @@ DELIMITED = Format((".csv", ".tsv"), delimited.partitions)
 JSON = Format((".jsonl", ".ndjson", ".json"), json_lines.partitions)
 PARQUET = Format((".parquet", ".pq", ".parq"), parquet.partitions, (0, b"PAR1\x15"))
 SHEET = Format((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _workbook, None, False)
+DUCKDB = Format((".duckdb", ".ddb"), databases.duckdb_file, (8, b"DUCK"), False, False)
 FORMATS = (
     DELIMITED,
     JSON,
@@ -87,7 +88,7 @@ FORMATS = (
     SHEET,
     Format((".npy",), _whole(_array), None, False),
     Format((".sqlite", ".sqlite3"), databases.sqlite, (0, b"SQLite format 3\0"), False, False),
-    Format((".duckdb", ".ddb"), databases.duckdb_file, (8, b"DUCK"), False, False),
+    DUCKDB,
 )
 
 

@@ -39,7 +39,7 @@ def partitions(url: str, options: ReadOptions) -> list[Partition]:
     source, address = secrets.redacted(url), _for_libpq(url)
     driver = import_extra("adbc_driver_postgresql.dbapi", "postgres", source)
     try:
-        with _default_timeout(), driver.connect(address) as link, link.cursor() as cursor:
+        with default_timeout(), driver.connect(address) as link, link.cursor() as cursor:
             cursor.execute("SET TRANSACTION READ ONLY")
             cursor.execute("SET LOCAL TIME ZONE 'UTC'")
             query = databases.select(source, options, cursor.execute(_TABLES).fetchall())
@@ -65,7 +65,7 @@ def _for_libpq(url: str) -> str:
 
 
 @contextmanager
-def _default_timeout() -> Iterator[None]:
+def default_timeout() -> Iterator[None]:
     """Set libpq's variable for a while, which a URL or a service file overrules."""
     if "PGCONNECT_TIMEOUT" in os.environ:
         yield
