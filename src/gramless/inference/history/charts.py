@@ -53,7 +53,7 @@ _NEAR_AN_ALARM = 0.8
 _BEFORE, _AFTER = 42, 14
 """The periods shown on either side of an incident. Days then show six weekly cycles before it."""
 _FEWEST_TRACES, _MOST_TRACES, _MOST_POINTS = 2, 4, 300_000
-"""A column has fewer plots in a large table. A point takes about 7 bytes of the page, and 35 µs."""
+"""A column has fewer plots in a large table. A point takes about 8 bytes of the page, and 50 µs."""
 _LEVEL = ("rows", ""), ("quantile", "0.5"), ("spread", ""), ("vector spread", "")
 _READING = (("extreme", "greatest"),)
 _HABITS = ("repeated rows", ""), ("distinct", ""), ("repeated", ""), ("mean length", "")
