@@ -1,6 +1,7 @@
 """The commands in the docs. Their Python examples run as doctests."""
 
 import inspect
+import json
 import re
 import shlex
 import subprocess
@@ -73,29 +74,32 @@ def test_the_reference_has_every_public_name_with_its_true_arguments():
 
 @pytest.mark.slow
 def test_the_recipes_for_a_pipeline_work(tmp_path):
+    from gramless.cli import demo_warehouse
     from gramless.cli.demo_orders import orders
 
     text = (ROOT / "docs" / "pipelines.md").read_text(encoding="utf-8")
-    config, pull_request, cron = re.findall(r"```(?:toml|bash)\n(.*?)```", text, re.DOTALL)
+    blocks = re.findall(r"```(?:toml|bash)\n(.*?)```", text, re.DOTALL)
+    tables, cron, scheduler, pull_request, options = blocks
+    demo_warehouse.write(tmp_path).write_text(tables)
     table = orders().to_pandas()
     table[table.ordered < "2026-01-19"].to_csv(tmp_path / "reference.csv", index=False)
     table[table.ordered > "2026-02-20"].to_csv(tmp_path / "built.csv", index=False)
-    (tmp_path / "gramless.toml").write_text(config.replace("0.1", "0.03"))
+    (tmp_path / "options.toml").write_text(options.replace("0.1", "0.03"))
 
-    def script(lines):
+    def script(lines, *arguments):
         command = (
             f'gramless() {{ "{sys.executable}" -m gramless "$@"; }}\nunset GITHUB_STEP_SUMMARY\n'
         )
-        done = subprocess.run(
-            ["bash", "-ec", command + lines], cwd=tmp_path, capture_output=True, text=True
-        )
+        command = ["bash", "-ec", command + lines, "recipe", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         return done.returncode, done.stdout
 
     code, printed = script(pull_request)
     assert (code, "## The tables differ" in printed) == (1, True)
+    assert script(scheduler, "2026-03-20 00:00:00+00:00") == (0, "")
+    assert json.loads((tmp_path / "tonight.json").read_text())["alarm"] is False
     code, printed = script(cron)
-    assert (code, "since 2026-03-23" in printed) == (1, True)
-    assert script(cron) == (0, "")
+    assert (code, "[2026-03-23-amount]" in printed) == (1, True)
 
 
 def test_type_checkers_see_the_very_names_that_load_on_first_use():

@@ -145,7 +145,7 @@ def test_a_day_that_is_deleted_from_the_source_is_missing(night):
 
 def test_an_incident_is_accepted_without_reading_a_table(night, run):
     load(26, income=in_cents)
-    advice = night(26)[1].splitlines()[-1].partition("as with ")[2]
+    advice = night(26)[1].splitlines()[-1].partition("as with ")[2].removesuffix(".")
     Path("shop.duckdb").rename("away.duckdb")
     code, out, _ = run("check", *shlex.split(advice))
     assert (code, "accepted" in out) == (0, True)

@@ -77,6 +77,7 @@ def test_red_and_white_wine_differ(run):
 def test_demo(run):
     code, out, _ = run("demo")
     assert (code, "blood pressure" in out) == (0, True)
+    assert "1 incident is open, in 1 of 3 tables" in out
 
 
 def test_help_loads_nothing_heavy():

@@ -1,7 +1,10 @@
 """A night reads only the recent periods of a source, and gets every row of those."""
 
+import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from time import sleep
 
 import adbc_driver_postgresql.dbapi as adbc
 import duckdb
@@ -119,6 +122,35 @@ def test_rows_whose_times_have_a_new_spelling_are_read(database, old, new):
     found = numbers(after_the_cutoff(database, ["at"], query=query))
     assert found[-60:] == list(range(900, 960))
     assert len(found) < 300
+
+
+def test_a_night_on_postgres_reads_a_nights_rows(server, run):
+    """The server counts the rows that it takes from a table of 100 days with 200 rows each."""
+    day = "timestamptz '2026-01-01 12:00Z' + k / 200 * interval '1 day' AS at, k % 7 AS items, k"
+    rows = f"SELECT {day} FROM generate_series({{}}, {{}}) AS k"
+    execute(server, f"CREATE TABLE orders AS {rows.format(0, 19_999)}")
+    execute(server, "CREATE INDEX ON orders (at)", "ANALYZE orders")
+    Path("gramless.toml").write_text(f'[tables.orders]\nsource = "{server}"\ntime = "at"')
+
+    def rows_taken():
+        """A session hands in its counts as it ends, which is a moment after its client has left."""
+        others = (
+            "SELECT 1 FROM pg_stat_activity WHERE datname = 'nights' AND pid != pg_backend_pid()"
+        )
+        while execute(server, others):
+            sleep(0.01)
+        count = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables"
+        return execute(server, f"{count} WHERE relname = 'orders'")[0][0]
+
+    start = rows_taken()
+    assert run("check", "--as-of=2026-04-11T06:00")[0] == 0
+    assert (before := rows_taken()) - start >= 20_000
+    execute(server, f"INSERT INTO orders {rows.format(20_000, 20_199)}")
+    code, out, err = run("check", "--as-of=2026-04-12T06:00", "--json")
+    assert (code, json.loads(out)["tables"]["orders"]["periods"][-1]["rows"]) == (0, 200)
+    # These are the new day, three days of look back and the control. Planning takes a few more.
+    assert 5 * 200 <= rows_taken() - before <= 5 * 200 + 10
+    assert "s3cr" not in out + err
 
 
 LAYOUTS = {

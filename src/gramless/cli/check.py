@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from gramless.inference.check.result import Round
 
 _SENT = "sent.json"
+_IN_ITS_LINE = "looks unfinished"
+"""A table that is written all day gets this notice on every run, and its line says as much."""
 
 
 def command(
@@ -92,7 +94,8 @@ def _show(night: Round, as_json: bool, report: Path | None) -> None:
 
     for table in night.tables:
         for notice in dict.fromkeys(table.history.notices if table.history else ()):
-            output.notify(f"{table.name}: {output.with_keys(notice)}")
+            if _IN_ITS_LINE not in notice:
+                output.notify(f"{table.name}: {output.with_keys(notice)}")
     if as_json:
         fields = night.to_dict()
         for own in fields["tables"].values():

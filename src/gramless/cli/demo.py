@@ -1,19 +1,22 @@
 """gramless demo"""
 
 import io
+import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
-from gramless.cli import output
+from gramless.cli import options, output
 from gramless.common import atomic
 from gramless.common.errors import InputError
 
 
 def command(
+    context: typer.Context,
     report: output.Report = None,
     as_json: output.Json = False,
     seed: output.Seed = 0,
@@ -21,15 +24,22 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Only write the made-up orders to this CSV file."),
     ] = None,
+    warehouse: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Only write the made-up warehouse, for check."),
+    ] = None,
 ) -> None:
-    """Compare two real tables that scikit-learn ships, and find incidents in made-up orders."""
+    """Compare two real tables that scikit-learn ships, and check a made-up warehouse."""
     output.check_report(report, [])
     if orders is not None:
         _write_orders(orders)
+    if warehouse is not None:
+        _write_warehouse(warehouse)
+    if orders or warehouse:
         return
     _compare_patients(report, as_json, seed)
     if not as_json:
-        _find_incidents(seed)
+        _check_a_night(context, seed)
 
 
 def _write_orders(path: Path) -> None:
@@ -45,17 +55,34 @@ def _write_orders(path: Path) -> None:
     output.notify(f"90 days of made-up orders are in {path}.")
 
 
-def _find_incidents(seed: int) -> None:
-    from gramless.cli.demo_orders import orders
-    from gramless.inference.history.api import history
+def _write_warehouse(folder: Path) -> None:
+    from gramless.cli import demo_warehouse
+
+    if folder.exists() or not folder.parent.is_dir():
+        raise InputError(f"--warehouse needs the name of a new folder, but is {folder}.")
+    folder.mkdir()
+    output.notify(f"Now try: gramless check {shlex.quote(str(demo_warehouse.write(folder)))}")
+
+
+def _check_a_night(context: typer.Context, seed: int) -> None:
+    from gramless.cli import check_run, demo_warehouse
+    from gramless.inference.check import page
 
     output.print_text("\n")
     output.notify("A made-up shop's orders, with two planted faults: which days went wrong?")
-    found = history(orders(), "ordered", rng=seed)._summary()
-    # The last block is a command to look closer, which these orders have no file for.
-    output.show_document(replace(found, blocks=found.blocks[:-1]))
-    output.notify("To try it yourself: gramless demo --orders orders.csv")
-    output.notify("And then: gramless history orders.csv --time ordered --report history.html")
+    with TemporaryDirectory(prefix="gramless-") as folder:
+        file = options.config_file(context, demo_warehouse.write(Path(folder), seed))
+        night = check_run.checking(file, Path(folder), demo_warehouse.MORNING)
+    orders = next(table for table in night.tables if table.name == "orders")
+    if orders.history is None:
+        raise InputError(orders.trouble)
+    past = orders.history._summary()
+    # The last block is a command to look closer, whose database is gone by now.
+    output.show_document(replace(past, blocks=past.blocks[:-1]))
+    output.print_text("\n")
+    output.notify("And every night, for all its tables: is the warehouse healthy?")
+    output.show_document(page.summary(night))
+    output.notify("To try it yourself: gramless demo --warehouse shop")
 
 
 def _compare_patients(report: Path | None, as_json: bool, seed: int) -> None:

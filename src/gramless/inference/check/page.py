@@ -27,12 +27,11 @@ def headline(night: Round) -> str:
     alarming, all_ = sum(bool(table.open) for table in night.tables), len(statuses)
     if incidents:
         verb = "is" if incidents == 1 else "are"
-        found = f"{wording.counted(incidents, 'incident')} {verb} open, in {alarming:,} of "
-        found += wording.counted(all_, "table")
+        found = f"{wording.counted(incidents, 'incident')} {verb} open"
+        found += f", in {alarming:,} of {all_:,} tables" if all_ > 1 else ""
     else:
-        found = (
-            f"No incident is open in {wording.counted(all_ - statuses.count('trouble'), 'table')}"
-        )
+        checked = all_ - statuses.count("trouble")
+        found = f"No incident is open in {wording.counted(checked, 'table')}"
     if trouble := statuses.count("trouble"):
         failed = f"{wording.counted(trouble, 'table')} can't be checked"
         return failed if trouble == all_ else f"{failed}. {found}"
@@ -76,7 +75,7 @@ def standing(incident: Incident) -> str:
 
 def _sentence(table: Checked, incident: Incident) -> str:
     assert table.history
-    return f"{news.account(table.history._outcome, incident)} [{incident.id}]"
+    return f"{news.standing(table.history._outcome, incident)} [{incident.id}]"
 
 
 def latest(table: Checked) -> str:
