@@ -48,7 +48,7 @@ def document(night: Round, reworded: Callable[[str], str] = str) -> Document:
         blocks=[
             Section(
                 "Open, or just ended",
-                [Listing(incidents, ("table", "standing", "when", "what happened"), _UNFOLDED)],
+                [Listing(incidents, ("table", "status", "when", "what happened"), _UNFOLDED)],
             ),
             PageOnly(partial(_details, night, reworded)),
             Section("Tables", [tables]),
