@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support import PASSWORD, customers, dated
 
@@ -27,7 +28,7 @@ CONFIG = ONE_TABLE + "[tables.people]\n"
 def sql(statement, **frames):
     with duckdb.connect("shop.duckdb") as link:
         for name, frame in frames.items():
-            link.register(name, frame)
+            link.register(name, pa.Table.from_pandas(frame, preserve_index=False))
         link.execute(statement)
 
 
@@ -263,6 +264,13 @@ def test_trouble_is_sent_once_to_each_url_and_users_text_stays_text(night, inbox
     assert over.replace("\u2060", "") == f"{name} can be checked again."
     assert not any(markup in plain + html for markup in ("<!", "@all", "](", "http://"))
     assert html.startswith("&lt;")
+
+
+def test_a_message_that_is_too_long_for_a_service_is_split(night, inbox, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 100)
+    night(25, "--notify", inbox.url, config="[tables.a]\n[tables.b]\n[tables.c]")
+    assert max(map(len, inbox.messages)) <= 100
+    assert " ".join(inbox.messages).count("can't") == 3
 
 
 @pytest.mark.parametrize(

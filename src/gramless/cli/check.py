@@ -23,7 +23,7 @@ def command(
     context: typer.Context,
     config: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A TOML file with a [tables.NAME] for each table."),
+        typer.Argument(metavar="FILE", help="A TOML file with a section for each table."),
     ] = Path("gramless.toml"),
     as_of: options.AsOf = None,
     accept: Annotated[

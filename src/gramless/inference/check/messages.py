@@ -19,11 +19,12 @@ from gramless.common import atomic
 from gramless.common.errors import InputError, import_extra
 from gramless.inference.check import page
 from gramless.inference.check.result import Checked, Round
+from gramless.inference.history.incident import Incident
 from gramless.report.document import printable
 
 _VERSION = 1
 _MOST_LINES = 40
-"""More would be cut by some services, and read by nobody."""
+"""More would be read by nobody."""
 _MENTION = re.compile(r"@|:(?=//)|<(?=\S)|](?=\()")
 """Apprise escapes markup, but some chats make mentions and links even of plain text. A word joiner
 after each of these stops that."""
@@ -34,7 +35,7 @@ class _Told:
     """What one recipient knows."""
 
     incidents: dict[str, dict[str, str]] = field(default_factory=dict)
-    """The status of each incident, by its table and its id."""
+    """The condition of each incident, by its table and its id."""
     trouble: list[str] = field(default_factory=list)
     """The tables that can't be checked."""
 
@@ -42,20 +43,20 @@ class _Told:
         """What was over before a recipient first heard of a table is no news."""
         if table.history and table.name not in self.incidents:
             past = (one for one in table.incidents if one not in table.current)
-            self.incidents[table.name] = {one.id: one.status for one in past}
+            self.incidents[table.name] = {one.id: _condition(one) for one in past}
 
     def news(self, table: Checked) -> Iterator[str]:
         if bool(table.trouble) != (table.name in self.trouble):
             now = f"can't be checked. {table.trouble}" if table.trouble else "can be checked again."
             yield f"{table.name} {now}"
         for incident in table.incidents:
-            if self.incidents[table.name].get(incident.id) != incident.status:
+            if self.incidents[table.name].get(incident.id) != _condition(incident):
                 yield page.as_news(table, incident)
 
     def learn(self, night: Round) -> None:
         self.trouble = [table.name for table in night.tables if table.trouble]
         for table in (table for table in night.tables if table.history):
-            self.incidents[table.name] |= {one.id: one.status for one in table.incidents}
+            self.incidents[table.name] |= {one.id: _condition(one) for one in table.incidents}
 
 
 class Messenger:
@@ -85,13 +86,22 @@ class Messenger:
         return failures
 
 
+def _condition(incident: Incident) -> str:
+    """A shift that turns out to be a fault is news again."""
+    return incident.severity if incident.status == "open" else incident.status
+
+
 def _recipient(url: str) -> Any:
-    recipient = import_extra("apprise", "notify", "`notify`").Apprise()
+    apprise = import_extra("apprise", "notify", "`notify`")
+    recipient = apprise.Apprise()
     if not recipient.add([url]):
         raise InputError(
             "`notify` has a URL that Apprise doesn't take. They look like slack://A/B/C or "
             "mailto://user:password@example.org, and a webhook's starts with json:// or jsons://."
         )
+    # A service would refuse a message that is too long for it, night after night.
+    if recipient[0].overflow_mode == apprise.OverflowMode.UPSTREAM:
+        recipient[0].overflow_mode = apprise.OverflowMode.SPLIT
     return recipient
 
 
