@@ -105,9 +105,13 @@ class Judge:
         forecast = self.forecaster.observe(seen.values, noise, creeps, occasion.date, learn)
 
         z = np.where(seen.muted, np.nan, forecast.z)
+        # Fewer rows have fewer distinct values, and more have more.
+        distinct, offsets = statistics.of_measures("distinct"), seen.values - forecast.means
+        with np.errstate(invalid="ignore", divide="ignore"):
+            z[distinct] *= 1 - np.nan_to_num(offsets[ROWS] / offsets[distinct]).clip(0, 1)
         crept = np.flatnonzero((forecast.crept > 0) & ~seen.muted)
         z[crept] = np.fmax(z[crept], forecast.crept[crept] / forecast.spreads[crept])
-        errors = Errors(statistics, z, forecast.means / forecast.spreads, seen.raw == 0)
+        errors = Errors(statistics, z, forecast.means / forecast.spreads, seen)
         novelty = self._novelty.of(point := embedding(statistics, seen))
         strengths = self._scorer.strengths(errors.largest, novelty, rows, judged, occasion.learn)
         is_short = judged and rows > 0 and z[ROWS] < -_FEWER and occasion.ends_early()

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from gramless.common.types import Bools, Floats, Ints
+from gramless.common.types import Floats, Ints
+from gramless.inference.history.series.observer import Observation
 from gramless.inference.history.series.measures import MEASURES, VALUES, WEIGHTS
 from gramless.inference.history.series.statistics import Statistics
 
@@ -51,21 +52,23 @@ _FAMILY_OF = np.array([FAMILIES.index(one.family) for one in MEASURES.values()])
 _POOL_OF = np.array([FAMILIES.index(one.pool) if one.pool else -1 for one in MEASURES.values()])
 _WEIGHTS = np.array([WEIGHTS.get(family, 1) for family in FAMILIES])
 _OF_VALUES = np.isin(FAMILIES, list(VALUES))
-_GONE, _LOOSENED = FAMILIES.index("gone"), FAMILIES.index("loosened")
+_GONE, _LOOSENED, _MIDDLE = map(FAMILIES.index, ("gone", "loosened", "middle"))
 
 
 class Errors:
     """The standardised errors of one period, gathered into families."""
 
-    def __init__(self, statistics: Statistics, z: Floats, ties: Floats, zero: Bools) -> None:
-        """`ties` say how many spreads each forecast lies from what unrelated columns would give,
-        and `zero` says which statistics are exactly 0."""
+    def __init__(self, statistics: Statistics, z: Floats, ties: Floats, seen: Observation) -> None:
+        """`ties` say how many spreads each forecast lies from what unrelated columns would give."""
         measure, column, other = statistics.codes
         known = ~np.isnan(z)
         z = np.where(known, z, 0)
         self._sizes = np.abs(np.where(statistics.each("rises") & (z < 0), _FALL * z, z))
-        self._absences = np.where(zero, -z, 0)
+        self._absences = np.where(seen.raw == 0, -z, 0)
+        # A value's share is one among many, but one that may be a stand-in stands apart.
         self._families = column * len(FAMILIES) + _FAMILY_OF[measure]
+        risen = [place for place in seen.stand_ins if z[place] > 0]
+        self._families[risen] = column[risen] * len(FAMILIES) + _MIDDLE
         # A statistic of two columns is in the pools of both.
         pooled = np.flatnonzero(known & (_POOL_OF[measure] >= 0))
         paired = pooled[other[pooled] > 0]

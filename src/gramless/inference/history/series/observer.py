@@ -46,6 +46,8 @@ class Observation:
     """The value of each statistic that had long been the same, and NaN for the others."""
     first_new: int
     """The statistics from this place on have their first value."""
+    stand_ins: list[int]
+    """The shares of the numbers that pile up near their median, where gaps are mostly filled."""
 
 
 @dataclass(eq=False)
@@ -94,8 +96,9 @@ class Observer:
         if entry and entry.thinned and length:
             self._allow_for_the_mix(entry, length, (raw, noise, muted), conditions.given)
         steady = np.where(self._unchanged >= _STEADY, self._latest, np.nan)
+        stand_ins = list(self._stand_ins(summary)) if summary else []
         found = Observation(
-            raw, statistics.scaled(raw), noise, muted, self._ends, steady, first_new
+            raw, statistics.scaled(raw), noise, muted, self._ends, steady, first_new, stand_ins
         )
         self._remember(raw)
         return found
@@ -106,6 +109,12 @@ class Observer:
         self._ends = np.stack([np.fmin(self._ends[0], raw), np.fmax(self._ends[1], raw)])
         self._unchanged = np.where(changed, 1, self._unchanged + known)
         self._latest = np.where(known, raw, self._latest)
+
+    def _stand_ins(self, summary: Summary) -> Iterator[int]:
+        for name, details in summary.details.items():
+            value, _ = details.spikes.get("middle spike", ("", 0))
+            if place := self.statistics.places.get(("share", name, "", value)):
+                yield place
 
     def _of_the_model(self, entry: Entry, conditions: Conditions) -> Iterator[Reading]:
         real, expected, rows = conditions.performance(entry.metric)
@@ -130,7 +139,11 @@ class Observer:
         column, other = statistics.named(having.get("size", ()))
         in_segments = statistics.of_measures("score in segment", "median in segment")
         sized = statistics.of_measures(*OF_QUANTITIES) & (column | (other & ~in_segments))
-        return np.asarray(muted | sized)
+        # The order of dates is mostly that in which the rows were loaded.
+        profiles = summary.totals.columns.items() if summary else ()
+        column, other = statistics.named([name for name, one in profiles if one.kind == "time"])
+        dated = (column | other) & statistics.of_measures("gap", "score in segment")
+        return np.asarray(muted | sized | dated)
 
     def _allow_for_late_targets(self, raw: Floats, muted: Bools, target: str) -> None:
         """Mute the target's gaps, and its values too while many more are missing than usually."""

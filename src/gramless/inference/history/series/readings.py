@@ -51,6 +51,8 @@ _MOST_TRACKED = 400
 _FEWEST_TO_SHOW_A_HABIT = 30
 """Among fewer numbers, which are often readings of one gauge, all may be round or equal by chance.
 So their digits and the shares of single values aren't followed, nor repeats that are usual."""
+_MOST_LABELS, _MOST_NUMBERS = 20_000, 1000
+"""Once a column has had more values than this, new ones are no news, and none are remembered."""
 _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
 
 
@@ -142,7 +144,8 @@ class Reader:
                 sampled = max(summary.sampled * present / rows, 1)
                 yield from self._of_details(name, details, columns[name], sampled)
         for run, relations in enumerate(summary.relations):
-            yield ("crowd", "", "", relations.panel or str(run)), 100 * relations.crowd, 0.1
+            level = f"{relations.panel or run} {relations.crowd_width}"
+            yield ("crowd", "", "", level), 100 * relations.crowd, 0.1
             yield from self._of_offsets(relations)
 
     def _shows_habits(self, name: str, profile: Profile) -> bool:
@@ -194,19 +197,28 @@ class Reader:
             error = (min(np.sum(sample.counts == 1), rows - distinct) + 1) ** 0.5 / distinct
             error = error if sample.is_complete else DISTINCT_VALUES**-0.5
             yield ("distinct", name, "", ""), distinct, error
-            if sample.is_complete and (not numbers.total or distinct <= FEW_VALUES):
-                seen = self._seen.setdefault(name, set(hashes := sample.hashes.tolist()))
-                new = sample.counts[[one not in seen for one in hashes]]
-                seen.update(hashes)
-                # A new value's share is as small as the rows so far make it (Good, 1953).
-                self._rows_seen[name] = self._rows_seen.get(name, 0) + rows
-                is_label = profile.is_identifier or not profile.is_numeric
-                error = _of_a_share((rows * self._rows_seen[name]) ** 0.5 if is_label else rows)
-                yield ("unseen", name, "", ""), np.sum(new[new > 1]) / rows, error
+            if sample.is_complete:
+                yield from self._of_new_values(name, profile)
         if numbers.total and not profile.is_identifier:
             yield from self._of_numbers(name, numbers, _CLOCK_CHANGE * (profile.kind == "time"))
         if profile.moments is not None:
             yield from self._of_vectors(name, profile.moments / rows, rows)
+
+    def _of_new_values(self, name: str, profile: Profile) -> Iterator[Reading]:
+        """Yield the share of rows whose value never came before, while there are few that did."""
+        hashes, counts, rows = profile.distinct.hashes, profile.distinct.counts, profile.present
+        seen = self._seen.setdefault(name, hashes)
+        is_label = profile.is_identifier or not profile.is_numeric
+        if len(seen) > (_MOST_LABELS if is_label else _MOST_NUMBERS):
+            return
+        is_new = seen.take(seen.searchsorted(hashes), mode="clip") != hashes
+        if is_new.any():
+            self._seen[name] = np.union1d(seen, hashes)
+        # A new label's share is as small as the rows so far make it (Good, 1953).
+        self._rows_seen[name] = self._rows_seen.get(name, 0) + rows
+        error = _of_a_share((rows * self._rows_seen[name]) ** 0.5 if is_label else rows)
+        new = counts[is_new & (counts > is_label)].sum()
+        yield ("unseen", name, "", ""), new / rows, error
 
     def _of_numbers(self, name: str, numbers: Histogram, slack: float) -> Iterator[Reading]:
         # The error of a quantile shows in the distance between those two errors to either side.

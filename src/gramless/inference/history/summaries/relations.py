@@ -31,6 +31,8 @@ _FLAGS = 6
 """The commonest labels of a column that help to predict the others."""
 _CROWD_ROWS = 768
 """The rows among which a crowd is sought. All their pairs take about a millisecond."""
+_CROWD_WIDTH = 0.04
+"""The kernel's squared bandwidth, over the rows' variance. At 0.1, real rows crowd by themselves."""
 _BITS = np.float32(0.7) * (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 """A label is a point, by eight bits of its hash. Unequal ones lie as far apart as numbers do."""
 
@@ -61,6 +63,8 @@ class Relations:
     """The greatest share of rows that are close to one row."""
     panel: str = ""
     """The label of the panel. Residuals and crowds are only comparable under the same label."""
+    crowd_width: float = 0.1
+    """Crowds are only comparable at the same width too. Up to version 3, it was the default."""
 
     @classmethod
     def of(cls, ranking: Ranking, names: list[str], panel: str) -> Relations:
@@ -80,8 +84,9 @@ class Relations:
             _unexplained(ranking, ranked, scores, known),
             lone_missing(both_missing, len(unit)),
             *_segments(ranking, names, scores, known, missing),
-            _crowd(ranking.hashes[places[~numeric]], unit[:, numeric]),
+            _crowd(ranking.hashes[places, :_CROWD_ROWS], numeric, unit[:_CROWD_ROWS, numeric]),
             panel,
+            _CROWD_WIDTH,
         )
 
 
@@ -180,10 +185,12 @@ def _segments(
     return named, found
 
 
-def _crowd(labels: Ints, scores: Floats) -> float:
-    """Return the greatest share of rows that are near one row, under a narrow Gaussian kernel."""
-    bits = _BITS.take((labels[:, :_CROWD_ROWS] >> 1).astype(np.uint8), axis=0)
-    points = np.hstack([scores[:_CROWD_ROWS], *bits], dtype=np.float32)
+def _crowd(hashes: Ints, numeric: Bools, scores: Floats) -> float:
+    """Return the greatest share of rows that are near one row, and not its exact copies."""
+    bits = _BITS.take((hashes[~numeric] >> 1).astype(np.uint8), axis=0)
+    points = np.hstack([scores, *bits], dtype=np.float32)
     points -= points.mean(axis=0)
-    bandwidth = float(np.sqrt(0.1 * np.square(points).sum() / len(points))) or 1
-    return max(float(landmarks.densities(points, bandwidth).max()), 0) / len(points)
+    bandwidth = float(np.sqrt(_CROWD_WIDTH * np.square(points).sum() / len(points))) or 1
+    _, rows, counts = np.unique(hashes.sum(axis=0), return_inverse=True, return_counts=True)
+    near = landmarks.densities(points, bandwidth) - (counts[rows] - 1)
+    return max(float(near.max()), 0) / len(points)
