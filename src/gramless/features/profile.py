@@ -35,6 +35,8 @@ _GRID_TRAITS = {step: f"on {step:g}" for step in GRIDS}
 _SCALES, _COARSE = 10.0 ** np.arange(-3, 7), 3
 """Factors that make the numbers on each grid whole, down to that of six decimals, and how many of
 those grids are coarser than the whole numbers."""
+MORE_DECIMALS = {f"over {places}": str(places) for places in range(1, 7)}
+"""The traits that give the share of numbers with more than so many decimals."""
 _TRAIT_VALUES = 4096
 """Traits of numbers are measured on this many distinct ones, for a standard error under 1%."""
 _HUGE = 1e150
@@ -261,6 +263,7 @@ def traits_of_numbers(
         {
             "decimals": sum(shares[_COARSE:]),
             "fractions": shares[_COARSE],
+            **dict(zip(MORE_DECIMALS, shares[_COARSE + 1 :], strict=True)),
             **{
                 name: 1 - s for name, s in zip(_GRID_TRAITS.values(), shares, strict=False) if s < 1
             },

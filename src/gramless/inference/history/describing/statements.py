@@ -19,7 +19,7 @@ from gramless.inference.history.series.measures import RELATIONS, Statistic
 MOST_COLUMNS = 12
 """The columns of one period that get a sentence, which is about a screenful."""
 _UPSET_BY_A_STAND_IN = (
-    "quantiles", "extremes", "centre", "offsets", "line", "curve", "correlations", "digits",
+    "quantiles", "extremes", "centre", "line", "curve", "correlations", "digits",
 )  # fmt: skip
 _IN_SEGMENTS = "score in segment", "median in segment", "missing in segment"
 _LEVELS = ("quantile", "0.5"), ("centre", ""), ("spread", "")
@@ -182,7 +182,7 @@ def _plainer(seen: Figures, name: str, place: int) -> Iterator[int]:
         wanted = [s for s in shares if (seen.place(s) or 0) >= seen.observed.first_new]
     elif one.measure == "decimals":
         wanted = [Statistic("distinct", name), Statistic("fractions", name)]
-    elif one.measure in ("centre", "offset"):
+    elif one.measure == "centre":
         wanted = [Statistic("quantile", name, "", level) for level in ("0.5", "0.75", "0.25")]
         wanted.append(Statistic("centre", name))
     elif one.measure == "gap":

@@ -28,6 +28,10 @@ WORDS = {
         "mean number of decimals, up to 7",
     ),
     "fractions": ("{} of values have decimals", "share of values with decimals"),
+    "more decimals": (
+        "{} of values have more than {level} decimal(s)",
+        "share of values with more than {level} decimal(s)",
+    ),
     "share": ("{} of values are {level}", "share of values that are {level}"),
     "unseen": ("{} of values were never seen before", "share of values never seen before"),
     "centre": ("typical value {}", "typical value"),
@@ -42,10 +46,6 @@ WORDS = {
     "vector spread": ("the vectors' spread is {}", "spread of the vectors"),
     "gap": ("dependence on {other} is {}", "dependence on {other}"),
     "correlation": ("rank correlation with {other} is {}", "rank correlation with {other}"),
-    "offset": (
-        "its level beside {other} is {} on a relative scale",
-        "level beside {other}, on a relative scale",
-    ),
     "off the line": (
         "a line through the other columns leaves {} of its spread",
         "spread that a line through the other columns leaves",

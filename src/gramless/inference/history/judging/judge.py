@@ -27,7 +27,7 @@ _SURE_ROWS = 5
 """Where this many rows are expected, chance leaves a period empty once in 150 times."""
 _FEWER = 2.0
 """A period whose rows stop early is short if it also lacks this many spreads of its count."""
-_EXCUSABLE = np.array([family == "offsets" or family not in RELATIONS for family in FAMILIES])
+_EXCUSABLE = np.array([family not in RELATIONS for family in FAMILIES])
 """The families in which a user's tolerance excuses a change."""
 
 

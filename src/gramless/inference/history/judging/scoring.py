@@ -24,13 +24,10 @@ _PRIOR_BULK, _PRIOR_SCORES = 1.76, 30
 _PAST = 300
 """The periods against which a strength or a score is set."""
 _HIGH = 0.97
-"""A family's usual strength is this quantile of its past strengths. This and the other
-constants here were chosen on seeds 0 and 1 of benchmarks/history.py."""
-_PRIOR_STRENGTH, _PRIOR_PERIODS, _LEAST_STRENGTH = 2.5, 8, 2.2
-_FIRST = 5.0
-"""The warm-up counts no family as usually stronger than this."""
-_NORM = 5
-"""The families of a column are added up in this norm, which is close to taking the largest."""
+"""A family's usual strength is this quantile of its past strengths."""
+_LEAST_STRENGTH = 2.5
+"""It is never less than this, which a normal error passes once in eighty periods. This and the
+other constants here were chosen on seeds 0 and 1 of benchmarks/history.py."""
 _MOST_STRENGTH = 100
 """A constant that moves is off by any number of spreads, which mustn't drown all else."""
 _MANY_ROWS, _LEAST_NOVELTY = 30, 0.6
@@ -136,24 +133,21 @@ class PeriodScorer:
         usual, threshold = self._usual_strengths(), self._threshold()
         ratios = np.minimum(largest / usual * _WEIGHTS, 1e6)
         if learn:
-            # While spreads are first learnt, strengths could double in every period.
-            kept = np.minimum(largest, 2 * (usual if judged else np.minimum(usual, _FIRST)))
+            kept = np.minimum(largest, 2 * usual)
             earlier = self._past[..., 1 - _PAST :]
             self._past = np.concatenate([earlier, kept[..., None]], axis=2, dtype=np.float32)
         # The threshold is learnt without novelty, so a table of familiar periods alarms less.
-        if learn and judged and (score := float(_supported(ratios).max())) < 2 * threshold:
+        if learn and judged and (score := float(ratios.max())) < 2 * threshold:
             self._scores = [*self._scores[1 - _PAST :], score]
         most = _MOST_IF_FAMILIAR * threshold if novelty < 1 and rows < _MANY_ROWS else np.inf
         novelty = novelty if rows < _MANY_ROWS else max(novelty, _LEAST_NOVELTY)
         ratios[:, _OF_VALUES] = novelty * np.minimum(ratios[:, _OF_VALUES], most)
-        return np.asarray(np.minimum(_supported(ratios) / threshold, _MOST_STRENGTH))
+        return np.asarray(np.minimum(ratios / threshold, _MOST_STRENGTH))
 
     def _usual_strengths(self) -> Floats:
         count = self._past.shape[2]
         high = np.sort(self._past)[..., int(_HIGH * count)] if count else self._past.sum(axis=2)
-        prior = _PRIOR_PERIODS * np.maximum(_PRIOR_STRENGTH, high)
-        usual = np.maximum((count * high + prior) / (count + _PRIOR_PERIODS), _LEAST_STRENGTH)
-        return np.asarray(usual * (1 + 2 / (count + 1)))
+        return np.asarray(np.maximum(high, _LEAST_STRENGTH))
 
     def _threshold(self) -> float:
         """Extrapolate from the bulk of earlier scores, as their top holds the real incidents."""
@@ -161,10 +155,3 @@ class PeriodScorer:
         high = np.quantile(self._scores, _BULK) if count else 0
         usual = (count * high + _PRIOR_SCORES * _PRIOR_BULK) / (count + _PRIOR_SCORES)
         return float(usual * ((1 - _BULK) / self._alarm_rate) ** (1 / _TAIL))
-
-
-def _supported(ratios: Floats) -> Floats:
-    """Return the ratios once each family has gained from the others of its column."""
-    gains = np.sum(ratios**_NORM, axis=1) ** (1 / _NORM) / np.maximum(ratios.max(axis=1), 1e-9)
-    gains[0] = 1  # The families of the whole table have nothing in common.
-    return np.asarray(ratios * gains[:, None])

@@ -11,21 +11,20 @@ RATIO_FLOOR = 0.003
 
 
 FAULTS = {"repeats", "missing", "missing alone", "type"}
-"""A *family* is the measures of one column that tend to move together. These ones show that the
-table is broken, and are never excused as expected."""
+"""A *family* is the measures of one column that tend to move together. A rise in these shows
+that the table is broken."""
 WEIGHTS = {
-    "repeats": 2,
-    **dict.fromkeys(["missing", "missing alone", "type"], 1.5),
-    "gone": 1.35,
-    **dict.fromkeys(["rows", "shares", "middle", "digits", "pairs", "curve", "crowd"], 1.2),
-    **dict.fromkeys(["extremes", "quantiles", "unseen", "offsets", "line"], 0.7),
+    "repeats": 3,
+    "crowd": 2,
+    **dict.fromkeys(["missing", "missing alone", "type", "gone", "middle"], 1.4),
+    **dict.fromkeys(["extremes", "unseen", "line"], 0.5),
     "unscored": 0,
 }
 """A family's weight is above 1 if chance rarely upsets it, and below 1 if one odd row can. Those
-that aren't listed have 1. The steps were chosen on seeds 0 and 1 of benchmarks/history.py."""
+that aren't listed have 1. They were chosen on seeds 0 and 1 of benchmarks/history.py."""
 VALUES = {"centre", "quantiles", "extremes"}
 """These families say how large the numbers are, and count for more the more novel a period is."""
-RELATIONS = {"segments", "pairs", "correlations", "offsets", "line", "curve", "loosened"}
+RELATIONS = {"segments", "pairs", "correlations", "line", "curve", "loosened"}
 """A change in another column can move these families just as well."""
 
 
@@ -60,6 +59,7 @@ MEASURES = {
     "middle spike": Measure("middle", "share", True),
     "decimals": Measure("digits", "plain"),
     "fractions": Measure("digits", "share"),
+    "more decimals": Measure("digits", "share"),
     "share": Measure("shares", "share", pool="gone"),
     "rare share": Measure("unscored", "share"),
     "unseen": Measure("unseen", "share", True),
@@ -79,7 +79,6 @@ MEASURES = {
     "vector spread": Measure("centre", "ratio"),
     "gap": Measure("pairs", "ratio", pool="loosened"),
     "correlation": Measure("correlations", "correlation", pool="loosened"),
-    "offset": Measure("offsets", "plain"),
     "off the line": Measure("line", "ratio", True),
     "off the curve": Measure("curve", "ratio", True, pool="loosened"),
     "far off the curve": Measure("curve", "ratio", True),
@@ -87,7 +86,7 @@ MEASURES = {
     "median in segment": Measure("unscored", "value"),
 }
 OF_QUANTITIES = (
-    "spike", "middle spike", "correlation", "offset", "off the line", "off the curve",
+    "spike", "middle spike", "correlation", "off the line", "off the curve",
     "far off the curve", "score in segment", "median in segment", "centre", "quantile", "spread",
     "extreme", "mean", "deviation",
 )  # fmt: skip

@@ -10,7 +10,7 @@ import numpy as np
 
 from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Floats
-from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, Profile
+from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, MORE_DECIMALS, Profile
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
 from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
 from gramless.inference.history.summaries import summary as summaries
@@ -44,8 +44,6 @@ _FEWEST_TO_BE_MISSED = 6
 """A value that is expected in this many rows is absent by chance in one period of 400."""
 _STEADY = 5
 """A value that has that many rows in this many periods running is missed when it is gone."""
-_TIGHT = 0.7
-"""With a weaker correlation, one column takes less than half of the other's sampling noise."""
 _MOST_TRACKED = 400
 """The values or words of one column that get a series of their own: the first to be common."""
 _FEWEST_TO_SHOW_A_HABIT = 30
@@ -100,8 +98,6 @@ class Reader:
     _tracked: dict[str, set[str]] = field(default_factory=dict)
     _hashes: dict[str, dict[str, int]] = field(default_factory=dict)
     _streaks: dict[str, dict[str, int]] = field(default_factory=dict)
-    _partners: dict[str, tuple[str, float, float]] = field(default_factory=dict)
-    _centres: dict[str, tuple[float, float]] = field(default_factory=dict)
     _ranges: dict[str, float] = field(default_factory=dict)
     _many: set[str] = field(default_factory=set)
     _seen: dict[str, Any] = field(default_factory=dict)
@@ -126,7 +122,6 @@ class Reader:
         yield ("absent", "", "", ""), 1, _of_a_share(rows)
         yield ("repeated rows", "", "", ""), summary.repeated, _of_a_share(summary.sampled)
         self._columns |= dict.fromkeys(columns)
-        self._centres.clear()
         for name in self._columns:
             present = columns[name].present if name in columns else 0
             yield ("missing", name, "", ""), 1 - present / rows, _of_a_share(rows)
@@ -146,36 +141,12 @@ class Reader:
         for run, relations in enumerate(summary.relations):
             level = f"{relations.panel or run} {relations.crowd_width}"
             yield ("crowd", "", "", level), 100 * relations.crowd, 0.1
-            yield from self._of_offsets(relations)
 
     def _shows_habits(self, name: str, profile: Profile) -> bool:
         """Return whether a period has enough independent values to judge digits and shares by."""
         if not _is_measured(profile):
             return True
         return profile.present >= _FEWEST_TO_SHOW_A_HABIT and not self._ties[name].are_by_design
-
-    def _of_offsets(self, relations: Relations) -> Iterator[Reading]:
-        """Yield each column's centre, less what the column that is closest to it accounts for.
-
-        A period's own regressions can't see a shift. So the partner and the slope are fixed by the
-        first period that shows them.
-        """
-        names, centres = relations.names, self._centres
-        for place, name in enumerate(names):
-            if name in centres and name not in self._partners:
-                ties = np.nan_to_num(relations.correlations[place].astype(float))
-                ties *= [other != name and other in centres for other in names]
-                other, tie = (
-                    names[best := int(np.abs(ties).argmax())],
-                    ties[best].clip(-0.999, 0.999),
-                )
-                if abs(tie) >= _TIGHT and centres[other][1]:
-                    slope = tie * centres[name][1] / centres[other][1]
-                    self._partners[name] = other, slope, (1 - tie**2) ** 0.5
-            other, slope, left = self._partners.get(name, ("", 0, 0))
-            if name in centres and other in centres:
-                offset = centres[name][0] - slope * centres[other][0]
-                yield ("offset", name, other, ""), offset, left * centres[name][1]
 
     def _of_totals(self, name: str, profile: Profile, details: Details | None) -> Iterator[Reading]:
         rows, sample, numbers = profile.present, profile.distinct, profile.numbers
@@ -244,13 +215,12 @@ class Reader:
         )
         mean = values @ shares
         yield ("mean", name, "", ""), mean, 1
-        yield ("deviation", name, "", ""), np.sqrt(np.square(values - mean) @ shares), 1
+        yield ("deviation", name, "", ""), unit * np.sqrt(((values - mean) / unit) ** 2 @ shares), 1
         if len(numbers.keys) > _FEWEST_FOR_QUANTILES:
             # This mean lies between the arithmetic and the geometric, so no outlier moves it far.
             middles = np.arcsinh(values / unit)
             centre = middles @ shares
             error = np.sqrt((middles - centre) ** 2 @ numbers.counts) / numbers.total
-            self._centres[name] = centre, max(error, least_error)
             yield ("centre", name, "", ""), np.sinh(centre) * unit, max(error, least_error)
             for level, value, error in zip(_LEVELS[:-2].tolist(), found, errors, strict=False):
                 yield ("quantile", name, "", str(level)), value, error
@@ -262,19 +232,21 @@ class Reader:
         spread = float(np.sqrt(variances.sum()))
         unit = self._units.setdefault(name, spread or 1.0)
         yield ("vector spread", name, "", ""), spread, (2 * rows * len(means)) ** -0.5
-        errors = np.sqrt(variances / rows / (unit**2 + means**2))
+        errors = np.sqrt(variances / rows) / np.hypot(unit, means)
         for place, (mean, error) in enumerate(zip(means.tolist(), errors.tolist(), strict=True)):
             yield ("component", name, "", str(place + 1)), mean, error
 
     def _of_details(
         self, name: str, details: Details, profile: Profile, sampled: float
     ) -> Iterator[Reading]:
-        peaks = dict(details.peaks)
+        peaks, error = dict(details.peaks), _of_a_share(sampled)
         if peaks.get("commonest", 0) > 0.5:  # That value is the median, and a spike by nature.
             peaks.pop("middle spike", None)
         for measure, value in {**profile.traits, **peaks}.items():
             if measure in MEASURES:  # The other traits only help to name a fault.
-                yield (measure, name, "", ""), value, _of_a_share(sampled)
+                yield (measure, name, "", ""), value, error
+            elif measure in MORE_DECIMALS:
+                yield ("more decimals", name, "", MORE_DECIMALS[measure]), value, error
         if spelt := profile.spellings:
             yield from self._of_shares("spelling", name, spelt, 0, sampled)
         if details.role != "key" and profile.kind != "time":
