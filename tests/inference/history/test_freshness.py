@@ -89,7 +89,7 @@ def test_a_short_day_shows_its_values_at_once_and_its_count_when_due(found, tabl
     assert found.periods[-1].status == ("unusual" if factor > 1 else "unfinished")
     (incident,) = found.update(None, as_of=at(2)).incidents
     assert (incident.status, incident.severity) == ("open", "fault")
-    assert incident.summary.startswith(f"{len(short)} rows (usually 200)")
+    assert incident.summary.startswith(f"{len(short)} rows (usually 200), and none after ")
 
 
 @pytest.mark.parametrize("has_a_clock", [False, True])
@@ -100,16 +100,40 @@ def test_a_row_from_the_future_waits_and_hides_no_gap(found, table, has_a_clock)
     stray = table[:1].assign(time=at(6, 23.9))
     assert not night(1, pd.concat([table[on(table, at(1, 0))], stray]))
     assert "1 row(s) are dated ahead" in found.notices[0]
-    night(4, table[on(table, at(4, 0))])
+    assert night(4, table[on(table, at(4, 0))])
+    assert night(4, table[on(table, at(4, 0))])
     assert [(one.start, one.end) for one in found.incidents] == [(at(2, 0), at(3, 0))]
     assert not any(night(days, table[on(table, at(days, 0))]) for days in (5, 6))
     assert (found.periods[-1].rows, len(found.incidents)) == (201, 1)
 
 
+@pytest.mark.parametrize("dates_only", [False, True])
+def test_a_table_that_is_written_all_day_is_quiet_until_it_stops(table, dates_only):
+    def until(now):
+        rows = table[table.time < now]
+        return rows.assign(time=rows.time.dt.normalize()) if dates_only else rows
+
+    found = gl.history(until(at(1)), "time", as_of=at(1))
+    for days in range(2, 6):
+        rows = until(at(days))
+        found.update(rows[rows.time >= at(days - 1, 0)], as_of=at(days))
+        assert found.incidents == []
+    assert is_open(found.update(None, as_of=at(6)))
+
+
+def test_a_table_that_is_stamped_with_the_day_of_its_run_is_judged_that_day(table):
+    stamped = table.assign(time=table.time.dt.normalize())
+    found = gl.history(stamped[stamped.time <= LAST], "time", as_of=at(0))
+    assert not is_open(found.update(stamped[on(stamped, at(1, 0))], as_of=at(1)))
+    assert is_open(found.update(stamped[on(stamped, at(2, 0))][:50], as_of=at(2)))
+
+
 def test_a_whole_file_is_replayed_up_to_the_clock(table):
     found = gl.history(table, "time", as_of=at(0, 23))
     assert found.periods[-1].start == LAST
-    assert [one.start for one in found.update(table, as_of=at(1, 23)).periods if one.new] == [at(1, 0)]
+    assert [one.start for one in found.update(table, as_of=at(1, 23)).periods if one.new] == [
+        at(1, 0)
+    ]
 
 
 def test_a_small_table_that_stops_is_an_incident_although_it_has_had_gaps():

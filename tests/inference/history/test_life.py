@@ -56,7 +56,9 @@ def older(rows):
 FAULTS = {
     "factor": times(100),
     "miles": lambda rows: rows.assign(age=rows.age * 1.6),
-    "factor in a segment": lambda d: d.assign(income=d.income.mask(d.plan == "plus", d.income / 60)),
+    "factor in a segment": lambda d: d.assign(
+        income=d.income.mask(d.plan == "plus", d.income / 60)
+    ),
     "all missing": blank(1),
     "few missing": blank(0.05),
     "gone": lambda rows: rows.drop(columns="age"),
@@ -68,6 +70,7 @@ FAULTS = {
     "broken join": lambda rows: rows.assign(spend=rows.spend.to_numpy()[::-1]),
     "half of the rows": lambda rows: rows[::2],
     "lost segment": lambda rows: rows[rows.plan != "plus"],
+    "no time": blank(0.15, "time"),
     "loaded twice": lambda rows: pd.concat([rows, rows]),
     "repeated keys": lambda rows: rows.assign(id=rows.id // 2 * 2),
 }
@@ -84,7 +87,9 @@ def test_a_fault_is_one_incident_that_is_open_until_it_is_mended(found, table, f
     assert (ended.id, ended.status, ended.end) == (incident.id, "resolved", DAYS[7])
 
 
-@pytest.mark.parametrize("fault", ["factor", "all missing", "renamed", "broken join", "half of the rows"])
+@pytest.mark.parametrize(
+    "fault", ["factor", "all missing", "renamed", "broken join", "half of the rows"]
+)
 @pytest.mark.parametrize("after", [1, 5])
 def test_an_accepted_fault_is_the_new_normal_at_once(found, table, fault, after):
     nights(found, table, [FAULTS[fault]] * after)
@@ -150,7 +155,7 @@ def test_a_night_judges_only_its_last_periods_and_an_old_correction_all(found, t
     judged, step = [], watcher.Watcher.step
     monkeypatch.setattr(watcher.Watcher, "step", lambda *a: judged.append(a[-1]) or step(*a))
     nights(found, table, [None])
-    assert len(judged) == 5
+    assert len(judged) == 4
     old = on(table, "2026-01-30")
     broken = table.assign(income=table.income.mask(old, 100 * table.income))
     found.update(broken[old])
@@ -198,7 +203,9 @@ def test_a_snapshot_that_grows_is_quiet_until_its_unit_changes(table):
     found = gl.history(rows[:1000], every="run", as_of=DAYS[0])
     for night in range(1, 27):
         own = rows[: 1000 + 15 * night]
-        found.update(times(100)(own) if night == 26 else own, as_of=DAYS[0] + pd.Timedelta(night, "D"))
+        found.update(
+            times(100)(own) if night == 26 else own, as_of=DAYS[0] + pd.Timedelta(night, "D")
+        )
     assert [one.id for one in found.incidents] == ["2026-03-07-income"]
 
 

@@ -285,7 +285,9 @@ class History(Described):
     ) -> Self:
         """Make a run. What was done since loading is news along with it."""
         before = self._outcome.state if self._has_run else self._before or self._reported
-        state, source = night.keeping_options(self._state, how), command.source_of(address, how)
+        # An option that was just set may excuse an incident, which new rows mustn't get credit for.
+        state = self._outcome.state if self._before and self._state.entries else self._state
+        state, source = night.keeping_options(state, how), command.source_of(address, how)
         state, changed, notices = night.run(state, rows, source, replace, as_of)
         self._judged = Outcome(state, before, changed)
         self._state, self._before, self._notices = self._judged.state, before, notices

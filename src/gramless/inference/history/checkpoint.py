@@ -42,7 +42,7 @@ def watched(state: State, timeline: Timeline) -> tuple[Watcher, Checkpoint | Non
         kept = None
     watcher: Watcher = _FORMAT.from_bytes(kept.content) if kept else Watcher.start(state)
     # The next run reads those periods again that lie within its look back.
-    settled = state.schedule.reached - state.calendar.rhythm.look_back - slots[0].period
+    settled = state.schedule.reached + 1 - state.calendar.rhythm.look_back - slots[0].period
     resumed = len(watcher.rulings)
     for place, slot in enumerate(slots[resumed:], resumed):
         if place == settled > resumed and watcher.judge:

@@ -36,11 +36,13 @@ def advanced(before: State, after: State, clock: float, is_given: bool, is_empty
     changed = {k for k in headings if k not in known or known[k].checksum != headings[k].checksum}
     reached = _reached(calendar, headings, old.reached if known else None, changed, today, is_given)
     is_frequent = old.clock is not None and 0 <= clock - old.clock < _length(calendar, today) / 2
+    grown = [period for period in _grown(before, after, changed) if period <= reached]
+    final = [one for one in old.arrivals if one.period not in grown]
 
     def is_due(period: int) -> bool:
         """The first run that is seen sets the usual delay, so nothing is due in it."""
         leeway = (_GRACE if is_frequent else -_SLACK) * _length(calendar, period)
-        usual = [one for one in old.arrivals if one.period != period and one.clock <= clock]
+        usual = [one for one in final if one.period != period and one.clock <= clock]
         due = calendar.start(period + 1) + _delay(calendar, usual, period) + leeway
         return bool(old.arrivals) and clock >= due
 
@@ -53,9 +55,8 @@ def advanced(before: State, after: State, clock: float, is_given: bool, is_empty
     while reached == old.reached and finished < last and is_due(finished + 1):
         finished += 1
 
-    arrived = [k for k in (reached - 1, reached) if k in headings and k >= min(finished, reached)]
-    if old.arrivals:
-        arrived = [k for k in _grown(before, after, changed) if k <= reached]
+    # Of a whole past that comes at once, only the end shows how soon a period comes.
+    arrived = grown if old.arrivals else [k for k in (finished, reached) if k in headings]
     arrivals = _with_arrivals(calendar, old.arrivals, [Arrival(k, clock) for k in arrived])
     return Schedule(reached, finished, clock, arrivals)
 

@@ -53,6 +53,7 @@ def with_rows(
     counter, tally, conditions = _read(state, rows)
     notices = [*rows.notices, *tally.notices, *(counter.scorer.notices if counter.scorer else ())]
     notices += [] if state.entries else conditions.first_notices(tally, calendar)
+    undated = tally.undated / (tally.undated + sum(one.rows for one, _ in tally.periods.values()))
     if tally.undated:
         notices.append(f"{tally.undated:,} row(s) of {rows.name} have no time, and are left out.")
     is_excerpt, sources = isinstance(rows, Dataset) and rows.is_excerpt, dict[int, list[str]]()
@@ -67,7 +68,9 @@ def with_rows(
         thinning = dataclasses.replace(counter, scorer=None, thinnings=conditions.thinnings(tally))
         thinned = _tallied(rows, thinning)
     come_whole = is_excerpt or calendar.takes_snapshots
-    intake = _Intake(dataclasses.replace(state, conditions=conditions), tally, thinned, come_whole)
+    intake = _Intake(
+        dataclasses.replace(state, conditions=conditions), tally, thinned, come_whole, undated
+    )
     done = {action: list[int]() for action in ("new", "same", *_NOTICES)}
     with Progress(len(tally.periods)) as progress:
         for turn, period in enumerate(sorted(tally.periods), 1):
@@ -99,12 +102,15 @@ class _Intake:
     A period is many short calls of NumPy, so threads would only queue for Python's lock.
     """
 
-    def __init__(self, state: State, tally: Tally, thinned: Tally, come_whole: bool) -> None:
+    def __init__(
+        self, state: State, tally: Tally, thinned: Tally, come_whole: bool, undated: float
+    ) -> None:
         self._state, self._tally, self._thinned = state, tally, thinned
         self._examiner = Examiner(tally.most, state.roles, state.calendar, state.conditions.target)
         self.panels, self.entries = state.panels, dict[int, Entry]()
         self._all = ChainMap[int, Entry](self.entries, state.entries)  # type: ignore[arg-type]
         self._extras = dict[int, list[Extras | None]]()
+        self._undated = undated
         sizes = {period: totals.rows for period, (totals, _) in sorted(tally.periods.items())}
         self._sizes = sizes | {period: one.rows for period, one in state.entries.headings.items()}
         # A few stray dates mustn't take the place of the periods that may still be under way.
@@ -129,7 +135,7 @@ class _Intake:
         whole, *fewer = (one.with_relations(self.panels) for one in examined)
         metric = conditions.sums(self._tally, period, totals, sample)
         unmatched = conditions.unmatched(totals, sample)
-        entry = Entry(period, whole, next(iter(fewer), None), metric, unmatched)
+        entry = Entry(period, whole, next(iter(fewer), None), metric, unmatched, self._undated)
         if action == "add":
             self._add(examined, entry)
         else:
@@ -167,9 +173,10 @@ class _Intake:
         metric = None if known.metric is None or new.metric is None else known.metric + new.metric
         whole, thinned = [*summaries, None][:2]
         assert whole
-        self.entries[period] = Entry(
-            period, whole, thinned, metric, known.unmatched + new.unmatched
-        )
+        share = new.summary.totals.rows / whole.totals.rows
+        undated = share * self._undated + (1 - share) * (known.undated or 0)
+        unmatched = known.unmatched + new.unmatched
+        self.entries[period] = Entry(period, whole, thinned, metric, unmatched, undated)
 
     def _biases(self, period: int, turn: int) -> list[Bias]:
         """Return the errors of estimates in recent whole periods, or those that were last known."""

@@ -73,6 +73,7 @@ def _kept(gone: Collection[Incident], changed: Collection[datetime]) -> Iterator
         if any(one.start <= start <= one.end for start in changed):
             yield replace(one, status="resolved", ongoing=False, corrected=True)
         elif one.status == "open":
-            yield replace(one, status="resolved" if changed else "accepted", ongoing=False)
+            status = "resolved" if changed else "accepted"
+            yield replace(one, status=status, ongoing=False, corrected=bool(changed))
         elif one.corrected or one.status == "accepted":
             yield one

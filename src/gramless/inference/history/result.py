@@ -46,7 +46,7 @@ class Outcome:
         found, past = ledger.carried_over(found, state.incidents or [], starts)
         self.stories = {one.id: own for one, own in zip(found, told, strict=True)}
         """The run and the story of each incident that the periods still show, by its id."""
-        incidents = sorted([*past, *found], key=lambda one: one.start)
+        incidents = sorted([*past, *map(self._held_open, found)], key=lambda one: one.start)
         self.incidents = ledger.with_news(
             incidents, before.incidents or [] if before else incidents
         )
@@ -149,6 +149,20 @@ class Outcome:
             faults={one.column: one.fault for _, one in said if one.fault},
             command=compare_command(self.state, run.periods, self._is_ordinary),
         )
+
+    def _held_open(self, incident: Incident) -> Incident:
+        """Keep a gap open until the next period if only later rows showed it, as it is still there.
+
+        No run could have raised its alarm while it lasted.
+        """
+        before, (run, _) = self._before or self.state, self.stories[incident.id]
+        is_a_gap = incident.status == "resolved" and run.last not in self.timeline.headings
+        if not is_a_gap or before.incidents is None:
+            return incident
+        told = next((one.status for one in before.incidents if one.id == incident.id), None)
+        is_again = told == "open" and before.schedule.reached == self.state.schedule.reached
+        is_late = told is None and run.last > before.schedule.finished
+        return replace(incident, status="open") if is_late or is_again else incident
 
     def _is_ordinary(self, period: int) -> bool:
         place = period - self.timeline.periods[0]

@@ -12,7 +12,7 @@ from gramless.inference.history.summaries import concealing
 from gramless.inference.history.summaries.summary import Summary
 from gramless.inference.history.summaries.tally import Span
 
-_VOLUME = 8
+_VOLUME = 4
 """The periods that are packed together. More would compress better, and a night would take longer
 to unpack the last of them and to pack it again."""
 
@@ -29,6 +29,8 @@ class Entry:
     """The sums from which a model's real and expected metrics follow."""
     unmatched: int = 0
     """About how many rows have a value in a given column that the first periods lack."""
+    undated: float | None = None
+    """The share of the rows that came with it which had no time, if that is known."""
 
     @property
     def judged(self) -> Summary:

@@ -20,6 +20,8 @@ _STRAY_SHARE = 0.1
 """Rows beyond a gap are taken for wrong dates if they are fewer than this share of one period."""
 _LEEWAY = 0.03
 """Rows may stop this share of a period earlier than usual. It is just under a day in a month."""
+_SPACINGS = 5
+"""Rows that come at random leave a gap of this many times their spacing once in 150 periods."""
 _MEAN_MONTH = 365.25 / 12 * DAY
 
 
@@ -108,7 +110,13 @@ def ends_early(calendar: Calendar, headings: Mapping[int, Heading], period: int)
     if calendar.takes_snapshots or not (like := calendar.earlier_like(period, headings)):
         return False
     gaps = [calendar.start(k + 1) - headings[k].span.last for k in (period, *like)]
-    return _is_long(calendar, period, gaps, [headings[k] for k in like])
+    # A few rows that are spread over the whole period leave long gaps everywhere.
+    is_dense = gaps[0] > _SPACINGS * _spacing(headings[period])
+    return is_dense and _is_long(calendar, period, gaps, [headings[k] for k in like])
+
+
+def _spacing(heading: Heading) -> float:
+    return (heading.span.last - heading.span.first) / heading.rows
 
 
 def _length(calendar: Calendar, period: int, span: Span) -> float:
@@ -145,8 +153,6 @@ def _starts_late(calendar: Calendar, headings: Mapping[int, Heading]) -> bool:
 def _is_long(calendar: Calendar, period: int, gaps: list[float], like: Sequence[Heading]) -> bool:
     """Return whether the first of the gaps between rows and a period's edge exceeds the others."""
     middle, high = np.quantile(gaps[1:], [0.5, 0.85])
-    # Rows that come at random leave a gap of five times their spacing once in 150 periods.
-    spacing = np.median([(own.span.last - own.span.first) / own.rows for own in like])
     length = calendar.start(period + 1) - calendar.start(period)
-    sparse = min(5 * spacing, length / 8)
+    sparse = min(_SPACINGS * np.median(list(map(_spacing, like))), length / 8)
     return bool(gaps[0] > high + max(_LEEWAY * length, 2 * (high - middle), sparse))

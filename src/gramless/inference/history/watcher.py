@@ -245,10 +245,10 @@ class Watcher:
         if self.judge is None:
             return
         statistics = self._statistics
-        which = statistics.involving(columns) | statistics.of_measures(*_OF_ALL_THE_COLUMNS)
-        if "" in columns:  # Other rows change every column, but excuse no other incident.
-            open_columns = {lead.column for run in self.tracker.open for lead in run.leads}
-            which |= ~statistics.involving(open_columns)
+        # Other rows change every column, but nothing excuses another incident.
+        upset = statistics.of_measures(*_OF_ALL_THE_COLUMNS) | ("" in columns)
+        still_open = {lead.column for run in self.tracker.open for lead in run.leads}
+        which = statistics.involving(columns) | (upset & ~statistics.involving(still_open))
         self.judge.forecaster.adopt(which, seen.errors, statistics.each("creeps"))
 
     def _ruling(self, slot: Slot, verdict: Verdict, account: Account | None) -> Ruling:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gramless.columns.time import Times
 from gramless.common import wording
 from gramless.common.privacy import ALIAS, shown
 from gramless.explain import fault
@@ -45,7 +46,7 @@ def of_a_period(
     # Rows crowd together whenever a column is filled in, so that is said only if it leads.
     leads = evidence[0].family == "crowd"
     whole = [one for one in whole if one.family != "crowd"][:1] or whole[:leads]
-    found = [Statement("", seen.sentence(one.statistic), one.statistic) for one in whole]
+    found = [Statement("", _of_the_rows(seen, one), one.statistic) for one in whole]
     columns, owners = columns[:MOST_COLUMNS], seen.statistics.owners
     strong = {
         column: _strong([one for one in evidence if owners.get(one.column) == column])
@@ -70,6 +71,14 @@ def headline(statements: Sequence[Statement], columns: Sequence[str]) -> str:
         others = f" and {len(columns) - 1:,} more" if len(columns) > 1 else ""
         parts.append(f"{wording.name(columns[0])}{others}: {statements[len(parts)].text}")
     return "; ".join(parts)
+
+
+def _of_the_rows(seen: Figures, evidence: Evidence) -> str:
+    text = seen.sentence(evidence.statistic)
+    if evidence.family == "rows" and seen.verdict.lacks_rows and seen.summary:
+        last = Times.write(int(seen.summary.totals.span.last))
+        text += f", and none after {last[:16]}"
+    return text
 
 
 def _strong(evidence: Sequence[Evidence]) -> list[Evidence]:

@@ -3,6 +3,7 @@
 WORDS = {
     "rows": ("{} rows", "rows"),
     "repeated rows": ("{} of rows repeat another", "share of rows that repeat another"),
+    "undated": ("{} of the rows that came had no time", "share of rows with no time"),
     "crowd": ("about {} of rows are nearly the same", "share of rows that are nearly the same"),
     "metric": (
         "the model's {level} is {} worse than its inputs lead to expect",

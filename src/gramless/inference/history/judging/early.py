@@ -91,8 +91,6 @@ def _are_beyond(
 
 def _like(period: int, earlier: Mapping[int, Observation], calendar: Calendar) -> list[int]:
     """Return the periods that should have about as many rows. Weekends and nights may have none."""
-    if calendar.takes_snapshots:
-        return list(earlier)[-1:]
     if calendar.every not in ("hour", "day"):
         return list(earlier)
     week = calendar.rhythm.seasons[-1]

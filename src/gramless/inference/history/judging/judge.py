@@ -102,6 +102,7 @@ class Judge:
         if np.isfinite(rows_due):  # Too few rows mustn't excuse themselves as noisy.
             noise[ROWS] = np.exp(-max(rows_due, 0) / 2)
         creeps, learn = statistics.each("creeps"), occasion.learn and not is_missing
+        learn &= not (judged and self._gap > self._longest_gap)  # It may turn out to be an outage.
         forecast = self.forecaster.observe(seen.values, noise, creeps, occasion.date, learn)
 
         z = np.where(seen.muted, np.nan, forecast.z)
@@ -142,7 +143,7 @@ class Judge:
         is_fixed = np.ptp(self._counts) == 0 and expected > 0.9 * self._counts[0]
         is_sure = expected >= _SURE_ROWS and 2 * expected > np.median(self._counts)
         # In a small table, only a gap of several periods is too long for chance.
-        is_long = self._gap > self._longest_gap and self._owed > 2 * _SURE_ROWS
+        is_long = self._gap > self._longest_gap and self._owed > _SURE_ROWS + 2
         is_missing = judged and bool(is_fixed or is_sure or is_long)
         self._is_an_outage |= is_missing
         return is_missing

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from gramless.common.types import Floats, Ints
-from gramless.inference.history.series.observer import Observation
 from gramless.inference.history.series.measures import MEASURES, VALUES, WEIGHTS
+from gramless.inference.history.series.observer import Observation
 from gramless.inference.history.series.statistics import Statistics
 
 _BULK, _TAIL = 0.75, 4.0

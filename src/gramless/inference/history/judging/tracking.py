@@ -130,6 +130,8 @@ class Run:
     is_fault: bool = False
     is_normal: bool = False
     """Whether it was settled or accepted, even if it has been undone since."""
+    came: list[str] = field(default_factory=list)
+    """The columns that came with it, as a new name does, and so go again when it is undone."""
     moved_at: int = 0
     """The last period in which it alarmed, was accepted or ended."""
 
@@ -181,7 +183,10 @@ class Tracker:
             is_accepted = run.status == "accepted"
             was_learnt = run.last - run.first + 1 >= SETTLING and not self._goes_on(run)
             is_recent = (is_accepted or was_learnt) and period - run.moved_at <= _ECHOES
-            is_expected = not faults and (is_accepted or run.has_ended_in(period))
+            is_undone = run.has_ended_in(period) and run.is_fault
+            is_expected = (is_accepted or run.has_ended_in(period)) and all(
+                is_undone and lead.column in run.came for lead in faults
+            )
             is_faint = score < _PLAIN and not any(lead.lacks_rows for lead in faults)
             if is_recent and (is_faint or is_expected):
                 return run
@@ -198,6 +203,9 @@ class Tracker:
             known.is_fault |= lead.is_fault
         run.leads = list(followed.values())
         run.columns = list(dict.fromkeys([*run.columns, *(one.column for one in leads), *columns]))
+        run.came += [
+            one.column for one in leads if one.evidence.family == "missing" and not one.is_fault
+        ]
         run.periods.append(now.period)
         run.last = run.moved_at = now.period
         if run.status != "accepted":

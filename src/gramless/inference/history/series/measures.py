@@ -46,6 +46,7 @@ MEASURES = {
     "unknown": Measure("unscored", "plain"),
     "absent": Measure("unscored", "share", creeps=True),
     "repeated rows": Measure("repeats", "share", True, creeps=True),
+    "undated": Measure("missing", "share", True),
     "crowd": Measure("crowd", "ratio", True),
     "metric": Measure("metric", "value", True),
     "missing": Measure("missing", "share", True, of_values=False, creeps=True),

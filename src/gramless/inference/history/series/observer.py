@@ -76,7 +76,7 @@ class Observer:
         statistics, first_new = self.statistics, len(self.statistics)
         summary = entry.judged if entry and length else None
         readings = [*self._reader.read(summary, length)] if length else []
-        readings += self._of_the_model(entry, conditions) if entry and length else []
+        readings += self._beside_the_summary(entry, conditions) if entry and length else []
         for name, profile in summary.totals.columns.items() if summary else ():
             statistics.owners[name] = profile.column
             statistics.owners.setdefault(f"length of {name}", name)
@@ -116,7 +116,9 @@ class Observer:
             if place := self.statistics.places.get(("share", name, "", value)):
                 yield place
 
-    def _of_the_model(self, entry: Entry, conditions: Conditions) -> Iterator[Reading]:
+    def _beside_the_summary(self, entry: Entry, conditions: Conditions) -> Iterator[Reading]:
+        if entry.undated is not None:
+            yield ("undated", "", "", ""), entry.undated, 0.5 / entry.summary.totals.rows**0.5
         real, expected, rows = conditions.performance(entry.metric)
         if (model := conditions.expectation) and real is not None and expected is not None:
             metric, excess = model.scorer.definition, real - expected

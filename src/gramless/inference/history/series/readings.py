@@ -14,7 +14,6 @@ from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, MORE_DECIMALS
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
 from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
 from gramless.inference.history.summaries import summary as summaries
-from gramless.inference.history.summaries.relations import Relations
 from gramless.inference.history.summaries.summary import Details, Summary
 
 Reading: TypeAlias = tuple[tuple[str, str, str, str], float, float]
