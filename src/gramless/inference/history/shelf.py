@@ -14,7 +14,7 @@ from gramless.inference.history.summaries.tally import Span
 
 _VOLUME = 4
 """The periods that are packed together. More would compress better, and a night would take longer
-to unpack the last of them and to pack it again."""
+to unpack the last of them and to pack it again. It is part of the stored format."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +89,10 @@ class Shelf(Mapping[int, Entry]):
         if period not in self.headings:
             raise KeyError(period)
         return next(one for one in self.volumes[_volume(period)].value if one.period == period)
+
+    @property
+    def is_whole(self) -> bool:
+        return all(one.rows > 0 and _volume(one.period) in self.volumes for one in self.index)
 
     def __contains__(self, period: object) -> bool:
         return period in self.headings

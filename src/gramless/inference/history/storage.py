@@ -147,5 +147,5 @@ def load(path: Path) -> State:
 
 
 def _check(state: State) -> None:
-    if not all(one.rows > 0 for one in state.entries.index) or not state.entries:
+    if not (state.entries and state.entries.is_whole):
         raise ValueError

@@ -30,7 +30,7 @@ _PLAIN = 4.0
 PLAIN_AMONG_MANY = 7.0
 """The same for a segment or a value, which is picked from dozens and rests on few rows."""
 _SINGULAR = {"0 rows": "no rows", "1 rows": "1 row", "1 distinct values": "1 distinct value"}
-_AS_PERCENT = "crowd", "off the line", "off the curve"
+_AS_PERCENT = "off the line", "off the curve"
 _VALUES = "centre", "quantile", "extreme", "median in segment"
 """The measures that are values of their column."""
 _ENDS = "least", "greatest"
@@ -95,7 +95,7 @@ class Figures:
         found, measure = np.array([self.raw[place], *ends]), self.statistics[place].measure
         if measure == "gap":  # Chatterjee's coefficient is 1 for a function, and 0 for no relation.
             found = (1 - found[[0, 2, 1]]).clip(0, 1)
-        found *= self.length if measure == "rows" else 0.01 if measure == "crowd" else 1
+        found *= self.length if measure == "rows" else 1
         return [float(found[0]), *self._possible(place, *found[1:].tolist())]
 
     def _possible(self, place: int, low: float, high: float) -> list[float]:
@@ -187,11 +187,7 @@ class Figures:
         usual = self._usual_of_a_rare_value(place, low, ends[1])
         # A statistic that has never moved has a band only from its sampling error.
         steady = self.observed.steady.item(place)
-        if (
-            not usual
-            and steady == steady
-            and self.statistics[place].measure not in ("gap", "crowd")
-        ):
+        if not usual and steady == steady and self.statistics[place].measure != "gap":
             low, high, ends = steady, steady, [self.writer(place, 6)(steady)]
         usual = usual or "usually " + " to ".join(dict.fromkeys(ends))
         return Worded(now, low, high, self._qualified(place, value), usual)

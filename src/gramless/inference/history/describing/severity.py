@@ -19,7 +19,11 @@ _RETYPED = 0.5
 """A column is retyped if this share of its values were text, and are numbers now."""
 _TIGHT, _CUT = 0.5, 0.4
 """A relation is grossly broken if a correlation of the first size falls to this share of itself."""
-_LOOSER_IF_HIGHER = "gap", "off the line", "off the curve", "far off the curve"
+_RELATED, _LOOSER = 0.2, 0.85
+"""A relation of the first strength is broken if it falls to this share of itself, as it does when a
+sixth of the rows are joined wrongly."""
+_LOOSER_IF_HIGHER = "gap", "off the line", "off the curve"
+_NEXT_TO_NONE = 0.01
 
 
 def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bool) -> bool:
@@ -35,18 +39,33 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
         return True
     if only_gross:
         return one.family in RELATIONS and _is_cut_off(seen, one.column)
-    measure = seen.statistics[place].measure
     if one.family in RELATIONS:
-        is_weaker = measure == "correlation" and abs(now) < abs(usual)
-        return one.family == "loosened" or is_weaker or (rose and measure in _LOOSER_IF_HIGHER)
+        return any(_is_looser(seen, place) for place in one.statistics)
     if one.family == "rows":
         return bool(now < _ROWS_LEFT * usual or seen.verdict.lacks_rows)
+    measure, profile = seen.statistics[place].measure, seen.profile(one.column)
     if seen.is_a_time(place):  # Dates that stop advancing fall behind by a day each day.
         return bool(measure != "extreme" and usual - now > 0.75 * DAY)
-    profile = seen.profile(one.column)
     is_filled = one.family in ("spike", "middle") and rose and bool(profile and profile.is_numeric)
     is_constant = bool(profile and profile.distinct_values == 1 and one.family == "distinct")
-    return is_filled or is_constant or one.family == "gone" or (one.family == "digits" and not rose)
+    # Digits go when numbers are rounded, and new ones come with another unit in some rows.
+    has_other_digits = one.family == "digits" and (not rose or usual < _NEXT_TO_NONE)
+    return is_filled or is_constant or has_other_digits or one.family == "gone"
+
+
+def is_tighter(seen: Figures, one: Evidence) -> bool:
+    """Return whether a relation has grown stronger, which no fault would explain."""
+    if one.family not in RELATIONS - {"segments", "loosened"}:
+        return False
+    if seen.statistics[one.statistic].measure == "correlation":
+        return bool(abs(seen.raw[one.statistic]) > abs(seen.forecast(one.statistic)))
+    return bool(seen.errors[one.statistic] < 0)
+
+
+def _is_looser(seen: Figures, place: int) -> bool:
+    measure, both = seen.statistics[place].measure, (seen.raw[place], seen.forecast(place))
+    now, usual = (1 - one if measure in _LOOSER_IF_HIGHER else abs(one) for one in both)
+    return bool(measure != "far off the curve" and usual > _RELATED and now < _LOOSER * usual)
 
 
 def _is_another_unit(seen: Figures, name: str) -> bool:

@@ -11,7 +11,7 @@ from gramless.common.privacy import ALIAS, shown
 from gramless.explain import fault
 from gramless.explain.change import Change
 from gramless.explain.fault import Finding
-from gramless.inference.history.describing import changes
+from gramless.inference.history.describing import changes, severity
 from gramless.inference.history.describing.figures import PLAIN_AMONG_MANY, Figures
 from gramless.inference.history.describing.words import WORDS
 from gramless.inference.history.judging.evidence import Evidence
@@ -120,7 +120,8 @@ def _of_values(seen: Figures, evidence: Sequence[Evidence], change: Change) -> S
     showing = (k for k in _plainest_first(seen, evidence) if seen.shows(k))
     place = next(showing, None)
     charted = lead.statistic if place is None else place
-    if named := changes.fault_of(seen, name, change):
+    may_be_broken = not all(severity.is_tighter(seen, one) for one in evidence)
+    if may_be_broken and (named := changes.fault_of(seen, name, change)):
         if named[0].kind in ("factor", "shift"):
             each = (seen.place(Statistic(measure, name, "", level)) for measure, level in _LEVELS)
             charted = next((k for k in each if k and seen.is_off(k)), charted)

@@ -243,7 +243,11 @@ class Tracker:
     def comparable(self, column: str, periods: Iterable[int]) -> Iterator[int]:
         """Of some periods, latest first, yield those in which a column was as it should be now."""
         runs = [run for run in self.runs if column in run.columns]
-        learnt = [run for run in runs if run.leads and not self._goes_on(run)]
+        learnt = [
+            run
+            for run in runs
+            if run.status == "accepted" or (run.leads and not self._goes_on(run))
+        ]
         skipped = [range(run.first, run.last + 1) for run in runs if run not in learnt]
         for period in periods:
             if any(period < run.first for run in learnt):

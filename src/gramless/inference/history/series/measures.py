@@ -47,7 +47,7 @@ MEASURES = {
     "absent": Measure("unscored", "share", creeps=True),
     "repeated rows": Measure("repeats", "share", True, creeps=True),
     "undated": Measure("missing", "share", True),
-    "crowd": Measure("crowd", "ratio", True),
+    "crowd": Measure("crowd", "share", True),
     "metric": Measure("metric", "value", True),
     "missing": Measure("missing", "share", True, of_values=False, creeps=True),
     "missing in segment": Measure("missing", "share", True, of_values=False),

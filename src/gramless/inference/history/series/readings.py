@@ -14,6 +14,7 @@ from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, MORE_DECIMALS
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
 from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
 from gramless.inference.history.summaries import summary as summaries
+from gramless.inference.history.summaries.relations import CROWD_ROWS
 from gramless.inference.history.summaries.summary import Details, Summary
 
 Reading: TypeAlias = tuple[tuple[str, str, str, str], float, float]
@@ -56,6 +57,11 @@ _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
 def _of_a_share(rows: float) -> float:
     """Return the standard error of the arcsine of the root of a share."""
     return float(0.5 / rows**0.5)
+
+
+def _of_repeats(share: float, rows: float) -> tuple[float, float]:
+    """Return a share of repeats with its error. One or two may be chance, however rare they are."""
+    return share, _of_a_share(rows) * (1 + 1 / (share * rows) if share else 1)
 
 
 def _is_measured(profile: Profile) -> bool:
@@ -119,7 +125,7 @@ class Reader:
             return
         columns = summary.totals.columns
         yield ("absent", "", "", ""), 1, _of_a_share(rows)
-        yield ("repeated rows", "", "", ""), summary.repeated, _of_a_share(summary.sampled)
+        yield ("repeated rows", "", "", ""), *_of_repeats(summary.repeated, summary.sampled)
         self._columns |= dict.fromkeys(columns)
         for name in self._columns:
             present = columns[name].present if name in columns else 0
@@ -139,7 +145,11 @@ class Reader:
                 yield from self._of_details(name, details, columns[name], sampled)
         for run, relations in enumerate(summary.relations):
             level = f"{relations.panel or run} {relations.crowd_width}"
-            yield ("crowd", "", "", level), 100 * relations.crowd, 0.1
+            yield (
+                ("crowd", "", "", level),
+                relations.crowd,
+                _of_a_share(min(summary.sampled, CROWD_ROWS)),
+            )
 
     def _shows_habits(self, name: str, profile: Profile) -> bool:
         """Return whether a period has enough independent values to judge digits and shares by."""
@@ -157,11 +167,8 @@ class Reader:
         hardly_repeats = name in self._unique if shows_habits else self._ties[name].are_rare
         if hardly_repeats and (shows_habits or rows > 1):
             repeated = 1 - len(sample.counts) / sample.counts.sum()
-            yield (
-                ("repeated", name, "", ""),
-                repeated,
-                _of_a_share(len(sample.counts) if shows_habits else rows),
-            )
+            size = len(sample.counts) if shows_habits else rows
+            yield ("repeated", name, "", ""), *_of_repeats(repeated, size)
         elif shows_habits and profile.kind != "time":
             # Values that came just once might as well not have come.
             error = (min(np.sum(sample.counts == 1), rows - distinct) + 1) ** 0.5 / distinct

@@ -29,10 +29,10 @@ _LINE_RIDGE = 1e-9
 """It only keeps a linear regression solvable where one column is a sum of others."""
 _FLAGS = 6
 """The commonest labels of a column that help to predict the others."""
-_CROWD_ROWS = 768
+CROWD_ROWS = 768
 """The rows among which a crowd is sought. All their pairs take about a millisecond."""
 _CROWD_WIDTH = 0.04
-"""The kernel's squared bandwidth, over the rows' variance. At 0.1, real rows crowd by themselves."""
+"""The kernel's squared bandwidth, over the rows' variance. At 0.1, real rows crowd anyway."""
 _BITS = np.float32(0.7) * (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 """A label is a point, by eight bits of its hash. Unequal ones lie as far apart as numbers do."""
 
@@ -84,7 +84,7 @@ class Relations:
             _unexplained(ranking, ranked, scores, known),
             lone_missing(both_missing, len(unit)),
             *_segments(ranking, names, scores, known, missing),
-            _crowd(ranking.hashes[places, :_CROWD_ROWS], numeric, unit[:_CROWD_ROWS, numeric]),
+            _crowd(ranking.hashes[places, :CROWD_ROWS], numeric, unit[:CROWD_ROWS, numeric]),
             panel,
             _CROWD_WIDTH,
         )
