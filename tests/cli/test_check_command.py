@@ -133,8 +133,9 @@ def test_late_rows_count_once_within_the_look_back(night, look_back, seen):
 )
 def test_a_table_that_gets_no_rows_is_overdue(night, statement):
     sql(statement)
-    code, out, _ = night(26)
-    assert (code, "no rows" in out) == (1, True), out
+    assert night(26)[0] == 1
+    code, out, _ = night(28)
+    assert (code, "overdue: no rows for 3 days, and the last are of 2026-01-30" in out) == (1, True)
 
 
 def test_a_day_that_is_deleted_from_the_source_is_missing(night):
@@ -142,6 +143,14 @@ def test_a_day_that_is_deleted_from_the_source_is_missing(night):
     load(26)
     periods = json.loads(night(26, "--json")[1])["tables"]["orders"]["periods"]
     assert [(one["rows"], one["unusual"]) for one in periods[-2:]] == [(0, True), (120, False)]
+
+
+def test_a_table_that_is_written_all_day_is_quiet(night):
+    for day in 25, 26, 27:
+        now = pd.Timestamp("2026-01-06 06:00") + pd.Timedelta(days=day)
+        sql("CREATE OR REPLACE TABLE orders AS FROM rows", rows=ORDERS[ORDERS.time < now])
+        code, out, err = night(day)
+        assert (code, "so far" in out, err) == (0, True, ""), out
 
 
 def test_an_incident_is_accepted_without_reading_a_table(night, run):

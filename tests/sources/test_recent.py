@@ -49,6 +49,7 @@ STORED = {
     "mdy": (TIMES.dt.strftime("%m/%d/%Y %H:%M"), False),
 }
 TABLE = pd.DataFrame({"row": TIMES.index} | {name: own for name, (own, _) in STORED.items()})
+DATED = TABLE[["row"]].assign(at=TIMES)
 IN_PARTS = [["year", "month", "day"], ["year", "month", "day_as_text"]]
 COLUMNS = [*([name] for name in STORED if name not in {*IN_PARTS[0], *IN_PARTS[1]}), *IN_PARTS]
 
@@ -163,8 +164,8 @@ LAYOUTS = {
 }
 
 
-def write(folder, names):
-    for name, rows in TABLE[["row"]].assign(at=TIMES).groupby(names):
+def write(folder, names, table=DATED):
+    for name, rows in table.groupby(names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         rows.to_csv(folder / name, index=False)
 
@@ -186,7 +187,7 @@ def test_only_the_recent_partitions_of_a_delta_table_are_read(tmp_path):
 
 @pytest.fixture(scope="module")
 def state():
-    return gl.history(TABLE[["row"]].assign(at=TIMES)[:-24], "at")._state
+    return gl.history(DATED[:-24], "at")._state
 
 
 def night(address, state, first=FIRST):
@@ -211,7 +212,21 @@ def test_a_folder_that_is_dated_by_another_column_is_read_whole(tmp_path, state)
     assert night(tmp_path, state) == (list(TIMES.index[TIMES >= FIRST]), True)
 
 
+@pytest.mark.parametrize("layout", ["all.csv", "day=%Y-%m-%d/0.csv"])
+def test_old_rows_without_a_time_do_not_count_among_the_recent(tmp_path, state, layout):
+    rows = TABLE[["row"]].assign(at=TIMES.where(TIMES.dt.hour != 3))
+    names = TIMES.dt.strftime(layout)
+    names[3] = layout.replace("%Y-%m-%d", "__HIVE_DEFAULT_PARTITION__")
+    write(tmp_path, names, rows)
+    recent_rows = rows[TIMES >= FIRST]
+    if layout == "all.csv":
+        assert night(tmp_path / layout, state) == (list(recent_rows.dropna().row), True)
+    else:
+        next(tmp_path.glob("day=2025-12-05/*")).write_bytes(b"\xff")  # It mustn't be read.
+        assert night(tmp_path, state) == (list(recent_rows.row), True)
+
+
 def test_a_file_of_new_and_late_rows_does_not_stand_for_whole_periods(tmp_path, state):
     rows = [5, 750, 751, 800, *range(936, 960)]
-    TABLE[["row"]].assign(at=TIMES).loc[rows].to_csv(tmp_path / "today.csv", index=False)
+    DATED.loc[rows].to_csv(tmp_path / "today.csv", index=False)
     assert night(tmp_path / "today.csv", state) == (rows, False)

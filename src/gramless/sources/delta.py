@@ -55,7 +55,7 @@ class DeltaTable:
         chosen = sorted(path for path in self._files if among is None or path in among)
         if options.cutoff:  # A table whose names are mapped has no partitions in its paths.
             folders = {path: _as_folders(self._files[path]) for path in chosen}
-            old = options.cutoff.old_files(set(folders.values()))
+            old = options.cutoff.old_files(set(folders.values()) - {""})
             chosen = [path for path in chosen if folders[path] not in old]
         if not chosen:
             return
@@ -102,7 +102,7 @@ class DeltaTable:
 
 
 def _as_folders(values: Mapping[str, Any]) -> str:
-    return "".join(f"{key}={value}/" for key, value in values.items())
+    return "".join(f"{key}={value}/" for key, value in values.items() if value is not None)
 
 
 def _condition(values: Mapping[str, Any]) -> str:

@@ -114,7 +114,8 @@ def dataset(root: Location, options: ReadOptions, on_cluster: bool) -> Dataset:
         message = f"{root} has no files of tables, such as .parquet or .csv."
         raise InputError(" ".join([message, *notices]))
     files = [file.path for file, _, _ in found]
-    old = options.cutoff.old_files(files) if options.cutoff else ()
+    named = [path for path in files if _HIVE_NULL not in path]  # The others may have no date.
+    old = options.cutoff.old_files(named) if options.cutoff else ()
     parts = [
         _with_constants(part, values)
         for file, its, values in found

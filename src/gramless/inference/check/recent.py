@@ -113,6 +113,7 @@ def _date_in(day_first: bool | None, path: str) -> float | None:
 def _trimmed(source: Table | Dataset, state: State, first: int) -> tuple[Dataset, Counter[int]]:
     """Return the rows that aren't before the period `first`, and how many each period has."""
     calendar, spool = state.calendar, Spool()
+    dataset = replace(Dataset.of(source), on_cluster=False)  # The spool is on this machine.
     styles = {**style_of_paths(source), **state.path_styles, **state.schema.styles}
 
     def trim(batches: Iterator[Table]) -> tuple[list[Partition], Counter[int]]:
@@ -124,11 +125,13 @@ def _trimmed(source: Table | Dataset, state: State, first: int) -> tuple[Dataset
             times = calendar.times(batch, styles).local
             periods, sizes = np.unique_counts(calendar.period_of(times[~np.isnan(times)]))
             counts.update(dict(zip(periods.tolist(), sizes.tolist(), strict=True)))
-            if len(rows := np.flatnonzero(~(times < calendar.start(first)))):
-                kept.append(spool.keep(batch if len(rows) == len(batch) else batch.take(rows)))
+            rows = np.flatnonzero(times >= calendar.start(first))
+            # Rows with no time are only known to be recent if they lie in a recent file.
+            is_a_recent_file = bool(dataset.files) and len(rows) == sizes.sum()
+            if len(rows):
+                kept.append(spool.keep(batch if is_a_recent_file else batch.take(rows)))
         return kept, counts
 
-    dataset = replace(Dataset.of(source), on_cluster=False)  # The spool is on this machine.
     runs = list(dataset.scan(trim))
     parts = [part for kept, _ in runs for part in kept]
     parts = parts or [Partition.holding(dataset.head().take(slice(0)))]
