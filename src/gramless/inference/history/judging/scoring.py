@@ -152,6 +152,6 @@ class PeriodScorer:
     def _threshold(self) -> float:
         """Extrapolate from the bulk of earlier scores, as their top holds the real incidents."""
         count = len(self._scores)
-        high = np.quantile(self._scores, _BULK) if count else 0
+        high = sorted(self._scores)[int(_BULK * count)] if count else 0
         usual = (count * high + _PRIOR_SCORES * _PRIOR_BULK) / (count + _PRIOR_SCORES)
         return float(usual * ((1 - _BULK) / self._alarm_rate) ** (1 / _TAIL))
