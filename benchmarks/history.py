@@ -7,6 +7,7 @@ no seed, and had a part in that choice.
 import argparse
 import importlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -104,6 +105,26 @@ def seconds(*command):
     return round(time.perf_counter() - start, 1)
 
 
+def night():
+    """The processor's time for one more day, as a whole process, after 100 and 1,000 days."""
+    rng, found = np.random.default_rng(0), {}
+    days = pd.date_range("2023-01-02", periods=1003).repeat(1000)
+    table = pd.DataFrame(rng.lognormal(3, 0.5, (len(days), 15)).round(2)).add_prefix("amount ")
+    table = table.assign(**{f"label {k}": rng.choice(list("abcde"), len(days)) for k in range(5)})
+    with tempfile.TemporaryDirectory() as folder:
+        state, rows = f"{folder}/state", f"{folder}/rows.parquet"
+        for periods in 100, 1000:
+            gl.history(table.assign(time=days)[: 1000 * periods], "time").save(state)
+            times = []
+            for day in range(periods, periods + 3):
+                table.assign(time=days)[1000 * day : 1000 * (day + 1)].to_parquet(rows)
+                before = sum(os.times()[2:4])
+                seconds(sys.executable, "-m", "gramless", "history", rows, "--state", state)
+                times.append(sum(os.times()[2:4]) - before)
+            found[periods] = round(min(times), 2)
+    print(f"Seconds of the processor for one more day, by the days before it: {found}")
+
+
 def speed(peers):
     """Whole processes, on one Parquet file. Ours take the best of three runs."""
     flights = pd.read_csv(DATA / "flights.csv.gz")
@@ -128,7 +149,7 @@ def speed(peers):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", default=["real", "planted", "shuffled", "lasting", "speed"]
+        "parts", nargs="*", default=["real", "planted", "shuffled", "lasting", "night", "speed"]
     )
     parser.add_argument("--trials", type=int, default=6, help="for each table")
     parser.add_argument("--seed", type=int, default=2026)
@@ -140,6 +161,7 @@ if __name__ == "__main__":
         "planted": lambda: planted(options.trials, options.seed, options.alarm_rate),
         "shuffled": lambda: shuffled(options.trials // 2, options.seed, options.alarm_rate),
         "lasting": lambda: lasting(options.trials // 2, options.seed),
+        "night": night,
         "speed": lambda: speed(options.peers),
     }.items():
         if name in options.parts:

@@ -6,11 +6,11 @@ from gramless.inference.history.judging import forecast
 
 
 def test_the_weights_are_those_of_a_dense_gaussian_process():
-    """The process is a random walk with steps of variance 0.5, in noise of variance 1."""
+    """The process is a random walk with steps of variance 0.2, in noise of variance 1."""
     steps = np.arange(11.0)
-    covariance = 1e8 + 0.5 * np.minimum.outer(steps, steps) + np.eye(11)
+    covariance = 1e8 + 0.2 * np.minimum.outer(steps, steps) + np.eye(11)
     expected = np.linalg.solve(covariance[:10, :10], covariance[:10, 10])
-    np.testing.assert_allclose(forecast._weights(RHYTHMS["week"])[10, 2, :10], expected, atol=1e-4)
+    np.testing.assert_allclose(forecast._weights(RHYTHMS["week"])[10, 1, :10], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -21,11 +21,11 @@ from gramless.common.types import Bools, Floats, Ints
 from gramless.inference.history.series.statistics import ROWS, UNKNOWN
 from gramless.linalg import dense
 
-_DRIFTS = (0.0, 0.0), (0.05, 0.0), (0.5, 0.0), (10.0, 0.0), (0.05, 0.02)
-"""The variances of the steps of the level and of the slope, as multiples of the noise's. They are
-a factor of ten or so apart, which is as finely as some dozens of values can tell them."""
-_CYCLES = 0.0, 0.5, 20.0
-"""The variance of a cycle, as a multiple of the noise's: none, a faint one and a plain one."""
+_DRIFTS = (0.0, 0.0), (0.2, 0.0), (10.0, 0.0), (0.05, 0.02)
+"""The variances of the steps of the level and of the slope, as multiples of the noise's: a steady
+level, a slow walk, a fast one and a trend. Finer steps between them found no more incidents."""
+_CYCLES = 0.0, 2.0
+"""The variance of the changes in a cycle's shape, as a multiple of the noise's, or 0 for none."""
 _LASTING = 100
 """The number of its own lengths over which the shape of a cycle changes."""
 _MEMORY = 64
@@ -85,10 +85,11 @@ def _weights(rhythm: Rhythm) -> Floats:
     cycles = [(lag % season == 0) * np.exp(-lag / (_LASTING * season)) for season in rhythm.seasons]
     found, eye = [], np.eye(len(steps))
     for (walk, turn), sizes in product(_DRIFTS, product(_CYCLES, repeat=len(cycles))):
-        seasonal = sum(size * cycle for size, cycle in zip(sizes, cycles, strict=True))
-        # A plain cycle may be of any size, as when weekends have no rows.
-        seasonal += sum(
-            1e4 * (lag % s == 0) for s, size in zip(rhythm.seasons, sizes, strict=True) if size > 1
+        # A cycle may be of any size, as when weekends have no rows.
+        seasonal = sum(
+            size * cycle + 1e4 * (cycle > 0)
+            for size, cycle in zip(sizes, cycles, strict=True)
+            if size
         )
         lower = np.linalg.cholesky(1e4 + walk * early + turn * trend + seasonal + eye)
         weights = eye - dense.forward(lower / lower.diagonal(), eye)

@@ -55,7 +55,9 @@ class Novelty:
         self._distances = np.append(earlier[1 - _REMEMBERED :], distance)
         if len(earlier) < _FEWEST:
             return 1.0
-        return float(min(distance / (np.sort(earlier)[int(_USUAL * (len(earlier) - 1))] + 1e-9), _MOST))
+        return float(
+            min(distance / (np.sort(earlier)[int(_USUAL * (len(earlier) - 1))] + 1e-9), _MOST)
+        )
 
     def remember(self, point: Floats) -> None:
         if not np.isnan(point).all():

@@ -61,7 +61,7 @@ def _of_a_share(rows: float) -> float:
 
 def _of_repeats(share: float, rows: float) -> tuple[float, float]:
     """Return a share of repeats with its error. One or two may be chance, however rare they are."""
-    return share, _of_a_share(rows) * (1 + 1 / (share * rows) if share else 1)
+    return share, _of_a_share(rows) * (1 + 2 * (1 - share) ** 2 / (share * rows) if share else 1)
 
 
 def _is_measured(profile: Profile) -> bool:
