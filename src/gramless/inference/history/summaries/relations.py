@@ -117,7 +117,7 @@ def _unexplained(
     raw = ranking.numbers[[ranked[place].place for place in places]].take(rows, axis=1)
     raw = regression.standardised(raw.clip(-1e100, 1e100).T)
     found[0, places] = off_the_line(raw.T @ raw / len(raw))
-    own = scores[places].take(rows, axis=1).astype(np.float64)
+    own = scores[places].take(rows, axis=1)
     features, owners = [own], places.tolist()
     for place, one in enumerate(ranked):
         if not one.is_numeric:
@@ -125,12 +125,17 @@ def _unexplained(
             features.append(ranking.codes[one.place, rows] == levels[:, None])
             owners += [place] * len(levels)
     basis = regression.with_bends(regression.standardised(np.vstack(features).T), own.T)
-    _, residuals = regression.fit(basis, np.array(owners), places)
+    # The default ridge outweighs the rounding of single precision, which halves the time.
+    _, residuals = regression.fit(basis, np.array(owners), places, rounded=_single)
     sizes = np.abs(residuals.T[: len(places)], order="C")
     sizes.partition(far := -1 - len(rows) // 50)
     found[1:, places] = sizes.mean(axis=1) * np.sqrt(np.pi / 2), sizes[:, far]
     found[:, places[~raw.any(axis=0)]] = np.nan
     return found
+
+
+def _single(values: Floats) -> Floats:
+    return values.astype(np.float32)
 
 
 def off_the_line(correlations: Floats) -> Floats:
