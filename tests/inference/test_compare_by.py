@@ -63,6 +63,7 @@ def test_rows_that_the_fit_does_not_know_get_a_test_of_their_own(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
 def test_false_alarms():
     rng = np.random.default_rng(0)
     found = [gl.compare_by(shops(rng, 800, 12), "shop", 0.6, rng) for _ in range(17)]

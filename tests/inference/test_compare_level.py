@@ -1,5 +1,7 @@
 """False alarms, simulated. `benchmarks/level.py` does the same with many more runs."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,8 +131,13 @@ def with_the_same_clock(rng):
     return [pd.DataFrame(own).assign(t=np.arange(1000) / 7) for own in series(0.9, 1000)(rng)]
 
 
+@cache
+def pupils():
+    return pd.read_csv(shared("chem97_schools.csv"))
+
+
 def schools(rng):
-    table = pd.read_csv(shared("chem97_schools.csv"))
+    table = pupils()
     chosen = rng.permutation(table.bag.unique())[:200].reshape(2, 100)
     return [table[table.bag.isin(own)].sample(frac=1, random_state=rng) for own in chosen]
 

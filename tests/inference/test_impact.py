@@ -111,7 +111,7 @@ def test_without_a_target_the_metric_is_expected_from_the_inputs(unlabel):
 @pytest.mark.parametrize("repeats", [1, 4], ids=["rows", "groups"])
 def test_the_intervals_cover(repeats):
     def draw(rng, long):
-        table = trips(rng, 400, long).assign(person=rng.permutation(10**6)[:400])
+        table = trips(rng, 400, long).assign(person=rng.choice(10**6, 400, replace=False))
         return table.loc[table.index.repeat(repeats)]
 
     truths = {"before": true_mae(0.3), "after": true_mae(0.6), "from_relation": 0}

@@ -10,6 +10,7 @@ from gramless.linalg.factors import (
     nystrom_features,
     nystrom_root,
     principal_axes,
+    top_eigenvalues,
 )
 
 
@@ -24,6 +25,16 @@ def test_principal_axes_match_scikit_learn(container):
 
 def test_constant_rows_have_no_axes():
     assert principal_axes(np.full((20, 5), 3.0), 4)[0].shape == (5, 0)
+
+
+@pytest.mark.parametrize("size", [1, 2, 9, 250])
+def test_top_eigenvalues_match_lapack(size):
+    rng = np.random.default_rng(0)
+    factors = [rng.normal(size=(size, rank)) for rank in (0, 1, 3, size, 20 * size)]
+    matrices = np.array([*(own @ own.T for own in factors), 1e-9 * np.eye(size)], np.float32)
+    found, truth = top_eigenvalues(matrices), np.linalg.eigvalsh(matrices)[:, -1]
+    np.testing.assert_allclose(found, truth, rtol=0.01)
+    np.testing.assert_allclose(found[:3], truth[:3], rtol=1e-5)
 
 
 def test_nystrom_features_reproduce_a_smooth_kernel():

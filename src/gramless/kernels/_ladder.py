@@ -36,8 +36,8 @@ class Ladder:
         distances = _scales.distances(points, size=512)
         # The quantile within which a row has a few neighbours, as far as the sample shows it.
         near = min(max(4 * len(distances) // (rows or points.shape[0]), 16), len(distances) // 2)
-        places = [near, len(distances) // 2]
-        neighbour, median = np.partition(distances, places)[places]
+        # NumPy selects one place many times faster than two at once.
+        neighbour, median = (np.partition(distances, k)[k] for k in (near, len(distances) // 2))
         ladder = cls(float(median), _RUNGS)
         return ladder if ladder.bandwidths[-1] <= neighbour / 2 else cls(ladder.widest, 2 * _RUNGS)
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from gramless.common.types import Floats, Ints, Matrix
 
+_LANCZOS_STEPS = 20
+"""These find the edge of a spectrum of pure noise to about a percent, whatever its size."""
+
 
 def principal_axes(rows: Matrix, most: int) -> tuple[Floats, Floats]:
     """Up to `most` directions of greatest variance, as columns, and the spread along each.
@@ -21,9 +24,32 @@ def principal_axes(rows: Matrix, most: int) -> tuple[Floats, Floats]:
     return axes[:, kept], lengths[kept] / np.sqrt(count)
 
 
+def top_eigenvalues(matrices: Floats) -> Floats:
+    """Return the greatest eigenvalue of each of some symmetric matrices, by Lanczos's method.
+
+    One that stands apart comes to the matrices' precision, and one amid others to within a percent.
+    """
+    count, size, _ = matrices.shape
+    steps = min(size, _LANCZOS_STEPS)
+    tridiagonal = np.zeros((count, steps + 1, steps + 1))
+    basis = np.zeros((count, steps + 1, size), matrices.dtype)
+    start = np.random.default_rng(0).normal(size=size)
+    basis[:, 0] = start / np.linalg.norm(start)
+    for k in range(steps):
+        known = basis[:, : k + 1]
+        new = basis[:, [k]] @ matrices
+        for _ in range(2):  # Once a matrix's rank is used up, one pass leaves only rounding.
+            overlaps = new @ known.transpose(0, 2, 1)
+            new -= overlaps @ known
+            tridiagonal[:, k, k] += overlaps[:, 0, k]
+        tridiagonal[:, k + 1, k] = lengths = np.sqrt(np.einsum("kib,kib->k", new, new))
+        basis[:, k + 1] = new[:, 0] / (lengths[:, None] + 1e-15)
+    return np.asarray(np.linalg.eigvalsh(tridiagonal[:, :steps, :steps])[:, -1])
+
+
 def nystrom_root(between_landmarks: Floats) -> Floats:
-    """Return the lower Cholesky factor of K_ll, with a ridge."""
-    from scipy.linalg import cholesky
+    """Return the lower Cholesky factor of K_ll, with a ridge. Its upper triangle isn't cleared."""
+    from scipy.linalg import cho_factor
 
     # The ridge outweighs single precision's rounding, and makes repeated landmarks harmless.
     ridge = 1e-5 * np.abs(between_landmarks).sum(axis=1).max() + 1e-2 * (
@@ -31,7 +57,7 @@ def nystrom_root(between_landmarks: Floats) -> Floats:
     )
     ridged = np.array(between_landmarks, float).T  # LAPACK then works on it in place.
     ridged[np.diag_indices_from(ridged)] += ridge
-    return np.asarray(cholesky(ridged, lower=True, overwrite_a=True, check_finite=False))
+    return np.asarray(cho_factor(ridged, lower=True, overwrite_a=True, check_finite=False)[0])
 
 
 def nystrom_features(to_landmarks: Floats, root: Floats) -> Floats:

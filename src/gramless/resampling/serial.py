@@ -70,7 +70,9 @@ def series(column: Column) -> Floats:
     The sizes show a spread that comes in spells, as that of a share's returns does.
     """
     values = column.identities()
-    some = np.random.default_rng(0).choice(values, min(len(values), _RANKS), replace=False)
+    some = values
+    if len(values) > _RANKS:
+        some = np.random.default_rng(0).choice(values, _RANKS, replace=False)
     grid, counts = np.unique(some, return_counts=True)  # NaN sorts last, and so ranks last.
     shares = np.append(counts.cumsum() - counts / 2, len(some)) / len(some)
     ranks = shares[grid.searchsorted(values)]

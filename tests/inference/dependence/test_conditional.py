@@ -26,6 +26,7 @@ def categories(rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("draw", [one_of_five, growing_noise, categories])
+@pytest.mark.usefixtures("one_thread")
 def test_the_level_holds_where_z_explains_everything(draw):
     pvalues = []
     for rng in np.random.default_rng(3).spawn(150):
@@ -99,6 +100,7 @@ def test_a_wide_array_is_given_in_full():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("stored", "schools"), [(np.asarray, 200), (pd.Categorical, 20)])
+@pytest.mark.usefixtures("one_thread")
 def test_numbers_that_name_groups_are_given_as_groups(stored, schools):
     def pvalue(rng):
         school = rng.integers(schools, size=200)

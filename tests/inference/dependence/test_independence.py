@@ -42,20 +42,24 @@ NULLS = {
 
 
 @pytest.mark.parametrize("draw", slow_but(["ten rows"], NULLS))
+@pytest.mark.usefixtures("one_thread")
 def test_the_level_is_exact(draw):
     assert_levels(pvalues(draw, 300))
 
 
+@pytest.mark.usefixtures("one_thread")
 def test_the_level_holds_with_mostly_zeros():
     assert_levels(pvalues(lambda rng: 1.0 * (rng.random((2, 100)) < 0.1), 300), exact=False)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
 def test_the_level_holds_with_chosen_kernels():
     assert_levels(pvalues(lambda rng: rng.normal(size=(2, 40, 2)), 300, kernels=[Gaussian()] * 2))
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
 def test_lancaster_ignores_a_dependent_pair():
     def draw(rng):
         x, noise, z = rng.normal(size=(3, 30))
@@ -66,6 +70,7 @@ def test_lancaster_ignores_a_dependent_pair():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
 def test_groups_keep_the_level_on_clustered_rows():
     shops = np.repeat(np.arange(32), 4 + np.arange(32) % 5)
 
@@ -77,6 +82,7 @@ def test_groups_keep_the_level_on_clustered_rows():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
 def test_stretches_keep_the_level_on_time_series_and_find_a_link():
     def draw(rng):
         return signal.lfilter([1], [1, -0.9], rng.normal(size=(2, 2100)))[:, 100:]

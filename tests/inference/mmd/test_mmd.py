@@ -67,6 +67,7 @@ NULLS = {
 
 @pytest.mark.parametrize("draw", slow_but(["mostly zero"], NULLS))
 @pytest.mark.parametrize("kernel", [None, Gaussian()], ids=["ladder", "one kernel"])
+@pytest.mark.usefixtures("one_thread")
 def test_level(draw, kernel):
     rng = np.random.default_rng(1)
     runs = (gl.mmd_test(*draw(rng), kernel, n_permutations=99, rng=rng) for _ in range(300))

@@ -102,6 +102,7 @@ def test_memory_does_not_grow_with_the_stream(method):
 @pytest.mark.parametrize(
     "kernel", [pytest.param(None, marks=pytest.mark.slow), Gaussian()], ids=str
 )
+@pytest.mark.usefixtures("one_thread")
 def test_the_level_holds_on_sorted_arrays_of_unlike_sizes(method, kernel):
     def pvalue(rng):
         x, y = (np.sort(rng.exponential(size=rows).round(1)) for rows in (400, 900))
@@ -180,6 +181,7 @@ def test_on_blobs_the_optimal_kernel_finds_what_the_median_misses():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "options"), [("linear", {}), ("block", {"block_size": 4})])
+@pytest.mark.usefixtures("one_thread")
 def test_the_planned_rows_give_the_planned_power(method, options):
     def run(rows, rng):
         return gl.mmd_test(*samples(rows, 0.4, rng), Gaussian(1), method, rng=rng, **options)

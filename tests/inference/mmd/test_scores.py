@@ -21,6 +21,7 @@ def test_the_scores_match_their_definitions():
 
 @pytest.mark.parametrize("score", [gl.kid, gl.cmmd])
 @pytest.mark.parametrize("shift", [0, 0.1, 0.5])
+@pytest.mark.usefixtures("one_thread")
 def test_the_standard_error_is_the_spread_over_new_samples(score, shift):
     rng = np.random.default_rng(0)
     draws = ((rng.gamma(2, size=(90, 24)), rng.gamma(2 + shift, size=(60, 24))) for _ in range(300))

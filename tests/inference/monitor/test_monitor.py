@@ -204,6 +204,7 @@ def test_the_wealth_is_fair_over_all_orders_of_the_rows():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
 def test_false_alarms_are_as_rare_as_promised_with_a_small_reference():
     def wait(rng, **setting):
         alarms = (

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -45,10 +46,10 @@ _SPELT_ROWS = 5000
 _MOST_RENAMED = 24
 """The added and the removed columns that are matched. It is a round figure that bounds the time."""
 _SPELLINGS = {
-    "upper case": r"^\P{Ll}*\p{Lu}\P{Ll}*$",
-    "lower case": r"^\P{Lu}*\p{Ll}\P{Lu}*$",
-    "spaces at either end": r"^\s+\S|\S\s+$",
-    "leading zeros": r"^0\d+$",
+    "upper case": pc.utf8_is_upper,
+    "lower case": pc.utf8_is_lower,
+    "spaces at either end": partial(pc.match_substring_regex, pattern=r"^\s+\S|\S\s+$"),
+    "leading zeros": partial(pc.match_substring_regex, pattern=r"^0\d+$"),
 }
 
 
@@ -301,10 +302,10 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
         numbers = all(ColumnParser.of(table, name).is_decoded for table in tables)
         if numbers and not any(map(_may_be_padded, some)):
             continue
-        for what, pattern in _SPELLINGS.items():
+        for what, is_spelt_so in _SPELLINGS.items():
             if numbers and "case" in what:
                 continue
-            old, new = (pc.sum(pc.match_substring_regex(own, pattern)).as_py() or 0 for own in some)
+            old, new = (pc.sum(is_spelt_so(own)).as_py() or 0 for own in some)
             z = z_of_counts(old, len(some[0]), new, len(some[1]))
             shares = old / max(len(some[0]), 1), new / max(len(some[1]), 1)
             # Only a spelling that is all but new, or all but gone, is more than a change of mix.

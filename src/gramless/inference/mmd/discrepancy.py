@@ -6,7 +6,7 @@ import numpy as np
 
 from gramless.common.types import Floats, Ints
 from gramless.inference.mmd.result import MMDResult, MMDWitness
-from gramless.linalg.factors import nystrom_features
+from gramless.linalg.factors import nystrom_features, top_eigenvalues
 from gramless.resampling import evidence
 from gramless.resampling.permutation import Labellings
 
@@ -19,6 +19,10 @@ _MANY_DEGREES_OF_FREEDOM = 50
 """A rung with more degrees of freedom than this needs so strong a change that it weighs less."""
 _EVIDENCE_FACTOR = 0.7
 """The factor on each rung's evidence. Below 1, rungs that agree outweigh one that stands alone."""
+_BLOCK = 48
+"""Narrower blocks would spare more products, but BLAS does each of them more slowly."""
+_LEAST_EIGENVALUE = 1e-9
+"""It gives a kernel that is constant on the rows a flat spectrum, and so next to no weight."""
 
 
 def permutation_test(
@@ -41,9 +45,13 @@ def from_landmarks(near: Floats, roots: Iterable[Floats], sizes: Ints) -> Floats
     `near` is (kernels, bins, landmarks), each summed over the `sizes` rows of the bin. Each kernel
     has a `nystrom_root` among the `roots`.
     """
-    centred = near - sizes[:, None] * near.sum(axis=1)[:, None] / sizes.sum()
-    centred[np.abs(centred) <= 1e-6 * np.abs(near)] = 0  # That much is rounding.
-    return np.stack([f @ f.T for f in map(nystrom_features, centred, roots)])
+    found = np.empty((len(near), len(sizes), len(sizes)))
+    for own, root, out in zip(near, roots, found, strict=True):  # One at a time stays in the cache.
+        centred = own - np.outer(sizes, own.sum(axis=0) / sizes.sum())
+        centred[np.abs(centred) <= 1e-6 * np.abs(own)] = 0  # That much is rounding.
+        features = nystrom_features(centred, root)
+        np.matmul(features, features.T, out=out)
+    return found
 
 
 def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
@@ -53,11 +61,11 @@ def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
     """
     if design.propensities is not None:
         signed = design.weights[1] - design.weights[0]
-        return np.column_stack([np.einsum("pb,pb->p", signed @ own, signed) for own in sums])
+        return np.column_stack([_quadratic_forms(own, signed) for own in sums])
     labels, (m, n) = design.labels, design.sizes
     statistics = np.empty((len(labels), len(sums)))
     for k, between in enumerate(sums):
-        yy = np.einsum("pb,pb->p", labels @ between, labels)
+        yy = _quadratic_forms(between, labels)
         xy = labels @ between.sum(axis=1) - yy
         xx = between.sum() - 2 * xy - yy
         # One group may be a single row, with no pairs within it.
@@ -65,6 +73,17 @@ def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
         value, size = sum(terms), sum(map(np.abs, terms))
         statistics[:, k] = np.where(np.abs(value) > 1e-13 * size, value, 0)
     return statistics
+
+
+def _quadratic_forms(symmetric: Floats, rows: Floats) -> Floats:
+    """Return xᵀSx for each row x. Only the blocks on and below the diagonal are multiplied."""
+    found = np.zeros(len(rows))
+    for start in range(0, len(symmetric), _BLOCK):
+        own = slice(start, start + _BLOCK)
+        strip = symmetric[start:, own].copy()
+        strip[_BLOCK:] *= 2
+        found += np.einsum("pb,pb->p", rows[:, start:] @ strip, rows[:, own])
+    return found
 
 
 def over_ladder(
@@ -77,12 +96,11 @@ def over_ladder(
     a band of frequencies. Bands are weighted evenly in the log of their degrees of freedom.
     `own` is the k(x, x) that was left out of the sums. Pass their `mmds` if you have them.
     """
-    spectra = _spectra(sums, design, own)
-    freedom = spectra.sum(axis=1) ** 2 / (spectra**2).sum(axis=1)
+    tops, freedom = _spectra(sums, design, own)
     mmds = permuted_mmd(sums, design) if mmds is None else mmds
-    bands = mmds * np.prod(design.sizes, axis=0)[:, None] / spectra[:, -1]
+    bands = mmds * np.prod(design.sizes, axis=0)[:, None] / tops
     # As a rung's freedom nears the number of bins, its top eigenvalue is only noise.
-    resolved = freedom[1:] < 0.75 * spectra.shape[1]
+    resolved = freedom[1:] < 0.75 * sums.shape[1]
     bands[:, 1:] -= _OVERLAP * resolved * bands[:, :-1]
     weights = np.maximum(np.diff(np.log(freedom), prepend=np.log(2)), 0.03)
     weights[0] = max(weights[0], 0.5)
@@ -90,10 +108,22 @@ def over_ladder(
     return evidence.mixture(_EVIDENCE_FACTOR * evidence.surprise(bands), weights)
 
 
-def _spectra(sums: Floats, design: Labellings, own: float) -> Floats:
-    """Estimate each centred kernel's eigenvalues from the bins. They rise, and are positive."""
+def _spectra(sums: Floats, design: Labellings, own: float) -> tuple[Floats, Floats]:
+    """Estimate each centred kernel's top eigenvalue and its degrees of freedom from the bins.
+
+    The latter is (Σλ)² / Σλ², which needs only the trace and the sum of squares.
+    """
     sizes = np.diff(design.edges)
-    means = (sums + own * np.diag(sizes)) / np.outer(sizes, sizes)
-    means -= (means @ sizes / sizes.sum())[:, :, None]
-    means -= (sizes @ means / sizes.sum())[:, None, :]
-    return np.asarray(np.maximum(np.linalg.eigvalsh(means * np.sqrt(np.outer(sizes, sizes))), 1e-9))
+    roots, bins = np.sqrt(sizes), np.arange(len(sizes))
+    unit, centred = roots / np.linalg.norm(roots), np.empty(sums.shape, np.float32)
+    inverse = 1 / np.outer(roots, roots)
+    for between, out in zip(sums, centred, strict=True):
+        means = between * inverse
+        means[bins, bins] += own
+        along = means @ unit
+        along -= unit * (unit @ along) / 2
+        np.subtract(means, np.stack([unit, along], axis=1) @ np.stack([along, unit]), out=out)
+    centred[:, bins, bins] += _LEAST_EIGENVALUE
+    traces, squares = np.einsum("kaa->k", centred), np.einsum("kab,kab->k", centred, centred)
+    freedom = (traces.astype(float) ** 2 / squares).clip(1, len(sizes))
+    return np.maximum(top_eigenvalues(centred), _LEAST_EIGENVALUE), freedom

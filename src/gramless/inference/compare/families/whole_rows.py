@@ -61,7 +61,7 @@ def _scan(near: Floats, contrast: Contrast) -> Floats:
     round a tight cluster.
     """
     mass = near.sum(axis=0)
-    filled = (near**2).sum(axis=0) / np.maximum(mass, 1)
+    filled = np.einsum("bl,bl->l", near, near) / np.maximum(mass, 1)
     usable = (mass > 4) & (mass < contrast.rows / 8)
     weights = usable * np.minimum(filled / (1 + mass / len(near)), 1) ** 4 / np.sqrt(mass)
     kept = np.argsort(-weights, kind="stable")[: min(usable.sum(), _MOST_NEIGHBOURHOODS)]
