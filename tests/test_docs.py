@@ -41,7 +41,9 @@ def test_commands_print_what_is_shown(block, tmp_path):
         done = run("-m", "gramless", *shlex.split(command), cwd=tmp_path)
         assert done.returncode in (0, 1), done.stderr
         printed = iter(done.stdout.splitlines())
-        assert [line for line in shown if line.strip() != "…" and line not in printed] == []
+        for line in (line for line in shown if line.strip() != "…"):
+            pattern = ".*".join(map(re.escape, line.split("…")))
+            assert any(re.fullmatch(pattern, one) for one in printed), line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
