@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Floats
+from gramless.engine.code_cache import compiled
 from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, MORE_DECIMALS, Profile
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
+from gramless.inference.history.series import loops
 from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
 from gramless.inference.history.summaries import summary as summaries
 from gramless.inference.history.summaries.relations import CROWD_ROWS
@@ -33,7 +38,8 @@ class Block(NamedTuple):
 
 
 _LEVELS = np.array([0.5, 0.25, 0.75, 0.1, 0.9, 0.025, 0.975, 0, 1])
-_STEPS = np.array([0.03] * 7 + [0.15] * 2)
+_QUANTILES = list(map(str, _LEVELS[:-2].tolist()))
+_STEPS = [0.03] * 7 + [0.15] * 2
 """The least error of each quantile, as a share of the range. Among tied values a quantile stands
 still and then jumps, and an extreme is one row. Without these, both raised most false alarms."""
 _CLOCK_CHANGE = 3600
@@ -52,6 +58,13 @@ So their digits and the shares of single values aren't followed, nor repeats tha
 _MOST_LABELS, _MOST_NUMBERS = 20_000, 1000
 """Once a column has had more values than this, new ones are no news, and none are remembered."""
 _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
+
+
+@lru_cache(2**10)
+def _levels_with_margins(rows: int) -> Floats:
+    """Return the levels, and then each less and plus two standard errors, which show its error."""
+    reach = 2 * np.sqrt(_LEVELS * (1 - _LEVELS) / rows) + 2 / rows
+    return np.concatenate([_LEVELS, _LEVELS - reach, _LEVELS + reach])
 
 
 def _of_a_share(rows: float) -> float:
@@ -108,7 +121,7 @@ class Reader:
     _seen: dict[str, Any] = field(default_factory=dict)
     _columns: dict[str, None] = field(default_factory=dict)
     _rows_seen: dict[str, int] = field(default_factory=dict)
-    _end_errors: dict[str, Floats] = field(default_factory=dict)
+    _end_errors: dict[str, list[float]] = field(default_factory=dict)
     _ties: dict[str, Ties] = field(default_factory=dict)
     _unique: set[str] = field(default_factory=set)
 
@@ -171,7 +184,8 @@ class Reader:
             yield ("repeated", name, "", ""), *_of_repeats(repeated, size)
         elif shows_habits and profile.kind != "time":
             # Values that came just once might as well not have come.
-            error = (min(np.sum(sample.counts == 1), rows - distinct) + 1) ** 0.5 / distinct
+            lone = int(np.count_nonzero(sample.counts == 1))
+            error = (min(lone, rows - distinct) + 1) ** 0.5 / distinct
             error = error if sample.is_complete else DISTINCT_VALUES**-0.5
             yield ("distinct", name, "", ""), distinct, error
             if sample.is_complete:
@@ -190,7 +204,7 @@ class Reader:
             return
         is_new = seen.take(seen.searchsorted(hashes), mode="clip") != hashes
         if is_new.any():
-            self._seen[name] = np.union1d(seen, hashes)
+            self._seen[name] = np.sort(np.concatenate([seen, hashes[is_new]]))
         # A new label's share is as small as the rows so far make it (Good, 1953).
         self._rows_seen[name] = self._rows_seen.get(name, 0) + rows
         error = _of_a_share((rows * self._rows_seen[name]) ** 0.5 if is_label else rows)
@@ -198,40 +212,37 @@ class Reader:
         yield ("unseen", name, "", ""), new / rows, error
 
     def _of_numbers(self, name: str, numbers: Histogram, slack: float) -> Iterator[Reading]:
-        # The error of a quantile shows in the distance between those two errors to either side.
-        reach = 2 * np.sqrt(_LEVELS * (1 - _LEVELS) / numbers.total) + 2 / numbers.total
-        each = numbers.quantiles(_LEVELS + np.outer([0, -1, 1], reach))
-        found = each[0].tolist()
+        """A column has few figures, for which Python's own arithmetic is quicker than NumPy's."""
+        each, count = numbers.quantiles(_levels_with_margins(numbers.total)), len(_LEVELS)
+        found = each[:count].tolist()
         spread, (least, greatest) = found[4] - found[3], found[-2:]
-        unit = self._units.setdefault(name, spread / 2 or greatest - least or abs(least) or 1.0)
-        scaled, below, above = np.arcsinh(each.clip(-1e80 * unit, 1e80 * unit) / unit)
+        unit = float(
+            self._units.setdefault(name, spread / 2 or greatest - least or abs(least) or 1)
+        )
+        scaled, below, above = compiled(loops.on_scale)(each, unit).reshape(3, count).tolist()
         # A wild value mustn't excuse itself by the range that it opens.
         whole = scaled[-1] - scaled[-2]
         narrower, self._ranges[name] = min(whole, self._ranges.get(name) or whole), whole
-        errors = np.hypot((above - below) / 3, _STEPS * narrower)
-        ends, self._end_errors[name] = self._end_errors.get(name, errors[-2:]), errors[-2:].copy()
-        errors[-2:] = np.minimum(errors[-2:], ends)
-        least_error = slack / np.hypot(unit, found[0])
-        errors = np.maximum(errors, least_error).tolist()
+        margins = zip(below, above, _STEPS, strict=True)
+        errors = [math.hypot((high - low) / 3, step * narrower) for low, high, step in margins]
+        ends, self._end_errors[name] = self._end_errors.get(name, errors[-2:]), errors[-2:]
+        errors[-2:] = map(min, errors[-2:], ends)
+        least_error = slack / math.hypot(unit, found[0])
+        errors = [max(error, least_error) for error in errors] if slack else errors
         yield ("extreme", name, "", "least"), least, errors[-2]
         yield ("extreme", name, "", "greatest"), greatest, errors[-1]
-        values, shares = (
-            numbers.bounds.mean(axis=0).clip(-1e80 * unit, 1e80 * unit),
-            numbers.counts / numbers.total,
-        )
-        mean = values @ shares
+        counts = np.array(numbers.counts, np.int64)
+        mean, deviation, centre, scatter = compiled(loops.means)(numbers.bounds, counts, unit)
         yield ("mean", name, "", ""), mean, 1
-        yield ("deviation", name, "", ""), unit * np.sqrt(((values - mean) / unit) ** 2 @ shares), 1
+        yield ("deviation", name, "", ""), deviation, 1
         if len(numbers.keys) > _FEWEST_FOR_QUANTILES:
             # This mean lies between the arithmetic and the geometric, so no outlier moves it far.
-            middles = np.arcsinh(values / unit)
-            centre = middles @ shares
-            error = np.sqrt((middles - centre) ** 2 @ numbers.counts) / numbers.total
-            yield ("centre", name, "", ""), np.sinh(centre) * unit, max(error, least_error)
-            for level, value, error in zip(_LEVELS[:-2].tolist(), found, errors, strict=False):
-                yield ("quantile", name, "", str(level)), value, error
+            error = max(scatter / math.sqrt(numbers.total), least_error)
+            yield ("centre", name, "", ""), math.sinh(centre) * unit, error
+            for level, value, error in zip(_QUANTILES, found, errors, strict=False):
+                yield ("quantile", name, "", level), value, error
             if width := scaled[4] - scaled[3]:
-                yield ("spread", name, "", ""), spread, np.hypot(*errors[3:5]) / width
+                yield ("spread", name, "", ""), spread, math.hypot(*errors[3:5]) / width
 
     def _of_vectors(self, name: str, moments: Any, rows: int) -> Iterator[Reading]:
         means, variances = moments[0], np.maximum(moments[1] - moments[0] ** 2, 0)
@@ -291,10 +302,12 @@ class Reader:
         floor, error = max(floor, (FEWEST_COMMON - 1) / rows), _of_a_share(rows)
         yield (f"rare {measure}", name, "", ""), floor, error
         tracked = self._tracked.setdefault(f"{measure} {name}", set())
-        for level, share in shares.items():
-            if level in tracked or len(tracked) < _MOST_TRACKED:
-                tracked.add(level)
-                yield (measure, name, "", level), max(share, floor), error
+        if not tracked.issuperset(shares):
+            room = max(_MOST_TRACKED - len(tracked), 0)
+            tracked.update([level for level in shares if level not in tracked][:room])
+            shares = {level: share for level, share in shares.items() if level in tracked}
+        statistics = zip(repeat(measure), repeat(name), repeat(""), shares)
+        yield from zip(statistics, map(max, shares.values(), repeat(floor)), repeat(error))
 
 
 def blocks(summary: Summary) -> Iterator[Block]:

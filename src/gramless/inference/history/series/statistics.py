@@ -23,7 +23,8 @@ ROWS, UNKNOWN, ABSENT = 0, 1, 2
 """The places of the count of rows, of a statistic that never has a value, and of the share missing
 in a column that the table doesn't have."""
 _NAMES = list(MEASURES)
-_SCALES = {measure.scale for measure in MEASURES.values()}
+_SCALES = list(dict.fromkeys(measure.scale for measure in MEASURES.values()))
+_SCALE_NUMBERS = np.array([_SCALES.index(measure.scale) for measure in MEASURES.values()])
 _WITH_VALUES = "share", "word", "missing in segment", "score in segment", "median in segment"
 """The measures whose level is a value from the table, which a summary may know by its alias."""
 
@@ -68,16 +69,17 @@ class Statistics:
         self, readings: Iterable[Reading], blocks: Iterable[Block], unit_of: Any
     ) -> tuple[Floats, Floats]:
         """Return a period's values and their errors as arrays, with NaN where there is no value."""
-        new, places = list[Statistic](), self.places
-        known = [one for one in readings if one[1] == one[1]]
-        own = [places.get(key) or self._place(key, new) for key, _, _ in known]
-        parts = [(own, [one[1] for one in known], [one[2] for one in known])]
+        new, known = list[Statistic](), [one for one in readings if one[1] == one[1]]
+        keys, values, errors = zip(*known, strict=True) if known else ((), (), ())
+        found = zip(map(self.places.get, keys), keys, strict=True)
+        own = [place or self._place(key, new) for place, key in found]
+        parts = [(np.array(own, int), np.array(values, float), np.array(errors, float))]
         parts += [self._of_a_block(block, new) for block in blocks if block.others]
         if new:
             self._append(new, list(map(unit_of, new)))
         raw, noise = np.full(len(self), np.nan), np.ones(len(self))
-        for own, values, errors in parts:
-            raw[own], noise[own] = values, errors
+        for places, *figures in parts:
+            raw[places], noise[places] = figures
         return raw, np.maximum(noise, 1e-12)
 
     def inherited(self, array: Any) -> Any:
@@ -105,10 +107,10 @@ class Statistics:
 
     def scaled(self, raw: Floats) -> Floats:
         """Return a period's statistics on the scales on which they are forecast."""
-        found, scales = np.empty(len(raw)), self.each("scale")
+        found, scales = np.empty(len(raw)), _SCALE_NUMBERS[self.codes[0]]
         with np.errstate(over="ignore"):
-            for scale in _SCALES:
-                own = np.flatnonzero(scales == scale)
+            for number, scale in enumerate(_SCALES):
+                own = np.flatnonzero(scales == number)
                 found[own] = forecast_scale(raw[own], scale, self.units[own])
         return found.clip(-200, 200)
 
@@ -151,11 +153,14 @@ class Statistics:
             if other not in rows:
                 rows[other] = np.full(len(block.columns), -1)
         own, known = np.array([rows[other] for other in block.others]), ~np.isnan(block.values)
-        for row, column in np.argwhere(known & (own < 0)).tolist():
+        for cell in np.flatnonzero(known & (own < 0)).tolist():
+            row, column = divmod(cell, len(block.columns))
             other = block.others[row]
             key = block.measure, block.columns[column], *other
             own[row, column] = rows[other][column] = self._place(key, new)
-        return own[known], block.values[known], np.broadcast_to(block.errors, own.shape)[known]
+        errors = np.empty(own.shape)
+        errors[:] = block.errors
+        return own[known], block.values[known], errors[known]
 
 
 @cache
