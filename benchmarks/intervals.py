@@ -44,7 +44,7 @@ def run(name, rows, seed):
     y = x.pop(target).to_numpy(float)
     (new, truth), (x, y) = (x[:5000], y[:5000]), (x[5000:], y[5000:])
     start = time.perf_counter()
-    model = gl.GaussianProcess(warp=True, heteroscedastic=True).fit(x, y)
+    model = gl.GaussianProcess().fit(x, y)
     seconds, (lower, upper) = time.perf_counter() - start, model.predict_interval(new)
     covered = ((lower <= truth) & (truth <= upper))[(mean := model.predict(new)).argsort()]
     print(

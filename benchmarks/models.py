@@ -27,6 +27,8 @@ from gramless.kernels._rows import as_rows
 from gramless.linalg import dense
 
 PEERS = Path(__file__).with_name("models_peers.py")
+PLAIN = {"warp": False, "heteroscedastic": False, "robust": False}
+"""The peers have none of these, and the dense solve takes the kernel of the plain target."""
 
 
 def split(name, rows=None):
@@ -84,7 +86,9 @@ def peers(options, job, data, *budget):
 
 def small(options):
     for name, kernel in ("Matérn 5/2", Matern()), ("the default", None):
-        runs = [scored(gl.GaussianProcess(kernel), split, "kin40k", 2000)[0] for _ in range(4)]
+        runs = [
+            scored(gl.GaussianProcess(kernel, **PLAIN), split, "kin40k", 2000)[0] for _ in range(4)
+        ]
         show(f"2,000 rows of kin40k, {name}", pd.DataFrame(runs[1:]).median())
     peers(options, "small", split("kin40k", 2000))
 
@@ -104,14 +108,14 @@ def dense_solve(kernel):
 
 
 def kin40k(options):
-    found, kernel = fresh(scored, gl.GaussianProcess(), split, "kin40k")
+    found, kernel = fresh(scored, gl.GaussianProcess(**PLAIN), split, "kin40k")
     show("kin40k", found)
     show("  one dense solve with that kernel", fresh(dense_solve, kernel))
 
 
 def tables(options):
     for name in "protein", "elevators", "pol", "california_housing":
-        found, _ = fresh(scored, gl.GaussianProcess(), split, name)
+        found, _ = fresh(scored, gl.GaussianProcess(**PLAIN), split, name)
         show(name, found)
         peers(options, "in_time", split(name), found["seconds"])
 

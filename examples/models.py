@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
 import gramless as gl
-from gramless.kernels import CharNgrams, Gaussian, Linear, Periodic, RationalQuadratic
+from gramless.kernels import CharNgrams, Gaussian, Linear, Periodic
 
 GRID = np.linspace(0, 1, 300)[:, None]
 
@@ -83,23 +83,20 @@ def priors(figure):
 
 
 def forecast(figure, path):
-    """A trend, a season that drifts, and irregularities, after Rasmussen and Williams (2006)."""
+    """The default process finds the trend and the season by itself."""
     table = pd.read_csv(path)
     x, y = table[["decimal_year"]], table.co2_ppm
-    kernel = Gaussian(100) + Gaussian(100) * Periodic(period=1) + RationalQuadratic(1)
-    model = gl.GaussianProcess(kernel).fit(x[:-120], y[:-120])
-    mean, spread = model.predict(x[-120:], return_std=True)
+    model = gl.GaussianProcess().fit(x[:-120], y[:-120])
+    mean, (lower, upper) = model.predict(x[-120:]), model.predict_interval(x[-120:])
     error, covered = (
         np.sqrt(np.mean((mean - y[-120:]) ** 2)),
-        np.mean(abs(mean - y[-120:]) < 1.96 * spread),
+        np.mean(y[-120:].between(lower, upper)),
     )
     figure.set_size_inches(9, 3.6)
     axes = figure.subplots()
     axes.plot(x[-360:], y[-360:], "k.", markersize=2, label="observed")
     axes.plot(x[-120:], mean, linewidth=1, label="forecast, with its 95% interval")
-    axes.fill_between(
-        x.decimal_year[-120:], mean - 1.96 * spread, mean + 1.96 * spread, alpha=0.25, linewidth=0
-    )
+    axes.fill_between(x.decimal_year[-120:], lower, upper, alpha=0.25, linewidth=0)
     axes.set(ylabel="CO₂, ppm", title=f"error {error:.1f} ppm, {covered:.0%} of months covered")
     axes.legend(frameon=False)
     return error, covered

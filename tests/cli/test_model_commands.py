@@ -23,7 +23,7 @@ def test_fit_reports_what_new_rows_then_show(run):
     assert (code, found["solver"], next(iter(found["relevance"]))) == (0, "cholesky", "income")
     assert "with no number in 'spend'" in err
     assert found["held_out_rows"] == found["rows"] // 5
-    assert len(gl.GaussianProcess.load("model")._posterior.mean.centres) == found["rows"]
+    assert len(gl.GaussianProcess.load("model").X_fit_) == found["rows"]
 
     code, out, _ = run("predict", "model", "same.csv", "--keep", "spend,plan", "--level", "0.9")
     rows = pd.read_csv(io.StringIO(out))
@@ -50,13 +50,52 @@ def test_a_forecast_is_judged_on_the_last_rows(run):
     assert json.loads(run(*fit, "--kernel", "gaussian(0.05)", "--json")[1])["rmse"] > 0.3
 
 
+def test_a_series_is_judged_on_its_latest_dates_and_its_wild_rows_are_named(run):
+    rng, days = np.random.default_rng(0), np.arange(100)
+    sales = 50 + days + 9 * (days % 7 > 4) + rng.normal(0, 1, 100)
+    table = pd.DataFrame({"date": np.datetime64("2024-01-01") + days, "sales": sales})
+    table = table.sample(frac=1, random_state=0)
+    table.iloc[6, 1] = 12_345.5
+    table.to_csv("sales.csv", index=False)
+    _, out, err = run("fit", "sales.csv", "--target", "sales", "-o", "model", "--report", "fit.md")
+    assert "On the last 19 held-out rows, by date" in out
+    assert "a rising trend, and a cycle of one week" in out
+    assert "row 7 (12,345.5)" in err
+    assert "row 7." in Path("fit.md").read_text()
+    Path("later.csv").write_text("date\n2024-04-20\n2025-04-20\n")
+    rows = pd.read_csv(io.StringIO(run("predict", "model", "later.csv")[1]))
+    assert rows.prediction[0] == pytest.approx(50 + 110 + 9, abs=3)
+    assert rows.unseen_inputs.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "flags", "is_honest"),
+    [
+        ("subject_id", "{}", (), True),
+        ("who", "S{:03}", ("--exclude", "who"), True),
+        ("lot", "{}", ("--groups", "lot"), True),
+        ("subject_id", "{}", ("--independent",), False),
+    ],
+)
+def test_whole_groups_are_held_out(run, name, labels, flags, is_honest):
+    """Each subject has a level of its own, which its age gives away but doesn't explain."""
+    rng, subject = np.random.default_rng(0), np.arange(25).repeat(5)
+    level, age = rng.normal(0, 10, 25)[subject], rng.uniform(20, 80, 25)[subject]
+    table = {name: map(labels.format, subject), "age": age, "y": rng.normal(level, 1)}
+    pd.DataFrame(table).to_csv("visits.csv", index=False)
+    found = json.loads(run("fit", "visits.csv", "--target", "y", "--json", *flags)[1])
+    assert found["held_out_groups"] == (name if is_honest else None)
+    assert (found["held_out_rows"], found["rmse"] > 4) == (25, is_honest)
+
+
 def test_users_text_stays_text(run):
-    table = pd.read_csv("before.csv").rename(columns={"spend": HOSTILE})
+    table = pd.read_csv("before.csv").rename(columns={"spend": HOSTILE, "income": "\x1b[2J"})
     table.assign(plan=np.where(table.active, "=1+1", "@x"), age=-table.age).to_csv(
         "odd.csv", index=False
     )
     _, out, _ = run("fit", "odd.csv", "--target", HOSTILE, "-o", "model")
-    assert SHOWN[:30] in out
+    assert f"{SHOWN[:20]}…{SHOWN[-19:]}" in out
+    assert "\\x1b[2J" in out
     assert "\x1b" not in out
     run("predict", "model", "odd.csv", "--keep", "plan,age", "-o", "out.csv")
     written = pd.read_csv("out.csv")
@@ -87,6 +126,8 @@ def test_embed_projects_every_row_of_a_table_that_it_samples(run, monkeypatch):
         (["fit", "before.csv", "--target", "income", "--categorical", "income"], "limit is 100"),
         ([*FIT, "--kernel", "__import__('os')"], "no kernel called"),
         ([*FIT, "--kernel", "gaussian.on(spend)"], "not a column"),
+        ([*FIT, "--groups", "plans"], "Did you mean 'plan'"),
+        ([*FIT, "--groups", "plan", "--ordered"], "only one of --groups, --ordered"),
         ([*FIT, "-o", "before.csv"], "would overwrite"),
         ([*FIT, "-o", "same.csv"], "would overwrite"),
         ([*FIT, "-o", "nowhere/model"], "folder that exists"),

@@ -52,3 +52,24 @@ def test_any_text_gives_a_kernel_or_a_clear_error(words):
     except InputError as error:
         found = error
     assert isinstance(found, k.Kernel | InputError)
+
+
+def test_limits_reach_each_part_that_has_the_name_and_change_no_value():
+    kernel = parse("(gaussian(2) * periodic(7)).fix(period).bound(bandwidth=(1, 3))")
+    wave = k.Periodic(7).fix("period").bound(bandwidth=(1, 3))
+    assert kernel == k.Gaussian(2).bound(bandwidth=(1, 3)) * wave == parse(repr(kernel))
+    assert (kernel([0, 1.5]) == (k.Gaussian(2) * k.Periodic(7))([0, 1.5])).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gaussian(1).fix(period)", "no hyperparameter 'period'. It has bandwidth"),
+        ("gaussian.fix(bandwidth)", "leaves its bandwidth open"),
+        ("gaussian.bound(bandwidth=(3, 1))", "the least first"),
+        ("gaussian.bound(bandwidth=3)", "two positive numbers"),
+    ],
+)
+def test_limits_that_make_no_sense_are_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        parse(text)

@@ -8,7 +8,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
 from support import customers, wavy
 
 import gramless as gl
@@ -17,11 +20,32 @@ from gramless import kernels as k
 REGRESSORS = [gl.GaussianProcess(), gl.KernelRidge()]
 
 
-@parametrize_with_checks(
-    [*REGRESSORS, gl.BasisRegression(), gl.PCA(), gl.KernelPCA(), gl.GaussianProcessClassifier()]
-)
+ESTIMATORS = [
+    *REGRESSORS,
+    gl.BasisRegression(),
+    gl.PCA(),
+    gl.KernelPCA(),
+    gl.GaussianProcessClassifier(),
+]
+
+
+@parametrize_with_checks(ESTIMATORS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_scikit_learns_check_of_column_names(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+@pytest.mark.parametrize("model", [*REGRESSORS, gl.GaussianProcessClassifier()], ids=repr)
+def test_a_prediction_far_outside_the_fitted_rows_gets_a_warning(model):
+    x = np.random.default_rng(0).uniform(0, 10, 12)
+    model = clone(model).fit({"size": x}, x > 5)
+    model.predict({"size": [-2, 12]})
+    with pytest.warns(UserWarning, match="2 row.* far outside what the model has seen, in 'size'"):
+        model.predict({"size": [-30, 5, 30]})
 
 
 def test_a_grid_search_reaches_into_a_composed_kernel_in_a_pipeline():

@@ -33,8 +33,9 @@ def test_kernel_pca_denoises_best():
 
 @pytest.mark.slow
 def test_the_forecast_is_within_a_few_ppm():
-    error, _ = examples.forecast(Figure(), shared("co2_monthly.csv"))
+    error, covered = examples.forecast(Figure(), shared("co2_monthly.csv"))
     assert error < 3
+    assert covered >= 0.85
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Warped targets, noise that varies, and wild targets."""
+"""Warped targets, noise that varies, counts and heaps."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,9 @@ from scipy import stats
 
 import gramless as gl
 from gramless.models.processes.forecasts import Departures, Forecasts
-from gramless.models.processes.warping import Warp, without_outliers
+from gramless.models.processes.warping import Warp
 
-ADAPTIVE = {"warp": True, "heteroscedastic": True}
+PLAIN = {"warp": False, "heteroscedastic": False, "robust": False}
 
 
 def prices(rng, rows):
@@ -38,16 +38,21 @@ def test_a_warp_has_its_inverse_and_its_slope(y, scale, power):
 
 
 def test_a_log_normal_target_gets_its_true_mean_spread_and_bounds():
-    model = gl.GaussianProcess(**ADAPTIVE).fit(*prices(np.random.default_rng(0), 900))
+    model = gl.GaussianProcess().fit(*prices(np.random.default_rng(0), 900))
     at = np.array([[0.5, 2], [2, 2], [3.5, 2]])
     truth = stats.lognorm(0.3, scale=np.exp(at[:, 0]))
     np.testing.assert_allclose(model.predict(at, True), [truth.mean(), truth.std()], rtol=0.12)
     np.testing.assert_allclose(model.predict_interval(at, 0.8), truth.interval(0.8), rtol=0.08)
     draws = model.sample_y(at, 4000, rng=0, noisy=True)
     np.testing.assert_allclose(draws.mean(axis=1), model.predict(at), rtol=0.03)
-    assert model.predict_interval([[-50, 2]], 0.999999)[0] > 0
-    with pytest.raises(gl.InputError, match="sample_y"):
-        model.predict(at, return_cov=True)
+    with pytest.warns(UserWarning, match="far outside"):
+        assert model.predict_interval([[-50, 2]], 0.999999)[0] > 0
+    near = np.array([[2, 2], [2.2, 2], [3.5, 2]])
+    found = model.predict(near, return_cov=True, noisy=False)[1]
+    expected = np.cov(model.sample_y(near, 40_000, rng=0))
+    np.testing.assert_allclose(
+        found, expected, rtol=0.05, atol=0.01 * expected.max() ** 0.5 * expected[0, 0] ** 0.5
+    )
 
 
 def test_the_likelihood_is_that_of_the_targets_own_units():
@@ -82,27 +87,38 @@ def test_even_noise_keeps_the_textbook_process(seed):
     rng = np.random.default_rng(seed)
     x = rng.uniform(0, 4, (300, 2))
     y = np.sin(2 * x[:, 0]) + rng.normal(0, 0.2, 300)
-    found, plain = gl.GaussianProcess(**ADAPTIVE).fit(x, y), gl.GaussianProcess().fit(x, y)
+    found = gl.GaussianProcess().fit(x, y)
+    plain = gl.GaussianProcess(found.kernel_, found.noise_, optimize=False).fit(x, y)
     assert (found.warp_, found.heteroscedastic_) == (None, False)
     np.testing.assert_allclose(found.predict(x, True), plain.predict(x, True))
 
 
-def test_one_wild_target_is_left_out_and_a_long_tail_is_not():
-    x = np.linspace(0, 6, 120)[:, None]
-    y = np.sin(x[:, 0]) + np.random.default_rng(0).normal(0, 0.05, 120)
-    y[40] = 9999
-    model = gl.GaussianProcess(warp=True).fit(x, y)
-    assert "beyond all the others: 9999" in model.notices_[0]
-    np.testing.assert_allclose(model.predict(x), np.sin(x[:, 0]), atol=0.08)
-    tails = np.random.default_rng(0).lognormal(size=(200, 1000))
-    assert sum(bool(without_outliers(own)[1]) for own in tails) <= 3
+COUNTS_AND_ZEROS = {
+    "counts": lambda rng, x: rng.negative_binomial(2, 1 / (1 + np.exp(3 * x - 2))),
+    "mostly zero": lambda rng, x: (rng.random(len(x)) < 0.05 + x / 2) * rng.lognormal(3 + x, 0.8),
+    "sometimes zero": lambda rng, x: (rng.random(len(x)) < 0.85) * rng.lognormal(3 + 2 * x, 0.3),
+}
+
+
+@pytest.mark.parametrize("kind", COUNTS_AND_ZEROS)
+def test_counts_and_zeros_are_covered_in_every_fifth_by_possible_bounds(kind):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(3000, 1))
+    y = COUNTS_AND_ZEROS[kind](rng, x[:, 0])
+    model = gl.GaussianProcess().fit(x[:180], y[:180])
+    assert coverage_by_fifths(model, x[180:], y[180:], x[180:, 0]).min() >= 0.9
+    bounds = np.array(model.predict_interval(x[:150]))
+    assert bounds.min() == 0
+    assert (bounds == bounds.round()).all() == (kind == "counts")
+    assert np.ptp(bounds, axis=0).mean() < 1.5 * np.ptp(np.quantile(y, [0.025, 0.975]))
 
 
 @pytest.mark.parametrize("y", [np.zeros(250), np.arange(250) % 2, np.arange(250) % 9 * 1.0])
 def test_odd_targets_give_finite_bounds(y):
     x = np.random.default_rng(0).normal(size=(250, 2))
-    lower, upper = gl.GaussianProcess(**ADAPTIVE).fit(x, y).predict_interval(x)
+    lower, upper = gl.GaussianProcess().fit(x, y).predict_interval(x)
     assert np.all((lower >= 0) & (lower <= upper) & (upper < 30))
+    assert upper.max() == 1 or y.max() != 1
 
 
 def test_several_targets_are_refused():
@@ -119,7 +135,7 @@ def test_a_heap_of_zeros_leaves_the_predictions_as_good_as_plain_ones(zeros):
         np.mean(
             (gl.GaussianProcess(**options).fit(x[:500], y[:500]).predict(x[500:]) - y[500:]) ** 2
         )
-        for options in (ADAPTIVE, {})
+        for options in ({}, PLAIN)
     )
     assert ours < 1.2 * plain
 
@@ -137,9 +153,7 @@ def test_the_targets_unit_changes_nothing(bend):
     x, noise = np.random.default_rng(0).normal(size=(2, 300))
     usual, tiny = (
         np.array(
-            gl.GaussianProcess(**ADAPTIVE)
-            .fit(x[:, None], bend(x + noise / 3) * unit)
-            .predict_interval([[1]])
+            gl.GaussianProcess().fit(x[:, None], bend(x + noise / 3) * unit).predict_interval([[1]])
         )
         / unit
         for unit in (1, 1e-200)

@@ -126,3 +126,17 @@ def test_learnt_messages_give_the_oracles_posterior_on_one_data_set_after_anothe
 def test_bad_requests_name_their_cause(call, message):
     with pytest.raises(gl.InputError, match=message):
         call()
+
+
+def test_a_loaded_operator_goes_on_as_the_saved_one_does(tmp_path):
+    operator, path = gl.MessageOperator(oracle := gl.Quadrature(log_ndtr), rng=0), tmp_path / "file"
+    with pytest.raises(gl.InputError, match="learnt nothing"):
+        operator.save(path)
+    operator(np.linspace(-1, 1, 20), np.ones(20))
+    operator.save(path)
+    loaded, more = gl.MessageOperator.load(path, oracle), (np.linspace(-3, 3, 20), np.ones(20))
+    np.testing.assert_array_equal(loaded(*more), operator(*more))
+    assert (loaded.answered, loaded.asked) == (40, operator.asked)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(gl.InputError, match="damaged"):
+        gl.MessageOperator.load(path, oracle)

@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
+from sklearn.exceptions import NotFittedError
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 from support import shared, wavy
 
 import gramless as gl
 from gramless import kernels as k
+from gramless.kernels import _tree
 from gramless.kernels._rows import as_rows
 from gramless.models.processes import likelihood
 
@@ -37,6 +39,68 @@ def test_the_posterior_is_scikit_learns(rows, width, noise):
     spreads = ours.predict(x[:7], return_std=True)[1]
     np.testing.assert_allclose(spreads**2, covariance.diagonal() + noise, atol=1e-8)
     assert ours.log_marginal_likelihood_ == pytest.approx(theirs.log_marginal_likelihood_value_)
+
+
+@pytest.mark.parametrize("solver", ["cholesky", "cg", "nystrom"])
+def test_a_noise_or_a_weight_for_each_row_is_scikit_learns_alpha(solver, tmp_path):
+    (x, y), alpha = wavy(60, 2), np.geomspace(0.01, 1, 60)
+    theirs = GaussianProcessRegressor(sk.RBF(0.8), alpha=alpha, optimizer=None).fit(x, y)
+    fixed(k.Gaussian(0.8), alpha, solver=solver).fit(x, y).save(tmp_path / "model")
+    weighted = fixed(k.Gaussian(0.8), 0.5, solver=solver).fit(x, y, sample_weight=0.5 / alpha)
+    for ours in gl.GaussianProcess.load(tmp_path / "model"), weighted:
+        found = ours.predict(x / 2, True, noisy=False)
+        np.testing.assert_allclose(found, theirs.predict(x / 2, True), atol=2e-3)
+
+
+def test_a_noise_that_is_learnt_is_that_of_the_median_weight():
+    rng = np.random.default_rng(0)
+    x, weights = rng.uniform(0, 6, (180, 1)), rng.permutation([1e3, 1e4, 1e6] * 60)
+    y = np.sin(x[:, 0]) + rng.normal(0, 20 / np.sqrt(weights))
+    model = gl.GaussianProcess("gaussian", normalize=False).fit(x, y, weights)
+    assert model.noise_**0.5 == pytest.approx(0.2, rel=0.15)
+    assert np.abs(model.predict(x) - np.sin(x[:, 0])).max() < 0.03
+
+
+def test_the_dual_coefficients_and_the_likelihood_elsewhere_are_scikit_learns():
+    x, y = wavy(40, 2)
+    theirs = GaussianProcessRegressor(2 * sk.RBF(0.8) + sk.WhiteKernel(0.1), optimizer=None)
+    ours, _ = fixed(2 * k.Gaussian(0.8), 0.1).fit(x, y), theirs.fit(x, y)
+    np.testing.assert_allclose(ours.dual_coef_, theirs.alpha_, rtol=1e-6)
+    expected = theirs.log_marginal_likelihood(np.log([3, 1.5, 0.4]))
+    assert ours.log_marginal_likelihood("3 * gaussian(1.5)", 0.4) == pytest.approx(expected)
+    assert ours.log_marginal_likelihood() == pytest.approx(theirs.log_marginal_likelihood())
+    for model in gl.GaussianProcess("gaussian"), gl.KernelRidge():
+        mean = model.fit(x, 9 * y + 5).kernel_(x / 2, x) @ model.dual_coef_ + model.intercept_
+        np.testing.assert_allclose(mean, model.predict(x / 2))
+        np.testing.assert_array_equal(model.X_fit_, x)
+
+
+def test_before_a_fit_it_predicts_from_the_prior(tmp_path):
+    x, model = wavy(5, 2)[0], gl.GaussianProcess(4 * k.Gaussian(0.8), 0.41)
+    np.testing.assert_allclose(model.predict(x, True), [[0] * 5, [2.1] * 5])
+    found = model.predict(x, return_cov=True, noisy=False)[1]
+    np.testing.assert_allclose(found, 4 * sk.RBF(0.8)(x))
+    with pytest.raises(NotFittedError):
+        model.save(tmp_path / "model")
+
+
+def test_fixed_and_bounded_hyperparameters_stay_where_they_are_put():
+    x, y = np.arange(6.0)[:, None], np.array([0.1, 1.2, 1.9, 3.2, 3.9, 5.1])
+
+    def fitted(text):
+        model = gl.GaussianProcess(text).fit(x, y)
+        return {
+            name.split("__")[-1]: own for name, own in _tree.nested_fields(model.kernel_).items()
+        }
+
+    assert fitted("periodic(period=3)")["period"] > 10
+    assert fitted("periodic(period=3).fix(period)")["period"] == 3
+    assert 2.5 <= fitted("periodic(period=3).bound(period=(2.5, 3.5))")["period"] <= 3.5 + 1e-9
+    assert fitted("gaussian.bound(bandwidth=(0.1, 0.9))")["bandwidth"] == pytest.approx(0.9)
+    both = fitted("(2 * gaussian(0.7)).fix()")
+    assert (both["weight"], both["bandwidth"]) == (2, 0.7)
+    ridge = gl.KernelRidge("gaussian.bound(bandwidth=(0.1, 0.9))").fit(x, y)
+    assert ridge.kernel_.kernel.bandwidth == 0.9
 
 
 def test_the_likelihood_is_that_of_the_targets_in_their_own_units():
@@ -178,6 +242,10 @@ def test_the_period_of_carbon_dioxide_is_a_year():
         (lambda x, y: gl.KernelRidge().fit(x, y, -np.ones(9)), "not negative"),
         (lambda x, y: fixed(k.Precomputed([[1, 2], [2, 1]]), 0.1), "indefinite"),
         (lambda x, y: fixed(lambda u, v: -u @ v.T, 0.1).fit(x, y), "not positive definite"),
+        (lambda x, y: fixed(None, [1, 2]).fit(x, y), "noise needs one number or 9"),
+        (lambda x, y: fixed(None, -np.ones(9)).fit(x, y), "not negative in every row"),
+        (lambda x, y: gl.GaussianProcess(2 * sk.RBF(1.0)).fit(x, y), "RBF is Gaussian"),
+        (lambda x, y: gl.GaussianProcessClassifier(sk.RBF()).fit(x, y > 0), "can't be tuned"),
         (lambda x, y: fixed(None, 1).fit(x, y).predict(x, True, True), "not for both"),
         (lambda x, y: fixed(None, 1).fit(x, y).sample_y(np.ones((10**5, 2))), "80.0 GB"),
     ],
@@ -204,9 +272,9 @@ def test_intervals_allow_for_overfitting_few_rows(rows, width):
     assert np.mean(covered) > 0.86
 
 
-def test_one_wild_target_is_named_and_not_followed():
+def test_one_wild_target_that_is_kept_is_named_and_not_followed():
     x, y = wavy(1000, 3)
-    model = gl.GaussianProcess().fit(x[:500], np.r_[100, y[1:500]])
+    model = gl.GaussianProcess(robust=False).fit(x[:500], np.r_[100, y[1:500]])
     assert "One value, 100," in model.notices_[0]
     assert np.abs(model.predict(x[500:])).max() < 10
 

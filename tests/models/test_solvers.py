@@ -11,6 +11,7 @@ from gramless import kernels as k
 from gramless.kernels._rows import as_rows
 from gramless.linalg import conjugate
 from gramless.models import solvers
+from gramless.models.processes.learning import HyperparameterSearch
 
 ITERATIVE = ["cg", "nystrom"]
 
@@ -66,9 +67,21 @@ def test_held_out_errors_are_those_of_a_fit_without_the_rows(solver):
     np.testing.assert_allclose(errors, y[1100:] - kernel(x[1100:], x[:1100]) @ weights, atol=1e-3)
 
 
+@pytest.fixture(scope="module")
+def searches():
+    return {}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("solver", solvers.SOLVERS)
-def test_intervals_are_calibrated_where_the_noise_has_heavy_tails(solver):
+def test_intervals_are_calibrated_where_the_noise_has_heavy_tails(solver, searches, monkeypatch):
+    def run_once(search, start, run=HyperparameterSearch.run):
+        """Cholesky and conjugate gradients ask for the very same search."""
+        if search.local not in searches:
+            searches[search.local] = run(search, start)
+        return searches[search.local]
+
+    monkeypatch.setattr(HyperparameterSearch, "run", run_once)
     x, y = wavy(12_000, 3, noise=0)
     y += 0.1 * np.random.default_rng(1).standard_t(2.5, len(y))
     model = gl.GaussianProcess(k.Gaussian(), solver=solver).fit(x[:6000], y[:6000])

@@ -68,9 +68,9 @@ def test_a_damaged_foreign_or_newer_file_is_refused(tmp_path, monkeypatch):
         with pytest.raises(gl.InputError, match="damaged, or is not a gramless model"):
             gl.GaussianProcess.load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "VERSION", 3)
+        patch.setattr(storage, "VERSION", 4)
         model.save(path)
-    with pytest.raises(gl.InputError, match=r"version 3.*Upgrade"):
+    with pytest.raises(gl.InputError, match=r"version 4.*Upgrade"):
         gl.GaussianProcess.load(path)
 
 
@@ -166,6 +166,25 @@ def test_every_stored_estimator_answers_as_it_did_when_written(name):
     expected = json.loads((HERE / "version_2" / "estimators.json").read_text())[name]
     model = type(ESTIMATORS[name]).load(HERE / "version_2" / f"{name}.model")
     np.testing.assert_allclose(answers(model, example(name)[0]).ravel()[:8], expected, rtol=1e-5)
+
+
+def series():
+    """Counts with a trend, a weekly cycle, a heap of zeros and one wild value."""
+    days = np.arange(120)
+    counts = np.round((2 + days / 20) * (1 + np.sin(days**2.0) / 3)) * (days % 7 < 5)
+    return {"day": np.datetime64("2024-01-01") + days}, np.where(days == 30, 9999, counts)
+
+
+def test_a_stored_series_answers_as_it_did_when_written():
+    """Never rewrite these files. If this fails, the format needs a migration."""
+    expected = json.loads((HERE / "version_3" / "answers.json").read_text())
+    later = {"day": series()[0]["day"][-4:] + 9}
+    for name in "series", "limited":
+        model = gl.GaussianProcess.load(HERE / "version_3" / f"{name}.model")
+        found = [*model.predict(later, True), *model.predict_interval(later)]
+        np.testing.assert_allclose(found, expected[name], rtol=1e-5)
+        assert model.outliers_.tolist() == [30]
+    assert model.kernel == k.Periodic(7 / 365.25).fix("period").bound(bandwidth=(0.5, np.inf))
 
 
 def test_a_classifier_whose_weights_do_not_fit_its_rows_is_refused(tmp_path):

@@ -30,6 +30,10 @@ def command(
     ordered: Annotated[
         bool, flag("--ordered", options.COLUMNS, "Hold out the last rows, as for a forecast.")
     ] = False,
+    groups: Annotated[
+        str | None, option("COLUMN", options.COLUMNS, "Hold out rows with one value here together.")
+    ] = None,
+    independent: options.Independent = False,
     include: options.Include = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
@@ -44,6 +48,7 @@ def command(
     from gramless.models import storage
     from gramless.models.bags.estimators import DistributionRegressor
     from gramless.models.evaluation import Judged, evaluate, evaluate_classes, has_labels
+    from gramless.models.holdout import Request
     from gramless.models.page import EvaluationReport
     from gramless.models.processes.classifier import GaussianProcessClassifier
     from gramless.models.processes.estimator import GaussianProcess
@@ -53,6 +58,8 @@ def command(
 
     if bag is not None and kernel is not None:
         raise InputError("With --bag, the model chooses its own kernel. Leave out --kernel.")
+    if bag is not None and groups is not None:
+        raise InputError("With --bag, whole bags are held out. Leave out --groups.")
     options.use(context, backend)
     output.check_report(report, [table])
     output.check_output("--output", to, [table, report])
@@ -64,15 +71,16 @@ def command(
         groups=bag,
     ).spelt_as(loaded.columns)
     target = as_spelt(plain_name(target), loaded.columns)
+    request = Request(groups and as_spelt(plain_name(groups), loaded.columns), ordered, independent)
     with output.warnings_as_notices():
         if bag is None and has_labels(loaded, target, roles):
             classifier = GaussianProcessClassifier(kernel, solver=solver, rng=seed)
-            result: Judged = evaluate_classes(classifier, loaded, target, roles, ordered=ordered)
+            result: Judged = evaluate_classes(classifier, loaded, target, roles, request)
             stored = classifier._stored()
         else:
             estimator = GaussianProcess if bag is None else DistributionRegressor
             model = estimator(kernel, solver=solver, rng=seed, warp=True, heteroscedastic=True)
-            result = evaluate(model, loaded, target, roles, ordered=ordered)
+            result = evaluate(model, loaded, target, roles, request)
             stored = model._stored(target, roles.groups)
     if to is not None:
         storage.save(stored, to)

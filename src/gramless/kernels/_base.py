@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, NoReturn
@@ -16,6 +16,9 @@ from gramless.common.types import Floats, Matrix
 from gramless.kernels._expression import Expr, hyperparameter
 from gramless.kernels._formula import Formula, finite
 from gramless.kernels._rows import Rows, as_rows, pool
+
+Limits = Mapping[str, tuple[float, float] | None]
+"""The least and the greatest value of some hyperparameters, or None for one that is fixed."""
 
 MAX_DENSE_ENTRIES = 2**30
 """The memory budget of any one dense matrix: 8.6 GB in float64."""
@@ -148,6 +151,89 @@ class Kernel(ABC):
             raise InputError(f"after() takes a function of the rows, but got {function!r}.")
         return Mapped(self, function)
 
+    def fix(self, *names: str) -> Kernel:
+        """Keep some hyperparameters at their values when a model is fitted.
+
+        Parameters
+        ----------
+        *names : str
+            Names such as "period", "bandwidth" or "weight". A name stands for every hyperparameter
+            in this kernel that has it. With none, all that have a value are fixed.
+
+        Returns
+        -------
+        Kernel
+            A kernel with the same values.
+
+        Examples
+        --------
+        >>> from gramless.kernels import Periodic
+        >>> Periodic(7).fix("period")
+        Periodic(period=7, bandwidth=1.0).fix('period')
+        """
+        from_values = [name for name, value in self._hyperparameters() if value]
+        for name, value in self._hyperparameters():
+            if name in names and value is None:
+                raise InputError(f"{self!r} leaves its {name} open. Give the value to fix.")
+        return self._limited(dict.fromkeys(names or from_values))
+
+    def bound(self, **bounds: tuple[float, float]) -> Kernel:
+        """Keep some hyperparameters between two values when a model is fitted.
+
+        Parameters
+        ----------
+        **bounds : (float, float)
+            The least and the greatest value for each name, as in ``period=(6, 8)``. They hold for
+            every hyperparameter in this kernel that has the name. The ends may be 0 and infinity.
+
+        Returns
+        -------
+        Kernel
+            A kernel with the same values. A fit starts from the nearest ones within the bounds.
+
+        Examples
+        --------
+        >>> from gramless.kernels import Gaussian
+        >>> Gaussian().bound(bandwidth=(1, 10))
+        Gaussian(bandwidth=None).bound(bandwidth=(1.0, 10.0))
+        """
+        for name, ends in bounds.items():
+            pair = np.shape(ends) == (2,) and all(isinstance(end, Real) for end in ends)
+            if not (pair and 0 <= ends[0] <= ends[1] and ends[0] < np.inf and ends[1] > 0):
+                raise InputError(
+                    f"The bounds of {name} must be two positive numbers, the least first, but are "
+                    f"{ends!r}."
+                )
+        return self._limited({name: (float(a), float(b)) for name, (a, b) in bounds.items()})
+
+    def _limited(self, limits: Limits) -> Kernel:
+        known = dict(self._hyperparameters())
+        if unknown := [name for name in limits if name not in known]:
+            has = ", ".join(known) or "none"
+            raise InputError(f"{self!r} has no hyperparameter {unknown[0]!r}. It has {has}.")
+        return self._with_limits(limits)
+
+    def _with_limits(self, limits: Limits) -> Kernel:
+        """Wrap each part of this kernel that has one of these hyperparameters as its own."""
+        below = {name: part._with_limits(limits) for name, part in self._children().items()}
+        kernel: Kernel = replace(self, **below) if below else self  # type: ignore[type-var]
+        own = [
+            (name, limits[name])
+            for name in self._tuned
+            if name in limits and (limits[name] or getattr(self, name))
+        ]
+        return Limited(kernel, tuple(own)) if own else kernel
+
+    def _children(self) -> dict[str, Kernel]:
+        """Return the kernels that this one is made of, by the names of their fields."""
+        return {}
+
+    def _hyperparameters(self) -> Iterator[tuple[str, Any]]:
+        """Yield the name and the value of each field that a fit may tune, here or further down."""
+        yield from ((name, getattr(self, name)) for name in self._tuned)
+        for part in self._children().values():
+            yield from part._hyperparameters()
+
     def __add__(self, other: Kernel | float) -> Kernel:
         if isinstance(other, Kernel):
             return Sum(self, other)
@@ -251,6 +337,9 @@ class Combination(Kernel):
     left: Kernel
     right: Kernel
 
+    def _children(self) -> dict[str, Kernel]:
+        return {"left": self.left, "right": self.right}
+
     def _fitted(self, rows: Rows) -> Kernel:
         return replace(self, left=self.left._fitted(rows), right=self.right._fitted(rows))
 
@@ -304,6 +393,9 @@ class Wrapper(Kernel):
     @property
     def characteristic(self) -> bool:
         return self.kernel.characteristic
+
+    def _children(self) -> dict[str, Kernel]:
+        return {"kernel": self.kernel}
 
     def _inner_rows(self, rows: Rows) -> Rows:
         return rows
@@ -382,6 +474,27 @@ class OnColumns(Wrapper):
 
     def __repr__(self) -> str:
         return f"{_atom(self.kernel)}.on({', '.join(map(repr, self.columns))})"
+
+
+@dataclass(frozen=True, repr=False)
+class Limited(Wrapper):
+    """The result of `Kernel.fix` and `Kernel.bound`, for the fields of `kernel` itself."""
+
+    limits: tuple[tuple[str, tuple[float, float] | None], ...]
+
+    def __post_init__(self) -> None:
+        limits = tuple((name, ends and tuple(ends)) for name, ends in self.limits)
+        object.__setattr__(self, "limits", limits)
+
+    def _with_limits(self, limits: Limits) -> Kernel:
+        kernel = self.kernel._with_limits(limits)
+        if not isinstance(kernel, Limited):
+            return Limited(kernel, self.limits)
+        return Limited(kernel.kernel, tuple((dict(self.limits) | dict(kernel.limits)).items()))
+
+    def __repr__(self) -> str:
+        calls = (f".bound({n}={ends})" if ends else f".fix({n!r})" for n, ends in self.limits)
+        return _atom(self.kernel) + "".join(calls)
 
 
 @dataclass(frozen=True, repr=False)

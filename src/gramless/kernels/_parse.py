@@ -74,6 +74,12 @@ def _value(node: ast.expr) -> Any:
         case ast.Call(ast.Attribute(owner, "on"), columns, []):
             if isinstance(kernel := _value(owner), Kernel):
                 return kernel.on(*map(_column, columns))
+        case ast.Call(ast.Attribute(owner, "fix"), names, []):
+            if isinstance(kernel := _value(owner), Kernel):
+                return kernel.fix(*map(_column, names))
+        case ast.Call(ast.Attribute(owner, "bound"), [], bounds):
+            if isinstance(kernel := _value(owner), Kernel):
+                return kernel.bound(**{str(one.arg): _value(one.value) for one in bounds})
     raise SyntaxError
 
 

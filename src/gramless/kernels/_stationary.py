@@ -249,8 +249,9 @@ class Periodic(Kernel):
 
     Parameters
     ----------
-    period : float, default 1
-        The period of every column, in the data's units.
+    period : float, optional
+        The period of every column, in the data's units. If it is left open, a regression looks for
+        it in the target, and anything else takes 1.
     bandwidth : float, default 1
         The bandwidth on that circle, so it has no units.
 
@@ -266,17 +267,21 @@ class Periodic(Kernel):
     array([[0.135, 1.   ]])
     """
 
-    period: float = 1.0
+    period: float | None = None
     bandwidth: float = 1.0
     _tuned: ClassVar[tuple[str, ...]] = ("period", "bandwidth")
 
     def __post_init__(self) -> None:
-        checks.positive("period", self.period)
+        if self.period is not None:
+            checks.positive("period", self.period)
         checks.positive("bandwidth", self.bandwidth)
+
+    def _fitted(self, rows: Rows) -> Kernel:
+        return replace(self, period=self.period or 1.0)
 
     def _express(self, rows: Rows) -> Expr:
         points = rows.dense()
-        angles: Floats = (points - _scales.centre(points)) * (2 * np.pi / self.period)
+        angles: Floats = (points - _scales.centre(points)) * (2 * np.pi / (self.period or 1.0))
         circle = np.hstack([np.cos(angles), np.sin(angles)]) / self.bandwidth
 
         def slopes(r2: Expr) -> Iterator[Derivative]:

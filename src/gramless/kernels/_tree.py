@@ -1,11 +1,12 @@
 """A composed kernel as a tree: its leaves, its hyperparameters and its fields by name."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, NamedTuple
 
 from gramless.common.errors import InputError
-from gramless.kernels._base import Combination, Kernel, Standardised, Wrapper
+from gramless.kernels._base import Kernel, Limited, Limits, Standardised, Wrapper
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
 
@@ -21,12 +22,8 @@ class Hyperparameter(NamedTuple):
     """Whether it is the bandwidth of a kernel of the distance."""
     column: Hashable = None
     """If it is the bandwidth of one column, that column's name or else its position."""
-
-
-def children(kernel: Kernel) -> dict[str, Kernel]:
-    if isinstance(kernel, Combination):
-        return {"left": kernel.left, "right": kernel.right}
-    return {"kernel": kernel.kernel} if isinstance(kernel, Wrapper) else {}
+    bounds: tuple[float, float] = (0.0, math.inf)
+    """The least and the greatest value that a fit may give it. They are equal if it is fixed."""
 
 
 def with_fields(kernel: Any, /, **changes: Any) -> Kernel:
@@ -39,24 +36,44 @@ def with_leaves(kernel: Kernel, rows: Rows, change: Callable[[Kernel, Rows], Ker
 
     A kernel that is already standardised counts as a leaf, with its standardisation.
     """
-    if isinstance(kernel, Standardised) or not (below := children(kernel)):
+    if isinstance(kernel, Standardised) or not (below := kernel._children()):
         return change(kernel, rows)
     rows = kernel._inner_rows(rows) if isinstance(kernel, Wrapper) else rows
     return with_fields(kernel, **{k: with_leaves(v, rows, change) for k, v in below.items()})
 
 
-def settings(kernel: Kernel, rows: Rows, path: tuple[str, ...] = ()) -> Iterator[Hyperparameter]:
+def settings(
+    kernel: Kernel, rows: Rows, path: tuple[str, ...] = (), limits: Limits | None = None
+) -> Iterator[Hyperparameter]:
     """Yield the hyperparameters in the order of the gradient. An offset of 0 is not one of them."""
     for field in kernel._tuned:
         length = isinstance(kernel, Stationary) and field == "bandwidth"
+        ends = (limits or {}).get(field, (0.0, math.inf))
         if isinstance(value := getattr(kernel, field), tuple):
             for column, each in zip(rows.names or range(rows.width), value, strict=True):
-                yield Hyperparameter(field, each, path, length, column)
+                yield Hyperparameter(field, each, path, length, column, ends or (each, each))
         elif value:
-            yield Hyperparameter(field, value, path, length)
+            yield Hyperparameter(field, value, path, length, None, ends or (value, value))
     rows = kernel._inner_rows(rows) if isinstance(kernel, Wrapper) else rows
-    for name, child in children(kernel).items():
-        yield from settings(child, rows, (*path, name))
+    # A dot product is standardised between its limits and itself.
+    limits = limits if isinstance(kernel, Standardised) else None
+    limits = dict(kernel.limits) if isinstance(kernel, Limited) else limits
+    for name, child in kernel._children().items():
+        yield from settings(child, rows, (*path, name), limits)
+
+
+def within_bounds(kernel: Kernel, rows: Rows) -> Kernel:
+    """Return the kernel with each hyperparameter at the nearest value within its bounds."""
+    found = list(settings(kernel, rows.take(slice(2))))
+    nearest = [min(max(one.value, one.bounds[0]), one.bounds[1]) for one in found]
+    return kernel if nearest == [one.value for one in found] else with_settings(kernel, nearest)
+
+
+def unlimited(kernel: Kernel) -> Kernel:
+    """Return the kernel without what `fix` and `bound` added to it."""
+    if isinstance(kernel, Limited):
+        return unlimited(kernel.kernel)
+    return with_fields(kernel, **{k: unlimited(v) for k, v in kernel._children().items()})
 
 
 def with_settings(kernel: Kernel, values: Iterable[float]) -> Kernel:
@@ -67,7 +84,7 @@ def with_settings(kernel: Kernel, values: Iterable[float]) -> Kernel:
             changes[field] = tuple(float(next(values)) for _ in old)
         elif old:
             changes[field] = float(next(values))
-    changes |= {name: with_settings(child, values) for name, child in children(kernel).items()}
+    changes |= {name: with_settings(child, values) for name, child in kernel._children().items()}
     return with_fields(kernel, **changes)
 
 

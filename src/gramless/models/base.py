@@ -1,6 +1,7 @@
 """What the estimators share: reading rows, and the kernel's fields as parameters."""
 
 import os
+import warnings
 from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
@@ -8,16 +9,21 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from gramless.columns.schema import Roles
 from gramless.common.errors import InputError
+from gramless.common.types import Floats, Ints
+from gramless.common.wording import listed
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._parse import parse
 from gramless.kernels._rows import Rows
 from gramless.models import inputs, storage
 from gramless.models.design import Design
+from gramless.models.scaling import numeric_columns, numeric_places
+from gramless.models.solvers import Expansion
 
 
 class KernelParameters(BaseEstimator):  # type: ignore[misc]
@@ -41,7 +47,7 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
         InputError
             If the kernel or the basis contains a function of your own.
         """
-        check_is_fitted(self)
+        self._require_a_fit()
         storage.save(self._stored(), Path(path))
 
     @classmethod
@@ -136,10 +142,26 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
             model.notices_ = stored.design.notices
         return model
 
+    def _require_a_fit(self) -> None:
+        check_is_fitted(self)
+        # That passes any model which can predict from its prior.
+        if not getattr(self, "__sklearn_is_fitted__", lambda: True)():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
     def _given_kernel(self) -> Kernel | None:
         if (kernel := getattr(self, "kernel", None)) is None:
             return None
-        return parse(kernel) if isinstance(kernel, str) else as_kernel(kernel)
+        if hasattr(kernel, "clone_with_theta") and getattr(self, "optimize", False):
+            raise InputError(
+                f"{kernel!r} is a kernel of scikit-learn, whose hyperparameters can't be tuned "
+                "here. Use one of gramless.kernels, in which RBF is Gaussian and ExpSineSquared is "
+                "Periodic. To keep its values as they are, pass Custom(kernel)."
+            )
+        return _read_kernel(kernel)
+
+
+def _read_kernel(kernel: Any) -> Kernel:
+    return parse(kernel) if isinstance(kernel, str) else as_kernel(kernel)
 
 
 class Estimator(KernelParameters):
@@ -158,5 +180,82 @@ class Estimator(KernelParameters):
         return rows, kernel
 
     def _more_rows(self, data: Any) -> Rows:
-        check_is_fitted(self)
+        self._require_a_fit()
         return inputs.more_rows(self, data, self._design)
+
+    @property
+    def _dates(self) -> list[str]:
+        """The names of the fitted columns that hold dates or times."""
+        return (
+            [own.name for own in self._design.fields if own.kind == "time"] if self._design else []
+        )
+
+    def _by_name(self, kernel: Any) -> Kernel:
+        """Read another kernel for the fitted rows."""
+        kernel = _read_kernel(kernel)
+        return inputs.by_name(kernel, self._design.columns, "X") if self._design else kernel
+
+
+class Predicting(Estimator):
+    """An estimator that warns of rows far outside those on which it chose its hyperparameters."""
+
+    _extent: Floats = np.zeros((2, 0))
+    """The least and the greatest of each encoded input. Old files and sparse rows have none."""
+
+    @property
+    def _tunes_itself(self) -> bool:
+        """Whether it chose anything. If not, how it extrapolates is the user's own choice."""
+        return True
+
+    def _reach(self) -> Floats:
+        """Return the range of each encoded input within which predictions have been judged."""
+        return self._extent
+
+    def _more_rows(self, data: Any) -> Rows:
+        rows = super()._more_rows(data)
+        is_known = isinstance(rows.values, np.ndarray) and self._extent.shape[1] == rows.width
+        if not (is_known and self._tunes_itself):
+            return rows
+        places, values = numeric_places(rows), numeric_columns(rows)
+        low, high = self._extent[:, places]
+        far = (low < high) & ((values < 2 * low - high) | (values > 2 * high - low))
+        if far.any():
+            names = [
+                rows.names[p] if rows.names else f"column {p}" for p in places[far.any(axis=0)]
+            ]
+            warnings.warn(
+                f"{far.any(axis=1).sum():,} row(s) lie far outside what the model has seen, in "
+                f"{listed(dict.fromkeys(names))}. Don't rely on their predictions.",
+                stacklevel=3,
+            )
+        return rows
+
+
+class DualCoefficients:
+    """The weights of a regression's kernel functions, under scikit-learn's names."""
+
+    _function: Any
+    _scale: Any
+    _places: Any
+
+    @property
+    def X_fit_(self) -> Any:
+        """The rows at which the kernel functions are centred, as the kernel reads them.
+
+        They are in the order of X, less any that were left out. "nystrom" has only its pivots.
+        """
+        return self._expansion().centres.values[self._order()]
+
+    @property
+    def dual_coef_(self) -> Floats:
+        """The weight of each of `X_fit_`, in the target's units: (rows,) or (rows, targets)."""
+        weights = self._expansion().weights[self._order()]
+        return np.asarray(weights.reshape(-1, *self._scale.shape) * self._scale)
+
+    def _expansion(self) -> Expansion:
+        if not isinstance(self._function, Expansion):
+            raise AttributeError("The solver 'primal' has coef_ and no dual form. Use 'cholesky'.")
+        return self._function
+
+    def _order(self) -> Ints | slice:
+        return slice(None) if self._places is None else np.asarray(self._places).argsort()

@@ -32,18 +32,18 @@ def choose(kernel: Kernel, rows: Rows, most: int, *, local: bool) -> list[Ints]:
     return [np.arange(SIZE), *(SIZE + b for b in neighbours.balls(points[SIZE:], SIZE, most - 1))]
 
 
-def first_copies(rows: Rows, targets: Floats) -> Ints:
+def first_copies(rows: Rows, targets: Floats, precision: type = np.float32) -> Ints:
     """Return, for each row, the index of the first row of which it is a copy, or else its own.
 
     Copies predict each other perfectly, and would make any data look free of noise. Equal inputs
-    whose targets vary are separate observations.
+    whose targets vary are separate observations. A copy may have been through single precision.
     """
     keys: Iterable[Hashable]
     if rows.values.dtype == object:
         keys = map(tuple, rows.values.tolist())
     elif isinstance(rows.values, np.ndarray):
-        with np.errstate(over="ignore"):  # A copy may have been through single precision.
-            keys = map(tuple, rows.values.astype(np.float32).tolist())
+        with np.errstate(over="ignore"):
+            keys = map(tuple, rows.values.astype(precision).tolist())
     else:
         lists = rows.values.tolil()
         keys = zip(map(tuple, lists.rows), map(tuple, lists.data), strict=True)

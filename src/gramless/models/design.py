@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats
 from gramless.common.wording import listed
 from gramless.kernels._rows import LARGEST, Rows
+from gramless.models.scaling import numeric_columns, numeric_places
 from gramless.sources.table import Table
 
 _SECONDS_A_YEAR = 365.25 * 86_400
@@ -230,11 +230,14 @@ class Design:
 
 
 def extent(rows: Rows) -> Floats:
-    """Return the least and the greatest of each column, with 0 for all but plain numbers."""
-    found = np.zeros((2, rows.width * (rows.names is not None)))
-    for place in range(found.shape[1]):
-        if isinstance(rows.values[0, place], Real):
-            found[:, place] = rows.values[:, place].min(), rows.values[:, place].max()
+    """Return the least and the greatest of each column, with 0 for all but plain numbers.
+
+    Sparse rows have none.
+    """
+    if not isinstance(rows.values, np.ndarray):
+        return np.zeros((2, 0))
+    found, values = np.zeros((2, rows.width)), numeric_columns(rows)
+    found[:, numeric_places(rows)] = values.min(axis=0), values.max(axis=0)
     return found
 
 

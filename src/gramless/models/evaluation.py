@@ -21,12 +21,15 @@ from gramless.common.wording import listed
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
+from gramless.models import classes, outliers
 from gramless.models.bags.bag_inputs import Grouped
-from gramless.models.processes import warping
+from gramless.models.holdout import Holdout, Request
+from gramless.models.observations import Observations
 from gramless.models.processes.classifier import GaussianProcessClassifier
 from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.processes.forecasts import Forecasts
 from gramless.models.scaling import groups
+from gramless.models.series import time_axis
 from gramless.sources.names import require
 from gramless.sources.table import Table
 
@@ -34,8 +37,8 @@ LEVEL = 0.95
 """The conventional coverage of a prediction interval."""
 _LEAST_ROWS = 10
 """With fewer rows, the held-out fifth would be less than two."""
-_MOST_HELD_OUT = 5000
-"""A round figure, at which a coverage of 95% has a standard error of 0.3 points."""
+_CLASSES_IN_TIME = 4
+"""The shares of this many classes are looked at for a trend or a cycle, which bounds the time."""
 _FEWEST_IN_A_FIFTH = 20
 """With fewer rows, a fifth of the predictions wouldn't expect even one outside its intervals."""
 
@@ -45,14 +48,14 @@ class Judged(ABC):
     """A fitted model, and the rows that were held out to judge it."""
 
     model: Any
-    """The model given all rows, with the hyperparameters that it learnt without the held-out ones.
-    """
+    """The model given all rows. Unless it is of a series, it keeps the hyperparameters that it
+    learnt without the held-out ones."""
     table: str
     target: str
     rows: int
     unit: str
     """What is counted as one of the `rows`: a "row" or a "bag"."""
-    ordered: bool
+    holdout: Holdout
     notices: list[str]
     observed: Any
 
@@ -88,6 +91,8 @@ class Judged(ABC):
             "target": self.target,
             "rows": self.rows,
             "held_out_rows": len(self.observed),
+            "held_out_groups": self.holdout.groups,
+            "held_out_time": self.holdout.time,
             **self._figures(),
             "relevance": self.relevance,
             "kernel": self.kernel(15),
@@ -107,6 +112,8 @@ class Evaluation(Judged):
     forecasts: Forecasts
     baseline: float
     """The error of always predicting the mean of the other rows."""
+    wild_rows: list[int]
+    """The rows or bags that were left out for their targets, counted from 1."""
 
     @property
     def predicted(self) -> Floats:
@@ -143,6 +150,8 @@ class Evaluation(Judged):
             "noise": self.model.noise_,
             "warp": self.model.warp_ and str(self.model.warp_),
             "heteroscedastic": self.model.heteroscedastic_,
+            "structure": self.model.structure_,
+            "wild_rows": self.wild_rows,
         }
 
 
@@ -215,9 +224,9 @@ def has_labels(table: Table, target: str, roles: Roles) -> bool:
 
 
 def evaluate(
-    model: GaussianProcess, table: Table, target: str, roles: Roles, *, ordered: bool
+    model: GaussianProcess, table: Table, target: str, roles: Roles, request: Request
 ) -> Evaluation:
-    """Fit the model, and judge it on a fifth of the rows: random ones or, if `ordered`, the last.
+    """Fit the model, and judge it on a fifth of the rows.
 
     If the roles have `groups`, that column names bags, which then take the place of rows.
     """
@@ -234,22 +243,33 @@ def evaluate(
         unit, values = "bag", grouped.one_each(target)
         data = replace(grouped, table=_without(grouped.table, target))
     usable, notices = _usable(np.isnan(values), table.name, unit, f"number in {target!r}")
-    if model.warp:  # A wild target would otherwise rule the figures, if it were held out.
-        tame, wild = warping.without_outliers(values[usable])
-        usable, notices = usable[tame], notices + wild
     # All the inputs are encoded together, so that the last fit has the same columns as the first.
-    model._roles, values = roles, values[usable]
+    model._roles = roles
     rows, kernel = model._first_rows(data.take(usable))
-    known, new = _split(len(values), ordered, model.rng)
-    model._learn(rows.take(known), values[known], kernel)
-    found = model._forecasts(rows.take(new)), _rms(values[new] - values[known].mean())
-    model._condition(rows, values)
-    about = table.name, target, len(values), unit, ordered, model.notices_ + notices
-    return Evaluation(model, *about, values[new], *found)
+    # A wild target would rule the figures, if it were held out.
+    seen, wild = model._without_wild(Observations.of(rows, values[usable]), kernel)
+    plain = isinstance(data, Table)
+    wild_rows = [row + 1 for row in (table.locate if plain else list)(usable[wild.places])]
+    notices += outliers.notices(wild, wild_rows, unit)
+    along = model._time_axis(seen) if plain else None
+    # A model with the user's kernel looks for no time, but is judged along one all the same.
+    time = along or (time_axis.find(seen, model._dates) if plain and not model._adapts else None)
+    inputs = data.take(usable[seen.places]) if isinstance(data, Table) else None
+    holdout = Holdout.choose(request, seen, inputs, roles, time, model.rng)
+    known, new = seen.take(holdout.known), seen.take(holdout.new)
+    model._learn(known, kernel, along and model._time_axis(known))
+    found = model._forecasts(new.rows), _rms(new.values - known.values.mean())
+    if along:  # The latest rows matter most to a forecast, so it learns from them too.
+        model._learn(seen, kernel, along)
+    else:
+        model._condition(seen)
+    notices = [*model.notices_, *notices, *filter(None, [holdout.notice])]
+    about = table.name, target, len(seen), unit, holdout, notices
+    return Evaluation(model, *about, new.values, *found, [int(row) for row in wild_rows])
 
 
 def evaluate_classes(
-    model: GaussianProcessClassifier, table: Table, target: str, roles: Roles, *, ordered: bool
+    model: GaussianProcessClassifier, table: Table, target: str, roles: Roles, request: Request
 ) -> ClassEvaluation:
     """Do as `evaluate` does, for a target of labels."""
     roles.check(table.columns, table.name)
@@ -260,14 +280,22 @@ def evaluate_classes(
     if len(model.classes_) < 2:
         raise InputError(f"{target!r} has only {listed(model.classes_)}. It needs two classes.")
     model._roles = roles
-    rows, kernel = model._first_rows(_without(table, target).take(usable))
-    known, new = _split(len(codes), ordered, model.rng)
+    rows, kernel = model._first_rows(inputs := _without(table, target).take(usable))
+    signs = classes.signs(codes, len(model.classes_))[:, :_CLASSES_IN_TIME]
+    time = time_axis.find(seen := Observations.of(rows, signs), model._dates)
+    holdout = Holdout.choose(request, seen, inputs, roles, time, model.rng)
+    known, new = holdout.known, holdout.new
     model._learn(rows.take(known), codes[known], kernel)
     counts = np.bincount(codes[known], minlength=len(model.classes_)) + 0.5
     found = model._probabilities(rows.take(new)), counts / counts.sum()
     model._condition(rows, codes, model._function)
-    notices = [*model.notices_, *na_notices(table, [field]), *notices]
-    about = table.name, target, len(codes), "row", ordered, notices
+    notices = [
+        *model.notices_,
+        *na_notices(table, [field]),
+        *notices,
+        *filter(None, [holdout.notice]),
+    ]
+    about = table.name, target, len(codes), "row", holdout, notices
     return ClassEvaluation(model, *about, codes[new], *found)
 
 
@@ -283,11 +311,6 @@ def _usable(missing: Bools, table: str, unit: str, what: str) -> tuple[Ints, lis
             f"{table} has {len(usable)} {unit}(s) with a target. A fit needs {_LEAST_ROWS}."
         )
     return usable, [f"Left out {missing.sum():,} {unit}(s) with no {what}."] * bool(missing.any())
-
-
-def _split(count: int, ordered: bool, seed: Any) -> list[Ints]:
-    order = np.arange(count) if ordered else np.random.default_rng(seed).permutation(count)
-    return np.split(order, [-min(count // 5, _MOST_HELD_OUT)])
 
 
 def _without(table: Table, target: str) -> Table:

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
 from gramless.columns.schema import Roles
+from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.kernels import FeatureMap, Kernel, _tree
@@ -19,7 +20,7 @@ from gramless.kernels._documents import Ngrams
 from gramless.kernels._rows import LARGEST, Rows, are_bags, as_rows
 from gramless.models.design import Design
 from gramless.sources.memory import from_memory, in_memory
-from gramless.sources.names import plain_name, require
+from gramless.sources.names import as_spelt, plain_name, require
 from gramless.sources.table import Table
 
 
@@ -33,7 +34,7 @@ def first_rows(
     if len(table) < least:
         raise InputError(f"{table.name} needs at least {least} row(s), but has {len(table)}.")
     names = list(table.columns)
-    kernel = kernel and _by_name(kernel, names, table.name)
+    kernel = kernel and by_name(kernel, names, table.name)
     chosen = list(_chosen(kernel, names)) if kernel else []
     named = {name for leaf, own in chosen if isinstance(leaf, OnColumns) for name in own}
     as_text = {name for leaf, own in chosen if not isinstance(leaf, OnColumns) for name in own}
@@ -51,7 +52,27 @@ def more_rows(model: Any, data: Any, design: Design | None) -> Rows:
         return _array_rows(model, np.asarray(data) if is_table(data) else data, reset=False)
     if not _has_names(data):
         data = _named(data, design.columns)
+    elif _breaks_the_rule_of_names(data, design):
+        try:
+            validate_data(model, data, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
     return table_rows(_table(data), design)
+
+
+def _breaks_the_rule_of_names(data: Any, design: Design) -> bool:
+    """Return whether a pandas frame of numbers lacks a column, or has the fitted ones reordered.
+
+    Such a frame is scikit-learn's usual input, and its checks want both refused in its own words.
+    """
+    is_of_pandas = hasattr(data, "iloc") and hasattr(data, "columns")
+    if not is_of_pandas or any(getattr(own, "kind", "O") != "f" for own in data.dtypes):
+        return False
+    names = list(data.columns)
+    if not all(isinstance(name, str) for name in names):
+        return False
+    lacks = any(as_spelt(field.name, names) not in names for field in design.fields)
+    return lacks or (names != design.columns and sorted(names) == sorted(design.columns))
 
 
 def table_rows(table: Table, design: Design) -> Rows:
@@ -96,6 +117,25 @@ def sample_weights(weights: Any, count: int) -> Floats:
     if not (np.isfinite(values).all() and values.min() >= 0 and values.any()):
         raise InputError("sample_weight must be finite and not negative, and not all zero.")
     return np.broadcast_to(values, count)
+
+
+def noise(given: Any) -> float | None:
+    """Validate a noise, and return it or, if each row has its own, their mean."""
+    if given is None or not np.ndim(given):
+        return None if given is None else checks.positive("noise", given, or_zero=True)
+    values = np.asarray(given, float)
+    if not (values.size and np.isfinite(values).all() and values.min() >= 0):
+        raise InputError("noise must be finite and not negative in every row.")
+    return float(values.mean())
+
+
+def noise_ratios(given: Any, count: int) -> Floats | None:
+    """If each row has its own noise, return the ratio of each to their mean."""
+    if not np.ndim(given):
+        return None
+    if np.shape(given) != (count,):
+        raise InputError(f"noise needs one number or {count:,}, but has shape {np.shape(given)}.")
+    return np.asarray(np.asarray(given, float) / (noise(given) or 1))
 
 
 def is_table(data: Any) -> bool:
@@ -149,7 +189,7 @@ def _require_finite(values: Floats, name: str, remedy: str) -> None:
         )
 
 
-def _by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
+def by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
     """Replace the kernel's column positions by names, which survive the encoding of categories."""
     if isinstance(kernel, OnColumns):
         given = [c if isinstance(c, int) else plain_name(c) for c in kernel.columns]
@@ -157,8 +197,8 @@ def _by_name(kernel: Kernel, names: Sequence[str], table: str) -> Kernel:
             require(name, names, "The kernel", table)
         names = Rows(np.zeros((0, len(names))), tuple(names)).select(given).names or ()
         kernel = replace(kernel, columns=tuple(names))
-    below = {} if isinstance(kernel, Mapped) else _tree.children(kernel)
-    return _tree.with_fields(kernel, **{k: _by_name(v, names, table) for k, v in below.items()})
+    below = {} if isinstance(kernel, Mapped) else kernel._children()
+    return _tree.with_fields(kernel, **{k: by_name(v, names, table) for k, v in below.items()})
 
 
 def _chosen(kernel: Kernel, names: Sequence[Any]) -> Iterator[tuple[Kernel, Sequence[Any]]]:
@@ -168,5 +208,5 @@ def _chosen(kernel: Kernel, names: Sequence[Any]) -> Iterator[tuple[Kernel, Sequ
         return
     if isinstance(kernel, OnColumns):
         yield kernel, (names := kernel.columns)
-    for child in _tree.children(kernel).values():
+    for child in kernel._children().values():
         yield from _chosen(child, names)

@@ -51,14 +51,13 @@ def document(result: Judged) -> Document:
     else:
         assert isinstance(result, ClassEvaluation)
         quality, kernel = _of_a_classifier(result), "The kernel is that of the log odds."
-    held_out = f"{len(result.observed):,} held-out {result.unit}s"
     shares = [Row((column, percent(round(own, 3)))) for column, own in result.relevance.items()]
     return Document(
         _verdict(result),
         facts=[(f"{result.rows:,} {result.unit}s", result.table)],
         blocks=[
             Section(
-                f"On the last {held_out}" if result.ordered else f"On {held_out}",
+                _heading(result),
                 [Listing(list(map(Row, quality))), PageOnly([Listing(list(_cards(result)))])],
                 "The saved model has since been given those too.",
             ),
@@ -71,6 +70,14 @@ def document(result: Judged) -> Document:
         ],
         notices=result.notices,
     )
+
+
+def _heading(result: Judged) -> str:
+    held_out, holdout = f"{len(result.observed):,} held-out {result.unit}s", result.holdout
+    if holdout.groups:
+        return f"On {held_out}, from values of {name(holdout.groups)} that the model hadn't seen"
+    by = f", by {name(holdout.time)}" if holdout.time else ""
+    return f"On the last {held_out}{by}" if holdout.ordered else f"On {held_out}"
 
 
 def _verdict(result: Judged) -> str:
@@ -113,7 +120,9 @@ def _of_a_regression(result: Evaluation) -> list[tuple[str, str]]:
 
 def _model(result: Judged) -> list[tuple[str, str]]:
     fitted = result.model
+    structure = getattr(fitted, "structure_", None)
     return [
+        *([("over time", structure)] if structure else []),
         ("kernel", re.sub(r"\(([^()=]+)\)", _abridged, result.kernel(4))),
         *(
             _choices(result)
@@ -172,14 +181,14 @@ def _agreement(axes: Axes, result: Evaluation) -> None:
 
 def _intervals(axes: Axes, result: Evaluation) -> None:
     some = np.linspace(0, len(result.observed) - 1, min(len(result.observed), 120)).astype(int)
-    some = some if result.ordered else some[np.argsort(result.predicted[some])]
+    some = some if result.holdout.ordered else some[np.argsort(result.predicted[some])]
     lower, upper = (bounds[some] for bounds in result.forecasts.interval(LEVEL))
     observed, places = result.observed[some], np.arange(len(some))
     axes.vlines(places, lower, upper, BLUE, alpha=0.4)
     axes.scatter(
         places, observed, 6, np.where((observed < lower) | (observed > upper), ORANGE, INK)
     )
-    order = "in order" if result.ordered else "by prediction"
+    order = "in order" if result.holdout.ordered else "by prediction"
     axes.set(xlabel=f"held-out {result.unit}s, {order}", ylabel=label(result.target), xticks=[])
     marks.scale(axes, "y", False)
 

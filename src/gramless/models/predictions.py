@@ -13,9 +13,11 @@ from gramless.columns.parser import ColumnParser
 from gramless.common.errors import InputError
 from gramless.common.types import Ints
 from gramless.common.wording import listed
+from gramless.kernels._rows import Rows
 from gramless.models import storage
 from gramless.models.bags.bag_inputs import Grouped
 from gramless.models.bags.estimators import DistributionRegressor
+from gramless.models.inputs import table_rows
 from gramless.models.processes.classifier import GaussianProcessClassifier
 from gramless.models.processes.estimator import GaussianProcess
 from gramless.sources.table import Table
@@ -62,7 +64,7 @@ class Predictor:
         return bags, bags.table.take(bags.edges[:-1]), {name: bags.labels}
 
     def predict(self, inputs: Table | Grouped) -> dict[str, Any]:
-        rows = self._model._more_rows(inputs)
+        rows = self._rows(inputs)
         if isinstance(self._model, GaussianProcessClassifier):
             chances = self._model._probabilities(rows)
             results = [self._model.classes_[chances.argmax(axis=1)], *chances.T]
@@ -80,9 +82,16 @@ class Predictor:
         )
         return [notice] * bool(self._outside)
 
+    def _rows(self, inputs: Table | Grouped) -> Rows:
+        """Encode the inputs. Those that lie outside the fitted ones get a column, not a warning."""
+        if isinstance(inputs, Table):
+            return table_rows(inputs, self._model._design)
+        rows: Rows = self._model._more_rows(inputs)
+        return rows
+
     def _unseen(self, table: Table) -> Ints:
         """Return how many of each row's inputs are unlike any that the model has seen."""
-        flags = self._model._design.unseen(table, self._model._extent)
+        flags = self._model._design.unseen(table, self._model._reach())
         counts: Ints = np.sum(list(flags.values()), axis=0)
         self._blamed += Counter({name: int(own.sum()) for name, own in flags.items()})
         self._outside += int(np.count_nonzero(counts))

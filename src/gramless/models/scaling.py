@@ -3,10 +3,11 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import reduce
+from numbers import Real
 
 import numpy as np
 
-from gramless.common.types import Floats, Ints
+from gramless.common.types import Floats, Ints, Matrix
 from gramless.kernels import CharNgrams, ExpDot, Kernel, Linear, Polynomial, _tree
 from gramless.kernels._base import Standardised
 from gramless.kernels._rows import Rows
@@ -35,6 +36,20 @@ def beside_documents(rows: Rows) -> list[str]:
     """Return the names of the columns that don't hold documents, each once."""
     texts = documents(rows)
     return [name for name in dict.fromkeys(rows.names or ()) if name not in texts]
+
+
+def numeric_places(rows: Rows) -> Ints:
+    """Return the places of the columns that hold numbers, and not documents or bags."""
+    if rows.values.dtype != object:
+        return np.arange(rows.width)
+    return np.flatnonzero([isinstance(cell, Real) for cell in rows.values[0]])
+
+
+def numeric_columns(rows: Rows) -> Matrix:
+    """Return the values of those columns, which are sparse if the rows are."""
+    if rows.values.dtype != object:
+        return rows.values
+    return rows.values[:, numeric_places(rows)].astype(float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,5 +135,5 @@ def stretched(given: Kernel, ready: Kernel, factor: float) -> Kernel:
     """Return `ready`, with the bandwidths that were open in `given` multiplied by the factor."""
     if isinstance(ready, Stationary) and getattr(given, "bandwidth", 1) is None:
         return replace(ready, bandwidth=np.multiply(ready.bandwidth or 1, factor).tolist())
-    pairs = zip(_tree.children(given).values(), _tree.children(ready).items(), strict=True)
+    pairs = zip(given._children().values(), ready._children().items(), strict=True)
     return _tree.with_fields(ready, **{k: stretched(g, r, factor) for g, (k, r) in pairs})

@@ -10,21 +10,23 @@ from gramless import bags
 from gramless.bags._kernels import BalancedGaussian
 from gramless.columns.schema import Field, style_of_version_1
 from gramless.common.archive import Archive
-from gramless.common.types import Floats
+from gramless.common.types import Floats, Ints
 from gramless.kernels import FeatureMap, _base, _parse
 from gramless.kernels._rows import Bag, Rows
 from gramless.linalg.pivoted import Factor
 from gramless.models import design
 from gramless.models.design import Design
 from gramless.models.processes.forecasts import Departures
+from gramless.models.processes.heaps import Heap
 from gramless.models.processes.posterior import Posterior
 from gramless.models.processes.varying_noise import VaryingNoise
 from gramless.models.processes.warping import Warp
 from gramless.models.ridge import primal
 from gramless.models.ridge.primal import Monomials, Waves
+from gramless.models.series.backtests import Widening
 from gramless.models.solvers import SOLVERS, Expansion
 
-VERSION = 2
+VERSION = 3
 """The file format's version. It covers the fields of the classes below, and how each input of a
 design encodes its column."""
 
@@ -44,6 +46,9 @@ class Model:
     departures: Departures = field(default_factory=Departures)
     extent: Floats | None = None
     """The range of each encoded input."""
+    places: Ints | None = None
+    """Where each centre stood in X, if the centres are the fitted rows."""
+    outliers: Ints | None = None
 
     @property
     def of_bags(self) -> bool:
@@ -70,7 +75,8 @@ _TAGS = {
     "Expansion": Expansion, "Rows": Rows, "Bag": Bag, "Factor": Factor, "Sum": _base.Sum,
     "Product": _base.Product, "Scaled": _base.Scaled, "Power": _base.Power,
     "OnColumns": _base.OnColumns, "Standardised": _base.Standardised,
-    "BalancedGaussian": BalancedGaussian,
+    "BalancedGaussian": BalancedGaussian, "Limited": _base.Limited, "Heap": Heap,
+    "Widening": Widening,
     # A public name never changes, so it serves as its own tag.
     **{name: getattr(bags, name) for name in bags.__all__ if name != "MeanEmbedding"},
     **{kernel.__name__: kernel for kernel in _parse.NAMES.values()},

@@ -16,6 +16,7 @@ from gramless.kernels._rows import Rows
 from gramless.models import classes, inputs, storage
 from gramless.models.bags import bag_inputs
 from gramless.models.base import KernelParameters
+from gramless.models.observations import Observations
 from gramless.models.processes.estimator import GaussianProcess
 from gramless.models.scaling import Scaling, beside_documents, documents, stretched
 
@@ -55,7 +56,7 @@ class DistributionRegressor(GaussianProcess):
         As in `GaussianProcess`, by the number of bags.
     rng : int, Generator or None, default 0
         Seeds the choice of bags for the search, pivots and calibration.
-    warp, heteroscedastic : bool, default False
+    warp, heteroscedastic, robust : bool, optional
         As in `GaussianProcess`. The spread can follow only the prediction and its variance.
 
     References
@@ -87,7 +88,7 @@ class DistributionRegressor(GaussianProcess):
         return unfitted._first_rows(data)
 
     def _more_rows(self, data: Any) -> Rows:
-        check_is_fitted(self)
+        self._require_a_fit()
         return bag_inputs.more_bags(data, self._design, self.n_features_in_)
 
     def _ladder(self, points: Rows, bags: int, balanced: bool) -> Kernel:
@@ -166,10 +167,13 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         self
         """
         self.classes_, codes = classes.coded(self, y)
-        regressor = DistributionRegressor(self.kernel, normalize=self.normalize, rng=self.rng)
+        regressor = DistributionRegressor(
+            self.kernel, normalize=self.normalize, rng=self.rng, warp=False, heteroscedastic=False
+        )
         rows, kernel = regressor._first_rows(X, balanced=True)
         signs = inputs.targets(self, classes.signs(codes, len(self.classes_)), len(rows))
-        self.regressor_ = regressor._learn(rows, signs, kernel)
+        self.regressor_ = regressor._learn(Observations.of(rows, signs), kernel, None)
+        regressor.outliers_ = np.zeros(0, int)
         some = _scales.sample(np.arange(len(rows)), _MOST_EXACT_BAGS)
         self._sharpness = classes.sharpness(
             regressor._left_out(rows.take(some), signs[some]), codes[some]

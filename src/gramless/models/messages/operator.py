@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from gramless.common import checks
+from gramless.common.archive import Archive
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
 from gramless.models.messages.oracles import Messages, incoming
@@ -99,7 +103,7 @@ class MessageOperator:
             an observed variable.
         """
         means, variances = incoming(means, variances)
-        self._regression = self._regression or _OnlineRegression(means.shape[1], self._rng)
+        self._regression = self._regression or _OnlineRegression.new(means.shape[1], self._rng)
         if means.shape[1] != self._regression.variables:
             raise InputError(
                 f"This factor has {self._regression.variables} variable(s), but means has "
@@ -108,6 +112,54 @@ class MessageOperator:
         runs = (slice(s, s + _MESSAGES_AT_ONCE) for s in range(0, len(means), _MESSAGES_AT_ONCE))
         parts = [self._answer(self._regression, means[run], variances[run]) for run in runs]
         return Messages(*np.concatenate(parts, axis=1))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write what has been learnt atomically, to a versioned file. It doesn't hold the oracle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, of about 5 MB.
+
+        Raises
+        ------
+        InputError
+            If the operator has answered no message yet.
+        """
+        if self._regression is None:
+            raise InputError("The operator has learnt nothing yet. Call it before you save it.")
+        state = _StoredOperator(
+            self._scale, self._tolerance, self.answered, self.asked, self._regression
+        )
+        _FORMAT.save(state, Path(path))
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], oracle: Callable[[Floats, Floats], tuple[Floats, Floats]]
+    ) -> Self:
+        """Read an operator that `save` wrote, which goes on from where that one was.
+
+        Parameters
+        ----------
+        path : str or path
+            The operator's file.
+        oracle : callable
+            An oracle of the same factor, as a file holds no code.
+
+        Returns
+        -------
+        MessageOperator
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, or holds something else.
+        """
+        stored: _StoredOperator = _FORMAT.load(Path(path), lambda own: own.regression.check())
+        operator = cls(oracle, scale=stored.scale, tolerance=stored.tolerance)
+        operator.answered, operator.asked = stored.answered, stored.asked
+        operator._regression = stored.regression
+        return operator
 
     def _answer(self, regression: _OnlineRegression, means: Floats, variances: Floats) -> Messages:
         """Answer a batch. The least certain message is asked first, as it may settle others."""
@@ -143,37 +195,71 @@ class MessageOperator:
         return found
 
 
+@dataclass(eq=False)
 class _OnlineRegression:
     """Online Bayesian linear regression, on two stages of random Fourier features."""
 
-    def __init__(self, variables: int, rng: np.random.Generator) -> None:
-        self.variables = variables
-        self.surprise = 1.0
-        """Recent squared errors, over those that were expected. It is large for a rough factor."""
+    inner: Floats
+    outer: Floats
+    weights: Floats
+    covariance: Floats
+    surprise: float = 1.0
+    """Recent squared errors, over those that were expected. It is large for a rough factor."""
+
+    @classmethod
+    def new(cls, variables: int, rng: np.random.Generator) -> _OnlineRegression:
         # The kernel on values is a mixture of Gaussians, so that wide messages differ too.
-        self._inner = rng.normal(size=(variables, _INNER)) * np.geomspace(0.01, 1, _INNER)
-        self._outer = rng.normal(size=(2 * _INNER, _OUTER // 2)) / _BANDWIDTH / _INNER**0.5
-        self.weights, self._covariance = np.zeros((_OUTER, 2 * variables)), np.eye(_OUTER)
+        inner = rng.normal(size=(variables, _INNER)) * np.geomspace(0.01, 1, _INNER)
+        outer = rng.normal(size=(2 * _INNER, _OUTER // 2)) / _BANDWIDTH / _INNER**0.5
+        return cls(inner, outer, np.zeros((_OUTER, 2 * variables)), np.eye(_OUTER))
+
+    @property
+    def variables(self) -> int:
+        return len(self.inner)
+
+    def check(self) -> None:
+        """Raise a ValueError unless the arrays, as read from a file, fit together."""
+        features = self.features(*np.ones((2, 1, self.variables)))
+        answers = features @ self.weights + self.variances(features)
+        if answers.shape != (1, 2 * self.variables) or not np.isfinite(answers).all():
+            raise ValueError
 
     def features(self, means: Floats, variances: Floats) -> Floats:
         """Return the features of each message's characteristic function, its mean embedding."""
-        damping = np.tile(np.exp(-0.5 * variances @ self._inner**2), 2)
-        embeddings = damping * _waves(means @ self._inner)
-        return np.asarray(_waves(embeddings @ self._outer) / (_OUTER / 2) ** 0.5)
+        damping = np.tile(np.exp(-0.5 * variances @ self.inner**2), 2)
+        embeddings = damping * _waves(means @ self.inner)
+        return np.asarray(_waves(embeddings @ self.outer) / (_OUTER / 2) ** 0.5)
 
     def variances(self, features: Floats) -> Floats:
-        return np.asarray(np.einsum("ij,ij->i", features @ self._covariance, features))
+        return np.asarray(np.einsum("ij,ij->i", features @ self.covariance, features))
 
     def learn(self, features: Floats, targets: Floats, noise: float) -> Floats:
         """Take in one example, and return g such that the weights' covariance fell by g gᵀ."""
-        reach = self._covariance @ features
+        reach = self.covariance @ features
         spread = np.sqrt(features @ reach + noise)
         gain: Floats = reach / spread
         errors = (targets - features @ self.weights) / spread
         self.surprise += (float(np.max(errors**2)) - self.surprise) / 30
         self.weights += np.outer(gain, errors)
-        self._covariance -= np.outer(gain, gain)
+        self.covariance -= np.outer(gain, gain)
         return gain
+
+
+@dataclass(frozen=True)
+class _StoredOperator:
+    scale: float
+    tolerance: float
+    answered: int
+    asked: int
+    regression: _OnlineRegression
+
+
+_FORMAT = Archive(
+    "gramless message operator",
+    1,
+    "a gramless message operator",
+    {"Operator": _StoredOperator, "Regression": _OnlineRegression},
+)
 
 
 def _waves(angles: Floats) -> Floats:

@@ -20,7 +20,7 @@ from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
 from gramless.models import blocks, classes, inputs, solvers
-from gramless.models.base import Estimator
+from gramless.models.base import Predicting
 from gramless.models.design import extent
 from gramless.models.processes import learning, terms
 from gramless.models.relevance import relevance
@@ -41,7 +41,7 @@ _MOST_STEPS = 25
 """A round figure that bounds the time, far above the usual number of steps."""
 
 
-class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[misc]
     """Classification in which the log odds of each class are a Gaussian process.
 
     The log odds are the mode of Laplace's approximation, for each class against the others. The
@@ -170,6 +170,10 @@ class GaussianProcessClassifier(ClassifierMixin, Estimator):  # type: ignore[mis
         """Each column's share of how much the log odds move when one column is shuffled."""
         check_is_fitted(self)
         return relevance(self._function, self._design.columns if self._design else None)
+
+    @property
+    def _tunes_itself(self) -> bool:
+        return self.optimize
 
     def _probabilities(self, rows: Rows) -> Floats:
         return classes.probabilities(

@@ -5,45 +5,49 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from gramless.common import checks
 from gramless.common.errors import InputError
-from gramless.common.types import Floats, Seed
+from gramless.common.types import Floats, Ints, Seed
 from gramless.kernels import Kernel, Matern
 from gramless.kernels._rows import Bag, Rows, as_rows
 from gramless.linalg import dense
-from gramless.models import inputs, solvers, storage
-from gramless.models.base import Estimator
+from gramless.models import inputs, outliers, solvers, storage
+from gramless.models.base import DualCoefficients, Predicting
 from gramless.models.design import extent
-from gramless.models.processes import learning, varying_noise, warping
+from gramless.models.observations import Observations
+from gramless.models.processes.fitting import Process, Recipe
 from gramless.models.processes.forecasts import Departures, Forecasts
 from gramless.models.processes.likelihood import MOST_BANDWIDTHS
 from gramless.models.processes.posterior import Posterior
-from gramless.models.processes.varying_noise import VaryingNoise
 from gramless.models.relevance import relevance
-from gramless.models.scaling import Scaling, groups
+from gramless.models.scaling import groups
+from gramless.models.series import time_axis
+from gramless.models.series.time_axis import TimeAxis
 from gramless.sources.memory import in_memory
 
-_NOISE_WITHOUT_A_SEARCH = 0.1
-"""The noise if it is neither given nor learnt: a round tenth of a normalised target's variance."""
 
-
-class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
+class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting):  # type: ignore[misc]
     """Gaussian process regression: y = f(x) + noise, where f has the covariance `kernel`.
 
-    Its mean is k(x, X) (K + noise I)⁻¹ y.
+    Its mean is k(x, X) (K + noise I)⁻¹ y. With no arguments, it is the model of ``gramless fit``,
+    which adapts to the data: it finds trends and cycles along a time, leaves out wild targets, and
+    warps the target or lets the noise vary where that helps. With a `kernel` or a `noise`, or
+    without `optimize` or `normalize`, it is the textbook's process.
 
     Parameters
     ----------
     kernel : Kernel or str, optional
         A kernel or its text. By default, the most likely of Matérn 1/2, 3/2, 5/2 and Gaussian, with
-        a bandwidth for each column. Lengths are in the data's own units.
-    noise : float, optional
-        The variance of the noise, or None to learn it. Without `optimize`, None means 0.1.
+        a bandwidth for each column, or a sum of trends and cycles if an input is a time. Lengths
+        are in the data's own units.
+    noise : float or array-like of shape (rows,), optional
+        The variance of the noise, or None to learn it. Without `optimize`, None means 0.1. If each
+        row has its own, new rows get their mean.
     optimize : bool, default True
         Maximise the marginal likelihood over all the kernel's hyperparameters and a weight for each
-        of its terms. The kernel's values are a start, and a given `noise` stays fixed.
+        of its terms. The kernel's values are a start, unless its `fix` or `bound` holds them. A
+        given `noise` stays fixed.
     normalize : bool, default True
         Centre and scale each target, so that `noise` and the kernel's weights are shares of its
         variance, and give each column a scale of its own.
@@ -52,12 +56,14 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         that "nystrom" (O(n)), which is approximate.
     rng : int, Generator or None, default 0
         Seeds the choice of rows for the search, pivots and calibration.
-    warp : bool, default False
-        Model a logarithm or a root of the target, if that surely predicts left-out rows better. Up
-        to three wild targets are left out, and a positive target gets positive bounds.
-    heteroscedastic : bool, default False
+    warp : bool, optional
+        Model a logarithm or a root of the target, if that surely predicts better, and keep bounds
+        to values that the target can have. This and the next two are on if the model adapts.
+    heteroscedastic : bool, optional
         Let the spread vary with the inputs, if that surely predicts left-out rows better. It takes
-        200 rows. This and `warp` need a single target.
+        200 rows, or 50 for counts. This and `warp` need a single target.
+    robust : bool, optional
+        Leave out rows whose target is wild, such as one in a wrong unit. It is also on with `warp`.
 
     Attributes
     ----------
@@ -73,6 +79,14 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         The map of the target that was chosen. `kernel_` and `noise_` are then of its values.
     heteroscedastic_ : bool
         Whether the spread was found to vary with the inputs.
+    outliers_ : ndarray of int
+        The places in X of the rows that were left out as wild.
+    structure_ : str or None
+        What was found along a time, such as "a rising trend, and a cycle of one year".
+    dual_coef_, X_fit_ : ndarray
+        The mean of the warped target is ``kernel_(X, X_fit_) @ dual_coef_ + intercept_``.
+    intercept_ : float or ndarray
+        The prior mean.
     solver_ : str
         The solver that ran.
     converged_ : bool
@@ -93,6 +107,12 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     .. [3] A. Rudi, L. Carratino and L. Rosasco, "FALKON: an optimal large scale kernel method",
        NIPS, 2017. This is the solver "nystrom".
     .. [4] E. Snelson, C. Rasmussen and Z. Ghahramani, "Warped Gaussian processes", NIPS 16, 2004.
+    .. [5] D. Duvenaud, J. Lloyd, R. Grosse, J. Tenenbaum and Z. Ghahramani, "Structure discovery in
+       nonparametric regression through compositional kernel search", ICML, 2013.
+    .. [6] G. Corani, A. Benavoli and M. Zaffalon, "Time series forecasting with Gaussian processes
+       needs priors", ECML PKDD, 2021.
+    .. [7] G. Box and G. Tiao, "A Bayesian approach to some outlier problems", Biometrika 55(1),
+       1968.
 
     Examples
     --------
@@ -103,22 +123,21 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
     [2.068517] [0.08727]
     """
 
-    _departures: Departures
-    _centre: Floats
-    _scale: Floats
+    _process: Process
     _relevance: Floats | None
 
     def __init__(
         self,
         kernel: Kernel | str | None = None,
-        noise: float | None = None,
+        noise: float | Floats | None = None,
         optimize: bool = True,
         normalize: bool = True,
         *,
         solver: str = "auto",
         rng: Seed = 0,
-        warp: bool = False,
-        heteroscedastic: bool = False,
+        warp: bool | None = None,
+        heteroscedastic: bool | None = None,
+        robust: bool | None = None,
     ) -> None:
         self.kernel = kernel
         self.noise = noise
@@ -128,8 +147,9 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         self.rng = rng
         self.warp = warp
         self.heteroscedastic = heteroscedastic
+        self.robust = robust
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the hyperparameters, and condition on the data.
 
         Parameters
@@ -138,6 +158,9 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
             One observation a row. A table may mix numbers, dates, categories and documents.
         y : array-like of shape (rows,) or (rows, targets)
             The targets. Several share the hyperparameters.
+        sample_weight : float or array-like of shape (rows,), optional
+            A row's noise is divided by its weight, and rows of weight 0 are left out. A noise that
+            is learnt is that of a row of the median weight, as new rows are taken to be.
 
         Returns
         -------
@@ -145,15 +168,18 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         """
         rows, given = self._first_rows(X)
         values = inputs.targets(self, y, len(rows))
-        if self.warp and values.size == len(values):
-            usable, notices = warping.without_outliers(values.ravel())
-            rows, values, self.notices_ = rows.take(usable), values[usable], self.notices_ + notices
-        return self._learn(rows, values, given)
+        weights = inputs.sample_weights(sample_weight, len(rows))
+        noises = inputs.noise_ratios(self.noise, len(rows))
+        seen, wild = self._without_wild(Observations.of(rows, values, weights, noises), given)
+        self.notices_ = self.notices_ + outliers.notices(wild, wild.places.tolist())
+        return self._learn(seen, given, self._time_axis(seen))
 
     def predict(
         self, X: Any, return_std: bool = False, return_cov: bool = False, *, noisy: bool = True
     ) -> Any:
         """Predict the mean and, if asked, its standard deviation or covariance.
+
+        Before `fit`, those are the prior's. Rows far outside the fitted ones get a warning.
 
         Parameters
         ----------
@@ -171,21 +197,29 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         std : ndarray of shape (rows,)
             Only with `return_std`.
         cov : ndarray of shape (rows, rows)
-            Only with `return_cov`.
+            Only with `return_cov`. For a warped target, it has the target's variances and the
+            correlations of the warped values.
         """
         if return_std and return_cov:
             raise InputError("Ask for return_std or return_cov, but not for both.")
+        if not self.__sklearn_is_fitted__() and (
+            return_std or return_cov or self.kernel is not None
+        ):
+            return self._predict_prior(X, return_std, return_cov, noisy)
         rows = self._more_rows(X)
-        if return_std or (self.warp_ and not return_cov):
+        if not (return_std or return_cov or self.warp_):
+            return self._process.departures.unwarped(self._process.means(rows))
+        if not return_cov:
             found = self._forecasts(rows, noisy)
             return (found.mean, found.std) if return_std else found.mean
-        mean = self._departures.unwarped(self._mean(rows))
-        if not return_cov:
-            return mean
-        if self.warp_:
-            raise InputError("A warped target has no closed covariance. Draw with sample_y.")
         _require_room_for_covariance(rows)
-        return mean, np.multiply.outer(self._covariance(rows, noisy), self._scale**2)
+        means, covariance = self._process.means(rows), self._covariance(rows, noisy)
+        spreads = np.multiply.outer(np.sqrt(covariance.diagonal()), self._process.scale)
+        found = Forecasts(means, spreads, self._process.departures)
+        if self.warp_:
+            slopes = found.std.ravel() / np.where(spreads > 0, spreads, 1).ravel()
+            covariance *= np.outer(slopes, slopes)
+        return found.mean, np.multiply.outer(covariance, self._process.scale**2)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Predict bounds that should hold a new observation of each row.
@@ -200,7 +234,8 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         Returns
         -------
         lower, upper : ndarray of shape (rows,)
-            With `warp` or `heteroscedastic`, they need not lie evenly about the mean.
+            With `warp` or `heteroscedastic`, they need not lie evenly about the mean. With `warp`,
+            those of counts are whole numbers.
         """
         return self._forecasts(self._more_rows(X)).interval(checks.share("level", level))
 
@@ -227,165 +262,227 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         draws, generator = checks.whole("n_samples", n_samples), checks.generator(rng)
         if self.__sklearn_is_fitted__():
             _require_room_for_covariance(rows := self._more_rows(X))
-            mean, scale, departures = self._mean(rows), self._scale, self._departures
-            covariance, noise = self._covariance(rows, noisy), 0.0
+            mean, scale = self._process.means(rows), self._process.scale
+            covariance, departures = self._covariance(rows, noisy), self._process.departures
         else:
-            rows, kernel = self._prior(X)
-            _require_room_for_covariance(rows)
-            mean, scale, noise = np.zeros(len(rows)), np.ones(()), self.noise or 0.0
-            covariance, departures = (kernel or Matern())(rows), Departures()
+            mean, covariance = self._predict_prior(X, False, True, noisy)
+            scale, departures = np.ones(()), Departures()
         variances, axes = np.linalg.eigh(covariance)
-        root = axes * np.sqrt(variances.clip(0) + noise * noisy)
+        root = axes * np.sqrt(variances.clip(0))
         normals = np.tensordot(root, generator.normal(size=(*mean.shape, draws)), 1)
         return departures.unwarped(mean[..., None] + scale[..., None] * normals)
 
-    def _prior(self, data: Any) -> tuple[Rows, Kernel | None]:
-        """Return the rows and the kernel for a draw before `fit`, and leave the model as it is."""
-        return as_rows(in_memory(data, "X"), "X"), self._given_kernel()
+    def log_marginal_likelihood(
+        self, kernel: Kernel | str | None = None, noise: float | None = None
+    ) -> float:
+        """Return the log marginal likelihood of the fitted targets, at some hyperparameters.
+
+        Parameters
+        ----------
+        kernel : Kernel or str, optional
+            It takes the place of `kernel_`, as it is: nothing is tuned, and no weight is added.
+        noise : float, optional
+            It takes the place of `noise_`.
+
+        Returns
+        -------
+        float
+            That of the targets in their own units. It costs one solve, and changes nothing.
+
+        Raises
+        ------
+        InputError
+            If the solver was "nystrom", which doesn't keep the targets.
+        """
+        self._require_a_fit()
+        if kernel is None and noise is None:
+            return self.log_marginal_likelihood_
+        fitted = self._process.posterior
+        if fitted.sample is not None:
+            raise InputError("The solver 'nystrom' keeps no targets. Fit again without `optimize`.")
+        data = fitted.data()
+        tried = self.kernel_ if kernel is None else self._by_name(kernel)._fitted(data.rows)
+        noise = self.noise_ if noise is None else checks.positive("noise", noise, or_zero=True)
+        other, _ = Posterior.fit(tried, noise, data, self.solver_, calibrate=False)
+        return self.log_marginal_likelihood_ + other.log_likelihood - fitted.log_likelihood
 
     @property
     def relevance_(self) -> Floats:
         """Each column's share of how much the prediction moves when one column is shuffled."""
-        check_is_fitted(self)
-        if isinstance(self._posterior.mean.centres.values[0, 0], Bag):
+        self._require_a_fit()
+        if isinstance(self._function.centres.values[0, 0], Bag):
             raise AttributeError("A model of bags has no relevance_.")
         if self._relevance is None:
             columns = self._design.columns if self._design else None
-            self._relevance = relevance(self._posterior.mean, columns)
+            self._relevance = relevance(self._function, columns)
         return self._relevance
 
+    @property
+    def intercept_(self) -> Any:
+        """The prior mean of the warped target."""
+        return self._process.centre[()]
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_posterior")
+        return hasattr(self, "_process")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = self.kernel is None  # A kernel has a prior to predict from.
+        return tags
 
     @property
     def _function(self) -> solvers.Expansion:
-        return self._posterior.mean
+        return self._process.posterior.mean
 
-    def _mean(self, rows: Rows) -> Floats:
-        return (
-            self._posterior.mean(rows).reshape(-1, *self._scale.shape) * self._scale + self._centre
+    @property
+    def _scale(self) -> Floats:
+        return self._process.scale
+
+    @property
+    def _places(self) -> Ints | None:
+        return self._process.places
+
+    @property
+    def _adapts(self) -> bool:
+        return self.kernel is None and self.noise is None and self.optimize and self.normalize
+
+    @property
+    def _tunes_itself(self) -> bool:
+        return self.optimize
+
+    def _reach(self) -> Floats:
+        """A series is meant for forecasts, of up to half its length."""
+        if (widening := self._process.departures.widening) is None:
+            return self._extent
+        reach = self._extent.copy()
+        reach[:, widening.copies] += np.outer(
+            [-0.5, 0.5], np.ptp(reach[:, widening.copies], axis=0)
         )
+        return reach
+
+    def _prior(self, data: Any) -> tuple[Rows, Kernel | None]:
+        """Return the rows and the kernel before `fit`, and leave the model as it is."""
+        return as_rows(in_memory(data, "X"), "X"), self._given_kernel()
+
+    def _predict_prior(self, data: Any, return_std: bool, return_cov: bool, noisy: bool) -> Any:
+        rows, kernel = self._prior(data)
+        mean, gram = np.zeros(len(rows)), dense.within((kernel or Matern())._fitted(rows), rows)
+        noise = (inputs.noise(self.noise) or 0.0) * noisy
+        if return_cov:
+            _require_room_for_covariance(rows)
+            return mean, gram.entries()[0] + noise * np.eye(len(rows))
+        return (mean, np.sqrt(gram.diagonal()[0] + noise)) if return_std else mean
 
     def _forecasts(self, rows: Rows, noisy: bool = True) -> Forecasts:
-        means, variances = self._mean(rows), self._posterior.uncertainty.variance(rows)
-        spreads = np.sqrt(variances + self.noise_ * noisy) * self._factors(rows, means, variances)
-        return Forecasts(means, np.multiply.outer(spreads, self._scale), self._departures)
+        process = self._process
+        means, variances = process.means(rows), process.posterior.uncertainty.variance(rows)
+        spreads = np.sqrt(variances + self.noise_ * noisy)
+        spreads *= process.spread_factors(rows, means, variances)
+        return Forecasts(means, np.multiply.outer(spreads, process.scale), process.departures)
 
     def _covariance(self, rows: Rows, noisy: bool) -> Floats:
-        covariance = self._posterior.uncertainty.covariance(rows)
+        """Return the covariance of the warped targets, in units of their scale."""
+        covariance = self._process.posterior.uncertainty.covariance(rows)
         variances = covariance.diagonal().clip(0)
         np.fill_diagonal(covariance, variances + self.noise_ * noisy)
-        if self.heteroscedastic_:
-            factors = self._factors(rows, self._mean(rows), variances)
-            covariance *= np.outer(factors, factors)
+        factors = self._process.spread_factors(rows, self._process.means(rows), variances)
+        covariance *= factors
+        covariance *= factors[:, None]
         return covariance
-
-    def _factors(self, rows: Rows, means: Floats, variances: Floats) -> Floats:
-        if (noise := self._departures.noise) is None:
-            return np.ones(len(rows))
-        scaled = ((means - self._centre) / self._scale).ravel()
-        return noise.factors(rows, scaled, variances + self.noise_)
 
     def _left_out(self, rows: Rows, values: Floats) -> Floats:
         """Predict each of these rows from the others. `values` is (rows, outputs)."""
         lower = dense.cholesky(dense.within(self.kernel_, rows), self.noise_)
-        return values - dense.left_out(lower, dense.forward(lower, values - self._centre))
+        return values - dense.left_out(lower, dense.forward(lower, values - self._process.centre))
 
     def _stored(self, target: str | None = None, bag: str | None = None) -> storage.Model:
-        parts = self._design, self._centre, self._scale, self._posterior, target, bag
-        more = self._departures, self._extent
+        posterior, centre, scale, departures, places = self._process
+        parts = self._design, centre, scale, posterior, target, bag
+        more = departures, self._extent, places, self.outliers_
         return storage.Model(self._stored_as(), self._options(), self.n_features_in_, *parts, *more)
 
     @classmethod
     def _from_stored(cls, stored: Any) -> Self:
         model = cls._restored(stored)
-        model._centre = stored.centre
-        model._scale = stored.scale
-        model._departures = stored.departures
         model._extent = stored.extent
         if stored.extent is None:
             model._extent = extent(stored.posterior.sample or stored.posterior.mean.centres)
-        return model._adopt(stored.posterior)
+        model.outliers_ = np.zeros(0, int) if stored.outliers is None else stored.outliers
+        parts = stored.centre, stored.scale, stored.departures, stored.places
+        return model._adopt(Process(stored.posterior, *parts))
 
-    def _learn(self, rows: Rows, values: Floats, given: Kernel | None) -> Self:
-        noise = None if self.noise is None else checks.positive("noise", self.noise, or_zero=True)
-        if (self.warp or self.heteroscedastic) and values.size > len(values):
-            raise InputError("`warp` and `heteroscedastic` need a single target.")
-        rows, values, solver = self._shuffled(rows, values)
-        scaling = Scaling(rows, np.ones(len(rows)), by_column=self.normalize)
-        local, regularised = solver != "nystrom", self.kernel is None
-        search = learning.HyperparameterSearch(given, noise, scaling, values, local, regularised)
-        fixed = _NOISE_WITHOUT_A_SEARCH if noise is None else noise
+    def _without_wild(
+        self, seen: Observations, given: Kernel | None
+    ) -> tuple[Observations, Observations]:
+        robust = (self._adapts or self.warp) if self.robust is None else self.robust
+        tame, wild = seen, seen.take(slice(0))
+        if robust:
+            tame, wild = outliers.without_wild(seen, given, self.rng)
+        self.outliers_ = wild.places
+        return tame, wild
 
-        def unlearnt(_: object = None) -> tuple[Kernel, float]:
-            return learning.starting_kernel(given, scaling), fixed
+    def _time_axis(self, seen: Observations) -> TimeAxis | None:
+        return time_axis.find(seen, self._dates) if self._adapts else None
 
-        self._departures = Departures()
-        if self.warp:
-            warp = warping.best(rows, values.ravel(), search.rough if self.optimize else unlearnt)
-            self._departures = Departures(warp).spanning(values)
-        values = self._warped(values)
-        self._centre, self._scale = np.zeros(values.shape[1:]), np.ones(values.shape[1:])
-        if self.normalize:
-            self._centre, spread = np.array(values.mean(axis=0)), warping.spreads_of(values)
-            self._scale = np.where(spread > 0, spread, 1.0)
-        self.notices_ = self.notices_ + _notices(rows, values, self.optimize, self.warp)
-        targets = self._scaled(values)
-        kernel, noise = replace(search, targets=targets).run() if self.optimize else unlearnt()
-        exact = solver == "cholesky" and len(rows) <= learning.MOST_WHOLE_ROWS
-        calibrate = self.optimize and self.noise is None and not exact and len(rows) >= 1000
-        with_errors = self.heteroscedastic and len(rows) >= varying_noise.FEWEST_ROWS and noise > 0
-        posterior, errors = Posterior.fit(
-            kernel, noise, rows, targets, solver, calibrate, with_errors
-        )
-        self._departures = replace(self._departures, noise=errors and VaryingNoise.fit(errors))
-        return self._adopt(posterior)
+    def _learn(self, seen: Observations, given: Kernel | None, along: TimeAxis | None) -> Self:
+        recipe = self._recipe(seen, given)
+        self.notices_ = list(dict.fromkeys(self.notices_ + _notices(seen, recipe, self.robust)))
+        return self._adopt(recipe.learn(self._prepared(seen), along))
 
-    def _condition(self, rows: Rows, values: Floats) -> Self:
+    def _condition(self, seen: Observations) -> Self:
         """Condition on these rows instead, and keep all that was learnt."""
-        rows, values, solver = self._shuffled(rows, values)
-        if self.warp:
-            self._departures = self._departures.spanning(values)
-        targets = self._scaled(self._warped(values))
-        return self._adopt(
-            Posterior.fit(self.kernel_, self.noise_, rows, targets, solver, False)[0]
+        recipe = self._recipe(seen, self.kernel_)
+        return self._adopt(recipe.condition(self._process, self._prepared(seen)))
+
+    def _recipe(self, seen: Observations, given: Kernel | None) -> Recipe:
+        single = seen.values.size == len(seen)
+        if (self.warp or self.heteroscedastic) and not single:
+            raise InputError("`warp` and `heteroscedastic` need a single target.")
+        warp, heteroscedastic = (
+            self._adapts and single if chosen is None else chosen
+            for chosen in (self.warp, self.heteroscedastic)
+        )
+        return Recipe(
+            given,
+            inputs.noise(self.noise),
+            self.optimize,
+            self.normalize,
+            regularised=self.kernel is None,
+            warp=warp,
+            heteroscedastic=heteroscedastic,
+            solver=checks.one_of("solver", self.solver, ["auto", *solvers.SOLVERS]),
         )
 
-    def _shuffled(self, rows: Rows, values: Floats) -> tuple[Rows, Floats, str]:
-        solver = checks.one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
-        order, self._extent = checks.generator(self.rng).permutation(len(rows)), extent(rows)
-        return rows.take(order), values[order], solvers.choose(solver, len(rows))
+    def _prepared(self, seen: Observations) -> Observations:
+        """Put the rows in random order, with weights that suit the noise, and note their extent."""
+        self._extent = extent(seen.rows)
+        seen = seen.merged() if self._adapts else seen
+        if self.noise is None and self.optimize:
+            seen = replace(seen, weights=seen.weights / np.median(seen.weights))
+        return seen.take(checks.generator(self.rng).permutation(len(seen)))
 
-    def _warped(self, values: Floats) -> Floats:
-        """Warp the fitted targets, and note the Jacobian that their likelihood then needs."""
-        if (warp := self._departures.warp) is None:
-            return values
-        self._departures = replace(self._departures, log_slope=float(warp.log_slopes(values).sum()))
-        return warp(values)
-
-    def _scaled(self, warped: Floats) -> Floats:
-        return np.asarray((warped - self._centre) / self._scale).reshape(len(warped), -1)
-
-    def _adopt(self, posterior: Posterior) -> Self:
-        self._posterior, self._relevance = posterior, None
+    def _adopt(self, process: Process) -> Self:
+        posterior, departures = process.posterior, process.departures
+        self._process, self._relevance = process, None
         self.kernel_, self.noise_ = posterior.mean.kernel, posterior.noise
         self.solver_, self.converged_ = posterior.solver, posterior.converged
-        units = posterior.count * float(np.log(self._scale).sum())
-        self.log_marginal_likelihood_ = (
-            posterior.log_likelihood - units + self._departures.log_slope
-        )
-        self.warp_, self.heteroscedastic_ = self._departures.warp, bool(self._departures.noise)
+        units = posterior.count * float(np.log(process.scale).sum())
+        self.log_marginal_likelihood_ = posterior.log_likelihood - units + departures.log_slope
+        self.warp_, self.heteroscedastic_ = departures.warp, bool(departures.noise)
+        self.structure_ = departures.structure
         return self
 
 
-def _notices(rows: Rows, values: Floats, optimize: bool, warp: bool) -> list[str]:
-    squares, found = ((values - values.mean(axis=0)) ** 2).reshape(len(values), -1), []
-    if not warp and len(values) >= 50 and (ruled := 4 * squares > squares.sum(axis=0)).any():
+def _notices(seen: Observations, recipe: Recipe, robust: bool | None) -> list[str]:
+    values, found = seen.columns, []
+    squares = (values - values.mean(axis=0)) ** 2
+    guarded = recipe.warp if robust is None else robust
+    if not guarded and len(values) >= 50 and (ruled := 4 * squares > squares.sum(axis=0)).any():
         found.append(
-            f"One value, {values.reshape(ruled.shape)[ruled][0]:g}, makes over a quarter of the "
-            "target's variance, and so rules the fit. Check it, or use `warp`."
+            f"One value, {values[ruled][0]:g}, makes over a quarter of the "
+            "target's variance, and so rules the fit. Check it, or use `robust`."
         )
-    if optimize and groups(rows).max() >= MOST_BANDWIDTHS:
+    if recipe.optimize and groups(seen.rows).max() >= MOST_BANDWIDTHS:
         found.append(
             f"With more than {MOST_BANDWIDTHS} columns, all count alike. If few of them matter, "
             "leave out others."

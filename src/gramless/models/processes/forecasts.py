@@ -9,8 +9,10 @@ import numpy as np
 from scipy import special
 
 from gramless.common.types import Floats
+from gramless.models.processes.heaps import LEAST_SHARE, Heap
 from gramless.models.processes.varying_noise import VaryingNoise
 from gramless.models.processes.warping import Warp
+from gramless.models.series.backtests import Widening
 
 _SCORES = np.linspace(-3.5, 3.5, 29)
 """The normal scores at which a warped law is summed. They leave out 0.03% of it."""
@@ -29,15 +31,31 @@ class Departures:
     """The logarithm of the warp's Jacobian at the fitted targets."""
     ends: Sequence[float] = (-1e300, 1e300)
     """The least and the greatest of the fitted targets."""
+    ceiling: float | None = None
+    """No prediction or bound is above this, for shares and percentages that are often full."""
+    whole: bool = False
+    """Whether the targets are whole numbers, and so the bounds are too."""
+    heap: Heap | None = None
+    widening: Widening | None = None
+    structure: str | None = None
+    """The trend and the cycles that were found along a time, in words."""
 
     def spanning(self, targets: Floats) -> Self:
-        """Note the ends of the targets. Those that are never negative also get a floor."""
+        """Note the ends of the targets, and which values they seem unable to have."""
         low, high = float(targets.min()), float(targets.max())
-        return replace(self, floor=low / 100 if low >= 0 else None, ends=[low, high])
+        repeat = len(np.unique(targets)) <= len(targets) / 2
+        whole = repeat and low < high and bool((targets == targets.round()).all())
+        floor = None if low < 0 else min(low, 1.0) if whole else low / 100
+        is_full = low >= 0 and high in (1, 100) and np.mean(targets == high) >= LEAST_SHARE
+        ceiling = high if is_full and repeat else None
+        return replace(self, floor=floor, ceiling=ceiling, whole=whole, ends=[low, high])
+
+    def warped(self, targets: Floats) -> Floats:
+        return self.warp(targets) if self.warp else targets
 
     def unwarped(self, warped: Floats) -> Floats:
         targets = self.warp.inverse(warped) if self.warp else warped
-        return targets if self.floor is None else np.maximum(targets, self.floor)
+        return targets if self.floor is None else targets.clip(self.floor, self.ceiling)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +83,13 @@ class Forecasts:
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """Return bounds that leave out equal shares below and above."""
         score = float(special.ndtri((1 + level) / 2))
-        return self._at(-score), self._at(score)
+        lower, upper = self._at(-score), self._at(score)
+        if heap := self.departures.heap:
+            lower, upper = heap.widened(lower, upper, self.centres, (1 - level) / 2)
+        if self.departures.whole:
+            lower = np.minimum(lower.round(), np.floor(self.mean))
+            upper = np.maximum(upper.round(), np.ceil(self.mean))
+        return lower, upper
 
     def _law(self) -> Iterator[tuple[float, Floats]]:
         """Yield weights and values. A far tail is cut off, as a logarithm's would rule the mean.

@@ -1,6 +1,6 @@
 """The search for a Gaussian process's hyperparameters: where it starts, and on which rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -21,7 +21,7 @@ from gramless.models.processes.likelihood import (
     maximise_likelihood,
 )
 from gramless.models.processes.posterior import ExactUncertainty
-from gramless.models.scaling import Scaling, default_kernel, groups
+from gramless.models.scaling import Scaling, default_kernel, groups, numeric_columns
 from gramless.models.solvers import MOST_EXACT_ROWS, KernelSystem, cholesky
 
 MOST_WHOLE_ROWS = 3000
@@ -36,7 +36,14 @@ _VALIDATION_GROUPS, _ROWS_A_GROUP = 128, 64
 """Two kernels are compared on up to so many groups of so many rows. Both are round figures."""
 _POOR_FIT = 0.9
 """A fit that leaves this share of the variance may have missed the signal. It is a round figure."""
+_STEPS_IN_HAND = 3
+"""Newton's gains shrink fast, so a start that trails by this many of its last gain is dropped."""
 _loss = attrgetter("loss")
+
+
+def _trails(rival: NegativeLogLikelihood) -> Callable[[NegativeLogLikelihood, float], bool]:
+    """Return a test of whether a search, given its last gain, is too far behind to win."""
+    return lambda other, gain: other.loss - _STEPS_IN_HAND * gain > rival.loss
 
 
 def starting_kernel(given: Kernel | None, scaling: Scaling) -> Kernel:
@@ -59,11 +66,14 @@ class HyperparameterSearch:
     """Whether the solver can use detail as fine as the distance between neighbours."""
     regularised: bool
     """Whether to guard against overfitting, as a default must, or follow the likelihood alone."""
+    factors: Floats | None = None
+    """What the noise is multiplied by in each row, if it isn't the same in all."""
 
-    def run(self) -> tuple[Kernel, float]:
+    def run(self, start: SearchPoint | None = None) -> tuple[Kernel, float]:
+        """Search from scratch, or from what `rough` found for targets like these."""
         count = len(self.targets)
         parts = self._first_block()
-        best = self._from_scratch(parts)
+        best = NegativeLogLikelihood(start, parts) if start else self._from_scratch(parts)
         if count > 2 * blocks.SIZE:
             best, parts = self._on_blocks(best.point)
         if self.given is None:
@@ -99,11 +109,17 @@ class HyperparameterSearch:
             best = maximise_likelihood(best.point, self._blocks(each), 1.0)
         return best.point.kernel
 
-    def rough(self, targets: Floats) -> tuple[Kernel, float]:
+    def rough(self, targets: Floats, start: SearchPoint | None = None) -> SearchPoint:
         """Return a quick answer for other targets of the first rows, from one block of those."""
         search = replace(self, targets=targets)
-        best = search._from_scratch(search._first_block())
-        return best.point.kernel, best.point.noise
+        parts = search._first_block()
+        return (
+            maximise_likelihood(start, parts, 1.0) if start else search._from_scratch(parts)
+        ).point
+
+    @property
+    def _all(self) -> LikelihoodBlock:
+        return LikelihoodBlock(self.scaling.rows, self.targets, self.factors)
 
     @property
     def _variance(self) -> float:
@@ -114,7 +130,7 @@ class HyperparameterSearch:
         rows, targets = self.scaling.rows, self.targets
         if self.noise is None:
             chosen = [c[np.unique(blocks.first_copies(rows.take(c), targets[c]))] for c in chosen]
-        return [LikelihoodBlock(rows.take(some), targets[some]) for some in chosen]
+        return list(map(self._all.take, chosen))
 
     def _first_block(self) -> list[LikelihoodBlock]:
         return self._blocks([np.arange(min(len(self.targets), blocks.SIZE))])
@@ -123,7 +139,7 @@ class HyperparameterSearch:
         """Return the weighted kernel twice: as given, and with all bandwidths from the data."""
         some = self.scaling.rows.take(slice(blocks.SIZE))
         given = terms.weighted(starting_kernel(self.given, self.scaling), some, self._variance)
-        anew = self.scaling.with_bandwidths(given, anew=True)
+        anew = terms.keeping_fixed(given, self.scaling.with_bandwidths(given, anew=True))
         return terms.widened(given, anew), anew
 
     def _point(self, kernel: Kernel, noise: float, learns_noise: bool) -> SearchPoint:
@@ -136,24 +152,27 @@ class HyperparameterSearch:
         )
         return SearchPoint.at(kernel, rows, noise, learns_noise, prior)
 
-    def _starts(self, parts: Sequence[LikelihoodBlock]) -> Iterator[SearchPoint]:
-        """Yield starting points for the optimiser.
-
-        They are the given kernel and the best bandwidth on a grid, each at high and low noise.
-        """
+    def _starts(self, parts: Sequence[LikelihoodBlock], level: int) -> Iterator[SearchPoint]:
+        """Yield the given kernel and the best bandwidth on a grid, at this log level of noise."""
         noise = self._variance / 10 if self.noise is None else self.noise
         given, anew = (self._point(k, noise, self.noise is None) for k in self._ready())
         few = self.scaling.rows.width <= blocks.FEW_COLUMNS
         rungs = (8 if few else 3) if anew.lengths.any() else 1
-        for level in (0, -5) if self.noise is None else (0,):
-            quieter = level * np.eye(len(anew.moves))[-1]
-            if given.start != anew.start:
-                yield given.moved(quieter)
-            ladder = (anew.moved(quieter - rung * anew.lengths) for rung in range(rungs))
-            yield min((NegativeLogLikelihood(point, parts) for point in ladder), key=_loss).point
+        quieter = level * np.eye(len(anew.moves))[-1]
+        if given.start != anew.start:
+            yield given.moved(quieter)
+        ladder = (anew.moved(quieter - rung * anew.lengths) for rung in range(rungs))
+        yield min((NegativeLogLikelihood(point, parts) for point in ladder), key=_loss).point
 
     def _from_scratch(self, parts: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood:
-        best = min((maximise_likelihood(s, parts, 0.1) for s in self._starts(parts)), key=_loss)
+        best = min((maximise_likelihood(s, parts, 0.1) for s in self._starts(parts, 0)), key=_loss)
+
+        def finds_no_detail(other: NegativeLogLikelihood, _: float) -> bool:
+            return other.loss > best.loss and other.point.noise > best.point.noise / 3
+
+        # What looks like noise may be fine detail, which only a start with little noise finds.
+        for start in self._starts(parts, -5) if self.noise is None else ():
+            best = min(best, maximise_likelihood(start, parts, 0.1, finds_no_detail), key=_loss)
         if self.noise is None and best.left_out_errors().mean() > _POOR_FIT * self._variance:
             # From too little noise, the kernel may have narrowed until it stands in for the noise.
             best = min(best, maximise_likelihood(self._noisy_start(), parts, 0.1), key=_loss)
@@ -164,11 +183,12 @@ class HyperparameterSearch:
 
     def _on_blocks(self, point: SearchPoint) -> tuple[NegativeLogLikelihood, list[LikelihoodBlock]]:
         chosen = blocks.choose(point.kernel, self.scaling.rows, blocks.COUNT, local=self.local)
-        parts, starts = self._blocks(chosen), [point]
-        if self.local and self.scaling.rows.width <= blocks.FEW_COLUMNS:
-            # A random sample takes fine detail for noise.
-            starts.append(self._from_scratch(parts[1:2]).point)
-        return min((maximise_likelihood(start, parts, 1.0) for start in starts), key=_loss), parts
+        parts = self._blocks(chosen)
+        if not (self.local and self.scaling.rows.width <= blocks.FEW_COLUMNS):
+            return maximise_likelihood(point, parts, 1.0), parts
+        # A random sample takes fine detail for noise.
+        best = maximise_likelihood(self._from_scratch(parts[1:2]).point, parts, 1.0)
+        return min(best, maximise_likelihood(point, parts, 1.0, _trails(best)), key=_loss), parts
 
     def _or_from_random_blocks(
         self, best: NegativeLogLikelihood, parts: list[LikelihoodBlock]
@@ -188,12 +208,12 @@ class HyperparameterSearch:
 
     def _local_error(self, point: SearchPoint, rows: Rows, groups: Sequence[Ints]) -> float:
         """Return the squared error of predicting each row of the groups from those round it."""
-        kernel = point.kernel
+        kernel, noises = point.kernel, self._all.noises(point.noise)
         points = neighbours.coordinates(kernel, rows)
 
         def of_group(group: Ints) -> float:
             near = np.union1d(group, neighbours.nearest_to_any(points[group], points, blocks.SIZE))
-            lower = dense.cholesky(dense.within(kernel, rows.take(near)), point.noise)
+            lower = dense.cholesky(dense.within(kernel, rows.take(near)), noises[near])
             errors = dense.left_out(lower, dense.forward(lower, self.targets[near]))
             return float(np.sum(errors[near.searchsorted(group)] ** 2))
 
@@ -213,7 +233,7 @@ class HyperparameterSearch:
                 if start == best.point.start:
                     return best
                 tried = maximise_likelihood(
-                    replace(best.point, start=start), parts, 0.1 * len(parts)
+                    replace(best.point, start=start), parts, 0.1 * len(parts), _trails(best)
                 )
                 if tried.loss >= best.loss:
                     break
@@ -227,16 +247,18 @@ class HyperparameterSearch:
         # Every fold starts from the fit's overall length, and not from each column's own.
         length = point.moves[point.lengths].mean() if point.lengths.any() else 0.0
         start, squares = replace(point, moves=np.where(point.lengths, length, 0.0)), []
-        folds = np.arange(len(whole.rows)) % _FOLDS
+        # Folds are drawn for the sorted rows, so the table's own order is of no account.
+        order = np.lexsort([numeric_columns(whole.rows).sum(axis=1), whole.targets[:, 0]])
+        folds = np.random.default_rng(0).permutation(len(order))[order.argsort()] % _FOLDS
         for fold in np.unique(folds)[: _FOLDS * (len(folds) > 1)]:
             known, new = (
                 whole.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold)
             )
             found = maximise_likelihood(start, [known], 0.1).point
-            noise = np.full(len(known.rows), found.noise)
+            noise = known.noises(found.noise)
             solved = cholesky(KernelSystem(found.kernel, known.rows, known.targets, noise))
             errors = new.targets - solved.mean(new.rows)
-            uncertainty = ExactUncertainty(found.kernel, known.rows, found.noise, solved.lower)
-            variances = uncertainty.variance(new.rows)
-            squares += list((errors**2 / (variances[:, None] + found.noise)).flat)
-        return max(float(np.mean(squares or [1])), 1)
+            uncertainty = ExactUncertainty(found.kernel, known.rows, noise, solved.lower)
+            variances = uncertainty.variance(new.rows) + new.noises(found.noise)
+            squares += list((errors**2 / variances[:, None]).flat)
+        return max(float(np.mean(squares) if squares else 1), 1)

@@ -41,9 +41,14 @@ _OUTPUTS_FOR_CURVATURE = 4
 class LikelihoodBlock(NamedTuple):
     rows: Rows
     targets: Floats
+    factors: Floats | None = None
+    """What the noise is multiplied by in each row, if it isn't the same in all."""
 
     def take(self, some: Ints) -> LikelihoodBlock:
-        return LikelihoodBlock(self.rows.take(some), self.targets[some])
+        return LikelihoodBlock(self.rows.take(some), self.targets[some], self.noises(1.0)[some])
+
+    def noises(self, noise: float) -> Floats:
+        return noise * (np.ones(len(self.rows)) if self.factors is None else self.factors)
 
 
 class Hyperprior(NamedTuple):
@@ -67,13 +72,15 @@ class SearchPoint:
     """The precision of a Gaussian prior on the moves."""
     lengths: Bools
     """Which of the moves scale a bandwidth."""
-    learns_noise: bool
+    bounds: Floats
+    """The least and the greatest of each move, with the shape (2, moves)."""
     moves: Floats
 
     @classmethod
     def at(
         cls, kernel: Kernel, rows: Rows, noise: float, learns_noise: bool, priors: Hyperprior
     ) -> SearchPoint:
+        kernel = _tree.within_bounds(kernel, rows)
         settings = list(_tree.settings(kernel, rows.take(slice(2))))
         widths = Counter(owner for owner, _ in {(s.owner, s.column) for s in settings})
         factors: dict[tuple[Hashable, ...], int] = {}
@@ -89,7 +96,17 @@ class SearchPoint:
         prior[-1, -1] = priors.noise
         lengths = np.bincount(ties, [*(s.is_length for s in settings), False]) > 0
         values = np.array([*(s.value for s in settings), noise])
-        return cls(kernel, values, ties, prior, lengths, learns_noise, np.zeros(len(prior)))
+        bounds = np.outer([_LOWEST, _HIGHEST], np.ones(len(prior)))
+        bounds[:, -1] *= learns_noise
+        for tie, setting in zip(ties, settings, strict=False):
+            with np.errstate(divide="ignore"):
+                low, high = np.log(np.divide(setting.bounds, setting.value))
+            bounds[:, tie] = max(bounds[0, tie], low), min(bounds[1, tie], high)
+        return cls(kernel, values, ties, prior, lengths, bounds, np.zeros(len(prior)))
+
+    @property
+    def learns_noise(self) -> bool:
+        return bool(self.bounds[0, -1] < self.bounds[1, -1])
 
     @property
     def kernel(self) -> Kernel:
@@ -100,7 +117,7 @@ class SearchPoint:
         return float(self.values[-1] * np.exp(self.moves[-1]))
 
     def moved(self, step: Floats) -> SearchPoint:
-        return replace(self, moves=np.clip(self.moves + step, _LOWEST, _HIGHEST))
+        return replace(self, moves=np.clip(self.moves + step, *self.bounds))
 
 
 class NegativeLogLikelihood:
@@ -127,11 +144,14 @@ class NegativeLogLikelihood:
         return np.asarray(np.mean(np.concatenate(errors) ** 2, axis=1))
 
     def _factor(self, block: LikelihoodBlock) -> tuple[Floats, Floats]:
-        lower = dense.cholesky(dense.within(self._kernel, block.rows), self.point.noise)
+        lower = dense.cholesky(
+            dense.within(self._kernel, block.rows), block.noises(self.point.noise)
+        )
         return lower, dense.forward(lower, block.targets)
 
     def _slopes(self, place: int) -> tuple[Floats, Floats]:
-        (lower, white), noise = self._factors[place], self.point.noise
+        lower, white = self._factors[place]
+        noises = self._blocks[place].noises(self.point.noise)
         (count, outputs), alpha = white.shape, dense.backward(lower, white)
         # ∂K is symmetric, so one triangle of A⁻¹ will do, if it counts twice.
         weights = lapack.dpotri(lower, lower=True)[0].T
@@ -142,7 +162,8 @@ class NegativeLogLikelihood:
             weights -= alpha @ alpha.T
         expression = self._kernel._express(self._blocks[place].rows)
         sums, products = contractions(expression, weights, some)
-        sums, products = np.r_[sums, noise * weights.trace()], np.r_[products, [noise * some]]
+        sums = np.r_[sums, noises @ weights.diagonal()]
+        products = np.r_[products, [noises[:, None] * some]]
         if outputs <= _OUTPUTS_FOR_CURVATURE:
             sums -= np.tensordot(products, alpha)
         spread = dense.forward(lower, products.transpose(1, 2, 0).reshape(count, -1))
@@ -151,18 +172,26 @@ class NegativeLogLikelihood:
 
 
 def maximise_likelihood(
-    point: SearchPoint, blocks: Sequence[LikelihoodBlock], tolerance: float
+    point: SearchPoint,
+    blocks: Sequence[LikelihoodBlock],
+    tolerance: float,
+    is_lost: Callable[[NegativeLogLikelihood, float], bool] = lambda *_: False,
 ) -> NegativeLogLikelihood:
-    """Take damped Newton steps, until less than `tolerance` of log likelihood is left to gain."""
+    """Take damped Newton steps, until less than `tolerance` of log likelihood is left to gain.
+
+    It also stops once `is_lost` says so of the point that a step reached, and of that step's gain.
+    """
     current, damping = NegativeLogLikelihood(point, blocks), 1.0
     for _ in range(_MOST_STEPS):
         gradient, curvature = current.derivatives()
-        gradient[-1] *= point.learns_noise
+        moves, (lowest, highest) = current.point.moves, point.bounds
+        free = np.where(gradient > 0, moves > lowest, moves < highest)
+        gradient *= free
         # A term that has faded away is flat in its logarithm, but may be worth bringing back.
-        returning = gradient * current.point.moves > 0
+        returning = gradient * moves > 0
         stranded = (returning * gradient**2 > 2 * tolerance * curvature.diagonal() + 1e-14).any()
         while True:
-            step = _step(current.point, gradient, curvature, damping)
+            step = _step(free, gradient, curvature, damping)
             promised = -float(gradient @ step + step @ curvature @ step / 2)
             if damping > _MOST_DAMPING or not (stranded or promised > tolerance / 4):
                 return current
@@ -172,15 +201,14 @@ def maximise_likelihood(
             damping *= 4
         current = trial
         damping = max(damping / 2, 0.5) if gain > promised / 2 else damping * 2
-        if max(gain, promised) < tolerance and not stranded:
+        progress = max(gain, promised)
+        if (progress < tolerance and not stranded) or is_lost(current, progress):
             break
     return current
 
 
-def _step(point: SearchPoint, gradient: Floats, curvature: Floats, damping: float) -> Floats:
+def _step(free: Bools, gradient: Floats, curvature: Floats, damping: float) -> Floats:
     """Return a damped Newton step. Where the curvature vanishes, a move is up to 1 / `damping`."""
-    free = np.where(gradient > 0, point.moves > _LOWEST, point.moves < _HIGHEST)
-    free[-1] &= point.learns_noise
     ridge = damping * np.abs(gradient) + damping**2 * (1e-7 + 1e-6 * curvature.diagonal())
     step = np.zeros_like(gradient)
     step[free] = -np.linalg.solve((curvature + np.diag(ridge))[np.ix_(free, free)], gradient[free])

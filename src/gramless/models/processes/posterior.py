@@ -19,6 +19,7 @@ from gramless.kernels._rows import Rows, pool
 from gramless.linalg import dense, falkon, neighbours
 from gramless.linalg.pivoted import Factor
 from gramless.models import solvers
+from gramless.models.processes.likelihood import LikelihoodBlock
 from gramless.models.processes.terms import times
 from gramless.models.processes.varying_noise import HeldOutErrors
 from gramless.models.solvers import Expansion, KernelSystem, Solved
@@ -56,14 +57,15 @@ class Posterior:
     log_likelihood: float
     iterations: int
     converged: bool
+    factors: Floats | None = None
+    """What the noise is multiplied by in each centre, or in each row of a `sample`, unless by 1."""
 
     @classmethod
     def fit(
         cls,
         kernel: Kernel,
         noise: float,
-        rows: Rows,
-        targets: Floats,
+        data: LikelihoodBlock,
         solver: str,
         calibrate: bool,
         with_errors: bool = False,
@@ -73,11 +75,12 @@ class Posterior:
         With `calibrate`, kernel and noise are multiplied by one factor, which leaves the mean as it
         is, so that 95% intervals cover 95% of rows that were held out.
         """
+        rows, targets, factors = data.rows, data.targets, data.noises(1.0)
         (count, outputs), factor = targets.shape, 1.0
         held_out, errors = min(_MOST_HELD_OUT, count // 10) * calibrate, None
         if with_errors and solver != "cholesky":
             held_out = min(_MOST_HELD_OUT_FOR_NOISE, count // 6)
-        system = KernelSystem(kernel, rows, targets, np.full(count, noise), held_out)
+        system = KernelSystem(kernel, rows, targets, noise * factors, held_out)
         solved = solvers.SOLVERS[solver](system)
         missed = solved.held_out_errors
         variances = _held_out_variances(system, solved) if held_out else missed[:, 0]
@@ -102,6 +105,7 @@ class Posterior:
             -float(solved.misfit / factor + outputs * log_determinant) / 2,
             solved.iterations,
             solved.converged,
+            None if (factors == 1).all() else factors[: len(solved.sample or rows)],
         )
         if (lower := solved.lower) is not None:
             lower *= factor**0.5 if solver == "cholesky" else 1
@@ -113,27 +117,39 @@ class Posterior:
     def uncertainty(self) -> Uncertainty:
         return self._uncertainty(None)
 
+    @property
+    def noises(self) -> Floats:
+        """The variance of the noise in each centre, or in each row of a `sample`."""
+        ones = np.ones(len(self.sample or self.mean.centres))
+        return self.noise * (ones if self.factors is None else self.factors)
+
+    def data(self) -> LikelihoodBlock:
+        """Return the rows with their targets, which an exact solution's weights give back."""
+        kernel, rows, weights = self.mean.kernel, self.mean.centres, self.mean.weights
+        targets = dense.within(kernel, rows).product(weights)[0] + self.noises[:, None] * weights
+        return LikelihoodBlock(rows, targets, self.factors)
+
     def _uncertainty(self, lower: Floats | None) -> Uncertainty:
         kernel, centres = self.mean.kernel, self.mean.centres
         if self.sample is not None:
-            noise = self.noise * len(self.sample) / self.count
-            return LowRankUncertainty(kernel, centres, self.sample, noise, lower)
+            noises = self.noises * len(self.sample) / self.count
+            return LowRankUncertainty(kernel, centres, self.sample, noises, lower)
         if self.solver == "cg":
-            return LocalUncertainty(kernel, centres, self.noise)
-        return ExactUncertainty(kernel, centres, self.noise, lower)
+            return LocalUncertainty(kernel, centres, self.noises)
+        return ExactUncertainty(kernel, centres, self.noises, lower)
 
 
 def _held_out_variances(system: KernelSystem, solved: Solved) -> Floats:
     """Return the held-out targets' variances given the other rows, as this solver has them."""
     kernel, rows, _, noises, held_out = system
-    last, noise = slice(-held_out, None), float(noises[0])
+    first, last = slice(-held_out), slice(-held_out, None)
     if solved.lower is None:
-        found: Uncertainty = LocalUncertainty(kernel, rows.take(slice(-held_out)), noise)
+        found: Uncertainty = LocalUncertainty(kernel, rows.take(first), noises[first])
     elif solved.sample is None:
         return np.asarray((solved.lower[last, last] ** 2).sum(axis=1))
     else:
-        found = LowRankUncertainty(kernel, solved.mean.centres, solved.sample, noise, solved.lower)
-    return found.variance(rows.take(last)) + noise
+        found = LowRankUncertainty(kernel, solved.mean.centres, solved.sample, noises, solved.lower)
+    return found.variance(rows.take(last)) + noises[last]
 
 
 class Uncertainty(ABC):
@@ -156,7 +172,7 @@ class Uncertainty(ABC):
 
 class ExactUncertainty(Uncertainty):
     def __init__(
-        self, kernel: Kernel, rows: Rows, noise: float, lower: Floats | None = None
+        self, kernel: Kernel, rows: Rows, noise: Floats | float, lower: Floats | None = None
     ) -> None:
         self.kernel, self._rows = kernel, rows
         self._lower = dense.cholesky(dense.within(kernel, rows), noise) if lower is None else lower
@@ -184,7 +200,7 @@ class LocalUncertainty(Uncertainty):
     Those are the neighbours of the group of its nearest row, so other points don't affect them.
     """
 
-    def __init__(self, kernel: Kernel, rows: Rows, noise: float) -> None:
+    def __init__(self, kernel: Kernel, rows: Rows, noise: Floats) -> None:
         self.kernel, self._rows, self._noise = kernel, rows, noise
         self._points = neighbours.coordinates(kernel, rows)
         self._neighbours: dict[int, Ints] = {}
@@ -227,20 +243,20 @@ class LocalUncertainty(Uncertainty):
         return neighbours.nearest_to_any(self._points[members], self._points, count)
 
     def _given(self, near: Ints) -> ExactUncertainty:
-        return ExactUncertainty(self.kernel, self._rows.take(near), self._noise)
+        return ExactUncertainty(self.kernel, self._rows.take(near), self._noise[near])
 
 
 class LowRankUncertainty(Uncertainty):
     """The uncertainty of the Nyström features' weights, plus all the prior that they leave out."""
 
     def __init__(
-        self, kernel: Kernel, pivots: Rows, sample: Rows, noise: float, lower: Floats | None = None
+        self, kernel: Kernel, pivots: Rows, sample: Rows, noise: Floats, lower: Floats | None = None
     ) -> None:
         """Prepare the factors. `noise` is scaled so that the sample weighs as much as all rows."""
         self.kernel = kernel
         root = dense.cholesky(dense.within(kernel, pivots), 0.0)
         self._factor = Factor(kernel, pivots, root, "auto")
-        weights = np.full(len(sample), 1 / max(noise, 1e-14 * root[0, 0] ** 2))
+        weights = 1 / np.maximum(noise, 1e-14 * root[0, 0] ** 2)
         self._lower = falkon.precision(self._factor, sample, weights) if lower is None else lower
 
     def covariance(self, points: Rows) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gramless.common.types import Floats
 from gramless.kernels import Constant, Gaussian, Kernel, WhiteNoise, _tree
-from gramless.kernels._base import Product, Scaled, Sum
+from gramless.kernels._base import Limited, Product, Scaled, Sum
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
 from gramless.linalg import dense
@@ -39,6 +39,13 @@ def times(kernel: Kernel, factor: float) -> Kernel:
     return factor * kernel
 
 
+def can_be_scaled(kernel: Kernel) -> bool:
+    """Return whether the user left the size of every term free, so that `times` may change it."""
+    if isinstance(kernel, Limited) and {"weight", "value", "variance"} & {*dict(kernel.limits)}:
+        return False
+    return all(map(can_be_scaled, kernel._children().values()))
+
+
 def of_variance_one(kernel: Kernel, rows: Rows) -> Kernel:
     """Scale a kernel so that its functions vary over these rows with a variance of 1."""
     (gram,) = dense.within(kernel, rows).entries()
@@ -51,7 +58,8 @@ def weighted(kernel: Kernel, rows: Rows, variance: float) -> Kernel:
     if isinstance(kernel, Sum):
         shares = np.array([_terms(kernel.left), _terms(kernel.right)]) * variance / _terms(kernel)
         return weighted(kernel.left, rows, shares[0]) + weighted(kernel.right, rows, shares[1])
-    if isinstance(kernel, Scaled | Constant | WhiteNoise):
+    own = kernel.kernel if isinstance(kernel, Limited) else kernel
+    if isinstance(own, Scaled | Constant | WhiteNoise):
         return kernel
     kernel = _with_inner_weights(kernel, rows)
     return variance / (float(dense.within(kernel, rows).diagonal().mean()) or 1) * kernel
@@ -71,7 +79,7 @@ def with_shape(kernel: Kernel, shape: Stationary) -> Kernel:
     """Replace each stationary kernel by one of the kind of `shape`, with the same bandwidth."""
     if isinstance(kernel, Stationary):
         return replace(shape, bandwidth=kernel.bandwidth)
-    below = _tree.children(kernel).items()
+    below = kernel._children().items()
     return _tree.with_fields(kernel, **{k: with_shape(v, shape) for k, v in below})
 
 
@@ -81,8 +89,16 @@ def widened(given: Kernel, anew: Kernel) -> Kernel:
         if isinstance(anew.bandwidth, tuple) and isinstance(given.bandwidth, float):
             return replace(given, bandwidth=(given.bandwidth,) * len(anew.bandwidth))
         return given
-    pairs = zip(_tree.children(given).items(), _tree.children(anew).values(), strict=True)
+    pairs = zip(given._children().items(), anew._children().values(), strict=True)
     return _tree.with_fields(given, **{name: widened(g, a) for (name, g), a in pairs})
+
+
+def keeping_fixed(given: Kernel, anew: Kernel) -> Kernel:
+    """Return `anew` with the bandwidths that are fixed in `given`, a kernel of the same form."""
+    if isinstance(given, Limited) and ("bandwidth", None) in given.limits:
+        return given
+    pairs = zip(given._children().values(), anew._children().items(), strict=True)
+    return _tree.with_fields(anew, **{name: keeping_fixed(g, a) for g, (name, a) in pairs})
 
 
 def with_special_values(kernel: Kernel, rows: Rows, targets: Floats) -> Kernel:

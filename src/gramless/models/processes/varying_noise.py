@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +12,12 @@ from gramless.common.types import Floats, Ints
 from gramless.features.regression import standardised
 from gramless.kernels._rows import Rows
 from gramless.models.processes.warping import is_significant
+from gramless.models.scaling import numeric_places
 
 FEWEST_ROWS = 200
 """With fewer errors, a 95% interval would rest on under five at each end."""
+FEWEST_ROWS_OF_COUNTS = 50
+"""The spread of a count surely varies, so a rough factor beats none from about this many rows."""
 _MOST_COLUMNS, _KNOTS = 48, 8
 """The inputs that the spread may follow, and the knots of each. Both are round figures."""
 _PENALTIES, _FOLDS = (3.0, 30.0, 300.0), 4
@@ -47,10 +49,14 @@ class VaryingNoise:
     """The quantile of those errors at each of the normal `scores`. Their mean square is 1."""
 
     @classmethod
-    def fit(cls, seen: HeldOutErrors) -> VaryingNoise | None:
-        """Return None unless the factor surely raises the cross-validated likelihood."""
+    def fit(cls, seen: HeldOutErrors, *, surely: bool = False) -> VaryingNoise | None:
+        """Return None unless the factor surely raises the cross-validated likelihood.
+
+        If the noise `surely` varies, as that of counts does, any gain is enough.
+        """
         surprises = seen.errors / np.sqrt(seen.variances)
-        if len(surprises) < FEWEST_ROWS or not (size := np.abs(surprises).mean()):
+        fewest = FEWEST_ROWS_OF_COUNTS if surely else FEWEST_ROWS
+        if len(surprises) < fewest or not (size := np.abs(surprises).mean()):
             return None
         sizes = np.abs(surprises) / size
         columns = _strongest(seen.rows, sizes)
@@ -60,7 +66,8 @@ class VaryingNoise:
         basis = _hats(inputs, knots)
         tried = {penalty: _cross_fitted(basis, sizes, penalty) for penalty in _PENALTIES}
         penalty = max(tried, key=lambda own: _likelihoods(tried[own], sizes).mean())
-        if not is_significant(_likelihoods(tried[penalty], sizes) + sizes):
+        gains = _likelihoods(tried[penalty], sizes) + sizes
+        if not (gains.mean() > 0 if surely else is_significant(gains)):
             return None
         left, weights = surprises / np.exp(tried[penalty]), _log_linear(basis, sizes, penalty)
         weights[0] += np.log(spread := np.sqrt(np.mean(left**2)))
@@ -83,7 +90,7 @@ class VaryingNoise:
 
 def _strongest(rows: Rows, sizes: Floats) -> Ints:
     """Return the columns whose values, or distances from their mean, go most with the errors."""
-    if not isinstance(rows.values, np.ndarray) or not len(numeric := _numeric(rows)):
+    if not isinstance(rows.values, np.ndarray) or not len(numeric := numeric_places(rows)):
         return np.zeros(0, int)
     values, target = rows.values[:, numeric].astype(float), sizes - sizes.mean()
     unit = standardised(values - values[0])  # A constant becomes exactly 0.
@@ -92,10 +99,6 @@ def _strongest(rows: Rows, sizes: Floats) -> Ints:
     return np.sort(
         numeric[np.argsort(-strengths)[: min(_MOST_COLUMNS, np.count_nonzero(strengths))]]
     )
-
-
-def _numeric(rows: Rows) -> Ints:
-    return np.flatnonzero([isinstance(cell, Real) for cell in rows.values[0]])
 
 
 def _inputs(rows: Rows, columns: Ints, means: Floats, variances: Floats) -> list[Floats]:

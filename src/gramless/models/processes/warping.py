@@ -9,23 +9,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless.common.types import Floats, Ints
+from gramless.common.types import Floats
 from gramless.common.wording import value
-from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
+from gramless.models.processes.likelihood import SearchPoint
 
 _FEWEST_ROWS, _FEWEST_VALUES = 50, 8
 """With fewer rows a warp would be fitted to chance, and with fewer values to their spacing. Both
 are chosen by judgement."""
-_LARGEST_HEAP = 0.2
+LARGEST_HEAP = 0.2
 """A target with a greater share at one value, such as 0, isn't warped. Such a heap has no density,
 so it would reward any warp that is steep there. The share is chosen by judgement."""
-_ROWS_TO_COMPARE = 1500
+_ROWS_TO_COMPARE = 1024
 """The rows that compare warps: a round figure that trades noise against a cubic cost."""
-_OUTLIER_GAP, _OUTLIER_DEVIATIONS = 5, 20
-"""An outlier is this many times as far from the median as any other target, and so many median
-deviations. Both are chosen by judgement, to spare the long tail of prices or counts."""
 
 
 @dataclass(frozen=True)
@@ -61,50 +58,53 @@ class Warp:
         return np.asarray(np.arcsinh((targets - self.centre) / self.scale))
 
 
-def without_outliers(targets: Floats) -> tuple[Ints, list[str]]:
-    """Return the rows to keep, and a notice of up to three targets far beyond all the others."""
-    distances = np.abs(targets - np.median(targets))
-    falling = np.sort(distances)[::-1]
-    usual = np.median(distances[distances > 0]) if distances.any() else 0
-    for count in range(3 * (len(targets) >= _FEWEST_ROWS), 0, -1):
-        if (
-            falling[count - 1] > max(_OUTLIER_GAP * falling[count], _OUTLIER_DEVIATIONS * usual)
-            and falling[count]
-        ):
-            wild = ", ".join(map(value, targets[distances > falling[count]]))
-            notice = f"Left out {count} row(s) whose target lies far beyond all the others: {wild}."
-            return np.flatnonzero(distances <= falling[count]), [notice]
-    return np.arange(len(targets)), []
+def is_possible(targets: Floats) -> bool:
+    """Return whether the targets are many and varied enough to choose a warp by."""
+    counts = np.unique(targets, return_counts=True)[1]
+    enough = len(targets) >= _FEWEST_ROWS and len(counts) >= _FEWEST_VALUES
+    return enough and counts.max() <= LARGEST_HEAP * len(targets)
 
 
 def best(
-    rows: Rows, targets: Floats, search: Callable[[Floats], tuple[Kernel, float]]
-) -> Warp | None:
+    rows: Rows,
+    targets: Floats,
+    noise_factors: Floats,
+    search: Callable[[Floats, SearchPoint | None], SearchPoint],
+) -> tuple[Warp | None, SearchPoint | None]:
     """Return the warp of the highest leave-one-out likelihood, if it surely beats no warp.
 
-    The rows are in random order. `search` quickly finds a kernel and a noise for some targets.
+    The rows are in random order. `search` quickly finds a kernel and a noise for some standardised
+    targets, perhaps from a start. Those that suit the result are returned too.
     """
-    counts = np.unique(targets, return_counts=True)[1]
-    if len(targets) < _FEWEST_ROWS or len(counts) < _FEWEST_VALUES:
-        return None
-    if counts.max() > _LARGEST_HEAP * len(targets):
-        return None
-    warps, some = _candidates(targets), targets[:_ROWS_TO_COMPARE]
-    each = np.column_stack([some, *(warp(some) for warp in warps)])
-    slopes = np.column_stack([np.zeros(len(some)), *(warp.log_slopes(some) for warp in warps)])
+    if not is_possible(targets):
+        return None, None
+    first = slice(_ROWS_TO_COMPARE)
+    warps, some = [None, *candidates(targets)], targets[first]
+    each, slopes = under_each(warps, some)
     spreads = spreads_of(each) + 1e-300
     each, slopes = (each - each.mean(axis=0)) / spreads, slopes - np.log(spreads)
-    # A kernel favours the targets that it was learnt on, so the most normal ones get one too.
+    # A kernel favours the targets that it was learnt on, so the plain ones get their own too.
+    most_normal = int(slopes.mean(axis=0).argmax())
+    points = [search(each[:, [most_normal]], None)]
+    if most_normal:
+        points.append(search(each[:, [0]], points[0]))
     scores = [
-        _left_out_likelihoods(rows.take(slice(_ROWS_TO_COMPARE)), each, *search(each[:, [k]]))
-        + slopes
-        for k in {0, int(slopes.mean(axis=0).argmax())}
+        _left_out_likelihoods(rows.take(first), each, point, noise_factors[first]) + slopes
+        for point in points
     ]
     better = np.mean(scores, axis=1).argmax(axis=0)
     gains = np.array(scores)[better, :, np.arange(len(better))]
-    gains = gains[1:] - gains[0]
+    gains = gains - gains[0]
     winner = int(gains.mean(axis=1).argmax())
-    return warps[winner] if is_significant(gains[winner]) else None
+    winner *= is_significant(gains[winner])
+    return warps[winner], points[better[winner]]
+
+
+def under_each(warps: Sequence[Warp | None], targets: Floats) -> tuple[Floats, Floats]:
+    """Return the targets under each warp, and the logarithms of its slopes: (rows, warps)."""
+    warped = [warp(targets) if warp else targets for warp in warps]
+    slopes = [warp.log_slopes(targets) if warp else np.zeros(len(targets)) for warp in warps]
+    return np.column_stack(warped), np.column_stack(slopes)
 
 
 def spreads_of(values: Floats) -> Floats:
@@ -118,7 +118,7 @@ def is_significant(gains: Floats) -> bool:
     return bool(gains.mean() > max(2 * gains.std() / np.sqrt(len(gains)), 0.01))
 
 
-def _candidates(targets: Floats) -> Sequence[Warp]:
+def candidates(targets: Floats) -> Sequence[Warp]:
     low, middle = np.quantile(targets, [0.001, 0.5], method="lower").tolist()
     distances = np.abs(targets - middle)
     usual = float(np.median(distances[distances > 0]))
@@ -129,9 +129,11 @@ def _candidates(targets: Floats) -> Sequence[Warp]:
     return [Warp(*place, power) for place in places[::-1] for power in (0, 0.25, 0.5)]
 
 
-def _left_out_likelihoods(rows: Rows, targets: Floats, kernel: Kernel, noise: float) -> Floats:
+def _left_out_likelihoods(
+    rows: Rows, targets: Floats, point: SearchPoint, factors: Floats
+) -> Floats:
     """The errors are taken to be Laplace's, as a normal law would let a few rows decide."""
-    lower = dense.cholesky(dense.within(kernel, rows), noise)
+    lower = dense.cholesky(dense.within(point.kernel, rows), point.noise * factors)
     errors, variances = dense.left_out_with_variances(lower, dense.forward(lower, targets))
     sizes = np.abs(errors) / (spreads := np.sqrt(variances)[:, None])
     scales = sizes.mean(axis=0) + 1e-12

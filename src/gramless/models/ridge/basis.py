@@ -51,6 +51,8 @@ class BasisRegression(Ridge):
         As in `KernelRidge`.
     rng : int, Generator or None, default 0
         Seeds the random directions, and the choice of rows for tuning and pivots.
+    robust : bool, optional
+        Leave out rows whose target is wild. It is on unless you give a `penalty`.
 
     Attributes
     ----------
@@ -60,7 +62,7 @@ class BasisRegression(Ridge):
         The coefficients. With `normalize`, those of a polynomial are of the standardised columns.
     intercept_ : float or ndarray
         The prediction where all features are 0.
-    kernel_, penalty_, solver_, converged_, n_features_in_, feature_names_in_, notices_
+    kernel_, penalty_, outliers_, solver_, converged_, n_features_in_, feature_names_in_, notices_
         As in `KernelRidge`.
 
     References
@@ -91,6 +93,7 @@ class BasisRegression(Ridge):
         normalize: bool = True,
         solver: str = "auto",
         rng: Seed = 0,
+        robust: bool | None = None,
     ) -> None:
         self.basis = basis
         self.size = size
@@ -100,6 +103,7 @@ class BasisRegression(Ridge):
         self.normalize = normalize
         self.solver = solver
         self.rng = rng
+        self.robust = robust
 
     def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
         if hasattr(self, "size_"):  # A function has no size, whatever an earlier fit had.

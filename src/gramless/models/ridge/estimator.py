@@ -9,28 +9,33 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from gramless.common import checks
 from gramless.common.errors import InputError
-from gramless.common.types import Floats, Seed
-from gramless.kernels import Gaussian, Kernel, Linear
+from gramless.common.types import Floats, Ints, Seed
+from gramless.kernels import Gaussian, Kernel, Linear, _tree
 from gramless.kernels._base import Standardised
-from gramless.kernels._rows import Rows
-from gramless.models import inputs, solvers
-from gramless.models.base import Estimator
+from gramless.models import inputs, outliers, solvers
+from gramless.models.base import DualCoefficients, Predicting
+from gramless.models.design import extent
+from gramless.models.observations import Observations
 from gramless.models.ridge import primal, tuning
 from gramless.models.ridge.leave_one_out import TuningSample
 from gramless.models.scaling import Scaling, default_kernel, stretched
+from gramless.models.series import cycles
 
 
-class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[misc]
+class Ridge(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting, ABC):  # type: ignore[misc]
     """The base of estimators that minimise Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖²."""
 
     _STORED: tuple[str, ...] = (
         "kernel_", "penalty_", "solver_", "converged_", "_function", "_centre", "_scale",
+        "_places", "_extent", "outliers_",
     )  # fmt: skip
     penalty: float | None
     fit_intercept: bool
     normalize: bool
     solver: str
     rng: Seed
+    robust: bool | None
+    _places: Ints | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left open by leave-one-out, and fit the model.
@@ -53,7 +58,12 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         penalty = None if penalty is None else checks.positive("penalty", penalty, or_zero=True)
         solver = checks.one_of("solver", self.solver, ["auto", "primal", *solvers.SOLVERS])
         rows, given = self._first_rows(X)
-        sample = self._sample(rows, inputs.targets(self, y, len(rows)), sample_weight)
+        weights = inputs.sample_weights(sample_weight, len(rows))
+        seen = self._without_wild(
+            Observations.of(rows, inputs.targets(self, y, len(rows)), weights), given
+        )
+        seen = seen.take(checks.generator(self.rng).permutation(len(seen)))
+        sample, self._extent, self._places = self._sample(seen), extent(seen.rows), None
         dual = solvers.choose("auto" if solver == "primal" else solver, len(sample.rows))
         kernel_at = self._kernels(given, sample)
         self.kernel_, self.converged_ = kernel_at(1), True
@@ -78,6 +88,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
         )
         self.kernel_ = self.kernel_ if explicit else kernel
         self._function, self.solver_, self.converged_ = solved.mean, dual, solved.converged
+        self._places = seen.places if solved.sample is None else None
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -128,16 +139,26 @@ class Ridge(MultiOutputMixin, RegressorMixin, Estimator, ABC):  # type: ignore[m
     def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
         """Return a function from a factor on the open bandwidths to the kernel."""
 
-    def _sample(self, rows: Rows, values: Floats, sample_weight: Any) -> TuningSample:
-        weights = inputs.sample_weights(sample_weight, len(rows))
-        order = checks.generator(self.rng).permutation(np.flatnonzero(weights))
-        values, weights = values[order], weights[order]
+    @property
+    def _tunes_itself(self) -> bool:
+        return self.penalty is None
+
+    def _without_wild(self, seen: Observations, given: Kernel | None) -> Observations:
+        wild = seen.take(slice(0))
+        if (given is None and self.penalty is None) if self.robust is None else self.robust:
+            seen, wild = outliers.without_wild(seen, given, self.rng)
+        self.outliers_ = wild.places
+        self.notices_ = self.notices_ + outliers.notices(wild, wild.places.tolist())
+        return seen
+
+    def _sample(self, seen: Observations) -> TuningSample:
+        values, weights = seen.values, seen.weights
         shares = weights / weights.sum()
         self._centre = np.array(values[0] + shares @ (values - values[0])) * self.fit_intercept
         spread = np.sqrt(shares @ (values - self._centre) ** 2)
         self._scale = np.where(spread > 0, spread, 1.0)
-        targets = ((values - self._centre) / self._scale).reshape(len(order), -1)
-        return TuningSample(rows.take(order), targets, weights, shares * self.fit_intercept)
+        targets = ((values - self._centre) / self._scale).reshape(len(seen), -1)
+        return TuningSample(seen.rows, targets, weights, shares * self.fit_intercept)
 
 
 def _is_primal(solver: str, features: int, rows: int) -> bool:
@@ -167,6 +188,9 @@ class KernelRidge(Ridge):
         and otherwise chooses as `GaussianProcess` does.
     rng : int, Generator or None, default 0
         Seeds the choice of rows for tuning and pivots.
+    robust : bool, optional
+        Leave out rows whose target is wild, such as one in a wrong unit. It is on unless you give a
+        `kernel` or a `penalty`.
 
     Attributes
     ----------
@@ -178,6 +202,11 @@ class KernelRidge(Ridge):
         Only for a kernel with explicit features. Those of `Linear` are in the data's units.
     intercept_ : float or ndarray
         The targets' weighted mean or, with explicit features, the value where those are 0.
+    dual_coef_, X_fit_ : ndarray
+        For a kernel without explicit features, the prediction is
+        ``kernel_(X, X_fit_) @ dual_coef_ + intercept_``. The solver "primal" has neither.
+    outliers_ : ndarray of int
+        The places in X of the rows that were left out as wild.
     solver_ : str
         The solver that ran.
     converged_ : bool
@@ -213,6 +242,7 @@ class KernelRidge(Ridge):
         normalize: bool = True,
         solver: str = "auto",
         rng: Seed = 0,
+        robust: bool | None = None,
     ) -> None:
         self.kernel = kernel
         self.penalty = penalty
@@ -220,12 +250,14 @@ class KernelRidge(Ridge):
         self.normalize = normalize
         self.solver = solver
         self.rng = rng
+        self.robust = robust
 
     def _kernels(self, given: Kernel | None, sample: TuningSample) -> Callable[[float], Kernel]:
         scaling = Scaling(sample.rows, sample.weights, self.normalize)
         kernel = given or default_kernel(sample.rows, Gaussian())
+        kernel = cycles.with_periods(kernel, sample.rows, sample.targets)
         kernel = scaling.standardised(kernel, centre=self.fit_intercept)
         ready = scaling.with_bandwidths(kernel)
         if given is None and self.normalize and len(sample.rows) > tuning.MOST_WHOLE_ROWS:
             ready = tuning.with_relevances(ready, sample)
-        return lambda factor: stretched(kernel, ready, factor)
+        return lambda factor: _tree.within_bounds(stretched(kernel, ready, factor), sample.rows)

@@ -1,0 +1,300 @@
+"""Wild targets, such as those in a wrong unit, told apart from a tail that is truly heavy.
+
+The likelihood is a mixture (Box and Tiao, 1968). A target is either what a small Gaussian process
+predicts for it, with some error, or else it comes from a far wider law that ignores the inputs.
+The errors' law is fitted, on the warp that suits it best. Each of its sides is normal or
+exponential, so on a logarithm it takes in the log-normal and Pareto tails of prices and claims.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special, stats
+
+from gramless.common import checks
+from gramless.common.privacy import Quoting
+from gramless.common.types import Bools, Floats, Ints, Seed
+from gramless.common.wording import value
+from gramless.features.regression import standardised
+from gramless.kernels import Kernel
+from gramless.kernels._rows import Rows
+from gramless.linalg import dense
+from gramless.models.observations import Observations
+from gramless.models.processes import warping
+from gramless.models.processes.learning import HyperparameterSearch
+from gramless.models.processes.likelihood import SearchPoint
+from gramless.models.processes.posterior import ExactUncertainty
+from gramless.models.processes.warping import Warp
+from gramless.models.scaling import Scaling, numeric_columns
+from gramless.models.solvers import Expansion
+
+_FEWEST_ROWS = 20
+"""With fewer rows, a single one is over 5% of them."""
+_FAR = 3
+"""A far target is this many times as far from the median as nine in ten are, which is five standard
+deviations of a normal law. A wild one is also this many times as large as its prediction."""
+_LARGEST_SHARE = 0.15
+"""Any more wild rows are a second population, and not mistakes. It is a judgement."""
+_ROWS_TO_SEARCH, _ROWS_TO_FIT = 256, 1024
+"""The size of the small process. It needs no more, as it only has to tell a factor of three."""
+_ROUNDS = 4
+"""The most times that it is fitted again without the wild rows. It mostly settles in two."""
+_STEPS = 20
+"""The steps of expectation maximisation. A share of wild rows that isn't needed is gone by then."""
+_POWERS = np.array([[1.0, 1, 2, 2], [1, 2, 1, 2]])
+"""The errors below and above 0 each fall off as exp(−|error| ^ power). These pairs are tried."""
+_MOST_NAMED = 10
+"""The rows that a notice lists: a round figure that keeps it to a few lines."""
+
+
+def without_wild(
+    seen: Observations, kernel: Kernel | None, seed: Seed
+) -> tuple[Observations, Observations]:
+    """Split the rows, in their order, into the tame ones and those with a wild target."""
+    order = checks.generator(seed).permutation(len(seen))
+    wild = np.zeros(len(seen), bool)
+    for targets in seen.columns.T:
+        judged = _off_the_heap(order, targets)
+        if len(judged) >= _FEWEST_ROWS and _are_far(targets[judged], targets).any():
+            wild[judged] |= _are_wild(seen.rows.take(judged), targets[judged], targets, kernel)
+    return seen.take(np.flatnonzero(~wild)), seen.take(np.flatnonzero(wild))
+
+
+def notices(wild: Observations, numbers: Sequence[int], unit: str = "row") -> list[str]:
+    """Name the wild rows by their `numbers`, the largest first. A report omits their targets."""
+    if not len(wild):
+        return []
+    targets = wild.columns[np.arange(len(wild)), np.abs(wild.columns).argmax(axis=1)]
+    named = np.argsort(-np.abs(targets), kind="stable")[:_MOST_NAMED]
+    start = f"Left out {len(wild):,} {unit}(s) whose target is far from that of similar {unit}s: "
+    end = f" and {len(wild) - len(named):,} more." if len(wild) > len(named) else "."
+    quoted = ", ".join(f"{unit} {numbers[k]} ({value(targets[k])})" for k in named)
+    bare = ", ".join(f"{unit} {numbers[k]}" for k in named)
+    return [Quoting(start + quoted + end, start + bare + end)]
+
+
+def _off_the_heap(order: Ints, targets: Floats) -> Ints:
+    """Leave out a value that many rows have, such as 0, beside which any other would look wild."""
+    values, counts = np.unique(targets, return_counts=True)
+    is_heaped = counts.max() > warping.LARGEST_HEAP * len(targets)
+    return order[targets[order] != values[counts.argmax()]] if is_heaped else order
+
+
+def _step(targets: Floats) -> float:
+    """Return the least difference between two targets, to which they may have been rounded."""
+    return float(np.diff(np.unique(targets)).min())
+
+
+def _are_far(targets: Floats, all_targets: Floats) -> Bools:
+    distances = np.abs(targets - np.median(targets))
+    return np.asarray(distances > _FAR * max(np.quantile(distances, 0.9), _step(all_targets)))
+
+
+def _are_wild(rows: Rows, targets: Floats, all_targets: Floats, kernel: Kernel | None) -> Bools:
+    """Judge rows that are in random order."""
+    near = ~_are_far(targets, all_targets)
+    # Rounded targets have no density, so they are spread over their steps.
+    step = _step(all_targets) * (len(np.unique(targets)) < len(targets) / 2)
+    targets = targets + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(targets))
+    targets = targets / np.abs(targets[near]).max()
+    block, kept = slice(_ROWS_TO_FIT), near[:_ROWS_TO_FIT]
+    warps = [None, *warping.candidates(targets[near])]
+    # The first kernel is learnt from ranks, which neither a wild target nor a skew can rule.
+    scores = special.ndtri(stats.rankdata(targets) / (len(targets) + 1))
+    point = _search(kernel, rows, scores, kept, None)
+    for round_ in range(_ROUNDS):
+        pilot = _Pilot.fit(point.kernel, point.noise, rows.take(block), targets[block], kept, warps)
+        was_kept, kept = kept, ~pilot.strays
+        if kept.mean() < 0.5 or (np.array_equal(kept, was_kept) and (round_ or kept.all())):
+            break
+        if not round_ and pilot.wild.any():
+            warp = pilot.mixture.warp
+            point = _search(kernel, rows, warp(targets) if warp else targets, kept, point)
+    rest = slice(_ROWS_TO_FIT, None)
+    wild = np.r_[pilot.wild, pilot.judge(rows.take(rest), targets[rest])]
+    if not 0 < wild.mean() <= _LARGEST_SHARE:
+        return np.zeros(len(rows), bool)
+    return np.asarray(wild & ~_are_explained(rows, targets, wild))
+
+
+def _search(
+    kernel: Kernel | None, rows: Rows, values: Floats, kept: Bools, start: SearchPoint | None
+) -> SearchPoint:
+    """Return a kernel and a noise for the first rows that are `kept`."""
+    some = np.flatnonzero(kept)[:_ROWS_TO_SEARCH]
+    targets = standardised(values[some, None])
+    scaling = Scaling(rows.take(some), np.ones(len(some)), by_column=True)
+    search = HyperparameterSearch(kernel, None, scaling, targets, local=False, regularised=True)
+    return search.rough(targets, start)
+
+
+class _ErrorLaw(NamedTuple):
+    """The law of a standardised error. Each field has one value for each side of 0."""
+
+    chances: Floats
+    scales: Floats
+    powers: Floats
+
+    def log_density(self, errors: Floats) -> Floats:
+        heights = np.log(self.chances / self.scales) - special.gammaln(1 + 1 / self.powers)
+        height, scale, power = (
+            np.where(errors > 0, own[1], own[0]) for own in (heights, self.scales, self.powers)
+        )
+        return np.asarray(height - np.abs(errors / scale).clip(max=1e9) ** power)
+
+
+class _Mixture(NamedTuple):
+    """The law of a target, given the mean and the spread that the process has for it."""
+
+    warp: Warp | None
+    errors: _ErrorLaw
+    share: float
+    tame: Floats
+    """The targets that are taken to be right, which give the wild ones' law its size."""
+
+    def strays(self, targets: Floats, means: Floats, spreads: Floats) -> Bools:
+        """Return which targets more probably come from the wide law."""
+        warped, slopes = (own[:, 0] for own in warping.under_each([self.warp], targets))
+        usual = self.errors.log_density((warped - means) / spreads) + slopes - np.log(spreads)
+        return np.asarray(special.logit(self.share) + _wide_law(targets, self.tame) > usual)
+
+    def are_gross(self, targets: Floats, means: Floats, spreads: Floats | float) -> Bools:
+        """Return which errors are of another order, and so not merely where the process is poor."""
+        ends = [means - self.errors.scales[0] * spreads, means + self.errors.scales[1] * spreads]
+        largest = np.abs([self.warp.inverse(end) if self.warp else end for end in ends]).max(axis=0)
+        low, high = self.tame.min(), self.tame.max()
+        outside = np.abs(targets - (low + high) / 2) > _FAR * (high - low)
+        warped, tame = (
+            warping.under_each([self.warp], own)[0][:, 0] for own in (targets, self.tame)
+        )
+        matters = np.abs(warped - means) > tame.std() / 2
+        return np.asarray(outside | (matters & (np.abs(targets) > _FAR * largest)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Pilot:
+    """A small process, with its verdicts on the block of rows that it was chosen from."""
+
+    function: Expansion
+    centre: float
+    noise: float
+    uncertainty: ExactUncertainty
+    mixture: _Mixture
+    strays: Bools
+    wild: Bools
+
+    @classmethod
+    def fit(
+        cls,
+        kernel: Kernel,
+        noise: float,
+        rows: Rows,
+        targets: Floats,
+        kept: Bools,
+        warps: Sequence[Warp | None],
+    ) -> _Pilot:
+        """Predict each row from the other `kept` ones under each warp, and take the likeliest."""
+        warped, slopes = warping.under_each(warps, targets)
+        known, centres = rows.take(np.flatnonzero(kept)), warped[kept].mean(axis=0)
+        lower = dense.cholesky(dense.within(kernel, known), noise)
+        white = dense.forward(lower, warped[kept] - centres)
+        weights, uncertainty = (
+            dense.backward(lower, white),
+            ExactUncertainty(kernel, known, 0, lower),
+        )
+        errors, variances = np.empty_like(warped), np.empty(len(rows))
+        errors[kept], variances[kept] = dense.left_out_with_variances(lower, white)
+        if len(others := rows.take(np.flatnonzero(~kept))):
+            errors[~kept] = warped[~kept] - centres - Expansion(kernel, known, weights)(others)
+            variances[~kept] = uncertainty.variance(others) + noise
+        spreads, tame = np.sqrt(variances), targets[kept]
+        best, law, share = _likeliest(
+            errors / spreads[:, None], slopes - np.log(spreads)[:, None], _wide_law(targets, tame)
+        )
+        mixture, means = _Mixture(warps[best], law, share, tame), (warped - errors)[:, best]
+        strays = mixture.strays(targets, means, spreads)
+        wild = strays & mixture.are_gross(targets, means, spreads)
+        function = Expansion(kernel, known, weights[:, [best]])
+        return cls(function, centres[best], noise, uncertainty, mixture, strays, wild)
+
+    def judge(self, rows: Rows, targets: Floats) -> Bools:
+        """Return which of some other rows are wild. Only the suspects cost a variance."""
+        if not len(rows):
+            return np.zeros(0, bool)
+        means = self.function(rows)[:, 0] + self.centre
+        wild = self.mixture.are_gross(targets, means, self.noise**0.5)
+        if len(suspects := np.flatnonzero(wild)):
+            spreads = np.sqrt(self.uncertainty.variance(rows.take(suspects)) + self.noise)
+            own = targets[suspects], means[suspects], spreads
+            wild[suspects] = self.mixture.strays(*own) & self.mixture.are_gross(*own)
+        return wild
+
+
+def _wide_law(targets: Floats, tame: Floats) -> Floats:
+    """Return the log density of a wild target: Cauchy's, 10 or 100 times as wide as a tame one."""
+    each = stats.cauchy.logpdf(targets[:, None], 0, np.array([10, 100]) * np.abs(tame).mean())
+    above = 0.5 if tame.min() < 0 else 0.95  # A stand-in such as −999 may still be negative.
+    return np.asarray(np.logaddexp(*each.T) + np.log(np.where(targets > 0, above, 1 - above)))
+
+
+def _likeliest(errors: Floats, slopes: Floats, wide: Floats) -> tuple[int, _ErrorLaw, float]:
+    """Fit the mixture by expectation maximisation, for each warp and each pair of powers.
+
+    `errors` and their log Jacobians `slopes` are (rows, warps). It returns the likeliest warp's
+    place, with the law of its errors and the share of wild rows.
+    """
+    errors, slopes, wide = errors[:, :, None], slopes[:, :, None], wide[:, None, None]
+    sides = np.array([errors <= 0, errors > 0])
+    powers = np.repeat(_POWERS[:, None], errors.shape[1], axis=1)
+    sizes = powers[:, None] * np.abs(errors).clip(max=1e9) ** powers[:, None]
+    is_usual = (np.abs(errors) <= np.quantile(np.abs(errors), 0.9, axis=0)) * np.ones_like(
+        powers[0]
+    )
+    for _ in range(_STEPS):
+        counts = (sides * is_usual).sum(axis=1) + 1e-9
+        scales = ((sides * is_usual * sizes).sum(axis=1) / counts) ** (1 / powers) + 1e-12
+        law = _ErrorLaw(counts / counts.sum(axis=0), scales, powers)
+        shares = (1 - is_usual.mean(axis=0)).clip(1e-6, 0.5)
+        usual = np.log1p(-shares) + law.log_density(errors) + slopes
+        either = np.logaddexp(usual, np.log(shares) + wide)
+        is_usual = np.exp(usual - either)
+    warp, pair = np.unravel_index(either.sum(axis=0).argmax(), shares.shape)
+    return int(warp), _ErrorLaw(*(own[:, warp, pair] for own in law)), float(shares[warp, pair])
+
+
+def _are_explained(rows: Rows, targets: Floats, wild: Bools) -> Bools:
+    """Return which rows lie where large targets are common, as in a rare category or a peak.
+
+    A shallow tree looks for such a place. It must hold far more of them than chance would give.
+    """
+    from sklearn.tree import DecisionTreeClassifier
+
+    if not (inputs := numeric_columns(rows)).shape[1]:
+        return np.zeros(len(rows), bool)
+    if isinstance(inputs, np.ndarray):
+        inputs = np.hstack([stats.rankdata(inputs, axis=0), _phases(inputs, wild)])
+    tree = DecisionTreeClassifier(criterion="entropy", max_depth=4, random_state=0)
+    leaves = tree.fit(inputs, wild).apply(inputs)
+    sizes, counts = np.bincount(leaves)[leaves], np.bincount(leaves, wild)[leaves]
+    # Two cuts can each be made in about as many ways as there are cells.
+    level = 1 / float(np.prod(inputs.shape)) ** 2
+    surprising = stats.binom.sf(counts - 1, sizes, wild.mean()) < level
+    explained = surprising & (3 * counts >= sizes)
+    for leaf in np.unique(leaves[explained]):  # A target can be wild for such a place too.
+        typical = np.median(np.abs(targets[wild & (leaves == leaf)]))
+        explained &= (leaves != leaf) | (np.abs(targets) < 2 * _FAR * typical)
+    return np.asarray(explained)
+
+
+def _phases(inputs: Floats, wild: Bools) -> Floats:
+    """Return how far each row is from the beat of any column in which the wild rows recur."""
+    phases = [np.zeros(len(inputs))]
+    for column in inputs.T:
+        gaps = np.diff(beats := np.unique(column[wild]))
+        if len(gaps) > 1 and np.ptp(gaps) < gaps.mean() / 5:
+            phases.append(-np.cos(2 * np.pi * (column - beats[0]) / gaps.mean()))
+    return np.column_stack(phases)
