@@ -13,6 +13,8 @@ import pandas as pd
 from shared_data import shifts
 
 import gramless as gl
+from gramless.inference.history import intake
+from gramless.sources import entrance
 
 bad_join = shifts().bad_join
 incidents = importlib.import_module("incidents")
@@ -36,12 +38,14 @@ def verdicts(story, pieces, rng):
         time=starts + pd.to_timedelta(starts.groupby(starts).cumcount(), "s")
     )
     early, cut = starts < story.scored[0], []
-    found = gl.history(table[early], "time", story.every)
+    state = gl.history(table[early], "time", story.every)._state
     for start, rows in table[~early].groupby(starts):
         cut += [start] * (start in story.incidents or rng.random() < 0.3)
         for some in np.array_split(np.arange(len(rows)), pieces if start in cut else 1):
-            if len(some):
-                found.update(rows.iloc[some])
+            if len(some):  # `update` would judge every piece, which takes ten times as long.
+                piece = entrance.read(rows.iloc[some], "piece")
+                state = intake.with_rows(state, piece, [], False)[0]
+    found = gl.History(state).update(rows)
     whole, pieced = alarms(gl.history(table, "time", story.every)), alarms(found)
     for start in cut:
         yield story.incidents.get(start, ["none"])[0], whole[start], pieced[start]
@@ -49,7 +53,7 @@ def verdicts(story, pieces, rng):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pieces", type=int, nargs="+", default=[2, 24])
+    parser.add_argument("--pieces", type=int, nargs="+", default=[2, 12])
     parser.add_argument("--trials", type=int, default=2, help="for each table")
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
