@@ -126,7 +126,7 @@ def night():
 
 
 def speed(peers):
-    """Whole processes, on one Parquet file. Ours take the best of three runs."""
+    """Whole processes, on one Parquet file. All but popmon take the best of three turns."""
     flights = pd.read_csv(DATA / "flights.csv.gz")
     flights["date"] = pd.to_datetime(flights[["year", "month", "day"]])
     with tempfile.TemporaryDirectory() as folder:
@@ -134,15 +134,15 @@ def speed(peers):
         flights.to_parquet(year)
         flights[flights.month <= 6].to_parquet(first)
         flights[flights.month > 6].to_parquet(second)
-        ours = {
-            "history": ["history", year, "--time", "date"],
-            "compare": ["compare", first, second],
+        ours = sys.executable, "-m", "gramless"
+        commands = {
+            "history": [*ours, "history", year, "--time", "date"],
+            "compare": [*ours, "compare", first, second],
+            **({"nannyml": [peers, PEER, "nannyml", year]} if peers else {}),
         }
-        times = {
-            name: min(seconds(sys.executable, "-m", "gramless", *arguments) for _ in range(3))
-            for name, arguments in ours.items()
-        }
-        times |= {name: seconds(peers, PEER, name, year) for name in ("nannyml", "popmon") if peers}
+        turns = [{name: seconds(*one) for name, one in commands.items()} for _ in range(3)]
+        times = {name: min(turn[name] for turn in turns) for name in commands}
+        times |= {"popmon": seconds(peers, PEER, "popmon", year)} if peers else {}
     print(f"Seconds for a year of flights: {json.dumps(times)}")
 
 
