@@ -26,6 +26,11 @@ from gramless.models.series import time_axis
 from gramless.models.series.time_axis import TimeAxis
 from gramless.sources.memory import in_memory
 
+_MOST_COPIES = 4
+"""If the median row comes up to so often, copies are taken for accidents of loading, and are
+merged. Any more are real repeats, which show that there is no noise. It is a judgement.
+"""
+
 
 class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting):  # type: ignore[misc]
     """Gaussian process regression: y = f(x) + noise, where f has the covariance `kernel`.
@@ -456,7 +461,10 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
     def _prepared(self, seen: Observations) -> Observations:
         """Put the rows in random order, with weights that suit the noise, and note their extent."""
         self._extent = extent(seen.rows)
-        seen = seen.merged() if self._adapts else seen
+        if self._adapts:
+            merged = seen.merged()
+            are_copies = np.median(merged.weights) <= _MOST_COPIES * np.median(seen.weights)
+            seen = merged if are_copies else seen
         if self.noise is None and self.optimize:
             seen = replace(seen, weights=seen.weights / np.median(seen.weights))
         return seen.take(checks.generator(self.rng).permutation(len(seen)))
