@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from gramless.inference.dependence.survey_result import Dependence as Dependence
     from gramless.inference.history.api import History as History
     from gramless.inference.history.api import history as history
-    from gramless.inference.mmd.api import mmd as mmd
     from gramless.inference.mmd.api import mmd_test as mmd_test
+    from gramless.inference.mmd.estimate import mmd as mmd
     from gramless.inference.mmd.result import LinearMMDResult as LinearMMDResult
     from gramless.inference.mmd.result import MMDResult as MMDResult
     from gramless.inference.mmd.result import PowerPlan as PowerPlan
@@ -62,7 +62,8 @@ _MODULES = {
     "inference.dependence.survey": ["dependence"],
     "inference.dependence.survey_result": ["Dependence"],
     "inference.history.api": ["History", "history"],
-    "inference.mmd.api": ["mmd", "mmd_test"],
+    "inference.mmd.api": ["mmd_test"],
+    "inference.mmd.estimate": ["mmd"],
     "inference.mmd.result": ["LinearMMDResult", "MMDResult", "PowerPlan"],
     "inference.mmd.scores": ["Score", "cmmd", "kid"],
     "inference.monitor.alarm": ["Alarm"],

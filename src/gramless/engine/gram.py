@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from gramless.common.errors import GpuMemoryError, InputError
 from gramless.common.types import Floats, Ints
 from gramless.engine.backends import check_backend, leave_the_gpu, takes_a_gpu
@@ -87,6 +89,20 @@ class Gram:
     def product(self, vectors: Floats) -> Floats:
         """K @ vectors, for one vector or a matrix of them: (kernels, rows, ...)."""
         return finite(self.guarded(lambda: self._engine.product(vectors)))
+
+    def bin_products(self, vectors: Sequence[Floats], edges: Ints) -> list[Floats]:
+        """vectors @ K for each kernel, which has vectors of its own, as (vectors, rows).
+
+        The sums over each bin of rows stay apart, so a kernel gives (bins, vectors, columns).
+        """
+        starts = np.cumsum([0, *map(len, vectors)])
+        found = self.guarded(lambda: self._engine.bin_products(vectors, starts, edges))
+        return np.split(finite(found), starts[1:-1], axis=1)
+
+    def row(self, place: int) -> Floats:
+        """One row of K, for a method that picks rows one at a time: (kernels, columns)."""
+        top = self._rows.start + place
+        return self.guarded(lambda: self._engine.row(slice(top, top + 1)))
 
     def bin_sums(self, edges: Ints, column_edges: Ints | None = None) -> Floats:
         """The sum of each block of K: (kernels, row bins, column bins).

@@ -1,5 +1,6 @@
 """The compiled back end: chooses a precision, lays out the operands and calls generated code."""
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,24 +21,31 @@ _WORK_A_BLOCK = 2**20
 """A block's columns × features: some milliseconds of work, between checks for Ctrl-C."""
 _TRANSPOSED_AT_ONCE = 1024
 """This many rows are transposed at once, so that they stay in the cache: a round figure."""
+_modules: dict[Any, ModuleType] = {}
+"""The code of each structure so far. To print it again would take longer than a small job."""
 
 
 class NumbaBackend:
     def __init__(self, formula: Formula, tile: int, rough: bool) -> None:
         self._formula = formula
-        self._dtype = np.float32 if rough and precision.fits_single(formula) else np.float64
-        self._parameters = np.array(formula.parameters, self._dtype)
-        layouts = [_lay_out(pair, self._dtype) for pair in formula.pairs]
+        single = rough and precision.fits_single(formula)
+        self.dtype: type[np.floating] = np.float32 if single else np.float64
+        self._parameters = np.array(formula.parameters, self.dtype)
+        layouts = [_lay_out(pair, self.dtype) for pair in formula.pairs]
         methods = [method for method, _ in layouts]
         self._operands = [operands for _, operands in layouts]
-        self._code = code_cache.load(print_module(formula, methods, np.finfo(self._dtype).bits))
+        structure = tuple(formula.steps), tuple(formula.outputs), tuple(methods), self.dtype
+        if structure not in _modules:
+            source = print_module(formula, methods, np.finfo(self.dtype).bits)
+            _modules[structure] = code_cache.load(source)
+        self._code = _modules[structure]
         features = sum(operands[0].shape[1] for operands in self._operands if operands)
         tiles = _WORK_A_BLOCK // (tile * (features + 16)) if all(self._operands) else 2
         self.block_width = tile * max(tiles, 1)
 
     def values(self, rows: slice, columns: slice) -> Floats:
         height, width = rows.stop - rows.start, columns.stop - columns.start
-        out: Floats = np.empty((len(self._formula.outputs), height, width + _PADDING), self._dtype)
+        out: Floats = np.empty((len(self._formula.outputs), height, width + _PADDING), self.dtype)
         self._code.values(*self._arguments(rows, columns), out)
         return out[:, :, :width]
 
@@ -52,10 +60,15 @@ class NumbaBackend:
     ) -> None:
         self._code.add_bin_sums(*self._arguments(rows, columns), row_bins, column_bins, upper, out)
 
+    def add_products(
+        self, rows: slice, columns: slice, vectors: Floats, starts: Ints, out: Floats
+    ) -> None:
+        self._code.add_products(*self._arguments(rows, columns), vectors, starts, out)
+
     def _arguments(self, rows: slice, columns: slice) -> tuple[Any, ...]:
         operands: list[Floats] = []
         for pair, ready in zip(self._formula.pairs, self._operands, strict=True):
-            operands += ready or [_padded(pair.block(rows, columns), self._dtype)] * 2
+            operands += ready or [_padded(pair.block(rows, columns), self.dtype)] * 2
         bounds = map(int, (rows.start, rows.stop, columns.start, columns.stop))
         return self._parameters, tuple(operands), *bounds
 

@@ -121,6 +121,26 @@ def fill_dot(
                 _add_slab(left, i, bottom - 1, first, len(part), panel[lane:], width, slab)
 
 
+@_uncounted
+def add_products(vectors: Any, tile: Any, width: int, sums: Any, out: Any, column: int) -> None:
+    """Add vectors @ tile to the float64 `out`, from this column on, as far as `out` reaches."""
+    count, depth = vectors.shape
+    for top in range(0, count, ROWS):
+        if top == count - 1:  # A slab would do the work of six vectors for this one.
+            total = lanes.splat(tile.dtype.type(0))
+            for i in range(depth):
+                weight = lanes.splat(vectors[np.uintp(top), np.uintp(i)])
+                total = lanes.add(total, lanes.multiply(weight, lanes.load(tile, i * width)))
+            lanes.store(sums, 0, total)
+        else:
+            for lane in range(0, width, SLAB_BYTES // tile.itemsize):
+                _add_slab(vectors, top, count - 1, 0, depth, tile[lane:], width, sums[lane:])
+        for row in range(min(ROWS, count - top)):
+            source, target = sums[row * width :], out[top + row, column:]
+            for j in range(np.uintp(min(width, len(target)))):
+                target[j] += source[j]
+
+
 @_compiled
 def fill_repaired(
     left: Any, right: Any, top: int, bottom: int, column: int, width: int, panel: Any, tile: Any

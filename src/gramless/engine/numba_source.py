@@ -42,6 +42,21 @@ def values(parameters, operands, top, bottom, first, last, out):
 
 
 @jit
+def add_products(parameters, operands, top, bottom, first, last, vectors, starts, out):
+{prepare}
+    size = (bottom - top) * WIDTH
+    entries, sums = pairs.aligned({outputs} * size, real), pairs.aligned(pairs.ROWS * WIDTH, real)
+    for j in range(first, last, WIDTH):
+        end = bottom
+{fill}
+        for i in range(top, end):
+{keep}
+        for k in range({outputs}):
+            tile, own = entries[k * size :], slice(starts[k], starts[k + 1])
+            pairs.add_products(vectors[own], tile, WIDTH, sums, out[own], j - first)
+
+
+@jit
 def add_bin_sums(parameters, operands, top, bottom, first, last, row_bins, bins, upper, out):
 {prepare}
     sums, mask = pairs.aligned({outputs} * WIDTH, real), pairs.aligned(2 * WIDTH, real)
@@ -67,11 +82,11 @@ def add_bin_sums(parameters, operands, top, bottom, first, last, row_bins, bins,
 
 
 def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
-    """Source for `values` and `add_bin_sums`, given the method of each of the formula's pairs.
+    """Source for the functions of a back end, given the method of each of the formula's pairs.
 
-    The inner loop goes down the rows of a bin with one running sum a column, two rows at a time
-    to hide the latency of a long profile. Lanes are added to each other only when the bin ends, and
-    lanes past the last column are never read.
+    The inner loop of `add_bin_sums` goes down the rows of a bin with one running sum a column, two
+    rows at a time to hide the latency of a long profile. Lanes are added to each other only when
+    the bin ends, and lanes past the last column are never read.
     """
     prepare = [f"p{n} = lanes.splat(parameters[{n}])" for n in range(len(formula.parameters))]
     fill, reads = [], []
@@ -116,6 +131,7 @@ def print_module(formula: Formula, methods: Sequence[Method], bits: int) -> str:
         prepare=block(prepare, 1),
         fill=block(fill, 2),
         store=body(f"lanes.store(out, {place}, v{{n}})", 3, v="i"),
+        keep=body("lanes.store(entries, {k} * size + (i - top) * WIDTH, v{n})", 3, v="i"),
         accumulate_two=body(add % "lanes.add(v{n}, w{n})", 4, v="i", w="(i + 1)"),
         accumulate_one=body(add % "lanes.multiply(v{n}, keep)", 4, v="i"),
     )

@@ -13,9 +13,19 @@ class NumpyBackend:
     output, as (outputs, rows, columns).
     """
 
+    dtype: type[np.floating] = np.float64
+
     def __init__(self, formula: Formula, tile: int) -> None:
         self.block_width = tile
         self.values = formula.block
+
+    def add_products(
+        self, rows: slice, columns: slice, vectors: Floats, starts: Ints, out: Floats
+    ) -> None:
+        """Add vectors @ block to `out`. Output k has the vectors from ``starts[k]`` to the next."""
+        with np.errstate(over="ignore", invalid="ignore"):  # reported by the caller
+            for k, block in enumerate(self.values(rows, columns)):
+                out[starts[k] : starts[k + 1]] += vectors[starts[k] : starts[k + 1]] @ block
 
     def add_bin_sums(
         self,

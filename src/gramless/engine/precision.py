@@ -24,6 +24,9 @@ def fits_single(formula: Formula) -> bool:
                 limit = EXPANDED_REACH
         if pair.reach > limit:
             return False
+    if any(0 < abs(step.literal) < np.finfo(np.float32).tiny for step in formula.steps):
+        return False  # Such a floor keeps a slope finite, and float32 would round it to 0.
     # Only translation-invariant kernels get here, so one row shows how large their values get.
+    # Their slopes are set to 0 there.
     sizes = np.array([*formula.parameters, *formula.diagonal(slice(0, 1), slice(0, 1))[:, 0]])
-    return bool(((sizes > 1e-2) & (sizes < 1e2)).all())
+    return bool((((sizes > 1e-2) & (sizes < 1e2)) | (sizes == 0)).all())

@@ -8,7 +8,7 @@ import numpy as np
 from gramless.common.types import Floats, Ints
 from gramless.engine import cluster
 from gramless.engine.numpy_backend import NumpyBackend
-from gramless.engine.schedule import Result, in_parallel
+from gramless.engine.schedule import Result, in_parallel, stop_if_cancelled
 from gramless.engine.spans import bin_of_each, length, moved, runs
 from gramless.kernels._formula import Formula, finite
 
@@ -98,8 +98,7 @@ class Tiled:
         return np.asarray(sum(self._map(strip, list(runs(self._rows, 8 * height)))))
 
     def symmetric_product(self, vectors: Floats) -> Floats:
-        top, corner = self._rows.start, slice(self._rows.start, self._rows.start + 1)
-        vectors = vectors.astype(self._backend.values(corner, corner).dtype, copy=False)
+        top, vectors = self._rows.start, vectors.astype(self._backend.dtype, copy=False)
 
         def strip(rows: slice) -> Floats:
             """What these rows of the upper triangle, and their mirror image, add from here down."""
@@ -130,6 +129,28 @@ class Tiled:
 
         strips = list(runs(self._rows, self._tile))
         return np.concatenate(list(self._map(strip, strips)), axis=1)
+
+    def bin_products(self, vectors: Sequence[Floats], starts: Ints, edges: Ints) -> Floats:
+        blocks = []
+        for place, span in enumerate(map(slice, edges[:-1], edges[1:])):
+            for rows in runs(span, self._tile):
+                own = np.empty((starts[-1], length(rows)), self._backend.dtype)
+                np.concatenate([some[:, rows] for some in vectors], out=own)
+                blocks.append((place, moved(rows, self._rows.start), own))
+
+        def strip(columns: slice) -> Floats:
+            out = np.zeros((len(edges) - 1, starts[-1], length(columns)))
+            for place, rows, own in blocks:
+                stop_if_cancelled()
+                self._backend.add_products(rows, columns, own, starts, out[place])
+            return out
+
+        strips = list(runs(self._columns, 4 * self._tile))
+        parts = list(self._map(strip, strips))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+
+    def row(self, row: slice) -> Floats:
+        return self._backend.values(row, self._columns)[:, 0]
 
     def bin_sums(self, edges: Ints, column_edges: Ints | None) -> Floats:
         upper = column_edges is None

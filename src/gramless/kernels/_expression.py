@@ -160,14 +160,19 @@ _PARTIALS: dict[str, Callable[..., tuple[Operand, ...]]] = {
 }
 
 
-def log_gradient(output: Expr) -> list[Derivative]:
-    """∂output/∂log θ for each hyperparameter θ, from left to right, by reverse accumulation."""
-    nodes = in_order([output])
-    adjoints = {output: literal(1.0)}
-    for node in reversed(nodes):
+def adjoints(output: Expr) -> dict[Expr, Expr]:
+    """∂output/∂node for each node of its graph, by reverse accumulation."""
+    found = {output: literal(1.0)}
+    for node in reversed(in_order([output])):
         if node.args:
             for arg, partial in zip(node.args, _PARTIALS[node.op](node, *node.args), strict=True):
-                term = adjoints[node] * partial
-                adjoints[arg] = adjoints[arg] + term if arg in adjoints else term
-    slopes = ((adjoints[node], slope) for node in nodes for slope in node.slopes(node))
+                term = found[node] * partial
+                found[arg] = found[arg] + term if arg in found else term
+    return found
+
+
+def log_gradient(output: Expr) -> list[Derivative]:
+    """∂output/∂log θ for each hyperparameter θ, from left to right."""
+    of = adjoints(output)
+    slopes = ((of[node], slope) for node in in_order([output]) for slope in node.slopes(node))
     return [Derivative(adjoint * slope.factor, slope.columns) for adjoint, slope in slopes]

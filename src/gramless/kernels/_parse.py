@@ -10,6 +10,7 @@ from typing import Any
 from gramless import kernels
 from gramless.common.errors import InputError
 from gramless.kernels import Kernel
+from gramless.kernels._custom import as_kernel
 
 NAMES: dict[str, type[Kernel]] = {
     "char_ngrams": kernels.CharNgrams,
@@ -38,6 +39,11 @@ _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 }
 _LONGEST = 2000
 """The most characters in a kernel's text: a round figure that bounds the parser's work."""
+
+
+def read_kernel(kernel: Any) -> Kernel:
+    """Return the kernel that an argument stands for: a kernel, its text, or a function."""
+    return parse(kernel) if isinstance(kernel, str) else as_kernel(kernel)
 
 
 def parse(text: str) -> Kernel:

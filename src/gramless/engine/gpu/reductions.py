@@ -1,6 +1,6 @@
 """The reductions of a Gram matrix on a GPU, in batches that keep to a budget of memory and time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,23 @@ class OnGpu:
                 for run in runs(self._columns, width)
             )
             yield self.to_host(sum(parts))
+
+    @room()
+    def bin_products(self, vectors: Sequence[Floats], starts: Ints, edges: Ints) -> Floats:
+        there, width = self.to_device(np.vstack(vectors)), min(length(self._columns), self._run)
+        out = there.new_zeros((len(edges) - 1, len(there), length(self._columns)))
+        for place, span in enumerate(map(slice, edges[:-1], edges[1:])):
+            for rows in self._strips(span, self._outputs * width):
+                for run in runs(self._columns, width):
+                    blocks = self._program.values(moved(rows, self._rows.start), run).double()
+                    across = moved(run, -self._columns.start)
+                    for block, own in zip(blocks, map(slice, starts[:-1], starts[1:]), strict=True):
+                        out[place, own, across] += there[own, rows] @ block
+        return self.to_host(out)
+
+    @room()
+    def row(self, row: slice) -> Floats:
+        return self.to_host(self._program.values(row, self._columns)[:, 0])
 
     @room()
     def bin_sums(self, edges: Ints, column_edges: Ints | None) -> Floats:

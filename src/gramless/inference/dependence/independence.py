@@ -27,7 +27,8 @@ from gramless.inference.dependence.hsic import dhsic
 from gramless.inference.dependence.setting import Prepared, Setting
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.inference.dependence.statistic import DependenceStatistic
-from gramless.kernels._custom import as_kernel, warn_not_characteristic
+from gramless.kernels._custom import warn_not_characteristic
+from gramless.kernels._parse import read_kernel
 from gramless.kernels._rows import pool
 from gramless.resampling import units
 from gramless.resampling.permutation import check_resolution
@@ -251,7 +252,7 @@ def _check_kernels(kernels: Sequence[Any] | None, count: int) -> Sequence[Any]:
     if not isinstance(kernels, list | tuple) or len(kernels) != count:
         raise InputError(f"kernels must be a list of {count}, one for each variable.")
     for kernel in kernels:
-        if kernel is not None and not as_kernel(kernel).characteristic:
+        if kernel is not None and not read_kernel(kernel).characteristic:
             warn_not_characteristic(kernel, "dependences")
     return kernels
 

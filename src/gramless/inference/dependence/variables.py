@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from gramless.columns.base import Column, Encoded, Role
-from gramless.columns.number import Numbers
+from gramless.columns.number import NumberEncoder, Numbers
 from gramless.columns.schema import Roles, Schema
+from gramless.columns.vector import VectorEncoder
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel
-from gramless.kernels._custom import as_kernel
+from gramless.kernels._expression import Expr
+from gramless.kernels._parse import read_kernel
+from gramless.kernels._pullback import Pullback, pullbacks
 from gramless.kernels._rows import Rows, as_rows
 from gramless.sources.memory import from_memory
 
@@ -98,8 +101,34 @@ class KernelVariable:
             data, kernel = points(columns, VALUES), Gaussian()
         rows = as_rows(data, name, stay=True)
         shuffled = rows.take(rng.permutation(len(rows)))  # For the reason given in `encode`.
-        kernel = as_kernel(kernel)._fitted(shuffled)._centred(shuffled)
+        kernel = read_kernel(kernel)._fitted(shuffled)._centred(shuffled)
         return cls(name, rows, kernel, schema, columns)
+
+    def pullbacks(self, expression: Expr) -> dict[Expr, Pullback]:
+        """Return the ways back from the leaves of the kernel's expression to the data as given."""
+        found = pullbacks(self.kernel, self.rows, expression)
+        if not self.columns:
+            return found
+        slopes = np.hstack([self._slopes(column) for column in self.columns])
+        ((leaf, to_points),) = found.items()
+        return {leaf: lambda pair, gradient: to_points(pair, gradient) * slopes}
+
+    def _slopes(self, column: Encoded) -> Floats:
+        """Return the slopes of a column's `points` in its values, which are 0 where they're cut."""
+        values: Any = column.column
+        encoder = column.encoder
+        if (
+            not isinstance(encoder, NumberEncoder | VectorEncoder)
+            or not np.isfinite(values.values).all()
+        ):
+            raise InputError(
+                f"{self.name} requires a gradient, so all its values must be finite numbers."
+            )
+        if isinstance(encoder, VectorEncoder):
+            return np.asarray(2 * (np.abs(encoder.points(values)) < 4) / encoder.scale)
+        halves = values.values[:, None] / 2
+        within = (encoder.low <= halves) & (halves <= encoder.high)
+        return np.asarray(within / (2 * (encoder.high - encoder.low or 1.0) * encoder.spread))
 
     def like(self, data: Any) -> Rows:
         """Read other rows of the same variable, in the way that its own were read."""

@@ -1,4 +1,4 @@
-"""The maximum mean discrepancy, and the two-sample test built on it (Gretton et al., 2012)."""
+"""The two-sample test that is built on the maximum mean discrepancy (Gretton et al., 2012)."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,65 +16,10 @@ from gramless.inference.mmd import candidates, nystrom
 from gramless.inference.mmd.discrepancy import permutation_test
 from gramless.inference.mmd.result import MMDResult, MMDWitness
 from gramless.inference.mmd.streams import BATCH, Stream
-from gramless.kernels._custom import as_kernel
 from gramless.kernels._rows import Rows, as_rows, pool
 from gramless.resampling import permutation
 
 METHODS = ("permutation", "nystrom", "block", "linear")
-
-
-def mmd(x: Any, y: Any, kernel: Any, unbiased: bool = True, *, backend: str = "auto") -> float:
-    """Estimate the squared MMD, E k(x, x′) + E k(y, y′) − 2 E k(x, y), in float64.
-
-    For m and n rows, it takes O((m + n)²) time and O(m + n) memory.
-
-    Parameters
-    ----------
-    x, y : array_like
-        The two samples, with one observation a row, the same columns and no missing values. A 1-D
-        array is one column.
-    kernel : Kernel or callable
-        A kernel from `gramless.kernels`, or a function of two arrays that returns their Gram
-        matrix. A bandwidth of None is fitted to both samples together.
-    unbiased : bool, default True
-        Whether to leave out each row's pair with itself. The estimate can then be negative.
-    backend : {"auto", "numba", "numpy", "triton", "dask"}, default "auto"
-        Where kernel sums run: compiled on all cores, in plain NumPy, on an NVIDIA GPU, or on the
-        current Dask cluster. "auto" chooses among the first three by the size of the job.
-
-    Returns
-    -------
-    float
-        The squared maximum mean discrepancy.
-
-    Raises
-    ------
-    InputError
-        If a value is missing or infinite, the columns differ, or a sample has too few rows. The
-        unbiased estimate needs 2.
-
-    References
-    ----------
-    .. [1] A. Gretton, K. Borgwardt, M. Rasch, B. Schölkopf and A. Smola, "A kernel two-sample
-       test", JMLR 13, 2012.
-
-    Examples
-    --------
-    >>> from gramless.kernels import Gaussian
-    >>> round(mmd([0, 1, 2], [1, 3], Gaussian(1), unbiased=False), 6)
-    0.211966
-    """
-    least = 2 if unbiased else 1
-    first, second = as_rows(x, "x", least=least, stay=True), as_rows(y, "y", least=least, stay=True)
-    rows, m, n = pool(first, second), len(first), len(second)
-    expression = as_kernel(kernel)._fitted(rows)._centred(rows)._express(rows)
-    gram = Gram([expression], slice(0, m + n), backend=backend)
-    (xx, xy), (_, yy) = gram.bin_sums(np.array([0, m, m + n]))[0]
-    if unbiased:
-        return float(xx / (m * (m - 1)) + yy / (n * (n - 1)) - 2 * xy / (m * n))
-    own = gram.diagonal()[0]
-    value = (xx + own[:m].sum()) / m**2 + (yy + own[m:].sum()) / n**2 - 2 * xy / (m * n)
-    return max(float(value), 0.0)
 
 
 def mmd_test(

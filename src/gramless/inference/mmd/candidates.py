@@ -9,9 +9,10 @@ from gramless.common.device import is_dense
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.kernels import Gaussian, Kernel, _scales
-from gramless.kernels._custom import as_kernel, warn_not_characteristic
+from gramless.kernels._custom import warn_not_characteristic
 from gramless.kernels._expression import Expr
 from gramless.kernels._ladder import Ladder
+from gramless.kernels._parse import read_kernel
 from gramless.kernels._rows import Rows
 
 MAX_KERNELS = 256
@@ -22,7 +23,7 @@ class Candidates:
     """Kernels that were fitted to some rows without their labels, and apply to any others."""
 
     def __init__(self, given: Sequence[Any], rows: Rows) -> None:
-        self.kernels: Sequence[Kernel] = [as_kernel(kernel)._fitted(rows) for kernel in given]
+        self.kernels: Sequence[Kernel] = [read_kernel(kernel)._fitted(rows) for kernel in given]
         self._centred = [kernel._centred(rows) for kernel in self.kernels]
 
     def express(self, rows: Rows) -> list[Expr]:
@@ -43,7 +44,7 @@ def check(kernel: Any) -> None:
     listed = isinstance(kernel, list | tuple)
     if listed and not 0 < len(kernel) <= MAX_KERNELS:
         raise InputError(f"A list of kernels must have 1 to {MAX_KERNELS}, not {len(kernel):,}.")
-    kernels = [as_kernel(given) for given in (kernel if listed else [kernel])]
+    kernels = [read_kernel(given) for given in (kernel if listed else [kernel])]
     if not any(k.characteristic for k in kernels):
         warn_not_characteristic(kernels[0], "differences")
 
