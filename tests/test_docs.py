@@ -34,7 +34,7 @@ def run(*arguments, cwd=None):
 
 @pytest.mark.parametrize("block", EXAMPLES)
 def test_commands_print_what_is_shown(block, tmp_path):
-    for name in set(re.findall(r"[\w-]+\.csv\S*", block)) - {"orders.csv"}:
+    for name in set(re.findall(r"(?<!-o )(?<![\w-])[\w-]+\.csv\S*", block)) - {"orders.csv"}:
         (tmp_path / name).symlink_to(shared(name))
     for example in block.split("$ gramless ")[1:]:
         command, *shown = example.splitlines()

@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from gramless.inference.monitor.alarm import Alarm as Alarm
     from gramless.inference.monitor.api import Monitor as Monitor
     from gramless.inference.monitor.api import MonitorUpdate as MonitorUpdate
+    from gramless.inference.reweight.api import reweight as reweight
+    from gramless.inference.reweight.result import Reweighting as Reweighting
+    from gramless.inference.thin.api import thin as thin
+    from gramless.inference.thin.result import Coreset as Coreset
     from gramless.models.bags.estimators import DistributionClassifier as DistributionClassifier
     from gramless.models.bags.estimators import DistributionRegressor as DistributionRegressor
     from gramless.models.components.kernel_pca import KernelPCA as KernelPCA
@@ -68,6 +72,10 @@ _MODULES = {
     "inference.mmd.scores": ["Score", "cmmd", "kid"],
     "inference.monitor.alarm": ["Alarm"],
     "inference.monitor.api": ["Monitor", "MonitorUpdate"],
+    "inference.reweight.api": ["reweight"],
+    "inference.reweight.result": ["Reweighting"],
+    "inference.thin.api": ["thin"],
+    "inference.thin.result": ["Coreset"],
     "models.bags.estimators": ["DistributionClassifier", "DistributionRegressor"],
     "models.components.kernel_pca": ["KernelPCA"],
     "models.components.pca": ["PCA"],

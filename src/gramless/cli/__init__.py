@@ -24,6 +24,8 @@ from gramless.cli import (
     options,
     output,
     predict,
+    reweight,
+    thin,
 )
 from gramless.common import progress
 from gramless.common.secrets import redacted, without_urls
@@ -43,7 +45,8 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
-for _module in compare, history, check, monitor, depend, cause, fit, predict, embed, demo:
+_QUESTIONS = compare, history, check, monitor, depend, cause
+for _module in *_QUESTIONS, fit, predict, embed, thin, reweight, demo:
     app.command(_module.__name__.rpartition(".")[2])(options.with_reading(_module.command))
 
 

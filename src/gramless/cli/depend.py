@@ -19,6 +19,9 @@ def command(
     target: Annotated[
         str | None, option("COLUMN", _QUESTION, "Test every other column against this one.")
     ] = None,
+    select: Annotated[
+        int | None, option("N", _QUESTION, "Pick up to N columns that each add to the others.")
+    ] = None,
     given: Annotated[
         list[str] | None, option("COLUMNS", _QUESTION, "Test for what these don't account for.")
     ] = None,
@@ -57,6 +60,14 @@ def command(
     )
     order = options.order(context, ordered, independent)
     result = dependence(
-        loaded, target, seed, joint=joint, alpha=alpha, groups=groups, ordered=order, **listed
+        loaded,
+        target,
+        seed,
+        select=select,
+        joint=joint,
+        alpha=alpha,
+        groups=groups,
+        ordered=order,
+        **listed,
     )
     output.show(result, as_json, report)

@@ -220,6 +220,20 @@ def show_sheet(
             return
 
 
+def show_with_rows(
+    result: Any, sheets: Iterable[dict[str, Any]], to: Path | None, as_json: bool
+) -> None:
+    """Print a result and write its rows. If those are printed instead, the result is a notice."""
+    if to is not None or not as_json:
+        show_sheet(sheets, to, None)
+    if to is not None or as_json:
+        show(result, as_json, None)
+        return
+    summary = result._summary()
+    for sentence in *dict.fromkeys(result.notices), f"{summary.headline}.", *summary.lead:
+        notify(sentence)
+
+
 def show_document(document: Document) -> None:
     from rich.console import Console
 

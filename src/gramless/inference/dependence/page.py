@@ -27,15 +27,16 @@ def summary(result: DependenceRecord) -> Document:
         ("What correlation misses", _missed(result), _MOST_MISSED),
         ("Nearest to a dependence", nearest, None),
     ]
+    sections = [
+        Section(title, [Listing([Row(_cells(result, pair)) for pair in pairs], _HEADER, most)])
+        for title, pairs, most in lists
+    ]
     return Document(
         _verdict(result),
         evidence=f"false discovery rate {100 * result.alpha:g}%",
         lead=_joint(result),
         facts=[(f"{result._pairs.where.rows:,} rows", result._name)],
-        blocks=[
-            Section(title, [Listing([Row(_cells(result, pair)) for pair in pairs], _HEADER, most)])
-            for title, pairs, most in lists
-        ],
+        blocks=[_selected(result), *sections],
         notices=result.notices,
     )
 
@@ -53,12 +54,19 @@ def document(result: DependenceRecord) -> Document:
     why = "These are much stronger than Pearson's r suggests."
     strongest = "The strongest of the others" if missed else "The strongest"
     blocks: list[Block] = [
+        _selected(result),
         PageOnly([_overview(result)]),
         Section("What correlation misses", [_with_charts(result, missed)], f"{why} {how}"),
         Section(strongest, [_with_charts(result, others)], how),
         Section("Every test", [_every_test(result)], "The dependent pairs come first."),
     ]
     return replace(summary(result), blocks=blocks)
+
+
+def _selected(result: DependenceRecord) -> Section:
+    rows = [Row((name, percent(gain))) for name, gain in (result.gains or {}).items()]
+    about = "Each adds this share of the target's variance, in its kernel's space, to those above."
+    return Section("Selected", [Listing(rows, ("column", "adds"))], about)
 
 
 def _overview(result: DependenceRecord) -> Section:

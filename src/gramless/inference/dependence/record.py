@@ -30,6 +30,7 @@ class DependenceRecord:
 
     pairs: list[ColumnPair]
     joint: IndependenceResult | None
+    gains: dict[str, float] | None
     alpha: float
     target: str | None
     given: list[str]
@@ -37,6 +38,11 @@ class DependenceRecord:
     notices: list[str]
     _name: str
     _pairs: PreparedPairs
+
+    @property
+    def selected(self) -> list[str] | None:
+        """The columns that `select` picked, in the order of picking."""
+        return None if self.gains is None else list(self.gains)
 
     @property
     def dependent_pairs(self) -> list[ColumnPair]:

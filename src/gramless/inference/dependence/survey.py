@@ -18,7 +18,7 @@ from gramless.common.types import Ints, Seed
 from gramless.common.wording import listed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
-from gramless.inference.dependence import independence, setting, statistic, variables
+from gramless.inference.dependence import independence, selection, setting, statistic, variables
 from gramless.inference.dependence.independence import IndependenceResult
 from gramless.inference.dependence.pairs import PreparedPairs
 from gramless.inference.dependence.record import ColumnPair
@@ -46,6 +46,7 @@ def dependence(
     target: str | int | None = None,
     rng: Seed = None,
     *,
+    select: int | None = None,
     given: Iterable[str] = (),
     joint: bool = False,
     alpha: float = 0.05,
@@ -71,6 +72,9 @@ def dependence(
         The column to test every other against. By default all pairs are tested, up to 50,000.
     rng : int or numpy.random.Generator, optional
         The source of randomness. With None, each call differs.
+    select : int, optional
+        Also pick up to this many columns that say different things about `target`. Each is the one
+        that adds most to those before it. There are fewer if no other adds more than chance does.
     given : list of str, optional
         Columns to condition every test on. The level is then approximate.
     joint : bool, default False
@@ -130,6 +134,8 @@ def dependence(
     alpha, generator = checks.share("alpha", alpha), checks.generator(rng)
     if alpha < LEAST_ALPHA:
         raise InputError(f"alpha must be at least {LEAST_ALPHA:g}, but is {alpha:g}.")
+    if select is not None and checks.whole("`select`", select) and target is None:
+        raise InputError("`select` picks columns that tell of a target, so it needs `target`.")
     check_backend(backend)
     (options,) = ReadOptions.each(1, **reading)
     loaded = entrance.read(table, "the table", options)
@@ -174,9 +180,21 @@ def dependence(
             named, sizes, pvalues.tolist(), statistic.adjusted(pvalues).tolist(), strict=True
         )
     ]
+    gains = None
+    if select is not None and target is not None:
+        # Selection takes rows to be independent. If they aren't, a column must also pass its test.
+        independent = labels is None and not ordered
+        eligible = [pair.x for pair in found if independent or pair.reject]
+        gains = selection.select(pairs, eligible, target, select, alpha, generator)
+        if len(gains) < select:
+            notices.append(
+                f"Selected {len(gains)} of the {select} columns asked for, as no other adds to "
+                f"what is known of {listed([target])}."
+            )
     return Dependence(
         pairs=sorted(found, key=lambda pair: (not pair.reject, -pair.strength)),
         joint=together,
+        gains=gains,
         alpha=alpha,
         target=target,
         given=given,

@@ -35,6 +35,11 @@ class Dependence(DependenceRecord, Described):
         The pairs that are called dependent, the strongest first.
     joint : IndependenceResult or None
         The test of all columns together, if it was asked for.
+    selected : list of str or None
+        The columns that `select` picked, in the order of picking, if it was asked for.
+    gains : dict or None
+        What each of those adds to the earlier ones, as a share of the target's variance in the
+        space of its kernel.
     alpha : float
         The false discovery rate.
     target : str or None
@@ -68,6 +73,8 @@ class Dependence(DependenceRecord, Described):
         return {
             "pairs": list(map(asdict, self.pairs)),
             "joint": self.joint and self.joint.to_dict(),
+            "selected": self.selected,
+            "gains": self.gains,
             "alpha": self.alpha,
             "target": self.target,
             "given": self.given,

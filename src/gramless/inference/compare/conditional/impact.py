@@ -16,6 +16,7 @@ from gramless.explain.impact.estimates import BINS, Estimate, MeanSums
 from gramless.explain.impact.metrics import METRICS
 from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
 from gramless.inference.compare.conditional import worst_segment
+from gramless.inference.compare.conditional.density_ratio import DensityRatio
 from gramless.inference.compare.conditional.worst_segment import LossSegment, ScoredRows
 from gramless.inference.compare.pooling import Pooled
 
@@ -122,7 +123,8 @@ def measure(
     columns = _inputs(pooled, scorer, guess)
     folds = _shuffled_units(units, old, rng) % _FOLDS
     fitted = _cross_fitted(columns, outcomes, old, new, folds, scorer, rng)
-    weights, uncovered = _weights(columns, old, new, rng)
+    ratio = DensityRatio.fit(columns, old, new, rng)
+    weights, uncovered = ratio.weights, ratio.uncovered
     rows = ScoredRows(old, new, outcomes, fitted, guess, has_target)
     bins = _shuffled_units(units, np.r_[old, new], rng) % BINS
     before, after, expected, luck = _estimates(scorer, rows, bins, weights, uncovered)
@@ -259,21 +261,6 @@ def _cross_fitted(
     fitted = np.zeros_like(outcomes)
     fitted[old], fitted[new] = of_old[np.arange(len(old)), :, folds[old]], of_new.mean(axis=2)
     return fitted
-
-
-def _weights(
-    columns: Sequence[Encoded], old: Ints, new: Ints, rng: np.random.Generator
-) -> tuple[Floats, float]:
-    """Return the density ratio at the old rows, and the share of the new that its cap leaves out.
-
-    The cap keeps any one row from deciding the estimate. It grows with the root of the rows.
-    """
-    second = np.arange(len(old) + len(new)) >= len(old)
-    ratios = np.exp(
-        regression.log_density_ratio(columns, np.r_[old, new], second, rng).clip(-30, 30)
-    )
-    cap = np.sqrt(len(old)) / 2
-    return np.minimum(ratios[~second], cap), float(np.mean((1 - cap / ratios[second]).clip(0)))
 
 
 def _overlap_notice(

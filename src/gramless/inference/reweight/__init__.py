@@ -1,0 +1,1 @@
+"""Weights that make one table look like another."""

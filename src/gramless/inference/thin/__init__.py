@@ -1,0 +1,1 @@
+"""The few rows that best stand for a table."""
