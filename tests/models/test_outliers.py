@@ -50,6 +50,15 @@ def test_a_target_that_is_wild_only_for_its_inputs_is_found_past_the_first_block
     assert wild_rows(x, y) == [*range(0, 250, 25)]
 
 
+def test_tenfold_targets_are_told_from_a_skewed_noise():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(180, 2))
+    y = rng.lognormal(x[:, 0] / 2, 0.45) * np.where(np.arange(180) < 9, 10, 1)
+    found = set(wild_rows(x, y))
+    assert len(found & {*range(9)}) >= 7
+    assert len(found - {*range(9)}) <= 1
+
+
 TAILS = {
     "log-normal": lambda rng, x: rng.lognormal(x[:, 0], 1.5),
     "Pareto": lambda rng, x: (1 + rng.pareto(1.5, len(x))) * np.exp(x[:, 0] / 2),

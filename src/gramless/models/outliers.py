@@ -43,6 +43,9 @@ _ROWS_TO_SEARCH, _ROWS_TO_FIT = 256, 1024
 """The size of the small process. It needs no more, as it only has to tell a factor of three."""
 _ROUNDS = 4
 """The most times that it is fitted again without the wild rows. It mostly settles in two."""
+_EVIDENCE_OF_SLIPS = 3.0
+"""The log likelihood that tenfold slips must add, or chance lumps in a long tail would pass for
+them. It is a likelihood ratio of 20."""
 _STEPS = 20
 """The steps of expectation maximisation. A share of wild rows that isn't needed is gone by then."""
 _POWERS = np.array([[1.0, 1, 2, 2], [1, 2, 1, 2]])
@@ -153,14 +156,20 @@ class _Mixture(NamedTuple):
     warp: Warp | None
     errors: _ErrorLaw
     share: float
+    slips: bool
+    """Whether half of the wild targets are taken to be ten times the right ones."""
     tame: Floats
     """The targets that are taken to be right, which give the wild ones' law its size."""
 
     def strays(self, targets: Floats, means: Floats, spreads: Floats) -> Bools:
-        """Return which targets more probably come from the wide law."""
-        warped, slopes = (own[:, 0] for own in warping.under_each([self.warp], targets))
-        usual = self.errors.log_density((warped - means) / spreads) + slopes - np.log(spreads)
-        return np.asarray(special.logit(self.share) + _wide_law(targets, self.tame) > usual)
+        """Return which targets are more probably wild than not."""
+
+        def density(values: Floats) -> Floats:
+            warped, slopes = (own[:, 0] for own in warping.under_each([self.warp], values))
+            return self.errors.log_density((warped - means) / spreads) + slopes - np.log(spreads)
+
+        wild = _wild_law(_wide_law(targets, self.tame), density(targets / 10), self.slips)
+        return np.asarray(special.logit(self.share) + wild > density(targets))
 
     def are_gross(self, targets: Floats, means: Floats, spreads: Floats | float) -> Bools:
         """Return which errors are of another order, and so not merely where the process is poor."""
@@ -212,10 +221,16 @@ class _Pilot:
             errors[~kept] = warped[~kept] - centres - Expansion(kernel, known, weights)(others)
             variances[~kept] = uncertainty.variance(others) + noise
         spreads, tame = np.sqrt(variances), targets[kept]
-        best, law, share = _likeliest(
-            errors / spreads[:, None], slopes - np.log(spreads)[:, None], _wide_law(targets, tame)
+        tenths, their_slopes = warping.under_each(warps, targets / 10)
+        evidence = (
+            np.array([errors, errors + tenths - warped]) / spreads[:, None],
+            np.array([slopes, their_slopes]) - np.log(spreads)[:, None],
+            _wide_law(targets, tame),
         )
-        mixture, means = _Mixture(warps[best], law, share, tame), (warped - errors)[:, best]
+        fits = {slips: _likeliest(*evidence, slips) for slips in (False, True)}
+        slips = fits[True][0] > fits[False][0] + _EVIDENCE_OF_SLIPS
+        _, best, law, share = fits[slips]
+        mixture, means = _Mixture(warps[best], law, share, slips, tame), (warped - errors)[:, best]
         strays = mixture.strays(targets, means, spreads)
         wild = strays & mixture.are_gross(targets, means, spreads)
         function = Expansion(kernel, known, weights[:, [best]])
@@ -241,13 +256,24 @@ def _wide_law(targets: Floats, tame: Floats) -> Floats:
     return np.asarray(np.logaddexp(*each.T) + np.log(np.where(targets > 0, above, 1 - above)))
 
 
-def _likeliest(errors: Floats, slopes: Floats, wide: Floats) -> tuple[int, _ErrorLaw, float]:
+def _wild_law(wide: Floats, of_a_tenth: Floats, slips: bool) -> Floats:
+    """Mix the log densities of the wide law and of a right target whose decimal point slipped.
+
+    Ten times a target lies too near a long tail for the wide law to win it from that tail.
+    """
+    return np.asarray(np.logaddexp(wide, of_a_tenth - np.log(10)) - np.log(2) if slips else wide)
+
+
+def _likeliest(
+    errors: Floats, slopes: Floats, wide: Floats, slips: bool
+) -> tuple[float, int, _ErrorLaw, float]:
     """Fit the mixture by expectation maximisation, for each warp and each pair of powers.
 
-    `errors` and their log Jacobians `slopes` are (rows, warps). It returns the likeliest warp's
-    place, with the law of its errors and the share of wild rows.
+    `errors` and their log Jacobians `slopes` are (2, rows, warps), for the targets and for a tenth
+    of each. It returns the best log likelihood, its warp's place, its errors' law and the share of
+    wild rows.
     """
-    errors, slopes, wide = errors[:, :, None], slopes[:, :, None], wide[:, None, None]
+    (errors, of_tenths), (slopes, their_slopes) = errors[..., None], slopes[..., None]
     sides = np.array([errors <= 0, errors > 0])
     powers = np.repeat(_POWERS[:, None], errors.shape[1], axis=1)
     sizes = powers[:, None] * np.abs(errors).clip(max=1e9) ** powers[:, None]
@@ -260,10 +286,12 @@ def _likeliest(errors: Floats, slopes: Floats, wide: Floats) -> tuple[int, _Erro
         law = _ErrorLaw(counts / counts.sum(axis=0), scales, powers)
         shares = (1 - is_usual.mean(axis=0)).clip(1e-6, 0.5)
         usual = np.log1p(-shares) + law.log_density(errors) + slopes
-        either = np.logaddexp(usual, np.log(shares) + wide)
+        wild = _wild_law(wide[:, None, None], law.log_density(of_tenths) + their_slopes, slips)
+        either = np.logaddexp(usual, np.log(shares) + wild)
         is_usual = np.exp(usual - either)
     warp, pair = np.unravel_index(either.sum(axis=0).argmax(), shares.shape)
-    return int(warp), _ErrorLaw(*(own[:, warp, pair] for own in law)), float(shares[warp, pair])
+    law = _ErrorLaw(*(own[:, warp, pair] for own in law))
+    return float(either[:, warp, pair].sum()), int(warp), law, float(shares[warp, pair])
 
 
 def _are_explained(rows: Rows, targets: Floats, wild: Bools) -> Bools:
