@@ -116,12 +116,15 @@ def _unmatched(pooled: Pooled, ratio: DensityRatio, notices: list[str]) -> Bools
     names = sorted(filter(None, found), key=lambda name: -found[name].sum())
     table, target = (own.name for own in pooled.tables)
     said = f"{rows.sum():,} rows of {target} ({percent(rows.mean())}) are like no row of {table}"
-    said += f", for their values of {listed(names, 3)}." if names else "."
+    if names:
+        own = np.logical_or.reduce([found[name] for name in names]).sum()
+        some = f"{own:,} of them " * bool(own < rows.sum())
+        said += f", {some}for their values of {listed(names, 3)}"
     if rows.mean() > 1 - _LEAST_MATCHED:
         raise InputError(
-            f"{said} No weights can make up for that. Leave columns out with `exclude`."
+            f"{said}. No weights can make up for that. Leave columns out with `exclude`."
         )
-    notices.append(f"{said} The weights match only the others.")
+    notices.append(f"{said}. The weights match only the others.")
     return rows
 
 
