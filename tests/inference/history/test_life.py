@@ -125,6 +125,13 @@ def test_a_fault_that_is_mended_in_part_stays_open(found, table, changes):
     assert nights(found, table, [*changes, None, None]) == [1] * 9 + [0, 0]
 
 
+def test_a_faint_fault_just_after_a_long_one_is_no_echo_of_it(found, table):
+    assert (
+        nights(found, table, [times(100)] * 4 + [None] + [blank(0.02, "income")] * 5)[4:]
+        == [0] + [1] * 5
+    )
+
+
 def test_a_new_fault_is_news_while_an_old_one_is_open(found, table):
     nights(found, table, [times(100)] * 5 + [lambda rows: blank(0.3, "plan")(times(100)(rows))])
     assert [(one.columns[0], one.new) for one in found.incidents] == [

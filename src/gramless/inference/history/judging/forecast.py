@@ -137,7 +137,8 @@ class Forecaster:
     _streak_errors: Floats
     _moves: Floats
     """Two rows, with the latest lasting change of the level and the sum of all of them."""
-    _former_variance: Floats
+    _former: Floats
+    """Two rows, with the variance and the experience from before the first of those."""
     _on_dates: Floats
     """For each recurring date, the last two errors on it, or 0 where they weren't far off."""
 
@@ -158,7 +159,7 @@ class Forecaster:
             _streak=np.zeros(count, int),
             _streak_errors=np.zeros((SETTLING, count)),
             _moves=np.zeros((2, count)),
-            _former_variance=np.zeros(count),
+            _former=np.zeros((2, count)),
             _on_dates=np.zeros((rhythm.dates, 2, count), np.float32),
         )
 
@@ -262,7 +263,8 @@ class Forecaster:
         drift = _DRIFT * np.abs(undone)
         self._origin[own] += miss.clip(-drift, drift) - undone
         self._moves[:, own] = self._moves[1, own] - undone
-        self._variance[own] = np.maximum(self._variance[own], self._former_variance[own])
+        own = own[self._moves[1, own] == 0]
+        self._variance[own], self._experience[own] = self._former[:, own]
 
     def _recurring(self, date: int | None, errors: Floats, spreads: Floats) -> Floats:
         """Return the part of each error that the last two such dates had too."""
@@ -323,7 +325,7 @@ class Forecaster:
         """Move some series to their new levels, as if they had always been there."""
         self._origin[which] += steps
         first = which & (self._moves[1] == 0)
-        self._former_variance[first] = self._variance[first]
+        self._former[:, first] = self._variance[first], self._experience[first]
         # A level that hardly any period had is none to return to.
         is_new = self._experience[which] > FEWEST_ERRORS + SETTLING
         self._moves[0, which] = np.where(is_new, steps, self._moves[0, which])

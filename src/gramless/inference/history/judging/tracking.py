@@ -43,6 +43,10 @@ class Position(NamedTuple):
     present: Collection[str]
     """The columns that have values, and an empty name if there are rows at all."""
 
+    @property
+    def has_rows(self) -> bool:
+        return "" in self.present
+
 
 @dataclass(eq=False)
 class Lead:
@@ -71,6 +75,11 @@ class Lead:
         return cls(
             column, evidence, is_fault, now.period, errors, now.spreads[own], usual, now.moved[own]
         )
+
+    @property
+    def way(self) -> tuple[str, str]:
+        """The aspect of the column and the family, of which a run follows each once."""
+        return self.evidence.column, self.evidence.family
 
     @property
     def lacks_rows(self) -> bool:
@@ -155,7 +164,7 @@ class Tracker:
 
     def follow(self, now: Position) -> None:
         """End the leads that a period shows to be undone, and the runs that have none left."""
-        for run in (run for run in self.runs if run.leads and "" in now.present):
+        for run in (run for run in self.runs if run.leads and now.has_rows):
             run.leads = [lead for lead in run.leads if lead.lasts(now)]
             if not run.leads:
                 self._end(run, now.period)
@@ -170,36 +179,18 @@ class Tracker:
 
         The statistics of a column don't all find their new level in the same period.
         """
-        period, faults = now.period, [lead for lead in leads if lead.is_fault]
-        for run in [] if self.still_alarming(now) else reversed(self.runs):
-            if leads[0].column not in run.columns:
-                continue
-            if any(lead.column not in run.columns for lead in faults):
-                continue
-            if run.status == "open" and any(
-                lead.is_fault and lead.eases(now) for lead in run.leads
-            ):
-                return run
-            is_accepted = run.status == "accepted"
-            was_learnt = run.last - run.first + 1 >= SETTLING and not self._goes_on(run)
-            is_recent = (is_accepted or was_learnt) and period - run.moved_at <= _ECHOES
-            is_undone = run.has_ended_in(period) and run.is_fault
-            is_expected = (is_accepted or run.has_ended_in(period)) and all(
-                is_undone and lead.column in run.came for lead in faults
-            )
-            is_faint = score < _PLAIN and not any(lead.lacks_rows for lead in faults)
-            if is_recent and (is_faint or is_expected):
-                return run
-        return None
+        if self.still_alarming(now):
+            return None
+        return next((run for run in self.runs[::-1] if self._echoes(run, now, score, leads)), None)
 
     def add(self, now: Position, leads: Sequence[Lead], columns: Iterable[str]) -> Run:
         """Take in an alarm, and return its run. If that is accepted, the alarm is kept quiet."""
         run = self._continued(now, leads)
         if run is None:
             self.runs.append(run := Run(now.period, now.period))
-        followed = {(lead.evidence.column, lead.evidence.family): lead for lead in run.leads}
+        followed = {lead.way: lead for lead in run.leads}
         for lead in leads:
-            known = followed.setdefault((lead.evidence.column, lead.evidence.family), lead)
+            known = followed.setdefault(lead.way, lead)
             known.is_fault |= lead.is_fault
         run.leads = list(followed.values())
         run.columns = list(dict.fromkeys([*run.columns, *(one.column for one in leads), *columns]))
@@ -214,10 +205,10 @@ class Tracker:
 
     def close(self, now: Position) -> None:
         """Finish a period. A shift that has held long enough settles, but a fault never does."""
-        if "" in now.present or any(run.periods[-1] == now.period for run in self.runs):
+        if now.has_rows or any(run.periods[-1] == now.period for run in self.runs):
             self._previous = now.period
         for run in self.open:
-            run.last = now.period if "" in now.present else run.last
+            run.last = now.period if now.has_rows else run.last
             if run.periods[-1] == self._previous or now.period - run.first < SETTLING:
                 continue
             if faults := [lead for lead in run.leads if lead.is_fault]:
@@ -263,18 +254,34 @@ class Tracker:
         run.status = "accepted" if run.status == "accepted" else "resolved"
 
     def _settle(self, run: Run) -> None:
+        """Make a shift the new normal, in place of any earlier one of the same sort."""
+        for earlier in (one for one in self.runs if one.status == "settled" and one.leads):
+            if earlier.leads[0].way == run.leads[0].way:
+                earlier.leads, earlier.last = [], run.first - 1
         run.status, run.is_normal, run.leads = "settled", True, run.leads[:1]
-        cause = run.leads[0].evidence
-        for earlier in self.runs:
-            old = (
-                earlier.leads[0].evidence if earlier.status == "settled" and earlier.leads else None
-            )
-            if (
-                old
-                and old is not cause
-                and (old.column, old.family) == (cause.column, cause.family)
-            ):
-                earlier.leads, earlier.last = [], run.first - 1  # A newer normal has replaced it.
+
+    def _echoes(self, run: Run, now: Position, score: float, leads: Sequence[Lead]) -> bool:
+        faults = [lead for lead in leads if lead.is_fault]
+        if not all(lead.column in run.columns for lead in (leads[0], *faults)):
+            return False
+        if run.status == "open" and any(lead.is_fault and lead.eases(now) for lead in run.leads):
+            return True
+        if self._goes_on(run) or any(lead.lacks_rows for lead in faults):
+            return False
+        has_ended, followed = run.has_ended_in(now.period), {lead.way for lead in run.leads}
+        if has_ended and run.is_fault:
+            faults = [lead for lead in faults if lead.column not in run.came]
+        # Gaps, repeats and types have no side effects, so a new fault among them is always news.
+        if any(lead.evidence.family in FAULTS and lead.way not in followed for lead in faults):
+            return False
+        if run.status == "open" and leads[0].way in followed:
+            return score < _PLAIN
+        is_accepted = run.status == "accepted"
+        was_learnt = is_accepted or run.last - run.first + 1 >= SETTLING
+        is_expected = (is_accepted or has_ended) and not faults
+        return (
+            was_learnt and now.period - run.moved_at <= _ECHOES and (score < _PLAIN or is_expected)
+        )
 
     def _continued(self, now: Position, leads: Sequence[Lead]) -> Run | None:
         """Return the run that an alarm belongs to, if it is no new one."""
@@ -288,7 +295,7 @@ class Tracker:
             adjoins = run.periods[-1] == self._previous
             if run.status == "accepted":
                 is_known = all(lead.column in run.columns for lead in leads if lead.is_fault)
-                if is_known and (recurs or (adjoins and "" not in now.present)):
+                if is_known and (recurs or (adjoins and not now.has_rows)):
                     return run
             # A run that has only just ended may have been mended in part.
             elif recurs or adjoins or (run.has_ended_in(now.period) and not run.is_normal):
