@@ -59,6 +59,11 @@ def test_a_study_and_a_replay_of_old_nights_are_not_stale(found, table):
         assert not is_open(found.update(table[on(table, at(days, 0))]))
 
 
+def test_a_wrong_clock_does_no_lasting_harm(found, table):
+    assert is_open(found.update(None, as_of="2027-02-04"))
+    assert not is_open(found.update(table[on(table, at(1, 0))], as_of=at(2)))
+
+
 def test_a_delay_that_is_usual_is_no_incident(table):
     found = gl.history(table[table.time < at(1, 0)], "time", as_of=at(3))
     assert [is_open(found.update(None, as_of=at(days))) for days in (3, 4)] == [0, 1]

@@ -132,6 +132,57 @@ def test_a_faint_fault_just_after_a_long_one_is_no_echo_of_it(found, table):
     )
 
 
+@pytest.mark.parametrize(
+    "fault", ["factor", "all missing", "filled", "broken join", "loaded twice"]
+)
+def test_a_fault_that_comes_back_is_seen_again(found, table, fault):
+    bouts = [1, 1, 1, 1, 0, 1, 1, 0, 1, 0, 1, 0]
+    assert nights(found, table, [FAULTS[fault] if on else None for on in bouts]) == bouts
+
+
+def test_an_accepted_fault_hides_no_worse_one(found, table):
+    nights(found, table, [blank(0.3)] * 3)
+    assert nights(found.accept("age"), table, [blank(1)], start=3) == [1]
+
+
+def test_an_accepted_outage_covers_no_later_day_unless_it_came_every_week(table):
+    table = dated(days=61, rows=60)
+    table = table[(table.time < "2026-02-07") | (table.time.dt.day_of_week != 5)]
+    found, alarms = gl.history(table[table.time < "2026-02-07"], "time"), []
+    for day in pd.date_range("2026-02-07", "2026-03-03"):
+        rows = table[on(table, day) & (table.time < "2026-03-02")]
+        for one in (one for one in found.update(rows).incidents if one.status == "open"):
+            alarms.append(f"{day:%m-%d}")
+            found.accept(one.id)
+    assert alarms == ["02-07", "02-14", "03-02", "03-03"]
+
+
+def test_an_empty_holiday_is_a_fault_until_one_is_accepted(found, table):
+    found.expect("02-09", "02-11")
+    assert nights(found, table, [lambda rows: rows[:0]]) == [1]
+    found.accept(f"{FIRST}-rows")
+    assert nights(found, table, [None, *[lambda rows: rows[:0]] * 2], start=1) == [0, 0, 1]
+
+
+def test_a_busy_start_leaves_nothing_open(table):
+    thinned = table[(table.time < "2026-01-07") | (table.id % 4 == 0)]
+    assert [one.status for one in gl.history(thinned, "time").incidents] == ["settled"]
+
+
+def test_a_fault_in_a_small_table_stays_open():
+    table = dated(days=50, rows=25)
+    table.loc[on(table, "2026-02-04", "2026-02-21") & (table.index % 5 < 2), "income"] = 0
+    (incident,) = gl.history(table, "time").incidents
+    assert (incident.severity, str(incident.end.date())) == ("fault", "2026-02-21")
+
+
+def test_an_incident_tells_of_what_is_still_broken(found, table):
+    nights(found, table, [times(100), lambda rows: blank(1)(times(100)(rows)), blank(1)])
+    (incident,) = found.incidents
+    assert (incident.id, incident.columns) == (f"{FIRST}-income", ["age", "income"])
+    assert incident.summary == "age: missing 100% (usually 0%)"
+
+
 def test_a_new_fault_is_news_while_an_old_one_is_open(found, table):
     nights(found, table, [times(100)] * 5 + [lambda rows: blank(0.3, "plan")(times(100)(rows))])
     assert [(one.columns[0], one.new) for one in found.incidents] == [

@@ -47,7 +47,9 @@ def advanced(before: State, after: State, clock: float, is_given: bool, is_empty
         return bool(old.arrivals) and clock >= due
 
     is_whole = not _is_partial(calendar, headings, reached, today) or is_due(reached)
-    finished = max(reached - (not is_whole), old.finished if known else reached - 1)
+    # A period that was overdue by a wrong clock is so no longer.
+    earlier = min(old.finished, max(today - 1, reached)) if known else reached - 1
+    finished = max(reached - (not is_whole), earlier)
     finished += is_empty and finished + 1 < today
     last = reached + calendar.rhythm.memory
     finished = max([finished, *(k for k in after.empty if k <= last and k < today)])

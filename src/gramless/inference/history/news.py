@@ -96,7 +96,7 @@ def standing(outcome: Outcome, incident: Incident) -> str:
     if incident.status == "resolved" and incident.end > incident.start:
         return f"{text}; until {written(outcome, incident.end)}"
     if incident.status == "open" and incident.end > incident.peak and "; latest" not in text:
-        subject = f"{wording.name(incident.columns[0])}: " if incident.columns else ""
+        subject = f"{wording.name(incident.columns[0])}: " if len(incident.changes) == 1 else ""
         return f"{text}; latest: {incident.latest.removeprefix(subject)}"
     return text
 

@@ -128,19 +128,23 @@ class Outcome:
         )
 
     def _incident(self, run: Run, story: Story) -> Incident:
-        calendar, peak, said = self.state.calendar, story.peak, story.statements
-        others = [one.column for period, one in said if period != peak.period]
-        course = self._course(run, story)
+        calendar, first, said = self.state.calendar, story.accounts[0].statements[0], story.statements
+        columns = [*story.peak.columns, *(one.column for _, one in said if one.column)]
+        off = {lead.column for lead in run.leads}
+        if run.status == "open" and story.peak.statements[0].column not in off:
+            story = story.about(off)
+        peak = story.peak
+        course = next(filter(None, map(story.course_of, peak.statements)), None)
         date = calendar.write(run.first)[: 10 if calendar.takes_snapshots else 13]
         return Incident(
-            id=ledger.id_of(date.replace(" ", "T"), story.accounts[0].statements[0].column),
+            id=ledger.id_of(date.replace(" ", "T"), first.column),
             severity="fault" if run.is_fault else "shift",
             status=run.status,
             start=calendar.moment(run.first),
             end=calendar.moment(run.last),
             ongoing=bool(run.leads),
             new_normal=run.is_normal,
-            columns=list(dict.fromkeys([*peak.columns, *others])),
+            columns=list(dict.fromkeys([*peak.columns, *columns])),
             summary=self._summary(run, story),
             peak=calendar.moment(peak.period),
             latest=self._dated(course, course.figures[-1]) if course else "",
@@ -167,13 +171,6 @@ class Outcome:
     def _is_ordinary(self, period: int) -> bool:
         place = period - self.timeline.periods[0]
         return place >= 0 and self._watcher.rulings[place].status in ("ordinary", "learning")
-
-    def _course(self, run: Run, story: Story) -> Course | None:
-        """Return the course of what the peak shows or, if only that is mended, of what isn't."""
-        shown = filter(None, map(story.course_of, story.peak.statements))
-        courses = [*shown, *(one for one in story.courses if one.figures)]
-        off = {lead.column for lead in run.leads}
-        return next(iter([*(one for one in courses if one.column in off), *courses]), None)
 
     def _dated(self, course: Course, figure: Figure) -> str:
         subject = f"{wording.name(course.column)}: " if course.column else ""

@@ -55,10 +55,11 @@ class Timeline:
         lengths = {k: _length(calendar, k, one.span) for k, one in headings.items()}
         lengths |= dict.fromkeys(_skipped_by_the_clock(calendar, headings), 0.0)
         lengths |= {self.periods[0]: 0.0} if _starts_late(calendar, headings) else {}
-        marked = {
-            *expected.periods(calendar, self.periods, state.expected, state.yearly, state.holidays),
-            *expected.changes_of_clocks(calendar, self.periods),
-        }
+        marked = set(expected.changes_of_clocks(calendar, self.periods))
+        lengths |= dict.fromkeys(marked - headings.keys(), 0.0)
+        marked.update(
+            expected.periods(calendar, self.periods, state.expected, state.yearly, state.holidays)
+        )
         return [
             Slot(
                 period,

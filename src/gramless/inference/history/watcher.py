@@ -17,6 +17,7 @@ from gramless.inference.history.describing.statements import Statement
 from gramless.inference.history.describing.story import Account, Course, Story
 from gramless.inference.history.judging import early, tolerances
 from gramless.inference.history.judging.evidence import Evidence, blamed
+from gramless.inference.history.judging.forecast import SETTLING
 from gramless.inference.history.judging.judge import Judge, Occasion, Verdict
 from gramless.inference.history.judging.tracking import Lead, Position, Run, Tracker
 from gramless.inference.history.series.measures import RELATIONS
@@ -64,6 +65,8 @@ class Watcher:
     """The periods of the warm-up, until the judge is taught them."""
     _usual: int | None = None
     """The last period that was plainly ordinary, by which tolerances are measured."""
+    _closed: set[int] = field(default_factory=set)
+    """The expected periods that had no rows."""
     _excluded: list[str] = field(default_factory=list)
     """The columns that were excluded later on, and that the last summary still had."""
 
@@ -124,6 +127,8 @@ class Watcher:
             verdict = self.judge.verdict(self._statistics, observed, occasion)
         if summary:
             self._excluded = [name for name in state.roles.exclude if name in summary.details]
+        if slot.is_expected and not summary:
+            self._closed.add(slot.period)
         if summary and occasion.learn and not verdict.evidence:
             self._usual = slot.period
         start = calendar.start(slot.period)
@@ -142,6 +147,9 @@ class Watcher:
         for period, (observed, occasion) in self._first.items():
             if not observed.raw[ROWS] and any(period >= first for first in outages):
                 self._first[period] = observed, occasion._replace(learn=False)
+        *_, (last, (observed, _)) = self._first.items()
+        if observed.raw[ROWS] and not state.calendar.takes_snapshots:
+            self.tracker.excuse_a_busy_start(min(self._first), last)
         first, self._first = list(self._first.values()), {}
         self.judge = Judge.taught(self._statistics, first, state.calendar.every, state.alarm_rate)
 
@@ -160,7 +168,7 @@ class Watcher:
         if not (evidence or only_gross) and score > _CARRIES_ON:
             going = self.tracker.still_alarming(now)
             evidence = [replace(going[1].evidence, strength=score)] if going else []
-        if not evidence:
+        if not evidence or (slot.is_expected and not seen.summary and self._closes_when_expected()):
             return seen, None
         columns = blamed(evidence, self._statistics.owners)
         described = columns[: statements.MOST_COLUMNS]
@@ -179,11 +187,29 @@ class Watcher:
         run = self.tracker.add(now, leads, columns)
         if run.status == "accepted":
             return seen, None
+        if self.judge and not only_gross and self._is_a_first_fault(run, leads):
+            self.judge.unlearn()
         weight = sum(log1p(one.strength) for one in evidence)
         own = (one for one in evidence if one.strength > _APART and one.family not in RELATIONS)
         plain = [one.column for one in own if one.column]
         self._tell(run, account := Account(slot.period, weight, columns, said, plain), seen)
         return seen, account
+
+    def _closes_when_expected(self) -> bool:
+        """Return whether the user has accepted that an expected period had no rows."""
+        return any(
+            run.status == "accepted" and run.first in self._closed for run in self.tracker.runs
+        )
+
+    def _is_a_first_fault(self, run: Run, leads: Sequence[Lead]) -> bool:
+        """Return whether an alarm is the start of a fault in a column that had no other change.
+
+        A column that has changed for good may now vary in new ways, which have to be learnt.
+        """
+        others = (one for one in self.tracker.runs if one is not run and one.leads)
+        changed = {column for one in others for column in one.columns}
+        is_fault = any(lead.is_fault and lead.column not in changed for lead in leads)
+        return is_fault and len(run.periods) <= SETTLING
 
     def _leads(
         self,
@@ -269,6 +295,10 @@ def _position(period: int, seen: Figures) -> Position:
     present = {"", *(one.column for one in profiles if one.present)} if seen.summary else set()
     observed, forecast = seen.observed, seen.verdict.forecast
     values = np.where(observed.muted, np.nan, observed.values)
+    # A column that has no gaps has none in any segment, although those aren't measured then.
+    whole, _ = seen.statistics.named([one.column for one in profiles if one.present == one.rows])
+    values[whole & seen.statistics.of_measures("missing in segment")] = 0
+    noise = np.where(np.isnan(observed.values), 0, observed.noise)
     return Position(
-        period, values, observed.noise, forecast.means, forecast.spreads, forecast.moved, present
+        period, values, noise, forecast.means, forecast.spreads, forecast.moved, present
     )

@@ -72,7 +72,12 @@ def _factor_in_a_segment(seen: Figures, name: str) -> tuple[Finding, int] | None
     if not max(ratio, 1 / ratio) > _FACTOR:
         return None
     # A few odd rows can move a segment's median far, so a small factor claims no more than that.
-    found = factor(ratio)
+    _, low, high = seen.band(place)
+    round_one = float(f"{ratio:.0e}") if ratio > 1 else 1 / float(f"{1 / ratio:.0e}")
+    fits = max(ratio, 1 / ratio) >= 8 and min(low, high) < seen.raw[place] / round_one < max(
+        low, high
+    )
+    found = factor(round_one if fits and abs(round_one / ratio - 1) < 0.15 else ratio)
     subject = "median " if max(ratio, 1 / ratio) < 8 else ""
     figures = f"median {seen.value(place)}, {seen.usual(place)}"
     segment = Candidate(one.other, one.level, 0, 0).segment

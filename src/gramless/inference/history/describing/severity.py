@@ -24,6 +24,8 @@ _RELATED, _LOOSER = 0.2, 0.85
 sixth of the rows are joined wrongly."""
 _LOOSER_IF_HIGHER = "gap", "off the line", "off the curve"
 _NEXT_TO_NONE = 0.01
+_PLAIN = 2.0
+"""Chance seldom gives evidence of this strength."""
 
 
 def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bool) -> bool:
@@ -37,6 +39,8 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
         return not 1 / least_factor < factor < least_factor
     if one.family in VALUES and _is_another_unit(seen, one.column):
         return True
+    if seen.summary is None:
+        return True
     if only_gross:
         return one.family in RELATIONS and _is_cut_off(seen, one.column)
     if one.family in RELATIONS:
@@ -46,11 +50,16 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
     measure, profile = seen.statistics[place].measure, seen.profile(one.column)
     if seen.is_a_time(place):  # Dates that stop advancing fall behind by a day each day.
         return bool(measure != "extreme" and usual - now > 0.75 * DAY)
-    is_filled = one.family in ("spike", "middle") and rose and bool(profile and profile.is_numeric)
+    if one.family in VALUES:
+        return _is_absurd(seen, place)
+    # In a quantity, single values come and go with the season, unless one plainly piles up.
+    is_quantity = bool(profile and profile.is_numeric and not profile.is_identifier)
+    is_filled = one.family in ("spike", "middle") and is_quantity and rose and one.strength > _PLAIN
+    is_gone = one.family == "gone" and not is_quantity
     is_constant = bool(profile and profile.distinct_values == 1 and one.family == "distinct")
     # Digits go when numbers are rounded, and new ones come with another unit in some rows.
     has_other_digits = one.family == "digits" and (not rose or usual < _NEXT_TO_NONE)
-    return is_filled or is_constant or has_other_digits or one.family == "gone"
+    return is_filled or is_constant or has_other_digits or is_gone
 
 
 def is_tighter(seen: Figures, one: Evidence) -> bool:
@@ -73,6 +82,13 @@ def _is_another_unit(seen: Figures, name: str) -> bool:
     places = seen.of_measure("centre", name) + seen.of_measure("mean", name)
     ratios = [seen.ratio(place) for place in places if seen.raw[place] == seen.raw[place]]
     return bool(ratios) and (ratios[0] >= _GROSS_FACTOR or ratios[0] <= 1 / _GROSS_FACTOR)
+
+
+def _is_absurd(seen: Figures, place: int) -> bool:
+    """Return whether a quantile or an extreme is many times too large, or too small."""
+    now, low, high = seen.band(place)
+    too_large = abs(now) > _GROSS_FACTOR * max(abs(low), abs(high)) > 0
+    return too_large or 0 < _GROSS_FACTOR * now < low
 
 
 def _is_cut_off(seen: Figures, name: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,6 +28,11 @@ class Account:
     statements: list[Statement]
     plain: list[str]
     """The columns whose own values were plainly off."""
+
+    @property
+    def gist(self) -> list[tuple[int, str | None]]:
+        """What it says, apart from its figures."""
+        return [(one.statistic, one.fault and one.fault.kind) for one in self.statements]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +92,10 @@ class Story:
 
     @property
     def peak(self) -> Account:
-        """The first alarm, unless a later one shows the change far more plainly."""
+        """The first alarm, unless a later one says something else, and far more plainly."""
         first = self.accounts[0]
-        return max(self.accounts, key=lambda one: one.weight * (_HEAD_START if one is first else 1))
+        others = [one for one in self.accounts if one.gist != first.gist]
+        return max([first, *others], key=lambda one: one.weight * (_HEAD_START if one is first else 1))
 
     @property
     def statements(self) -> list[tuple[int, Statement]]:
@@ -100,6 +106,16 @@ class Story:
             for one in (one for one in account.statements if one.column in account.plain):
                 found.setdefault(one.column, (account.period, one))
         return list(found.values())
+
+    def about(self, columns: Collection[str]) -> Story:
+        """Return the story without the columns that are no longer off, if anything is left."""
+        accounts = []
+        for account in self.accounts:
+            if said := [one for one in account.statements if one.column in columns]:
+                own = [column for column in account.columns if column in columns]
+                own = own if any(one.column for one in said) else []
+                accounts.append(replace(account, columns=own, statements=said))
+        return Story(accounts, self.courses) if accounts else self
 
     def course_of(self, statement: Statement) -> Course | None:
         own = (one for one in self.courses if one.statistic == statement.statistic and one.figures)

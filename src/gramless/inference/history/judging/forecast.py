@@ -42,7 +42,7 @@ _OFF = 4.0
 """A value that is this many spreads off isn't learnt from. A season can do 3."""
 SETTLING = 3
 """A series that is off for this many periods running has a new level. A storm is over sooner."""
-_DRIFT = 0.1
+DRIFT = 0.1
 """A series that returns to a former level may miss it by this share of the way, and be right."""
 CREEP = 3.5
 """A level that has crept this many spreads from its long-run mean is a new one."""
@@ -260,7 +260,7 @@ class Forecaster:
         back = np.abs(miss) < np.abs(undone) / 3
         own, undone, miss = own[back], undone[back], miss[back]
         # What is left of a fault that was only mended in part is then an error in its own right.
-        drift = _DRIFT * np.abs(undone)
+        drift = DRIFT * np.abs(undone)
         self._origin[own] += miss.clip(-drift, drift) - undone
         self._moves[:, own] = self._moves[1, own] - undone
         own = own[self._moves[1, own] == 0]
@@ -319,7 +319,7 @@ class Forecaster:
         self._move(which, np.median(errors, axis=0))
         # At its new level a series may vary in a new way, as when a constant comes alive.
         self._variance[which] = np.maximum(self._variance[which], np.ptp(errors, axis=0) ** 2)
-        self._experience[which] = np.minimum(self._experience[which], FEWEST_ERRORS + 1)
+        self._experience[which] = np.minimum(self._experience[which], 2 * FEWEST_ERRORS)
 
     def _move(self, which: Bools, steps: Floats) -> None:
         """Move some series to their new levels, as if they had always been there."""

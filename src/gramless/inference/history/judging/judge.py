@@ -27,6 +27,8 @@ _SURE_ROWS = 5
 """Where this many rows are expected, chance leaves a period empty once in 150 times."""
 _FEWER = 2.0
 """A period whose rows stop early is short if it also lacks this many spreads of its count."""
+_COLLAPSE, _FAR_FEWER = 0.65, 4.0
+"""Rows have collapsed if under this share of them is left, and they lack this many spreads."""
 _EXCUSABLE = np.array([family not in RELATIONS for family in FAMILIES])
 """The families in which a user's tolerance excuses a change."""
 
@@ -117,7 +119,8 @@ class Judge:
         strengths = self._scorer.strengths(errors.largest, novelty, rows, judged, occasion.learn)
         is_short = judged and rows > 0 and z[ROWS] < -_FEWER and occasion.ends_early()
         lacks_rows = bool(is_missing or is_short)
-        for family in map(errors.family_of, [*crept, *[ROWS] * lacks_rows]):
+        has_collapsed = bool(z[ROWS] < -_FAR_FEWER and offsets[ROWS] < np.log(_COLLAPSE))
+        for family in map(errors.family_of, [*crept, *[ROWS] * (lacks_rows or has_collapsed)]):
             strengths[family] = max(strengths[family], JUST_AN_ALARM)
         if occasion.tolerated:
             owners = [statistics.owners.get(name) for name in statistics.names]
@@ -129,6 +132,10 @@ class Judge:
         alarms = judged and score > 1
         evidence = evidences.gathered(statistics.names, strengths, errors) if alarms else []
         return Verdict(forecast, score, evidence, strengths.max(axis=1), lacks_rows)
+
+    def unlearn(self) -> None:
+        """Don't let the last period raise the bar for later ones, as it was broken."""
+        self._scorer.unlearn()
 
     def _is_missing(self, rows: float, expected: float, judged: bool, counts: bool) -> bool:
         """Return whether a period has no rows although it surely should have some."""

@@ -125,8 +125,8 @@ class PeriodScorer:
     ) -> Floats:
         """Return the strength of each family, as a multiple of what would raise an alarm.
 
-        `largest` are the families' errors. An incident is learnt from only as a near miss, so it
-        blinds nothing.
+        `largest` are the families' errors. A family's usual strength can at most double in one
+        period, and the threshold learns nothing from a plain alarm.
         """
         if added := len(largest) - len(self._past):
             self._past = np.pad(self._past, [(0, added), (0, 0), (0, 0)])
@@ -143,6 +143,10 @@ class PeriodScorer:
         novelty = novelty if rows < _MANY_ROWS else max(novelty, _LEAST_NOVELTY)
         ratios[:, _OF_VALUES] = novelty * np.minimum(ratios[:, _OF_VALUES], most)
         return np.asarray(np.minimum(ratios / threshold, _MOST_STRENGTH))
+
+    def unlearn(self) -> None:
+        """Drop the strengths of the last period that was learnt from."""
+        self._past = self._past[..., :-1]
 
     def _usual_strengths(self) -> Floats:
         count = self._past.shape[2]

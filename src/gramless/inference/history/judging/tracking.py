@@ -15,7 +15,7 @@ import numpy as np
 
 from gramless.common.types import Floats
 from gramless.inference.history.judging.evidence import Evidence
-from gramless.inference.history.judging.forecast import SETTLING
+from gramless.inference.history.judging.forecast import DRIFT, SETTLING
 from gramless.inference.history.series.measures import FAULTS
 
 Status: TypeAlias = Literal["open", "resolved", "settled", "accepted"]
@@ -23,7 +23,9 @@ Status: TypeAlias = Literal["open", "resolved", "settled", "accepted"]
 _STILL_OFF = 4.0
 """A shift goes on while it is this many spreads off. A season can do 3."""
 _LEFT = 1 / 3
-"""A change is undone when less than this share of it is left."""
+"""A change is undone when less than this share of it is left, and a large fault with less."""
+_MOST_UNSEEN = 7
+"""A fault is given up after this many periods in which its statistics couldn't be measured."""
 _PLAIN = 2.0
 """Just after a column's level moved, a score below this is taken for an echo of that move."""
 _ECHOES = 2 * SETTLING
@@ -102,18 +104,23 @@ class Lead:
         # With far fewer rows than the first period had, a fault may hide by chance.
         is_clear = now.noise[own] < np.maximum(3 * self._spreads, np.abs(self._first) / 4)
         values = np.where(is_clear, now.values[own], np.nan)
-        size, off = self._along(
-            values - self._usual[(now.period - self.since - 1) % len(self._usual)]
-        )
+        offsets = values - self._usual[(now.period - self.since - 1) % len(self._usual)]
+        size, off = self._along(offsets)
         if not size:
             self._unseen += self.column in now.present
-            return self._unseen <= SETTLING
+            return self._unseen <= (_MOST_UNSEEN if self.is_fault else SETTLING)
         self._unseen, moved = 0, now.moved[own] - self._moved
         self._was_learnt |= self._along(moved)[1] > _LEFT * size
+        # It may have begun during an earlier change, and both may have been undone at once.
+        off = min(off, float(np.sqrt(np.nansum(((offsets + self._moved) / self._spreads) ** 2))))
         # The forecasts have followed the season since, which faults such as gaps don't have.
         if self._was_learnt and self.evidence.family not in FAULTS:
             off = min(off, self._along(values - now.means[own] + moved)[1])
-        return off > max(_LEFT * size, 0 if self.is_fault else _STILL_OFF)
+        if self.is_fault:
+            # What is left of one that the forecasts never took in raises an alarm by itself.
+            least = max(DRIFT * size, _STILL_OFF) if self._was_learnt else np.inf
+            return off > min(_LEFT * size, least)
+        return off > max(_LEFT * size, _STILL_OFF)
 
     def _along(self, errors: Floats) -> tuple[float, float]:
         """Return the size of the first errors in spreads, and how far these go the same way."""
@@ -218,10 +225,18 @@ class Tracker:
             else:
                 self._settle(run)
 
+    def excuse_a_busy_start(self, first: int, period: int) -> None:
+        """Take fewer rows for a shift if they have lasted longer than the periods before them."""
+        for run in self.open:
+            is_longer = period - run.first > run.first - first
+            if is_longer and all(lead.lacks_rows for lead in run.leads):
+                run.is_fault = run.leads[0].is_fault = False
+
     def accept(self, first: int, columns: Collection[str], period: int) -> Run | None:
         """Stop following some columns of the run that starts in `first`, and return that run."""
-        run = next((run for run in self.runs if run.first == first), None)
-        if run is None or not set(columns) & set(run.columns):
+        # Rows that came later may have moved the start of the run.
+        own = [run for run in self.runs if run.last >= first and set(columns) & set(run.columns)]
+        if (run := min(own, key=lambda run: abs(run.first - first), default=None)) is None:
             return None
         others = [lead for lead in run.leads if lead.column not in columns]
         if any(lead.is_fault for lead in others):
@@ -262,26 +277,29 @@ class Tracker:
 
     def _echoes(self, run: Run, now: Position, score: float, leads: Sequence[Lead]) -> bool:
         faults = [lead for lead in leads if lead.is_fault]
+        is_recent = now.period - run.moved_at <= _ECHOES
+        if leads[0].evidence.family == "crowd" and not faults:  # Any broken column crowds the rows.
+            return bool(run.leads) and (run.status == "open" or is_recent)
         if not all(lead.column in run.columns for lead in (leads[0], *faults)):
             return False
-        if run.status == "open" and any(lead.is_fault and lead.eases(now) for lead in run.leads):
-            return True
+        easing = {lead.way for lead in run.leads if lead.is_fault and lead.eases(now)}
+        if run.status == "open" and leads[0].way in easing:
+            return all(lead.evidence.family not in FAULTS for lead in faults)
         if self._goes_on(run) or any(lead.lacks_rows for lead in faults):
             return False
         has_ended, followed = run.has_ended_in(now.period), {lead.way for lead in run.leads}
         if has_ended and run.is_fault:
             faults = [lead for lead in faults if lead.column not in run.came]
         # Gaps, repeats and types have no side effects, so a new fault among them is always news.
-        if any(lead.evidence.family in FAULTS and lead.way not in followed for lead in faults):
+        if not run.leads:  # Some statistics only now find that they are back at their old level.
+            return has_ended and not faults and run.last - run.first + 1 >= SETTLING
+        known = followed if run.status == "open" else set()
+        if any(lead.evidence.family in FAULTS and lead.way not in known for lead in faults):
             return False
-        if run.status == "open" and leads[0].way in followed:
+        if leads[0].way in known:
             return score < _PLAIN
-        is_accepted = run.status == "accepted"
-        was_learnt = is_accepted or run.last - run.first + 1 >= SETTLING
-        is_expected = (is_accepted or has_ended) and not faults
-        return (
-            was_learnt and now.period - run.moved_at <= _ECHOES and (score < _PLAIN or is_expected)
-        )
+        is_expected = run.status == "accepted" and not faults
+        return is_recent and (score < _PLAIN or is_expected)
 
     def _continued(self, now: Position, leads: Sequence[Lead]) -> Run | None:
         """Return the run that an alarm belongs to, if it is no new one."""
@@ -295,9 +313,14 @@ class Tracker:
             adjoins = run.periods[-1] == self._previous
             if run.status == "accepted":
                 is_known = all(lead.column in run.columns for lead in leads if lead.is_fault)
-                if is_known and (recurs or (adjoins and not now.has_rows)):
+                if is_known and recurs and self._is_an_accepted_habit(now.period):
                     return run
-            # A run that has only just ended may have been mended in part.
-            elif recurs or adjoins or (run.has_ended_in(now.period) and not run.is_normal):
+            elif recurs or adjoins:
                 return run
         return None
+
+    def _is_an_accepted_habit(self, period: int) -> bool:
+        """Return whether this part of the last two weeks was accepted, but not all of them."""
+        accepted = {k for run in self.runs if run.status == "accepted" for k in run.periods}
+        is_an_outage = accepted.issuperset(range(period - self._cycle, period))
+        return period - 2 * self._cycle in accepted and not is_an_outage

@@ -88,19 +88,25 @@ class Ties:
 
     periods: int = 0
     tied: int = 0
+    bouts: int = 0
+    """The runs of periods with many ties."""
+    was_tied: bool = False
     constants: set[float] = field(default_factory=set)
     is_constant: bool = False
 
     def add(self, profile: Profile) -> None:
         self.periods += 1
-        self.tied += profile.distinct.distinct < 0.8 * min(profile.present, DISTINCT_VALUES)
+        is_tied = bool(profile.distinct.distinct < 0.8 * min(profile.present, DISTINCT_VALUES))
+        self.tied, self.bouts = self.tied + is_tied, self.bouts + (is_tied and not self.was_tied)
+        self.was_tied = is_tied
         self.is_constant = profile.distinct.distinct == 1
         self.constants |= set(profile.numbers.ends) if self.is_constant else set()
 
     @property
     def are_rare(self) -> bool:
-        """Whether hardly any period had many ties, but for the three that an incident may have."""
-        return self.tied <= 3 + self.periods / 50
+        """Whether many ties came only in a few incidents, however long those lasted."""
+        untied = self.periods - self.tied
+        return self.bouts <= 3 + self.periods / 50 and untied >= min(self.tied, 10)
 
     @property
     def are_by_design(self) -> bool:
