@@ -128,7 +128,11 @@ class Outcome:
         )
 
     def _incident(self, run: Run, story: Story) -> Incident:
-        calendar, first, said = self.state.calendar, story.accounts[0].statements[0], story.statements
+        calendar, first, said = (
+            self.state.calendar,
+            story.accounts[0].statements[0],
+            story.statements,
+        )
         columns = [*story.peak.columns, *(one.column for _, one in said if one.column)]
         off = {lead.column for lead in run.leads}
         if run.status == "open" and story.peak.statements[0].column not in off:

@@ -27,7 +27,7 @@ from gramless.inference.history.state import Acceptance, State
 from gramless.inference.history.summaries.summary import Summary
 from gramless.inference.history.timeline import Slot, Timeline
 
-_CARRIES_ON = 0.5
+_CARRIES_ON = 0.75
 """A period carries an alarm on if its cause is still there, and it scores this much."""
 _APART = 2
 """A column that the peak doesn't blame joins an incident's words if it ever scores this much."""

@@ -95,7 +95,9 @@ class Story:
         """The first alarm, unless a later one says something else, and far more plainly."""
         first = self.accounts[0]
         others = [one for one in self.accounts if one.gist != first.gist]
-        return max([first, *others], key=lambda one: one.weight * (_HEAD_START if one is first else 1))
+        return max(
+            [first, *others], key=lambda one: one.weight * (_HEAD_START if one is first else 1)
+        )
 
     @property
     def statements(self) -> list[tuple[int, Statement]]:
