@@ -27,8 +27,8 @@ from gramless.inference.history.state import Acceptance, State
 from gramless.inference.history.summaries.summary import Summary
 from gramless.inference.history.timeline import Slot, Timeline
 
-_CARRIES_ON = 0.75
-"""A period carries an alarm on if its cause is still there, and it scores this much."""
+_CARRIES_ON = 0.5
+"""The period after an alarm carries it on if its cause is still there, and it scores this much."""
 _APART = 2
 """A column that the peak doesn't blame joins an incident's words if it ever scores this much."""
 _OF_ALL_THE_ROWS = "rows", "distinct", "crowd", "gap"
@@ -167,7 +167,8 @@ class Watcher:
         # A change that has raised an alarm needs less evidence to carry it on.
         if not (evidence or only_gross) and score > _CARRIES_ON:
             going = self.tracker.still_alarming(now)
-            evidence = [replace(going[1].evidence, strength=score)] if going else []
+            is_next = going and going[0].periods[-1] == slot.period - 1
+            evidence = [replace(going[1].evidence, strength=score)] if going and is_next else []
         if not evidence or (slot.is_expected and not seen.summary and self._closes_when_expected()):
             return seen, None
         columns = blamed(evidence, self._statistics.owners)

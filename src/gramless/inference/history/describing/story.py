@@ -30,9 +30,9 @@ class Account:
     """The columns whose own values were plainly off."""
 
     @property
-    def gist(self) -> list[tuple[int, str | None]]:
+    def gist(self) -> list[tuple[int, str]]:
         """What it says, apart from its figures."""
-        return [(one.statistic, one.fault and one.fault.kind) for one in self.statements]
+        return [(one.statistic, one.fault.kind if one.fault else "") for one in self.statements]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,8 @@ class Story:
         peak = self.peak
         found = {one.column or one.text: (peak.period, one) for one in peak.statements}
         for account in self.accounts:
-            for one in (one for one in account.statements if one.column in account.plain):
+            own = account.columns[:1] * (account is self.accounts[0]) + account.plain
+            for one in (one for one in account.statements if one.column in own):
                 found.setdefault(one.column, (account.period, one))
         return list(found.values())
 

@@ -14,7 +14,7 @@ from gramless.inference.history.series.statistics import Statistics
 
 _REMEMBERED = 2048
 """The periods that are compared with, which for hours are twelve weeks."""
-_USUAL = 0.92
+_USUAL = 0.93
 """A period has a novelty of 1 if its distance is at this quantile of the earlier distances."""
 _FEWEST = 12
 """With fewer earlier distances than this, every period has a novelty of 1."""

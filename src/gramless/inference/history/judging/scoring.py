@@ -19,7 +19,7 @@ from gramless.inference.history.series.statistics import Statistics
 
 _BULK, _TAIL = 0.75, 4.0
 """Beyond this quantile, scores are taken to have a Pareto tail with this index."""
-_PRIOR_BULK, _PRIOR_SCORES = 1.85, 30
+_PRIOR_BULK, _PRIOR_SCORES = 1.76, 30
 """That quantile in a typical table, and the number of scores that this guess counts as."""
 _PAST = 300
 """The periods against which a strength or a score is set."""

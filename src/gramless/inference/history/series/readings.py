@@ -55,7 +55,7 @@ _MOST_TRACKED = 400
 _FEWEST_TO_SHOW_A_HABIT = 30
 """Among fewer numbers, which are often readings of one gauge, all may be round or equal by chance.
 So their digits and the shares of single values aren't followed, nor repeats that are usual."""
-_MOST_LABELS, _MOST_NUMBERS = 20_000, 1000
+_MOST_REMEMBERED = 20_000
 """Once a column has had more values than this, new ones are no news, and none are remembered."""
 _RESIDUALS = ("off the line", 1), ("off the curve", 1), ("far off the curve", 2)
 
@@ -204,9 +204,10 @@ class Reader:
     def _of_new_values(self, name: str, profile: Profile) -> Iterator[Reading]:
         """Yield the share of rows whose value never came before, while there are few that did."""
         hashes, counts, rows = profile.distinct.hashes, profile.distinct.counts, profile.present
-        seen = self._seen.setdefault(name, hashes)
         is_label = profile.is_identifier or not profile.is_numeric
-        if len(seen) > (_MOST_LABELS if is_label else _MOST_NUMBERS):
+        if profile.numbers.total and len(hashes) > FEW_VALUES:
+            return
+        if len(seen := self._seen.setdefault(name, hashes)) > _MOST_REMEMBERED:
             return
         is_new = seen.take(seen.searchsorted(hashes), mode="clip") != hashes
         if is_new.any():
