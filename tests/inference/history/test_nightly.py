@@ -133,6 +133,19 @@ def test_a_file_of_version_1_opens_whole_and_knows_its_rows():
     assert (new(found.update(rows)), found.notices) == ([], [])
 
 
+def test_a_file_of_version_4_opens_with_its_incidents_and_its_schedule():
+    """It has a corrected day, an accepted unit, gaps that are open, and runs at 06:00."""
+    found = gl.History.load(STORED.with_name("version_4.history"))
+    assert [period.rows for period in found.periods] == [60] * 30
+    assert [(one.id, one.status, one.corrected) for one in found.incidents] == [
+        ("2026-01-28-income", "resolved", True),
+        ("2026-01-30-income", "accepted", False),
+        ("2026-02-03-age", "open", False),
+    ]
+    assert len(found.update(None, as_of="2026-02-05T03:00").periods) == 30
+    assert found.update(None, as_of="2026-02-05T16:00").incidents[-1].id == "2026-02-04-rows"
+
+
 def test_a_bad_file_is_refused(tmp_path, monkeypatch):
     (tmp_path / "cut").write_bytes(STORED.read_bytes()[:900])
     with pytest.raises(gl.InputError, match="damaged"):
