@@ -75,7 +75,10 @@ def test_history_takes_the_file_and_writes_markdown(run):
         '[history]\ntime = "time"\nalarm-rate = 0.01\nexpect = [2026-01-28]\nreport = "h.md"'
     )
     assert run("history", "t.csv", "--config", "g.toml")[0] == 1
-    assert "| since 2026-01-29 | open | fault | age: missing 100% (usually 0%" in Path("h.md").read_text()
+    assert (
+        "| since 2026-01-29 | open | fault | age: missing 100% (usually 0%"
+        in Path("h.md").read_text()
+    )
 
 
 @pytest.mark.parametrize(

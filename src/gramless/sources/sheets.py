@@ -1,6 +1,7 @@
 """The reader of Excel and OpenDocument workbooks."""
 
 import re
+import warnings
 import zipfile
 from dataclasses import replace
 from typing import Any
@@ -27,7 +28,7 @@ def read(file: Location, options: ReadOptions) -> Table:
     try:
         with readable(file), file.open() as raw:
             book = calamine.CalamineWorkbook.from_filelike(raw)
-            sheet = book.get_sheet_by_name(_chosen(book, file, options.sheet))
+            sheet = _sheet(book, _chosen(book, file, options.sheet))
     except calamine.CalamineError as error:
         raise InputError(f"{file} can't be read as a spreadsheet: {error}.") from None
     rows = sheet.to_python(skip_empty_area=False)[options.skip :]
@@ -49,6 +50,16 @@ def read(file: Location, options: ReadOptions) -> Table:
     return table
 
 
+def _sheet(book: Any, name: str) -> Any:
+    """Calamine 0.12 asks whether to load merged cells, which earlier releases can't be told.
+
+    They aren't used here, so either default will do.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The default load_merged_cells", DeprecationWarning)
+        return book.get_sheet_by_name(name)
+
+
 def _chosen(book: Any, file: Location, wanted: str | int | None) -> str:
     """Return the sheet that is named or numbered, or the first visible one that isn't a cover."""
     every: list[str] = book.sheet_names
@@ -58,7 +69,7 @@ def _chosen(book: Any, file: Location, wanted: str | int | None) -> str:
         names.require(name, every, "`sheet`", str(file), "sheet")
         return name
     shown = [one.name for one in book.sheets_metadata if str(one.visible).endswith(".Visible")]
-    sheets = [book.get_sheet_by_name(name) for name in shown or every]
+    sheets = [_sheet(book, name) for name in shown or every]
     least = min(max(one.height * one.width for one in sheets) / 4, _MOST_CELLS_OF_A_COVER)
     return str(next(one.name for one in sheets if one.height * one.width >= least))
 

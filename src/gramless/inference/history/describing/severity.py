@@ -34,7 +34,9 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
     now, usual, rose = seen.raw[place], seen.forecast(place), bool(seen.errors[place] > 0)
     if one.family in FAULTS:
         return rose or (one.family == "type" and usual - now > _RETYPED)
-    if named and named.kind != "shift":
+    # The median of a segment can jump, as times of arrival do at midnight, and is then only faint.
+    is_doubtful = only_gross and named and named.segment and one.strength < _PLAIN
+    if named and named.kind != "shift" and not is_doubtful:
         factor = named.details.get("factor", least_factor)
         return not 1 / least_factor < factor < least_factor
     if one.family in VALUES and _is_another_unit(seen, one.column):
