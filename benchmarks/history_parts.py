@@ -1,7 +1,7 @@
 """What each part of the judge is worth: the benchmarks of history.py, with one part removed.
 
 The tables are summarised once. A period counts here if its own score is above 1, so the figures of
-the whole judge are a little below those of history.py, where an alarm can also be carried on.
+the whole judge differ a little from those of history.py, where an alarm can also be carried on.
 """
 
 import argparse
