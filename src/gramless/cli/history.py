@@ -102,4 +102,4 @@ def command(
         raise InputError(
             f"Nothing could be judged, as there is only one {found._state.calendar.every}.{kept}"
         )
-    raise output.ExitCode(int(any(one.status == "open" for one in found.incidents)))
+    raise output.ExitCode(int(bool(found._outcome.open)))

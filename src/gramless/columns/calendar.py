@@ -125,6 +125,10 @@ class Calendar:
             return int(np.datetime64(period, "M").astype("M8[s]").astype(np.int64))
         return {"hour": period * HOUR, "day": period * DAY}.get(self.every, (7 * period - 3) * DAY)
 
+    def seconds(self, period: int) -> int:
+        """Return how long a period lasts on the local clock."""
+        return self.start(period + 1) - self.start(period)
+
     def moment(self, period: int) -> datetime:
         found: datetime = np.datetime64(self.start(period), "s").item()
         return found

@@ -17,8 +17,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.common.wording import listed
 from gramless.kernels import Kernel, _tree
-from gramless.kernels._custom import as_kernel
-from gramless.kernels._parse import parse
+from gramless.kernels._parse import read_kernel
 from gramless.kernels._rows import Rows
 from gramless.models import inputs, storage
 from gramless.models.design import Design
@@ -157,11 +156,7 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
                 "here. Use one of gramless.kernels, in which RBF is Gaussian and ExpSineSquared is "
                 "Periodic. To keep its values as they are, pass Custom(kernel)."
             )
-        return _read_kernel(kernel)
-
-
-def _read_kernel(kernel: Any) -> Kernel:
-    return parse(kernel) if isinstance(kernel, str) else as_kernel(kernel)
+        return read_kernel(kernel)
 
 
 class Estimator(KernelParameters):
@@ -192,7 +187,7 @@ class Estimator(KernelParameters):
 
     def _by_name(self, kernel: Any) -> Kernel:
         """Read another kernel for the fitted rows."""
-        kernel = _read_kernel(kernel)
+        kernel = read_kernel(kernel)
         return inputs.by_name(kernel, self._design.columns, "X") if self._design else kernel
 
 

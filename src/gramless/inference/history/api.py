@@ -224,7 +224,7 @@ class History(Described):
 
         calendar, conditions = self._state.calendar, self._state.conditions
         return {
-            "alarm": any(one.status == "open" for one in self.incidents),
+            "alarm": bool(self._outcome.open),
             "time": list(calendar.columns),
             "every": calendar.every,
             "timezone": calendar.timezone,

@@ -35,13 +35,13 @@ def advanced(before: State, after: State, clock: float, is_given: bool, is_empty
     known, today = before.entries.headings, int(calendar.period_of(clock))
     changed = {k for k in headings if k not in known or known[k].checksum != headings[k].checksum}
     reached = _reached(calendar, headings, old.reached if known else None, changed, today, is_given)
-    is_frequent = old.clock is not None and 0 <= clock - old.clock < _length(calendar, today) / 2
+    is_frequent = old.clock is not None and 0 <= clock - old.clock < calendar.seconds(today) / 2
     grown = [period for period in _grown(before, after, changed) if period <= reached]
     final = [one for one in old.arrivals if one.period not in grown]
 
     def is_due(period: int) -> bool:
         """The first run that is seen sets the usual delay, so nothing is due in it."""
-        leeway = (_GRACE if is_frequent else -_SLACK) * _length(calendar, period)
+        leeway = (_GRACE if is_frequent else -_SLACK) * calendar.seconds(period)
         usual = [one for one in final if one.period != period and one.clock <= clock]
         due = calendar.start(period + 1) + _delay(calendar, usual, period) + leeway
         return bool(old.arrivals) and clock >= due
@@ -120,13 +120,9 @@ def _grown(before: State, after: State, changed: Collection[int]) -> Iterator[in
     old, new = before.entries.headings, after.entries.headings
     for period in sorted(changed):
         is_new = period not in old or period > before.schedule.finished
-        slack = _SLACK * _length(after.calendar, period)
+        slack = _SLACK * after.calendar.seconds(period)
         if is_new or new[period].span.last > old[period].span.last + slack:
             yield period
-
-
-def _length(calendar: Calendar, period: int) -> int:
-    return calendar.start(period + 1) - calendar.start(period)
 
 
 def _delay_of(calendar: Calendar, arrival: Arrival) -> float:
@@ -142,7 +138,7 @@ def _delay(calendar: Calendar, arrivals: Sequence[Arrival], period: int) -> floa
     else:  # Of the periods that came together, only the last shows how soon one can come.
         like = list({one.clock: one for one in arrivals}.values())
     delays = [_delay_of(calendar, one) for one in like[-_LATEST:]]
-    return median_low(delays) if delays else _UNKNOWN_DELAY * _length(calendar, period)
+    return median_low(delays) if delays else _UNKNOWN_DELAY * calendar.seconds(period)
 
 
 def _with_arrivals(
@@ -151,7 +147,7 @@ def _with_arrivals(
     if not new:
         return list(arrivals)
     latest, cycle = new[-1], max([_CAUGHT_UP, *calendar.rhythm.seasons])
-    longest = _delay_of(calendar, latest) + cycle * _length(calendar, latest.period)
+    longest = _delay_of(calendar, latest) + cycle * calendar.seconds(latest.period)
     by_period = {one.period: one for one in (*arrivals, *new)}
     recent = (by_period[k] for k in sorted(by_period) if k > latest.period - _LATEST * cycle)
     return [one for one in recent if _delay_of(calendar, one) < longest]

@@ -28,7 +28,7 @@ def document(outcome: Outcome, notices: Sequence[str]) -> Document:
     is_first = len(new) == len(outcome.periods)
     blocks = list(_whole_past(outcome) if is_first else _since_the_last_run(outcome))
     blocks.append(Paragraph(metric(outcome)))
-    alarming = worst_first([one for one in outcome.incidents if one.status == "open"])
+    alarming = worst_first(outcome.open)
     newest = [one for one in outcome.incidents[::-1] if is_first and not one.corrected]
     for one in [one for one in (*alarming, *newest) if one.command][:1]:
         blocks.append(Section(f"To look closer at {written(outcome, one.start)}:", command(one)))
@@ -42,7 +42,7 @@ def document(outcome: Outcome, notices: Sequence[str]) -> Document:
 def headline(outcome: Outcome) -> str:
     """Say whether the table is healthy now."""
     every, last = outcome.state.calendar.every, outcome.periods[-1]
-    if count := sum(one.status == "open" for one in outcome.incidents):
+    if count := len(outcome.open):
         return f"{wording.counted(count, 'incident')} {'is' if count == 1 else 'are'} open"
     if not judged(outcome.periods):
         return overall(outcome)
@@ -64,7 +64,7 @@ def overall(outcome: Outcome) -> str:
         )
     found = wording.counted(count, "incident") if count else "No incident"
     found += f" in {calendar.count(len(judged(outcome.periods)) or len(outcome.periods))}"
-    still = sum(one.status == "open" for one in outcome.incidents)
+    still = len(outcome.open)
     return f"{found}, {f'{still:,}' if still else 'none'} still open" if count else found
 
 
@@ -75,7 +75,7 @@ def worst_first(incidents: Sequence[Incident]) -> list[Incident]:
 
 def in_order(outcome: Outcome) -> list[Incident]:
     """Return the open incidents, worst first, and then the others, latest first."""
-    alarming = worst_first([one for one in outcome.incidents if one.status == "open"])
+    alarming = worst_first(outcome.open)
     return [*alarming, *(one for one in outcome.incidents[::-1] if one.status != "open")]
 
 
@@ -182,7 +182,7 @@ def _whole_past(outcome: Outcome) -> Iterator[Block]:
     if earlier := over[:-_MOST_INCIDENTS]:
         yield Paragraph(f"The JSON and the report have {len(earlier):,} earlier.", muted=True)
     yield Paragraph(learning(outcome), muted=True)
-    yield _section(outcome, "Open", [one for one in outcome.incidents if one.status == "open"])
+    yield _section(outcome, "Open", outcome.open)
 
 
 def _since_the_last_run(outcome: Outcome) -> Iterator[Block]:

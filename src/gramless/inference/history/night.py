@@ -70,7 +70,7 @@ def acceptances(outcome: Outcome, what: str) -> Iterator[Acceptance]:
     own = [run for run in runs if column and column in run.columns]
     yield from (Acceptance(last, run.first, [column]) for run in own if run.status == "open")
     if not (own or any(one.id == what for one in outcome.incidents)):
-        ids = [one.id for one in outcome.incidents if one.status == "open"]
+        ids = [one.id for one in outcome.open]
         known = f"The open ones are {listed(ids)}." if ids else "None is open."
         raise InputError(f"`accept` has {what!r}, which is no incident's id or column. {known}")
 

@@ -52,6 +52,10 @@ class Outcome:
         )
         self.state = replace(state, incidents=incidents, checkpoint=kept)
 
+    @property
+    def open(self) -> list[Incident]:
+        return [one for one in self.incidents if one.status == "open"]
+
     @cached_property
     def periods(self) -> list[Period]:
         """All periods but the hours that the clock skipped."""

@@ -122,7 +122,7 @@ def _spacing(heading: Heading) -> float:
 
 def _length(calendar: Calendar, period: int, span: Span) -> float:
     """Allow for the days in a month, and for a clock that changed while the rows came in."""
-    seconds = calendar.start(period + 1) - calendar.start(period)
+    seconds = calendar.seconds(period)
     if calendar.every == "month":  # A snapshot has as many rows in February as in March.
         return seconds / _MEAN_MONTH if span.last - span.first > seconds / 2 else 1.0
     gained = round((span.last_instant - span.last) - (span.first_instant - span.first))
@@ -154,6 +154,6 @@ def _starts_late(calendar: Calendar, headings: Mapping[int, Heading]) -> bool:
 def _is_long(calendar: Calendar, period: int, gaps: list[float], like: Sequence[Heading]) -> bool:
     """Return whether the first of the gaps between rows and a period's edge exceeds the others."""
     middle, high = np.quantile(gaps[1:], [0.5, 0.85])
-    length = calendar.start(period + 1) - calendar.start(period)
+    length = calendar.seconds(period)
     sparse = min(_SPACINGS * np.median(list(map(_spacing, like))), length / 8)
     return bool(gaps[0] > high + max(_LEEWAY * length, 2 * (high - middle), sparse))

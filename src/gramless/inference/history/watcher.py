@@ -111,8 +111,9 @@ class Watcher:
         if slot.is_partial:
             muted = observed.muted | self._statistics.of_measures(*_OF_ALL_THE_ROWS)
             observed = replace(observed, muted=muted)
-        is_measured = state.tolerances and self._usual is not None
-        usual = state.entries[self._usual or 0].judged if is_measured else None
+        usual = None
+        if state.tolerances and self._usual is not None:
+            usual = state.entries[self._usual].judged
         occasion = Occasion(
             learn=not (slot.is_expected or slot.is_partial),
             date=calendar.recurring_date(slot.period),

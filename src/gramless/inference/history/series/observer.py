@@ -10,7 +10,7 @@ import numpy as np
 from gramless.common.types import Bools, Floats
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.series.measures import OF_QUANTITIES, Statistic
-from gramless.inference.history.series.readings import Reader, Reading, blocks
+from gramless.inference.history.series.readings import Reader, Reading, blocks, error_of_a_share
 from gramless.inference.history.series.statistics import ROWS, UNKNOWN, Statistics
 from gramless.inference.history.shelf import Entry
 from gramless.inference.history.summaries.summary import Summary
@@ -118,7 +118,11 @@ class Observer:
 
     def _beside_the_summary(self, entry: Entry, conditions: Conditions) -> Iterator[Reading]:
         if entry.undated is not None:
-            yield ("undated", "", "", ""), entry.undated, 0.5 / entry.summary.totals.rows**0.5
+            yield (
+                ("undated", "", "", ""),
+                entry.undated,
+                error_of_a_share(entry.summary.totals.rows),
+            )
         real, expected, rows = conditions.performance(entry.metric)
         if (model := conditions.expectation) and real is not None and expected is not None:
             metric, excess = model.scorer.definition, real - expected

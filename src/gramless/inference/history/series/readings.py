@@ -67,14 +67,16 @@ def _levels_with_margins(rows: int) -> Floats:
     return np.concatenate([_LEVELS, _LEVELS - reach, _LEVELS + reach])
 
 
-def _of_a_share(rows: float) -> float:
+def error_of_a_share(rows: float) -> float:
     """Return the standard error of the arcsine of the root of a share."""
     return float(0.5 / rows**0.5)
 
 
 def _of_repeats(share: float, rows: float) -> tuple[float, float]:
     """Return a share of repeats with its error. One or two may be chance, however rare they are."""
-    return share, _of_a_share(rows) * (1 + 2 * (1 - share) ** 2 / (share * rows) if share else 1)
+    return share, error_of_a_share(rows) * (
+        1 + 2 * (1 - share) ** 2 / (share * rows) if share else 1
+    )
 
 
 def _is_measured(profile: Profile) -> bool:
@@ -143,12 +145,12 @@ class Reader:
         if summary is None:
             return
         columns = summary.totals.columns
-        yield ("absent", "", "", ""), 1, _of_a_share(rows)
+        yield ("absent", "", "", ""), 1, error_of_a_share(rows)
         yield ("repeated rows", "", "", ""), *_of_repeats(summary.repeated, summary.sampled)
         self._columns |= dict.fromkeys(columns)
         for name in self._columns:
             present = columns[name].present if name in columns else 0
-            yield ("missing", name, "", ""), 1 - present / rows, _of_a_share(rows)
+            yield ("missing", name, "", ""), 1 - present / rows, error_of_a_share(rows)
             if present and _is_measured(columns[name]):
                 self._ties.setdefault(name, Ties()).add(columns[name])
             if present:
@@ -167,7 +169,7 @@ class Reader:
             yield (
                 ("crowd", "", "", level),
                 relations.crowd,
-                _of_a_share(min(summary.sampled, CROWD_ROWS)),
+                error_of_a_share(min(summary.sampled, CROWD_ROWS)),
             )
 
     def _shows_habits(self, name: str, profile: Profile) -> bool:
@@ -178,7 +180,7 @@ class Reader:
 
     def _of_totals(self, name: str, profile: Profile, details: Details | None) -> Iterator[Reading]:
         rows, sample, numbers = profile.present, profile.distinct, profile.numbers
-        yield ("labels", name, "", ""), 1 - numbers.total / rows, _of_a_share(rows)
+        yield ("labels", name, "", ""), 1 - numbers.total / rows, error_of_a_share(rows)
         if details is None or details.role == "key" or details.words is not None:
             self._unique.add(name)
         distinct = min(sample.distinct, rows)
@@ -214,7 +216,7 @@ class Reader:
             self._seen[name] = np.sort(np.concatenate([seen, hashes[is_new]]))
         # A new label's share is as small as the rows so far make it (Good, 1953).
         self._rows_seen[name] = self._rows_seen.get(name, 0) + rows
-        error = _of_a_share((rows * self._rows_seen[name]) ** 0.5 if is_label else rows)
+        error = error_of_a_share((rows * self._rows_seen[name]) ** 0.5 if is_label else rows)
         new = counts[is_new & (counts > is_label)].sum()
         yield ("unseen", name, "", ""), new / rows, error
 
@@ -263,7 +265,7 @@ class Reader:
     def _of_details(
         self, name: str, details: Details, profile: Profile, sampled: float
     ) -> Iterator[Reading]:
-        peaks, error = dict(details.peaks), _of_a_share(sampled)
+        peaks, error = dict(details.peaks), error_of_a_share(sampled)
         if peaks.get("commonest", 0) > 0.5:  # That value is the median, and a spike by nature.
             peaks.pop("middle spike", None)
         for measure, value in {**profile.traits, **peaks}.items():
@@ -300,13 +302,13 @@ class Reader:
             counts = dict(zip(sample.hashes.tolist(), sample.counts.tolist(), strict=True))
             for level in sorted(known.keys() - profile.common.keys()):
                 share = counts.get(known[level], 0) / profile.present
-                yield ("share", name, "", level), share, _of_a_share(profile.present)
+                yield ("share", name, "", level), share, error_of_a_share(profile.present)
 
     def _of_shares(
         self, measure: str, name: str, shares: Mapping[str, float], floor: float, rows: float
     ) -> Iterator[Reading]:
         """Yield the floor, at which any value that isn't among the `shares` is taken to be."""
-        floor, error = max(floor, (FEWEST_COMMON - 1) / rows), _of_a_share(rows)
+        floor, error = max(floor, (FEWEST_COMMON - 1) / rows), error_of_a_share(rows)
         yield (f"rare {measure}", name, "", ""), floor, error
         tracked = self._tracked.setdefault(f"{measure} {name}", set())
         if not tracked.issuperset(shares):

@@ -92,9 +92,6 @@ class Values(NamedTuple):
         """Return this column as it is in rows that lack it."""
         return Values(self.column, self.kind, np.zeros(rows, np.uint64), np.full(rows, np.nan))
 
-    def name_of(self, row: int) -> str:
-        return self.names_of([row])[0]
-
     def names_of(self, rows: Any) -> list[str]:
         """Write the values of rows that aren't missing."""
         numbers, write = self.numbers[rows].tolist(), _writer(self.kind)
