@@ -54,7 +54,7 @@ if TYPE_CHECKING:
     from gramless.models.ridge.basis import BasisRegression as BasisRegression
     from gramless.models.ridge.estimator import KernelRidge as KernelRidge
 
-# Names load on first use, so that `import gramless` doesn't wait for NumPy or Numba.
+# Names load on first use, so that `import gramless` doesn't wait for NumPy or SciPy.
 _MODULES = {
     "causal.api": ["CauseEffect", "cause_effect"],
     "inference.compare.api": ["compare"],

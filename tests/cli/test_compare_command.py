@@ -85,7 +85,7 @@ def test_help_loads_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"numpy", "numba", "duckdb", "matplotlib", "sklearn"}
+    assert not loaded & {"numpy", "llvmlite", "duckdb", "matplotlib", "sklearn"}
 
 
 def test_a_closed_pipe_changes_neither_the_exit_code_nor_the_report(run, tmp_path):
@@ -100,7 +100,7 @@ def test_a_closed_pipe_changes_neither_the_exit_code_nor_the_report(run, tmp_pat
 
 def test_the_backend_holds_for_the_command_and_no_longer(run, monkeypatch):
     monkeypatch.delenv("GRAMLESS_BACKEND", raising=False)
-    monkeypatch.setattr("gramless.engine.numba_backend.NumbaBackend", None)
+    monkeypatch.setattr("gramless.engine.cpu.backend.CompiledBackend", None)
     assert run("compare", "before.csv", "older.csv", "--backend", "numpy")[0] == 1
     assert check_backend("auto") == "auto"
 

@@ -29,15 +29,19 @@ def run(code, **environment):
 def test_another_process_and_another_bandwidth_compile_nothing_unless_the_cache_is_cut_short(
     tmp_path,
 ):
-    environment = {"GRAMLESS_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
-    assert "data saved" in run(SETUP.format(rows=600, bandwidth=1), **environment)
-    second = run(SETUP.format(rows=600, bandwidth=2), **environment)
-    assert "data loaded" in second
-    assert "saved" not in second
-    for pattern in "*.nbc", "*.nbi":
-        for path in tmp_path.rglob(pattern):
-            path.write_bytes(path.read_bytes()[:100])
-        assert "data saved" in run(SETUP.format(rows=600, bandwidth=1), **environment)
+    def compilations(bandwidth):
+        spy = (
+            "from gramless.engine.jit import machine_code as code\n"
+            "code._compile = lambda source, real=code._compile: print('compiled') or real(source)"
+        )
+        code = spy + SETUP.format(rows=600, bandwidth=bandwidth)
+        return run(code, GRAMLESS_CACHE_DIR=str(tmp_path)).count("compiled")
+
+    assert compilations(1) > 0
+    assert compilations(2) == 0
+    for path in (kept := list(tmp_path.glob("*.o"))):
+        path.write_bytes(path.read_bytes()[:-100])
+    assert compilations(1) == len(kept)
 
 
 def test_runs_without_a_writable_cache_folder(tmp_path):

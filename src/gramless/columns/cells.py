@@ -17,7 +17,6 @@ import numpy as np
 from gramless.columns import loops
 from gramless.common import privacy
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine import code_cache
 
 _QUANTILES, _FREQUENT_VALUES = 192, 128
 """These round figures keep a cell's rank within 1% of its rows', with fewer than 500 cells."""
@@ -77,16 +76,15 @@ class Intervals:
             values = values.astype(self.lows.dtype, copy=False)
         if not len(self.lows):
             return np.zeros(len(values), np.int16)
-        values, lows = code_cache.read_only(values), np.append(self.lows[1:], np.nan).astype(float)
-        return np.asarray(code_cache.compiled(loops.intervals)(values, lows, *self._core))
+        return self._search(values)
 
     @cached_property
-    def _core(self) -> tuple[float, float]:
-        """The median, and a quarter of the interquartile range. Any others give the same cells."""
+    def _search(self) -> loops.IntervalSearch:
+        """Its grid is centred on the median. Any other grid would give the same cells."""
         places = self.ranks[1:].searchsorted([0.25, 0.5, 0.75]).clip(max=len(self.lows) - 1)
         low, middle, high = self.lows[places].tolist()
         unit = (high - low) / 4 if 1e-300 < high - low < 1e300 else 1.0
-        return middle if np.isfinite(middle) else 0.0, unit
+        return loops.IntervalSearch(self.lows[1:], middle if np.isfinite(middle) else 0.0, unit)
 
     @cached_property
     def ranks(self) -> Floats:

@@ -1,75 +1,80 @@
-"""The compiled steps from numbers to their cells and features. This module stands alone."""
+"""The compiled steps from numbers to their cells and features."""
 
 from typing import Any
 
 import numpy as np
+
+from gramless.common.types import Floats, Ints
+from gramless.engine.jit import Array, Value, Variable, compiled, elementwise, loop, repeat
 
 _SLOTS = 4096
 """The slots of the grid. There are about ten for each interval, so most hold no edge or one."""
 _ONE, _COARSENESS = 0x3F800000, 16
 """The bits of 1 in single precision, and the last bits that are dropped to leave 128 slots for each
 doubling of the distance."""
-_BLOCK = 512
-"""The rows whose slots are worked out at once, in vector registers. Those fit in 2 kB."""
 
 
-def rounded(values: Any, scale: float) -> Any:
+@elementwise(np.float64)
+def rounded(value: Value, scale: Value) -> Any:
     """Round to multiples of 1 / `scale`, except where that would take more than 14 digits."""
-    found, most = np.empty(len(values)), 1e14 / scale
-    for row in range(len(values)):
-        value = values[row]
-        found[row] = np.rint(value * scale) / scale if abs(value) < most else value
-    return found
+    return np.where(abs(value) < 1e14 / scale, np.rint(value * scale) / scale, value)
 
 
-def features(values: Any, cells: Any, scores: Any, scaling: Any) -> Any:
-    """Return each number's normal score and standardised value, as an array (2, rows).
+@compiled
+def features(values: Array, cells: Array, scores: Array, scaling: Any, out: Array) -> None:
+    """Write each number's normal score and standardised value to an array (2, rows).
 
     `scaling` has the `low`, `high`, `mean` and `spread` of a `NumberEncoder`.
     """
-    found = np.empty((2, len(values)), np.float32)
-    for row in range(len(values)):
-        found[0, row] = scores[np.uintp(cells[row])]
-    for row in range(len(values)):
-        found[1, row] = standardised(values[row], *scaling) if cells[row] else 0
-    return found
+    for row in loop(values.length):
+        out[0, row] = scores[cells[row]]
+    for row in loop(values.length):
+        out[1, row] = np.where(cells[row] > 0, standardised(values[row], *scaling), 0)
 
 
-def standardised(values: Any, low: float, high: float, mean: float, spread: float) -> Any:
+def standardised(values: Any, low: Any, high: Any, mean: Any, spread: Any) -> Any:
     """Halve numbers, so that no range overflows, clip them, and then centre and scale them."""
-    halves = np.minimum(np.maximum(values * 0.5, low), high)
-    return ((halves - low) / (high - low if high > low else 1.0) - mean) / spread
+    halves = (values.astype(np.float64) * 0.5).clip(low, high)
+    return ((halves - low) / np.where(high > low, high - low, 1.0) - mean) / spread
 
 
-def intervals(values: Any, lows: Any, centre: float, unit: float) -> Any:
-    """Return 1 more than the number of `lows` that each value reaches, or 0 for NaN.
+class IntervalSearch:
+    """Finds how many of some rising `edges` each number reaches.
 
     A grid narrows the search. It is even within a `unit` of the `centre`, and geometric beyond. A
     binary search alone would be slower, as the processor would guess half of its branches wrongly.
-    `lows` ends with a NaN.
     """
-    scale = 1 / unit
 
-    def slot(value: float) -> Any:
-        bits = np.float32(1 + abs(value - centre) * scale).view(np.int32) & 0x7FFFFFFF
-        steps = min((int(bits) - _ONE) >> _COARSENESS, _SLOTS // 2)
-        return _SLOTS // 2 + (steps if value > centre else -steps)
+    def __init__(self, edges: Floats, centre: float, unit: float) -> None:
+        self._grid, self._edges = (centre, 1 / unit), np.append(edges.astype(float), np.nan)
+        with np.errstate(over="ignore"):
+            slots = _slot(self._edges[:-1], *self._grid)
+        self._starts = np.bincount(slots + 1, minlength=_SLOTS + 2).cumsum().astype(np.uint16)
 
-    starts, slots = np.zeros(_SLOTS + 2, np.uint16), np.empty(_BLOCK, np.uint32)
-    for low in lows[:-1]:
-        starts[np.uintp(slot(low) + 1)] += 1
-    for k in range(1, len(starts)):
-        starts[k] += starts[k - 1]
-    cells = np.empty(len(values), np.int16)
-    for top in range(0, len(values), _BLOCK):
-        block, out = values[top : top + _BLOCK], cells[top : top + _BLOCK]
-        for row in range(len(block)):
-            slots[row] = slot(block[row])
-        for row in range(len(block)):
-            value, own = block[row], slots[row]
-            first, last = np.intp(starts[own]), np.intp(starts[own + np.uint32(1)])
-            while last - first > 1:
-                middle = (first + last) // 2
-                first, last = (middle, last) if value >= lows[middle] else (first, middle)
-            out[row] = (first + 1 + (value >= lows[np.uintp(first)])) * (value == value)
-    return cells
+    def __call__(self, values: Floats) -> Ints:
+        """Return 1 more than that count, or 0 for NaN."""
+        cells = np.empty(len(values), np.int16)
+        _search(np.ascontiguousarray(values, float), self._grid, self._starts, self._edges, cells)
+        return cells
+
+
+def _slot(values: Any, centre: Any, scale: Any) -> Any:
+    bits = (1 + abs(values - centre) * scale).astype(np.float32).view(np.int32) & 0x7FFFFFFF
+    steps = np.minimum((bits - _ONE) >> _COARSENESS, _SLOTS // 2)
+    return _SLOTS // 2 + np.where(values > centre, steps, -steps)
+
+
+@compiled
+def _search(values: Array, grid: Any, starts: Array, edges: Array, cells: Array) -> None:
+    for row in loop(values.length):  # This loop has no branches, so it is vectorised.
+        cells[row] = _slot(values[row], *grid)
+    for row in loop(values.length):
+        value, slot = values[row], cells[row]
+        first, last = Variable(starts[slot], np.int64), Variable(starts[slot + 1], np.int64)
+        with repeat() as only_while:
+            only_while(last - first > 1)
+            middle = (first + last) >> 1
+            is_above = value >= edges[middle]
+            first.set(np.where(is_above, middle, first))
+            last.set(np.where(is_above, last, middle))
+        cells[row] = (first + 1 + (value >= edges[first])) * ~np.isnan(value)

@@ -33,7 +33,6 @@ from gramless.columns.raw import RawColumn
 from gramless.common import wording
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine.code_cache import compiled, read_only
 from gramless.kernels import _scales
 from gramless.sources import arrow
 from gramless.sources.parse_numbers import plain_numbers
@@ -259,7 +258,7 @@ class NumberEncoder(Encoder):
         return self.cells.place(column.values)
 
     def standardised(self, values: Floats) -> Floats:
-        return np.asarray(loops.standardised(values.astype(np.float64), *self._scaling))
+        return np.asarray(loops.standardised(values, *self._scaling))
 
     @property
     def _scaling(self) -> tuple[float, float, float, float]:
@@ -291,8 +290,9 @@ class NumberEncoder(Encoder):
         return [Role.RANK, Role.VALUE]
 
     def _features(self, column: Numbers, cells: Ints) -> Floats:
-        rows = read_only(column.values), np.ascontiguousarray(cells)
-        return np.asarray(compiled(loops.features)(*rows, self.cells.scores, self._scaling).T)
+        found = np.empty((2, len(cells)), np.float32)
+        loops.features(column.values, cells, self.cells.scores, self._scaling, found)
+        return found.T
 
     def _spike(self, column: Numbers, split: Split) -> Iterator[Clause]:
         """Yield the one value that stands out most, unless it only moves with its neighbours."""

@@ -7,7 +7,6 @@ import numpy as np
 from gramless.columns import loops
 from gramless.columns.base import Style
 from gramless.common.types import Floats
-from gramless.engine.code_cache import compiled, read_only
 
 EXACT_INTEGERS = 2.0**53
 """A double has 53 bits of significand, so it holds every whole number up to this one."""
@@ -36,7 +35,7 @@ def applied(values: Floats, style: Style) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             return values.astype(f"float{bits}", copy=False).astype(np.float32, copy=False)
     if (decimals := style.get("decimals")) is not None:
-        return np.asarray(compiled(loops.rounded)(read_only(values), 10.0**decimals))
+        return np.asarray(loops.rounded(np.ascontiguousarray(values, float), 10.0**decimals))
     return values.astype(np.float32) if values.dtype == np.float16 else values
 
 

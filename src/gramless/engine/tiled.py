@@ -13,13 +13,13 @@ from gramless.engine.spans import bin_of_each, length, moved, runs
 from gramless.kernels._formula import Formula, finite
 
 if TYPE_CHECKING:
-    from gramless.engine.numba_backend import NumbaBackend
+    from gramless.engine.cpu.backend import CompiledBackend
 
 TILE = 256
 """The rows in a tile. It is a round figure: a square tile of float64 takes 512 kB."""
 _NOT_WORTH_COMPILING = 2**15
 """Up to this many pairs, NumPy does the job. It is a round figure that spares small inputs the time
-to load Numba and compile."""
+to compile."""
 _NOT_WORTH_SENDING = 2**25
 """Below this many pairs, a job for a cluster stays local. It is a round figure that weighs the work
 against the cost of sending the rows."""
@@ -175,13 +175,13 @@ class Tiled:
                 sums[:, first : first + part.shape[1]] += part
             return sums + sums.transpose(0, 2, 1) if upper else sums
 
-    def _new_backend(self) -> "NumpyBackend | NumbaBackend":
+    def _new_backend(self) -> "NumpyBackend | CompiledBackend":
         small = self.shape[0] * self.shape[1] <= _NOT_WORTH_COMPILING
         if self._backend_name == "numpy" or (small and self._backend_name != "numba"):
             return NumpyBackend(self._formula, self._tile)
-        from gramless.engine.numba_backend import NumbaBackend
+        from gramless.engine.cpu.backend import CompiledBackend
 
-        return NumbaBackend(self._formula, self._tile, self._rough)
+        return CompiledBackend(self._formula, self._rows, self._columns, self._tile, self._rough)
 
     def _map(
         self,

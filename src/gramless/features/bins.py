@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from gramless.columns.base import Encoded
 from gramless.common.types import Floats, Ints, Matrix
-from gramless.engine import code_cache
 from gramless.features import loops
 
 Tally: TypeAlias = dict[str, Any]
@@ -28,7 +27,8 @@ class Bins:
     @classmethod
     def sorting(cls, numbers: Ints, count: int) -> tuple[Ints, Bins]:
         """Return the stable order that sorts rows by their bins' numbers, and the sorted bins."""
-        order, edges = code_cache.compiled(loops.sorted_by_bin)(numbers, count)
+        edges = np.r_[0, np.bincount(numbers, minlength=count).cumsum()]
+        loops.sort_by_bin(numbers, edges.copy(), order := np.empty(len(numbers), np.intp))
         return order, cls(edges)
 
     def parts(self, features: NDArray[Any]) -> list[NDArray[Any]]:
@@ -44,7 +44,9 @@ class Bins:
     def sums(self, features: Matrix) -> Matrix:
         """Of dense or sparse features: (bins, features)."""
         if isinstance(features, np.ndarray) and features.ndim == 2 and features.flags.f_contiguous:
-            return code_cache.compiled(loops.sums_of_runs)(features.T, self.edges)
+            sums = np.empty((len(self.edges) - 1, features.shape[1]))
+            loops.add_up_runs(features.T, self.edges, sums)
+            return sums
         if isinstance(features, np.ndarray):
             found, filled = (
                 np.zeros((len(self.edges) - 1, *features.shape[1:])),
@@ -64,7 +66,7 @@ class Bins:
     def counts(self, cells: Ints, width: int) -> Ints:
         """Count the rows of each bin in each cell, in an unsigned type that is just wide enough."""
         counts = np.zeros((len(self.edges) - 1, width), np.uint32)
-        code_cache.compiled(loops.count_cells)(self._of_rows, np.ascontiguousarray(cells), counts)
+        loops.count_cells(self._of_rows, cells, counts)
         return counts.astype(self._count_type, copy=False)
 
     @cached_property

@@ -1,84 +1,72 @@
-"""The compiled steps from rows to sums by bins. This module stands alone."""
-
-from typing import Any
+"""The compiled steps from rows to sums by bins."""
 
 import numpy as np
 
+from gramless.engine.jit import Array, Value, Variable, compiled, loop, when
 
-def sorted_by_bin(bins: Any, count: int) -> tuple[Any, Any]:
-    """Return the stable order of the rows by their bins, and the edges of the sorted bins."""
-    edges, order = np.zeros(count + 2, np.intp), np.empty(len(bins), np.intp)
-    for own in bins:
-        edges[np.uintp(own + 2)] += 1
-    for k in range(1, len(edges)):
-        edges[k] += edges[k - 1]
-    for row in range(len(bins)):
-        own = np.uintp(bins[row] + 1)
-        order[np.uintp(edges[own])] = row
-        edges[own] += 1
-    return order, edges[:-1]
+_LANES = 8
+"""Numbers are added up this many at a time, so that no addition waits for the one before."""
 
 
-def count_cells(bins: Any, cells: Any, counts: Any) -> None:
+@compiled
+def sort_by_bin(bins: Array, starts: Array, order: Array) -> None:
+    """Write the stable order of the rows by their bins. Each bin's start moves to its end."""
+    for row in loop(bins.length):
+        order[starts[bins[row]]] = row
+        starts[bins[row]] += 1
+
+
+@compiled
+def count_cells(bins: Array, cells: Array, counts: Array) -> None:
     """Add each row to the count of its bin and its cell."""
-    for row in range(len(cells)):
-        counts[np.uintp(bins[row]), np.uintp(cells[row])] += 1
+    for row in loop(cells.length):
+        counts[bins[row], cells[row]] += 1
 
 
-def sums_of_runs(features: Any, edges: Any) -> Any:
-    """Add up (features, rows) between the edges, in double precision, to (bins, features)."""
-    sums = np.empty((len(edges) - 1, len(features)))
-    for k in range(len(features)):
-        for own in range(len(sums)):
-            run = features[k, edges[own] : edges[own + 1]]
-            a = b = c = d = 0.0  # Four sums, so that no addition waits for the one before.
-            for row in range(np.uintp(len(run) // 4)):
-                at = np.uintp(4) * row
-                a, b = a + run[at], b + run[at + np.uintp(1)]
-                c, d = c + run[at + np.uintp(2)], d + run[at + np.uintp(3)]
-            for row in range(len(run) // 4 * 4, len(run)):
-                a += run[row]
-            sums[own, k] = a + b + c + d
-    return sums
+@compiled
+def add_up_runs(features: Array, edges: Array, sums: Array) -> None:
+    """Add up a contiguous (features, rows) between the edges, to (bins, features)."""
+    for k in loop(features.length):
+        for own in loop(sums.length):
+            run, totals = features[k, edges[own] : edges[own + 1]], Variable(0.0, lanes=_LANES)
+            whole = run.length & -_LANES
+            for row in loop(0, whole, _LANES):
+                totals += run[row:].load(_LANES)
+            total = Variable(totals.sum())
+            for value in run[whole:]:
+                total += value
+            sums[own, k] = total
 
 
+@compiled
 def add_log_ratios(
-    features: Any,
-    residuals: Any,
-    centres: Any,
-    spreads: Any,
-    left: Any,
-    owners: Any,
-    most: float,
-    out: Any,
+    features: Array, residuals: Array, fitted: Array, owners: Array, most: Value, out: Array
 ) -> None:
     """Add to each owner's row of `out` the log of a feature's Gaussian density over its residual's.
 
-    Features are (features, rows), `left` is each residual's variance, and an owner of −1 is none.
-    No feature counts for more than `most`.
+    Features are (features, rows), and an owner of −1 is none. The rows of `fitted` have each
+    feature's centre and inverse spread, and its residual's precision and log variance. No feature
+    counts for more than `most`.
     """
-    cap, half = np.float32(most), np.float32(0.5)
-    for k in range(len(features)):
-        if owners[k] >= 0:
-            feature, residual, total = features[k], residuals[k], out[owners[k]]
-            centre, scale = np.float32(centres[k]), np.float32(1 / spreads[k])
-            precision, offset = np.float32(1 / left[k]), np.float32(np.log(left[k]))
-            for row in range(len(total)):
-                unit = (feature[row] - centre) * scale
-                each = (residual[row] * residual[row] * precision - unit * unit + offset) * half
-                total[row] += min(max(each, -cap), cap)
+    for k in loop(features.length):
+        with when(owners[k] >= 0):
+            centre, scale, precision, offset = (fitted[part, k] for part in range(4))
+            for row in loop(out.shape[1]):
+                unit, residual = (features[k, row] - centre) * scale, residuals[k, row]
+                each = (residual * residual * precision - unit * unit + offset) * 0.5
+                out[owners[k], row] += each.clip(-most, most)
 
 
-def shares_off_grids(values: Any, counts: Any, edges: Any, scales: Any) -> Any:
-    """Return the share of each run of counted numbers that each scale fails to make whole."""
-    shares = np.zeros((len(edges) - 1, len(scales)))
-    for run in range(len(shares)):
-        own, rows = values[edges[run] : edges[run + 1]], counts[edges[run] : edges[run + 1]]
-        for turn in range(len(scales)):
-            off = total = 0
-            for k in range(len(own)):
-                scaled = min(max(own[k], -1e15), 1e15) * scales[turn]
-                off += rows[k] * (abs(scaled - np.rint(scaled)) > 1e-9 * abs(scaled))
-                total += rows[k]
-            shares[run, turn] = off / max(total, 1)
-    return shares
+@compiled
+def find_shares_off_grids(
+    values: Array, counts: Array, edges: Array, scales: Array, shares: Array
+) -> None:
+    """Write the share of each run of counted numbers that each scale fails to make whole."""
+    for run in loop(shares.length):
+        for turn in loop(scales.length):
+            off, total = Variable(0), Variable(0)
+            for k in loop(edges[run], edges[run + 1]):
+                scaled = values[k].clip(-1e15, 1e15) * scales[turn]
+                off += counts[k] * (abs(scaled - np.rint(scaled)) > 1e-9 * abs(scaled))
+                total += counts[k]
+            shares[run, turn] = off / np.maximum(total, 1)

@@ -9,7 +9,6 @@ import numpy as np
 
 from gramless.columns.base import Encoded, Role
 from gramless.common.types import Floats, Ints
-from gramless.engine import code_cache
 from gramless.engine.schedule import in_parallel
 from gramless.features import loops, regression
 from gramless.kernels import _scales
@@ -117,10 +116,11 @@ class Panel:
         It is a bounded function of the Gaussian likelihood ratio of the value alone to the value
         given its row, which is the locally best test for a share of shuffled values.
         """
-        fitted = self.centre, self.spread, self._variances, self._counted_in, float(_MOST_LOG_RATIO)
+        each = self.centre, 1 / self.spread, 1 / self._variances, np.log(self._variances)
+        fitted = np.array(each, np.float32), self._counted_in, np.float32(_MOST_LOG_RATIO)
         log_ratios = np.zeros((len(self.places), len(features)), np.float32)
         rows = (np.ascontiguousarray(part.T) for part in (features, residuals))
-        code_cache.compiled(loops.add_log_ratios)(*rows, *fitted, log_ratios)
+        loops.add_log_ratios(*rows, *fitted, log_ratios)
         # This is tanh(log(1 + ratio / √e) / 3), in the functions that NumPy has vectorised.
         power = np.exp(np.log(1 + np.exp((log_ratios - 0.5).clip(-30, 30))) * np.float32(2 / 3))
         return np.asarray((power - 1) / (power + 1)).T

@@ -16,7 +16,6 @@ from gramless.columns.number import Numbers
 from gramless.common import privacy
 from gramless.common.cached import cached_property
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine.code_cache import compiled, read_only
 from gramless.features import hashing, loops, sketches
 from gramless.features.sketches import DistinctSample, Histogram
 
@@ -257,8 +256,9 @@ def traits_of_numbers(
 
     The distinct numbers of several columns come in turn, with the `edges` between the columns.
     """
-    numbers, counts = read_only(distinct), np.ascontiguousarray(counts)
-    off = compiled(loops.shares_off_grids)(numbers, counts, np.asarray(edges), _SCALES)
+    off = np.empty((len(edges) - 1, len(_SCALES)))
+    numbers = np.ascontiguousarray(distinct, float)
+    loops.find_shares_off_grids(numbers, counts, np.asarray(edges), _SCALES, off)
     return [
         {
             "decimals": sum(shares[_COARSE:]),

@@ -5,10 +5,9 @@ The sum of two sketches is the sketch of both batches, whatever the order of the
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,7 +15,6 @@ from numpy.typing import NDArray
 
 from gramless.common.cached import cached_property
 from gramless.common.types import Floats, Ints
-from gramless.engine.code_cache import compiled, read_only
 from gramless.features import hashing
 
 Hashes: TypeAlias = NDArray[np.uint64]
@@ -25,15 +23,13 @@ _BUCKETS = 192
 """A histogram of this many buckets gives quantiles to about a hundredth of the spread."""
 DISTINCT_VALUES = 256
 """This many hashes count distinct values to 1 / √256 = 6%, and take 2 kB."""
-_LARGEST = 1e300
-"""Numbers are clipped to this size, so that their differences can't overflow."""
 _PILOT = 2048
 """Of many more values, about this many show which can be merged or left out: a round figure."""
 
 
 def of_numbers(values: Floats) -> Hashes:
     """Hash numbers. NaN gets 0."""
-    return np.asarray(compiled(hashing.of_numbers)(read_only(values)))
+    return np.asarray(hashing.of_numbers(np.ascontiguousarray(values, float)))
 
 
 def of_texts(texts: Iterable[str]) -> Hashes:
@@ -52,18 +48,15 @@ def counted(ordered: Any, counts: Ints | None = None) -> tuple[Ints, Ints]:
     return starts, np.concatenate([starts[1:], [len(ordered)]])[: len(starts)] - starts
 
 
-def _counted_each(ordered: Any, lengths: Ints, most: int) -> list[tuple[Any, Ints]]:
-    """Count the first `lengths` keys of each sorted row. Return up to `most`, with their counts."""
-    keys, counts, edges = compiled(hashing.count_runs)(ordered.view(np.int64), lengths, most)
-    keys = keys.view(ordered.dtype)
-    return [(keys[a:b], counts[a:b]) for a, b in pairwise(edges.tolist())]
-
-
-def _sorted_counts(keys: Ints, dropped: int, ceiling: int = 2**63 - 1) -> tuple[Ints, Ints]:
-    """Count the keys up to a `ceiling`, less their last bits. They come sorted, and may repeat."""
-    keys, counts = compiled(hashing.count_keys)(keys, dropped, ceiling)
-    order = keys.argsort()
-    return keys[order], counts[order]
+def _counted_each(ordered: Any, lengths: Ints, most: int) -> Iterator[tuple[Any, Ints]]:
+    """Count the first `lengths` keys of each sorted row. Yield up to `most`, with their counts."""
+    # The place just past a row's keys also counts as a start, which ends the last run.
+    is_start = np.ones((len(ordered), ordered.shape[1] + 1), bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_start[:, 1:-1])
+    is_start[np.arange(len(ordered)), lengths] = True
+    for keys, own, length in zip(ordered, is_start, lengths.tolist(), strict=True):
+        starts = own[: length + 1].nonzero()[0][: most + 1]
+        yield keys[starts[:-1]], starts[1:] - starts[:-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +75,8 @@ class DistinctSample:
             return cls.of_each([hashes])[0]
         pilot = cls.of(hashes[:: len(hashes) // _PILOT])
         ceiling = 2**hashing.HASH_BITS if pilot.is_complete else int(pilot.hashes[-1])
-        keys, each = _sorted_counts(np.ascontiguousarray(hashes).view(np.int64), 0, ceiling)
-        ordered = keys[keys > 0].view(np.uint64)
-        starts, counts = counted(ordered, each[keys > 0])
+        ordered = np.sort(hashes[(hashes <= ceiling) & (hashes > 0)])
+        starts, counts = counted(ordered)
         return cls(ordered[starts[:DISTINCT_VALUES]], counts[:DISTINCT_VALUES].copy())
 
     @classmethod
@@ -169,13 +161,18 @@ class Histogram:
     def of(cls, values: Floats) -> Histogram:
         if len(values) <= 2 * _PILOT:
             return cls.of_each([values])[0]
-        keys = compiled(hashing.ordinals)(read_only(values), _LARGEST)
-        ends = _from_ordinals(np.array([keys.min(), keys.max()])).tolist() if len(keys) else []
+        keys: Ints = np.empty(len(values), np.int64)
+        keys = keys[: hashing.write_ordinals(values, keys)]
+        ends = (
+            hashing.from_ordinals(np.array([keys.min(), keys.max()])).tolist() if len(keys) else []
+        )
         if len(keys) <= 2 * _PILOT:
             return cls._coarsened(0, np.sort(keys), None, ends)
         # Whatever bits some of the values can do without, all of them can.
         dropped = cls._coarsened(0, np.sort(keys[:: len(keys) // _PILOT]), None, ends).dropped
-        return cls._coarsened(dropped, *_sorted_counts(keys, dropped), ends)
+        keys, counts = hashing.count_keys(keys, dropped)
+        order = keys.argsort()
+        return cls._coarsened(dropped, keys[order], counts[order], ends)
 
     @classmethod
     def of_each(cls, columns: Sequence[Floats]) -> list[Histogram]:
@@ -184,8 +181,11 @@ class Histogram:
             return list(map(cls.of, columns))
         ordered = np.array(columns, float)
         ordered.sort()
-        keys, totals = compiled(hashing.ordinals_of_rows)(read_only(ordered), _LARGEST)
-        ends = _from_ordinals(keys[:, :: max(keys.shape[1] - 1, 1)]).tolist()
+        totals = np.count_nonzero(ordered == ordered, axis=1)
+        # Each row's greatest number takes the place of its NaNs, and so adds no bucket.
+        greatest = np.fmax.reduce(ordered, axis=1, keepdims=True, initial=-np.inf)
+        keys = hashing.ordinals(np.fmin(ordered, greatest))
+        ends = hashing.from_ordinals(keys[:, :: max(keys.shape[1] - 1, 1)]).tolist()
         dropped = _spare_bits(keys)
         buckets = _counted_each(keys >> np.array(dropped)[:, None], totals, _BUCKETS)
         return [
@@ -196,9 +196,10 @@ class Histogram:
     @classmethod
     def exact(cls, distinct: Floats, counts: Ints) -> Histogram:
         """Keep all of some rising numbers, however many. Adding anything then bounds their size."""
-        sizes = np.abs(distinct.astype(np.float64)).clip(max=_LARGEST).view(np.int64)
-        keys = np.where(distinct < 0, -sizes, sizes)
-        return cls(0, keys, counts, _from_ordinals(keys[[0, -1]]).tolist() if len(keys) else [])
+        keys = hashing.ordinals(distinct)
+        return cls(
+            0, keys, counts, hashing.from_ordinals(keys[[0, -1]]).tolist() if len(keys) else []
+        )
 
     def __add__(self, other: Histogram) -> Histogram:
         dropped = max(self.dropped, other.dropped)
@@ -237,14 +238,17 @@ class Histogram:
     @cached_property
     def bounds(self) -> Floats:
         """The least and the greatest number that each bucket can hold, as an array (2, buckets)."""
-        keys, (least, greatest) = np.array(self.keys, np.int64), map(float, self.ends)
-        return np.asarray(compiled(hashing.bounds)(keys, self.dropped, least, greatest))
+        keys = np.asarray(self.keys, np.int64) << self.dropped
+        found = hashing.from_ordinals(np.array([keys, keys + ((1 << self.dropped) - 1)]))
+        return np.asarray(np.minimum(np.maximum(found, self.ends[0]), self.ends[1]))
 
     def quantiles(self, levels: Floats) -> Floats:
         """Return quantiles, taking the values in a bucket to be evenly spread."""
-        counts, flat = np.array(self.counts, np.int64), read_only(levels).ravel()
-        found = compiled(hashing.quantiles)(self.bounds, counts, flat)
-        return np.asarray(found.reshape(np.shape(levels)))
+        ends = self.counts.cumsum()
+        ranks = np.minimum(np.maximum(levels, 0.0), 1.0) * ends[-1]
+        buckets = ends.searchsorted(ranks)
+        low, high = self.bounds[:, buckets]
+        return np.asarray(high - (high - low) * (ends[buckets] - ranks) / self.counts[buckets])
 
     def typical_sample(self, size: int, atoms: Floats, shares: Floats) -> Floats:
         """Return about `size` sorted numbers that are distributed as the counted ones are.
@@ -253,7 +257,7 @@ class Histogram:
         their buckets.
         """
         if not self.dropped and size == self.total:
-            return np.repeat(_from_ordinals(self.keys), self.counts)
+            return np.repeat(hashing.from_ordinals(self.keys), self.counts)
         if not self.dropped:
             return self.quantiles((np.arange(size) + 0.5) / size)
         buckets = self.bounds[1].searchsorted(atoms).clip(max=len(self.keys) - 1)
@@ -273,7 +277,3 @@ def _spare_bits(ordered: Ints) -> list[int]:
         return [0] * len(ordered)
     differences.partition(-_BUCKETS)
     return [one.bit_length() for one in differences[:, -_BUCKETS].tolist()]
-
-
-def _from_ordinals(keys: Ints) -> Floats:
-    return np.asarray(np.sign(keys) * np.abs(keys).view(np.float64))

@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gramless.common.types import Ints
-from gramless.engine import code_cache
 from gramless.resampling import loops, permutation, two_samples
 from gramless.resampling.permutation import Labellings
 from gramless.resampling.units import StreamedGroups
@@ -39,7 +38,8 @@ class Dealt(NamedTuple):
 
     def every(self, strides: Ints) -> Dealt:
         """Return one row in so many of each bin, given a stride for each bin."""
-        return self.take(code_cache.compiled(loops.multiples)(self.turns, self.bins, strides))
+        rows = np.empty(len(self.turns), np.intp)
+        return self.take(rows[: loops.find_multiples(self.turns, self.bins, strides, rows)])
 
 
 class Assigner(Protocol):
@@ -88,9 +88,10 @@ class ByPosition:
 
     def deal(self, batches: Iterable[tuple[int, Table]]) -> Iterator[Dealt]:
         for start, batch in batches:
-            how = self.rounds, self.rows, self.size, self.layout
-            found = code_cache.compiled(loops.dealt)(start, len(batch), *how)
-            yield Dealt(batch.starting_at(start), *found)
+            halves, places = np.empty((2, len(batch)), np.int32), np.empty(len(batch), np.int64)
+            loops.shuffle_positions(start, self.rounds, self.rows, halves, places)
+            bins = np.minimum(places // self.size, len(self.layout) - 1)
+            yield Dealt(batch.starting_at(start), self.layout[bins], places - bins * self.size)
 
 
 def of_groups(

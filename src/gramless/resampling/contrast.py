@@ -3,7 +3,6 @@
 import numpy as np
 
 from gramless.common.types import Floats, Ints
-from gramless.engine import code_cache
 from gramless.resampling import loops
 from gramless.resampling.permutation import Labellings
 
@@ -48,7 +47,8 @@ class Contrast:
         ]
         moments = np.hstack([sums, flat.take(wanted, axis=1)], dtype=np.float32)
         means = (own.astype(np.float32) @ moments for own in self.design.weights)
-        ratios = code_cache.compiled(loops.odds_ratios_of_correlations)(*means, width)
+        ratios = np.empty((len(self._excess), width * (width - 1) // 2), np.float32)
+        loops.odds_ratios_of_correlations(*means, np.empty((2, width), np.float32), ratios)
         fisher = np.log(ratios, out=ratios)
         fisher *= self.root_size / 2
         return _as_z_scores(fisher, 1e-2)
@@ -90,8 +90,10 @@ class Contrast:
         expected = each * self._share[0, 0]
         table = self._signed_root(second - expected, expected, each)
         by_cell = np.ascontiguousarray(counts.T, np.uint16)
-        look_up = code_cache.compiled(loops.scores_of_splits)
-        return np.asarray(look_up(by_cell, self._labels, table, starts[which]).T)
+        room = np.empty(len(self._excess), np.uint16)
+        found = np.empty((len(by_cell), len(room)), np.float32)
+        loops.score_splits(by_cell, self._labels, table, starts[which], room, found)
+        return found.T
 
     def _expected(self, counts: Floats, share: Floats) -> Floats:
         if self.design.propensities is None:

@@ -11,7 +11,6 @@ from scipy import signal, stats
 from support import assert_rate, customers
 
 import gramless as gl
-from gramless.engine import code_cache
 from gramless.inference.monitor import api, loop, reading, state, wealth
 from gramless.sources.memory import from_memory
 
@@ -224,7 +223,9 @@ def test_false_alarms_are_as_rare_as_promised_with_a_small_reference():
 def test_interpolation_is_numpys(some):
     knots, numbers = np.sort(some) / 2, np.r_[-12:12:0.375, np.array(some) / 2]
     padded = np.pad(knots, (0, 8 - len(knots)), "edge")[None]
-    found = code_cache.compiled(loop.interpolate)(numbers[None], padded, np.cbrt(padded), 9.0)
+    loop.interpolate(
+        numbers[None], padded, np.cbrt(padded), 9.0, found := np.empty((len(numbers), 1))
+    )
     np.testing.assert_allclose(
         found[:, 0], np.interp(numbers, knots, np.cbrt(knots), -9, 9), atol=1e-9
     )

@@ -1,9 +1,9 @@
 """Prints a formula as Triton source."""
 
 from collections.abc import Iterable, Sequence
+from textwrap import indent
 from typing import NamedTuple
 
-from gramless.engine.printing import assignments, block
 from gramless.kernels._formula import Formula
 
 
@@ -117,12 +117,17 @@ def print_module(
         for names, (name, features, option) in zip(operands, methods, strict=True)
     ]
 
-    def primitive(op: str, args: list[str]) -> str:
-        return primitives[op].format(*args, real=real)
-
-    evaluate = list(
-        assignments(formula, "v", lambda x: f"tl.full((), {x!r}, {real})", pairs, primitive)
-    )
+    evaluate = []
+    for n, (op, args, literal) in enumerate(formula.steps):
+        if op == "literal":
+            code = f"tl.full((), {literal!r}, {real})"
+        elif op == "parameter":
+            code = f"p{args[0]}"
+        elif op == "pair":
+            code = pairs[args[0]]
+        else:
+            code = primitives[op].format(*(f"v{arg}" for arg in args), real=real)
+        evaluate.append(f"v{n} = {code}")
 
     def body(sink: Sequence[str], depth: int, before: Iterable[str] = ()) -> str:
         """Each output goes to the sink as soon as it is known, which frees its registers."""
@@ -132,7 +137,7 @@ def print_module(
             value = f"tl.broadcast_to(v{n}, {tile})"
             for k in (k for k in outputs if formula.outputs[k] == n):
                 lines += [line.format(k=k, value=value) for line in sink]
-        return block(lines, depth)
+        return _block(lines, depth)
 
     each = range(max(vectors, 1))
     reads = [
@@ -152,10 +157,14 @@ def print_module(
         rows=shape.rows,
         columns=shape.columns,
         operands="".join(f", {names}" for names in operands),
-        prepare=block(prepare, 1),
+        prepare=_block(prepare, 1),
         store=body(["tl.store(out + {k} * size, {value}, keep)"], 1),
-        start=block((f"{s} = tl.zeros(({shape.rows},), {real})" for s in totals), 1),
+        start=_block((f"{s} = tl.zeros(({shape.rows},), {real})" for s in totals), 1),
         add_whole=body([add % (m, terms[m]) for m in each], 2, reads),
         add_masked=body([add % (m, f"tl.where(keep, {terms[m]}, 0)") for m in each], 2, reads),
-        finish=block((finish.format(n=n, total=s) for n, s in enumerate(totals)), 1),
+        finish=_block((finish.format(n=n, total=s) for n, s in enumerate(totals)), 1),
     )
+
+
+def _block(lines: Iterable[str], depth: int) -> str:
+    return indent("\n".join(lines), "    " * depth)

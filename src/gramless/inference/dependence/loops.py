@@ -1,52 +1,55 @@
-"""The inner loops of a test of one pair. They are compiled, so this module stands alone."""
-
-from typing import Any
+"""The compiled inner loops of a test of one pair."""
 
 import numpy as np
 
+from gramless.engine.jit import Array, Value, Variable, compiled, loop, repeat
 
-def sums_of_blocks(blocks: Any, orders: Any) -> Any:
+
+@compiled
+def add_blocks(blocks: Array, orders: Array, sums: Array) -> None:
     """For each order, add up the blocks that pair each bin of x with its bin of y."""
-    sums = np.zeros((len(orders), blocks.shape[2]), np.float32)
+    whole = blocks.length & -4
     # The sums of 32 orders, and a few bins' blocks, stay in the cache.
-    for first in range(0, len(orders), 32):
-        last, whole = min(first + 32, len(orders)), len(blocks) // 4 * 4
-        for own in range(0, whole, 4):  # Four blocks at once take a quarter of the stores.
-            for turn in range(first, last):
-                total, order = sums[turn], orders[turn, own:]
-                a, b = blocks[own, order[0]], blocks[own + 1, order[1]]
-                c, d = blocks[own + 2, order[2]], blocks[own + 3, order[3]]
-                for k in range(len(total)):
-                    total[k] += (a[k] + b[k]) + (c[k] + d[k])
-        for own in range(whole, len(blocks)):
-            for turn in range(first, last):
-                total, block = sums[turn], blocks[own, orders[turn, own]]
-                for k in range(len(total)):
-                    total[k] += block[k]
-    return sums
+    for first in loop(0, orders.length, 32):
+        last = np.minimum(first + 32, orders.length)
+        for own in loop(0, whole, 4):  # Four blocks at once take a quarter of the stores.
+            for turn in loop(first, last):
+                a, b, c, d = (blocks[own + step, orders[turn, own + step]] for step in range(4))
+                for k in loop(sums.shape[1]):
+                    sums[turn, k] += (a[k] + b[k]) + (c[k] + d[k])
+        for own in loop(whole, blocks.length):
+            for turn in loop(first, last):
+                for k in loop(sums.shape[1]):
+                    sums[turn, k] += blocks[own, orders[turn, own], k]
 
 
-def leading_pairs(matrices: Any, most_steps: int) -> tuple[Any, Any]:
-    """Return the first singular vectors of each matrix, by power iteration from its longest row."""
-    count, height, width = matrices.shape
-    left, right = np.zeros((count, height), np.float32), np.zeros((count, width), np.float32)
-    for k in range(count):
-        matrix, transposed, f, g = matrices[k], matrices[k].T.copy(), left[k], right[k]
-        f[(matrix * matrix).sum(axis=1).argmax()], last = 1, 0.0
-        for _ in range(most_steps):
-            for source, rows, target in (f, matrix, g), (g, transposed, f):
-                target[:] = 0
-                for i in range(len(source)):
-                    weight, row = source[i], rows[i]
-                    for j in range(len(target)):
-                        target[j] += weight * row[j]
-                squares = 1e-300
-                for j in range(len(target)):
-                    squares += np.float64(target[j]) ** 2
-                scale = np.float32(min(squares**-0.5, 1e30))
-                for j in range(len(target)):
-                    target[j] *= scale
-            if squares - last <= 1e-5 * squares:
-                break
-            last = squares
-    return left, right
+@compiled
+def iterate_to_leading_pairs(
+    matrices: Array, transposes: Array, most_steps: Value, left: Array, right: Array
+) -> None:
+    """Write the first singular vectors of each matrix, by power iteration from those in `left`."""
+    for k in loop(matrices.length):
+        steps, last, is_rising = Variable(0), Variable(0.0), Variable(True)
+        with repeat() as only_while:
+            only_while(is_rising & (steps < most_steps))
+            _unit_product(left[k], matrices[k], right[k])
+            squares = _unit_product(right[k], transposes[k], left[k])
+            is_rising.set(squares - last > 1e-5 * squares)
+            last.set(squares)
+            steps += 1
+
+
+def _unit_product(vector: Array, matrix: Array, out: Array) -> Value:
+    """Write vector @ matrix, scaled to a length of 1, and return its squared length before that."""
+    for j in loop(out.length):
+        out[j] = 0
+    for i in loop(vector.length):
+        for j in loop(out.length):
+            out[j] += vector[i] * matrix[i, j]
+    squares = Variable(1e-300)
+    for value in out:
+        squares += value.astype(np.float64) * value
+    scale = np.minimum(1 / np.sqrt(squares), 1e30).astype(np.float32)
+    for j in loop(out.length):
+        out[j] *= scale
+    return Value.of(squares)

@@ -10,7 +10,6 @@ import numpy as np
 
 from gramless.columns.base import Column, Encoded
 from gramless.common.types import Floats, Ints
-from gramless.engine import code_cache
 from gramless.engine.schedule import in_parallel
 from gramless.inference.dependence import loops, replicates, setting, variables
 from gramless.inference.dependence.replicates import products
@@ -157,7 +156,10 @@ def _ratio(xy: Floats, xx: Floats, yy: Floats) -> Floats:
 def _leading_pair(matrices: Floats) -> tuple[Floats, Floats]:
     """Return each matrix's first singular vectors, with signs that agree with the last one's."""
     flat = np.ascontiguousarray(matrices.reshape(-1, *matrices.shape[-2:]))
-    found = code_cache.compiled(loops.leading_pairs)(flat, _MOST_STEPS)
+    longest_rows = np.einsum("kij,kij->ki", flat, flat).argmax(axis=1)
+    left = np.eye(flat.shape[1], dtype=np.float32)[longest_rows]
+    found = left, np.zeros((len(flat), flat.shape[2]), np.float32)
+    loops.iterate_to_leading_pairs(flat, flat.transpose(0, 2, 1).copy(), _MOST_STEPS, *found)
     f, g = (vectors.reshape(*matrices.shape[:-2], -1) for vectors in found)
     flipped = (f * f[-1]).sum(axis=-1, keepdims=True) < 0
     return np.where(flipped, -f, f), np.where(flipped, -g, g)

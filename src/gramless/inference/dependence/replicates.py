@@ -14,7 +14,6 @@ import numpy as np
 from scipy import sparse
 
 from gramless.common.types import Floats, Ints
-from gramless.engine import code_cache
 from gramless.engine.schedule import stop_if_cancelled
 from gramless.inference.dependence import loops
 from gramless.inference.dependence.spectrum import Spectrum
@@ -77,7 +76,8 @@ class BinPermutations(Replicates):
         return self._under(rng.permuted(np.tile(np.arange(self._bins), (count, 1)), axis=1))
 
     def _under(self, orders: Ints) -> Floats:
-        sums = code_cache.compiled(loops.sums_of_blocks)(self._blocks, orders)
+        sums = np.zeros((len(orders), self._blocks.shape[2]), np.float32)
+        loops.add_blocks(self._blocks, orders, sums)
         sums /= self._rows
         sums -= self._product_of_means
         return np.asarray(sums).reshape(len(orders), self.x.width, -1)

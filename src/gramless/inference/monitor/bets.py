@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from gramless.columns.base import Column
 from gramless.common import privacy
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine import code_cache
 from gramless.inference.monitor import exact, loop, relations
 from gramless.inference.monitor.margins import OUTSIDE, MarginFeatures, Margins
 from gramless.inference.monitor.relations import RelationEncoder, RelationFeatures
@@ -137,7 +136,7 @@ class Bets:
             if found.dtype == bool:
                 np.multiply(found, np.uint8(TOP), out=own)
             else:
-                code_cache.compiled(loop.quantise)(np.ascontiguousarray(found), TOP, scores, start)
+                loop.quantise(found, TOP, own)
             start += own.shape[1]
         cells = np.concatenate([family.of(rows, related) for family in self.partitions], axis=1)
         return scores, np.ascontiguousarray(cells + self.first_cells[:-1], np.int64)

@@ -7,14 +7,13 @@ sides go on a grid that is coarse enough for every sum to fit in float64.
 import numpy as np
 
 from gramless.common.types import Floats
-from gramless.engine import code_cache
 from gramless.inference.monitor import loop
 
 
 def value(array: Floats, most: float = 8) -> Floats:
     """Clip features to ±`most`, and round them to steps of 2⁻¹⁰."""
     flat = array.astype(float, copy=False).ravel()
-    found: Floats = code_cache.compiled(loop.on_grid)(flat, float(most))
+    found: Floats = loop.on_grid(flat, float(most))
     return found.reshape(array.shape)
 
 

@@ -12,7 +12,6 @@ import numpy as np
 from gramless.columns.base import Column
 from gramless.common.privacy import FEWEST_ROWS
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine import code_cache
 from gramless.features.scores import at_knots
 from gramless.inference.monitor import exact, loop
 from gramless.inference.monitor.watched import Watched
@@ -98,7 +97,8 @@ class Margins:
         ).T
         numbers = np.concatenate([part.T for part in each])
         numbers = np.ascontiguousarray(numbers.clip(-_LARGEST, _LARGEST))
-        scores = code_cache.compiled(loop.interpolate)(numbers, self.knots, self.scores, OUTSIDE)
+        scores: Floats = np.empty(numbers.shape[::-1])
+        loop.interpolate(numbers, self.knots, self.scores, OUTSIDE, scores)
         with np.errstate(over="ignore"):
             values = np.subtract(numbers.T, self.centres, order="C") / self.spreads
         values[np.isnan(values)] = 0

@@ -15,7 +15,6 @@ from gramless.columns.text import Texts
 from gramless.common import privacy
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
-from gramless.engine import code_cache
 from gramless.inference.monitor import exact, loop
 from gramless.linalg.factors import principal_axes
 
@@ -66,7 +65,7 @@ class Watched:
 
     def keys(self, column: Any, numbers: Floats) -> Ints:
         """Return keys that are equal for equal values, to about 7 digits, and 0 only if missing."""
-        return np.asarray(code_cache.compiled(loop.keys_of_numbers)(numbers[:, 0].copy()))
+        return np.asarray(loop.keys_of_numbers(numbers[:, 0]))
 
     def key(self, label: str) -> int:
         return (_key.__wrapped__ if len(label) > LONGEST_REMEMBERED else _key)(self, label)

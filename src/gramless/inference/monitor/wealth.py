@@ -25,7 +25,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gramless.common.types import Floats, Ints
-from gramless.engine import code_cache
 from gramless.inference.monitor import loop
 from gramless.inference.monitor.bets import TOP, Bets
 
@@ -111,7 +110,8 @@ class Wealth:
         self, tables: tuple[ScoreBets, CellBets], scores: Any, cells: Ints, shares: Floats
     ) -> int | None:
         """Take in rows up to the first that raises an alarm, if one does, and return its place."""
-        row = int(code_cache.compiled(loop.play)(scores, cells, shares, self.seen, *tables, TOP))
+        room = np.empty(2 * len(self.totals), np.float32)
+        row: int = loop.play(scores, cells, shares, self.seen, *tables, room, TOP)
         self.seen += len(scores) if row < 0 else row + 1
         return None if row < 0 else row
 

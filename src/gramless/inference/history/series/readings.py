@@ -13,10 +13,8 @@ import numpy as np
 
 from gramless.columns.base import FEW_VALUES
 from gramless.common.types import Floats
-from gramless.engine.code_cache import compiled
 from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, MORE_DECIMALS, Profile
 from gramless.features.sketches import DISTINCT_VALUES, Histogram
-from gramless.inference.history.series import loops
 from gramless.inference.history.series.measures import MEASURES, RATIO_FLOOR, Statistic
 from gramless.inference.history.summaries import summary as summaries
 from gramless.inference.history.summaries.relations import CROWD_ROWS
@@ -228,7 +226,7 @@ class Reader:
         unit = float(
             self._units.setdefault(name, spread / 2 or greatest - least or abs(least) or 1)
         )
-        scaled, below, above = compiled(loops.on_scale)(each, unit).reshape(3, count).tolist()
+        scaled, below, above = _on_scale(each, unit).reshape(3, count).tolist()
         # A wild value mustn't excuse itself by the range that it opens.
         whole = scaled[-1] - scaled[-2]
         narrower, self._ranges[name] = min(whole, self._ranges.get(name) or whole), whole
@@ -240,8 +238,7 @@ class Reader:
         errors = [max(error, least_error) for error in errors] if slack else errors
         yield ("extreme", name, "", "least"), least, errors[-2]
         yield ("extreme", name, "", "greatest"), greatest, errors[-1]
-        counts = np.array(numbers.counts, np.int64)
-        mean, deviation, centre, scatter = compiled(loops.means)(numbers.bounds, counts, unit)
+        mean, deviation, centre, scatter = _moments(numbers, unit)
         yield ("mean", name, "", ""), mean, 1
         yield ("deviation", name, "", ""), deviation, 1
         if len(numbers.keys) > _FEWEST_FOR_QUANTILES:
@@ -340,3 +337,21 @@ def blocks(summary: Summary) -> Iterator[Block]:
         yield Block("score in segment", names, segments, scores, errors)
         yield Block("median in segment", names, segments, medians, errors / 2)
         yield Block("missing in segment", names, segments, missing, errors / 2)
+
+
+def _on_scale(values: Floats, unit: float) -> Floats:
+    """Return numbers on a scale that is linear up to a `unit`, and logarithmic far above it."""
+    return np.asarray(np.arcsinh(_bounded(values, unit) / unit))
+
+
+def _bounded(values: Floats, unit: float) -> Floats:
+    return np.asarray(np.minimum(np.maximum(values, -1e80 * unit), 1e80 * unit))
+
+
+def _moments(numbers: Histogram, unit: float) -> tuple[float, float, float, float]:
+    """Return the mean and the standard deviation of some numbers, and then those `_on_scale`."""
+    middles = _bounded((numbers.bounds[0] + numbers.bounds[1]) / 2, unit)
+    scaled, shares = np.arcsinh(middles / unit), numbers.counts / numbers.total
+    mean, centre = float(middles @ shares), float(scaled @ shares)
+    variance = ((middles - mean) / unit) ** 2 @ shares
+    return mean, unit * math.sqrt(variance), centre, math.sqrt((scaled - centre) ** 2 @ shares)

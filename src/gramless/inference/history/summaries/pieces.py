@@ -17,7 +17,6 @@ from gramless.columns.base import FEW_VALUES
 from gramless.columns.text import Texts
 from gramless.common import privacy
 from gramless.common.types import Ints
-from gramless.engine.code_cache import compiled
 from gramless.features import profile as profiles
 from gramless.features import sketches
 from gramless.features.profile import FEWEST_COMMON, Profile
@@ -252,7 +251,7 @@ def _peaks(profile: Profile) -> tuple[dict[str, float], dict[str, tuple[str, flo
     are_known = not profile.numbers.dropped or np.mean(sample.counts == 1) > 0.9
     if profile.is_numeric and are_known and sample.distinct > summary.FEWEST_FOR_A_SPIKE:
         starts, counts = sketches.counted(profile.ordered)
-        heights, places = compiled(loops.peaks)(counts, np.array([0, len(counts)]))
+        heights, places = loops.peaks(counts, np.array([0, len(counts)]))
         for measure, height, top in list(zip(summary.PEAKS, *heights, *places, strict=True))[1:]:
             peaks[measure] = float(height)
             if counts[top] >= FEWEST_COMMON:

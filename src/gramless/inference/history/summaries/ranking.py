@@ -12,7 +12,6 @@ from scipy.special import ndtri
 from gramless.columns.base import FEW_VALUES
 from gramless.common.cached import cached_property
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine.code_cache import compiled
 from gramless.features.sketches import Hashes
 from gramless.inference.history.summaries import loops
 from gramless.inference.history.summaries.values import Values
@@ -64,9 +63,9 @@ class Ranking:
         shape = len(cells), rows
         hashes = np.array([one.hashes for one in cells.values()], np.uint64).reshape(shape)
         numbers = np.array([one.numbers for one in cells.values()], float).reshape(shape)
-        keys, numeric = compiled(loops.sort_keys)(hashes, numbers)
+        keys, numeric = loops.sort_keys(hashes, numbers)
         order = keys.argsort()
-        return cls(cells, hashes, numbers, numeric, order, *compiled(loops.rank)(keys, order))
+        return cls(cells, hashes, numbers, numeric, order, *loops.rank(keys, order))
 
     @cached_property
     def columns(self) -> dict[str, Ranked]:

@@ -13,7 +13,6 @@ import numpy as np
 
 from gramless.columns.cells import commonest
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine.code_cache import compiled
 from gramless.features import landmarks, regression
 from gramless.inference.history.summaries import loops
 from gramless.inference.history.summaries.ranking import Ranked, Ranking
@@ -97,8 +96,8 @@ def gaps(ranking: Ranking, places: Ints, targets: Ints) -> tuple[Floats, Ints]:
     stretched = ranking.ranks * np.where(ranking.numeric, 1, 2 * rows)[ranking.owners]
     ranks = np.zeros((rows, -(-len(targets) // 32) * 32), np.float32)  # Whole vectors are quicker.
     ranks[:, : len(targets)] = ranking.spread(stretched, targets).T
-    own = (whole[places] for whole in (ranking.order, ranking.present, ranking.codes))
-    totals, known, pairs = compiled(loops.gaps)(ranks, *own, ranking.numeric[places])
+    own = ranking.order[places], ranking.present[places], ranking.codes[places]
+    totals, known, pairs = loops.gaps(ranks, *own, ranking.numeric[places])
     totals, known = totals[:, : len(targets)], known[:, : len(targets)]
     found = totals / np.maximum(known, 1) / ranking.chance_gaps[targets]
     found[(known < FEWEST_ROWS) | (places[:, None] == targets)] = np.nan
@@ -179,9 +178,7 @@ def _segments(
     members[segments, np.arange(rows)] = 1
     counts, totals, lacking = np.hsplit(members[:-1] @ np.vstack([known, scores, missing]).T, 3)
     present = ranking.present[places] * ranking.numeric[places]
-    middles = compiled(loops.middle_rows)(
-        segments, ranking.order[places], present, counts.astype(np.int64)
-    )
+    middles = loops.middle_rows(segments, ranking.order[places], present, counts.astype(np.int64))
     found = np.empty((3, *counts.shape), np.float32)
     found[0] = ranking.numbers[places, middles].clip(-1e30, 1e30)
     found[1], found[2] = totals / np.maximum(counts, 1), lacking / ranking.counts[values, None]

@@ -16,7 +16,6 @@ from gramless.columns.lists import Tags
 from gramless.columns.schema import Roles
 from gramless.columns.text import Texts
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine.code_cache import compiled
 from gramless.features import profile as profiles
 from gramless.features.profile import COMMON_SHARE, FEWEST_COMMON, Profile
 from gramless.inference.history.summaries import loops, relations, values
@@ -200,7 +199,7 @@ def _common(ranking: Ranking, totals: Totals) -> list[_Common]:
 
 def _peaks(ranking: Ranking) -> list[tuple[dict[str, float], dict[str, tuple[str, float]]]]:
     """Return each column's greatest heights, and the value that has each, with its share."""
-    heights, places = compiled(loops.peaks)(ranking.counts, ranking.edges)
+    heights, places = loops.peaks(ranking.counts, ranking.edges)
     tops = (places + ranking.edges[:-1, None]).clip(max=len(ranking.counts))
     rows, counts = (np.append(flat, 0)[tops] for flat in (ranking.firsts, ranking.counts))
     found = []

@@ -12,7 +12,6 @@ from gramless.columns.calendar import Calendar, RowTimes
 from gramless.columns.date_codes import DAY
 from gramless.columns.schema import Roles, Schema
 from gramless.common.types import Bools, Floats, Ints
-from gramless.engine.code_cache import compiled
 from gramless.explain.impact.scorer import ModelScorer
 from gramless.features import hashing, sketches
 from gramless.features.bins import Bins
@@ -238,7 +237,7 @@ class PeriodCounter:
         """Neither the order of the columns nor a column that is all missing changes a hash."""
         total = sketches.of_numbers(times.earliest) + np.uint64(self.seed)
         for salt, cells in zip(sketches.of_texts(columns), columns.values(), strict=True):
-            compiled(hashing.add_salted)(total, cells.hashes, salt)
+            hashing.add_salted(total, cells.hashes, salt)
         return np.asarray(hashing.short(total))
 
 

@@ -24,7 +24,6 @@ from gramless.columns.schema import Field, Roles, Schema
 from gramless.columns.time import spellings
 from gramless.columns.vector import numbers_in_lists
 from gramless.common.types import Floats
-from gramless.engine.code_cache import compiled
 from gramless.features import hashing, sketches
 from gramless.features.profile import NAMED_DIGITS
 from gramless.features.sketches import Hashes
@@ -136,8 +135,7 @@ def read(batch: Table, roles: Roles, schema: Schema) -> Iterator[tuple[str, Valu
 
 def of_numbers(column: str, kind: str, values: Floats) -> Values:
     """Single precision, and errors in the last digits, are rounded away as far as they show."""
-    wide = values.astype(np.float64)
-    compiled(hashing.round_significant)(wide, 7 if values.itemsize < 8 else 12)
+    wide = hashing.to_significant(values, 7 if values.itemsize < 8 else 12)
     hashes, labels = sketches.of_numbers(wide), None
     if (infinite := np.isinf(wide)).any():  # No arithmetic works on them, so they are words.
         labels = np.where(infinite, np.where(wide > 0, "inf", "-inf"), None)  # type: ignore[call-overload]
