@@ -98,8 +98,7 @@ class Categories(Strings, Column):
 
     def fit_encoder(self) -> Encoder:
         cells = Levels.fit(self.codes, self.levels)
-        common = np.count_nonzero(cells.counts[1:-1] >= max(2, len(self) // 200))
-        return CategoryEncoder(cells, min(int(common) or 1, MOST_FLAGS))
+        return CategoryEncoder(cells, min(cells.common or 1, MOST_FLAGS))
 
     def show(self, row: int) -> str:
         return str(self.levels[self.codes[row]])

@@ -159,6 +159,11 @@ class Levels:
         return list(map(privacy.shown, self.names, self.counts[1:].tolist()))
 
     @property
+    def common(self) -> int:
+        """The number of categories that have 0.5% of the rows or more, and at least two."""
+        return int(np.count_nonzero(self.counts[1:-1] >= max(2, self.counts.sum() // 200)))
+
+    @property
     def single(self) -> Bools:
         return np.pad(np.ones(len(self.names), bool), 1)
 

@@ -1,10 +1,13 @@
 """`thin`: which few rows best stand for a table?"""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from gramless.columns.base import Column, Encoded
+from gramless.columns.category import CategoryEncoder
 from gramless.columns.schema import Roles, Schema
 from gramless.common import checks
 from gramless.common.errors import InputError
@@ -98,7 +101,7 @@ def thin(
 
     order, columns = generator.permutation(size), schema.apply(sample)
     with serial_blas():
-        encoded = in_parallel(lambda name: columns[name].encoded(name), sorted(columns))
+        encoded = in_parallel(lambda name: _encoded(name, columns[name]), sorted(columns))
         if varying := [column for column in encoded if column.encoder.varies]:
             found = herd(points_of(varying)[order], count, backend)
         else:
@@ -113,6 +116,14 @@ def thin(
         notices=schema.notices,
         _chosen=sample.take(chosen),
     )
+
+
+def _encoded(name: str, column: Column) -> Encoded:
+    """Encode a column with a flag for every common label, so that each keeps its share."""
+    encoder = column.fit_encoder()
+    if isinstance(encoder, CategoryEncoder):
+        encoder = replace(encoder, flags=encoder.cells.common or 1)
+    return Encoded.of(name, column, encoder)
 
 
 def _rows_at(source: Table | Dataset, positions: Ints) -> Table:
