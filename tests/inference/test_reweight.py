@@ -78,6 +78,11 @@ def test_tables_with_nothing_in_common_or_nothing_to_match():
     assert gl.reweight(table, table[::-1]).weights == pytest.approx(1, abs=0.01)
 
 
+def test_a_column_is_named_in_any_case():
+    table = frame(np.random.default_rng(0), 50)
+    assert gl.reweight(table, table.rename(columns=str.upper), exclude="V").columns == ["u"]
+
+
 def test_the_command_adds_a_column_of_weights(run):
     before = pd.read_csv("before.csv")
     before[before.plan.ne("basic") | (before.index % 3 == 0)].to_csv("target.csv", index=False)

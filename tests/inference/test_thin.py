@@ -1,6 +1,7 @@
 """`thin`, against dense MMDs and the table's own shares."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,12 @@ def test_the_rows_stand_for_a_mixed_table():
     chosen = TABLE.iloc[result.indices]
     assert chosen.spend.isna().mean() == pytest.approx(TABLE.spend.isna().mean(), abs=0.015)
     assert chosen.active.mean() == pytest.approx(TABLE.active.mean(), abs=0.015)
+
+
+def test_each_of_many_labels_keeps_its_share():
+    stores = np.repeat([f"store {k}" for k in range(40)], 25)
+    chosen = stores[gl.thin({"store": stores}, 80, rng=0).indices]
+    assert np.unique(chosen, return_counts=True)[1].tolist() == [2] * 40
 
 
 def test_the_reported_errors_are_those_of_its_kernel():
@@ -106,7 +113,15 @@ def test_the_command_writes_rows_of_the_file(run):
     for arguments, message in [
         (("--rows", 401), "--rows is 401, but before.csv has only 400."),
         (("--rows", 5, "-o", "before.csv"), "would overwrite"),
+        (("--rows", 5, "-o", "few.json", "--json"), "is written as CSV"),
+        (("--rows", 5, "-o", "few.csv.zst"), "is written as CSV"),
         (("--rows", 5, "--exclude", "age,income,spend,plan,active"), "No column is left"),
     ]:
         code, _, said = run("thin", "before.csv", *arguments)
         assert (code, message in said) == (2, True)
+
+
+def test_a_dash_stays_missing_and_a_formula_stays_text(run):
+    Path("notes.csv").write_text("size,note\n1.5,-\n2.5,--\n3.5,-A1\n4.5,-2\n")
+    rows = run("thin", "notes.csv", "--rows", 4)[1].splitlines()
+    assert rows[1:] == ["1.5,-", "2.5,--", "3.5,'-A1", "4.5,-2"]

@@ -37,10 +37,12 @@ def command(
 ) -> None:
     """Write each row's kernel principal components, and plot the first two."""
     from gramless.columns.schema import Roles
+    from gramless.engine.schedule import serial_blas
     from gramless.models.components import embedding
     from gramless.models.components.embedding import colours, drivers_of, embed
     from gramless.models.components.kernel_pca import KernelPCA
     from gramless.report import sheet
+    from gramless.sources.names import as_spelt, plain_name
 
     beside = to.with_suffix(".png") if to and to.name and not plot else None
     taken = beside is not None and beside.exists()
@@ -48,17 +50,17 @@ def command(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot must end in .png, .svg or .pdf, but is {plot}.")
     options.use(context, backend)
-    output.check_sheet(to, [table])
+    context.with_resource(serial_blas())
+    output.check_sheet(to, [table], as_json)
     output.check_output("--plot", plot, [table, to])
     loaded = reading.table(table)
+    color = color and as_spelt(plain_name(color), loaded.columns)
     colour = None if color is None else (color, colours(loaded, color))
     exclude = [*(exclude or []), *([color] if color else [])]
-    roles = Roles(
-        **options.roles(loaded, include=include, exclude=exclude, categorical=categorical)
-    )
+    named = options.roles(loaded, include=include, exclude=exclude, categorical=categorical)
     model = KernelPCA(kernel, components, rng=seed)
     with output.warnings_as_notices():
-        scores = embed(model, loaded, roles)
+        scores = embed(model, loaded, Roles(**named))
     results = {f"component_{k}": values for k, values in enumerate(scores.T, 1)}
     kept = sheet.kept(loaded, options.names(keep, loaded), list(results))
     shares = model.explained_variance_ratio_

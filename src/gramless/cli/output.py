@@ -148,10 +148,16 @@ def alone(state: Path | None) -> Iterator[None]:
         raise InputError(f"Another run is using {state}.") from None
 
 
-def check_sheet(path: Path | None, inputs: Sequence[Path | str]) -> None:
+def check_sheet(path: Path | None, inputs: Sequence[Path | str], as_json: bool = False) -> None:
+    """Refuse a name that promises another format, as nothing could then read the file."""
+    from gramless.sources.formats import FORMATS
+    from gramless.sources.locations import COMPRESSIONS
+
     check_output("--output", path, inputs)
-    if path and path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".npy", ".gz", ".tsv"):
-        raise InputError(f"--output is written as CSV, or with --json as JSON, but is {path}.")
+    known = {*COMPRESSIONS, *(suffix for one in FORMATS for suffix in one.suffixes)}
+    fitting = {".csv", *([".json", ".jsonl", ".ndjson"] if as_json else [])}
+    if path and path.suffix.lower() in known - fitting:
+        raise InputError(f"--output is written as {'JSON' if as_json else 'CSV'}, but is {path}.")
 
 
 def check_report(report: Path | None, inputs: Sequence[Path | str | None]) -> None:

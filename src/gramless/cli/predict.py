@@ -35,7 +35,7 @@ def command(
 
     checks.share("level", level)
     options.use(context, backend)
-    output.check_sheet(to, [model, table])
+    output.check_sheet(to, [model, table], as_json)
     predictor, said = Predictor.load(model, level), set[str]()
     source = entrance.open_source(table, table, reading.each(1)[0])
 

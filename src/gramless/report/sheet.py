@@ -18,6 +18,8 @@ from gramless.sources.parse_numbers import both_ways
 from gramless.sources.table import Table
 
 Sheet: TypeAlias = dict[str, list[Any]]
+_FORMULA = re.compile(r"(?!-+\Z)[-=+@\t\r]")
+"""Dashes alone are no formula. They often mean missing, and wouldn't with an apostrophe."""
 _CONTROLS = re.compile(r"(?:(?!\r\n)[^\n\t -~])+")
 
 
@@ -55,9 +57,6 @@ def _cell(value: Any, to_terminal: bool) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
-    formula = (
-        value.startswith(("=", "+", "-", "@", "\t", "\r")) and np.isnan(both_ways([value])).all()
-    )
-    return "'" * bool(formula) + (
-        _CONTROLS.sub(lambda match: printable(match[0]), value) if to_terminal else value
-    )
+    text = _CONTROLS.sub(lambda match: printable(match[0]), value) if to_terminal else value
+    is_formula = _FORMULA.match(value) and np.isnan(both_ways([value])).all()
+    return f"'{text}" if is_formula else text
