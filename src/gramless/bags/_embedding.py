@@ -14,6 +14,7 @@ import numpy as np
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.engine.gram import Gram
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Kernel
 from gramless.kernels._custom import as_kernel
 from gramless.kernels._expression import Expr, quantity
@@ -57,10 +58,12 @@ class MeanEmbedding:
     (array([20.]), 10.0, 3.0)
     """
 
+    @serial_blas()
     def __init__(self, sample: Any, kernel: Any) -> None:
         self._bag = Bag(as_rows(sample, "sample"))
         self.kernel = as_kernel(kernel)._fitted(self._bag.rows)
 
+    @serial_blas()
     def __call__(self, points: Any) -> Floats:
         """Evaluate the embedding.
 
@@ -78,6 +81,7 @@ class MeanEmbedding:
         gram = dense.between(self.kernel, as_rows(points, "points"), self._bag.rows)
         return np.asarray(gram.product(np.full(count, 1 / count))[0])
 
+    @serial_blas()
     def inner(self, other: MeanEmbedding) -> float:
         """Return the inner product with another embedding.
 
@@ -113,9 +117,8 @@ class MeanEmbedding:
         float
             ‖μ − ν‖, whose square is the biased estimate of the squared MMD.
         """
-        return float(
-            np.sqrt(max(-2 * self.inner(other) + self.inner(self) + other.inner(other), 0))
-        )
+        squared = -2 * self.inner(other) + self.inner(self) + other.inner(other)
+        return float(np.sqrt(max(squared, 0)))
 
     def __repr__(self) -> str:
         return f"MeanEmbedding(<{len(self._bag.rows):,} rows>, {self.kernel!r})"

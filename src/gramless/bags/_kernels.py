@@ -13,6 +13,7 @@ from gramless.bags._embedding import ExactProducts, mean_features, pooled
 from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Gaussian, Kernel, _scales
 from gramless.kernels._expression import Expr, distance_to_the, exp, hyperparameter, quantity, sqrt
 from gramless.kernels._pairs import Dot, FromFunction, PairDistance, row_dots
@@ -39,6 +40,9 @@ class BagKernel(Kernel):
         if self.features is not None:
             checks.whole("features", self.features, most=_MOST_FEATURES)
 
+    __call__ = serial_blas()(Kernel.__call__)
+
+    @serial_blas()
     def _fitted(self, rows: Rows) -> BagKernel:
         bags = rows.bags()
         points = pooled(bags)[0]
@@ -51,6 +55,7 @@ class BagKernel(Kernel):
         some = points.take(_scales.sample(np.arange(len(points)), self.features))
         return replace(self, base=base, _factor=Factor.among(base, some, self.features, 1e-8))
 
+    @serial_blas()
     def _points(self, rows: Rows) -> Floats:
         assert self._factor is not None
         points = mean_features(self._factor, rows.bags())
@@ -128,6 +133,7 @@ class BagDistanceKernel(BagKernel):
     @abstractmethod
     def _profile(self, d2: Expr, theta: Expr) -> Expr: ...
 
+    @serial_blas()
     def _fitted(self, rows: Rows) -> BagKernel:
         found = super()._fitted(rows)
         if self.theta is not None:
