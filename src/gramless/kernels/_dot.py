@@ -52,6 +52,11 @@ class Linear(Kernel):
     offset : float, default 0
         Zero or a positive number.
 
+    References
+    ----------
+    .. [1] C. Rasmussen and C. Williams, "Gaussian Processes for Machine Learning", MIT Press, 2006.
+       See section 4.2.
+
     Examples
     --------
     >>> from gramless.kernels import Linear
@@ -91,6 +96,11 @@ class Polynomial(Kernel):
         Zero or a positive number. With 0, only moments of exactly that degree count.
     scale : float, default 1
         A positive factor on the dot product.
+
+    References
+    ----------
+    .. [1] C. Rasmussen and C. Williams, "Gaussian Processes for Machine Learning", MIT Press, 2006.
+       See section 4.2.
 
     Examples
     --------
@@ -173,6 +183,11 @@ class Taylor(Kernel):
     radius : float, default infinity
         The series' radius of convergence. Rows with ‖x‖² ≥ radius are refused, since the terms say
         nothing about the series there.
+
+    References
+    ----------
+    .. [1] I. Steinwart, "On the influence of the kernel on the consistency of support vector
+       machines", JMLR 2, 2001.
 
     Examples
     --------

@@ -105,6 +105,11 @@ class Gaussian(Stationary):
     bandwidth : float or sequence of float, optional
         One length, or one for each column. By default, the median distance between distinct rows.
 
+    References
+    ----------
+    .. [1] C. Rasmussen and C. Williams, "Gaussian Processes for Machine Learning", MIT Press, 2006.
+       See section 4.2, which calls it the squared exponential.
+
     Examples
     --------
     >>> from gramless.kernels import Gaussian

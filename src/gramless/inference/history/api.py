@@ -413,6 +413,11 @@ def history(
     Time is linear in the number of cells. Memory grows with the periods and the columns, and not
     with the rows of a streamed table.
 
+    References
+    ----------
+    .. [1] D. Tu and others, "Auto-Validate by-History: Auto-program data quality constraints to
+       validate recurring data pipelines", KDD, 2023. It is the closest published method.
+
     Examples
     --------
     >>> import numpy as np

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gramless.common import privacy, wording
 from gramless.common.types import Floats, Ints
 from gramless.report.described import Described
@@ -31,6 +33,13 @@ class Reweighting(Described):
         The columns that were matched.
     notices : list of str
         Anything that you should know about how the tables were read and matched.
+
+    Examples
+    --------
+    >>> import gramless as gl
+    >>> result = gl.reweight({"plan": ["basic"] * 100}, {"plan": ["basic", "pro"] * 50}, rng=0)
+    >>> result.unmatched, result.unmatched_indices[:3]
+    (50, array([1, 3, 5]))
     """
 
     weights: Floats
@@ -42,7 +51,7 @@ class Reweighting(Described):
 
     @property
     def effective_rows(self) -> float:
-        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+        return float(self.weights.sum() ** 2 / np.square(self.weights).sum())
 
     @property
     def unmatched(self) -> int:

@@ -29,6 +29,14 @@ class Coreset(Described):
         The columns that the choice rests on.
     notices : list of str
         Anything that you should know about how the table was read.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gramless as gl
+    >>> chosen = gl.thin({"height": np.random.default_rng(0).normal(170, 10, 500)}, 20, rng=0)
+    >>> chosen, chosen.mmd < chosen.random_mmd / 10
+    (Coreset(20 of 500 rows), True)
     """
 
     indices: Ints
