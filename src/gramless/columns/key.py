@@ -10,6 +10,7 @@ import numpy as np
 from gramless.columns.base import Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories
 from gramless.columns.raw import RawColumn
+from gramless.common.limits import LARGEST_TO_SUBTRACT
 from gramless.common.types import Ints
 
 _NAME = re.compile(
@@ -92,7 +93,11 @@ def is_key(name: str, parts: Sequence[Column]) -> bool:
     if not numbers:
         return bool(rows >= _FEWEST_ROWS and repeats <= _REPEATS * rows)
     # Whole numbers that were measured would repeat about this often, given their range.
-    spans = [(len(v), np.ptp(v.astype(float).clip(-1e300, 1e300)) + 1) for v in numbers if len(v)]
+    spans = [
+        (len(v), np.ptp(v.astype(float).clip(-LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT)) + 1)
+        for v in numbers
+        if len(v)
+    ]
     expected = sum(count + span * np.expm1(-count / span) for count, span in spans)
     return bool(expected >= 10 and repeats <= min(expected, rows) / 50)
 

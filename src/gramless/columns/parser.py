@@ -18,10 +18,10 @@ from gramless.columns.number import Numbers
 from gramless.columns.raw import RawColumn
 from gramless.common.cached import cached_property
 from gramless.common.errors import InputError
+from gramless.common.limits import LARGEST_TO_SQUARE
 from gramless.common.privacy import Quoting
 from gramless.common.types import Bools, Floats
 from gramless.common.wording import listed
-from gramless.kernels._rows import LARGEST
 from gramless.sources import arrow
 from gramless.sources.table import Table
 
@@ -101,7 +101,7 @@ class ColumnParser(RawColumn):
                 "classes as 0 and 1."
             )
         values = kind.convert(self, {}).values.astype(np.float64)
-        if (huge := np.abs(values) >= LARGEST).any():
+        if (huge := np.abs(values) >= LARGEST_TO_SQUARE).any():
             raise InputError(
                 f"{self.where} has {values[huge][0]} in row {huge.argmax() + 1:,}. Values must be "
                 "finite and below 1e150, or missing."

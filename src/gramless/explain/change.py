@@ -188,3 +188,11 @@ class Change:
         sides = self.before, self.after
         is_retyped = len({one.kind == "time" for one in sides}) > 1
         return not is_retyped and all(one.is_numeric and not one.has_huge_numbers for one in sides)
+
+
+def side_by_side(changes: Mapping[str, Change]) -> dict[str, Change]:
+    """Give the change of each column those of the rest as its `others`."""
+    return {
+        name: replace(change, others={key: one for key, one in changes.items() if key != name})
+        for name, change in changes.items()
+    }

@@ -1,15 +1,16 @@
-"""How much more common each row's sort is among some new rows than among some old ones."""
+"""The ratio of the density of some new rows to that of some old ones, by logistic regression."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gramless.columns.base import Encoded
-from gramless.common.types import Floats, Ints
-from gramless.explain.impact.regression import log_density_ratio
+from gramless.common.types import Bools, Floats, Ints
+from gramless.explain.impact.regression import FITTED_ROWS, fit, kernel_basis, predict
 
 
 class DensityRatio(NamedTuple):
@@ -40,3 +41,18 @@ class DensityRatio(NamedTuple):
     def uncovered(self) -> float:
         """The share of the new rows that the cap leaves out."""
         return float(np.mean((1 - self.cap / self.at_new).clip(0)))
+
+
+def log_density_ratio(
+    columns: Sequence[Encoded], rows: Ints, second: Bools, rng: np.random.Generator
+) -> Floats:
+    """Estimate log(q / p) at some rows, where `second` marks those that were drawn from q."""
+    sides = [
+        rng.permutation(np.flatnonzero(side))[: FITTED_ROWS // 2] for side in (~second, second)
+    ]
+    some = np.concatenate(sides)
+    target = second[some].astype(float)
+    basis = kernel_basis(columns, rows[some], target)
+    (model,) = fit(basis, rows[some], target[:, None], logistic=True)
+    log_odds = predict(basis, [replace(model, logistic=False)], rows)[:, 0]
+    return np.asarray(log_odds - np.log(len(sides[1]) / len(sides[0])))

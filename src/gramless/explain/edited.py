@@ -10,6 +10,7 @@ from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
 from gramless.common.cached import cached_property
+from gramless.common.limits import LARGEST_TO_SQUARE
 from gramless.common.types import Floats
 from gramless.explain.change import Change
 from gramless.features.profile import Profile
@@ -35,7 +36,9 @@ class EditedValues:
         """The old and the new numbers, if most rows have both."""
         if not (isinstance(self.old, Numbers) and isinstance(self.new, Numbers)):
             return None
-        known = (np.abs(self.old.values) < 1e150) & (np.abs(self.new.values) < 1e150)
+        known = (np.abs(self.old.values) < LARGEST_TO_SQUARE) & (
+            np.abs(self.new.values) < LARGEST_TO_SQUARE
+        )
         if known.mean() < MOST:
             return None
         return self.old.values[known].astype(float), self.new.values[known].astype(float)
@@ -53,7 +56,7 @@ class EditedValues:
         """If most rows now have one value, a row that has it, and how many do."""
         if self.new.form == "vector":
             return None
-        row, count = commonest(self.new.identities())
+        row, count = mode_of(self.new.identities())
         return (row, count) if count >= MOST * len(self.new) else None
 
     @cached_property
@@ -69,7 +72,7 @@ class EditedValues:
         return bool(np.mean([rule(old) == new for old, new in pairs]) >= MOST)
 
 
-def commonest(values: Any) -> tuple[int, int]:
+def mode_of(values: Any) -> tuple[int, int]:
     """Return a row that has the commonest value, and how many have it."""
     _, first, counts = np.unique(values, return_index=True, return_counts=True)
     return int(first[counts.argmax()]), int(counts.max())

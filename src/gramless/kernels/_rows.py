@@ -13,9 +13,8 @@ import numpy as np
 
 from gramless.common.device import OnDevice, is_dense, on_host, resident
 from gramless.common.errors import InputError
+from gramless.common.limits import LARGEST_TO_SQUARE
 from gramless.common.types import Floats, Ints, Matrix
-
-LARGEST = 1e150  # Past this, a squared distance overflows float64.
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,19 +225,21 @@ def _narrow(values: Matrix) -> Matrix:
 def _first_unusable(values: Matrix) -> tuple[int, int] | None:
     if not is_dense(values):
         entries = values.tocoo()
-        bad = np.flatnonzero(~(np.abs(entries.data) < LARGEST))
+        bad = np.flatnonzero(~(np.abs(entries.data) < LARGEST_TO_SQUARE))
         return (int(entries.row[bad[0]]), int(entries.col[bad[0]])) if bad.size else None
     if values.dtype == object:
         unusable = _each(_is_missing, values)
         return _first(unusable) if unusable.any() else None
-    if 0 in values.shape or (values.min() > -LARGEST and values.max() < LARGEST):
+    if 0 in values.shape or (
+        values.min() > -LARGEST_TO_SQUARE and values.max() < LARGEST_TO_SQUARE
+    ):
         return None
-    return _first(~(np.abs(values) < LARGEST))
+    return _first(~(np.abs(values) < LARGEST_TO_SQUARE))
 
 
 def _is_missing(value: object) -> bool:
     if isinstance(value, Real):
-        return not math.fabs(value) < LARGEST
+        return not math.fabs(value) < LARGEST_TO_SQUARE
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 

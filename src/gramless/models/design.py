@@ -16,9 +16,10 @@ from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema, field_of_version_1
 from gramless.columns.text import Texts
 from gramless.common.errors import InputError
+from gramless.common.limits import LARGEST_TO_SQUARE
 from gramless.common.types import Bools, Floats
 from gramless.common.wording import listed
-from gramless.kernels._rows import LARGEST, Rows
+from gramless.kernels._rows import Rows
 from gramless.models.scaling import numeric_columns, numeric_places
 from gramless.sources.table import Table
 
@@ -253,7 +254,7 @@ def input_of_version_1(
 def _numbers(column: Any, side: ColumnParser) -> Floats:
     values = column.values[:, None] if column.values.ndim == 1 else column.values
     values = values.astype(np.float64) / (_SECONDS_A_YEAR if column.kind == "time" else 1)
-    if (huge := np.abs(values) >= LARGEST).any():
+    if (huge := np.abs(values) >= LARGEST_TO_SQUARE).any():
         row, place = np.argwhere(huge)[0]
         (position,) = side.table.locate(np.array([row]))
         raise InputError(

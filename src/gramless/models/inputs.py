@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_array, validate_data
 from gramless.columns.schema import Roles
 from gramless.common import checks
 from gramless.common.errors import InputError
+from gramless.common.limits import LARGEST_TO_SQUARE
 from gramless.common.types import Floats
 from gramless.kernels import FeatureMap, Kernel, _tree
 from gramless.kernels._base import Mapped, OnColumns
 from gramless.kernels._custom import UserKernel
 from gramless.kernels._documents import Ngrams
-from gramless.kernels._rows import LARGEST, Rows, are_bags, as_rows
+from gramless.kernels._rows import Rows, are_bags, as_rows
 from gramless.models.design import Design
 from gramless.sources.memory import from_memory, in_memory
 from gramless.sources.names import as_spelt, plain_name, require
@@ -181,7 +182,7 @@ def _array_rows(model: Any, data: Any, *, reset: bool, least: int = 1) -> Rows:
 
 
 def _require_finite(values: Floats, name: str, remedy: str) -> None:
-    if not (usable := np.abs(values) < LARGEST).all():
+    if not (usable := np.abs(values) < LARGEST_TO_SQUARE).all():
         row, column = np.argwhere(~usable)[0]
         raise InputError(
             f"{name} has {str(values[row, column]).replace('nan', 'NaN')} in row {row}, column "

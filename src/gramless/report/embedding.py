@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from gramless.common import wording
+from gramless.common.limits import LARGEST_TO_SUBTRACT
 from gramless.common.types import Floats
 from gramless.report.document import printable
 from gramless.report.plots import Explorer, HistogramPlot, Lane, Shade, TimePlot, Trace
 
 _LOGARITHMIC = 30
 """On a linear axis, values this many times smaller than the largest would lie flat on its foot."""
-_LARGEST = 1e300
-"""Numbers are clipped to this size, so that the range of an axis can't overflow."""
 
 
 def of_an_explorer(explorer: Explorer, address: Callable[[str], str]) -> dict[str, Any]:
@@ -80,7 +79,9 @@ def _lane(lane: Lane) -> dict[str, Any]:
 
 
 def _trace(trace: Trace) -> dict[str, Any]:
-    numbers = np.array([trace.values, trace.low, trace.high]).clip(-_LARGEST, _LARGEST)
+    numbers = np.array([trace.values, trace.low, trace.high]).clip(
+        -LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT
+    )
     known = numbers[~np.isnan(numbers)]
     # The digits are those that the bulk of the values needs, whatever an incident did.
     bulk = np.quantile(known, [0.25, 0.75]).tolist() if len(known) else []

@@ -14,6 +14,7 @@ import numpy as np
 from gramless.columns.base import Encoded
 from gramless.columns.number import Numbers
 from gramless.common import wording
+from gramless.common.limits import LARGEST_TO_SUBTRACT
 from gramless.common.types import Floats
 from gramless.report.document import Canvas, Chart, printable
 
@@ -45,8 +46,8 @@ def scatter(axes: Axes, x: Floats, y: Floats, colour: str, name: str = "") -> No
 def extent(present: Floats) -> tuple[float, float, bool]:
     """Return the range of all but the outliers, and whether it needs a log scale."""
     low, middle, high = np.quantile(present, [0.003, 0.5, 0.997], method="nearest")
-    if low == high or max(-low, high) >= 1e300:
-        finite = present[np.abs(present) < 1e300]
+    if low == high or max(-low, high) >= LARGEST_TO_SUBTRACT:
+        finite = present[np.abs(present) < LARGEST_TO_SUBTRACT]
         low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
     if high - low <= 1e-12 * abs(high):
         return low - max(abs(low) / 100, 0.5), high + max(abs(low) / 100, 0.5), False

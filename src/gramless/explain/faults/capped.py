@@ -4,7 +4,7 @@ import numpy as np
 
 from gramless.common import privacy, wording
 from gramless.explain.change import Change
-from gramless.explain.edited import EditedValues, commonest
+from gramless.explain.edited import EditedValues, mode_of
 from gramless.explain.fault import Fault, Finding
 
 
@@ -32,7 +32,7 @@ class Capped(Fault):
         if values.numbers is None or values.single_new_value is None:
             return None
         (old, new), (row, count) = values.numbers, values.single_new_value
-        limit = float(new[commonest(new)[0]])
+        limit = float(new[mode_of(new)[0]])
         # Values that were filled in lay anywhere, and those that were capped lay just beyond.
         if not limit or np.abs(old - limit).min() >= np.ptp(old) / 4:
             return None

@@ -5,7 +5,7 @@ import numpy as np
 from gramless.columns.category import Categories
 from gramless.common import privacy, wording
 from gramless.explain.change import Change
-from gramless.explain.edited import MOST, EditedValues, commonest
+from gramless.explain.edited import MOST, EditedValues, mode_of
 from gramless.explain.fault import Fault, Finding
 
 
@@ -37,7 +37,7 @@ class Renamed(Fault):
         if values.labels is None or not isinstance(values.usual, Categories):
             return None
         old, new = values.labels
-        (row, count), (other, others) = commonest(old), commonest(new)
+        (row, count), (other, others) = mode_of(old), mode_of(new)
         if min(count, others) >= MOST * len(old) and old[row]:
             before, after = privacy.shown(old[row], count), privacy.shown(new[other], others)
             summary = f"{wording.name(after)} in place of {wording.name(before)}"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramless.common.errors import InputError
+from gramless.common import checks
 from gramless.common.types import Floats
 
 _ROWS, _LOSS, _OUTCOME = range(3)
@@ -96,6 +96,5 @@ def check(metric: object) -> str | None:
     """Return the key of a metric, however its name is cased or joined."""
     if metric is None:
         return None
-    if (key := str(metric).lower().replace("-", "_").replace(" ", "_")) not in METRICS:
-        raise InputError(f"`metric` must be one of {', '.join(METRICS)}, but is {metric!r}.")
-    return key
+    key = str(metric).lower().replace("-", "_").replace(" ", "_")
+    return key if key in METRICS else checks.one_of("`metric`", metric, METRICS)

@@ -6,7 +6,6 @@ its memory is linear in the rows.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -114,18 +113,3 @@ def _of_whole_rows(columns: Sequence[Encoded], fitted_rows: Ints) -> FeatureGrou
     root = nystrom_root(gaussian(distances, bandwidth).astype(float))
     whitening = nystrom_features(np.eye(len(root)), root).astype(np.float32)
     return one_group(features, len(root))
-
-
-def log_density_ratio(
-    columns: Sequence[Encoded], rows: Ints, second: Bools, rng: np.random.Generator
-) -> Floats:
-    """Estimate log(q / p) at some rows, where `second` marks those that were drawn from q."""
-    sides = [
-        rng.permutation(np.flatnonzero(side))[: FITTED_ROWS // 2] for side in (~second, second)
-    ]
-    some = np.concatenate(sides)
-    target = second[some].astype(float)
-    basis = kernel_basis(columns, rows[some], target)
-    (model,) = fit(basis, rows[some], target[:, None], logistic=True)
-    log_odds = predict(basis, [replace(model, logistic=False)], rows)[:, 0]
-    return np.asarray(log_odds - np.log(len(sides[1]) / len(sides[0])))

@@ -73,7 +73,7 @@ def explained(test: FinishedTest, rules: Rules, rng: np.random.Generator) -> Com
             _with_edits(changes, pairs, edits, pooled, len(statistics)),
         )
         roots = [Root(name, "damaged") for name in dict.fromkeys(c.column for c in changes)]
-        search.known = None if search.is_needed else Why(roots[:MOST_ROOTS], [], [])
+        search.known = Why(roots[:MOST_ROOTS])
     return Comparison(
         statistic=float(statistics[0]),
         pvalue=pvalue,

@@ -13,6 +13,7 @@ import numpy as np
 from gramless.columns.base import FEW_VALUES, Column
 from gramless.columns.category import Categories
 from gramless.columns.schema import Field
+from gramless.common.limits import LARGEST_TO_SQUARE
 from gramless.common.wording import listed
 from gramless.features.bins import Bins
 from gramless.inference.compare.families.base import Context
@@ -125,6 +126,9 @@ def _turns_wild(before: Column, after: Column) -> bool:
     )
     if commonest >= max(least, _WILD_RISE * usual):
         return True
-    low, high = old.clip(-1e150, 1e150).min(), old.clip(-1e150, 1e150).max()
+    low, high = (
+        old.clip(-LARGEST_TO_SQUARE, LARGEST_TO_SQUARE).min(),
+        old.clip(-LARGEST_TO_SQUARE, LARGEST_TO_SQUARE).max(),
+    )
     far = np.abs(new - (low + high) / 2) > (_WILD_RANGES + 0.5) * (high - low)
     return bool(before.form == "scalar" and far.mean() >= least)

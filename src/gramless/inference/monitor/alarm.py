@@ -15,7 +15,7 @@ import numpy as np
 from gramless.columns.base import Column
 from gramless.columns.clauses import CLAUSE_LEVEL
 from gramless.explain import fault
-from gramless.explain.change import FITS, Change
+from gramless.explain.change import FITS, Change, side_by_side
 from gramless.explain.fault import Finding
 from gramless.features.profile import Profile
 from gramless.inference.monitor.bets import BetDescription, Bets
@@ -165,12 +165,9 @@ class Diagnosis:
         moved = [name for name, change in changes.items() if change.distance > FITS]
         moved.sort(key=lambda name: -changes[name].distance)
         examined = list(dict.fromkeys([*alarm.columns, *moved]))[: fault.MOST_EXAMINED]
-        found = {}
-        for name in examined:
-            others = {other: changes[other] for other in examined if other != name}
-            if finding := fault.find(replace(changes[name], others=others)):
-                found[name] = finding
-        return replace(alarm, faults=found)
+        together = side_by_side({name: changes[name] for name in examined})
+        found = {name: fault.find(change) for name, change in together.items()}
+        return replace(alarm, faults={name: one for name, one in found.items() if one})
 
     @property
     def _has_rows(self) -> bool:

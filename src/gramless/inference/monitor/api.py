@@ -123,6 +123,11 @@ class Monitor:
         If the reference can't be used, as when it wanders too slowly for its length, or both
         `run_length` and `alpha` are given.
 
+    References
+    ----------
+    .. [1] V. Vovk, I. Nouretdinov and A. Gammerman, "Conformal e-testing", arXiv:2006.02329. The
+       bounds on false alarms hold because each bet pays a conformal e-value.
+
     Examples
     --------
     >>> ages = np.random.default_rng(0).normal(40, 10, 1500)
@@ -230,8 +235,8 @@ class Monitor:
         InputError
             If the rows can't be read like the reference. The monitor is then unchanged.
         """
-        sources = self._state.bets.margins.sources
-        columns, strays, notices = reading.of_anything(rows, self._state.schema, sources)
+        held = self._state
+        columns, strays, notices = reading.of_anything(rows, held.schema, held.watched)
         notices += [stray.notice(f"Row {self.rows + stray.row + 1:,}") for stray in strays]
         return replace(self._watch(columns), notices=notices)
 
@@ -240,9 +245,6 @@ class Monitor:
 
     def _hold(self, held: state.MonitorState) -> None:
         self._state, self._tables = held, held.wealth.tables(held.bets)
-
-    def _read(self, table: Table) -> reading.ParsedRows:
-        return reading.of_table(table, self._state.bets.margins.sources)
 
     def _watch(self, columns: Sequence[Column]) -> MonitorUpdate:
         held, count = self._state, len(columns[0]) if columns else 0
@@ -276,12 +278,10 @@ class Monitor:
             held.diagnosis = held.diagnosis.with_rows([column.take(rows) for column in columns])
             if raised or not held.diagnosis.rows_wanted:
                 settled = self.alarms[-1:]
-                held.alarms, held.diagnosis = (
-                    [*held.alarms[:-1], *settled],
-                    held.diagnosis.settled(),
-                )
+                held.alarms = [*held.alarms[:-1], *settled]
+                held.diagnosis = held.diagnosis.settled()
         if raised:
-            names = [source.name for source in held.bets.margins.sources]
+            names = [source.name for source in held.watched]
             held.alarms = [*held.alarms[1 - _KEPT_ALARMS :], raised]
             held.diagnosis = held.diagnosis.started(names, columns)
         return settled

@@ -162,10 +162,7 @@ class Bets:
         )
         flags = []
         for place, category in self.margins.flags:
-            name, value = (
-                self.margins.sources[place].name,
-                _named(category),
-            )
+            name, value = self.margins.sources[place].name, _named(category)
             rises, falls = (f"{name} is {word} often {value}" for word in ("more", "less"))
             flags.append(BetDescription("column", (place,), rises, falls))
         yield BetFamily(0.06, flags, lambda r, _: r.flags)

@@ -13,6 +13,7 @@ from gramless.common.errors import InputError
 from gramless.common.secrets import redacted
 from gramless.inference.monitor.alarm import Alarm
 from gramless.inference.monitor.api import Monitor, MonitorUpdate
+from gramless.inference.monitor.reading import of_table
 from gramless.sources import entrance, formats, json_lines, stream
 from gramless.sources.locations import Location, readable
 from gramless.sources.options import ReadOptions
@@ -102,7 +103,7 @@ class Job:
             yield f"{source.name} has been watched already."
             return
         yield from source.notices
-        names = [field.name for field in self.monitor._state.schema.fields]
+        names = [source.name for source in self.monitor._state.watched]
         Table(source.name, dict.fromkeys(source.columns, ())).with_columns(names)
         for batch in source.batches():
             update = self.monitor.update(batch.with_columns(names, fill=True))
@@ -145,7 +146,7 @@ class Job:
             return
         try:
             table = records.table(rows)
-            columns, strays, _ = self.monitor._read(table)
+            columns, strays, _ = of_table(table, self.monitor._state.watched)
             if len(rows) > 1 and any(stray.text.startswith("[") for stray in strays):
                 raise InputError  # Beside numbers, a list would pass for a word.
         except InputError as error:

@@ -11,11 +11,11 @@ from gramless.common.privacy import discreet
 from gramless.explain.fault import Finding
 from gramless.features.profile import Profile
 from gramless.features.sketches import DistinctSample, Histogram
-from gramless.inference.monitor import watched
 from gramless.inference.monitor.alarm import Alarm, Diagnosis
 from gramless.inference.monitor.bets import Bets
 from gramless.inference.monitor.margins import KNOTS, Margins
 from gramless.inference.monitor.relations import RelationEncoder
+from gramless.inference.monitor.watched import FORMS, Watched, of_version_1, of_version_2
 from gramless.inference.monitor.wealth import Wealth
 
 FORMAT, VERSION = "gramless monitor", 3
@@ -42,20 +42,22 @@ class MonitorState:
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
     @property
+    def watched(self) -> list[Watched]:
+        return self.bets.margins.sources
+
+    @property
     def schema(self) -> Schema:
-        return Schema(self.columns, [source.reader for source in self.bets.margins.sources])
+        return Schema(self.columns, [source.reader for source in self.watched])
 
 
 _TAGS = {
     "State": MonitorState, "Bets": Bets, "Margins": Margins, "Relations": RelationEncoder,
     "Wealth": Wealth, "Alarm": Alarm, "Field": Field, "Diagnosis": Diagnosis,
     "Finding": Finding, "Profile": Profile, "Distinct": DistinctSample, "Histogram": Histogram,
-    **{f"Watched {form}": c for form, c in watched.FORMS.items()},
+    **{f"Watched {form}": c for form, c in FORMS.items()},
 }  # fmt: skip
-_VERSION_1: dict[str, Any] = {"Style": style_of_version_1, "Source": watched.of_version_1}
-_VERSION_2: dict[str, Any] = {
-    f"Watched {form}": partial(watched.of_version_2, form) for form in watched.FORMS
-}
+_VERSION_1: dict[str, Any] = {"Style": style_of_version_1, "Source": of_version_1}
+_VERSION_2: dict[str, Any] = {f"Watched {form}": partial(of_version_2, form) for form in FORMS}
 
 
 def save(state: MonitorState, path: Path) -> None:

@@ -14,8 +14,8 @@ from gramless.common.wording import listed, percent
 from gramless.engine.backends import check_backend
 from gramless.engine.gram import Gram
 from gramless.engine.schedule import serial_blas
+from gramless.explain.density_ratio import DensityRatio
 from gramless.features.landmarks import points_of
-from gramless.inference.compare.conditional.density_ratio import DensityRatio
 from gramless.inference.compare.pooling import Pooled, pool
 from gramless.inference.reweight import matching, overlap
 from gramless.inference.reweight.result import Reweighting
@@ -91,7 +91,8 @@ def reweight(
     first, second = ReadOptions.each(2, **reading)
     tables = entrance.read(table, "the table", first), entrance.read(target, "the target", second)
     first.refuse_unused()
-    pooled = pool(*tables, Roles.of(include, exclude, categorical))
+    known = {**tables[0].columns, **tables[1].spelt_as(tables[0].columns).columns}
+    pooled = pool(*tables, Roles.of(include, exclude, categorical).spelt_as(known))
     old, new = np.flatnonzero(~pooled.second), np.flatnonzero(pooled.second)
     notices = list(pooled.schema.notices)
     if lone := [*pooled.removed, *pooled.added]:

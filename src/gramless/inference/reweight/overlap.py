@@ -7,7 +7,7 @@ from scipy.special import bdtrc
 
 from gramless.columns.base import Encoded
 from gramless.common.types import Bools
-from gramless.inference.compare.conditional.density_ratio import DensityRatio
+from gramless.explain.density_ratio import DensityRatio
 
 _ALPHA = 0.01
 """About the chance that any row is called unmatched, if the tables differ only by chance."""
@@ -26,7 +26,8 @@ def unmatched(columns: Sequence[Encoded], ratio: DensityRatio) -> dict[str | Non
     Any sample has a few labels and extremes that another lacks, so a set of such rows counts only
     if it is too large for chance.
     """
-    size, others = len(ratio.at_old), len(ratio.at_new)
+    size = len(ratio.at_old)
+    share = len(ratio.at_new) / (size + len(ratio.at_new))
     sets: list[tuple[str | None, Bools, int]] = [
         (column.name, *own) for column in columns for own in _beyond(column, size)
     ]
@@ -34,9 +35,7 @@ def unmatched(columns: Sequence[Encoded], ratio: DensityRatio) -> dict[str | Non
     found: dict[str | None, Bools] = {}
     for name, rows, rivals in sets:
         count = int(rows.sum())
-        if count and bdtrc(count - 1, count + rivals, others / (size + others)) < _ALPHA / len(
-            sets
-        ):
+        if count and bdtrc(count - 1, count + rivals, share) < _ALPHA / len(sets):
             found[name] = found.get(name, False) | rows
     return found
 

@@ -15,7 +15,7 @@ from gramless.columns.base import Encoded
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
 from gramless.common.wording import listed
-from gramless.explain.impact.regression import log_density_ratio
+from gramless.explain.density_ratio import log_density_ratio
 from gramless.inference.compare.pooling import Pooled
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import matching, two_samples
@@ -109,9 +109,8 @@ def _strata(given: Sequence[Encoded], second: Bools, rng: np.random.Generator) -
     rows = np.flatnonzero(np.all([in_both(column, second) for column in given], axis=0))
     sides = np.bincount(second[rows], minlength=2)
     matched = np.bincount(second[matching.have_counterparts(exact_strata, second)], minlength=2)
-    if (matched >= _ENOUGH_EXACT_MATCHES * sides)[
-        sides.argmin()
-    ] and matched.max() >= sides.max() / 10:
+    enough = matched[sides.argmin()] >= _ENOUGH_EXACT_MATCHES * sides.min()
+    if enough and matched.max() >= sides.max() / 10:
         return Strata(exact_strata, True)
     codes = np.full(len(second), -1)
     if sides.min() > 1:

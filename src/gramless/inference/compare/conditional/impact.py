@@ -11,12 +11,12 @@ from gramless.columns.number import Numbers
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
 from gramless.common.wording import percent
+from gramless.explain.density_ratio import DensityRatio
 from gramless.explain.impact import regression
 from gramless.explain.impact.estimates import BINS, Estimate, MeanSums
 from gramless.explain.impact.metrics import METRICS
 from gramless.explain.impact.scorer import FEWEST_ROWS, ModelScorer
 from gramless.inference.compare.conditional import worst_segment
-from gramless.inference.compare.conditional.density_ratio import DensityRatio
 from gramless.inference.compare.conditional.worst_segment import LossSegment, ScoredRows
 from gramless.inference.compare.pooling import Pooled
 

@@ -8,7 +8,7 @@ of `compare` itself decides.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +54,10 @@ class Root:
 class Why:
     """The columns that account for a change. There are none if no small set does."""
 
-    roots: list[Root]
-    followers: list[str]
+    roots: list[Root] = field(default_factory=list)
+    followers: list[str] = field(default_factory=list)
     """The other changed columns, in which no change is left given the roots that moved."""
-    alternatives: list[str]
+    alternatives: list[str] = field(default_factory=list)
     """The columns that would do as well as the last root."""
     unmatched: float = 0.0
     """The share of `after` that has new categories in the roots that moved, if it is notable."""
@@ -69,9 +69,8 @@ class _Hypothesis(NamedTuple):
 
     def extended(self, name: str) -> tuple[_Hypothesis, _Hypothesis]:
         """Return the hypotheses that a column was damaged as well, and that it moved as well."""
-        return self._replace(damaged=(*self.damaged, name)), self._replace(
-            moved=(*self.moved, name)
-        )
+        moved, damaged = self
+        return _Hypothesis(moved, (*damaged, name)), _Hypothesis((*moved, name), damaged)
 
 
 @dataclass(eq=False)
@@ -83,23 +82,23 @@ class RootSearch:
     changed: Sequence[str]
     seed: int
     is_needed: bool
+    """Whether the test found a change. If not, there is nothing to search for."""
+    known: Why = field(default_factory=Why)
+    """The answer if no search is needed. The changed rows of a rebuilt table may give one."""
     answer: Why | None = None
-    known: Why | None = None
-    """The answer, where the rows themselves show it and no search is needed."""
 
     def run(self) -> Why:
-        self.answer = self.answer or self.known
         if self.answer is None:
-            with serial_blas():
-                question = self.pooled, self.settings, self.changed, self.seed
-                self.answer = _find(*question) if self.is_needed else Why([], [], [])
+            question = self.pooled, self.settings, self.changed, self.seed
+            self.answer = _find(*question) if self.is_needed else self.known
         return self.answer
 
 
+@serial_blas()
 def _find(pooled: Pooled, settings: Settings, changed: Sequence[str], seed: int) -> Why:
     """Add roots one by one, until no change is left. `changed` are the columns that were named."""
     search = _Search(pooled, settings, changed, seed)
-    state, roots, fallback = _Hypothesis(settings.given), list[Root](), Why([], [], [])
+    state, roots, fallback = _Hypothesis(settings.given), list[Root](), Why()
     for _ in range(MOST_ROOTS):
         candidates = search.candidates(state)
         if not candidates:

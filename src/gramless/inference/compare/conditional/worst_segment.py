@@ -82,7 +82,6 @@ def _search(columns: Sequence[Encoded], rows: Ints, shares: Floats) -> Rule | No
     """Return the rule under which the shares of the loss are most clearly high."""
     if not len(rows) or not shares.std():
         return None
-    target = ((shares - shares.mean()) / shares.std()).astype(np.float32)
-    strengths = np.array([association(column, rows, target) for column in columns])
+    strengths = np.array([association(column, rows, shares) for column in columns])
     places = np.argsort(-strengths, kind="stable")[:_SEARCHED_COLUMNS].tolist()
-    return RuleSearch([column.take(rows) for column in columns], places, target).highest()
+    return RuleSearch([column.take(rows) for column in columns], places, shares).highest()

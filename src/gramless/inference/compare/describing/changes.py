@@ -15,7 +15,7 @@ from gramless.common import wording
 from gramless.common.types import Floats
 from gramless.engine.schedule import in_parallel
 from gramless.explain import fault, segments
-from gramless.explain.change import Change
+from gramless.explain.change import Change, side_by_side
 from gramless.explain.fault import Finding
 from gramless.features.profile import Profile
 from gramless.inference.compare.describing.effect import Effect
@@ -64,15 +64,13 @@ def column_changes(changed: Mapping[int, float], about: Explanation) -> list[Col
     ranked = sorted(changed, key=lambda place: (changed[place], -strength[place]))
     examined, dividers = ranked[: fault.MOST_EXAMINED], segments.dividers(about.columns)
     profiled = in_parallel(lambda place: _change(about.columns[place], splits[place]), examined)
-    changes = dict(zip((about.columns[place].name for place in examined), profiled, strict=True))
+    changes = side_by_side({one.after.column: one for one in profiled})
 
     def findings(place: int) -> list[Finding]:
         column = about.columns[place]
         if column.name not in changes:
             return _worth_saying(plain[place])
-        others = {name: other for name, other in changes.items() if name != column.name}
-        change = replace(changes[column.name], others=others)
-        return _with_a_fault(column, change, splits[place], dividers, plain[place])
+        return _with_a_fault(column, changes[column.name], splits[place], dividers, plain[place])
 
     def change(name: str) -> ColumnChange:
         each = (_worded(one, place, about) for place in places[name] for one in findings(place))

@@ -8,7 +8,7 @@ import numpy as np
 
 from gramless.common.privacy import alias
 from gramless.explain import fault, segments
-from gramless.explain.change import Change
+from gramless.explain.change import Change, side_by_side
 from gramless.explain.fault import Fault, Finding
 from gramless.explain.faults.factor_or_shift import FactorOrShift, factor
 from gramless.explain.segments import Candidate
@@ -28,11 +28,7 @@ _FACTOR = 1.4
 
 def of_a_period(seen: Figures, names: Sequence[str]) -> dict[str, Change]:
     """Return the change of each of some columns, in which the others are its `others`."""
-    found = {name: _of_a_column(seen, name) for name in names}
-    return {
-        name: replace(change, others={k: other for k, other in found.items() if k != name})
-        for name, change in found.items()
-    }
+    return side_by_side({name: _of_a_column(seen, name) for name in names})
 
 
 def _of_a_column(seen: Figures, name: str, most: int = USUAL_PERIODS) -> Change:
