@@ -93,11 +93,8 @@ def is_key(name: str, parts: Sequence[Column]) -> bool:
     if not numbers:
         return bool(rows >= _FEWEST_ROWS and repeats <= _REPEATS * rows)
     # Whole numbers that were measured would repeat about this often, given their range.
-    spans = [
-        (len(v), np.ptp(v.astype(float).clip(-LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT)) + 1)
-        for v in numbers
-        if len(v)
-    ]
+    clipped = (own.astype(float).clip(-LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT) for own in numbers)
+    spans = [(len(own), np.ptp(own) + 1) for own in clipped if len(own)]
     expected = sum(count + span * np.expm1(-count / span) for count, span in spans)
     return bool(expected >= 10 and repeats <= min(expected, rows) / 50)
 

@@ -12,6 +12,7 @@ from support import assert_rate, customers
 
 import gramless as gl
 from gramless.inference.monitor import api, loop, reading, state, wealth
+from gramless.inference.monitor.reading import of_table
 from gramless.sources.memory import from_memory
 
 
@@ -139,7 +140,7 @@ def test_the_compiled_bets_follow_their_formulas():
     monitor = gl.Monitor(customers(rng, 300), run_length=10**6, rng=0)
     rows = customers(rng, 400)
     bets, start = monitor._state.bets, copy.deepcopy(monitor._state.wealth)
-    scores, cells = bets.evaluate(monitor._read(from_memory(rows, "rows"))[0])
+    scores, cells = bets.evaluate(of_table(from_memory(rows, "rows"), bets.margins.sources).columns)
     hits = np.zeros((len(rows), len(start.counts)))
     np.put_along_axis(hits, cells, 1, axis=1)
     assert not monitor.update(rows).alarm

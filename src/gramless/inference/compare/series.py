@@ -126,9 +126,6 @@ def _turns_wild(before: Column, after: Column) -> bool:
     )
     if commonest >= max(least, _WILD_RISE * usual):
         return True
-    low, high = (
-        old.clip(-LARGEST_TO_SQUARE, LARGEST_TO_SQUARE).min(),
-        old.clip(-LARGEST_TO_SQUARE, LARGEST_TO_SQUARE).max(),
-    )
+    low, high = np.clip([old.min(), old.max()], -LARGEST_TO_SQUARE, LARGEST_TO_SQUARE)
     far = np.abs(new - (low + high) / 2) > (_WILD_RANGES + 0.5) * (high - low)
     return bool(before.form == "scalar" and far.mean() >= least)
