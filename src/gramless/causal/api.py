@@ -17,6 +17,7 @@ from gramless.columns.parser import ColumnParser
 from gramless.common import checks, privacy
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
+from gramless.engine.schedule import serial_blas
 from gramless.inference.dependence.independence import independence_test
 from gramless.report.described import Described
 from gramless.report.document import Document
@@ -147,6 +148,7 @@ def cause_effect(
     return of_columns(table, "x", "y", rng, method, confidence)
 
 
+@serial_blas()
 def of_columns(
     table: Table, x: str, y: str, rng: Seed, method: str, confidence: float
 ) -> CauseEffect:

@@ -11,7 +11,7 @@ from scipy import signal, stats
 from support import assert_levels, customers, shared
 
 import gramless as gl
-from gramless.inference.dependence import statistic
+from gramless.inference.dependence import many
 from gramless.inference.dependence.statistic import Exceedances
 
 
@@ -98,16 +98,16 @@ def test_pvalues_that_are_refined_stay_uniform():
 
     class Known:
         def __init__(self, test):
-            self.p = truth[test]
+            self.test, self.p = test, truth[test]
 
-        def count(self, most, enough, rng):
-            hits = rng.geometric(self.p, enough).cumsum()
+        def count(self, most, enough, skipped=0):
+            hits = np.random.default_rng([self.test, skipped]).geometric(self.p, enough).cumsum()
             stopped = hits[-1] <= most
             return Exceedances(
                 int((hits <= most).sum()), int(hits[-1]) if stopped else most, stopped
             )
 
-    found = statistic.pvalues_of_many(Known, 4000, 0.001, np.random.default_rng(1))
+    found = many.pvalues(Known, 4000, 0.001)
     for level in 1e-3, 3e-4, 1e-4:
         low, high = stats.binom.interval(0.998, 4000, 100 * level)
         assert low <= np.sum(found <= level) <= high

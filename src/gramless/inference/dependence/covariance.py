@@ -35,10 +35,12 @@ class Functions:
     weights: Floats
     means: Floats
 
+    @serial_blas()
     def __call__(self, points: Any) -> Floats:
         """Evaluate the functions at the points, as an array (points, functions)."""
         return self.factor.evaluate(self.sample.like(points), self.weights) - self.means
 
+    @serial_blas()
     def on_data(self) -> Floats:
         """Evaluate the functions at the rows that they were fitted to."""
         return self.factor.evaluate(self.sample.rows, self.weights) - self.means
@@ -120,20 +122,21 @@ class CovarianceOperator:
     array([1.])
     """
 
+    @serial_blas()
     def __init__(
         self, x: Any, y: Any, kernel_x: Any = None, kernel_y: Any = None, *, backend: str = "auto"
     ) -> None:
         self._data = x, y
         self._samples = variables.pair(x, y, kernel_x, kernel_y, least=2)
-        with serial_blas():
-            rng = np.random.default_rng(0)
-            self._factors = [
-                Factor.fit(s.kernel, s.rows, MAX_RANK, rng, backend) for s in self._samples
-            ]
+        rng = np.random.default_rng(0)
+        self._factors = [
+            Factor.fit(s.kernel, s.rows, MAX_RANK, rng, backend) for s in self._samples
+        ]
         split = len(self._factors[0].lower)
         self._sides = slice(split), slice(split, None)
         self._means, self._covariance = self._moments()
 
+    @serial_blas()
     def inner(self, f: Callable[[Any], Any], g: Callable[[Any], Any]) -> Floats:
         """Compute ⟨f, C g⟩, the covariance of f(x) and g(y).
 
@@ -150,6 +153,7 @@ class CovarianceOperator:
         first, second = self._centred(f, 0), self._centred(g, 1)
         return np.asarray(first.T @ second / len(first)).squeeze()[()]
 
+    @serial_blas()
     def apply(self, g: Callable[[Any], Any]) -> Functions:
         """Compute C g, the function of x that is the covariance of k(x, ·) with g(y).
 
@@ -168,6 +172,7 @@ class CovarianceOperator:
             weights = weights + features.T @ values[done : (done := done + len(features))]
         return self._functions(0, weights / len(values))
 
+    @serial_blas()
     def coco(self, n_components: int = 1) -> Witnesses:
         """Find the functions of norm 1 with the largest covariance, as `gramless.coco` does.
 
@@ -183,6 +188,7 @@ class CovarianceOperator:
         """
         return self._witnesses(n_components, [np.eye(len(f.lower)) for f in self._factors])
 
+    @serial_blas()
     def cca(self, n_components: int = 1, regularization: float = 0.01) -> Witnesses:
         """Run kernel canonical correlation analysis [1]_.
 

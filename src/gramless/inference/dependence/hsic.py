@@ -11,12 +11,14 @@ from gramless.common import autograd
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.engine.row_gradients import weighted_sums
+from gramless.engine.schedule import serial_blas
 from gramless.inference.dependence import variables
 from gramless.kernels._expression import Expr, parameter, quantity
 from gramless.kernels._pairs import Difference
 from gramless.kernels._pullback import Pullback, pulled_back
 
 
+@serial_blas()
 def hsic(
     x: Any,
     y: Any,

@@ -18,6 +18,7 @@ from gramless.engine.gram import Gram
 from gramless.engine.schedule import in_parallel, serial_blas
 from gramless.inference.dependence import (
     joint_independence,
+    products,
     replicates,
     setting,
     spectrum,
@@ -82,6 +83,7 @@ class IndependenceResult:
         return asdict(self)
 
 
+@serial_blas()
 def independence_test(
     *variables: Any,
     given: Any = None,
@@ -181,11 +183,8 @@ def independence_test(
     named = dict(
         zip(names or (f"variable {k + 1}" for k in range(len(variables))), variables, strict=True)
     )
-    with serial_blas():
-        where, prepared, samples = _prepare(
-            named, chosen, given, groups, ordered, generator, backend
-        )
-        result = test(where, prepared, lancaster, count, alpha, generator)
+    where, prepared, samples = _prepare(named, chosen, given, groups, ordered, generator, backend)
+    result = test(where, prepared, lancaster, count, alpha, generator)
     if len(samples) == len(variables) and not lancaster and where.rows <= _MOST_EXACT_ROWS:
         return replace(result, statistic=dhsic(samples, backend))
     return result
@@ -215,9 +214,9 @@ def test(
     """Test variables that have been prepared in the setting `where`, with `count` replicates."""
 
     def pvalue(x: Prepared, y: Prepared, budget: int, most: int, enough: int | None) -> float:
-        return (
-            DependenceStatistic(where.replicates(x, y, budget), rng).count(most, enough, rng).pvalue
-        )
+        seed = int(rng.integers(2**63))
+        found = where.replicates(x, y, budget, where.units)
+        return DependenceStatistic(found, seed).count(most, enough).pvalue
 
     spectra, pvalues = [setting.of(variable) for variable in prepared], []
     if len(prepared) == 2:
@@ -243,7 +242,7 @@ def test(
 
 def _hsic(x: Spectrum, y: Spectrum) -> float:
     x, y = replicates.within_budget(x, y, 2**20)
-    return float(x.weights[0] @ replicates.covariances(x, y, np.arange(len(x))) ** 2 @ y.weights[0])
+    return float(x.weights[0] @ products.covariances(x, y, np.arange(len(x))) ** 2 @ y.weights[0])
 
 
 def _check_kernels(kernels: Sequence[Any] | None, count: int) -> Sequence[Any]:

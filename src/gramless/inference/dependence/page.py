@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gramless.common.wording import listed, percent
+from gramless.common.wording import counted, listed, percent
 from gramless.inference.dependence import charts
 from gramless.inference.dependence.record import ColumnPair, DependenceRecord
 from gramless.report.document import Block, Document, Listing, PageOnly, Row, Section
@@ -113,10 +113,10 @@ def _cells(result: DependenceRecord, pair: ColumnPair) -> tuple[str, ...]:
 def _verdict(result: DependenceRecord) -> str:
     found, tested = len(result.dependent_pairs), len(result.pairs)
     if result.target is not None:
-        sentence = f"{listed([result.target])} depends on {found:,} of {tested:,} column"
+        sentence = f"{listed([result.target])} depends on {found:,} of {counted(tested, 'column')}"
     else:
-        sentence = f"Dependence in {found:,} of {tested:,} pair"
-    return (sentence + "s" * (tested > 1) if found else "No dependence found") + _given(result)
+        sentence = f"Dependence in {found:,} of {counted(tested, 'pair')}"
+    return (sentence if found else "No dependence found") + _given(result)
 
 
 def _joint(result: DependenceRecord) -> list[str]:

@@ -4,46 +4,43 @@ Both schemes add up sums over bins of rows, so a replicate costs nothing that gr
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import reduce
-from operator import iadd
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 
-from gramless.common.types import Floats, Ints
-from gramless.engine.schedule import stop_if_cancelled
-from gramless.inference.dependence import loops
+from gramless.common.types import Floats
+from gramless.engine.jit import Array, Value, Variable, loop
+from gramless.engine.jit.machine_code import REGISTER_BYTES
+from gramless.features import hashing
+from gramless.inference.dependence import products
 from gramless.inference.dependence.spectrum import Spectrum
 from gramless.resampling.grid import SamplingUnits
 
-_ENTRIES_AT_ONCE = 2**20
-"""A cache budget: this many features in single precision take 4 MB."""
-_CELLS_A_ROW, _MOST_DENSE_FEATURES = 4, 32
-"""A contingency table stands in for the rows if it has up to this many cells a row, and a dense
-product for a sparse one up to this many features. Both are chosen by judgement."""
+STRIP = 8 * REGISTER_BYTES // 4
+"""So many covariances are added up at once, in eight registers. The last strip runs past the end of
+the covariances, so the arrays that it is read from and written to have that much to spare."""
 _BOOTSTRAP_BINS = 256
 """The bins whose signs are flipped. It is a round figure: more cost time in every replicate."""
 
 
 class Replicates(ABC):
-    """A way to draw the covariances that two variables' features would have if independent.
-
-    They come as (replicates, features of x, features of y), in single precision.
-    """
+    """A way to draw the covariances that two variables' features would have if independent."""
 
     x: Spectrum
     y: Spectrum
-    preference_for_smooth: ClassVar[float]
+    sums: tuple[Any, ...]
+    """All that `draw` needs of the rows."""
+    preference_for_smooth: ClassVar[int]
     """How strongly a test should favour the smoothest features."""
 
+    @staticmethod
     @abstractmethod
-    def observed(self) -> Floats: ...
+    def draw(sums: tuple[Any, ...], seed: Value | None, out: Array) -> None:
+        """Write the covariances of the replicate with this `seed`, or with None the observed ones.
 
-    @abstractmethod
-    def draw(self, count: int, rng: np.random.Generator) -> Floats: ...
+        This is compiled code. `out` has an entry for each feature of x with each of y.
+        """
 
 
 class BinPermutations(Replicates):
@@ -57,30 +54,25 @@ class BinPermutations(Replicates):
     preference_for_smooth = 1
 
     def __init__(self, x: Spectrum, y: Spectrum, units: SamplingUnits) -> None:
-        self.x, self.y, (depth, bins) = x, y, units.grid.shape
-        x, y = _dense_if_narrow(x), _dense_if_narrow(y)
-        parts = (
-            _product(*(v.features(rows.ravel()).reshape(len(rows), -1) for v in (x, y)))
-            for rows in _runs(units.grid, bins * (_entries_a_row(x) + _entries_a_row(y)))
-        )
-        blocks = reduce(iadd, parts).reshape(bins, x.width, bins, y.width).transpose(0, 2, 1, 3)
-        self._bins, self._blocks = bins, np.ascontiguousarray(blocks).reshape(bins, bins, -1)
-        self._rows = np.float32(bins * depth)
-        means = (v.counts(units.grid.ravel()) @ v.table / self._rows for v in (x, y))
-        self._product_of_means = np.outer(*means).astype(np.float32).ravel()
+        self.x, self.y, bins = x, y, units.grid.shape[1]
+        blocks = _with_a_strip_to_spare(bins * bins, x.width * y.width)
+        products.between_bins(x, y, units.grid, blocks.reshape(bins, bins, x.width, y.width))
+        product_of_means = (x.means_within(units)[:, None] * y.means_within(units)).ravel()
+        self.sums = blocks, 1 / units.grid.size, product_of_means, np.empty(bins, np.int32)
 
-    def observed(self) -> Floats:
-        return self._under(np.arange(self._bins)[None])
-
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        return self._under(rng.permuted(np.tile(np.arange(self._bins), (count, 1)), axis=1))
-
-    def _under(self, orders: Ints) -> Floats:
-        sums = np.zeros((len(orders), self._blocks.shape[2]), np.float32)
-        loops.add_blocks(self._blocks, orders, sums)
-        sums /= self._rows
-        sums -= self._product_of_means
-        return np.asarray(sums).reshape(len(orders), self.x.width, -1)
+    @staticmethod
+    def draw(sums: tuple[Any, ...], seed: Value | None, out: Array) -> None:
+        blocks, share, product_of_means, order = sums
+        bins = order.length
+        for own in loop(bins):
+            order[own] = own
+        if seed is not None:
+            for own in loop(bins - 1):  # This is Fisher and Yates's shuffle.
+                other = own + (_random_bits(seed, own) * (bins - own) >> 32)
+                order[own], order[other] = order[other], order[own]
+        _add_up(lambda own, start: blocks[own * bins + order[own], start:].load(STRIP), bins, out)
+        for k in loop(out.length):
+            out[k] = out[k] * share.astype(np.float32) - product_of_means[k]
 
 
 class WildBootstrap(Replicates):
@@ -89,72 +81,56 @@ class WildBootstrap(Replicates):
     Unlike a permutation, it allows that both residuals may be large in the same rows.
     """
 
-    preference_for_smooth = (
-        3  # Rough features of residuals are mostly the errors of the regressions.
-    )
+    preference_for_smooth = 3
+    """Rough features of residuals are mostly the errors of the regressions."""
 
     def __init__(self, x: Spectrum, y: Spectrum, units: SamplingUnits, spread: float) -> None:
-        self.x, self.y, self._spread = x, y, spread
+        self.x, self.y = x, y
         bins = units.labels % _BOOTSTRAP_BINS
-        members = np.split(np.argsort(bins, kind="stable"), np.bincount(bins).cumsum()[:-1])
-        sums = [x.features(rows).T @ y.features(rows) for rows in members]
-        self._sums = np.reshape(sums, (len(sums), -1)) / len(bins)
+        rows, edges = np.argsort(bins, kind="stable"), np.r_[0, np.bincount(bins).cumsum()]
+        blocks = _with_a_strip_to_spare(len(edges) - 1, x.width * y.width)
+        blocks[:] = products.within_parts(x, y, rows, edges).reshape(blocks.shape) / len(rows)
+        self.sums = blocks, float(spread), np.empty(len(blocks), np.float32)
 
-    def observed(self) -> Floats:
-        return self._under(np.ones((1, len(self._sums))))
-
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        return self._under(rng.choice([-self._spread, self._spread], (count, len(self._sums))))
-
-    def _under(self, signs: Floats) -> Floats:
-        return (signs.astype(np.float32) @ self._sums).reshape(len(signs), self.x.width, -1)
-
-
-def covariances(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
-    """Return the covariances between the features of x and of y, over the given rows."""
-    means = (v.counts(rows) @ v.table / len(rows) for v in (x, y))
-    return np.asarray(products(x, y, rows) / len(rows) - np.outer(*means))
-
-
-def products(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
-    """Return the sums of the products of each feature of x with each of y, over the given rows."""
-    height, width = x.table.shape[0], y.table.shape[0]
-    if height * width <= _CELLS_A_ROW * len(rows):
-        pairs = x.index[rows].astype(np.intp) * width + y.index[rows]
-        together = np.bincount(pairs, minlength=height * width).reshape(height, width)
-        return np.asarray(x.table.T @ together.astype(np.float32) @ y.table, float)
-    parts = (
-        _product(x.features(r), y.features(r))
-        for r in _runs(rows, _entries_a_row(x) + _entries_a_row(y))
-    )
-    return sum(parts, np.zeros((x.width, y.width)))
+    @staticmethod
+    def draw(sums: tuple[Any, ...], seed: Value | None, out: Array) -> None:
+        blocks, spread, signs = sums
+        for own in loop(signs.length):
+            signs[own] = 1 if seed is None else spread * (2 * (_random_bits(seed, own) & 1) - 1)
+        _add_up(lambda own, start: signs[own] * blocks[own, start:].load(STRIP), signs.length, out)
 
 
 def within_budget(x: Spectrum, y: Spectrum, budget: int) -> tuple[Spectrum, Spectrum]:
     """Keep the leading features of each that lose the least, within `budget` pairs of them."""
+    if x.width * y.width <= budget:
+        return x, y
     firsts = np.arange(1, min(x.width, budget) + 1)
     seconds = np.minimum(budget // firsts, y.width)
     best = (x.importance.cumsum()[firsts - 1] * y.importance.cumsum()[seconds - 1]).argmax()
-    return x.leading(firsts[best]), y.leading(seconds[best])
+    return x.leading(int(firsts[best])), y.leading(int(seconds[best]))
 
 
-def _runs(rows: Ints, entries_each: int) -> Iterator[Ints]:
-    step = max(1, _ENTRIES_AT_ONCE // entries_each)
-    for start in range(0, len(rows), step):
-        stop_if_cancelled()
-        yield rows[start : start + step]
+def random_word(seed: Value, place: Value) -> Any:
+    """Return the word at some place in the stream of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    step = np.uint64(0x9E3779B97F4A7C15)
+    return hashing.mixed(seed.astype(np.uint64) + (place + 1).astype(np.uint64) * step)
 
 
-def _entries_a_row(spectrum: Spectrum) -> int:
-    return 4 if sparse.issparse(spectrum.table) else spectrum.width
+def _random_bits(seed: Value, place: Value) -> Any:
+    """Return a random whole number below 2³²."""
+    return (random_word(seed, place) >> np.uint64(32)).astype(np.int64)
 
 
-def _dense_if_narrow(spectrum: Spectrum) -> Spectrum:
-    if not sparse.issparse(spectrum.table) or spectrum.width > _MOST_DENSE_FEATURES:
-        return spectrum
-    return replace(spectrum, table=spectrum.table.toarray())
+def _add_up(strip_of_bin: Callable[[Any, Any], Any], bins: Value, out: Array) -> None:
+    for start in loop(0, out.length, STRIP):
+        total = Variable(0, np.float32, STRIP)
+        for own in loop(bins):
+            total += strip_of_bin(own, start)
+        out[start:].store(total)
 
 
-def _product(left: Any, right: Any) -> Floats:
-    found = left.T @ right
-    return np.asarray(found.toarray() if sparse.issparse(found) else found)
+def _with_a_strip_to_spare(count: int, size: int) -> Floats:
+    """Return an empty array (count, size), after whose end a `STRIP` of zeros may be read."""
+    room = np.empty(count * size + STRIP, np.float32)
+    room[-STRIP:] = 0
+    return room[:-STRIP].reshape(count, size)

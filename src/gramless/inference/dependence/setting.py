@@ -1,6 +1,7 @@
 """What all the tests on one set of rows share: the units of sampling, and what is given."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import factorial
 from typing import Any, TypeAlias
 
@@ -25,6 +26,8 @@ FEWEST_ROWS_IF_GIVEN = 20
 """The fewest rows for a test, and for a conditional one. Four rows have 24 orders, the fewest that
 allow a p-value below 0.05. Twenty is a round figure, to leave a regression some rows.
 """
+_FEWEST_COARSE_BINS = 10
+"""Ten bins keep 90% of the information, and take a third of the time that thirty do."""
 
 
 class Setting:
@@ -79,13 +82,22 @@ class Setting:
             return spectrum.of_table(columns, rng, self.backend)
         return self.given.remove_from(columns, rng)
 
-    def replicates(self, x: Prepared, y: Prepared, budget: int) -> replicates.Replicates:
+    def replicates(
+        self, x: Prepared, y: Prepared, budget: int, within: grid.SamplingUnits
+    ) -> replicates.Replicates:
         """Return a way to resample x and y. Permutations keep at most `budget` feature pairs."""
         if self.given and isinstance(x, Residual) and isinstance(y, Residual):
-            return self.given.replicates(x, y, self.units)
-        return replicates.BinPermutations(
-            *replicates.within_budget(of(x), of(y), budget), self.units
-        )
+            return self.given.replicates(x, y, within)
+        return replicates.BinPermutations(*replicates.within_budget(of(x), of(y), budget), within)
+
+    def coarse_units(self) -> grid.SamplingUnits | None:
+        """Return the units with their bins merged into fewer, if that makes a test cheaper."""
+        merged = self.units.grid.shape[1] // _FEWEST_COARSE_BINS
+        if self.given or merged < 2:
+            return None
+        bins = self.units.grid.shape[1] // merged
+        each = self.units.grid.T[: bins * merged].reshape(bins, -1)
+        return replace(self.units, grid=np.ascontiguousarray(each.T))
 
     def note_fits(self, prepared: Mapping[str, Prepared]) -> None:
         """Take in the residuals: how they follow each other, and whether any are left to test."""

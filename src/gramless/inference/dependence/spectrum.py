@@ -10,10 +10,10 @@ a test that permutes the variable keeps its level.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import linalg, sparse
@@ -27,6 +27,7 @@ from gramless.inference.dependence import variables
 from gramless.kernels._expression import total
 from gramless.kernels._ladder import Ladder
 from gramless.linalg.pivoted import Factor
+from gramless.resampling.grid import SamplingUnits
 
 _LANDMARKS = 384
 """The rows on which eigenfunctions are found. It is a round figure that trades detail for time."""
@@ -63,6 +64,12 @@ round figure, large enough for the widest rung to lead.
 """
 _RADIUS_FEATURES = 4
 """The features kept of a row's distance from the centre: a few smooth ones, by judgement."""
+_MOST_DENSE_FEATURES = 32
+"""Up to this many categories, a dense product is quicker than a sparse one, by judgement."""
+_MOST_REMEMBERED_VALUES = 1024
+"""The leading features of so many distinct values take 64 kB or so. It is a round figure."""
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +80,18 @@ class Spectrum:
     """
 
     table: Matrix
-    """The features of each distinct value, in single precision. Sparse for categories."""
+    """The features of each distinct value, in single precision. Sparse for many categories."""
     index: Ints
     """Each row's place in `table`."""
     weights: Floats
     """(kernels, features), with the features that matter most first."""
     means: Floats
     """Each kernel's mean over all pairs of rows."""
+    _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.is_sparse:  # Compiled loops read a value's features as one vector.
+            object.__setattr__(self, "table", np.ascontiguousarray(self.table, np.float32))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -88,13 +100,40 @@ class Spectrum:
     def width(self) -> int:
         return int(self.weights.shape[1])
 
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.table, np.ndarray)
+
+    @property
+    def entries_a_row(self) -> int:
+        """The memory that a row's features take, in numbers of single precision."""
+        return 4 if self.is_sparse else self.width
+
     def features(self, rows: Ints | slice = slice(None)) -> Matrix:
         index = self.index[rows]
-        return self.table[index] if sparse.issparse(self.table) else self.table.take(index, axis=0)
+        return self.table[index] if self.is_sparse else self.table.take(index, axis=0)
 
     def counts(self, rows: Ints) -> Floats:
         """Return how many of these rows have each distinct value."""
         return np.bincount(self.index[rows], minlength=self.table.shape[0]).astype(float)
+
+    def remembered(self, key: Hashable, work_out: Callable[[], Found]) -> Found:
+        """Work out something about this variable once, for all the pairs that it is in.
+
+        It isn't kept if there are many distinct values, as it may take memory for each of them.
+        """
+        found: Found = self._memo[key] if key in self._memo else work_out()
+        if self.table.shape[0] <= _MOST_REMEMBERED_VALUES:
+            self._memo[key] = found
+        return found
+
+    def means_within(self, units: SamplingUnits) -> Floats:
+        """Return the mean of each feature over the rows that are in the bins."""
+
+        def work_out() -> Floats:
+            return np.asarray(self.counts(units.grid.ravel()) @ self.table / units.grid.size, "f4")
+
+        return self.remembered(units, work_out)
 
     def values(self, coefficients: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """Evaluate the functions that have these coefficients, at these rows."""
@@ -105,16 +144,22 @@ class Spectrum:
 
     def dense(self) -> Floats:
         """Return every row's features, less their means."""
-        table = self.table.toarray() if sparse.issparse(self.table) else self.table
+        table = self.table.toarray() if self.is_sparse else self.table
         features = table[self.index]
         return np.asarray(features - features.mean(axis=0, dtype=np.float64).astype(np.float32))
 
     def leading(self, count: int) -> Spectrum:
-        if count >= self.width:
-            return self
-        table = self.table[:, :count]
-        table = table if sparse.issparse(table) else np.ascontiguousarray(table)
-        return replace(self, table=table, weights=self.weights[:, :count])
+        def work_out() -> Spectrum:
+            table = self.table[:, :count]
+            table = _dense_if_narrow(table) if self.is_sparse else table
+            return replace(self, table=table, weights=self.weights[:, :count])
+
+        return self if count >= self.width else self.remembered(count, work_out)
+
+    @cached_property
+    def unit_weights(self) -> Floats:
+        """The weights of each kernel, scaled to add up to 1, in single precision."""
+        return np.ascontiguousarray(_unit(self.weights), np.float32)
 
     @cached_property
     def importance(self) -> Floats:
@@ -242,7 +287,11 @@ def _of_category(column: Any) -> Spectrum:
     table = sparse.csr_array(entries, shape=(len(counts), len(common)))
     rare = max(5 / len(column), 0.25 / len(counts))
     weights = np.array([shares, shares / (shares + rare) / len(shares)])
-    return Spectrum(table, index, weights, weights @ shares)
+    return Spectrum(_dense_if_narrow(table), index, weights, weights @ shares)
+
+
+def _dense_if_narrow(table: Any) -> Matrix:
+    return table.toarray() if table.shape[1] <= _MOST_DENSE_FEATURES else table
 
 
 def _eigenfunctions(

@@ -18,7 +18,7 @@ from gramless.common.types import Ints, Seed
 from gramless.common.wording import listed
 from gramless.engine.backends import check_backend
 from gramless.engine.schedule import in_parallel, serial_blas
-from gramless.inference.dependence import independence, selection, setting, statistic, variables
+from gramless.inference.dependence import independence, many, selection, setting, variables
 from gramless.inference.dependence.independence import IndependenceResult
 from gramless.inference.dependence.pairs import PreparedPairs
 from gramless.inference.dependence.record import ColumnPair
@@ -41,6 +41,7 @@ _MANY_COPIES = 0.1
 
 
 @spell_out_reading
+@serial_blas()
 def dependence(
     table: Any,
     target: str | int | None = None,
@@ -160,24 +161,23 @@ def dependence(
         free = [n for n in others if n not in (*targets, *given, *chosen, *roles.include)]
         labels, ordered = _sampling(loaded, read, free, notices)
 
-    with serial_blas():
-        tested = _encode(read, notices, given, target, generator)
-        named = _pairs(list(tested), target)
-        if joint and target is None:
-            if given and len(tested) > 2:
-                raise InputError("With `given`, `joint` needs a `target`, or just two columns.")
-            independence.check_request(len(tested), bool(given), lancaster=False)
-        sides = {name: [column.column] for name, column in tested.items()}
-        z = {name: read[name] for name in given}
-        where = Setting(sides, z, labels, bool(ordered), generator, backend)
-        pairs = PreparedPairs(tested, named, where, generator)
-        pvalues = statistic.pvalues_of_many(pairs.statistic, len(named), alpha, generator)
-        sizes = list(in_parallel(pairs.size, named))
-        together = _together(pairs, target, alpha, generator) if joint else None
+    tested = _encode(read, notices, given, target, generator)
+    named = _pairs(list(tested), target)
+    if joint and target is None:
+        if given and len(tested) > 2:
+            raise InputError("With `given`, `joint` needs a `target`, or just two columns.")
+        independence.check_request(len(tested), bool(given), lancaster=False)
+    sides = {name: [column.column] for name, column in tested.items()}
+    z = {name: read[name] for name in given}
+    where = Setting(sides, z, labels, bool(ordered), generator, backend)
+    pairs = PreparedPairs(tested, named, where, generator)
+    pvalues = pairs.pvalues(alpha)
+    sizes = many.of_each(pairs.size, named)
+    together = _together(pairs, target, alpha, generator) if joint else None
     found = [
         ColumnPair(x, y, *size, p, q, q <= alpha)
         for (x, y), size, p, q in zip(
-            named, sizes, pvalues.tolist(), statistic.adjusted(pvalues).tolist(), strict=True
+            named, sizes, pvalues.tolist(), many.adjusted(pvalues).tolist(), strict=True
         )
     ]
     gains = None
