@@ -24,8 +24,10 @@ from gramless.cli import (
     options,
     output,
     predict,
+    process,
     reweight,
     thin,
+    warm,
 )
 from gramless.common import progress
 from gramless.common.secrets import redacted, without_urls
@@ -46,7 +48,7 @@ app = typer.Typer(
     cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
 _QUESTIONS = compare, history, check, monitor, depend, cause
-for _module in *_QUESTIONS, fit, predict, embed, thin, reweight, demo:
+for _module in *_QUESTIONS, fit, predict, embed, thin, reweight, demo, warm:
     app.command(_module.__name__.rpartition(".")[2])(options.with_reading(_module.command))
 
 
@@ -75,7 +77,7 @@ def main() -> None:
     """Exit code 1 means a difference, so no failure may end with it, as an exception would."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(100_000)  # The imports make so many objects that collecting would be slow.
+    process.tune()
     try:
         with progress.one_job():
             # On Windows, Click would expand a glob that was quoted to keep it whole.

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gramless.cli import config
+from gramless.cli import config, process
 from gramless.common.errors import InputError
 from gramless.sources.options import OPTIONS, ReadOptions, types_of
 
@@ -74,6 +74,7 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
+        process.keep_arrow_from_pandas()
         flags = {name: given.pop(name) for name in OPTIONS}
         command(**given, reading=Reading({name: own for name, own in flags.items() if own}))
 

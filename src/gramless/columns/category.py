@@ -196,8 +196,8 @@ def _of_prefixes(column: Categories, split: Split) -> Iterator[Clause]:
         [np.bincount(column.codes[s] + 1, minlength=len(starts) + 1)[1:] for s in sides]
     )
     counts, sizes = np.zeros((2, len(places))), np.array([[side.sum()] for side in sides])
-    for level, own in enumerate(starts):
-        counts[:, [places[start] for start in own]] += rows[:, [level]]
+    levels = np.repeat(np.arange(len(starts)), list(map(len, starts)))
+    np.add.at(counts.T, [places[start] for own in starts for start in own], rows.T[levels])
     z = z_of_shares(counts / sizes, sizes)
     z *= counts.sum(axis=0) >= privacy.FEWEST_ROWS
     if abs(z[best := int(np.abs(z).argmax())]) > split.bar(len(places)):

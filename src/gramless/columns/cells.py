@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from gramless.columns import loops
 from gramless.common import privacy
+from gramless.common.cached import cached_property
 from gramless.common.types import Bools, Floats, Ints
 
 _QUANTILES, _FREQUENT_VALUES = 192, 128

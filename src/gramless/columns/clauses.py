@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import NormalDist
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 
 from gramless.columns.cells import Intervals
 from gramless.common import wording
+from gramless.common.cached import cached_property
 from gramless.common.privacy import FEWEST_ROWS
 from gramless.common.types import Bools, Floats, Ints
 

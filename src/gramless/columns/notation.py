@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from gramless.columns.base import FEW_VALUES, Sides, Style
 from gramless.columns.raw import RawColumn
+from gramless.common.cached import cached_property
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.sources.parse_numbers import CURRENCY, MARKS, SCALES, both_ways

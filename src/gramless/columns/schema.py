@@ -18,13 +18,11 @@ from gramless.columns.text import Texts
 from gramless.columns.time import Times, is_coded_time
 from gramless.common.errors import InputError
 from gramless.common.wording import listed
-from gramless.engine.schedule import in_parallel
+from gramless.engine.schedule import each_column
 from gramless.sources import names
 from gramless.sources.parse_numbers import numeral
 from gramless.sources.table import Table
 
-_ROWS_WORTH_THREADS = 20_000
-"""With fewer rows, a column is read mostly in Python, and threads would wait for each other."""
 _LASTING = "decimal", "day_first", "scaled", "units", "missing"
 """The parts of a style that hold for all later rows. The others describe only the rows at hand."""
 
@@ -122,8 +120,7 @@ class Schema:
             return own
 
         used = list(filter(is_used, schema.columns))
-        large = sum(map(len, tables)) >= _ROWS_WORTH_THREADS
-        for own in (in_parallel if large else map)(alone, used):
+        for own in each_column(alone, used, sum(map(len, tables))):
             schema.fields.extend(own.fields)
             schema.set_aside.update(own.set_aside)
             schema.notices.extend(own.notices)

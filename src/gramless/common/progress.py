@@ -65,7 +65,7 @@ class Progress:
         if self._silent or monotonic() < self._due or self._done == self._total:
             return
         if not sys.stderr.isatty():
-            if _job.started is not None and monotonic() < _job.next_line:
+            if not done or (_job.started is not None and monotonic() < _job.next_line):
                 return
             self._due = _job.next_line = monotonic() + _SECONDS_BETWEEN_LOG_LINES
             with suppress(OSError):  # A full log is no reason to lose the work.

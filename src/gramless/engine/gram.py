@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gramless.common.cached import cached_property
 from gramless.common.errors import GpuMemoryError, InputError
 from gramless.common.types import Floats, Ints
 from gramless.engine.backends import check_backend, leave_the_gpu, takes_a_gpu

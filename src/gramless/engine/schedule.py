@@ -15,15 +15,23 @@ from gramless.common.progress import Progress, stay_silent
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_ROWS_WORTH_THREADS = 20_000
+"""With fewer rows, a column's work is mostly in Python, and threads would wait for each other."""
 _worker = threading.local()
 
 
 def thread_count() -> int:
     """Return NUMBA_NUM_THREADS, which joblib also sets, or else the number of usable cores."""
     asked = os.environ.get("NUMBA_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked) > 0:
-        return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(asked) if asked.isdecimal() and int(asked) > 0 else _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
+    """A container may show all of its host's cores, and yet have a quota of only a few."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def in_parallel(
@@ -75,6 +83,13 @@ def in_parallel(
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
+
+
+def each_column(
+    function: Callable[[Task], Result], columns: Sequence[Task], rows: int
+) -> Iterator[Result]:
+    """Yield `function` of each column, on threads if the columns have enough `rows` to gain."""
+    return in_parallel(function, columns) if rows >= _ROWS_WORTH_THREADS else map(function, columns)
 
 
 def _start_worker(cancelled: threading.Event) -> None:

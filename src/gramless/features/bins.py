@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, Protocol, TypeAlias
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramless.columns.base import Encoded
+from gramless.common.cached import cached_property
 from gramless.common.types import Floats, Ints, Matrix
 from gramless.features import loops
 

@@ -109,4 +109,4 @@ class LandmarkProbe:
     def roots(self) -> list[Floats]:
         """The Cholesky factor of each kernel between the landmarks."""
         gram = self._gram(self._ladder.express(self._landmarks), slice(0, len(self._landmarks)))
-        return list(map(nystrom_root, gram.entries()))
+        return list(in_parallel(nystrom_root, list(gram.entries())))

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from gramless.common.cached import cached_property
 from gramless.common.device import OnDevice, is_dense, on_host, resident
 from gramless.common.errors import InputError
 from gramless.common.limits import LARGEST_TO_SQUARE

@@ -1,9 +1,11 @@
 """Centres, spreads and typical distances, read from a fixed-size sample of the rows."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from gramless.common.device import is_dense
-from gramless.common.types import Floats, Matrix
+from gramless.common.types import Floats, Ints, Matrix
 from gramless.kernels._pairs import PairDistance, row_dots
 
 _SAMPLE = 512
@@ -16,7 +18,13 @@ def sample(points: Matrix, size: int = _SAMPLE) -> Matrix:
     count = points.shape[0]
     if count <= size:
         return points
-    return points[np.random.default_rng(0).choice(count, size, replace=False)]
+    return points[_chosen(count, size)]
+
+
+@lru_cache(32)
+def _chosen(count: int, size: int) -> Ints:
+    """The columns of a table all ask for the same rows."""
+    return np.random.default_rng(0).choice(count, size, replace=False)
 
 
 def centre(points: Floats) -> Floats:

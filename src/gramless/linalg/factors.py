@@ -48,16 +48,14 @@ def top_eigenvalues(matrices: Floats) -> Floats:
 
 
 def nystrom_root(between_landmarks: Floats) -> Floats:
-    """Return the lower Cholesky factor of K_ll, with a ridge. Its upper triangle isn't cleared."""
-    from scipy.linalg import cho_factor
-
+    """Return the lower Cholesky factor of K_ll, with a ridge."""
     # The ridge outweighs single precision's rounding, and makes repeated landmarks harmless.
     ridge = 1e-5 * np.abs(between_landmarks).sum(axis=1).max() + 1e-2 * (
         between_landmarks.max() or 1
     )
-    ridged = np.array(between_landmarks, float).T  # LAPACK then works on it in place.
+    ridged = np.array(between_landmarks, float)
     ridged[np.diag_indices_from(ridged)] += ridge
-    return np.asarray(cho_factor(ridged, lower=True, overwrite_a=True, check_finite=False)[0])
+    return np.asarray(np.linalg.cholesky(ridged))
 
 
 def nystrom_features(to_landmarks: Floats, root: Floats) -> Floats:

@@ -9,11 +9,11 @@ function of it (ranks, bandwidths, a fitted regression, rounding errors) leaves 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from gramless.common import checks
+from gramless.common.cached import cached_property
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.spans import bin_of_each

@@ -1,12 +1,16 @@
 """Serial correlation: whether, and for how long, rows resemble their neighbours."""
 
 from collections.abc import Mapping, Sequence
-from statistics import NormalDist
+from itertools import compress
+from statistics import NormalDist, median
+from typing import NamedTuple
 
 import numpy as np
 
 from gramless.columns.base import Column
 from gramless.common.types import Floats, Ints
+from gramless.engine.schedule import each_column
+from gramless.kernels import _scales
 
 MEMORIES_A_STRETCH = 8
 """Stretches this many autocorrelation times long count as independent. It is a round figure that
@@ -37,28 +41,43 @@ def following(tables: Sequence[Mapping[str, Column]], alone: bool = True) -> lis
     other table must bear it out or, if one table `alone` will do, it must run through all of that.
     """
     tests = 2 * len(tables[0]) * (1 + len(_lengths(_MOST_ROWS)))
-    critical_z, found = z_of_the_largest(tests), []
-    for name in tables[0]:
+    critical_z, names = z_of_the_largest(tests), list(tables[0])
+
+    def follows(name: str) -> bool:
         each = [series(table[name].take(slice(_MOST_ROWS))) for table in tables]
         throughout = alone and any(_runs_through(one, critical_z) for own in each for one in own)
         shared = (_is_shared(both, critical_z, alone) for both in zip(*each, strict=True))
-        if throughout or any(shared):
-            found.append(name)
-    return found
+        return throughout or any(shared)
+
+    rows = sum(len(table[name]) for table in tables for name in names[:1])
+    return list(compress(names, list(each_column(follows, names, rows))))
+
+
+class Memory(NamedTuple):
+    """For how many rows a column of one or two tables stays like itself."""
+
+    rows: float
+    """The integrated autocorrelation time."""
+    steady: list[float]
+    """The memory that each table has all through its rows, as if it were an AR(1) series."""
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> "Memory":
+        steady = list(map(_steady_memory, columns))
+        found = [1.0, *steady]
+        for both in zip(*map(series, columns), strict=True):
+            times = sorted(map(_time_by_batches, both))
+            # A step within one table looks like a long memory, which the other table then belies.
+            found.append(min(times[-1], 3 * times[0]))
+        return cls(max(found), steady)
 
 
 def memory(columns: Sequence[Column]) -> float:
     """Return the integrated autocorrelation time of a column of one or two tables, in rows."""
-    found = [1.0]
-    for both in zip(*map(series, columns), strict=True):
-        times = sorted(map(_time_by_batches, both))
-        # A step within one table looks like a long memory, which the other table then belies.
-        found.append(min(times[-1], 3 * times[0]))
-    return max(*found, *map(steady_memory, columns))
+    return Memory.of(columns).rows
 
 
-def steady_memory(column: Column) -> float:
-    """Return the memory that a column has all through its rows, as if it were an AR(1) series."""
+def _steady_memory(column: Column) -> float:
     some = column.take(slice(_MOST_ROWS))
     correlation = np.clip(max(map(_median_correlation, series(some))), 0, 1 - 1 / len(some))
     return float((1 + correlation) / (1 - correlation))
@@ -70,9 +89,7 @@ def series(column: Column) -> Floats:
     The sizes show a spread that comes in spells, as that of a share's returns does.
     """
     values = column.identities()
-    some = values
-    if len(values) > _RANKS:
-        some = np.random.default_rng(0).choice(values, _RANKS, replace=False)
+    some = _scales.sample(values, _RANKS)
     grid, counts = np.unique(some, return_counts=True)  # NaN sorts last, and so ranks last.
     shares = np.append(counts.cumsum() - counts / 2, len(some)) / len(some)
     ranks = shares[grid.searchsorted(values)]
@@ -126,10 +143,12 @@ def _is_shared(both: Sequence[Floats], critical_z: float, alone: bool) -> bool:
     for scale in range(max(map(len, each))):
         # A table that is too short for this scale can only speak of the longest that it has.
         ratios, freedoms = np.array([own[min(scale, len(own) - 1)] for own in each]).T
+        if ratios.max() <= _HARMLESS_INFLATION:
+            continue
         scores = np.array(list(map(z_of_ratio, ratios, freedoms)))
         expected = np.array([z_of_ratio(ratios.max(), freedom) for freedom in freedoms])
         pooled_z = scores @ np.sqrt(freedoms / freedoms.sum())
-        plain = pooled_z > critical_z and ratios.max() > _HARMLESS_INFLATION
+        plain = pooled_z > critical_z
         # Each must show half of what the other does. A far shorter one may be too short to.
         least = np.where(alone & (4 * freedoms < freedoms.max()), -np.inf, _CONFIRMING_Z)
         if plain and np.all(scores > np.clip(expected / 2 - 1, least, critical_z)):
@@ -151,7 +170,7 @@ def _median_correlation(values: Floats) -> float:
     parts = values[: length * _SEGMENTS].reshape(_SEGMENTS, length)
     parts = parts - parts.mean(axis=1, keepdims=True)
     products, squares = (parts[:, 1:] * parts[:, :-1]).sum(axis=1), (parts * parts).sum(axis=1)
-    return float(np.median(products / (squares + 1e-9)))
+    return float(median((products / (squares + 1e-9)).tolist()))
 
 
 def _time_by_batches(values: Floats) -> float:
@@ -160,4 +179,5 @@ def _time_by_batches(values: Floats) -> float:
     if variance == 0 or longest < 2:
         return 1.0
     lengths = (longest // 2 ** np.arange(int(np.log2(longest)))).tolist()
-    return float(max(1, *(k * batch_means(values, k).var(ddof=1) / variance for k in lengths)))
+    totals = np.r_[0, values.cumsum()]
+    return float(max(1, *(np.diff(totals[::k]).var(ddof=1) / k / variance for k in lengths)))

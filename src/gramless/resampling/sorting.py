@@ -1,6 +1,7 @@
 """Rows that are merely sorted. Their neighbours are alike, and yet they are independent."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from gramless.columns.category import Categories
 from gramless.columns.parser import ColumnParser
 from gramless.columns.time import is_coded_time, is_named_as_time
 from gramless.common.types import Bools, Floats, Ints
+from gramless.engine.schedule import each_column, in_parallel
 from gramless.features import sketches
 from gramless.resampling import serial
 from gramless.resampling.units import turns_within
@@ -57,7 +59,8 @@ def following_in_two(
     if not (found := serial.following(columns, alone)):
         return []
     shared = tables[0].columns.keys() & tables[1].columns.keys()
-    keys = [sort_key(table.without(*table.columns.keys() - shared)).names for table in tables]
+    both = [table.without(*table.columns.keys() - shared) for table in tables]
+    keys = [own.names for own in in_parallel(sort_key, both)]
     if not (names := max(keys, key=len)):
         return found
     order, second = _merged(tables, names)
@@ -68,7 +71,8 @@ def following_in_two(
         ratios = list(_side_by_side(serial.series(pooled)[0, order], second[order]))
         return not ratios or any(serial.is_harmful(*ratio, critical_z) for ratio in ratios)
 
-    return [name for name in found if name not in names and differs(name)]
+    others = [name for name in found if name not in names]
+    return list(compress(others, list(each_column(differs, others, len(order)))))
 
 
 def following_in_one(table: Table, columns: Mapping[str, Column]) -> list[str]:

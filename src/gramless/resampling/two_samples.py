@@ -1,12 +1,11 @@
 """The sampling units of two samples, dealt into bins that can change sides."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gramless.columns.base import Column
 from gramless.common.types import Ints
 from gramless.resampling import permutation, serial, units
 
@@ -37,23 +36,22 @@ class Sampling(NamedTuple):
 
 
 def plan(
-    columns: Mapping[str, Column],
     sizes: tuple[int, int],
     groups: Ints | None,
-    ordered: bool,
+    memories: Sequence[serial.Memory] | None,
     count: int,
     rng: np.random.Generator,
 ) -> Sampling:
     """Draw `count` relabellings.
 
-    The `columns`, whose memory sets the length of a stretch, hold the first sample's rows and then
-    the second's.
+    Rows that are in order come with the `memories` of their columns, which set the length of a
+    stretch.
     """
     m, n = sizes
     if groups is not None:
         return _of_groups(groups, m, count, rng)
-    if ordered:
-        return _of_stretches(columns, m, n, count, rng)
+    if memories is not None:
+        return _of_stretches(memories, m, n, count, rng)
     design = permutation.of_rows(m, n, BINS_OF_ROWS, count, rng)
     return Sampling(design, np.arange(m + n), [])
 
@@ -121,10 +119,9 @@ def _draw(groups: Ints, quotas: Ints, rng: np.random.Generator) -> Ints:
 
 
 def _of_stretches(
-    columns: Mapping[str, Column], m: int, n: int, count: int, rng: np.random.Generator
+    memories: Sequence[serial.Memory], m: int, n: int, count: int, rng: np.random.Generator
 ) -> Sampling:
-    each = [_sides(column, m) for column in columns.values()]
-    steady = np.array([max((serial.steady_memory(b[k]) for b in each), default=1) for k in (0, 1)])
+    steady = np.array([max((own.steady[k] for own in memories), default=1) for k in (0, 1)])
     strides = np.round(serial.MEMORIES_APART * steady).astype(int)
     # The stretches of a series can't change places with those of a table that was shuffled.
     if (
@@ -135,7 +132,7 @@ def _of_stretches(
         return _of_distant_rows(
             m, n, np.where(steady < _MEMORY_IF_SHUFFLED, 1, strides), count, rng
         )
-    memory = max(map(serial.memory, each), default=1)
+    memory = max((own.rows for own in memories), default=1)
     wanted = int(np.ceil(max(serial.MEMORIES_A_STRETCH * memory, (m + n) / (2 * permutation.BINS))))
     length = min(
         wanted, max(min(m, n) // _FEWEST_STRETCHES, (m + n) // (8 * permutation.BINS), 1), m, n
@@ -153,7 +150,3 @@ def _of_distant_rows(
     each = np.r_[np.arange(m) // strides[0], m + np.arange(n) // strides[1]]
     notice = f"Only one table is a series, and the test uses one in {strides.max():,} of its rows."
     return Sampling(replace(design, order=np.concatenate(kept)[design.order]), each, [notice])
-
-
-def _sides(column: Column, split: int) -> tuple[Column, Column]:
-    return column.take(slice(split)), column.take(slice(split, None))

@@ -167,8 +167,13 @@ def _readings(array: Array) -> Any:
 
 
 def _stands_out(total: Any, above: Array) -> bool:
-    values = np.abs(np.nan_to_num(both_ways(str(cell).strip() for cell in above.to_pylist())))
-    return bool(np.any(np.abs(total) / 2 > values.max(axis=1)))
+    """Return whether, by either reading, a total is over twice each of the cells above it."""
+    halves = np.abs(total) / 2
+    for cell in above.to_pylist():  # Nearly always, the first or the second cell settles it.
+        halves = np.where(np.abs(both_ways([str(cell).strip()])[:, 0]) >= halves, 0, halves)
+        if not (halves > 0).any():
+            return False
+    return True
 
 
 def _agree(written: Any, total: Any, terms: Any, cell: str) -> bool:

@@ -71,8 +71,8 @@ def test(
 
 
 def plan(pooled: Pooled, settings: Settings, rng: np.random.Generator) -> Sampling:
-    how = pooled.groups, bool(settings.ordered), settings.permutations
-    return two_samples.plan(pooled.steady, pooled.sizes, *how, rng)
+    memories = list(pooled.memories.values()) if settings.ordered else None
+    return two_samples.plan(pooled.sizes, pooled.groups, memories, settings.permutations, rng)
 
 
 def examine(

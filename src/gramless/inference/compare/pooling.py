@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +14,14 @@ from gramless.columns.base import Column, Encoded
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
+from gramless.common.cached import cached_property
 from gramless.common.errors import InputError
 from gramless.common.types import Array, Bools, Ints
 from gramless.common.wording import listed
-from gramless.engine.schedule import in_parallel
+from gramless.engine.schedule import each_column
 from gramless.features.panels import Panel, panels_of
 from gramless.inference.compare import problems
-from gramless.resampling import units
+from gramless.resampling import serial, units
 from gramless.sources.table import Table
 
 
@@ -75,6 +75,11 @@ class Pooled:
     def steady(self) -> dict[str, Column]:
         return {name: own for name, own in self.columns.items() if name not in self.moved}
 
+    @cached_property
+    def memories(self) -> dict[str, serial.Memory]:
+        """The memory of each `steady` column, for rows that are in order."""
+        return memories_of(self.steady, self.sizes[0])
+
     def with_tables(self, before: Table, after: Table) -> Pooled:
         """Return other rows of the same two tables, read in the same way."""
         wanted = [*self.compared, *self.schema.set_aside, *filter(None, [self.grouped_by])]
@@ -102,8 +107,7 @@ class Pooled:
     @cached_property
     def encoded(self) -> list[Encoded]:
         """The columns that vary, by name. Their rows are in the order of the labels."""
-        found = in_parallel(lambda name: self.columns[name].encoded(name), sorted(self.columns))
-        return [column for column in found if column.encoder.varies]
+        return encode(self.columns, np.arange(sum(self.sizes)))
 
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:
@@ -146,15 +150,24 @@ def pool(before: Table, after: Table, roles: Roles) -> Pooled:
 def fitted(
     pooled: Pooled, order: Ints, constant_too: bool = False
 ) -> tuple[list[Encoded], list[Panel]]:
-    """Encode the pooled columns, and group related ones into panels.
+    """Encode the pooled columns, and group related ones into panels."""
+    columns = encode(pooled.columns, order, constant_too)
+    return columns, panels_of(columns)
+
+
+def encode(columns: Mapping[str, Column], rows: Ints, constant_too: bool = False) -> list[Encoded]:
+    """Fit encoders to some rows of the columns, and return those that vary.
 
     Columns are sorted by name, so that their order in the table changes nothing.
     """
-    encoded = in_parallel(
-        lambda name: pooled.columns[name].take(order).encoded(name), sorted(pooled.columns)
-    )
-    columns = [column for column in encoded if constant_too or column.encoder.varies]
-    return columns, panels_of(columns)
+    found = each_column(lambda n: columns[n].take(rows).encoded(n), sorted(columns), len(rows))
+    return [column for column in found if constant_too or column.encoder.varies]
+
+
+def memories_of(columns: Mapping[str, Column], split: int) -> dict[str, serial.Memory]:
+    """Measure columns whose second table starts at row `split`."""
+    sides = [(own.take(slice(split)), own.take(slice(split, None))) for own in columns.values()]
+    return dict(zip(columns, each_column(serial.Memory.of, sides, split), strict=True))
 
 
 def _is_plain_text(name: str, column: Column, tables: tuple[Table, Table]) -> bool:

@@ -19,7 +19,7 @@ from gramless.features.bins import Bins
 from gramless.inference.compare.families.base import Context
 from gramless.inference.compare.families.battery import Battery
 from gramless.inference.compare.families.margins import MarginFamily
-from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare.pooling import Pooled, encode
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import identifiers, serial, two_samples, units, wandering
 from gramless.resampling.permutation import Layout
@@ -89,16 +89,16 @@ def of_quick_columns(
     are_many = len(design.edges) > two_samples.BINS_OF_ROWS // _QUICK
     if not settings.ordered or settings.given or are_many:
         return {}
-    (before, after), longest = pooled.sides, np.median(np.diff(design.edges)) / _QUICK
+    longest = np.median(np.diff(design.edges)) / _QUICK / serial.MEMORIES_A_STRETCH
     quick = {
-        name: column
-        for name, column in pooled.steady.items()
-        if _shows_its_memory(column)
-        and serial.MEMORIES_A_STRETCH * serial.memory([before[name], after[name]]) <= longest
+        name: memory
+        for name, memory in pooled.memories.items()
+        if _shows_its_memory(pooled.columns[name]) and memory.rows <= longest
     }
-    short = two_samples.plan(quick, pooled.sizes, None, True, settings.permutations, rng).design
-    encoded = (quick[name].take(short.order).encoded(name) for name in sorted(quick))
-    if not (columns := [column for column in encoded if column.encoder.varies]):
+    short = two_samples.plan(
+        pooled.sizes, None, [*quick.values()], settings.permutations, rng
+    ).design
+    if not (columns := encode({name: pooled.columns[name] for name in quick}, short.order)):
         return {}
     context = Context(columns, [], len(short.order), True, False, settings.backend)
     bins, battery = Bins(short.edges), Battery(context, families=[MarginFamily])

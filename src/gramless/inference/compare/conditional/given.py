@@ -16,7 +16,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
 from gramless.common.wording import listed
 from gramless.explain.density_ratio import log_density_ratio
-from gramless.inference.compare.pooling import Pooled
+from gramless.inference.compare.pooling import Pooled, memories_of
 from gramless.inference.compare.settings import Settings
 from gramless.resampling import matching, two_samples
 from gramless.resampling.two_samples import Sampling
@@ -94,9 +94,8 @@ def plan(
     # Units can't move within strata, so the tables are thinned to one mix, and then permuted.
     columns = {name: column.take(rows) for name, column in pooled.steady.items()}
     groups, sizes = None if pooled.groups is None else pooled.groups[rows], (len(rows) // 2,) * 2
-    design, own, notices = two_samples.plan(
-        columns, sizes, groups, bool(settings.ordered), count, rng
-    )
+    memories = list(memories_of(columns, sizes[0]).values()) if settings.ordered else None
+    design, own, notices = two_samples.plan(sizes, groups, memories, count, rng)
     units = np.zeros(len(second), int)
     units[rows] = own
     return Sampling(replace(design, order=rows[design.order]), units, notices), rows, account

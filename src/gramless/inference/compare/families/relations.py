@@ -1,6 +1,8 @@
 """Evidence that columns relate to each other in a new way."""
 
 from collections.abc import Sequence
+from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,7 +153,11 @@ class _PanelEvidence(NamedTuple):
 
 
 def _of_panel(probe: PairProbe, tally: Tally, contrast: Contrast) -> _PanelEvidence:
-    z = contrast.correlations(tally["sums"], tally["products"])
+    steps = (
+        partial(contrast.correlations, tally["sums"], tally["products"]),
+        partial(_quadrants, tally["high"], probe.pairs, probe.prior, contrast),
+    )
+    z, quadrants = in_parallel(call, steps)
     if not probe.is_across.all():
         z = z.compress(probe.is_across, axis=1)
     shifts, sizes = contrast.z(tally["signed"]), contrast.z(tally["sizes"])
@@ -159,7 +165,7 @@ def _of_panel(probe: PairProbe, tally: Tally, contrast: Contrast) -> _PanelEvide
     prior = probe.prior * (0.002 + np.minimum(probe.related, 0.5) ** 2)
     odds = {
         "correlation": evidence.mixture(log_odds(z), prior),
-        "quadrant": _quadrants(tally["high"], probe.pairs, probe.prior, contrast),
+        "quadrant": quadrants,
         "misfit": evidence.mixture(log_odds(sizes)),
     }
     # Shuffling can't show in a column that is hardly related to the others.
