@@ -81,11 +81,7 @@ class Intervals:
 
     @cached_property
     def _search(self) -> loops.IntervalSearch:
-        """Its grid is centred on the median. Any other grid would give the same cells."""
-        places = self.ranks[1:].searchsorted([0.25, 0.5, 0.75]).clip(max=len(self.lows) - 1)
-        low, middle, high = self.lows[places].tolist()
-        unit = (high - low) / 4 if 1e-300 < high - low < 1e300 else 1.0
-        return loops.IntervalSearch(self.lows[1:], middle if np.isfinite(middle) else 0.0, unit)
+        return loops.IntervalSearch(self.lows[1:])
 
     @cached_property
     def ranks(self) -> Floats:

@@ -41,12 +41,15 @@ def standardised(values: Any, low: Any, high: Any, mean: Any, spread: Any) -> An
 class IntervalSearch:
     """Finds how many of some rising `edges` each number reaches.
 
-    A grid narrows the search. It is even within a `unit` of the `centre`, and geometric beyond. A
-    binary search alone would be slower, as the processor would guess half of its branches wrongly.
+    A grid narrows the search. It is even near the middle edge, and geometric beyond. A binary
+    search alone would be slower, as the processor would guess half of its branches wrongly.
     """
 
-    def __init__(self, edges: Floats, centre: float, unit: float) -> None:
-        self._grid, self._edges = (centre, 1 / unit), np.append(edges.astype(float), np.nan)
+    def __init__(self, edges: Floats) -> None:
+        self._edges = np.append(edges.astype(float), np.nan)
+        low, middle, high = self._edges[len(edges) * np.arange(1, 4) // 4].tolist()
+        unit = (high - low) / 4 if 1e-300 < high - low < 1e300 else 1.0
+        self._grid = middle if np.isfinite(middle) else 0.0, 1 / unit
         with np.errstate(over="ignore"):
             slots = _slot(self._edges[:-1], *self._grid)
         self._starts = np.bincount(slots + 1, minlength=_SLOTS + 2).cumsum().astype(np.uint16)

@@ -74,15 +74,14 @@ class Tiled:
         return np.concatenate(list(in_parallel(blocks, spans)), axis=1)
 
     def entries(self) -> Floats:
-        def strip(rows: slice) -> Floats:
-            parts = runs(self._columns, 2 * self._tile)
-            return finite(np.concatenate([self._backend.values(rows, r) for r in parts], axis=2))
+        out: Floats = np.empty((self._outputs, *self.shape), self._backend.dtype)
 
-        strips, out = list(runs(self._rows, self._tile)), None
-        for rows, part in zip(strips, self._map(strip, strips), strict=True):
-            out = np.empty((self._outputs, *self.shape), part.dtype) if out is None else out
-            out[:, moved(rows, -self._rows.start)] = part
-        assert out is not None
+        def strip(rows: slice) -> None:
+            for columns in runs(self._columns, self._tile):
+                place = moved(rows, -self._rows.start), moved(columns, -self._columns.start)
+                out[:, *place] = finite(self._backend.values(rows, columns))
+
+        list(in_parallel(strip, list(runs(self._rows, self._tile))))
         return out
 
     def summed(self, term: Callable[[slice, Floats], Floats]) -> Floats:

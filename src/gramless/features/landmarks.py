@@ -24,6 +24,8 @@ _MOST_DIMENSIONS = 128
 """A random projection to this many keeps distances to about 6%."""
 _ROWS_AT_ONCE = 8192
 """The features of this many rows are made at once. It is a round figure that bounds memory."""
+_ROWS_A_PASS = 2**15
+"""About this many rows are set beside the landmarks at once. Their points take up to 16 MB."""
 _STRIP = 128
 """The kernel between this many rows and a thousand others takes 512 kB, and stays in the cache."""
 
@@ -93,7 +95,12 @@ class LandmarkProbe:
         self._each = np.arange(len(landmarks) + 1)
 
     def tally(self, columns: Sequence[Encoded], bins: Bins) -> Tally:
-        return self.of_points(points_of(columns), bins)
+        if self.exact:
+            return self.of_points(points_of(columns), bins)
+        parts = []
+        for rows, own in bins.runs(_ROWS_A_PASS):
+            parts.append(self.of_points(points_of([column.take(rows) for column in columns]), own))
+        return {"near": np.concatenate([part["near"] for part in parts], axis=1)}
 
     def of_points(self, points: Floats, bins: Bins) -> Tally:
         rows, marks = slice(0, len(points)), slice(len(points), len(points) + len(self._landmarks))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless.columns.base import Column
+from gramless.columns.loops import IntervalSearch
 from gramless.common.types import Floats, Ints
 from gramless.engine.schedule import each_column
 from gramless.kernels import _scales
@@ -92,7 +93,9 @@ def series(column: Column) -> Floats:
     some = _scales.sample(values, _RANKS)
     grid, counts = np.unique(some, return_counts=True)  # NaN sorts last, and so ranks last.
     shares = np.append(counts.cumsum() - counts / 2, len(some)) / len(some)
-    ranks = shares[grid.searchsorted(values)]
+    known = grid[~np.isnan(grid)].astype(float)
+    count_below = IntervalSearch(np.nextafter(known, np.inf))
+    ranks = np.append(shares[len(known)], shares).take(count_below(values))
     both = np.array([ranks, np.abs(ranks - ranks.mean())])
     both -= both.mean(axis=1, keepdims=True)
     both[np.abs(both).max(axis=1) < 1e-9] = 0

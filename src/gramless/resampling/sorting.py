@@ -25,6 +25,8 @@ _FEWEST_STEPS = 20
 _BLOCKS = 8, 64, 512
 """The sizes of the blocks in which two tables are set side by side. Each sees its own memories."""
 _FEWEST_BLOCKS = 6
+_GLANCE = 4096
+"""So many rows of a column are looked at before all of them are. It is a round figure."""
 
 
 class SortKey(NamedTuple):
@@ -102,7 +104,7 @@ def _sortable(table: Table, name: str) -> tuple[Floats, bool] | None:
     """Return a number for each value, the same in any table, and whether it has an order."""
     stored = ColumnParser.of(table, name).stored
     if stored.scalars is not None:
-        return np.nan_to_num(stored.scalars.astype(float), nan=np.inf), True
+        return np.nan_to_num(stored.scalars.astype(float), copy=False, nan=np.inf), True
     if not isinstance(stored, Categories):
         return None
     hashes = np.append(sketches.of_texts(stored.levels), np.uint64(0))
@@ -111,16 +113,24 @@ def _sortable(table: Table, name: str) -> tuple[Floats, bool] | None:
 
 def _steps(values: Floats, has_order: bool, runs: Ints, tied: Bools) -> Bools:
     """Return where a column moves on within the runs, or nowhere unless it is sorted in them."""
+    # Most columns show in their first rows that they aren't sorted.
+    for rows in _GLANCE, len(values):
+        if not _is_sorted(values[:rows], has_order, runs[:rows], tied[: rows - 1], runs[-1] + 1):
+            return np.zeros(len(tied), bool)
     moves = tied & (values[1:] != values[:-1])
-    stays = np.count_nonzero(tied) - np.count_nonzero(moves)
+    telling = np.count_nonzero(tied) - (0 if has_order else np.count_nonzero(moves))
+    return np.asarray(moves & (telling >= _FEWEST_STEPS))
+
+
+def _is_sorted(values: Floats, has_order: bool, runs: Ints, tied: Bools, most_gaps: int) -> bool:
+    """Return whether numbers keep to one direction within the runs, or no label comes back."""
+    moves = tied & (values[1:] != values[:-1])
     if has_order:  # Missing values may come first or last.
         known = moves & (np.maximum(values[1:], values[:-1]) < np.finfo(float).max)
         rises = np.count_nonzero(known & (values[1:] > values[:-1]))
-        is_sorted = rises in (0, known.sum()) and np.sum(moves & ~known) <= runs[-1] + 1
-        return np.asarray(moves & is_sorted & (moves.sum() + stays >= _FEWEST_STEPS))
+        return bool(rises in (0, known.sum()) and np.sum(moves & ~known) <= most_gaps)
     starts = np.flatnonzero(np.r_[True, moves | ~tied])
-    comes_back = repeats.repeated(repeats.row_codes([runs[starts] * 1.0, values[starts]]))
-    return np.asarray(moves & (stays >= _FEWEST_STEPS and not comes_back))
+    return not repeats.repeated(repeats.row_codes([runs[starts] * 1.0, values[starts]]))
 
 
 def _merged(tables: Sequence[Table], names: Sequence[str]) -> tuple[Ints, Bools]:

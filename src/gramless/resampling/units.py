@@ -15,6 +15,7 @@ from gramless.columns.parser import ColumnParser, read_as
 from gramless.common.errors import InputError
 from gramless.common.types import Ints
 from gramless.common.wording import listed
+from gramless.features import sketches
 from gramless.sources import memory, names
 from gramless.sources.distinct import Distinct
 from gramless.sources.partitions import Dataset
@@ -98,7 +99,8 @@ class StreamedGroups:
 def turns_within(groups: NDArray[np.integer[Any]]) -> Ints:
     """Return how many rows of its group come before each row."""
     order, turns = groups.argsort(kind="stable"), np.empty(len(groups), np.int64)
-    turns[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
+    starts, counts = sketches.counted(groups[order])
+    turns[order] = np.arange(len(groups)) - starts.repeat(counts)
     return turns
 
 

@@ -3,13 +3,14 @@
 import ctypes
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
+from gramless.common.fingerprint import fingerprint
 from gramless.engine.jit import machine_code
 from gramless.engine.jit.arrays import Array
 from gramless.engine.jit.control import loop
@@ -56,6 +57,7 @@ def elementwise(dtype: DTypeLike) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         @compiled
+        @wraps(function)
         def fill(out: Array, values: Array, *others: Any) -> None:
             for place in loop(values.length):
                 out[place] = function(values[place], *others)
@@ -107,6 +109,21 @@ def _stand_in(of_argument: Any, words: Iterator[Any]) -> Any:
 
 
 def _compile(function: Function, types: Sequence[Any], constants: dict[str, Any]) -> Function:
+    """Load a function's machine code. One of gramless's is traced only if the cache lacks it."""
+    trace = partial(_trace, function, types, constants)
+    name = f"{function.__module__}.{function.__qualname__}"
+    recipe = repr((fingerprint(), name, types, constants)) if _is_ours(name) else trace()
+    words = map(np.ctypeslib.as_ctypes_type, _word_types(types))
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *words)(machine_code.address_of(recipe, trace))
+
+
+def _is_ours(name: str) -> bool:
+    """Return whether the package's source settles what a function does, as it can't a closure's."""
+    return name.startswith("gramless.") and "<locals>" not in name
+
+
+def _trace(function: Function, types: Sequence[Any], constants: dict[str, Any]) -> str:
+    """Return LLVM's intermediate code for a function."""
     words, module = _word_types(types), ir.Module()
     parameters = [ir.IntType(8).as_pointer() if w == _ADDRESS else llvm_type(w) for w in words]
     traced = ir.Function(module, ir.FunctionType(ir.IntType(64), parameters), machine_code.ENTRY)
@@ -119,8 +136,4 @@ def _compile(function: Function, types: Sequence[Any], constants: dict[str, Any]
         emit.ret(Value.of(0 if result is None else result, np.int64).raw)
     finally:
         builder.reset(token)
-    prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *map(np.ctypeslib.as_ctypes_type, words))
-    run = prototype(machine_code.address_of(str(module)))
-    if result is None:
-        run.restype = None
-    return run
+    return str(module)

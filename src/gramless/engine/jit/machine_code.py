@@ -1,5 +1,6 @@
 """Optimises LLVM's intermediate code for this processor, and loads the result."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -17,10 +18,10 @@ _engines: list[Any] = []
 """Each of these owns the memory of one function, so they are kept until the process ends."""
 
 
-def address_of(source: str) -> int:
-    """Return where the machine code of a module starts. It is compiled unless the cache has it."""
-    recipe = f"{binding.llvm_version_info} {binding.get_process_triple()} {_PROCESSOR}\n{source}"
-    code = code_cache.machine_code(recipe, lambda: _compile(source))
+def address_of(recipe: str, source: Callable[[], str]) -> int:
+    """Return where a module's machine code starts. It is compiled only for a new `recipe`."""
+    compiler = f"{binding.llvm_version_info} {binding.get_process_triple()} {_PROCESSOR}"
+    code = code_cache.machine_code(f"{compiler}\n{recipe}", lambda: _compile(source()))
     _engines.append(engine := binding.create_mcjit_compiler(binding.parse_assembly(""), _machine()))
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
 from gramless.columns.parser import ColumnParser
 from gramless.common import wording
+from gramless.engine.schedule import in_parallel
 from gramless.inference.compare import charts, sentences
 from gramless.inference.compare.conditional import sentences as conditional
 from gramless.inference.compare.describing.changes import ColumnChange, PairChange
@@ -40,6 +42,8 @@ def document(result: ComparisonRecord, *, search: bool, show_rows: bool = False)
     The roots of a change are given if they are known. With `search` they are looked for, which
     takes time. With `show_rows`, a page shows the cells of the typical rows.
     """
+    if sentences.found(result):  # These two take longest, and neither needs the other.
+        list(in_parallel(partial(getattr, result), ["copied_share", "segment"]))
     compared, changed = len(result._explanation.pooled.compared), len(result.column_changes)
     facts = [
         (side, f"{table.total:,} rows", "" if table.name == side else table.name)

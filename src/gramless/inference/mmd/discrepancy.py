@@ -1,10 +1,11 @@
 """Two-sample statistics under every labelling, from the sums of a kernel between bins."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from gramless.common.types import Floats, Ints
+from gramless.engine.schedule import in_parallel
 from gramless.inference.mmd.result import MMDResult, MMDWitness
 from gramless.linalg.factors import nystrom_features, top_eigenvalues
 from gramless.resampling import evidence
@@ -39,19 +40,21 @@ def permutation_test(
     return MMDResult(statistic, pvalue, pvalue <= alpha, alpha, witness.kernel, null, witness)
 
 
-def from_landmarks(near: Floats, roots: Iterable[Floats], sizes: Ints) -> Floats:
+def from_landmarks(near: Floats, roots: Sequence[Floats], sizes: Ints) -> Floats:
     """Return Nyström's centred sums between bins, which include each row's pair with itself.
 
     `near` is (kernels, bins, landmarks), each summed over the `sizes` rows of the bin. Each kernel
     has a `nystrom_root` among the `roots`.
     """
-    found = np.empty((len(near), len(sizes), len(sizes)))
-    for own, root, out in zip(near, roots, found, strict=True):  # One at a time stays in the cache.
+
+    def between_bins(kernel: int) -> Floats:
+        own = near[kernel]
         centred = own - np.outer(sizes, own.sum(axis=0) / sizes.sum())
         centred[np.abs(centred) <= 1e-6 * np.abs(own)] = 0  # That much is rounding.
-        features = nystrom_features(centred, root)
-        np.matmul(features, features.T, out=out)
-    return found
+        features = nystrom_features(centred, roots[kernel])
+        return features @ features.T
+
+    return np.array(list(in_parallel(between_bins, range(len(near)))))
 
 
 def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
@@ -63,16 +66,17 @@ def permuted_mmd(sums: Floats, design: Labellings) -> Floats:
         signed = design.weights[1] - design.weights[0]
         return np.column_stack([_quadratic_forms(own, signed) for own in sums])
     labels, (m, n) = design.labels, design.sizes
-    statistics = np.empty((len(labels), len(sums)))
-    for k, between in enumerate(sums):
+
+    def of_kernel(between: Floats) -> Floats:
         yy = _quadratic_forms(between, labels)
         xy = labels @ between.sum(axis=1) - yy
         xx = between.sum() - 2 * xy - yy
         # One group may be a single row, with no pairs within it.
         terms = xx / np.maximum(m * (m - 1), 1), yy / np.maximum(n * (n - 1), 1), -2 * xy / (m * n)
         value, size = sum(terms), sum(map(np.abs, terms))
-        statistics[:, k] = np.where(np.abs(value) > 1e-13 * size, value, 0)
-    return statistics
+        return np.where(np.abs(value) > 1e-13 * size, value, 0)
+
+    return np.column_stack(list(in_parallel(of_kernel, list(sums))))
 
 
 def _quadratic_forms(symmetric: Floats, rows: Floats) -> Floats:

@@ -59,7 +59,7 @@ def test(
     design, filled = permutation.of_bins(sizes, count, rng)
     each = slice(0, len(landmarks))
     between = Gram(family.express(landmarks), each, backend=backend).entries()
-    roots = map(nystrom_root, between)
+    roots = list(map(nystrom_root, between))
     sums = from_landmarks(np.concatenate(near, axis=1)[:, filled], roots, np.diff(design.edges))
     second_side = np.arange(len(head)) >= len(first)
     witnesses = [MMDWitness(one, head, second_side, backend) for one in family.kernels]

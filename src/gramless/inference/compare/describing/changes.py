@@ -13,7 +13,7 @@ from gramless.columns.clauses import CLAUSE_LEVEL, Clause, Split, z_of_shares
 from gramless.columns.number import Numbers
 from gramless.common import wording
 from gramless.common.types import Floats
-from gramless.engine.schedule import in_parallel
+from gramless.engine.schedule import each_column, in_parallel
 from gramless.explain import fault, segments
 from gramless.explain.change import Change, side_by_side
 from gramless.explain.fault import Finding
@@ -59,7 +59,8 @@ def column_changes(changed: Mapping[int, float], about: Explanation) -> list[Col
     """Describe the columns at these places, the surest first, and then the largest change first."""
     level = CLAUSE_LEVEL / max(len(changed), 1)
     splits = {place: about.split(place, level) for place in changed}
-    plain = {place: list(_clauses(about, place, splits[place])) for place in changed}
+    each = each_column(lambda k: list(_clauses(about, k, splits[k])), [*changed], len(about.order))
+    plain = dict(zip(changed, each, strict=True))
     strength = {place: max((abs(c.z) for c in plain[place]), default=0) for place in changed}
     ranked = sorted(changed, key=lambda place: (changed[place], -strength[place]))
     examined, dividers = ranked[: fault.MOST_EXAMINED], segments.dividers(about.columns)

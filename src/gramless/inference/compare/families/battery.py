@@ -25,9 +25,10 @@ from gramless.resampling import evidence
 from gramless.resampling.contrast import Contrast
 from gramless.resampling.permutation import Labellings
 
-_MANY_LABELLINGS, _FIRST_LABELLINGS, _STOP_ABOVE = 1000, 200, 0.1
+_FIRST_LABELLINGS, _STOP_ABOVE = 1000, 0.1
 """There are more than 1,000 labellings only if alpha is below 0.005. A p-value of twenty times
-that among the first 200 has next to no chance to end below it."""
+that among the first 1,000 has next to no chance to end below it. Fewer wouldn't do, as their ranks
+are too coarse to single out one column: 200 can give 0.4 where 1,000 give 0.004."""
 
 FAMILIES: Sequence[type[Family]] = (
     MarginFamily,
@@ -74,7 +75,7 @@ class Battery:
         If the costly probes added up only some rows of each bin, `costly_edges` counts those. The
         many permutations of a small alpha are only used if the first few leave any doubt.
         """
-        if len(design.labels) > _MANY_LABELLINGS:
+        if len(design.labels) > _FIRST_LABELLINGS:
             tally = {probe: tally(probe) for probe in self.probes}.__getitem__
             few = replace(design, labels=design.labels[:_FIRST_LABELLINGS])
             first = self._examine(tally, few, costly_edges)
