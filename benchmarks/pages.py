@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 from pyarrow import csv
 
 import gramless as gl
-from gramless.cli.demo_orders import orders
+from gramless.cli.demo_shop import orders
 
 DAYS, COLUMNS, ROWS_A_DAY = 1000, 100, 60
 PICTURE = Path(__file__).parents[1] / "docs" / "pictures" / "history.png"

@@ -76,14 +76,13 @@ def test_the_reference_has_every_public_name_with_its_true_arguments():
 
 @pytest.mark.slow
 def test_the_recipes_for_a_pipeline_work(tmp_path):
-    from gramless.cli import demo_warehouse
-    from gramless.cli.demo_orders import orders
+    from gramless.cli import demo_shop
 
     text = (ROOT / "docs" / "pipelines.md").read_text(encoding="utf-8")
     blocks = re.findall(r"```(?:toml|bash)\n(.*?)```", text, re.DOTALL)
     tables, cron, scheduler, pull_request, options = blocks
-    demo_warehouse.write(tmp_path).write_text(tables)
-    table = orders().to_pandas()
+    demo_shop.write(tmp_path).write_text(tables)
+    table = demo_shop.orders().to_pandas()
     table[table.ordered < "2026-01-19"].to_csv(tmp_path / "reference.csv", index=False)
     table[table.ordered > "2026-02-20"].to_csv(tmp_path / "built.csv", index=False)
     (tmp_path / "options.toml").write_text(options.replace("0.1", "0.03"))

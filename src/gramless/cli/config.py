@@ -67,9 +67,8 @@ class ConfigFile:
 
     def of_all_tables(self) -> dict[str, Any]:
         """Return the options that serve every table: those of `history`, and the source."""
-        return {k: v for k, v in self._top.items() if k in _WITHOUT_A_FLAG} | self.options(
-            "history"
-        )
+        own = {key: value for key, value in self._top.items() if key in _WITHOUT_A_FLAG}
+        return own | self.options("history")
 
     def of_table(self, name: str) -> dict[str, Any]:
         """Return the options in a table's own section."""

@@ -2,7 +2,6 @@
 
 import io
 import shlex
-import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +44,7 @@ def command(
 def _write_orders(path: Path) -> None:
     from pyarrow import csv
 
-    from gramless.cli.demo_orders import orders
+    from gramless.cli.demo_shop import orders
 
     output.check_output("--orders", path, [])
     if path.suffix.lower() != ".csv" or path.exists():
@@ -56,23 +55,23 @@ def _write_orders(path: Path) -> None:
 
 
 def _write_warehouse(folder: Path) -> None:
-    from gramless.cli import demo_warehouse
+    from gramless.cli import demo_shop
 
     if folder.exists() or not folder.parent.is_dir():
         raise InputError(f"--warehouse needs the name of a new folder, but is {folder}.")
     folder.mkdir()
-    output.notify(f"Now try: gramless check {shlex.quote(str(demo_warehouse.write(folder)))}")
+    output.notify(f"Now try: gramless check {shlex.quote(str(demo_shop.write(folder)))}")
 
 
 def _check_a_night(context: typer.Context, seed: int) -> None:
-    from gramless.cli import check_run, demo_warehouse
+    from gramless.cli import check_run, demo_shop
     from gramless.inference.check import page
 
     output.print_text("\n")
     output.notify("A made-up shop's orders, with two planted faults: which days went wrong?")
     with TemporaryDirectory(prefix="gramless-") as folder:
-        file = options.config_file(context, demo_warehouse.write(Path(folder), seed))
-        night = check_run.checking(file, Path(folder), demo_warehouse.MORNING)
+        file = options.config_file(context, demo_shop.write(Path(folder), seed))
+        night = check_run.checking(file, Path(folder), demo_shop.MORNING)
     orders = next(table for table in night.tables if table.name == "orders")
     if orders.history is None:
         raise InputError(orders.trouble)
@@ -91,10 +90,9 @@ def _compare_patients(report: Path | None, as_json: bool, seed: int) -> None:
     from gramless.inference.compare.api import compare
     from gramless.sources.memory import from_memory
 
-    print(
-        "gramless: Diabetes patients (Efron, Hastie, Johnstone and Tibshirani, 2004): are those "
-        "of 50 and over like the younger ones?",
-        file=sys.stderr,
+    output.notify(
+        "Diabetes patients (Efron, Hastie, Johnstone and Tibshirani, 2004): are those of 50 and "
+        "over like the younger ones?"
     )
     measures, progression = load_diabetes(return_X_y=True, scaled=False)
     names = "sex", "BMI", "blood pressure", "cholesterol", "LDL", "HDL", "cholesterol / HDL"

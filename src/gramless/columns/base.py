@@ -38,6 +38,8 @@ class Column(ABC):
     form: ClassVar[Literal["scalar", "label", "document", "vector"]]
     """The form in which models and monitors see a value, which is all that they know of a kind."""
     nested: ClassVar[bool] = False
+    is_quantity: ClassVar[bool] = False
+    """Whether the values are amounts, which can be scaled and rounded, as dates and flags can't."""
 
     @classmethod
     def decode(cls, side: RawColumn) -> Column | None:

@@ -10,7 +10,7 @@ import numpy as np
 from gramless.columns.base import Column, Sides, Style
 from gramless.columns.category import MAX_CATEGORIES, Categories
 from gramless.columns.raw import RawColumn
-from gramless.common.limits import LARGEST_TO_SUBTRACT
+from gramless.common.limits import clipped
 from gramless.common.types import Ints
 
 _NAME = re.compile(
@@ -93,8 +93,7 @@ def is_key(name: str, parts: Sequence[Column]) -> bool:
     if not numbers:
         return bool(rows >= _FEWEST_ROWS and repeats <= _REPEATS * rows)
     # Whole numbers that were measured would repeat about this often, given their range.
-    clipped = (own.astype(float).clip(-LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT) for own in numbers)
-    spans = [(len(own), np.ptp(own) + 1) for own in clipped if len(own)]
+    spans = [(len(own), np.ptp(clipped(own)) + 1) for own in numbers if len(own)]
     expected = sum(count + span * np.expm1(-count / span) for count, span in spans)
     return bool(expected >= 10 and repeats <= min(expected, rows) / 50)
 

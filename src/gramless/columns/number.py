@@ -53,6 +53,7 @@ class Numbers(Column):
 
     kind: ClassVar[str] = "number"
     form: ClassVar[Any] = "scalar"
+    is_quantity: ClassVar[bool] = True
     _words: ClassVar[dict[str, float]] = _TRUTH
 
     @classmethod
@@ -194,6 +195,7 @@ class Numbers(Column):
 
 class Booleans(Numbers):
     kind = "boolean"
+    is_quantity = False
     _words: ClassVar[dict[str, float]] = _TRUTH | _LETTERS
 
     @classmethod

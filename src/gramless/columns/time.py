@@ -112,6 +112,7 @@ class InSeconds(Numbers):
 
 class Times(InSeconds):
     kind = "time"
+    is_quantity = False
     days_start = date_codes.SPREADSHEET_START
 
     @classmethod

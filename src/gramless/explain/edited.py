@@ -10,7 +10,7 @@ from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
 from gramless.common.cached import cached_property
-from gramless.common.limits import LARGEST_TO_SQUARE
+from gramless.common.limits import can_be_squared
 from gramless.common.types import Floats
 from gramless.explain.change import Change
 from gramless.features.profile import Profile
@@ -36,9 +36,7 @@ class EditedValues:
         """The old and the new numbers, if most rows have both."""
         if not (isinstance(self.old, Numbers) and isinstance(self.new, Numbers)):
             return None
-        known = (np.abs(self.old.values) < LARGEST_TO_SQUARE) & (
-            np.abs(self.new.values) < LARGEST_TO_SQUARE
-        )
+        known = can_be_squared(self.old.values) & can_be_squared(self.new.values)
         if known.mean() < MOST:
             return None
         return self.old.values[known].astype(float), self.new.values[known].astype(float)

@@ -10,6 +10,7 @@ from gramless.columns import key
 from gramless.columns.base import Condition, Encoded
 from gramless.common import privacy, wording
 from gramless.common.types import Bools, Floats
+from gramless.features.regression import standardised
 
 _MOST_CONDITIONS = 3
 """The most conditions in a rule, chosen by judgement so that the rule stays readable."""
@@ -45,7 +46,7 @@ class RuleSearch:
 
     def __init__(self, columns: Sequence[Encoded], places: Sequence[int], target: Floats) -> None:
         """The conditions are on the `columns` at these `places`. The target must vary."""
-        self._target = ((target - target.mean()) / target.std()).astype(np.float32)
+        self._target = standardised(target).astype(np.float32)
         menus = [list(_conditions_on(columns[place], self._target)) for place in places]
         self._conditions = [
             (place, one) for place, menu in zip(places, menus, strict=True) for one in menu

@@ -75,9 +75,9 @@ def with_bends(features: Floats, scores: Floats) -> Floats:
 
 
 def standardised(features: Floats) -> Floats:
-    """Give each feature a mean of 0 and a variance of 1. One that is constant becomes 0."""
+    """Give a vector, or each column of a matrix, mean 0 and variance 1. A constant becomes 0."""
     centred = features - features.mean(axis=0)
-    spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
+    spreads = np.sqrt(np.einsum("i...,i...->...", centred, centred) / len(centred))
     return np.asarray(centred / np.where(spreads > 0, spreads, 1))
 
 

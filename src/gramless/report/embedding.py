@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gramless.common import wording
-from gramless.common.limits import LARGEST_TO_SUBTRACT
+from gramless.common.limits import clipped
 from gramless.common.types import Floats
 from gramless.report.document import printable
 from gramless.report.plots import Explorer, HistogramPlot, Lane, Shade, TimePlot, Trace
@@ -79,9 +79,7 @@ def _lane(lane: Lane) -> dict[str, Any]:
 
 
 def _trace(trace: Trace) -> dict[str, Any]:
-    numbers = np.array([trace.values, trace.low, trace.high]).clip(
-        -LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT
-    )
+    numbers = clipped(np.array([trace.values, trace.low, trace.high]))
     known = numbers[~np.isnan(numbers)]
     # The digits are those that the bulk of the values needs, whatever an incident did.
     bulk = np.quantile(known, [0.25, 0.75]).tolist() if len(known) else []

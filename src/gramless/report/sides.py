@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gramless.common import privacy
-from gramless.common.limits import LARGEST_TO_SUBTRACT
+from gramless.common.limits import clipped
 from gramless.common.types import Floats
 from gramless.features.profile import Profile, renamed
 from gramless.report import marks
@@ -17,10 +17,7 @@ MISSING, OTHERS = "(missing)", "(others)"
 
 def of_numbers(before: Floats, after: Floats) -> HistogramPlot:
     """Count the numbers of both sides in the same bins. The end bins take in the outliers."""
-    both = [
-        side.astype(float).clip(-LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT)
-        for side in (before, after)
-    ]
+    both = clipped(before), clipped(after)
     pooled = np.concatenate(both)
     edges, logarithmic = _edges(pooled[~np.isnan(pooled)], min(map(len, both)))
     shares = [np.histogram(side.clip(edges[0], edges[-1]), edges)[0] / len(side) for side in both]

@@ -11,7 +11,7 @@ from gramless.columns import key
 from gramless.columns.base import Column
 from gramless.columns.parser import ColumnParser
 from gramless.columns.time import is_coded_time
-from gramless.common.limits import LARGEST_TO_SQUARE
+from gramless.common.limits import can_be_squared
 from gramless.common.types import Bools, Floats, Ints
 from gramless.resampling import serial, units
 from gramless.sources.table import Table
@@ -217,9 +217,7 @@ def _are_written_alike(sides: Sequence[ColumnParser]) -> bool:
     """Return whether the second table's values are more of the same, and not altered ones."""
     old, new = (side.stored.scalars for side in sides)
     if old is not None and new is not None:
-        return _are_counted_alike(
-            *(np.unique(own[np.abs(own) < LARGEST_TO_SQUARE]) for own in (old, new))
-        )
+        return _are_counted_alike(*(np.unique(own[can_be_squared(own)]) for own in (old, new)))
     texts = [side.strings.levels[:1000] for side in sides]
     shapes = [Counter(map(_shape, own)) for own in texts]
     shared = sum(min(own[shape] / own.total() for own in shapes) for shape in shapes[0])

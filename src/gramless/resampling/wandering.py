@@ -12,7 +12,7 @@ import numpy as np
 from gramless.columns.base import Column
 from gramless.columns.category import Categories
 from gramless.columns.number import Numbers
-from gramless.common.limits import LARGEST_TO_SQUARE, LARGEST_TO_SUBTRACT
+from gramless.common.limits import can_be_squared, clipped
 from gramless.common.types import Floats
 from gramless.resampling import serial
 
@@ -53,7 +53,7 @@ def steps(column: Column) -> Column:
         codes[present] = np.diff(column.codes[present], prepend=column.codes[present[:1]]) != 0
         return replace(column, codes=codes, levels=np.array(["same", "new"], object))
     assert isinstance(column, Numbers)
-    values = column.values[present].astype(float).clip(-LARGEST_TO_SUBTRACT, LARGEST_TO_SUBTRACT)
+    values = clipped(column.values[present])
     found = np.full(len(column), np.nan)
     # Rounding errors would show the level that the step was taken at.
     grain = (
@@ -90,4 +90,4 @@ def pvalue(before: Column, after: Column) -> float:
 
 def _finite(column: Column) -> Floats:
     values = column.identities().astype(float)
-    return np.asarray(values[np.abs(values) < LARGEST_TO_SQUARE])
+    return np.asarray(values[can_be_squared(values)])

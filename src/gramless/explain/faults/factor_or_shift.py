@@ -57,7 +57,7 @@ class FactorOrShift(Fault):
         amount = float(np.median(new - old))
         tried = [(np.abs(new - old - amount), _shift(amount, type(values.old)))]
         ratio = float(np.median(new[old != 0] / old[old != 0])) if old.any() else 0
-        if ratio and values.old.kind != "time":
+        if ratio and values.old.is_quantity:
             tried.append((np.abs(new - old * ratio), factor(ratio)))
         errors, found = min(tried, key=lambda pair: float(np.quantile(pair[0], MOST)))
         return found if np.mean(errors <= _CLOSE * np.abs(new - old)) >= MOST else None
@@ -74,8 +74,8 @@ def _fitted(change: Change) -> Finding | None:
     ratio, overlap = _likeliest(change, ratios[np.isfinite(ratios) & (ratios > 0)], np.multiply)
     amount, other_overlap = _likeliest(change, y - x, np.add)
     slack = _slack(change.after, float(np.ptp(y)))
-    can_scale = change.before.kind != "time" and abs(ratio - 1) > 1e-6 and _keeps_signs(change)
-    scaled = can_scale and change.fits(old * ratio, slack)
+    can_scale = change.before.number_kind.is_quantity and _keeps_signs(change)
+    scaled = can_scale and abs(ratio - 1) > 1e-6 and change.fits(old * ratio, slack)
     shifted = abs(amount) > slack and change.fits(old + amount, slack)
     if scaled and shifted:  # Values that the other table has too, or a far better fit, may tell.
         lead = overlap - other_overlap

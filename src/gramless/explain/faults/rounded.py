@@ -13,7 +13,7 @@ class Rounded(Fault):
     rank = 30  # Rounding also piles up values at the ends, so it is asked before a cap.
 
     def match(self, change: Change) -> Finding | None:
-        if not change.of_numbers or change.before.kind == "time":
+        if not (change.of_numbers and change.before.number_kind.is_quantity):
             return None
         if (step := _step(change.after)) is None:
             return None
@@ -37,7 +37,7 @@ class Rounded(Fault):
     def match_rows(self, values: EditedValues) -> Finding | None:
         if values.numbers is None or not isinstance(values.old, Numbers):
             return None
-        if values.old.kind == "time" or values.single_new_value:
+        if not values.old.is_quantity or values.single_new_value:
             return None
         old, new = values.numbers
         furthest = np.abs(new - old).max()

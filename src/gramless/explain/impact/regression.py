@@ -14,6 +14,7 @@ from gramless.columns.cells import commonest
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features.groups import FeatureGroups, indicators, joined, one_group
 from gramless.features.landmarks import gaussian, points_of, squared_distances
+from gramless.features.regression import standardised
 from gramless.kernels import _scales
 from gramless.linalg.factors import nystrom_features, nystrom_root
 from gramless.linalg.linear_model import LinearModel, LinearPrior
@@ -54,7 +55,7 @@ def strongest(strengths: Sequence[float], widths: Sequence[int], reserved: int =
 
 def excess_chi2(codes: Ints, target: Floats) -> float:
     """Return the χ² of a target on some categories, less what chance gives."""
-    unit, counts = (target - target.mean()) / (target.std() or 1), np.bincount(codes)
+    unit, counts = standardised(target), np.bincount(codes)
     return float(np.sum(np.bincount(codes, unit) ** 2 / counts.clip(1)) - np.count_nonzero(counts))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gramless.columns.base import FEW_VALUES
-from gramless.columns.category import Categories
+from gramless.columns.category import Categories, Types
 from gramless.columns.kinds import kind_of
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
@@ -195,10 +195,10 @@ def _field(needing: Sequence[Table], tables: Sequence[Table], name: str) -> Fiel
             )
     sides = [ColumnParser.of(table, name) for table in tables]
     kind = kind_of(sides)
-    if kind.form not in ("scalar", "label") or kind.kind == "type":
+    if kind is Types or kind.form not in ("scalar", "label"):
         raise InputError(
             f"A target or a prediction must hold one number or one label in each row, but {name!r} "
-            f"holds {'values of several types' if kind.kind == 'type' else kind.kind + ' values'}."
+            f"holds {'values of several types' if kind is Types else kind.kind + ' values'}."
         )
     return Field.fit(kind, sides)
 

@@ -110,16 +110,10 @@ def _meaning(bets: Bets, bet: int, last: Sequence[Column] | None) -> BetDescript
     if by_key and cell == bets.first_cells[place]:
         value = "missing"
     elif not by_key:
-        value = (
-            f"near {value}"
-            if value and sources[column].reader.kind in ("number", "duration")
-            else None
-        )
-    return (
-        meaning._replace(rises=f"{sources[column].name} is more often {value}")
-        if value
-        else meaning
-    )
+        value = f"near {value}" if value and last and last[column].is_quantity else None
+    if not value:
+        return meaning
+    return meaning._replace(rises=f"{sources[column].name} is more often {value}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ many cells, and each cell is bet to grow.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, Literal, NamedTuple
 
@@ -83,10 +83,7 @@ class Bets:
             ),
             BetFamily(
                 0.05,
-                [
-                    BetDescription("column", (k,), f"{n} is more often in one range")
-                    for k, n in self.margins.channels
-                ],
+                _about("column", self.margins.channels, "is more often in one range"),
                 lambda rows, _: np.rint(2 * (rows.scores + OUTSIDE)).astype(int),
                 _even(_BANDS),
             ),
@@ -146,12 +143,7 @@ class Bets:
         return len(self.relations.owners) > 1
 
     def _of_columns(self) -> Iterator[BetFamily]:
-        def numbers(rises: str, falls: str) -> list[BetDescription]:
-            channels = self.margins.channels
-            return [
-                BetDescription("column", (k,), f"{n} {rises}", f"{n} {falls}") for k, n in channels
-            ]
-
+        numbers = partial(_about, "column", self.margins.channels)
         yield BetFamily(0.08, numbers("is higher", "is lower"), lambda r, _: 0.5 + r.scores / 4)
         yield BetFamily(0.04, numbers("varies more", "varies less"), lambda r, _: r.scores**2 / 5)
         yield BetFamily(
@@ -177,27 +169,16 @@ class Bets:
         )
         if len(regressed := np.unique(fitted.owners).tolist()) < 2:
             return
-        channels = (self.margins.channels[k] for k in fitted.channels)
-        yield BetFamily(
-            0.05,
-            [
-                BetDescription(
-                    "relation",
-                    (k,),
-                    *(f"{n} is {w} than the other columns suggest" for w in ("higher", "lower")),
-                )
-                for k, n in channels
-            ],
-            lambda _, r: 0.5 + r.residuals / 3,
+        channels = [self.margins.channels[k] for k in fitted.channels]
+        words = (
+            "is higher than the other columns suggest",
+            "is lower than the other columns suggest",
         )
-        fits = [
-            BetDescription(
-                "relation",
-                (k,),
-                *(f"{names[k]} fits the other columns {w}" for w in ("worse", "better")),
-            )
-            for k in regressed
-        ]
+        yield BetFamily(
+            0.05, _about("relation", channels, *words), lambda _, r: 0.5 + r.residuals / 3
+        )
+        words = "fits the other columns worse", "fits the other columns better"
+        fits = _about("relation", [(k, names[k]) for k in regressed], *words)
         _, usual, rare = fitted.misfit_levels
         yield BetFamily(
             0.15,
@@ -206,19 +187,9 @@ class Bets:
                 [_ramp(r.misfits, usual), _ramp(r.misfits, 2 * rare)], axis=1
             ),
         )
-        yield BetFamily(
-            0.04,
-            [
-                BetDescription(
-                    "rows",
-                    (),
-                    "the columns fit each other worse",
-                    "the columns fit each other better",
-                )
-            ]
-            * 2,
-            lambda _, r: _overall(r.misfits),
-        )
+        words = "the columns fit each other worse", "the columns fit each other better"
+        overall = BetDescription("rows", (), *words)
+        yield BetFamily(0.04, [overall] * 2, lambda _, r: _overall(r.misfits))
         pairs = [
             BetDescription(
                 "relation", (a, b), *[f"{names[a]} and {names[b]} relate differently"] * 2
@@ -226,6 +197,16 @@ class Bets:
             for a, b in fitted.owners[fitted.pairs].T.tolist()
         ]
         yield BetFamily(0.13, pairs * 4, lambda _, r: _quadrants(r.high, fitted.pairs))
+
+
+def _about(
+    scope: Scope, channels: Sequence[tuple[int, str]], rises: str, falls: str = ""
+) -> list[BetDescription]:
+    """Describe one bet on each channel, which comes with the place of its column."""
+    return [
+        BetDescription(scope, (place,), f"{name} {rises}", f"{name} {falls}")
+        for place, name in channels
+    ]
 
 
 def _named(category: str | None) -> str:

@@ -50,11 +50,8 @@ def of_margin(column: Encoded, second: Bools, chances: Floats) -> float:
     alone = z(np.eye(width)[:, 1:][:, (cells.single & (variance > 0.5))[1:]])
     ways = [of_one(z(each == 0))] * bool(cells.counts[0]) + [of_one(alone)]
     if len(alone) > 2 and (not cells.ordered or width < 64):
-        ways.append(
-            _all_changed(
-                _likelihood_ratio(np.sum(excess**2 / (variance + 0.05)), rows), len(alone) - 1
-            )
-        )
+        chi2 = np.sum(excess**2 / (variance + 0.05))
+        ways.append(_all_changed(_likelihood_ratio(chi2, rows), len(alone) - 1))
     if cells.ordered and width > 3:
         waves = z(cells.waves(4))
         smooth = z(np.column_stack([cells.scores, cells.scores**2, cells.ranks]))

@@ -7,7 +7,7 @@ of `compare` itself decides.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -143,7 +143,7 @@ class _Search:
         # Evidence must beat the best of so many columns by chance, and more so after one root.
         is_first = state == _Hypothesis(self._settings.given)
         bar = np.log(max(len(own), 1)) * (0.5 if is_first else 1)
-        for place in self._ranked(scores, own + related):
+        for place in _ranked(scores, own + related):
             name = self._owners[place]
             stands_out = max(own[place], related[place]) > bar or name in self._changed
             if stands_out and name not in (*state.moved, *state.damaged):
@@ -179,11 +179,6 @@ class _Search:
         own, related = self._scores(state)
         return float(own.clip(0).sum() + related.clip(0).sum() / 2)
 
-    def _ranked(self, first: Floats, second: Floats) -> Iterator[int]:
-        """Yield the two best by one score, the best by the other, and then the rest."""
-        order = np.argsort(-first, kind="stable").tolist()
-        return iter([*order[:2], *np.argsort(-second, kind="stable")[:1].tolist(), *order[2:]])
-
     def _scores(self, state: _Hypothesis) -> clues.Clues:
         if state.moved not in self._clues:
             columns, second = self._pooled.encoded, self._pooled.second
@@ -210,10 +205,9 @@ class _Search:
             return False
         second = self._pooled.second
         matched = matching.have_counterparts(self._stratified(moved).codes, second)
-        enough = min(matched[second].sum(), matched[~second].sum()) >= max(
-            _ENOUGH_MATCHED * min(self._pooled.sizes), 4
-        )
-        return moved == self._settings.given or bool(enough)
+        fewest = int(min(matched[second].sum(), matched[~second].sum()))
+        wanted = max(_ENOUGH_MATCHED * min(self._pooled.sizes), 4)
+        return moved == self._settings.given or fewest >= wanted
 
     def _pvalue(self, state: _Hypothesis) -> float:
         if state not in self._pvalues:
@@ -234,3 +228,9 @@ class _Search:
         else:
             sampling = in_memory.plan(pooled, settings, self._rng)
         return evidence.pvalue(in_memory.examine(pooled, sampling.design, settings)[2].statistics)
+
+
+def _ranked(first: Floats, second: Floats) -> list[int]:
+    """Return the two best by one score, the best by the other, and then the rest."""
+    order = np.argsort(-first, kind="stable").tolist()
+    return [*order[:2], *np.argsort(-second, kind="stable")[:1].tolist(), *order[2:]]

@@ -7,7 +7,7 @@ import numpy as np
 from gramless.columns.base import Column
 from gramless.columns.vector import Vectors
 from gramless.common import wording
-from gramless.common.limits import LARGEST_TO_SQUARE
+from gramless.common.limits import can_be_squared
 from gramless.common.types import Bools, Floats
 from gramless.explain import fault
 from gramless.explain.edited import MOST, EditedValues
@@ -53,7 +53,7 @@ def differ(old: Column, new: Column, usual: Column) -> Bools | bool:
         return np.asarray((moved | (np.isnan(old.values) != np.isnan(new.values))).any(axis=1))
     if old.scalars is None or new.scalars is None or usual.scalars is None:
         return True
-    finite = usual.scalars[np.abs(usual.scalars) < LARGEST_TO_SQUARE].astype(float)
+    finite = usual.scalars[can_be_squared(usual.scalars)].astype(float)
     spread = float(np.median(np.abs(finite - np.median(finite)))) if len(finite) else 0.0
     # pandas writes ten decimals to JSON, and a spreadsheet keeps fifteen digits.
     noise = max(1e-9 * spread, min(1e-10, 1e-3 * spread))

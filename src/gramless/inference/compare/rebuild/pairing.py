@@ -84,9 +84,8 @@ def changed_rows(
         asked, among = sorted(short, key=lambda own: own.shape[1])
         agreeing = _agreements(asked, among, rng.permutation(asked.shape[1])[:_QUERIES])
         ways = Counter(tuple(own) for own in agreeing.tolist() if 2 * sum(own) >= len(names))
-        if not sum(
-            pair_by(np.array(way)) for way in sorted(ways, key=lambda w: (-sum(w), -ways[w]))
-        ):
+        strictest_first = sorted(ways, key=lambda way: (-sum(way), -ways[way]))
+        if not sum(pair_by(np.array(way)) for way in strictest_first):
             break
     for name in keys:
         pair_by(np.equal(names, name))

@@ -71,9 +71,8 @@ class HashedRows:
         if name in self.aside and not (side := ColumnParser.of(self.table, name)).is_decoded:
             return _of_strings(pc.utf8_trim_whitespace(arrow.as_text(side.array)))
         if isinstance(column := self.column(name), Categories):
-            return np.append(_of_strings(pa.array(column.levels, arrow.TEXT)), np.uint64(0))[
-                column.codes
-            ]
+            of_levels = _of_strings(pa.array(column.levels, arrow.TEXT))
+            return np.append(of_levels, np.uint64(0))[column.codes]
         if isinstance(column, Vectors):
             salts = hashing.mixed(np.arange(1, column.values.shape[1] + 1, dtype=np.uint64))
             parts = np.array_split(column.values, column.values.size // _NUMBERS_AT_ONCE + 1)
@@ -129,12 +128,8 @@ class Shared:
 
     @classmethod
     def of(cls, before: Hashes, after: Hashes) -> Shared:
-        lost, new, again = (
-            np.ones(len(before), bool),
-            np.ones(len(after), bool),
-            np.zeros(len(after), bool),
-        )
-        totals, repeating = Counter[int](), 0
+        lost, new = np.ones(len(before), bool), np.ones(len(after), bool)
+        again, totals, repeating = np.zeros(len(after), bool), Counter[int](), 0
         bits = min((max(len(before), len(after)) // _ROWS_AT_ONCE).bit_length(), _MOST_BUCKET_BITS)
         buckets = [own.astype(np.uint8) & (2**bits - 1) for own in (before, after)]
         for bucket in range(2**bits):

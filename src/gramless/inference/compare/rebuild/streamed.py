@@ -26,9 +26,9 @@ _SAMPLED_CELLS = 2**21
 
 def of(sides: Sequence[Dataset], sample: Pooled) -> tuple[Match | None, list[str]]:
     """Match the rows, in passes of their own, unless their random samples rule a rebuild out."""
-    if not match.rows_of(sample, sample.schema.set_aside)[0].compared or not (
-        steady := _steady_columns(sample)
-    ):
+    has_values = match.rows_of(sample, sample.schema.set_aside)[0].compared
+    steady = _steady_columns(sample) if has_values else []
+    if not steady:
         return None, []
     aside = match.that_count(sample, steady)
     jobs = [
