@@ -39,8 +39,6 @@ test-slow: .venv/ready test-minimum
 test-newest: .venv/ready
 	$(BIN)/$(PYTEST)
 
-# Two releases of Numba that share a folder overwrite each other's compiled code.
-test-minimum: export GRAMLESS_CACHE_DIR = $(abspath $(MINIMUM))/compiled
 # Old releases call what the newest releases of their own dependencies deprecate.
 test-minimum: $(MINIMUM)/ready
 	$(MINIMUM)/bin/$(PYTEST) -m "not slow" -W ignore::DeprecationWarning $(MINIMUM_TESTS)

@@ -129,18 +129,18 @@ def whole_processes(python, folder):
 
     adult, flights = (pd.read_csv(DATA / f"{name}.csv.gz") for name in ("adult", "flights"))
     splits = {
-        "Adult's train and test": (adult, adult.pop("split") == "train"),
-        "the halves of flights": (flights, flights.index < len(flights) // 2),
+        "Adult's train and test": (adult, adult.pop("split") == "train", "4.5×"),
+        "the halves of flights": (flights, flights.index < len(flights) // 2, "7×"),
     }
     paths = folder / "before.csv", folder / "after.csv"
-    for name, (table, first) in splits.items():
+    for name, (table, first, target) in splits.items():
         table[first].to_csv(paths[0], index=False)
         table[~first].to_csv(paths[1], index=False)
         evidently = partial(process, python, PEERS, "evidently", *paths)
         ours, peer = medians(partial(compare, *paths), evidently, rounds=3)
         yield (
             f"{name}, against Evidently",
-            "6–7×",
+            target,
             f"{peer / ours:.1f}× ({ours:.1f} s, {peer:.1f} s)",
         )
 

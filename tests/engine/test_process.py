@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from gramless.common import progress
-from gramless.engine import schedule
+from gramless.engine import code_cache, schedule
 
 SETUP = """
 import numpy as np, gramless as gl
@@ -105,3 +105,21 @@ def test_a_long_command_shows_its_short_steps_and_the_middle_of_a_long_task(monk
     monkeypatch.setattr(schedule, "thread_count", lambda: 2)
     list(schedule.in_parallel(task, range(2), [10, 10]))
     assert said == ["gramless: 30% of this step"]
+
+
+def test_a_cache_that_has_become_read_only_is_still_read(tmp_path, monkeypatch):
+    def refuse():
+        raise PermissionError
+
+    monkeypatch.setenv("GRAMLESS_CACHE_DIR", str(tmp_path))
+    code_cache.machine_code("one", lambda: b"first")
+    monkeypatch.setattr(code_cache, "made_folder", refuse)  # No mode of a folder stops root.
+    assert code_cache.machine_code("one", lambda: b"again") == b"first"
+    assert code_cache.machine_code("other", lambda: b"new") == b"new"
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_threads_keep_to_a_quota_of_fewer_cores_than_the_machine_shows():
+    code = "from gramless.engine import schedule; print(schedule.thread_count())"
+    # joblib takes the least of this variable, the affinity and the quota of the control group.
+    assert run(code, LOKY_MAX_CPU_COUNT="1", NUMBA_NUM_THREADS="") == "1\n"

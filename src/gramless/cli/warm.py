@@ -1,6 +1,6 @@
 """gramless warm"""
 
-from typing import Any
+from itertools import product
 
 from gramless.common.errors import InputError
 
@@ -19,6 +19,7 @@ def command() -> None:
             f"The cache can't be written ({error}). Set GRAMLESS_CACHE_DIR to a folder that can."
         ) from None
     _run_small_jobs()
+    _compile_ladders()
     print(f"The compiled code is in {folder}.")
 
 
@@ -32,14 +33,24 @@ def _run_small_jobs() -> None:
     rng, table = np.random.default_rng(0), orders()
     gl.history(table, time="ordered", every="week").to_dict()
     table = table.drop_columns("ordered")
-    gl.compare(table[:16_000], table[-16_000:], rng=rng).to_dict()
+    for rows in 500, 16_000:
+        gl.compare(table[:rows], table[-rows:], rng=rng).to_dict()
     gl.Monitor(table[:1000]).update(table[-1000:])
     gl.dependence(table[:1000], rng=rng)
-    # Distances are computed in one of three ways, by the number of columns. Rows that come in tight
-    # clusters get twice as many bandwidths.
-    for width in 2, 8, 24:
-        for noise in 1, 0.01:
-            rows = rng.integers(2, size=(400, 1)) + noise * rng.normal(size=(400, width))
-            sides: list[Any] = [dict(enumerate(half.T)) for half in np.split(rows, 2)]
-            gl.compare(sides[0], sides[1], rng=rng)
-        gl.GaussianProcess().fit(rows, rows[:, 0] + rng.normal(size=400)).predict(rows)
+    for width in 2, 24:
+        inputs = rng.normal(size=(300, width))
+        gl.GaussianProcess().fit(inputs, np.sin(inputs[:, 0]) + rng.normal(0, 0.1, 300))
+
+
+def _compile_ladders() -> None:
+    """A two-sample test's code depends on its columns, its bandwidths and its precision."""
+    import numpy as np
+
+    from gramless.engine.gram import Gram
+    from gramless.kernels._ladder import Ladder
+
+    for width, rungs, rough in product((2, 8, 24), (8, 16), (True, False)):
+        kernels = Ladder(1000, rungs).express(np.eye(2, width))
+        gram = Gram(kernels, slice(0, 2), backend="numba", rough=rough)
+        gram.bin_sums(np.arange(3))
+        gram.entries()

@@ -76,7 +76,8 @@ def _flatten(argument: Any, words: list[Any]) -> Any:
     """Return the type of an argument, and append the numbers that machine code gets for it."""
     if isinstance(argument, np.ndarray):
         words += argument.ctypes.data, *argument.shape, *argument.strides
-        return _ArrayType(argument.dtype, argument.ndim, argument.strides[-1] == argument.itemsize)
+        is_dense = argument.strides[-1] == argument.itemsize or argument.shape[-1] <= 1
+        return _ArrayType(argument.dtype, argument.ndim, is_dense)
     if isinstance(argument, tuple):
         return tuple([_flatten(part, words) for part in argument])
     words.append(argument)
