@@ -28,7 +28,7 @@ def _run_small_jobs() -> None:
     import numpy as np
 
     import gramless as gl
-    from gramless.cli.demo_orders import orders
+    from gramless.cli.demo_shop import orders
 
     rng, table = np.random.default_rng(0), orders()
     gl.history(table, time="ordered", every="week").to_dict()
