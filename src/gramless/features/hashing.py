@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gramless.common.limits import LARGEST_TO_SUBTRACT
 from gramless.common.types import Floats, Ints
 from gramless.engine.jit import Array, Value, Variable, compiled, elementwise, loop, repeat, when
 
@@ -12,8 +13,6 @@ HASH_BITS = 48
 _SLOT_BITS = 12
 """The table of `count_keys` has 2¹² slots, which take 64 kB. It is kept at most half full."""
 _POWERS = 10.0 ** np.arange(-32, 33)
-_LARGEST = 1e300
-"""Numbers are clipped to this size, so that their differences can't overflow."""
 
 
 def mixed(words: Any) -> Any:
@@ -58,7 +57,7 @@ def add_salted(totals: Array, hashes: Array, salt: Value) -> None:
 
 def ordinals(values: Any) -> Any:
     """Return an integer for each number, which rises as the number does."""
-    sizes = np.minimum(abs(values.astype(np.float64)), _LARGEST).view(np.int64)
+    sizes = np.minimum(abs(values.astype(np.float64)), LARGEST_TO_SUBTRACT).view(np.int64)
     return np.where(values < 0, -sizes, sizes)
 
 

@@ -15,6 +15,7 @@ from gramless.columns.kinds import KINDS
 from gramless.columns.number import Numbers
 from gramless.common import privacy
 from gramless.common.cached import cached_property
+from gramless.common.limits import LARGEST_TO_SQUARE, can_be_squared
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features import hashing, loops, sketches
 from gramless.features.sketches import DistinctSample, Histogram
@@ -38,8 +39,6 @@ MORE_DECIMALS = {f"over {places}": str(places) for places in range(1, 7)}
 """The traits that give the share of numbers with more than so many decimals."""
 _TRAIT_VALUES = 4096
 """Traits of numbers are measured on this many distinct ones, for a standard error under 1%."""
-_HUGE = 1e150
-"""A larger number has a square that overflows, so it is counted as present but not as a number."""
 _LONG_NUMBER = 1e8
 """A number of nine digits or more may be a phone's or an account's, so its histogram is blurred."""
 _NO_NUMBERS = Histogram.exact(np.zeros(0), np.zeros(0, np.int64))
@@ -87,7 +86,7 @@ class Profile:
 
     def _with_numbers(self, column: Numbers) -> Profile:
         values = column.values.astype(np.float64) + 0.0
-        distinct, counts = np.unique(values[np.abs(values) < _HUGE], return_counts=True)
+        distinct, counts = np.unique(values[can_be_squared(values)], return_counts=True)
         common = np.flatnonzero(counts >= max(COMMON_SHARE * self.present, FEWEST_COMMON))
         names = [column.write(number, NAMED_DIGITS) for number in distinct[common].tolist()]
         some = slice(None, None, len(distinct) // _TRAIT_VALUES + 1)
@@ -171,7 +170,7 @@ class Profile:
     @property
     def has_huge_numbers(self) -> bool:
         """Whether some numbers are too large for arithmetic, and so are clipped in `ordered`."""
-        return max(map(abs, self.numbers.ends), default=0) >= _HUGE
+        return max(map(abs, self.numbers.ends), default=0) >= LARGEST_TO_SQUARE
 
     @property
     def is_numeric(self) -> bool:
@@ -200,7 +199,8 @@ class Profile:
         size = self.numbers.total
         if self.sampled < self.present:
             size = max(round(size * self.sampled / self.present), 1)
-        return self.numbers.typical_sample(size, *self._atoms).clip(-_HUGE, _HUGE)
+        sample = self.numbers.typical_sample(size, *self._atoms)
+        return sample.clip(-LARGEST_TO_SQUARE, LARGEST_TO_SQUARE)
 
     @cached_property
     def known_numbers(self) -> Floats:

@@ -170,14 +170,11 @@ class Bets:
         if len(regressed := np.unique(fitted.owners).tolist()) < 2:
             return
         channels = [self.margins.channels[k] for k in fitted.channels]
-        words = (
-            "is higher than the other columns suggest",
-            "is lower than the other columns suggest",
-        )
+        words = [f"is {word} than the other columns suggest" for word in ("higher", "lower")]
         yield BetFamily(
             0.05, _about("relation", channels, *words), lambda _, r: 0.5 + r.residuals / 3
         )
-        words = "fits the other columns worse", "fits the other columns better"
+        words = [f"fits the other columns {word}" for word in ("worse", "better")]
         fits = _about("relation", [(k, names[k]) for k in regressed], *words)
         _, usual, rare = fitted.misfit_levels
         yield BetFamily(
@@ -187,7 +184,7 @@ class Bets:
                 [_ramp(r.misfits, usual), _ramp(r.misfits, 2 * rare)], axis=1
             ),
         )
-        words = "the columns fit each other worse", "the columns fit each other better"
+        words = [f"the columns fit each other {word}" for word in ("worse", "better")]
         overall = BetDescription("rows", (), *words)
         yield BetFamily(0.04, [overall] * 2, lambda _, r: _overall(r.misfits))
         pairs = [

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramless.columns.base import Column
+from gramless.common.limits import clipped
 from gramless.common.privacy import FEWEST_ROWS
 from gramless.common.types import Bools, Floats, Ints
 from gramless.features.scores import at_knots
@@ -22,8 +23,6 @@ the score of the most extreme of 4,096 rows.
 """
 KNOTS = 64
 """The knots of the map to normal scores. The search needs a power of 2, and this is a round one."""
-_LARGEST = 1e300
-"""Numbers are clipped to this size, so that their differences can't overflow."""
 
 
 class MarginFeatures(NamedTuple):
@@ -68,7 +67,7 @@ class Margins:
         numbers = np.hstack([s.numbers(c) for s, c in zip(fitted, columns, strict=True)])
         knots, scores = np.zeros((2, numbers.shape[1], KNOTS))
         centres, spreads = np.zeros(len(knots)), np.ones(len(knots))
-        for k, values in enumerate(numbers.clip(-_LARGEST, _LARGEST).T):
+        for k, values in enumerate(clipped(numbers).T):
             ordered = (
                 np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
             )
@@ -92,19 +91,26 @@ class Margins:
 
     def apply(self, columns: Sequence[Column]) -> MarginFeatures:
         each = [s.numbers(c) for s, c in zip(self.sources, columns, strict=True)]
-        keys = np.array(
-            [s.keys(c, n) for s, c, n in zip(self.sources, columns, each, strict=True)]
-        ).T
         numbers = np.concatenate([part.T for part in each])
-        numbers = np.ascontiguousarray(numbers.clip(-_LARGEST, _LARGEST))
+        numbers = np.ascontiguousarray(clipped(numbers))
+        # One call serves all the channels, as for a single row the calls take most of the time.
+        of_channels = loop.keys_of_numbers(numbers.ravel()).reshape(numbers.shape)
+        parts = zip(self.sources, columns, self._runs, strict=True)
+        keys = np.array([source.keys(column, of_channels[run]) for source, column, run in parts]).T
         scores: Floats = np.empty(numbers.shape[::-1])
         loop.interpolate(numbers, self.knots, self.scores, OUTSIDE, scores)
         with np.errstate(over="ignore"):
-            values = np.subtract(numbers.T, self.centres, order="C") / self.spreads
+            values: Floats = np.subtract(numbers.T, self.centres, order="C") / self.spreads
         values[np.isnan(values)] = 0
         scores, values = exact.value(scores), exact.value(values, OUTSIDE)
         places, wanted = self._flag_keys
         return MarginFeatures(keys, scores, values, np.equal(keys[:, places], wanted, order="C"))
+
+    @cached_property
+    def _runs(self) -> list[slice]:
+        """The channels of each column."""
+        edges = np.cumsum([0, *(len(source.channels) for source in self.sources)]).tolist()
+        return list(map(slice, edges, edges[1:]))
 
     @cached_property
     def _flag_keys(self) -> tuple[Ints, Ints]:

@@ -15,7 +15,7 @@ from gramless.columns.text import Texts
 from gramless.common import privacy
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
-from gramless.inference.monitor import exact, loop
+from gramless.inference.monitor import exact
 from gramless.linalg.factors import principal_axes
 
 _WORDS, _AXES = 512, 12
@@ -63,9 +63,12 @@ class Watched:
         """Return an array (rows, channels), with NaN where the column is missing."""
         return np.asarray(column.values[:, None], float)
 
-    def keys(self, column: Any, numbers: Floats) -> Ints:
-        """Return keys that are equal for equal values, to about 7 digits, and 0 only if missing."""
-        return np.asarray(loop.keys_of_numbers(numbers[:, 0]))
+    def keys(self, column: Any, of_channels: Ints) -> Ints:
+        """Return keys that are equal for equal values, to about 7 digits, and 0 only if missing.
+
+        `of_channels` has such keys for each of the column's channels, as (channels, rows).
+        """
+        return np.asarray(of_channels[0])
 
     def key(self, label: str) -> int:
         return (_key.__wrapped__ if len(label) > LONGEST_REMEMBERED else _key)(self, label)
@@ -112,7 +115,7 @@ class WatchedLabel(Watched):
     def numbers(self, column: Column) -> Floats:
         return np.zeros((len(column), 0))
 
-    def keys(self, column: Categories, numbers: Floats) -> Ints:
+    def keys(self, column: Categories, of_channels: Ints) -> Ints:
         return np.array([*map(self.key, column.levels.tolist()), 0]).take(column.codes)
 
     def show(self, column: Column, exactly: bool) -> str | None:
