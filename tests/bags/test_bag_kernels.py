@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 from support import assert_levels
+from threadpoolctl import ThreadpoolController
 
 import gramless as gl
 from gramless import bags as b
@@ -127,3 +128,18 @@ def test_bags_of_single_numbers_need_no_second_axis():
 def test_bad_requests_name_their_cause(call, message):
     with pytest.raises(gl.InputError, match=message):
         call()
+
+
+def test_blas_is_held_to_one_thread():
+    blas, threads = ThreadpoolController().select(user_api="blas"), set()
+
+    def noted(rows):
+        threads.update(library["num_threads"] for library in blas.info())
+        return rows
+
+    base, bags = gl.kernels.Gaussian(1).after(noted), [[[0.0], [1.0]], [[2.0]]]
+    with blas.limit(limits=2):
+        gl.bags.BagGaussian(base, features=2)(bags)
+        embedding = gl.bags.MeanEmbedding(bags[0], base)
+        embedding(bags[1]), embedding.inner(embedding)
+    assert threads == {1}

@@ -104,9 +104,12 @@ def test_users_text_stays_text(run):
     assert set(json.loads(out)["columns"]["plan"]) == {"=1+1", "@x"}
 
 
-@pytest.mark.parametrize("colour", ["plan", "Income"])
-def test_embed_writes_the_estimators_components_and_a_plot(run, colour):
-    assert run("embed", "before.csv", "-o", "out.csv", "--color", colour, "--components", 3)[0] == 0
+@pytest.mark.parametrize(
+    ("colour", "flags"), [("plan", []), ("age", ["--categorical", "age"]), ("Income", [])]
+)
+def test_embed_writes_the_estimators_components_and_a_plot(run, colour, flags):
+    flags = [*flags, "--color", colour, "--components", 3]
+    assert run("embed", "before.csv", "-o", "out.csv", *flags)[0] == 0
     inputs = pd.read_csv("before.csv").drop(columns=colour.lower())
     expected = gl.KernelPCA(None, 3).fit_transform(inputs)
     np.testing.assert_allclose(pd.read_csv("out.csv"), expected, atol=1e-9)

@@ -54,13 +54,15 @@ def command(
     output.check_sheet(to, [table], as_json)
     output.check_output("--plot", plot, [table, to])
     loaded = reading.table(table)
-    color = color and as_spelt(plain_name(color), loaded.columns)
-    colour = None if color is None else (color, colours(loaded, color))
-    exclude = [*(exclude or []), *([color] if color else [])]
     named = options.roles(loaded, include=include, exclude=exclude, categorical=categorical)
+    roles, colour = Roles(**named), None
+    if color is not None:
+        color = as_spelt(plain_name(color), loaded.columns)
+        colour = color, colours(loaded, color, as_labels=color in roles.categorical)
+        roles = roles.without([color])
     model = KernelPCA(kernel, components, rng=seed)
     with output.warnings_as_notices():
-        scores = embed(model, loaded, Roles(**named))
+        scores = embed(model, loaded, roles)
     results = {f"component_{k}": values for k, values in enumerate(scores.T, 1)}
     kept = sheet.kept(loaded, options.names(keep, loaded), list(results))
     shares = model.explained_variance_ratio_

@@ -29,7 +29,7 @@ def kept(table: Table, names: Sequence[str], taken: Sequence[str]) -> Sheet:
     for name in names:
         require(name, table.columns, "`keep`", table.name)
         if name in taken:
-            raise InputError(f"`keep` names {name!r}, and so is a column of the output. Rename it.")
+            raise InputError(f"`keep` names {name!r}, which the output has already. Rename it.")
         array = arrow.undictionaried(table.columns[name])
         cells = (
             array.cast(arrow.TEXT) if array.type == "bool" else arrow.as_text(array)

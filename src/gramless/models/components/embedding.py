@@ -57,15 +57,14 @@ def drivers_of(model: KernelPCA) -> list[dict[str, float]]:
     return [dict(sorted(own, key=lambda pair: -pair[1])) for own in shares]
 
 
-def colours(table: Table, name: str) -> Column:
+def colours(table: Table, name: str, as_labels: bool) -> Column:
     """Read the column that colours a plot: as numbers if it has many, or else as categories."""
     require(name, table.columns, "`color`", table.name)
     sides = [ColumnParser.of(table, name)]
     if (kind := kind_of(sides)).form == "vector":
         raise InputError(f"{sides[0].where} holds {kind.kind}s, which can't be colours.")
-    column: Column = read_as(
-        kind if kind.form == "scalar" and sides[0].distinct > 10 else Categories, sides
-    )
+    as_numbers = kind.form == "scalar" and sides[0].distinct > 10 and not as_labels
+    column: Column = read_as(kind if as_numbers else Categories, sides)
     return column
 
 
