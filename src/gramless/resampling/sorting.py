@@ -142,10 +142,12 @@ def _merged(tables: Sequence[Table], names: Sequence[str]) -> tuple[Ints, Bools]
         for name in names
     ]
     second = np.arange(len(keys[0])) >= len(tables[0])
-    ties = np.unique(repeats.row_codes([*keys, second * 1.0]), return_inverse=True)[1]
+    order, ranks = np.lexsort(keys[::-1]), np.zeros(len(second), int)
+    ordered = np.array(keys)[:, order]
+    ranks[order[1:]] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0).cumsum()
+    ties = 2 * ranks + second
     jitter = np.random.default_rng(0).random(ties.max() + 1)[ties]
-    places = (turns_within(ties) + jitter) / np.bincount(ties)[ties]
-    return np.lexsort((places, *keys[::-1])), second
+    return np.argsort(ranks + (turns_within(ties) + jitter) / np.bincount(ties)[ties]), second
 
 
 def _side_by_side(values: Floats, second: Bools) -> Iterator[tuple[float, float]]:

@@ -10,6 +10,7 @@ from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
+from gramless.engine.schedule import serial_blas
 from gramless.explain.impact import scorer
 from gramless.inference.compare import assembly, pipeline, problems
 from gramless.inference.compare.assembly import Rules, explained, with_impact
@@ -28,6 +29,7 @@ _FEWEST_PERMUTATIONS = 999
 
 
 @spell_out_reading
+@serial_blas()
 def compare(
     before: Any,
     after: Any,

@@ -8,7 +8,6 @@ import numpy as np
 
 from gramless.common import wording
 from gramless.common.errors import InputError
-from gramless.engine.schedule import serial_blas
 from gramless.explain.impact.scorer import ModelScorer
 from gramless.inference.compare import in_memory, problems
 from gramless.inference.compare.conditional import impact
@@ -60,10 +59,9 @@ def explained(test: FinishedTest, rules: Rules, rng: np.random.Generator) -> Com
     level = alpha * (pvalue <= alpha)  # Nothing is named unless the whole test finds a change.
     each = map(min, findings.column_pvalues.tolist(), own)
     named = {place: p for place, p in enumerate(each) if p <= level}
-    with serial_blas():
-        changes = column_changes(named, explanation)
-        changed = [change.column for change in changes]
-        pairs = pair_changes([k for k in findings.links if k.pvalue <= level], explanation, changed)
+    changes = column_changes(named, explanation)
+    changed = [change.column for change in changes]
+    pairs = pair_changes([k for k in findings.links if k.pvalue <= level], explanation, changed)
     search = RootSearch(pooled, settings, changed, seed, pvalue <= alpha)
     said, notices = _problems(test, rules)
     edits = _edits(test, rules)
@@ -179,10 +177,9 @@ def with_impact(
     label, (least, most) = scorer.definition.label, scorer.definition.bounds
     if result.max_loss is not None and result.max_loss >= most - least:
         raise InputError(f"The {label} lies between 0 and 1, so `max_loss` must be below 1.")
-    with serial_blas():
-        if settings.given:  # The test had only the rows that it could match.
-            units = in_memory.plan(pooled, replace(settings, permutations=1), rng).units
-        measured, notices = impact.measure(pooled, scorer, units, result.alpha, rng)
+    if settings.given:  # The test had only the rows that it could match.
+        units = in_memory.plan(pooled, replace(settings, permutations=1), rng).units
+    measured, notices = impact.measure(pooled, scorer, units, result.alpha, rng)
     if set(result.changed_columns) - {model[0]} == {model[1]}:
         notices.append(
             f"{model[1]!r} changed, and no other input is found to have. The model itself may be "

@@ -8,7 +8,6 @@ import numpy as np
 
 from gramless.common.errors import InputError
 from gramless.common.wording import listed
-from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import in_memory, streamed
 from gramless.inference.compare.in_memory import ComparisonRun
 from gramless.inference.compare.pooling import Pooled
@@ -50,27 +49,26 @@ def run(
     whole: WholeTable | None = None,
 ) -> FinishedTest:
     """Test two sources, whose groups may be given as a pair of arrays of `labels`."""
-    with serial_blas():
-        if labels is not None:
-            sides = [*_with_groups([entrance.read(side, "") for side in sides], labels)]
-        read, found, notices = _read(sides, settings, rng), None, list[str]()
-        if not read.large:
-            entrance.release(sides)
-        tables = read.pooled.tables
-        if not settings.of_groups:
-            pooled = read.pooled
-            found, notices = (
-                streamed_match.of(read.large, pooled) if read.large else match.in_memory(pooled)
-            )
-        # A conditional question is about whole tables.
-        if found and found.unshared and not (settings.given or settings.target):
-            read = _read(found.unshared, settings, rng, like=read.pooled)
-        elif found:  # Rows that are in both tables make any test cautious enough.
-            found, settings = (
-                replace(found, unshared=None, weight=1),
-                replace(settings, ordered=bool(settings.ordered)),
-            )
-        tested = _test(read, settings, rng, whole)
+    if labels is not None:
+        sides = [*_with_groups([entrance.read(side, "") for side in sides], labels)]
+    read, found, notices = _read(sides, settings, rng), None, list[str]()
+    if not read.large:
+        entrance.release(sides)
+    tables = read.pooled.tables
+    if not settings.of_groups:
+        pooled = read.pooled
+        found, notices = (
+            streamed_match.of(read.large, pooled) if read.large else match.in_memory(pooled)
+        )
+    # A conditional question is about whole tables.
+    if found and found.unshared and not (settings.given or settings.target):
+        read = _read(found.unshared, settings, rng, like=read.pooled)
+    elif found:  # Rows that are in both tables make any test cautious enough.
+        found, settings = (
+            replace(found, unshared=None, weight=1),
+            replace(settings, ordered=bool(settings.ordered)),
+        )
+    tested = _test(read, settings, rng, whole)
     return FinishedTest(tested._replace(notices=[*notices, *tested.notices]), tables, found)
 
 

@@ -10,6 +10,7 @@ from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
 from gramless.engine.row_gradients import weighted_sums
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Gaussian, Kernel, _scales
 from gramless.kernels._expression import Expr
 from gramless.kernels._parse import read_kernel
@@ -19,6 +20,7 @@ from gramless.kernels._rows import Rows, as_rows, pool
 _ARGUMENTS = "x", "y", "weights[0]", "weights[1]"
 
 
+@serial_blas()
 def mmd(
     x: Any,
     y: Any,

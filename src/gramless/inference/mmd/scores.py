@@ -8,6 +8,7 @@ import numpy as np
 from gramless.common.errors import InputError
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Gaussian, Kernel, Polynomial, _scales
 from gramless.kernels._pairs import row_dots
 from gramless.kernels._rows import Rows, as_rows, pool
@@ -40,6 +41,7 @@ class Score:
         return asdict(self)
 
 
+@serial_blas()
 def kid(real: Any, generated: Any, *, backend: str = "auto") -> Score:
     """Estimate the kernel Inception distance.
 
@@ -75,6 +77,7 @@ def kid(real: Any, generated: Any, *, backend: str = "auto") -> Score:
     return _score(Polynomial(3, offset=1, scale=1 / x.width), x, y, backend)
 
 
+@serial_blas()
 def cmmd(real: Any, generated: Any, *, backend: str = "auto") -> Score:
     """Estimate the CLIP maximum mean discrepancy.
 

@@ -120,30 +120,29 @@ class Explanation:
         return self.order >= self.pooled.sizes[0]
 
     @cached_property
+    @serial_blas()
     def witness(self) -> Discriminant:
-        with serial_blas():
-            return Discriminant.fit(
-                self._take(self.training), self.panels, self.second[self.training]
-            )
+        return Discriminant.fit(self._take(self.training), self.panels, self.second[self.training])
 
     @cached_property
     def held_out_scores(self) -> Floats:
         return self.witness(self.columns, self.held_out)
 
     @cached_property
+    @serial_blas()
     def effect(self) -> effect.Effect:
         return self._measured(self.witness, self.columns, self.held_out, self.held_out_scores)
 
     @cached_property
+    @serial_blas()
     def segment(self) -> Segment | None:
         """The best rule on the training rows, or None unless the held-out rows confirm it."""
         if len(np.unique(self.second[self.held_out])) < 2:
             return None
         places = list(dict.fromkeys([*self.witness.places, *range(len(self.columns))]))
         training, second = self._take(self.training), self.second[self.training]
-        with serial_blas():
-            search = RuleSearch(training, places[:_MOST_COLUMNS_IN_A_RULE], second.astype(float))
-            rule = search.between(second)
+        search = RuleSearch(training, places[:_MOST_COLUMNS_IN_A_RULE], second.astype(float))
+        rule = search.between(second)
         if rule is None:
             return None
         inside = rule.holds(self.columns)
@@ -156,6 +155,7 @@ class Explanation:
         return Segment(rule.text, *shares)
 
     @cached_property
+    @serial_blas()
     def copies(self) -> copies.Copies:
         """The share of copies, and the positions of some of them and of their originals."""
         (before, after), offset = self.pooled.tables, self.pooled.sizes[0]
