@@ -12,7 +12,7 @@ from support import assert_levels
 
 import gramless as gl
 from gramless.causal import api, grci, model, rcc, residuals, synthetic, train
-from gramless.causal.variable import Variable
+from gramless.causal.variable import CausalVariable
 
 
 def bent(rows=600, seed=0):
@@ -80,7 +80,7 @@ def test_the_forest_knows_fresh_pairs_of_its_own_recipe():
 def test_only_the_location_scale_form_allows_for_growing_noise():
     x, noise = np.random.default_rng(0).normal(size=(2, 2000))
     additive, scaled = residuals.fits(
-        Variable.of(x), Variable.of(np.tanh(x) + np.exp(x / 2) * noise)
+        CausalVariable.of(x), CausalVariable.of(np.tanh(x) + np.exp(x / 2) * noise)
     )
     assert scaled.hsic < 3 < 10 < additive.hsic
     assert abs(np.corrcoef(np.log(scaled.spread), x)[0, 1]) > 0.97
@@ -88,7 +88,7 @@ def test_only_the_location_scale_form_allows_for_growing_noise():
 
 def test_the_residuals_hsic_is_the_distance_covariance_of_ranks():
     x, y = np.random.default_rng(0).normal(size=(2, 500))
-    fit, _ = residuals.fits(Variable.of(x), Variable.of(y * np.exp(x)))
+    fit, _ = residuals.fits(CausalVariable.of(x), CausalVariable.of(y * np.exp(x)))
     ranks = [stats.rankdata(x) / 500, fit.noise.ranks]
     expected = 500 * gl.hsic(*ranks, *[gl.kernels.Distance()] * 2) / (1 / 6) ** 2
     assert fit.hsic == pytest.approx(expected, rel=0.2)
@@ -151,7 +151,9 @@ def test_independent_variables_are_undecided_but_for_false_alarms():
 @pytest.mark.slow
 def test_probabilities_are_accurate_and_not_too_sure_on_fresh_pairs():
     rng, trained = np.random.default_rng(12345), model.shipped()
-    scores = [train._scores(trained, *map(Variable.of, synthetic.pair(rng))) for _ in range(500)]
+    scores = [
+        train._scores(trained, *map(CausalVariable.of, synthetic.pair(rng))) for _ in range(500)
+    ]
     odds = trained.slopes["combined"] * np.array([score["combined"] for score in scores])
     assert np.mean(odds > 0) > 0.8
     assert np.mean(1 / (1 + np.exp(-np.abs(odds)))) == pytest.approx(np.mean(odds > 0), abs=0.05)

@@ -12,7 +12,7 @@ from gramless.causal import committee, page
 from gramless.causal.features import DirectionEvidence
 from gramless.causal.record import ALPHA, CauseEffectRecord, Direction
 from gramless.causal.synthetic import FEWEST_ROWS, MOST_ROWS
-from gramless.causal.variable import Variable
+from gramless.causal.variable import CausalVariable
 from gramless.columns.parser import ColumnParser
 from gramless.common import checks, privacy
 from gramless.common.errors import InputError
@@ -163,7 +163,7 @@ def of_columns(
     count = min(-(-len(points) // MOST_ROWS), _MOST_SAMPLES)
     chosen = generator.permutation(len(points)) if count > 1 else np.arange(len(points))
     samples = np.array_split(points[chosen[: count * MOST_ROWS]], count)
-    variables = [tuple(map(Variable.of, sample.T)) for sample in samples]
+    variables = [tuple(map(CausalVariable.of, sample.T)) for sample in samples]
     evidence = [(DirectionEvidence.of(u, v), DirectionEvidence.of(v, u)) for u, v in variables]
     each = list(map(committee.scores, samples, evidence))
     # A constant, or a variable beside its own double, gives the classifiers nothing that they know.
@@ -204,7 +204,9 @@ def _probability(odds: float) -> float:
 
 def _independence_pvalue(points: Floats, rng: np.random.Generator) -> float:
     """Test independence on the ranks, in an order that doesn't depend on which was called x."""
-    ranks = sorted((Variable.of(v).ranks.round(9) for v in points.T), key=lambda v: v.tolist())
+    ranks = sorted(
+        (CausalVariable.of(v).ranks.round(9) for v in points.T), key=lambda v: v.tolist()
+    )
     return independence_test(*ranks, rng=rng).pvalue if all(map(np.ptp, ranks)) else 1.0
 
 

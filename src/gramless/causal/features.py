@@ -6,7 +6,7 @@ import numpy as np
 
 from gramless.causal import residuals
 from gramless.causal.residuals import NoiseModel
-from gramless.causal.variable import Variable
+from gramless.causal.variable import CausalVariable
 from gramless.common.types import Floats
 
 
@@ -24,7 +24,7 @@ class Frequencies(NamedTuple):
         return cls(alone.astype(np.float32), together.astype(np.float32))
 
 
-def embeddings(x: Variable, y: Variable, frequencies: Frequencies) -> Floats:
+def embeddings(x: CausalVariable, y: CausalVariable, frequencies: Frequencies) -> Floats:
     """The mean embeddings of P_x, P_y and P_xy, the last also on ranks (Lopez-Paz et al., 2015)."""
     points = np.column_stack([x.values, y.values]).astype(np.float32)
     margins = [_mean_waves(points[:, [k]], frequencies.alone) for k in (0, 1)]
@@ -36,12 +36,12 @@ def embeddings(x: Variable, y: Variable, frequencies: Frequencies) -> Floats:
 class DirectionEvidence(NamedTuple):
     """The two noise models that were fitted on the hypothesis that `cause` is the cause."""
 
-    cause: Variable
+    cause: CausalVariable
     additive: NoiseModel
     scaled: NoiseModel
 
     @classmethod
-    def of(cls, cause: Variable, effect: Variable) -> "DirectionEvidence":
+    def of(cls, cause: CausalVariable, effect: CausalVariable) -> "DirectionEvidence":
         return cls(cause, *residuals.fits(cause, effect))
 
     @property
@@ -77,7 +77,7 @@ def _mean_waves(points: Floats, frequencies: Floats) -> Floats:
     return np.r_[np.cos(angles).mean(axis=0), np.sin(angles).mean(axis=0)]  # type: ignore[no-any-return]
 
 
-def _shape(variable: Variable) -> list[float]:
+def _shape(variable: CausalVariable) -> list[float]:
     squares = variable.values**2
     skew, kurtosis = squares @ variable.values / len(squares), squares @ squares / len(squares)
     return [variable.entropy, float(np.arcsinh(skew)), float(np.log(kurtosis + 1e-3))]

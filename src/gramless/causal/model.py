@@ -8,7 +8,7 @@ import numpy as np
 
 from gramless.causal import features
 from gramless.causal.features import DirectionEvidence, Frequencies
-from gramless.causal.variable import Variable
+from gramless.causal.variable import CausalVariable
 from gramless.common.archive import Archive
 from gramless.common.types import Floats
 
@@ -46,7 +46,7 @@ class CauseClassifier:
     slopes: dict[str, float]
     """For each method, the factor that makes its score into calibrated log odds."""
 
-    def embedding_score(self, x: Variable, y: Variable) -> float:
+    def embedding_score(self, x: CausalVariable, y: CausalVariable) -> float:
         frequencies = Frequencies(self.alone, self.together)
         both = (features.embeddings(*pair, frequencies) for pair in ((x, y), (y, x)))
         return float(odds(self.embedding, *both))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramless.causal.variable import WAVES, Variable
+from gramless.causal.variable import WAVES, CausalVariable
 from gramless.common.types import Floats
 
 _KNOTS = np.linspace(0, 1, 20)
@@ -28,7 +28,7 @@ class NoiseModel:
     mean: Floats
     spread: Floats
     """The mean and the spread have a value for each row, in the effect's standardised units."""
-    noise: Variable
+    noise: CausalVariable
     dependence: Floats
     """The covariances of the cause's waves with the noise's."""
 
@@ -44,7 +44,7 @@ class NoiseModel:
         return self.noise.entropy + float(np.log(abs(self.noise.unit) * self.spread).mean())
 
 
-def fits(cause: Variable, effect: Variable) -> tuple[NoiseModel, NoiseModel]:
+def fits(cause: CausalVariable, effect: CausalVariable) -> tuple[NoiseModel, NoiseModel]:
     """Return the fit with additive noise, and the fit in the location-scale form."""
     basis, y, ones = _basis(cause), effect.values, np.ones(len(cause.values))
     mean, spread = _smoothed(basis, y, ones), ones
@@ -60,13 +60,13 @@ def fits(cause: Variable, effect: Variable) -> tuple[NoiseModel, NoiseModel]:
     return additive, _fit(cause, y, mean, spread)
 
 
-def _fit(cause: Variable, y: Floats, mean: Floats, spread: Floats) -> NoiseModel:
+def _fit(cause: CausalVariable, y: Floats, mean: Floats, spread: Floats) -> NoiseModel:
     # Rounding must not break the ties of rows that are equal, or put in order those fitted exactly.
-    noise = Variable.of(((y - mean) / spread).round(6))
+    noise = CausalVariable.of(((y - mean) / spread).round(6))
     return NoiseModel(mean, spread, noise, cause.waves.T @ noise.waves / len(y))
 
 
-def _basis(cause: Variable) -> Floats:
+def _basis(cause: CausalVariable) -> Floats:
     """A line, and Gaussian bumps of two widths that lie closer where the rows do."""
     places = (cause.ranks + (cause.values - cause.values.min()) / (np.ptp(cause.values) or 1)) / 2
     gaps = (places[:, None] - _KNOTS) ** 2

@@ -21,7 +21,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from gramless.causal import features, rcc, synthetic
 from gramless.causal.features import DirectionEvidence, Frequencies
 from gramless.causal.model import FORMAT, PATH, CauseClassifier, Network
-from gramless.causal.variable import Variable
+from gramless.causal.variable import CausalVariable
 from gramless.common.types import Floats
 
 SEED = 0
@@ -66,16 +66,16 @@ def train_forest(pairs: int = 10_000, trees: int = 300) -> rcc.Classifier:
     return rcc.Classifier(embedding, centres, spreads, rcc.Forest.of(forest))
 
 
-def _embeddings(frequencies: Frequencies, x: Variable, y: Variable) -> list[Floats]:
+def _embeddings(frequencies: Frequencies, x: CausalVariable, y: CausalVariable) -> list[Floats]:
     return [features.embeddings(x, y, frequencies), features.embeddings(y, x, frequencies)]
 
 
-def _summaries(model: CauseClassifier, x: Variable, y: Variable) -> list[Floats]:
+def _summaries(model: CauseClassifier, x: CausalVariable, y: CausalVariable) -> list[Floats]:
     both = DirectionEvidence.of(x, y), DirectionEvidence.of(y, x)
     return features.combined(*both, model.embedding_score(x, y))
 
 
-def _scores(model: CauseClassifier, x: Variable, y: Variable) -> dict[str, float]:
+def _scores(model: CauseClassifier, x: CausalVariable, y: CausalVariable) -> dict[str, float]:
     return model.scores(DirectionEvidence.of(x, y), DirectionEvidence.of(y, x))
 
 
@@ -84,7 +84,7 @@ def _of_pairs(
     count: int,
     stage: int,
     draw: Callable[[np.random.Generator], tuple[Floats, Floats]] = synthetic.pair,
-    prepare: Callable[[Floats], Any] = Variable.of,
+    prepare: Callable[[Floats], Any] = CausalVariable.of,
 ) -> list[Any]:
     def task(first: int) -> list[Any]:
         rng, some = np.random.default_rng([SEED, stage, first]), min(_PAIRS_A_TASK, count - first)

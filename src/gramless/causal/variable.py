@@ -19,7 +19,7 @@ def standardised(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Variable:
+class CausalVariable:
     values: Floats
     """The values, standardised, with outliers pulled in and the longer tail on the right."""
     ranks: Floats
@@ -30,7 +30,7 @@ class Variable:
     """The raw values are about centre + unit × values."""
 
     @classmethod
-    def of(cls, raw: Floats) -> Variable:
+    def of(cls, raw: Floats) -> CausalVariable:
         levels, places, counts = np.unique(raw, return_inverse=True, return_counts=True)
         ranks = (np.cumsum(counts) - counts / 2)[places] / len(raw)
         cut = len(raw) // 100

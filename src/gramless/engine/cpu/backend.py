@@ -7,7 +7,7 @@ import numpy as np
 from gramless.common.types import Floats, Ints
 from gramless.engine import precision
 from gramless.engine.cpu import pairs, reductions
-from gramless.engine.cpu.pairs import Operands
+from gramless.engine.cpu.pairs import PanelOperands
 from gramless.engine.spans import length, moved
 from gramless.kernels._formula import Formula
 from gramless.kernels._pairs import PairQuantity
@@ -33,7 +33,9 @@ class CompiledBackend:
         layouts = [pairs.lay_out(pair, rows, columns, self.dtype) for pair in formula.pairs]
         self._operands = [operands for _, operands in layouts]
         methods = tuple(method for method, _ in layouts)
-        self._program = reductions.Program(tuple(formula.steps), tuple(formula.outputs), methods)
+        self._blueprint = reductions.Blueprint(
+            tuple(formula.steps), tuple(formula.outputs), methods
+        )
         features = sum(operands.rows.shape[1] for operands in self._operands if operands)
         tiles = _WORK_A_BLOCK // (tile * (features + 16)) if all(self._operands) else 2
         self.block_width = tile * max(tiles, 1)
@@ -43,7 +45,7 @@ class CompiledBackend:
         # With an odd number of panels in a row, the rows don't compete for one set of the cache.
         panels = -(-last // self._lanes) | 1
         out = self._room(len(self._formula.outputs), length(rows), panels=panels)
-        reductions.values(self._data(rows, columns), out, program=self._program)
+        reductions.values(self._data(rows, columns), out, blueprint=self._blueprint)
         return out[:, :, first:last]
 
     def add_bin_sums(
@@ -58,14 +60,14 @@ class CompiledBackend:
         first, _ = self._within_panels(columns)
         diagonal = int(rows.start - columns.start + first) if upper else -_FAR
         how = row_bins, column_bins, diagonal, self._mask, self._room(len(out))
-        reductions.add_bin_sums(self._data(rows, columns), *how, out, program=self._program)
+        reductions.add_bin_sums(self._data(rows, columns), *how, out, blueprint=self._blueprint)
 
     def add_products(
         self, rows: slice, columns: slice, vectors: Floats, starts: Ints, out: Floats
     ) -> None:
         room = self._room(len(starts) - 1, length(rows)), self._room(len(vectors))
         data = self._data(rows, columns)
-        reductions.add_products(data, vectors, starts, *room, out, program=self._program)
+        reductions.add_products(data, vectors, starts, *room, out, blueprint=self._blueprint)
 
     def _within_panels(self, columns: slice) -> tuple[int, int]:
         """Return the range of some columns, as counted from the start of their first panel."""
@@ -83,17 +85,17 @@ class CompiledBackend:
         )
         tiles = tuple(
             self._room(length(rows)) if method.is_tiled else self._mask
-            for method in self._program.methods
+            for method in self._blueprint.methods
         )
         return self._parameters, operands, tiles, length(rows), *self._within_panels(columns)
 
-    def _cut(self, operands: Operands, rows: slice, columns: slice) -> Operands:
+    def _cut(self, operands: PanelOperands, rows: slice, columns: slice) -> PanelOperands:
         down, across = moved(rows, -self._top), (columns.start - self._left) // self._lanes
         norms = operands.norms and (operands.norms[0][down], operands.norms[1][across:])
-        return Operands(operands.rows[down], operands.panels[across:], norms)
+        return PanelOperands(operands.rows[down], operands.panels[across:], norms)
 
-    def _given(self, pair: PairQuantity, rows: slice, columns: slice) -> Operands:
+    def _given(self, pair: PairQuantity, rows: slice, columns: slice) -> PanelOperands:
         first, last = self._within_panels(columns)
         block = np.zeros((length(rows), last + self._lanes), self.dtype)
         block[:, first:last] = pair.block(rows, columns)
-        return Operands(block, ())
+        return PanelOperands(block, ())

@@ -47,7 +47,7 @@ class Method(NamedTuple):
     is_tiled: bool = False
 
 
-class Operands(NamedTuple):
+class PanelOperands(NamedTuple):
     """The rows (rows, features), the panels (panels, features, lanes), and their squared norms."""
 
     rows: Any
@@ -61,7 +61,7 @@ def lanes_of(dtype: Any) -> int:
 
 def lay_out(
     pair: PairQuantity, rows: slice, columns: slice, dtype: Any
-) -> tuple[Method, Operands | None]:
+) -> tuple[Method, PanelOperands | None]:
     """Return how to compute a pair quantity, and its operands unless Python supplies its values."""
     name = _method_of(pair, dtype)
     if name == "given":
@@ -70,11 +70,11 @@ def lay_out(
     right = np.asarray(pair.operands[1][columns], dtype)
     method = Method(name, _TERMS[name] is np.multiply and left.shape[1] > _WIDEST_WITHOUT_A_TILE)
     if name != "expanded":
-        return method, Operands(left, _panels(right))
+        return method, PanelOperands(left, _panels(right))
     panels = _panels(right)
     panels *= -2
     norms = row_dots(left, left), _panels(row_dots(right, right)[:, None])
-    return method, Operands(left, panels, norms)
+    return method, PanelOperands(left, panels, norms)
 
 
 def _method_of(pair: PairQuantity, dtype: Any) -> str:
@@ -114,7 +114,7 @@ class PanelReader:
     """Traces one pair quantity between the first `height` rows of a block and one panel."""
 
     def __init__(
-        self, method: Method, operands: Operands, panel: Value, height: Value, tile: Array
+        self, method: Method, operands: PanelOperands, panel: Value, height: Value, tile: Array
     ) -> None:
         self._method, self._operands, self._place, self._tile = method, operands, panel, tile
         self._lanes = lanes_of(tile.dtype)

@@ -1,6 +1,6 @@
 """The compiled reductions of a block of a Gram matrix.
 
-Each takes the block's `data`, as `backend.py` arranges it, and the `program` that it is compiled
+Each takes the block's `data`, as `backend.py` arranges it, and the `blueprint` that it is compiled
 for. Columns are counted from the start of the block's first panel, so the block has those from
 `first` up to `last`. Other lanes are computed too, and never used.
 """
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gramless.engine.cpu import elementary, pairs
-from gramless.engine.cpu.pairs import Method, Operands, PanelReader
+from gramless.engine.cpu.pairs import Method, PanelOperands, PanelReader
 from gramless.engine.jit import Array, Value, Variable, compiled, loop, repeat, when
 from gramless.kernels._formula import Step
 
@@ -19,7 +19,7 @@ _PRIMITIVES = {"exp": elementary.exp, "log": elementary.log}
 """Every other primitive is traced through NumPy's function of the same name."""
 
 
-class Program(NamedTuple):
+class Blueprint(NamedTuple):
     """The structure of a formula, and the method of each of its pair quantities."""
 
     steps: tuple[Step, ...]
@@ -30,9 +30,9 @@ class Program(NamedTuple):
 class _Block:
     """Traces a formula on a block, one panel at a time."""
 
-    def __init__(self, data: tuple[Any, ...], program: Program) -> None:
+    def __init__(self, data: tuple[Any, ...], blueprint: Blueprint) -> None:
         parameters, operands, self._tiles, self.height, self.first, self.last = data
-        self._program, self._operands = program, [Operands(*own) for own in operands]
+        self._blueprint, self._operands = blueprint, [PanelOperands(*own) for own in operands]
         self._parameters, self._readers = parameters, list[PanelReader]()
         self.dtype, self.lanes = parameters.dtype, pairs.lanes_of(parameters.dtype)
 
@@ -46,7 +46,7 @@ class _Block:
             height = self.height
             if diagonal is not None:
                 height = np.minimum(height, column + self.lanes - diagonal)
-            each = zip(self._program.methods, self._operands, self._tiles, strict=True)
+            each = zip(self._blueprint.methods, self._operands, self._tiles, strict=True)
             self._readers = [PanelReader(how, own, place, height, tile) for how, own, tile in each]
             yield column, height
             place += 1
@@ -58,7 +58,7 @@ class _Block:
         as soon as it is known, so that storing it frees its registers.
         """
         steps: list[list[Any]] = []
-        for op, args, literal in self._program.steps:
+        for op, args, literal in self._blueprint.steps:
             if op == "pair":
                 found = self._readers[args[0]].read(rows)
             elif op in ("literal", "parameter"):
@@ -67,7 +67,7 @@ class _Block:
                 primitive = _PRIMITIVES.get(op) or getattr(np, op)
                 found = list(map(primitive, *(steps[arg] for arg in args)))
             steps.append([Value.of(one, self.dtype, self.lanes) for one in found])
-            for place, step in enumerate(self._program.outputs):
+            for place, step in enumerate(self._blueprint.outputs):
                 if step == len(steps) - 1:
                     yield place, steps[-1]
 
@@ -85,9 +85,9 @@ class _Block:
 
 
 @compiled
-def values(data: tuple[Any, ...], out: Array, *, program: Program) -> None:
+def values(data: tuple[Any, ...], out: Array, *, blueprint: Blueprint) -> None:
     """Write the entries to `out`, which is (outputs, rows, the columns of whole panels)."""
-    block = _Block(data, program)
+    block = _Block(data, blueprint)
     for column, _ in block.panels():
         block.store(out[:, :, column:])
 
@@ -101,10 +101,10 @@ def add_products(
     sums: Array,
     out: Array,
     *,
-    program: Program,
+    blueprint: Blueprint,
 ) -> None:
     """Add vectors @ block to `out`. `entries` and `sums` have room for those of one panel."""
-    block = _Block(data, program)
+    block = _Block(data, blueprint)
     for column, _ in block.panels():
         block.store(entries)
         for place in loop(entries.length):
@@ -125,7 +125,7 @@ def add_bin_sums(
     sums: Array,
     out: Array,
     *,
-    program: Program,
+    blueprint: Blueprint,
 ) -> None:
     """Add each entry above the `diagonal` to ``out[:, its row's bin, its column's bin]``.
 
@@ -133,7 +133,7 @@ def add_bin_sums(
     to each other only when the bin ends. `mask` is a vector of zeros and then one of ones, and
     `sums` has a vector for each output.
     """
-    block = _Block(data, program)
+    block = _Block(data, blueprint)
     lanes = block.lanes
     for column, height in block.panels(diagonal):
         row = Variable(0)
