@@ -15,7 +15,7 @@ _NEIGHBOURS, _MOST_GRIDS, _ROWS_A_KNOT, _FLOOR = 10, 10, 10, 0.05
 """The neighbour that estimates information, the numbers of knots that are tried, the rows for each
 squared knot, and the least deviation in spreads of the residuals. They are the paper's settings."""
 _TIE = 1e-7
-"""CausalVariable values that are closer are equal, so that rounding can't part them."""
+"""Standardised values that are closer are equal, so that rounding can't part them."""
 
 
 def score(x: Floats, y: Floats) -> float:
