@@ -159,3 +159,12 @@ def test_the_targets_unit_changes_nothing(bend):
         for unit in (1, 1e-200)
     )
     np.testing.assert_allclose(tiny, usual, rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:.*far outside")
+def test_a_wild_input_does_not_blow_up_the_mean_of_a_logarithm():
+    x, y = prices(np.random.default_rng(0), 150)
+    model, slipped = gl.GaussianProcess().fit(x, y), [[30.0, 1.0], [-30.0, 1.0]]
+    (lower, upper), means = model.predict_interval(slipped), model.predict(slipped)
+    assert model.warp_.power == 0
+    assert ((lower < means) & (means < np.minimum(upper, y.max()))).all()

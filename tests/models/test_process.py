@@ -14,6 +14,7 @@ from gramless import kernels as k
 from gramless.kernels import _tree
 from gramless.kernels._rows import as_rows
 from gramless.models.processes import likelihood
+from gramless.models.processes.posterior import Posterior
 
 
 def fixed(kernel, noise, **options):
@@ -284,3 +285,35 @@ def test_a_few_fill_in_values_do_not_erase_a_column(model):
     x, y = wavy(1000, 3)
     x[:6, 0] = -99_999
     assert model.fit(x[:500], y[:500]).score(x[500:], y[500:]) > 0.85
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_gradient_from_probes_costs_less_likelihood_than_the_tolerance(outputs):
+    x, kernel = wavy(400, 3)[0], 2 * k.Matern([1.0, 2.0, 0.5])
+    lower = np.linalg.cholesky(kernel(x) + 0.2 * np.eye(400))
+    rows, targets = as_rows(x, "x"), lower @ np.random.default_rng(1).normal(size=(400, outputs))
+    point = likelihood.SearchPoint.at(kernel, rows, 0.2, True, likelihood.Hyperprior())
+    loss = likelihood.NegativeLogLikelihood(point, [likelihood.LikelihoodBlock(rows, targets)])
+    (exact, curvature), (estimate, _) = loss.derivatives(), loss.derivatives(tolerance=0.5)
+    error = estimate - exact
+    assert 0 < error @ np.linalg.solve(curvature, error) / 2 < 0.5
+
+
+@pytest.mark.parametrize(("solver", "tolerance"), [("cholesky", 1e-7), ("cg", 1e-3)])
+def test_a_posterior_that_takes_in_later_rows_is_that_of_all_the_rows(solver, tolerance):
+    x, y = wavy(90, 2)
+    kernel, factors = k.Matern(1.0), np.linspace(0.5, 2, 90)
+    data = likelihood.LikelihoodBlock(as_rows(x, "x"), y[:, None], factors)
+    known, later = map(data.take, np.split(np.arange(90), [60]))
+    first, _, whole, variances = Posterior.fit(kernel, 0.1, known, solver, False, True, later)
+    matrix = kernel(x) + 0.1 * np.diag(factors)
+    explained = matrix[60:, :60] @ np.linalg.solve(matrix[:60, :60], matrix[:60, 60:])
+    if solver == "cholesky":
+        np.testing.assert_allclose(variances, 1 - explained.diagonal())
+    for found, count in (first, 60), (whole, 90):
+        own, targets = matrix[:count, :count], y[:count]
+        weights = np.linalg.solve(own, targets)
+        np.testing.assert_allclose(found.mean.weights[:, 0], weights, atol=tolerance)
+        np.testing.assert_allclose(found.noises, 0.1 * factors[:count])
+        expected = stats.multivariate_normal(cov=own).logpdf(targets)
+        assert found.log_likelihood == pytest.approx(expected, rel=tolerance)

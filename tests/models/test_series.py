@@ -12,7 +12,7 @@ from gramless import kernels as k
 from gramless.kernels._rows import as_rows
 from gramless.models.observations import Observations
 from gramless.models.processes.likelihood import LikelihoodBlock
-from gramless.models.series import cycles, time_axis
+from gramless.models.series import cycles, structures, time_axis
 from gramless.models.series.backtests import Backtest, Widening
 
 DAYS = np.arange(200)
@@ -111,3 +111,15 @@ def test_intervals_widen_by_what_the_backtest_missed_and_never_narrow():
     horizons, errors = np.array([1.0, 4, 16]), np.array([0.5, -3, 2])
     widening = Widening.fit(Backtest(DAYS[:3], horizons, errors, np.ones(3)), 0, [0], DAYS)
     assert widening(as_rows([50, 200, 203, -4, 999], "x")).tolist() == [1, 1, 3, 3, 3]
+
+
+@pytest.mark.parametrize(("size", "has_a_cycle"), [(0, False), (4, True)])
+def test_a_long_table_gets_the_parts_of_a_series_only_if_they_help(size, has_a_cycle, monkeypatch):
+    monkeypatch.setattr(structures, "_ROWS", 160)
+    rng = np.random.default_rng(0)
+    other = rng.normal(size=200)
+    y = 9 * other + size * np.sin(2 * np.pi * DAYS / 7) + NOISE
+    seen = Observations.of(as_rows(np.column_stack([DAYS, other]), "x"), y)
+    axis = time_axis.TimeAxis(0, None, 0, False, [0], [1], [cycles.Cycle(7.0, 0.0)], "", True)
+    found = structures.SeriesSearch(axis, seen.take(rng.permutation(200))).run([None])
+    assert (found.kernel is not None) == has_a_cycle == ("cycle of 7" in found.structure)

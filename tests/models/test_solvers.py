@@ -9,7 +9,7 @@ from support import wavy
 import gramless as gl
 from gramless import kernels as k
 from gramless.kernels._rows import as_rows
-from gramless.linalg import conjugate
+from gramless.linalg import conjugate, neighbours
 from gramless.models import solvers
 from gramless.models.processes.learning import HyperparameterSearch
 
@@ -133,3 +133,20 @@ def test_without_noise_the_solvers_own_error_stays_within_the_intervals(solver):
     mean, spread = model.predict(x[2000:], return_std=True)
     assert np.mean(np.abs(mean - np.sin(x[2000:, 0])) < 1.96 * spread) > 0.9
     assert np.median(spread) < 1e-3
+
+
+def test_noisy_rows_of_a_smooth_function_take_few_iterations():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2500, 12))
+    y = np.sin(x[:, :1]) + x[:, 1:2] + rng.normal(0, 0.3, (2500, 1))
+    system = solvers.KernelSystem(
+        1000 * k.Matern(80.0, 1.5), as_rows(x, "x"), y, np.full(2500, 0.1)
+    )
+    assert solvers.cg(system).iterations <= 8
+
+
+def test_a_faint_term_has_little_say_in_which_rows_are_near():
+    rows = as_rows(np.random.default_rng(0).normal(size=(50, 2)), "x")
+    kernel = k.Gaussian(1.0).on(0) + 1e-8 * k.Gaussian(0.1).on(1)
+    main, faint = neighbours.coordinates(kernel, rows).std(axis=0)
+    assert faint < main / 100

@@ -1,7 +1,7 @@
 """Derivatives of a Gram matrix in its hyperparameters, reduced without ever being stored."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,8 +11,14 @@ from gramless.kernels._expression import Expr, log_gradient
 from gramless.kernels._pairs import PairDistance
 
 
+class Strips(Protocol):
+    """A matrix that needn't be stored, as only a strip of its rows is asked for at a time."""
+
+    def __getitem__(self, rows: slice, /) -> Floats: ...
+
+
 def contractions(
-    kernel: Expr, weights: Floats, vectors: Floats, backend: str = "auto"
+    kernel: Expr, weights: Strips, vectors: Floats, backend: str = "auto"
 ) -> tuple[Floats, Floats]:
     """Σᵢⱼ weightsᵢⱼ ∂Kᵢⱼ and ∂K @ vectors, for each ∂/∂log θ: (θ,) and (θ, rows, vectors).
 
@@ -26,17 +32,14 @@ def contractions(
 
 
 def _contracted(
-    gram: Gram, slopes: Sequence[Any], weights: Floats, vectors: Floats
+    gram: Gram, slopes: Sequence[Any], weights: Strips, vectors: Floats
 ) -> tuple[Floats, Floats]:
     readers = [_DerivativeReducer(gram, slope.columns, vectors) for slope in slopes]
-    total, there = sum(reader.size for reader in readers), gram.to_device(weights)
-    products = np.empty((total, *vectors.shape))
+    products = np.empty((sum(reader.size for reader in readers), *vectors.shape))
 
     def term(rows: slice, factors: Any) -> Floats:
-        read = zip(readers, factors, strict=True)
-        sums, parts = zip(
-            *(found for r, f in read for found in r(rows, f, f * there[rows])), strict=True
-        )
+        read, strip = zip(readers, factors, strict=True), gram.to_device(weights[rows])
+        sums, parts = zip(*(found for r, f in read for found in r(rows, f, f * strip)), strict=True)
         products[:, rows] = np.concatenate(list(map(gram.to_host, parts)))
         return np.concatenate(list(map(gram.to_host, sums)))
 
@@ -53,20 +56,22 @@ class _DerivativeReducer:
         points = metric.points if isinstance(metric.points, np.ndarray) else metric.points.toarray()
         self._points, self.size = gram.to_device(points), points.shape[1]
         # (uᵢ − uⱼ)² is uᵢ² − 2uᵢuⱼ + uⱼ², so sums over j need only these powers of uⱼ.
-        self._powers = gram.to_device(np.hstack([np.ones((len(points), 1)), points, points**2]))
-        self._moments = (self._powers[:, :, None] * self._vectors[:, None]).reshape(len(points), -1)
+        self._squares = self._points**2
+        powers = gram.to_device(np.hstack([np.ones((len(points), 1)), points, points**2]))
+        self._moments = (powers[:, :, None] * self._vectors[:, None]).reshape(len(points), -1)
 
     def __call__(self, rows: slice, factor: Any, weighted: Any) -> list[tuple[Any, Any]]:
         """Return these rows' weighted sums and products, as pairs that each cover some θ."""
         if self._power is None:
             return [(weighted.sum()[None], (factor @ self._vectors)[None])]
         if self._power == 2:
-            sums = self._expanded(rows, weighted @ self._powers).sum(axis=(1, 2))
+            ends = weighted.sum(axis=1) @ self._squares[rows] + weighted.sum(axis=0) @ self._squares
+            sums = ends - 2 * (self._points[rows] * (weighted @ self._points)).sum(axis=0)
             return [(sums, self._expanded(rows, factor @ self._moments))]
         gaps = (abs(u[rows, None] - u) for u in self._points.T)
         return [((weighted * g).sum()[None], ((factor * g) @ self._vectors)[None]) for g in gaps]
 
     def _expanded(self, rows: slice, sums: Any) -> Any:
         u = self._points[rows].T[:, :, None]
-        sums = sums.reshape(len(sums), self._powers.shape[1], -1).swapaxes(0, 1)
+        sums = sums.reshape(len(sums), 2 * self.size + 1, -1).swapaxes(0, 1)
         return u * (u * sums[0] - 2 * sums[1 : len(u) + 1]) + sums[len(u) + 1 :]

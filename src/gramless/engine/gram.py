@@ -65,6 +65,13 @@ class Gram:
         """K itself, for when the rows or the columns are few: (kernels, *shape)."""
         return self.guarded(lambda: self._engine.entries())
 
+    def lower_triangle(self) -> Floats:
+        """The one square kernel's entries on and below the diagonal, with zeros above it."""
+        if self._on_a_gpu:
+            return np.asarray(np.tril(self.entries()[0]))
+        assert isinstance(self._engine, Tiled)
+        return self._engine.lower_triangle()
+
     def summed(self, term: Callable[[slice, Any], Any]) -> Floats:
         """Return Σ term(a strip of rows, its entries of K). It suits some thousands of columns.
 

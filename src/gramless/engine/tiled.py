@@ -84,6 +84,18 @@ class Tiled:
         list(in_parallel(strip, list(runs(self._rows, self._tile))))
         return out
 
+    def lower_triangle(self) -> Floats:
+        top, out = self._rows.start, np.zeros(self.shape)
+
+        def strip(rows: slice) -> None:
+            own = moved(rows, -top)
+            for columns in runs(slice(top, rows.stop), 2 * self._tile):
+                out[own, moved(columns, -top)] = finite(self._backend.values(rows, columns)[0])
+            out[own, own] *= np.tri(length(rows), dtype=bool)
+
+        list(in_parallel(strip, list(runs(self._rows, self._tile))[::-1]))
+        return out
+
     def summed(self, term: Callable[[slice, Floats], Floats]) -> Floats:
         height = min(max(_ENTRIES_A_STRIP // (self._outputs * self.shape[1]), 32), self._tile)
 

@@ -1,18 +1,30 @@
-"""The Gram matrices that are small enough to store, and their Cholesky factors."""
+"""The Gram matrices that are small enough to store, and their Cholesky factors.
+
+Large jobs are cut into tiles for the engine's threads, and BLAS itself gets one thread. The tiles
+depend only on the size of the job, so the number of threads changes no result.
+"""
+
+from functools import partial
 
 import numpy as np
-from scipy import linalg
 
 from gramless.common.errors import InputError
+from gramless.common.progress import Progress
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
+from gramless.engine.schedule import in_parallel, serial_blas
+from gramless.engine.spans import length, runs
 from gramless.kernels import Kernel
 from gramless.kernels._base import MAX_DENSE_ENTRIES
+from gramless.kernels._pairs import row_dots
 from gramless.kernels._rows import Rows, pool
+from gramless.linalg import lapack
 
-_PANEL = 2048
-"""The columns in a panel. Up to four panels are factored in one call, which is well below the size
-at which OpenBLAS crashes (see `_factorise`)."""
+_TILE, _MOST_TILES = 256, 16
+"""A tile has at least so many rows, and a side about so many tiles at most. Smaller tiles give more
+threads work, but BLAS spends more of its time on packing them: about a tenth at this size."""
+_WORK_A_TASK = 2**27
+"""The fewest operations that get a task: some milliseconds, or ten times its cost to start."""
 _JITTERS = 0.0, 1e-12, 1e-10, 1e-8, 1e-6
 """Shares of the mean diagonal to add, in turn. The last is the rounding allowed in a user's kernel.
 """
@@ -38,49 +50,113 @@ def between(kernel: Kernel, new: Rows, known: Rows, backend: str = "auto") -> Gr
     return Gram([kernel._express(both)], down, across, backend=backend)
 
 
-def cholesky(gram: Gram, noise: Floats | float) -> Floats:
-    """Return L with L Lᵀ = K + diag(noise), with jitter if rounding makes that singular."""
+def cholesky(gram: Gram, noise: Floats | float, without: Floats | None = None) -> Floats:
+    """Return L with L Lᵀ = K + diag(noise), with jitter if rounding makes that singular.
+
+    The part of K that the features `without` explain, their Gram matrix, is taken off first.
+    """
     for jitter in _JITTERS:
-        (matrix,) = gram.entries()
-        matrix.flat[:: len(matrix) + 1] += noise + jitter * (matrix.diagonal().mean() or 1)
-        if _factorise(lower := matrix.T):
-            return np.asarray(lower)
-        del matrix, lower
+        lower = gram.lower_triangle()
+        lower.flat[:: len(lower) + 1] += noise + jitter * (lower.diagonal().mean() or 1)
+        if without is not None:
+            lapack.add_square(lower, -1.0, without)
+        if _factorise(lower):
+            return lower
+        del lower
     raise InputError("The kernel is not positive definite on this data. check_kernel shows where.")
 
 
-def _factorise(matrix: Floats) -> bool:
-    """Overwrite a Fortran-ordered matrix with its Cholesky factor, and return whether it has one.
+def factor_of_precision(lower: Floats) -> Floats:
+    """Overwrite the lower triangle of I + ΦᵀΦ with its factor, even where rounding swamps the I."""
+    lower.flat[:: len(lower) + 1] *= 1 + 1e-13
+    _factorise(lower)
+    return lower
 
-    A large one goes by panels, as OpenBLAS's threaded routine crashes past some 15,000 rows.
+
+@serial_blas()
+def _factorise(matrix: Floats) -> bool:
+    """Overwrite a lower triangle with its Cholesky factor, and return whether it has one.
+
+    It goes from left to right by columns of tiles. Threads share the tiles below the diagonal.
     """
-    if len(matrix) <= 4 * _PANEL:
-        return not linalg.lapack.dpotrf(matrix, lower=True, overwrite_a=True)[1]
-    for start in range(0, len(matrix), _PANEL):
-        own, below = slice(start, start + _PANEL), slice(start + _PANEL, None)
-        matrix[start:, own] -= (matrix[own, :start] @ matrix[start:, :start].T).T
-        corner, failed = linalg.lapack.dpotrf(matrix[own, own], lower=True)
-        if failed:
-            return False
-        matrix[:start, own], matrix[own, own] = 0, corner
-        if len(rest := matrix[below, own]):
-            rest[:] = linalg.blas.dtrsm(1.0, corner, rest, side=1, lower=True, trans_a=True)
+
+    def finish(columns: slice, rows: slice) -> None:
+        done, tile = slice(columns.start), matrix[rows, columns]
+        lapack.add_product(tile, -1.0, matrix[rows, done], matrix[columns, done])
+        lapack.solve(matrix[columns, columns], tile)
+        lapack.add_square(matrix[rows, rows], -1.0, tile)
+
+    spans = _tiles(len(matrix))
+    with Progress(len(matrix), whole=True) as progress:
+        for place, columns in enumerate(spans):
+            if not lapack.factorise(matrix[columns, columns]):
+                return False
+            if below := spans[place + 1 :]:
+                list(in_parallel(partial(finish, columns), below))
+            progress.reach(columns.stop)
     return True
 
 
+def add_gram(lower: Floats, vectors: Floats) -> None:
+    """Add vectors @ vectorsᵀ to a lower triangle. `vectors` has contiguous rows."""
+
+    def add(rows: slice) -> None:
+        before = slice(rows.start)
+        lapack.add_product(lower[rows, before], 1.0, vectors[rows], vectors[before])
+        lapack.add_square(lower[rows, rows], 1.0, vectors[rows])
+
+    list(in_parallel(add, _tiles(len(lower))[::-1]))
+
+
 def gram_of(columns: Floats) -> Floats:
-    """Return columnsᵀ columns. The copy keeps NumPy from the routine that `_factorise` avoids."""
-    return columns.T @ columns.copy()
+    """Return columnsᵀ columns."""
+    lower = np.zeros((columns.shape[1],) * 2)
+    add_gram(lower, np.ascontiguousarray(columns.T))
+    return lower + np.tril(lower, -1).T
 
 
 def forward(lower: Floats, right: Floats) -> Floats:
     """Return L⁻¹ right, by forward substitution."""
-    return np.asarray(linalg.solve_triangular(lower, right, lower=True, check_finite=False))
+    return _substituted(lower, right, transposed=False)
 
 
 def backward(lower: Floats, right: Floats) -> Floats:
     """Return L⁻ᵀ right, by back substitution."""
-    return np.asarray(linalg.solve_triangular(lower, right, "T", lower=True, check_finite=False))
+    return _substituted(lower, right, transposed=True)
+
+
+def _substituted(lower: Floats, right: Floats, transposed: bool) -> Floats:
+    lower, vectors = (
+        np.ascontiguousarray(lower, float),
+        np.array(right.T, float, order="C", ndmin=2),
+    )
+    if lower.shape != (len(right),) * 2:
+        raise ValueError(f"A factor of the shape {lower.shape} can't solve for {right.shape}.")
+    step = max(_TILE, _WORK_A_TASK // (lower.size or 1))
+    parts = [vectors[some] for some in runs(slice(0, len(vectors)), step)]
+    list(in_parallel(partial(lapack.solve, lower, transposed=transposed), parts))
+    return vectors.T.reshape(right.shape)
+
+
+def inverse(lower: Floats) -> Floats:
+    """Return (L Lᵀ)⁻¹. From the diagonal on, a strip of it needs only the rest of L."""
+    found = np.empty(lower.shape)
+
+    def fill(strip: slice) -> None:
+        part, rest = _inverse_columns(lower, strip), slice(strip.start, None)
+        lapack.solve(lower[rest, rest], part, transposed=True)
+        found[strip, rest], found[rest, strip] = part, part.T
+
+    list(in_parallel(fill, _strips(len(lower))))
+    return found
+
+
+def _inverse_columns(lower: Floats, columns: slice) -> Floats:
+    """Return these columns of L⁻¹ as rows, without the zeros that they all start with."""
+    rest = lower[columns.start :, columns.start :]
+    found = np.eye(length(columns), len(rest))
+    lapack.solve(rest, found)
+    return found
 
 
 def left_out(lower: Floats, white: Floats) -> Floats:
@@ -88,11 +164,27 @@ def left_out(lower: Floats, white: Floats) -> Floats:
     return left_out_with_variances(lower, white)[0]
 
 
-def left_out_with_variances(lower: Floats, white: Floats) -> tuple[Floats, Floats]:
-    """Return those residuals, and their variances 1 / (A⁻¹)ᵢᵢ."""
-    inverse = linalg.lapack.dtrtri(lower, lower=True)[0]
-    variances = 1 / np.einsum("ij,ij->j", inverse, inverse)
-    return inverse.T @ white * variances[:, None], variances
+def left_out_with_variances(lower: Floats, white: Floats, first: int = 0) -> tuple[Floats, Floats]:
+    """Return those residuals and their variances 1 / (A⁻¹)ᵢᵢ, of the rows from the `first` on.
+
+    The time grows with the cube of the number of those rows, whatever the number of all.
+    """
+    lower, white = lower[first:, first:], white[first:]
+
+    def precisions(columns: slice) -> Floats:
+        found = _inverse_columns(lower, columns)
+        return row_dots(found, found)
+
+    variances = 1 / np.concatenate(list(in_parallel(precisions, _strips(len(lower)))))
+    return backward(lower, white) * variances[:, None], variances
+
+
+def _strips(count: int) -> list[slice]:
+    return list(runs(slice(0, count), _TILE // 2))
+
+
+def _tiles(count: int) -> list[slice]:
+    return list(runs(slice(0, count), max(_TILE, count // _MOST_TILES)))
 
 
 def log_determinant(lower: Floats) -> float:

@@ -1,7 +1,6 @@
 """Ridge regression on Nyström features, never stored (Rudi, Carratino and Rosasco, 2017)."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from gramless.common.types import Floats
 from gramless.engine.gram import Gram
@@ -12,13 +11,12 @@ from gramless.linalg.pivoted import Factor
 
 def precision(factor: Factor, sample: Rows, weights: Floats) -> Floats:
     """Return the Cholesky factor of Φᵀ diag(weights) Φ + I, for the sample's features Φ."""
-    total, start = np.eye(len(factor.pivots), order="F"), 0
+    total, start = np.eye(len(factor.pivots)), 0
     for features in factor.features(sample):
-        features *= np.sqrt(weights[start : start + len(features), None])
-        total = blas.dsyrk(1.0, features.T, 1.0, total, lower=True, overwrite_c=True)
+        roots = np.sqrt(weights[start : start + len(features)])
+        dense.add_gram(total, np.multiply(features.T, roots, order="C"))
         start += len(features)
-    total.flat[:: len(total) + 1] *= 1 + 1e-13
-    return np.asarray(lapack.dpotrf(total, lower=True, overwrite_a=True)[0])
+    return dense.factor_of_precision(total)
 
 
 def solve(

@@ -47,7 +47,7 @@ class Factor:
         lower, order, rank, _ = linalg.lapack.dpstrf(gram, tolerance * gram.max(), lower=True)
         rank = min(rank, most)
         # A kernel that is 0 throughout gets one feature, which is 0.
-        lower = np.tril(lower[:rank, :rank]) if rank else np.ones((1, 1))
+        lower = np.ascontiguousarray(np.tril(lower[:rank, :rank])) if rank else np.ones((1, 1))
         return cls(kernel, some.take(order[: len(lower)] - 1), lower, backend)
 
     def features(self, rows: Rows) -> Iterator[Floats]:

@@ -221,7 +221,7 @@ class Predicting(Estimator):
             warnings.warn(
                 f"{far.any(axis=1).sum():,} row(s) lie far outside what the model has seen, in "
                 f"{listed(dict.fromkeys(names))}. Don't rely on their predictions.",
-                stacklevel=3,
+                stacklevel=4,
             )
         return rows
 

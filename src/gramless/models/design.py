@@ -20,6 +20,7 @@ from gramless.common.limits import LARGEST_TO_SQUARE
 from gramless.common.types import Bools, Floats
 from gramless.common.wording import listed
 from gramless.kernels._rows import Rows
+from gramless.linalg import neighbours
 from gramless.models.scaling import numeric_columns, numeric_places
 from gramless.sources.table import Table
 
@@ -124,9 +125,7 @@ class LabelInput:
         return np.array([k not in known for k in self._keys([*column.levels, ""])])[column.codes]
 
     def decode(self, encoded: Floats) -> Any:
-        from sklearn.metrics import pairwise_distances_argmin
-
-        nearest = pairwise_distances_argmin(encoded, self._codes(self.levels))
+        nearest = neighbours.nearest(encoded, self._codes(self.levels))
         return np.array([level or None for level in self.levels], object)[nearest]
 
     def _keys(self, texts: Any) -> Any:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
-from sklearn.metrics import roc_auc_score
 
 from gramless.bags._kernels import BagKernel
 from gramless.columns.category import Categories, mixture_notices
@@ -18,6 +17,7 @@ from gramless.columns.schema import Field, Roles, na_notices
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
 from gramless.common.wording import listed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Kernel, _tree
 from gramless.kernels._rows import Rows
 from gramless.kernels._stationary import Stationary
@@ -39,6 +39,9 @@ _LEAST_ROWS = 10
 """With fewer rows, the held-out fifth would be less than two."""
 _CLASSES_IN_TIME = 4
 """The shares of this many classes are looked at for a trend or a cycle, which bounds the time."""
+_SHORT_SERIES = 768
+"""A series of up to so many rows is learnt again with its latest ones, which matter most to a
+forecast. A longer one is tuned on samples anyway, so it is only if they show other cycles."""
 _FEWEST_IN_A_FIFTH = 20
 """With fewer rows, a fifth of the predictions wouldn't expect even one outside its intervals."""
 
@@ -48,8 +51,8 @@ class Judged(ABC):
     """A fitted model, and the rows that were held out to judge it."""
 
     model: Any
-    """The model given all rows. Unless it is of a series, it keeps the hyperparameters that it
-    learnt without the held-out ones."""
+    """The model given all rows. Unless it is of a short series, it keeps the hyperparameters that
+    it learnt without the held-out ones."""
     table: str
     target: str
     rows: int
@@ -190,6 +193,8 @@ class ClassEvaluation(Judged):
         """The mean AUC of each held-out class against the others, if there are two."""
         if len(present := np.unique(self.observed)) < 2:
             return None
+        from sklearn.metrics import roc_auc_score
+
         each = [roc_auc_score(self.observed == k, self.probabilities[:, k]) for k in present]
         return float(np.mean(each))
 
@@ -223,6 +228,7 @@ def has_labels(table: Table, target: str, roles: Roles) -> bool:
     return words and kind_of([side]) is Categories and not mixture_notices(target, [side])
 
 
+@serial_blas()
 def evaluate(
     model: GaussianProcess, table: Table, target: str, roles: Roles, request: Request
 ) -> Evaluation:
@@ -257,17 +263,19 @@ def evaluate(
     inputs = data.take(usable[seen.places]) if isinstance(data, Table) else None
     holdout = Holdout.choose(request, seen, inputs, roles, time, model.rng)
     known, new = seen.take(holdout.known), seen.take(holdout.new)
-    model._learn(known, kernel, along and model._time_axis(known))
-    found = model._forecasts(new.rows), _rms(new.values - known.values.mean())
-    if along:  # The latest rows matter most to a forecast, so it learns from them too.
+    earlier = along and model._time_axis(known)
+    if along and not (len(known) > _SHORT_SERIES and earlier and earlier.has_the_cycles_of(along)):
+        forecasts = model._learn(known, kernel, earlier)._forecasts(new.rows)
         model._learn(seen, kernel, along)
     else:
-        model._condition(seen)
+        forecasts = model._learn_then_take_in(known, kernel, earlier, new)
+    found = forecasts, _rms(new.values - known.values.mean())
     notices = [*model.notices_, *notices, *filter(None, [holdout.notice])]
     about = table.name, target, len(seen), unit, holdout, notices
     return Evaluation(model, *about, new.values, *found, [int(row) for row in wild_rows])
 
 
+@serial_blas()
 def evaluate_classes(
     model: GaussianProcessClassifier, table: Table, target: str, roles: Roles, request: Request
 ) -> ClassEvaluation:
@@ -288,7 +296,7 @@ def evaluate_classes(
     model._learn(rows.take(known), codes[known], kernel)
     counts = np.bincount(codes[known], minlength=len(model.classes_)) + 0.5
     found = model._probabilities(rows.take(new)), counts / counts.sum()
-    model._condition(rows, codes, model._function)
+    model._take_in(rows, codes)
     notices = [
         *model.notices_,
         *na_notices(table, [field]),

@@ -82,7 +82,7 @@ def table_rows(table: Table, design: Design) -> Rows:
         raise InputError(f"{table.name} has no rows.")
     rows = design.encode(table, notices)
     for notice in notices:
-        warnings.warn(notice, stacklevel=5)
+        warnings.warn(notice, stacklevel=6)
     return rows
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gramless.common.types import Floats, Ints
-from gramless.kernels._rows import Rows
+from gramless.kernels._rows import Rows, pool
 from gramless.models import blocks
 
 
@@ -51,6 +51,18 @@ class Observations:
         arrays = self.values, self.weights, self.noises
         values, weights, noises = (array[some] for array in arrays)
         return Observations(self.rows.take(some), values, weights, noises, self.places[some])
+
+    def followed_by(self, more: Observations) -> Observations:
+        return Observations(
+            pool(self.rows, more.rows),
+            np.r_[self.values, more.values],
+            np.r_[self.weights, more.weights],
+            np.r_[self.noises, more.noises],
+            np.r_[self.places, more.places],
+        )
+
+    def in_units_of(self, weight: float) -> Observations:
+        return replace(self, weights=self.weights / weight)
 
     def merged(self) -> Observations:
         """Replace the copies of a row by one row that has all their weight."""

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special, stats
@@ -48,6 +48,8 @@ _EVIDENCE_OF_SLIPS = 3.0
 them. It is a likelihood ratio of 20."""
 _STEPS = 20
 """The steps of expectation maximisation. A share of wild rows that isn't needed is gone by then."""
+_STEPS_FOR_ALL, _FINALISTS = 3, 8
+"""After so many steps, only the likeliest few of the 40 to 52 laws go on."""
 _POWERS = np.array([[1.0, 1, 2, 2], [1, 2, 1, 2]])
 """The errors below and above 0 each fall off as exp(−|error| ^ power). These pairs are tried."""
 _MOST_NAMED = 10
@@ -273,25 +275,29 @@ def _likeliest(
     of each. It returns the best log likelihood, its warp's place, its errors' law and the share of
     wild rows.
     """
-    (errors, of_tenths), (slopes, their_slopes) = errors[..., None], slopes[..., None]
-    sides = np.array([errors <= 0, errors > 0])
-    powers = np.repeat(_POWERS[:, None], errors.shape[1], axis=1)
-    sizes = powers[:, None] * np.abs(errors).clip(max=1e9) ** powers[:, None]
-    is_usual = (np.abs(errors) <= np.quantile(np.abs(errors), 0.9, axis=0)) * np.ones_like(
-        powers[0]
-    )
-    for _ in range(_STEPS):
-        counts = (sides * is_usual).sum(axis=1) + 1e-9
-        scales = ((sides * is_usual * sizes).sum(axis=1) / counts) ** (1 / powers) + 1e-12
+    warps, pairs = np.indices((errors.shape[2], _POWERS.shape[1])).reshape(2, -1)
+    powers, wide = _POWERS[:, pairs], wide[:, None]
+    errors, slopes = errors[..., warps], slopes[..., warps]
+    above, sizes = errors > 0, np.abs(errors).clip(max=1e9)
+    is_usual = 1.0 * (sizes[0] <= np.quantile(sizes[0], 0.9, axis=0))
+    raised = np.where(np.where(above, *powers[::-1]) == 2, sizes**2, sizes)
+    for step in range(_STEPS):
+        sides = np.array([is_usual * ~above[0], is_usual * above[0]])
+        counts = sides.sum(axis=1) + 1e-9
+        scales = (powers * (sides * raised[0]).sum(axis=1) / counts) ** (1 / powers) + 1e-12
         law = _ErrorLaw(counts / counts.sum(axis=0), scales, powers)
         shares = (1 - is_usual.mean(axis=0)).clip(1e-6, 0.5)
-        usual = np.log1p(-shares) + law.log_density(errors) + slopes
-        wild = _wild_law(wide[:, None, None], law.log_density(of_tenths) + their_slopes, slips)
-        either = np.logaddexp(usual, np.log(shares) + wild)
-        is_usual = np.exp(usual - either)
-    warp, pair = np.unravel_index(either.sum(axis=0).argmax(), shares.shape)
-    law = _ErrorLaw(*(own[:, warp, pair] for own in law))
-    return float(either[:, warp, pair].sum()), int(warp), law, float(shares[warp, pair])
+        of_targets, of_tenths = law.log_density(errors) + slopes
+        usual = np.log1p(-shares) + of_targets
+        either = np.logaddexp(usual, np.log(shares) + _wild_law(wide, of_tenths, slips))
+        is_usual, likelihoods = np.exp(usual - either), either.sum(axis=0)
+        if step == _STEPS_FOR_ALL:
+            best = np.argsort(-likelihoods, kind="stable")[:_FINALISTS]
+            parts: tuple[Any, ...] = warps, powers, errors, slopes, above, raised, is_usual
+            warps, powers, errors, slopes, above, raised, is_usual = (p[..., best] for p in parts)
+    place = likelihoods.argmax()
+    law = _ErrorLaw(*(own[:, place] for own in law))
+    return float(likelihoods[place]), int(warps[place]), law, float(shares[place])
 
 
 def _are_explained(rows: Rows, targets: Floats, wild: Bools) -> Bools:

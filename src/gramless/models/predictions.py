@@ -13,6 +13,7 @@ from gramless.columns.parser import ColumnParser
 from gramless.common.errors import InputError
 from gramless.common.types import Ints
 from gramless.common.wording import listed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels._rows import Rows
 from gramless.models import storage
 from gramless.models.bags.bag_inputs import Grouped
@@ -63,6 +64,7 @@ class Predictor:
         name = "bag" if self.bag in self.columns else self.bag
         return bags, bags.table.take(bags.edges[:-1]), {name: bags.labels}
 
+    @serial_blas()
     def predict(self, inputs: Table | Grouped) -> dict[str, Any]:
         rows = self._rows(inputs)
         if isinstance(self._model, GaussianProcessClassifier):

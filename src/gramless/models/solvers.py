@@ -1,6 +1,6 @@
 """The weights of a kernel regression, (K + diag(noise))⁻¹ y, by the method that suits its size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isqrt
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import conjugate, dense, falkon
 from gramless.linalg.pivoted import Factor
-from gramless.linalg.vecchia import InverseFactor
+from gramless.linalg.vecchia import Preconditioner
 
 MOST_DENSE_ROWS = 8_000
 """The most rows for which "auto" takes Cholesky. As a memory budget, the matrix takes 512 MB."""
@@ -51,14 +51,17 @@ class KernelSystem(NamedTuple):
     held_out: int = 0
     """How many of the last rows to predict from the others too, within the same passes."""
 
-    def both_ways(self) -> tuple[Floats, Floats]:
-        """Return the right-hand sides, and a mask of the rows that each of them may use.
+    def both_ways(self, height: int) -> tuple[Floats, Floats]:
+        """Return right-hand sides of `height` rows, and a mask of the rows that each may use.
 
         If rows are held out, the targets come twice, and the second copy masks those rows.
         """
-        targets = np.tile(self.targets, 1 + bool(self.held_out))
+        count, outputs = self.targets.shape
+        targets = np.pad(
+            np.tile(self.targets, 1 + bool(self.held_out)), [(0, height - count), (0, 0)]
+        )
         used = np.ones_like(targets)
-        used[len(used) - self.held_out :, self.targets.shape[1] :] = 0
+        used[count:] = used[count - self.held_out :, outputs:] = 0
         return targets, used
 
 
@@ -101,21 +104,33 @@ def cholesky(system: KernelSystem) -> Solved:
 
 def cg(system: KernelSystem) -> Solved:
     """Solve by conjugate gradients, in O(n²) time an iteration and O(n) memory."""
-    kernel, rows, targets, noise, held_out = system
-    (right, used), kept = system.both_ways(), len(rows) - held_out
-    gram, factor = dense.within(kernel, rows), InverseFactor(kernel, rows, noise, kept)
+    return nested_cg([system])[0]
+
+
+def nested_cg(systems: Sequence[KernelSystem]) -> list[Solved]:
+    """Solve systems whose rows all come first in the last one, in the same passes over those."""
+    kernel, rows, _, noise, _ = systems[-1]
+    sides = [system.both_ways(len(rows)) for system in systems]
+    right, used = map(np.hstack, zip(*sides, strict=True))
+    gram, counts = dense.within(kernel, rows), used.sum(axis=0).astype(int)
+    inverse = Preconditioner(kernel, rows, noise, counts.tolist())
     # The residual is in the targets' units, and must be slight beside a typical predictive spread.
-    log_determinant = factor.log_determinant()
-    slight = np.exp(log_determinant / len(rows) / 2) / 10
+    slight = np.exp(inverse.log_determinant(len(rows)) / len(rows) / 2) / 10
     found = conjugate.solve(
         lambda v: used * (gram.symmetric_product(v) + noise[:, None] * v),
-        lambda r: factor.transposed(used * factor.whiten(r)),
+        lambda r: inverse(r, counts),
         used * right,
         lambda residual, _: np.sqrt(np.mean(residual**2, axis=0)) / slight,
     )
-    mean, errors = _split(system, rows, found.solution)
-    misfit = float(np.vdot(targets, mean.weights))
-    return Solved(mean, misfit, log_determinant, errors, None, None, *found[1:])
+
+    def solved(system: KernelSystem, weights: Floats) -> Solved:
+        count = len(system.rows)
+        mean, errors = _split(system, system.rows, weights[:count])
+        misfit = float(np.vdot(system.targets, mean.weights))
+        return Solved(mean, misfit, inverse.log_determinant(count), errors, None, None, *found[1:])
+
+    ends = np.cumsum([targets.shape[1] for targets, _ in sides])
+    return list(map(solved, systems, np.split(found.solution, ends[:-1], axis=1)))
 
 
 def nystrom(system: KernelSystem) -> Solved:
@@ -127,7 +142,7 @@ def nystrom(system: KernelSystem) -> Solved:
     # No noise at all would be an infinite weight.
     noise = np.maximum(noise, 1e-10 * factor.lower[0, 0] ** 2)
     lower = falkon.precision(factor, sample, len(rows) / len(sample) / noise)
-    right, used = system.both_ways()
+    right, used = system.both_ways(len(rows))
     found = falkon.solve(factor, lower, rows, right, used / noise[:, None])
     mean, errors = _split(system, factor.pivots, factor.dual(found.solution))
     misfit = float(np.vdot(system.targets / noise[:, None], system.targets - mean(rows)))

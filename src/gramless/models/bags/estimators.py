@@ -11,6 +11,7 @@ from gramless.bags import BagGaussian
 from gramless.bags._embedding import pooled
 from gramless.bags._kernels import BalancedGaussian
 from gramless.common.types import Floats, Seed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import CharNgrams, Gaussian, Kernel, _scales
 from gramless.kernels._rows import Rows
 from gramless.models import classes, inputs, storage
@@ -152,6 +153,7 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
         self.normalize = normalize
         self.rng = rng
 
+    @serial_blas()
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the regressor, and calibrate its probabilities.
 

@@ -16,6 +16,7 @@ from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
 from gramless.engine.gram import Gram
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Gaussian, Kernel, Linear, Matern
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense, eigen
@@ -150,6 +151,7 @@ class KernelPCA(Components):
         self.fit_transform(X)
         return self
 
+    @serial_blas()
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Find the components, and return those of the fitted rows without another pass.
 
@@ -165,6 +167,7 @@ class KernelPCA(Components):
         wanted = checks.whole("n_components", self.n_components)
         return self._decompose(*self._first_rows(X, least=max(2, wanted)))
 
+    @serial_blas()
     def transform(self, X: Any) -> Floats:
         """Project rows on the components.
 
@@ -179,6 +182,7 @@ class KernelPCA(Components):
         """
         return self._project(self._more_rows(X))[0]
 
+    @serial_blas()
     def inverse_transform(self, X: Any) -> Any:
         """Return pre-images: rows that have about the given components.
 
@@ -200,6 +204,7 @@ class KernelPCA(Components):
             self._decoder = Decoder.fit(self.kernel_, some, self._project(some)[0])
         return self._decoded(self._decoder(scores))
 
+    @serial_blas()
     def reconstruction_error(self, X: Any) -> Floats:
         """Measure how much of each row the components miss.
 
@@ -232,7 +237,7 @@ class KernelPCA(Components):
         trace = (own - means).sum()
         if count > 20 and real[0] and values[0] * count < 1.1 * trace:
             warnings.warn(
-                "The kernel is so narrow that no two rows are alike. Widen it.", stacklevel=4
+                "The kernel is so narrow that no two rows are alike. Widen it.", stacklevel=5
             )
         in_order = vectors[np.argsort(order)].round(12)
         signs = np.sign(in_order[np.abs(in_order).argmax(axis=0), np.arange(wanted)])

@@ -11,6 +11,7 @@ from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
 from gramless.common.wording import listed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels._rows import Rows
 from gramless.models.base import Estimator
 from gramless.models.scaling import Scaling, documents
@@ -95,6 +96,7 @@ class PCA(Components):
         self.normalize = normalize
         self.rng = rng
 
+    @serial_blas()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components.
 
@@ -125,6 +127,7 @@ class PCA(Components):
         self.explained_variance_ratio_ = np.nan_to_num(self._pca.explained_variance_ratio_)
         return self
 
+    @serial_blas()
     def transform(self, X: Any) -> Floats:
         """Project rows on the components.
 
@@ -139,6 +142,7 @@ class PCA(Components):
         """
         return np.asarray(self._scaled(self._more_rows(X)) @ self.components_.T)
 
+    @serial_blas()
     def inverse_transform(self, X: Any) -> Any:
         """Rebuild rows from their components.
 
@@ -154,6 +158,7 @@ class PCA(Components):
         """
         return self._decoded(self._scores(X) @ self.components_ * self.scale_ + self.mean_)
 
+    @serial_blas()
     def reconstruction_error(self, X: Any) -> Floats:
         """Measure how much of each row the components miss.
 

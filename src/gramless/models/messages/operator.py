@@ -14,6 +14,7 @@ from gramless.common import checks
 from gramless.common.archive import Archive
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
+from gramless.engine.schedule import serial_blas
 from gramless.models.messages.oracles import Messages, incoming
 
 _INNER, _OUTER = 128, 768
@@ -87,6 +88,7 @@ class MessageOperator:
         self._rng = checks.generator(rng)
         self._regression: _OnlineRegression | None = None
 
+    @serial_blas()
     def __call__(self, means: Any, variances: Any) -> Messages:
         """Return the outgoing messages, and learn from any that the oracle had to give.
 

@@ -12,6 +12,7 @@ from scipy.special import softmax
 from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Seed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels._rows import as_rows
 
 _MOST_POINTS = 2**22
@@ -49,6 +50,7 @@ class Oracle(ABC):
             raise InputError(f"log_factor must be a function, but is {log_factor!r}.")
         self.log_factor = log_factor
 
+    @serial_blas()
     def __call__(self, means: Any, variances: Any) -> Messages:
         """Return the outgoing messages.
 

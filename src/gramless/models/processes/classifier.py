@@ -16,6 +16,7 @@ from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.progress import Progress
 from gramless.common.types import Floats, Ints, Seed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
@@ -27,18 +28,32 @@ from gramless.models.relevance import relevance
 from gramless.models.scaling import Scaling, default_kernel
 from gramless.models.solvers import Expansion, KernelSystem
 
-_MOST_DENSE_ROWS = 4000
-"""The most rows for which "auto" takes Cholesky. It is half that of a regression, as each class
-takes several solves."""
+_MOST_DENSE_ROWS = 5000
+"""The most rows for which "auto" takes Cholesky. It is less than for a regression, as each class
+takes several solves. At about this size, Nyström features take as long."""
 _VARIANCES = [4.0**power for power in range(-1, 7)]
 """The prior variances of the log odds that are tried in turn: a coarse geometric grid."""
 _HELD_OUT = 4000
 """The most rows that an iterative solver holds out to calibrate. It is a round figure."""
-
+_LEFT_OUT = 2000
+"""The most rows that Cholesky leaves out to calibrate, one at a time. They settle one factor to
+about 4%, and their cost is cubic."""
 _LEAST_CURVATURE = 1e-3
 """A floor on p (1 − p), which shortens the wildest steps and leaves the mode where it is."""
 _MOST_STEPS = 25
 """A round figure that bounds the time, far above the usual number of steps."""
+
+
+class _Aim(NamedTuple):
+    tolerance: float
+    """Newton's method stops after a step that moves the probabilities by so much. The next would
+    move them by about the square of that."""
+    calibrates: bool = False
+
+
+_FINE, _TO_UPDATE = _Aim(1e-6), _Aim(0.05)
+_TO_CALIBRATE = _Aim(0.01, calibrates=True)
+"""Left-out predictions need a closer mode, as they use the curvature from before the last step."""
 
 
 class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[misc]
@@ -58,7 +73,7 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
     normalize : bool, default True
         Give each column a scale of its own, and start from the classes' shares, not even odds.
     solver : {"auto", "cholesky", "cg", "nystrom"}, default "auto"
-        "auto" takes "cholesky" (O(n³) time) up to 4,000 rows, and past that "nystrom" (O(n)).
+        "auto" takes "cholesky" (O(n³) time) up to 5,000 rows, and past that "nystrom" (O(n)).
     rng : int, Generator or None, default 0
         Seeds the choice of rows for the search, pivots and calibration.
 
@@ -115,6 +130,7 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
         self.solver = solver
         self.rng = rng
 
+    @serial_blas()
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the kernel, and condition on the labels.
 
@@ -134,6 +150,7 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
         inputs.require_one_each(codes, len(rows))
         return self._learn(rows, codes, given)
 
+    @serial_blas()
     def predict_proba(self, X: Any) -> Floats:
         """Predict the probability of each class.
 
@@ -166,6 +183,7 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
         return self.classes_[best]
 
     @property
+    @serial_blas()
     def relevance_(self) -> Floats:
         """Each column's share of how much the log odds move when one column is shuffled."""
         check_is_fitted(self)
@@ -192,7 +210,9 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
         self._offsets = logit(((signs > 0).sum(axis=0) + 0.5) / (len(rows) + 1)) * self.normalize
         if not self.optimize:
             self.kernel_ = learning.starting_kernel(given, scaling)
-            return self._condition(rows, codes)
+            self._condition(rows, codes, None, _FINE)
+            self._sharpness = 1.0
+            return self
         targets, shape = (signs - signs.mean(axis=0)) / (signs.std(axis=0).mean() or 1), given
         if given is None:
             plain = default_kernel(shuffled, learning.FIRST_SHAPE)
@@ -200,7 +220,13 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
             shape = None if rich is plain else rich
         search = learning.HyperparameterSearch(shape, None, scaling, targets, False, given is None)
         self.kernel_, start = self._sized(search.on_blocks(), shuffled, codes[order])
-        return self._condition(rows, codes, start)
+        left_out, judged = self._condition(rows, codes, start, _TO_CALIBRATE)
+        self._sharpness = classes.sharpness(left_out, judged) if len(judged) else 1.0
+        return self
+
+    def _take_in(self, rows: Rows, codes: Ints) -> None:
+        """Condition on these rows, most of which it has seen, and keep all that was learnt."""
+        self._condition(rows, codes, self._function, _TO_UPDATE if self.optimize else _FINE)
 
     def _sized(self, shape: Kernel, rows: Rows, codes: Ints) -> tuple[Kernel, Expansion]:
         """Scale the kernel up while that lowers the leave-one-out loss on a block of rows."""
@@ -208,7 +234,7 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
         unit, best, least = terms.of_variance_one(shape, rows), None, np.inf
         for variance in _VARIANCES:
             function, left_out, _ = self._modes(
-                terms.times(unit, variance), rows, codes, best, "cholesky"
+                terms.times(unit, variance), rows, codes, best, "cholesky", _TO_CALIBRATE
             )
             loss = classes.log_loss(classes.sharpness(left_out, codes) * left_out, codes)
             if loss > least - 0.1:
@@ -217,8 +243,10 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
         assert best is not None
         return best.kernel, best
 
-    def _condition(self, rows: Rows, codes: Ints, start: Expansion | None = None) -> Self:
-        """Condition on these rows, and keep the kernel."""
+    def _condition(
+        self, rows: Rows, codes: Ints, start: Expansion | None, aim: _Aim
+    ) -> tuple[Floats, Ints]:
+        """Condition on these rows. Return the outputs and the codes of any left-out ones."""
         name = checks.one_of("solver", self.solver, ["auto", *solvers.SOLVERS])
         if name == "auto":
             name = "cholesky" if len(rows) <= _MOST_DENSE_ROWS else "nystrom"
@@ -226,24 +254,26 @@ class GaussianProcessClassifier(ClassifierMixin, Predicting):  # type: ignore[mi
         order = checks.generator(self.rng).permutation(len(rows))
         rows, codes = rows.take(order), codes[order]
         self._function, left_out, self.converged_ = self._modes(
-            self.kernel_, rows, codes, start, self.solver_
+            self.kernel_, rows, codes, start, self.solver_, aim
         )
-        judged = codes[len(codes) - len(left_out) :]
-        self._sharpness = (
-            classes.sharpness(left_out, judged) if self.optimize and len(judged) else 1.0
-        )
-        return self
+        return left_out, codes[len(codes) - len(left_out) :]
 
     def _modes(
-        self, kernel: Kernel, rows: Rows, codes: Ints, start: Expansion | None, solver: str
+        self,
+        kernel: Kernel,
+        rows: Rows,
+        codes: Ints,
+        start: Expansion | None,
+        solver: str,
+        aim: _Aim,
     ) -> tuple[Expansion, Floats, bool]:
         inside = 1.0 * (classes.signs(codes, len(self.classes_)) > 0)
         starts = self._offsets + (start(rows) if start else np.zeros_like(inside))
-        held_out = min(_HELD_OUT, len(rows) // 8) * (self.optimize and solver != "cholesky")
-        tolerance, found = 1e-2 if self.optimize else 1e-6, []
+        most = _LEFT_OUT if solver == "cholesky" else min(_HELD_OUT, len(rows) // 8)
+        left, found = min(most, len(rows)) * aim.calibrates, []
         with Progress(inside.shape[1], whole=inside.shape[1] > 1) as progress:
             for own in zip(inside.T, self._offsets, starts.T, strict=True):
-                found.append(_mode(kernel, rows, *own, solver, held_out, tolerance))
+                found.append(_mode(kernel, rows, *own, solver, left, aim.tolerance))
                 progress.advance(1)
         weights = np.hstack([one.function.weights for one in found])
         left_out = _outputs(np.column_stack([one.left_out for one in found]))
@@ -271,20 +301,20 @@ def _mode(
     offset: float,
     start: Floats,
     solver: str,
-    held_out: int,
+    left: int,
     tolerance: float,
 ) -> Mode:
-    """Find the mode for labels of 1 and 0, from the log odds `start`.
+    """Find the mode for labels of 1 and 0, from the log odds `start`, and leave out `left` rows.
 
     It stops once a step moves the probabilities by a root mean square of `tolerance`.
     """
-    odds, settled = start, False
+    odds, settled, exact = start, False, solver == "cholesky"
+    held_out = 0 if exact else left
     for _ in range(_MOST_STEPS):
         chances = expit(odds)
         noise = 1 / np.maximum(chances * (1 - chances), _LEAST_CURVATURE)
         working = (odds - offset + noise * (inside - chances))[:, None]
         solved = solvers.SOLVERS[solver](KernelSystem(kernel, rows, working, noise, held_out))
-        exact = solver == "cholesky"
         fitted = working - noise[:, None] * solved.mean.weights if exact else solved.mean(rows)
         # Where Newton's method overshoots, a row that was sure would swing to and fro.
         step = offset + fitted[:, 0] - odds
@@ -292,7 +322,8 @@ def _mode(
             break
         odds = odds + step.clip(-4, 4)
     errors = solved.held_out_errors
-    if exact and solved.lower is not None:
-        errors = dense.left_out(solved.lower, dense.forward(solved.lower, working))
+    if exact and left and solved.lower is not None:
+        white = dense.forward(solved.lower, working)
+        errors, _ = dense.left_out_with_variances(solved.lower, white, len(rows) - left)
     left_out = offset + (working[len(rows) - len(errors) :] - errors)[:, 0]
     return Mode(solved.mean, left_out, settled and solved.converged)

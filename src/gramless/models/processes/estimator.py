@@ -1,6 +1,5 @@
 """Gaussian process regression."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints, Seed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Kernel, Matern
 from gramless.kernels._rows import Bag, Rows, as_rows
 from gramless.linalg import dense
@@ -154,6 +154,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         self.heteroscedastic = heteroscedastic
         self.robust = robust
 
+    @serial_blas()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the hyperparameters, and condition on the data.
 
@@ -179,6 +180,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         self.notices_ = self.notices_ + outliers.notices(wild, wild.places.tolist())
         return self._learn(seen, given, self._time_axis(seen))
 
+    @serial_blas()
     def predict(
         self, X: Any, return_std: bool = False, return_cov: bool = False, *, noisy: bool = True
     ) -> Any:
@@ -218,14 +220,15 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
             found = self._forecasts(rows, noisy)
             return (found.mean, found.std) if return_std else found.mean
         _require_room_for_covariance(rows)
-        means, covariance = self._process.means(rows), self._covariance(rows, noisy)
-        spreads = np.multiply.outer(np.sqrt(covariance.diagonal()), self._process.scale)
-        found = Forecasts(means, spreads, self._process.departures)
+        uncertain = self._process.posterior.uncertainty.covariance(rows)
+        found = self._process.forecasts(rows, uncertain.diagonal().clip(0), noisy)
+        covariance, spreads = self._covariance(rows, uncertain, noisy), found.spreads
         if self.warp_:
             slopes = found.std.ravel() / np.where(spreads > 0, spreads, 1).ravel()
             covariance *= np.outer(slopes, slopes)
         return found.mean, np.multiply.outer(covariance, self._process.scale**2)
 
+    @serial_blas()
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Predict bounds that should hold a new observation of each row.
 
@@ -244,6 +247,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         """
         return self._forecasts(self._more_rows(X)).interval(checks.share("level", level))
 
+    @serial_blas()
     def sample_y(
         self, X: Any, n_samples: int = 1, rng: Seed = None, *, noisy: bool = False
     ) -> Floats:
@@ -268,7 +272,9 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         if self.__sklearn_is_fitted__():
             _require_room_for_covariance(rows := self._more_rows(X))
             mean, scale = self._process.means(rows), self._process.scale
-            covariance, departures = self._covariance(rows, noisy), self._process.departures
+            uncertain = self._process.posterior.uncertainty.covariance(rows)
+            covariance = self._covariance(rows, uncertain, noisy)
+            departures = self._process.departures
         else:
             mean, covariance = self._predict_prior(X, False, True, noisy)
             scale, departures = np.ones(()), Departures()
@@ -277,6 +283,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         normals = np.tensordot(root, generator.normal(size=(*mean.shape, draws)), 1)
         return departures.unwarped(mean[..., None] + scale[..., None] * normals)
 
+    @serial_blas()
     def log_marginal_likelihood(
         self, kernel: Kernel | str | None = None, noise: float | None = None
     ) -> float:
@@ -308,10 +315,11 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         data = fitted.data()
         tried = self.kernel_ if kernel is None else self._by_name(kernel)._fitted(data.rows)
         noise = self.noise_ if noise is None else checks.positive("noise", noise, or_zero=True)
-        other, _ = Posterior.fit(tried, noise, data, self.solver_, calibrate=False)
+        other = Posterior.fit(tried, noise, data, self.solver_, calibrate=False).posterior
         return self.log_marginal_likelihood_ + other.log_likelihood - fitted.log_likelihood
 
     @property
+    @serial_blas()
     def relevance_(self) -> Floats:
         """Each column's share of how much the prediction moves when one column is shuffled."""
         self._require_a_fit()
@@ -379,15 +387,10 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         return (mean, np.sqrt(gram.diagonal()[0] + noise)) if return_std else mean
 
     def _forecasts(self, rows: Rows, noisy: bool = True) -> Forecasts:
-        process = self._process
-        means, variances = process.means(rows), process.posterior.uncertainty.variance(rows)
-        spreads = np.sqrt(variances + self.noise_ * noisy)
-        spreads *= process.spread_factors(rows, means, variances)
-        return Forecasts(means, np.multiply.outer(spreads, process.scale), process.departures)
+        return self._process.forecasts(rows, noisy=noisy)
 
-    def _covariance(self, rows: Rows, noisy: bool) -> Floats:
-        """Return the covariance of the warped targets, in units of their scale."""
-        covariance = self._process.posterior.uncertainty.covariance(rows)
+    def _covariance(self, rows: Rows, covariance: Floats, noisy: bool) -> Floats:
+        """Overwrite the function's covariance with the warped targets', in units of their scale."""
         variances = covariance.diagonal().clip(0)
         np.fill_diagonal(covariance, variances + self.noise_ * noisy)
         factors = self._process.spread_factors(rows, self._process.means(rows), variances)
@@ -430,16 +433,23 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
         return time_axis.find(seen, self._dates) if self._adapts else None
 
     def _learn(self, seen: Observations, given: Kernel | None, along: TimeAxis | None) -> Self:
-        recipe = self._recipe(seen, given)
-        self.notices_ = list(dict.fromkeys(self.notices_ + _notices(seen, recipe, self.robust)))
-        return self._adopt(recipe.learn(self._prepared(seen), along))
+        recipe, ready = self._recipe(seen, given), self._prepared(seen)
+        self._extent = extent(seen.rows)
+        return self._adopt(recipe.learn(ready.in_units_of(self._usual_weight(ready)), along))
 
-    def _condition(self, seen: Observations) -> Self:
-        """Condition on these rows instead, and keep all that was learnt."""
-        recipe = self._recipe(seen, self.kernel_)
-        return self._adopt(recipe.condition(self._process, self._prepared(seen)))
+    def _learn_then_take_in(
+        self, known: Observations, given: Kernel | None, along: TimeAxis | None, new: Observations
+    ) -> Forecasts:
+        """Learn from the `known` rows, and forecast the `new` ones. Then condition on both."""
+        recipe, ready = self._recipe(known, given), self._prepared(known)
+        self._extent, unit = extent(known.followed_by(new).rows), self._usual_weight(ready)
+        ready, new = ready.in_units_of(unit), new.in_units_of(unit)
+        forecasts, process = recipe.learn_then_take_in(ready, along, new)
+        self._adopt(process)
+        return forecasts
 
     def _recipe(self, seen: Observations, given: Kernel | None) -> Recipe:
+        """Check the arguments against the rows, and add to the notices."""
         single = seen.values.size == len(seen)
         if (self.warp or self.heteroscedastic) and not single:
             raise InputError("`warp` and `heteroscedastic` need a single target.")
@@ -447,7 +457,7 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
             self._adapts and single if chosen is None else chosen
             for chosen in (self.warp, self.heteroscedastic)
         )
-        return Recipe(
+        recipe = Recipe(
             given,
             inputs.noise(self.noise),
             self.optimize,
@@ -457,17 +467,20 @@ class GaussianProcess(MultiOutputMixin, RegressorMixin, DualCoefficients, Predic
             heteroscedastic=heteroscedastic,
             solver=checks.one_of("solver", self.solver, ["auto", *solvers.SOLVERS]),
         )
+        self.notices_ = list(dict.fromkeys(self.notices_ + _notices(seen, recipe, self.robust)))
+        return recipe
 
     def _prepared(self, seen: Observations) -> Observations:
-        """Put the rows in random order, with weights that suit the noise, and note their extent."""
-        self._extent = extent(seen.rows)
+        """Merge any copies, and put the rows in random order."""
         if self._adapts:
             merged = seen.merged()
             are_copies = np.median(merged.weights) <= _MOST_COPIES * np.median(seen.weights)
             seen = merged if are_copies else seen
-        if self.noise is None and self.optimize:
-            seen = replace(seen, weights=seen.weights / np.median(seen.weights))
         return seen.take(checks.generator(self.rng).permutation(len(seen)))
+
+    def _usual_weight(self, seen: Observations) -> float:
+        """Return the weight of a row whose noise is `noise_`."""
+        return float(np.median(seen.weights)) if self.noise is None and self.optimize else 1.0
 
     def _adopt(self, process: Process) -> Self:
         posterior, departures = process.posterior, process.departures

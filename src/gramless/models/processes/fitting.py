@@ -13,10 +13,10 @@ from gramless.kernels._rows import Rows
 from gramless.models import solvers
 from gramless.models.observations import Observations
 from gramless.models.processes import heaps, learning, terms, varying_noise, warping
-from gramless.models.processes.forecasts import Departures
+from gramless.models.processes.forecasts import Departures, Forecasts
 from gramless.models.processes.heaps import Heap
 from gramless.models.processes.likelihood import Hyperprior, LikelihoodBlock, SearchPoint
-from gramless.models.processes.posterior import Posterior
+from gramless.models.processes.posterior import Conditioned, Posterior
 from gramless.models.processes.varying_noise import HeldOutErrors, VaryingNoise
 from gramless.models.processes.warping import Warp
 from gramless.models.scaling import Scaling
@@ -40,6 +40,20 @@ class Process(NamedTuple):
     def means(self, rows: Rows) -> Floats:
         """Return the posterior mean of the warped targets."""
         return self.posterior.mean(rows).reshape(-1, *self.scale.shape) * self.scale + self.centre
+
+    def forecasts(
+        self, rows: Rows, variances: Floats | None = None, noisy: bool = True
+    ) -> Forecasts:
+        """Return the law of each row's target. `variances` are the function's, if known already."""
+        if variances is None:
+            variances = self.posterior.uncertainty.variance(rows)
+        means, widening = self.means(rows), self.departures.widening
+        spreads = np.sqrt(variances + self.posterior.noise * noisy)
+        spreads *= self.spread_factors(rows, means, variances)
+        # A series is meant to leave the range of its past, however uncertain that is.
+        doubts = np.sqrt(variances) * (widening.beyond(rows) == 0 if widening else 1)
+        spreads, doubts = (np.multiply.outer(own, self.scale) for own in (spreads, doubts))
+        return Forecasts(means, spreads, self.departures, doubts)
 
     def spread_factors(self, rows: Rows, means: Floats, variances: Floats) -> Floats:
         """Return what noise that varies, and a time beyond the fitted ones, do to each spread."""
@@ -69,28 +83,42 @@ class Recipe:
 
     def learn(self, seen: Observations, axis: TimeAxis | None) -> Process:
         """Choose all that is open, and condition on rows that are in random order."""
+        return self._learnt(seen, axis, None)[0]
+
+    def learn_then_take_in(
+        self, known: Observations, axis: TimeAxis | None, new: Observations
+    ) -> tuple[Forecasts, Process]:
+        """Learn from the `known` rows, forecast the `new` ones, and then condition on both."""
+        both = known.followed_by(new)
+        solver = solvers.choose(self.solver, len(both))
+        shares_work = solver == solvers.choose(self.solver, len(known)) != "nystrom"
+        before, found = self._learnt(known, axis, new if shares_work else None)
+        forecasts, posterior = before.forecasts(new.rows, found.later_variances), found.with_later
+        if posterior is None:
+            both = both.take(np.random.default_rng(0).permutation(len(both)))
+            data = _standardised(both, before.departures, before.centre, before.scale)
+            kernel, noise = before.posterior.mean.kernel, before.posterior.noise
+            posterior = Posterior.fit(kernel, noise, data, solver, False).posterior
+        return forecasts, self._finished(before._replace(posterior=posterior), both)
+
+    def _learnt(
+        self, seen: Observations, axis: TimeAxis | None, later: Observations | None
+    ) -> tuple[Process, Conditioned]:
         solver = solvers.choose(self.solver, len(seen))
         departures, kernel, noise = self._choices(seen, axis, local=solver != "nystrom")
-        values = departures.warped(seen.values)
-        centre, scale = self._standardisation(seen, values)
+        centre, scale = self._standardisation(seen, departures.warped(seen.values))
         exact = solver == "cholesky" and len(seen) <= learning.MOST_WHOLE_ROWS
         learnt = self.optimize and self.noise is None and terms.can_be_scaled(kernel)
         calibrate = learnt and not exact and len(seen) >= 1000
         enough = len(seen) >= varying_noise.FEWEST_ROWS_OF_COUNTS
         with_errors = self.heteroscedastic and enough and noise > 0
-        data = _standardised(seen, values, centre, scale)
-        posterior, errors = Posterior.fit(kernel, noise, data, solver, calibrate, with_errors)
-        if errors:
-            departures = _with_law_of(errors, departures, seen.values.ravel(), centre, scale)
-        return self._finished(Process(posterior, centre, scale, departures, None), seen)
-
-    def condition(self, learnt: Process, seen: Observations) -> Process:
-        """Condition on these rows instead, and keep all that was learnt."""
-        old, values = learnt.posterior, learnt.departures.warped(seen.values)
-        data = _standardised(seen, values, learnt.centre, learnt.scale)
-        solver = solvers.choose(self.solver, len(seen))
-        posterior, _ = Posterior.fit(old.mean.kernel, old.noise, data, solver, False)
-        return self._finished(learnt._replace(posterior=posterior), seen)
+        data = _standardised(seen, departures, centre, scale)
+        more = _standardised(later, departures, centre, scale) if later else None
+        found = Posterior.fit(kernel, noise, data, solver, calibrate, with_errors, more)
+        if found.errors:
+            departures = _with_law_of(found.errors, departures, seen.values.ravel(), centre, scale)
+        process = Process(found.posterior, centre, scale, departures, None)
+        return self._finished(process, seen), found
 
     def _standardisation(self, seen: Observations, values: Floats) -> tuple[Floats, Floats]:
         if self.normalize:
@@ -98,10 +126,12 @@ class Recipe:
         return np.zeros(values.shape[1:]), np.ones(values.shape[1:])
 
     def _finished(self, found: Process, seen: Observations) -> Process:
-        """Note the targets' ends, and the Jacobian that their likelihood needs."""
+        """Note the ends of the targets and of the time, and the Jacobian of the warp."""
         departures = found.departures.spanning(seen.values) if self.warp else found.departures
         if warp := departures.warp:
             departures = replace(departures, log_slope=float(warp.log_slopes(seen.values).sum()))
+        if widening := departures.widening:
+            departures = replace(departures, widening=widening.spanning(seen.rows))
         places = seen.places if found.posterior.sample is None else None
         return found._replace(departures=departures, places=places)
 
@@ -115,22 +145,24 @@ class Recipe:
         search = learning.HyperparameterSearch(
             given, self.noise, scaling, seen.columns, local, self.regularised, seen.noise_factors
         )
+        if axis and self.warp and axis.is_certain and not axis.others:
+            warps, start = structures.warps_for(seen.values), None
+        else:
+            warp, start = self._warp(seen, search)
+            warps = [warp]
+        departures = Departures(warps[0])
         if axis:
-            series = structures.SeriesSearch(axis, seen)
-            if self.warp and axis.is_certain and not axis.others:
-                found = series.run(structures.warps_for(seen.values))
-            else:
-                found = series.run([self._warp(seen, search)[0]])
+            found = structures.SeriesSearch(axis, seen).run(warps)
             departures = Departures(found.warp, widening=found.widening, structure=found.structure)
-            return departures, found.kernel, found.noise
-        warp, start = self._warp(seen, search)
+            if found.kernel:
+                return departures, found.kernel, found.noise
         if not self.optimize:
             point = self._unlearnt(search)
-            return Departures(warp), point.kernel, point.noise
-        values = Departures(warp).warped(seen.columns)
+            return departures, point.kernel, point.noise
+        values = departures.warped(seen.columns)
         centre, scale = self._standardisation(seen, values)
         search = replace(search, targets=(values - centre) / scale)
-        return Departures(warp), *search.run(start if self.normalize else None)
+        return departures, *search.run(start if self.normalize else None)
 
     def _warp(
         self, seen: Observations, search: learning.HyperparameterSearch
@@ -147,9 +179,9 @@ class Recipe:
 
 
 def _standardised(
-    seen: Observations, warped: Floats, centre: Floats, scale: Floats
+    seen: Observations, departures: Departures, centre: Floats, scale: Floats
 ) -> LikelihoodBlock:
-    targets = np.asarray((warped - centre) / scale).reshape(len(seen), -1)
+    targets = np.asarray((departures.warped(seen.values) - centre) / scale).reshape(len(seen), -1)
     return LikelihoodBlock(seen.rows, targets, seen.noise_factors)
 
 

@@ -11,7 +11,7 @@ from scipy import special
 from gramless.common.types import Floats
 from gramless.models.processes.heaps import LEAST_SHARE, Heap
 from gramless.models.processes.varying_noise import VaryingNoise
-from gramless.models.processes.warping import Warp
+from gramless.models.processes.warping import Warp, spreads_of
 from gramless.models.series.backtests import Widening
 
 _SCORES = np.linspace(-3.5, 3.5, 29)
@@ -39,6 +39,8 @@ class Departures:
     widening: Widening | None = None
     structure: str | None = None
     """The trend and the cycles that were found along a time, in words."""
+    usual: Sequence[float] | None = None
+    """The mean and the standard deviation of the fitted targets under the warp."""
 
     def spanning(self, targets: Floats) -> Self:
         """Note the ends of the targets, and which values they seem unable to have."""
@@ -48,7 +50,10 @@ class Departures:
         floor = None if low < 0 else min(low, 1.0) if whole else low / 100
         is_full = low >= 0 and high in (1, 100) and np.mean(targets == high) >= LEAST_SHARE
         ceiling = high if is_full and repeat else None
-        return replace(self, floor=floor, ceiling=ceiling, whole=whole, ends=[low, high])
+        warped = self.warped(targets).ravel()
+        usual = [float(warped.mean()), float(spreads_of(warped))] if self.warp else None
+        ends = [low, high]
+        return replace(self, floor=floor, ceiling=ceiling, whole=whole, ends=ends, usual=usual)
 
     def warped(self, targets: Floats) -> Floats:
         return self.warp(targets) if self.warp else targets
@@ -65,12 +70,14 @@ class Forecasts:
     centres: Floats
     spreads: Floats
     departures: Departures
+    doubts: Floats | float = 0.0
+    """The part of each spread that is the function's, and not noise."""
 
     @cached_property
     def mean(self) -> Floats:
         if self.departures.warp is None:
             return self.departures.unwarped(self.centres)
-        return np.asarray(sum(weight * value for weight, value in self._law()))
+        return np.asarray(sum(weight * value for weight, value in self._tempered()._law()))
 
     @property
     def std(self) -> Floats:
@@ -90,6 +97,21 @@ class Forecasts:
             lower = np.minimum(lower.round(), np.floor(self.mean))
             upper = np.maximum(upper.round(), np.ceil(self.mean))
         return lower, upper
+
+    def _tempered(self) -> Self:
+        """Draw a row towards the usual targets, as far as it is in more doubt than those vary.
+
+        Such a row is unlike all fitted ones, as when an input has a slipped decimal point. The
+        inverse of a logarithm would blow its doubt up into a mean of many times the largest target.
+        """
+        if self.departures.usual is None:
+            return self
+        centre, spread = self.departures.usual
+        excess = np.maximum(self.doubts / spread, 1)
+        centres = centre + (self.centres - centre) / excess**2
+        # The mean has to stay well inside the row's own interval.
+        centres = centres.clip(self.centres - self.spreads, self.centres + self.spreads)
+        return replace(self, centres=centres, spreads=self.spreads / excess)
 
     def _law(self) -> Iterator[tuple[float, Floats]]:
         """Yield weights and values. A far tail is cut off, as a logarithm's would rule the mean.

@@ -80,18 +80,12 @@ class HyperparameterSearch:
             best = self._best_shape(best, parts)
         if count <= MOST_WHOLE_ROWS:
             parts = self._blocks([np.arange(count)])
-            best = maximise_likelihood(best.point, parts, tolerance=max(1e-3, (count / 2000) ** 3))
+            best = maximise_likelihood(best.point, parts, self._last_tolerance())
         elif self.local:
             best, parts = self._or_from_random_blocks(best, parts)
         if not (self.regularised and best.point.learns_noise):
             return best.point.kernel, best.point.noise
-        errors = best.left_out_errors()
-        if len(errors) >= 50 and errors.max() > len(errors) * self._variance / 5:
-            # It may have bent round one wild value, which has to count as noise instead.
-            noise = min(float(errors.mean()), self._variance)
-            best = maximise_likelihood(
-                self._point(self._ready()[1], noise, learns_noise=False), parts, 0.1
-            )
+        best = self._without_bends(best, parts)
         few = _FOLDS <= count < min(_ROWS_A_HYPERPARAMETER * len(best.point.moves), blocks.SIZE * 2)
         factor = self._variance_inflation(best.point, *parts) if few else 1
         return terms.times(best.point.kernel, factor), best.point.noise * factor
@@ -106,7 +100,7 @@ class HyperparameterSearch:
                 np.arange(min(count, blocks.COUNT * blocks.SIZE)),
                 min(-(-count // blocks.SIZE), blocks.COUNT),
             )
-            best = maximise_likelihood(best.point, self._blocks(each), 1.0)
+            best = maximise_likelihood(best.point, self._blocks(each))
         return best.point.kernel
 
     def rough(self, targets: Floats, start: SearchPoint | None = None) -> SearchPoint:
@@ -124,6 +118,31 @@ class HyperparameterSearch:
     @property
     def _variance(self) -> float:
         return float(np.mean(self.targets**2)) or 1e-12
+
+    def _last_tolerance(self) -> float | None:
+        """Return the gain that is worth a step on all rows, whose cost grows with their cube.
+
+        A kernel that the user gave gets its maximum, where that is cheap. The default needs no more
+        than the usual tolerance.
+        """
+        count = len(self.targets)
+        if self.given is None and count > blocks.SIZE:
+            return None
+        return max(1e-3, (count / 2000) ** 3)
+
+    def _without_bends(
+        self, best: NegativeLogLikelihood, parts: Sequence[LikelihoodBlock]
+    ) -> NegativeLogLikelihood:
+        """If the kernel may have bent round one wild value, search again with that as noise."""
+        count = sum(len(part.rows) for part in parts)
+        wild = count * self._variance / 5
+        # Such an error takes a target of at least half its size, which is far quicker to look for.
+        if count < 50 or max(float(np.max(part.targets**2)) for part in parts) < wild / 4:
+            return best
+        if (errors := best.left_out_errors()).max() <= wild:
+            return best
+        noise = min(float(errors.mean()), self._variance)
+        return maximise_likelihood(self._point(self._ready()[1], noise, learns_noise=False), parts)
 
     def _blocks(self, chosen: Sequence[Ints]) -> list[LikelihoodBlock]:
         """Return a block for each set of rows, without copies if the noise is to be learnt."""
@@ -165,17 +184,17 @@ class HyperparameterSearch:
         yield min((NegativeLogLikelihood(point, parts) for point in ladder), key=_loss).point
 
     def _from_scratch(self, parts: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood:
-        best = min((maximise_likelihood(s, parts, 0.1) for s in self._starts(parts, 0)), key=_loss)
+        best = min((maximise_likelihood(s, parts) for s in self._starts(parts, 0)), key=_loss)
 
         def finds_no_detail(other: NegativeLogLikelihood, _: float) -> bool:
             return other.loss > best.loss and other.point.noise > best.point.noise / 3
 
         # What looks like noise may be fine detail, which only a start with little noise finds.
         for start in self._starts(parts, -5) if self.noise is None else ():
-            best = min(best, maximise_likelihood(start, parts, 0.1, finds_no_detail), key=_loss)
+            best = min(best, maximise_likelihood(start, parts, is_lost=finds_no_detail), key=_loss)
         if self.noise is None and best.left_out_errors().mean() > _POOR_FIT * self._variance:
             # From too little noise, the kernel may have narrowed until it stands in for the noise.
-            best = min(best, maximise_likelihood(self._noisy_start(), parts, 0.1), key=_loss)
+            best = min(best, maximise_likelihood(self._noisy_start(), parts), key=_loss)
         return best
 
     def _noisy_start(self) -> SearchPoint:
@@ -185,10 +204,10 @@ class HyperparameterSearch:
         chosen = blocks.choose(point.kernel, self.scaling.rows, blocks.COUNT, local=self.local)
         parts = self._blocks(chosen)
         if not (self.local and self.scaling.rows.width <= blocks.FEW_COLUMNS):
-            return maximise_likelihood(point, parts, 1.0), parts
+            return maximise_likelihood(point, parts), parts
         # A random sample takes fine detail for noise.
-        best = maximise_likelihood(self._from_scratch(parts[1:2]).point, parts, 1.0)
-        return min(best, maximise_likelihood(point, parts, 1.0, _trails(best)), key=_loss), parts
+        best = maximise_likelihood(self._from_scratch(parts[1:2]).point, parts)
+        return min(best, maximise_likelihood(point, parts, is_lost=_trails(best)), key=_loss), parts
 
     def _or_from_random_blocks(
         self, best: NegativeLogLikelihood, parts: list[LikelihoodBlock]
@@ -199,7 +218,7 @@ class HyperparameterSearch:
         """
         rows = self.scaling.rows.take(slice(MOST_EXACT_ROWS))
         others = self._blocks(blocks.choose(best.point.kernel, rows, blocks.COUNT, local=False))
-        found = best, maximise_likelihood(best.point, others, 1.0)
+        found = best, maximise_likelihood(best.point, others)
         points = neighbours.coordinates(best.point.kernel, rows)
         leaves = neighbours.leaves(points, np.arange(len(rows)), _ROWS_A_GROUP)
         leaves = leaves[:: len(leaves) // _VALIDATION_GROUPS + 1]
@@ -212,10 +231,12 @@ class HyperparameterSearch:
         points = neighbours.coordinates(kernel, rows)
 
         def of_group(group: Ints) -> float:
-            near = np.union1d(group, neighbours.nearest_to_any(points[group], points, blocks.SIZE))
+            around = neighbours.nearest_to_any(points[group], points, blocks.SIZE)
+            near = np.r_[np.setdiff1d(around, group), group]
             lower = dense.cholesky(dense.within(kernel, rows.take(near)), noises[near])
-            errors = dense.left_out(lower, dense.forward(lower, self.targets[near]))
-            return float(np.sum(errors[near.searchsorted(group)] ** 2))
+            white = dense.forward(lower, self.targets[near])
+            errors, _ = dense.left_out_with_variances(lower, white, len(near) - len(group))
+            return float(np.sum(errors**2))
 
         return sum(in_parallel(of_group, groups))
 
@@ -233,7 +254,7 @@ class HyperparameterSearch:
                 if start == best.point.start:
                     return best
                 tried = maximise_likelihood(
-                    replace(best.point, start=start), parts, 0.1 * len(parts), _trails(best)
+                    replace(best.point, start=start), parts, is_lost=_trails(best)
                 )
                 if tried.loss >= best.loss:
                     break

@@ -4,6 +4,11 @@ With A = K + noise and α = A⁻¹y, the loss is ½ yᵀα + ½ log det A, and i
 ½ Σᵢⱼ (A⁻¹ − ααᵀ)ᵢⱼ ∂Aᵢⱼ. The curvature is taken as the average information ½ (∂A α)ᵀ A⁻¹ (∂A α)
 (Gilmour, Thompson and Cullis, 1995). It costs little beside the gradient, and Newton's method then
 takes some 5 steps where L-BFGS takes 30.
+
+A⁻¹ costs twice as much as the Cholesky factor L. Where the search needn't be exact, the mean of zzᵀ
+over m probes stands in for it, with z = L⁻ᵀs for random signs s. The gradient's error then has at
+most 1/m of the Fisher information as its variance (Stein, Chen and Anitescu, 2013), and so costs
+each hyperparameter at most 1/(2m) of log likelihood, however many the rows. The loss stays exact.
 """
 
 from __future__ import annotations
@@ -11,17 +16,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from gramless.common.errors import InputError
 from gramless.common.types import Bools, Floats, Ints
 from gramless.engine.gradients import contractions
-from gramless.engine.schedule import Result, Task, in_parallel
+from gramless.engine.schedule import in_parallel
 from gramless.kernels import Kernel, _tree
-from gramless.kernels._rows import Rows
+from gramless.kernels._pairs import row_dots
+from gramless.kernels._rows import Rows, pool
 from gramless.linalg import dense
 
 MOST_BANDWIDTHS = 64
@@ -36,6 +42,11 @@ _MOST_DAMPING = 1e5
 """Past this round figure, steps are too short to matter, and the search stops."""
 _OUTPUTS_FOR_CURVATURE = 4
 """The curvature is estimated from this many targets at most: a round figure, as each adds work."""
+_FEWEST_PROBES, _ROWS_A_PROBE = 16, 4
+"""Fewer probes would save no time beside the rest of a gradient, and with fewer rows for each they
+would take as long as the inverse itself."""
+_MOST_ROWS_TO_INVERT = 256
+"""Up to here the inverse takes under a millisecond, so the gradient is always exact."""
 
 
 class LikelihoodBlock(NamedTuple):
@@ -46,6 +57,13 @@ class LikelihoodBlock(NamedTuple):
 
     def take(self, some: Ints) -> LikelihoodBlock:
         return LikelihoodBlock(self.rows.take(some), self.targets[some], self.noises(1.0)[some])
+
+    def followed_by(self, more: LikelihoodBlock) -> LikelihoodBlock:
+        targets, factors = (
+            np.r_[self.targets, more.targets],
+            np.r_[self.noises(1.0), more.noises(1.0)],
+        )
+        return LikelihoodBlock(pool(self.rows, more.rows), targets, factors)
 
     def noises(self, noise: float) -> Floats:
         return noise * (np.ones(len(self.rows)) if self.factors is None else self.factors)
@@ -120,20 +138,40 @@ class SearchPoint:
         return replace(self, moves=np.clip(self.moves + step, *self.bounds))
 
 
+@dataclass(frozen=True, eq=False)
+class _LowRank:
+    """The matrix left @ rightᵀ, of which a strip of rows is made when it is needed."""
+
+    left: Floats
+    right: Floats
+
+    def __getitem__(self, rows: slice) -> Floats:
+        return self.left[rows] @ self.right.T
+
+    def diagonal(self) -> Floats:
+        return row_dots(self.left, self.right)
+
+
 class NegativeLogLikelihood:
     """The loss at a point, over blocks of rows that are taken as independent."""
 
     def __init__(self, point: SearchPoint, blocks: Sequence[LikelihoodBlock]) -> None:
         self.point, self._blocks, self._kernel = point, blocks, point.kernel
-        self._factors = _each(self._factor, blocks)
+        self._factors = list(in_parallel(self._factor, blocks))
         self.loss = 0.5 * float(point.moves @ point.prior @ point.moves)
         for lower, white in self._factors:
             misfit, outputs = float(np.vdot(white, white)), white.shape[1]
             self.loss += 0.5 * (misfit + outputs * dense.log_determinant(lower))
 
-    def derivatives(self) -> tuple[Floats, Floats]:
-        """The gradient and the curvature in the point's moves."""
-        point, parts = self.point, _each(self._slopes, range(len(self._blocks)))
+    def derivatives(self, tolerance: float = 0.0) -> tuple[Floats, Floats]:
+        """Return the gradient and the curvature in the point's moves.
+
+        The gradient may be an estimate, if following it costs well under `tolerance` of loss.
+        """
+        point, outputs = self.point, self._blocks[0].targets.shape[1]
+        needed = 2 * outputs * len(point.moves) / tolerance if tolerance else np.inf
+        slopes = partial(self._slopes, probes=max(needed, _FEWEST_PROBES))
+        parts = list(in_parallel(slopes, range(len(self._blocks))))
         tie = np.eye(len(point.moves))[point.ties]
         gradient = sum(g for g, _ in parts) @ tie + point.prior @ point.moves
         return gradient, tie.T @ sum(h for _, h in parts) @ tie + point.prior
@@ -149,23 +187,24 @@ class NegativeLogLikelihood:
         )
         return lower, dense.forward(lower, block.targets)
 
-    def _slopes(self, place: int) -> tuple[Floats, Floats]:
+    def _slopes(self, place: int, probes: float) -> tuple[Floats, Floats]:
         lower, white = self._factors[place]
         noises = self._blocks[place].noises(self.point.noise)
         (count, outputs), alpha = white.shape, dense.backward(lower, white)
-        # ∂K is symmetric, so one triangle of A⁻¹ will do, if it counts twice.
-        weights = lapack.dpotri(lower, lower=True)[0].T
-        weights *= 2 * outputs
-        weights.flat[:: count + 1] /= 2
-        some = alpha[:, :_OUTPUTS_FOR_CURVATURE]
-        if outputs > _OUTPUTS_FOR_CURVATURE:
+        weights: Floats | _LowRank
+        if count > max(probes * _ROWS_A_PROBE, _MOST_ROWS_TO_INVERT):
+            signs = np.random.default_rng(place).choice([-1.0, 1.0], (count, int(probes)))
+            draws = dense.backward(lower, signs) * (outputs / int(probes)) ** 0.5
+            weights = _LowRank(np.hstack([draws, -alpha]), np.hstack([draws, alpha]))
+        else:
+            weights = dense.inverse(lower)
+            weights *= outputs
             weights -= alpha @ alpha.T
+        some = alpha[:, :_OUTPUTS_FOR_CURVATURE]
         expression = self._kernel._express(self._blocks[place].rows)
         sums, products = contractions(expression, weights, some)
         sums = np.r_[sums, noises @ weights.diagonal()]
         products = np.r_[products, [noises[:, None] * some]]
-        if outputs <= _OUTPUTS_FOR_CURVATURE:
-            sums -= np.tensordot(products, alpha)
         spread = dense.forward(lower, products.transpose(1, 2, 0).reshape(count, -1))
         spread = spread.reshape(-1, len(sums))
         return sums / 2, spread.T @ spread * (outputs / some.shape[1] / 2)
@@ -174,16 +213,23 @@ class NegativeLogLikelihood:
 def maximise_likelihood(
     point: SearchPoint,
     blocks: Sequence[LikelihoodBlock],
-    tolerance: float,
+    tolerance: float | None = None,
     is_lost: Callable[[NegativeLogLikelihood, float], bool] = lambda *_: False,
 ) -> NegativeLogLikelihood:
     """Take damped Newton steps, until less than `tolerance` of log likelihood is left to gain.
 
+    By default, that is a thousandth for each row, which is 0.1% of the spread of the errors.
     It also stops once `is_lost` says so of the point that a step reached, and of that step's gain.
     """
+    if tolerance is None:
+        tolerance = max(0.1, sum(len(block.rows) for block in blocks) / 1000)
     current, damping = NegativeLogLikelihood(point, blocks), 1.0
+    last: tuple[Floats, Floats] | None = None
     for _ in range(_MOST_STEPS):
-        gradient, curvature = current.derivatives()
+        gradient, curvature = current.derivatives(tolerance)
+        if last:
+            curvature = _corrected(curvature, current.point.moves - last[0], gradient - last[1])
+        last = current.point.moves, gradient.copy()
         moves, (lowest, highest) = current.point.moves, point.bounds
         free = np.where(gradient > 0, moves > lowest, moves < highest)
         gradient *= free
@@ -207,17 +253,29 @@ def maximise_likelihood(
     return current
 
 
+def _corrected(curvature: Floats, step: Floats, change: Floats) -> Floats:
+    """Make the curvature along the last step agree with the `change` of the gradient over it.
+
+    Where the errors have heavy tails, the average information is several times too large in some
+    direction, and steps would creep along it. This is the BFGS update, with Powell's (1978)
+    damping, which keeps at least a fifth of the curvature.
+    """
+    expected = curvature @ step
+    bend, seen = float(step @ expected), float(step @ change)
+    if not seen < bend or bend < 1e-12:
+        return curvature
+    share = min(1.0, 0.8 * bend / (bend - seen))
+    change = share * change + (1 - share) * expected
+    update = np.outer(change, change) / (step @ change) - np.outer(expected, expected) / bend
+    return np.asarray(curvature + update)
+
+
 def _step(free: Bools, gradient: Floats, curvature: Floats, damping: float) -> Floats:
     """Return a damped Newton step. Where the curvature vanishes, a move is up to 1 / `damping`."""
     ridge = damping * np.abs(gradient) + damping**2 * (1e-7 + 1e-6 * curvature.diagonal())
     step = np.zeros_like(gradient)
     step[free] = -np.linalg.solve((curvature + np.diag(ridge))[np.ix_(free, free)], gradient[free])
     return step * min(1, 2 / max(np.abs(step).max(), 1e-300))
-
-
-def _each(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """Map the function over the tasks. Several take a thread each, and a single one takes all."""
-    return list(in_parallel(function, tasks) if len(tasks) > 1 else map(function, tasks))
 
 
 def _tried(point: SearchPoint, blocks: Sequence[LikelihoodBlock]) -> NegativeLogLikelihood | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,6 +46,15 @@ _SHARED_NEIGHBOURS = 4096
 """The rows that a covariance is conditioned on. As a memory budget, their matrix takes 134 MB."""
 
 
+class Conditioned(NamedTuple):
+    posterior: Posterior
+    errors: HeldOutErrors | None
+    with_later: Posterior | None = None
+    """The posterior given the later rows too."""
+    later_variances: Floats | None = None
+    """The function's variance at those rows without them, if the solver came by it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """The posterior, as a model file keeps it. Factors for variances are made when first needed."""
@@ -69,19 +79,28 @@ class Posterior:
         solver: str,
         calibrate: bool,
         with_errors: bool = False,
-    ) -> tuple[Posterior, HeldOutErrors | None]:
+        later: LikelihoodBlock | None = None,
+    ) -> Conditioned:
         """Condition on the rows with the named solver. Return held-out errors too, if asked.
 
         With `calibrate`, kernel and noise are multiplied by one factor, which leaves the mean as it
         is, so that 95% intervals cover 95% of rows that were held out.
+
+        The exact solvers can also condition on these rows and some `later` ones together, for
+        little more work.
         """
         rows, targets, factors = data.rows, data.targets, data.noises(1.0)
-        (count, outputs), factor = targets.shape, 1.0
+        count, factor = len(rows), 1.0
         held_out, errors = min(_MOST_HELD_OUT, count // 10) * calibrate, None
         if with_errors and solver != "cholesky":
             held_out = min(_MOST_HELD_OUT_FOR_NOISE, count // 6)
         system = KernelSystem(kernel, rows, targets, noise * factors, held_out)
-        solved = solvers.SOLVERS[solver](system)
+        if later and solver == "cg":
+            both = data.followed_by(later)
+            larger = KernelSystem(kernel, both.rows, both.targets, both.noises(noise))
+            solved, of_both = solvers.nested_cg([system, larger])
+        else:
+            solved = solvers.SOLVERS[solver](system)
         missed = solved.held_out_errors
         variances = _held_out_variances(system, solved) if held_out else missed[:, 0]
         if held_out and calibrate:
@@ -90,28 +109,73 @@ class Posterior:
             kernel = times(kernel, factor)
         if with_errors and solver == "cholesky" and solved.lower is not None:
             white = dense.forward(solved.lower, targets)
-            missed, variances = dense.left_out_with_variances(solved.lower, white)
+            # The cost is cubic in the rows that are left out, so a large table takes only some.
+            first = max(count - _MOST_HELD_OUT, 0) // 2
+            missed, variances = dense.left_out_with_variances(solved.lower, white, first)
         if with_errors:
             last = slice(count - len(missed), None)
             means = (targets[last] - missed)[:, 0]
             errors = HeldOutErrors(rows.take(last), means, factor * variances, missed[:, 0])
-        log_determinant = solved.log_determinant + count * np.log(2 * np.pi * factor)
-        found = cls(
-            replace(solved.mean, kernel=kernel, weights=solved.mean.weights / factor),
-            noise * factor,
-            solver,
-            count,
-            solved.sample,
-            -float(solved.misfit / factor + outputs * log_determinant) / 2,
-            solved.iterations,
-            solved.converged,
-            None if (factors == 1).all() else factors[: len(solved.sample or rows)],
-        )
+        found = cls._of(solved, kernel, noise, factor, solver, factors)
         if (lower := solved.lower) is not None:
             lower *= factor**0.5 if solver == "cholesky" else 1
             # The solver has the factor already, so the cached property need never make it.
             object.__setattr__(found, "uncertainty", found._uncertainty(lower))
-        return found, errors
+        if later and solver == "cg":
+            whole = cls._of(of_both, kernel, noise, factor, solver, both.noises(1.0))
+            return Conditioned(found, errors, whole)
+        return Conditioned(found, errors, *(found.extended(later) if later else ()))
+
+    @classmethod
+    def _of(
+        cls,
+        solved: Solved,
+        kernel: Kernel,
+        noise: float,
+        scale: float,
+        solver: str,
+        factors: Floats,
+    ) -> Posterior:
+        """Calibration has multiplied `kernel` by `scale` since the solve, but not yet `noise`."""
+        count, outputs = len(factors), solved.mean.weights.shape[1]
+        log_determinant = solved.log_determinant + count * np.log(2 * np.pi * scale)
+        return cls(
+            replace(solved.mean, kernel=kernel, weights=solved.mean.weights / scale),
+            noise * scale,
+            solver,
+            count,
+            solved.sample,
+            -float(solved.misfit / scale + outputs * log_determinant) / 2,
+            solved.iterations,
+            solved.converged,
+            None if (factors == 1).all() else factors[: len(solved.sample or factors)],
+        )
+
+    def extended(self, more: LikelihoodBlock) -> tuple[Posterior, Floats]:
+        """Condition on more rows too, with the factor that the solver "cholesky" has already.
+
+        It also returns the variance that the function had at those rows before.
+        """
+        assert isinstance(self.uncertainty, ExactUncertainty)
+        kernel, known, noises = self.mean.kernel, self.mean.centres, more.noises(self.noise)
+        across = self.uncertainty.whitened(more.rows)
+        gram = dense.within(kernel, more.rows)
+        lower = dense.cholesky(gram, noises, without=across.T)
+        white = dense.forward(lower, more.targets - self.mean(more.rows))
+        last = dense.backward(lower, white)
+        first = self.mean.weights - dense.backward(self.uncertainty.lower, across @ last)
+        log_determinant = dense.log_determinant(lower) + len(lower) * np.log(2 * np.pi)
+        loss = float(np.vdot(white, white) + white.shape[1] * log_determinant) / 2
+        earlier = np.ones(self.count) if self.factors is None else self.factors
+        factors = np.r_[earlier, more.noises(1.0)]
+        found = replace(
+            self,
+            mean=Expansion(kernel, pool(known, more.rows), np.vstack([first, last])),
+            count=len(factors),
+            log_likelihood=self.log_likelihood - loss,
+            factors=None if (factors == 1).all() else factors,
+        )
+        return found, (gram.diagonal()[0] - _squares(across)).clip(0)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -175,23 +239,24 @@ class ExactUncertainty(Uncertainty):
         self, kernel: Kernel, rows: Rows, noise: Floats | float, lower: Floats | None = None
     ) -> None:
         self.kernel, self._rows = kernel, rows
-        self._lower = dense.cholesky(dense.within(kernel, rows), noise) if lower is None else lower
+        self.lower = dense.cholesky(dense.within(kernel, rows), noise) if lower is None else lower
 
     def covariance(self, points: Rows) -> Floats:
-        white = self._whitened(points)
+        white = self.whitened(points)
         return self._prior(points) - dense.gram_of(white)
 
     def _explained(self, points: Rows) -> Floats:
         parts = []
         with Progress(len(points), whole=True) as progress:
             for _, part in points.runs(_ROWS_AT_ONCE):
-                parts.append(_squares(self._whitened(part)))
+                parts.append(_squares(self.whitened(part)))
                 progress.advance(len(part))
         return np.concatenate(parts)
 
-    def _whitened(self, points: Rows) -> Floats:
+    def whitened(self, points: Rows) -> Floats:
+        """Return L⁻¹ k(rows, points), which has a column for each point."""
         (across,) = dense.between(self.kernel, points, self._rows).entries()
-        return dense.forward(self._lower, across.T)
+        return dense.forward(self.lower, across.T)
 
 
 class LocalUncertainty(Uncertainty):

@@ -10,6 +10,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from gramless.common import checks
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints, Seed
+from gramless.engine.schedule import serial_blas
 from gramless.kernels import Gaussian, Kernel, Linear, _tree
 from gramless.kernels._base import Standardised
 from gramless.models import inputs, outliers, solvers
@@ -37,6 +38,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting, ABC)
     robust: bool | None
     _places: Ints | None = None
 
+    @serial_blas()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left open by leave-one-out, and fit the model.
 
@@ -91,6 +93,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting, ABC)
         self._places = seen.places if solved.sample is None else None
         return self
 
+    @serial_blas()
     def predict(self, X: Any) -> Floats:
         """Predict the targets.
 
@@ -121,6 +124,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting, ABC)
         """
         return self._line()[0]
 
+    @serial_blas()
     def _line(self) -> tuple[Floats, Any]:
         found, kernel = self._function, self.kernel_
         if not isinstance(found.kernel, primal.ExplicitKernel):

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from gramless.common.types import Floats, Ints
+from gramless.engine.schedule import in_parallel
 from gramless.kernels import Kernel
 from gramless.kernels._rows import Rows
 from gramless.linalg import dense
@@ -70,15 +70,17 @@ def first_best(errors: Floats | Sequence[float]) -> int:
 
 def of_blocks(kernel: Kernel, parts: Sequence[TuningSample], penalty: float | None) -> Choice:
     """Return the leave-one-out error of this penalty, or of the best, summed over the blocks."""
-    grid, total = None, np.zeros(())
-    for part in parts:
+    trace = parts[0].weights @ dense.within(kernel, parts[0].rows).diagonal()[0]
+    grid = penalties(penalty, float(trace))
+
+    def errors(part: TuningSample) -> Floats:
         roots = np.sqrt(part.weights)[:, None]
         gram = dense.within(kernel, part.rows).entries()[0] * roots * roots.T
-        grid = penalties(penalty, gram.trace()) if grid is None else grid
-        values, vectors = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
+        values, vectors = np.linalg.eigh(gram)
         left = grid / (values.clip(0)[:, None] + grid)  # What the fit leaves of each eigenvector.
         loadings = vectors.T @ (roots * np.column_stack([part.targets, np.ones(len(gram))]))
         residuals = np.tensordot(vectors / roots, loadings[:, :, None] * left[:, None], 1)
         leverages = 1 - vectors**2 @ left + residuals[:, -1] * part.shares[:, None]
-        total = total + part.errors(residuals[:, :-1], leverages)
-    return best(np.asarray(total), np.asarray(grid))
+        return part.errors(residuals[:, :-1], leverages)
+
+    return best(np.asarray(sum(in_parallel(errors, parts))), grid)

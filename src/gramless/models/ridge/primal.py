@@ -12,6 +12,8 @@ from scipy import linalg
 from sklearn.preprocessing import PolynomialFeatures
 
 from gramless.common.types import Floats
+from gramless.engine.schedule import in_parallel
+from gramless.engine.spans import runs
 from gramless.kernels import Kernel
 from gramless.kernels._expression import Expr, quantity
 from gramless.kernels._pairs import Dot
@@ -25,6 +27,8 @@ MOST_FEATURES = 4096
 """A memory budget: the triangular factor of this many features takes 134 MB."""
 _ROWS_AT_ONCE = 4096
 """A memory budget: the features of this many rows take up to 134 MB in the primal form."""
+_MOST_LANES = 4
+"""Threads share the rows in up to this many runs, as each holds several such arrays of features."""
 _MOST_LEFT_OUT = 16_384
 """The rows on which penalties are compared: a round figure that trades noise against memory."""
 
@@ -85,8 +89,11 @@ class Primal:
     coefficients: Floats
 
     def __call__(self, rows: Rows) -> Floats:
-        parts = (self.kernel._features(part) for _, part in rows.runs(_ROWS_AT_ONCE))
-        return np.concatenate([features @ self.coefficients for features in parts])
+        def of(part: Rows) -> Floats:
+            return self.kernel._features(part) @ self.coefficients
+
+        parts = [part for _, part in rows.runs(_ROWS_AT_ONCE)]
+        return np.concatenate(list(in_parallel(of, parts, most_threads=_MOST_LANES)))
 
 
 class Decomposition:
@@ -94,11 +101,21 @@ class Decomposition:
 
     def __init__(self, kernel: ExplicitKernel, sample: TuningSample) -> None:
         width = len(kernel.centre)
-        upper = np.zeros((0, width + sample.targets.shape[1]))
-        for run, part in sample.rows.runs(max(_ROWS_AT_ONCE, 2 * width)):
-            more = np.hstack([kernel._features(part), sample.targets[run]])
-            more *= np.sqrt(sample.weights[run, None])
-            upper = np.asarray(np.linalg.qr(np.vstack([upper, more]), "r"))
+        height = max(_ROWS_AT_ONCE, 2 * width)
+
+        def upper_of(lane: slice) -> Floats:
+            upper = np.zeros((0, width + sample.targets.shape[1]))
+            for part in map(sample.take, runs(lane, height)):
+                more = np.hstack([kernel._features(part.rows), part.targets])
+                more *= np.sqrt(part.weights[:, None])
+                upper = np.asarray(np.linalg.qr(np.vstack([upper, more]), "r"))
+            return upper
+
+        count = len(sample.rows)
+        lanes = list(runs(slice(0, count), max(height, 8 * width, -(-count // _MOST_LANES))))
+        upper, *others = in_parallel(upper_of, lanes)
+        if others:
+            upper = np.asarray(np.linalg.qr(np.vstack([upper, *others]), "r"))
         left, lengths, axes = linalg.svd(upper[:, :width], full_matrices=False)
         kept = lengths > 1e-14 * width * lengths[0]
         self._kernel, self._sample = kernel, sample

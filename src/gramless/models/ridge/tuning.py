@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from gramless.engine.schedule import in_parallel
 from gramless.kernels import Gaussian, Kernel
 from gramless.kernels._base import Scaled
 from gramless.linalg.pivoted import Factor
@@ -46,7 +47,8 @@ def search(
     if not fixed:
         some = [part.take(slice(blocks.SIZE)) for part in parts[:2]]
         steps = range(6, -25 if sample.rows.width <= blocks.FEW_COLUMNS else -9, -2)
-        choices = (leave_one_out.of_blocks(kernel_at(2 ** (s / 2)), some, penalty) for s in steps)
+        kernels = [kernel_at(2 ** (step / 2)) for step in steps]
+        choices = in_parallel(lambda own: leave_one_out.of_blocks(own, some, penalty), kernels)
         step = steps[leave_one_out.first_best([choice.error for choice in choices])]
 
     @cache
@@ -57,6 +59,8 @@ def search(
         return leave_one_out.of_blocks(kernel, parts, penalty)
 
     stride = 2 if large and not local else 1
+    if not (fixed or large):  # One block keeps only one thread busy, so the steps share them.
+        list(in_parallel(at, [step - 1, step, step + 1]))
     for way in () if fixed else (-stride, stride):
         while -30 < step + way < 12 and at(step + way).error < at(step).error * (1 - 1e-3):
             step += way

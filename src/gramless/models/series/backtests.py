@@ -7,7 +7,7 @@ factor gives the forecasts from every origin to every horizon.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +72,11 @@ class Widening:
         horizons = [0.0, *(backtest.horizons[own].mean() for own in used)]
         factors = np.maximum.accumulate([1.0, *(np.sqrt(squares[own].mean()) for own in used)])
         return cls(place, copies, np.array([times.min(), times.max()]), np.array(horizons), factors)
+
+    def spanning(self, rows: Rows) -> Widening:
+        """Count the horizons from the ends of these rows instead."""
+        times = np.asarray(rows.values[:, self.place], float)
+        return replace(self, ends=np.array([times.min(), times.max()]))
 
     def beyond(self, rows: Rows) -> Floats:
         """Return how far each row's time is from the fitted ones, or 0 if it is among them."""

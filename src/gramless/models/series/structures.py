@@ -21,6 +21,7 @@ from scipy import special
 
 from gramless.common.types import Floats, Ints
 from gramless.kernels import Gaussian, Kernel, Linear, Matern, Periodic, _tree
+from gramless.kernels._base import Sum
 from gramless.kernels._rows import Rows
 from gramless.models import blocks
 from gramless.models.observations import Observations
@@ -37,6 +38,7 @@ from gramless.models.scaling import Scaling, default_kernel
 from gramless.models.series import cycles
 from gramless.models.series.backtests import Backtest, Widening
 from gramless.models.series.time_axis import TimeAxis
+from gramless.models.solvers import MOST_DENSE_ROWS
 
 _LEVEL, _SLOPE, _SWINGS, _DRIFT, _NOISE = 0.2, 0.2, 0.1, 0.03, 0.1
 """The shares of a level that wanders, a slope that does, short swings, a change in a cycle's shape,
@@ -53,6 +55,9 @@ _FIRM, _WEAK = 2.0, 1 / 9
 _LOGARITHM, _BENDING, _FREE = 0.95, 0.9, 0.6
 """A logarithm, and those two structures, must cut the error of forecasts to these shares. Backtests
 favour a freer model, as its hyperparameters have seen their future."""
+_TIME, _TIME_IF_ITERATIVE = 0.95, 0.85
+"""Beside other inputs, all the parts of a long series must cut that error to these shares. They
+make an iterative solver over ten times slower, and on flights they gained up to 10% by chance."""
 _DECISIVE = 30.0
 """The free structure also wins by so much log likelihood, as the firm priors then plainly misfit.
 """
@@ -75,7 +80,8 @@ class Trend(Enum):
 
 class SeriesFit(NamedTuple):
     warp: Warp | None
-    kernel: Kernel
+    kernel: Kernel | None
+    """None if the other inputs forecast as well without the parts of a series."""
     noise: float
     widening: Widening
     structure: str
@@ -107,12 +113,33 @@ class SeriesSearch:
         point, backtest = best.fit.point, best.backtest
         if len(self.seen) > _ROWS:
             data = self._data(best.warp)
-            point = maximise_likelihood(point, list(map(data.take, self._stretches())), 1.0).point
-            backtest = self._backtest(point, data)
-        widening = Widening.fit(backtest, self.axis.place, self.axis.copies, self._times)
-        return SeriesFit(
-            best.warp, _tree.unlimited(point.kernel), point.noise, widening, self._in_words(point)
-        )
+            if self.axis.others and (plain := self._without_time(best, data)):
+                return SeriesFit(
+                    best.warp, None, 0.0, self._widening(plain), self.axis.in_words([])
+                )
+            point = maximise_likelihood(point, list(map(data.take, self._stretches()))).point
+            backtest = self._backtest(point.kernel, point.noise, data)
+        kernel, widening = _tree.unlimited(point.kernel), self._widening(backtest)
+        return SeriesFit(best.warp, kernel, point.noise, widening, self._in_words(point))
+
+    def _without_time(self, trial: _Trial, data: LikelihoodBlock) -> Backtest | None:
+        """Return the backtest of the other inputs' term alone, if that is about as good.
+
+        Trends and cycles make a large table several times slower to fit, so they have to earn that.
+        """
+        others = trial.fit.point.kernel
+        while isinstance(others, Sum):  # Their term comes last.
+            others = others.right
+        noise, prior = trial.fit.point.noise, Hyperprior(1 / 4, _WEAK)
+        start = SearchPoint.at(others, self.seen.rows, noise, True, prior)
+        alone = maximise_likelihood(start, self._trial_blocks(data)).point
+        backtest = self._backtest(alone.kernel, alone.noise, data)
+        without, whole = (np.abs(one.errors).mean() for one in (backtest, trial.backtest))
+        share = _TIME if len(self.seen) <= MOST_DENSE_ROWS else _TIME_IF_ITERATIVE
+        return backtest if whole > share * without else None
+
+    def _widening(self, backtest: Backtest) -> Widening:
+        return Widening.fit(backtest, self.axis.place, self.axis.copies, self._times)
 
     def _best_structure(self, damped: _Trial) -> _Trial:
         free = self._trial(damped.warp, Trend.FREE)
@@ -153,13 +180,10 @@ class SeriesSearch:
         return LikelihoodBlock(self.seen.rows, (values - centre) / scale, self.seen.noise_factors)
 
     def _trial(self, warp: Warp | None, trend: Trend) -> _Trial:
-        data, chosen = self._data(warp), [self._sample]
-        if len(self.seen) > _ROWS:  # The latest rows show the detail, and random ones the trend.
-            latest = self._times.argsort(kind="stable")[-_ROWS // 2 :]
-            chosen = [latest, np.setdiff1d(np.arange(_ROWS), latest)[: _ROWS // 2]]
-        parts = list(map(data.take, chosen))
+        data = self._data(warp)
+        parts = self._trial_blocks(data)
         fit = maximise_likelihood(self._start(data, parts, trend), parts, 0.1 * len(parts) ** 3)
-        backtest = self._backtest(fit.point, data)
+        backtest = self._backtest(fit.point.kernel, fit.point.noise, data)
         truths = self.seen.columns[self._sample[backtest.rows], 0]
         _, scale = self.seen.standardisation(warp(self.seen.columns) if warp else self.seen.columns)
         misses = backtest.errors * scale[0]
@@ -167,11 +191,18 @@ class SeriesSearch:
         unit = np.abs(truths).max() or 1  # Squares of tiny or huge targets would be lost.
         return _Trial(warp, fit, backtest, float(unit * np.sqrt(np.mean((misses / unit) ** 2))))
 
-    def _backtest(self, point: SearchPoint, data: LikelihoodBlock) -> Backtest:
+    def _trial_blocks(self, data: LikelihoodBlock) -> list[LikelihoodBlock]:
+        if len(self.seen) <= _ROWS:
+            return [data.take(self._sample)]
+        # The latest rows show the detail, and random ones the trend.
+        latest = self._times.argsort(kind="stable")[-_ROWS // 2 :]
+        return [data.take(latest), data.take(np.setdiff1d(np.arange(_ROWS), latest)[: _ROWS // 2])]
+
+    def _backtest(self, kernel: Kernel, noise: float, data: LikelihoodBlock) -> Backtest:
         """Forecast up to two cycles ahead, or a fifth of the series, as `gramless fit` does."""
         farthest = max(2 * self._cycle, float(np.ptp(self._times)) / 5)
         some, times = data.take(self._sample), self._times[self._sample]
-        return Backtest.of(point.kernel, point.noise, some, times, farthest)
+        return Backtest.of(kernel, noise, some, times, farthest)
 
     def _stretches(self) -> list[Ints]:
         """Return a random sample, and runs of the other rows that end with the latest."""
