@@ -2,8 +2,7 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -44,19 +43,22 @@ def beside(own: Sheet, results: Mapping[str, Floats]) -> Sheet:
 
 def as_csv(sheet: Sheet, to_terminal: bool, header: bool = True) -> str:
     """Write CSV. For a terminal, all control characters but line breaks and tabs are spelt out."""
-    cell = partial(_cell, to_terminal=to_terminal)
     lines: list[str] = []
     # With \r\n as its line end, the writer quotes a cell that holds either character.
     writer = csv.writer(SimpleNamespace(write=lines.append))
-    writer.writerows([map(cell, sheet)] * header)
-    writer.writerows(map(cell, row) for row in zip(*sheet.values(), strict=True))
+    writer.writerows([_harmless(list(sheet), to_terminal)] * header)
+    writer.writerows(zip(*(_harmless(cells, to_terminal) for cells in sheet.values()), strict=True))
     return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
-def _cell(value: Any, to_terminal: bool) -> Any:
+def _harmless(cells: list[Any], to_terminal: bool) -> Iterator[Any]:
+    """Escape the cells that are text. Each distinct one is looked at once."""
+    escaped = {cell: _escaped(cell, to_terminal) for cell in set(cells) if isinstance(cell, str)}
+    return map(escaped.get, cells, cells)
+
+
+def _escaped(cell: str, to_terminal: bool) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if not isinstance(value, str):
-        return value
-    text = _CONTROLS.sub(lambda match: printable(match[0]), value) if to_terminal else value
-    is_formula = _FORMULA.match(value) and np.isnan(both_ways([value])).all()
+    text = _CONTROLS.sub(lambda match: printable(match[0]), cell) if to_terminal else cell
+    is_formula = _FORMULA.match(cell) and np.isnan(both_ways([cell])).all()
     return f"'{text}" if is_formula else text
