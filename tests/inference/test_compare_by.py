@@ -7,7 +7,7 @@ from support import assert_levels
 
 import gramless as gl
 from gramless.features.bins import Bins
-from gramless.inference.compare import whole_table
+from gramless.inference.compare import screen, whole_table
 from gramless.inference.compare.families import whole_rows
 from gramless.inference.compare.families.battery import Battery
 
@@ -32,6 +32,7 @@ def test_the_sums_are_those_of_a_pass_over_all_rows(monkeypatch):
         return examine(battery, tally, design)
 
     monkeypatch.setattr(Battery, "examine", noting)
+    monkeypatch.setattr(screen, "_FEWEST_OF_THE_REST", 10**9)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     found = gl.compare_by(shops(np.random.default_rng(0), 6000, 12), "shop", rng=0)
     assert len({probe for own, _ in tallies for probe in own}) == len(tallies[0][0])
@@ -112,3 +113,37 @@ def test_half_of_the_groups_are_the_healthy_ones_unless_the_others_agree_too(sec
     table.loc[table.shop == 1, second] += 100
     found = gl.compare_by(table, "shop", rng=0)
     assert sorted(name for name, one in found.groups.items() if one.reject) == blamed
+
+
+@pytest.fixture(scope="module")
+def chain():
+    """Shops of unequal sizes. One has its x shifted, one a relation turned, and one copied rows."""
+    rng, sizes = np.random.default_rng(1), [900, 700, 600, *range(100, 220, 10)]
+    table = shops(rng, sum(sizes), 1).assign(shop=np.arange(len(sizes)).repeat(sizes))
+    table.loc[table.shop == 4, "x"] += 3
+    table.loc[table.shop == 5, "y"] *= -1
+    copied, columns = table.index[table.shop == 6][:40], ["x", "y", "kind"]
+    table.loc[copied, columns] = table.loc[:39, columns].set_axis(copied)
+    return table.sample(frac=1, random_state=0)
+
+
+def test_plainly_healthy_groups_meet_a_sample_of_the_rest_and_the_others_all_of_it(chain):
+    found = gl.compare_by(chain, "shop", rng=0).groups
+    sampled = {name for name, one in found.items() if one._tables[0].sampled_from}
+    assert [name for name, one in found.items() if one.reject] == ["4", "5"]
+    assert len(sampled) > 5
+    assert sampled.isdisjoint(["0", "4", "5", "6"])
+    assert found["6"].copied_share == pytest.approx(40 / 130, abs=0.05)
+    healthy = chain[~chain.shop.isin([4, 5])]
+    for name in sampled:
+        rows = found[name].to_dict()["rows"]
+        assert rows["after"] == (healthy.shop == int(name)).sum() == len(healthy) - rows["before"]
+        assert found[name].pvalue > 0.1
+        assert found[name].notices == []
+
+
+def test_a_suspect_only_leaves_the_rest_if_a_test_bears_it_out(monkeypatch):
+    monkeypatch.setattr(screen, "standing_out", lambda *_: [2])
+    found = gl.compare_by(shops(np.random.default_rng(0), 400, 4), "shop", rng=0)
+    assert [one.to_dict()["rows"]["before"] for one in found.groups.values()] == [300] * 4
+    assert found.pvalue == min(1, 4 * min(one.pvalue for one in found.groups.values()))

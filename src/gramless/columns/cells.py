@@ -86,8 +86,9 @@ class Intervals:
     @cached_property
     def ranks(self) -> Floats:
         """The mid-rank of each cell, between 0 and 1. That of missing values is ½."""
-        present = self.counts[1:]
-        return np.append(0.5, (present.cumsum() - present / 2) / max(present.sum(), 1))
+        present, rows = self.counts[1:], max(self.counts[1:].sum(), 1)
+        # An empty cell at either end would otherwise have an infinite score.
+        return np.append(0.5, (present.cumsum() - present / 2).clip(0.5, rows - 0.5) / rows)
 
     @cached_property
     def central(self) -> Ints:

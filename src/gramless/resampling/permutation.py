@@ -87,19 +87,27 @@ def check_resolution(n_permutations: object, alpha: float) -> int:
     return count
 
 
-def of_rows(m: int, n: int, bins: int, count: int, rng: np.random.Generator) -> Layout:
+def of_rows(
+    m: int,
+    n: int,
+    bins: int,
+    count: int,
+    rng: np.random.Generator,
+    fewest: int = _FEWEST_BINS_A_SIDE,
+) -> Layout:
     """Draw `count` permutations of two samples of m and n independent rows.
 
-    Rows that are left over, or surplus in a far larger sample, never change sides.
+    Rows that are left over, or surplus in a far larger sample, never change sides. The smaller
+    sample gets at least `fewest` bins, if it has the rows.
     """
-    size, most = bin_size(m, n, bins)
+    size, most = bin_size(m, n, bins, fewest)
     sides = [_cut(rng.permutation(m), size, most), _cut(m + rng.permutation(n), size, most)]
     return _lay_out(sides, [], count, rng)
 
 
-def bin_size(m: int, n: int, bins: int) -> tuple[int, int]:
+def bin_size(m: int, n: int, bins: int, fewest: int = _FEWEST_BINS_A_SIDE) -> tuple[int, int]:
     """Return the number of rows in a bin, and the most bins that either side may have."""
-    size = max(1, min(-(-(m + n) // bins), min(m, n) // _FEWEST_BINS_A_SIDE))
+    size = max(1, min(-(-(m + n) // bins), min(m, n) // fewest))
     return size, bins - min(min(m, n) // size, bins // 2)
 
 

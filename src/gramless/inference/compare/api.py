@@ -188,9 +188,8 @@ def compare(
     check_backend(backend)
 
     options = ReadOptions.each(2, **reading)
-    before, whole, of_groups = (
-        (*before, True) if isinstance(before, Rest) else (before, None, False)
-    )
+    of_groups = isinstance(before, Rest)
+    before, whole, coarse = before if of_groups else (before, None, False)
     named = zip((before, after), ("before", "after"), options, strict=True)
     sides = entrance.open_each(list(named), backend)
     options[0].refuse_unused()
@@ -212,6 +211,7 @@ def compare(
         tuple(dict.fromkeys(names.as_spelt(name, known) for name in names.plain_names(given))),
         model and model[0],
         of_groups=of_groups,
+        coarse=coarse,
     )
 
     found = pipeline.run(sides, settings, groups if by_arrays else None, generator, whole)

@@ -52,7 +52,8 @@ def explained(test: FinishedTest, rules: Rules, rng: np.random.Generator) -> Com
     pvalue, seed = evidence.pvalue(statistics), int(rng.integers(2**63))
     rows = found.order, found.columns, found.panels, found.units[found.order]
     bins = findings.counts, design.labels[0] > 0, settings.dependent, found.streamed
-    explanation = Explanation(pooled, *rows, alpha, seed, *bins, match.weight if match else 1)
+    weight = match.weight if match else 1
+    explanation = Explanation(pooled, *rows, alpha, seed, *bins, weight, not settings.coarse)
     # A column of a series may have a test of its own.
     own = [max(pooled.moved.get(column.name, 1), 1 / len(statistics)) for column in found.columns]
     pvalue = min([pvalue, *own])
@@ -89,7 +90,7 @@ def explained(test: FinishedTest, rules: Rules, rng: np.random.Generator) -> Com
             *pooled.schema.notices,
             *found.notices,
             *notices,
-            *([] if match else _too_few(design, alpha)),
+            *([] if match or settings.coarse else _too_few(design, alpha)),
         ],
         null_distribution=statistics[1:],
         _explanation=explanation,

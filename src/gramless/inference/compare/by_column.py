@@ -4,23 +4,21 @@ Set against all the rest, a healthy group differs too, as the rest holds the bro
 groups that stand out most are taken out of the rest, until those that are left agree.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from gramless.common import checks, privacy
 from gramless.common.errors import InputError
 from gramless.common.types import Seed
 from gramless.common.wording import listed
-from gramless.engine.schedule import in_parallel
+from gramless.engine.schedule import serial_blas
 from gramless.inference.compare import division, page
-from gramless.inference.compare.api import LEAST_ALPHA, compare
+from gramless.inference.compare.api import LEAST_ALPHA
 from gramless.inference.compare.division import Division
+from gramless.inference.compare.group_tests import GroupTests, Results
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.streamed import is_worth_it
-from gramless.inference.compare.whole_table import Rest, WholeTable
 from gramless.report import html
 from gramless.report.described import Described
 from gramless.report.document import Document
@@ -30,10 +28,7 @@ from gramless.sources.options import PER_TABLE, ReadOptions
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
-_GROUPS_AT_ONCE = 4
-"""Each group's test has memory of its own, so this round limit keeps that from growing further."""
-
-Against: TypeAlias = Callable[[Collection[str], Collection[str]], dict[str, Comparison]]
+Against: TypeAlias = Callable[[Collection[str], Collection[str]], Results]
 """Given the healthy groups and the names of some groups, it compares each with the healthy others.
 """
 
@@ -129,6 +124,7 @@ class GroupComparison(Described):
         return f"GroupComparison({verdict}, differing={differing})"
 
 
+@serial_blas()
 def compare_by(
     table: Any, by: str, alpha: float = 0.05, rng: Seed = None, **options: Any
 ) -> GroupComparison:
@@ -187,29 +183,34 @@ def compare_by(
     if own and len({by, *own, *options["exclude"]}) < len(source.columns):
         options["exclude"] += own
         parts.note(f"Set aside, as each {by!r} has values of its own there: {listed(own)}.")
-    seeds = rng.spawn(len(tested)) if isinstance(rng, np.random.Generator) else [rng] * len(tested)
-
-    def against(healthy: Collection[str], names: Collection[str]) -> dict[str, Comparison]:
-        """Compare each of some groups with the healthy ones other than itself."""
-        shares = isinstance(parts, division.InMemory) and len(tested) > 2
-        whole = WholeTable(int(checks.generator(rng).integers(2**63))) if shares else None
-
-        def of_group(name: str) -> Comparison:
-            rest, own = parts.sides(name, healthy)
-            before = Rest(rest, whole if name in healthy else None)
-            return compare(before, own, alpha / len(tested), seeds[tested.index(name)], **options)
-
-        results = in_parallel(of_group, list(names), most_threads=_GROUPS_AT_ONCE)
-        return dict(zip(names, results, strict=True))
-
-    first = against(parts.groups, tested)
-    found = _against_the_healthy(first, against) if len(tested) > 2 else first
+    tests = GroupTests(parts, alpha / len(tested), rng, options)
+    found, first = _judged(tests)
     worst_first = sorted(found, key=lambda name: _severity(found[name]), reverse=True)
-    return GroupComparison(by, {name: found[name] for name in worst_first}, _least_pvalue(first))
+    pvalue = min(1.0, len(tested) * min(one.pvalue for one in first.values()))
+    return GroupComparison(by, {name: found[name] for name in worst_first}, pvalue)
 
 
-def _least_pvalue(results: Mapping[str, Comparison]) -> float:
-    return min(1.0, len(results) * min(one.pvalue for one in results.values()))
+def _judged(tests: GroupTests) -> tuple[Results, Results]:
+    """Return each group's result, and the tests against all the rest that the level rests on."""
+    tested, suspects = tests.parts.tested, tests.suspects()
+    first = tests.against(tests.parts.groups, suspects[:1])
+    # One alarm shows that the groups aren't all alike. Then the suspects can leave at once.
+    if any(one.reject and one.pvalue <= one.alpha for one in first.values()):
+        healthy = [name for name in tested if name not in suspects]
+        start = tests.against(healthy, healthy)
+    else:
+        start = first = _against_all(tests, first)
+    if len(tested) > 2 and (found := _against_the_healthy(start, tested, tests.against)):
+        return found, first
+    first = _against_all(tests, first)
+    return first, first
+
+
+def _against_all(tests: GroupTests, known: Results) -> Results:
+    """Return each group against all the rest, of which some are `known` already."""
+    tested = tests.parts.tested
+    found = known | tests.against(tests.parts.groups, [n for n in tested if n not in known])
+    return {name: found[name] for name in tested}
 
 
 def _divided(source: Table | Dataset, by: str, rng: Seed, options: Mapping[str, Any]) -> Division:
@@ -231,28 +232,32 @@ def _severity(result: Comparison) -> tuple[bool, float]:
     return result.reject, broken + size
 
 
-def _against_the_healthy(first: dict[str, Comparison], against: Against) -> dict[str, Comparison]:
-    """Return each group against the healthy ones, or the `first` results if most groups differ."""
-    healthy, results, stale = list(first), dict(first), list[str]()
+def _against_the_healthy(start: Results, tested: Sequence[str], against: Against) -> Results | None:
+    """Return each group against the healthy ones, or None if most groups differ.
+
+    `start` has the groups that may yet be healthy, each against the others of them.
+    """
+    healthy, results, stale = list(start), dict(start), list[str]()
     for _ in range(_MOST_ROUNDS):
         if stale and not any(results[name].reject for name in healthy):
             # A broken group in their rest may have hidden a fault.
             results |= against(healthy, stale)
         if not (differing := [name for name in healthy if results[name].reject]):
-            left_out = [name for name in first if name not in healthy]
-            if 2 * len(healthy) == len(first) and _agree(against(left_out, left_out)):
+            left_out = [name for name in tested if name not in healthy]
+            if 2 * len(healthy) == len(tested) and _agree(against(left_out, left_out)):
                 break  # Either half may be the healthy one.
-            return results | against(healthy, left_out) if left_out else results
+            results |= against(healthy, left_out)
+            return {name: results[name] for name in tested}
         worst = _worst({name: max(_severity(results[name])[1], 0.0) for name in differing})
         # A few large groups can make up most of the rest, and the many then seem to stand out.
-        many = len(first) / 2 < len(worst) < len(healthy)
+        many = len(tested) / 2 < len(worst) < len(healthy)
         leaving = worst[:1] if len(worst) == len(healthy) else worst
         healthy = worst if many else [name for name in healthy if name not in leaving]
-        if len(healthy) < max(len(first) / 2, 2):
+        if len(healthy) < max(len(tested) / 2, 2):
             break
         results |= against(healthy, [name for name in healthy if name in differing])
         stale = [name for name in healthy if name not in differing]
-    return first
+    return None
 
 
 def _agree(results: Mapping[str, Comparison]) -> bool:

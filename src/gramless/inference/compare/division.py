@@ -66,8 +66,11 @@ class Division(ABC):
         """Of two groups, only the second is tested."""
         return list(self.groups)[len(self.groups) == 2 :]
 
+    def size(self, name: str) -> int:
+        return int(self._sizes[self.groups[name]])
+
     def shown(self, name: str) -> str:
-        return privacy.shown(name, self._sizes[self.groups[name]])
+        return privacy.shown(name, self.size(name))
 
     def describing(self) -> list[str]:
         """Return the columns that only say which group a row is in, as a store's clerks do.
@@ -83,13 +86,17 @@ class Division(ABC):
     def sides(self, name: str, healthy: Collection[str]) -> tuple[Table | Dataset, Table | Dataset]:
         """Return the rows of the healthy groups other than one group, and that group's."""
         others = [other for other in healthy if other != name]
+        return self._named(name, others, *self._sides(self.groups[name], self._among(others)))
+
+    def _among(self, names: Collection[str]) -> Bools:
+        return np.isin(np.arange(len(self._sizes)), [self.groups[name] for name in names])
+
+    def _named(self, name: str, others: Sequence[str], rest: Any, own: Any) -> tuple[Any, Any]:
         label = f"{self._by} ≠ {self.shown(name)}"
         if len(others) == 1:
             label = f"{self._by} = {self.shown(others[0])}"
         elif len(others) < len(self.groups) - 1:
             label = f"{len(others)} groups that are alike"
-        in_the_rest = np.isin(np.arange(len(self._sizes)), [self.groups[one] for one in others])
-        rest, own = self._sides(self.groups[name], in_the_rest)
         return (
             replace(rest, name=label, notices=[*self._notices, *rest.notices]),
             replace(own, name=f"{self._by} = {self.shown(name)}", notices=self._notices),
@@ -114,6 +121,26 @@ class InMemory(Division):
     def __init__(self, table: Table, by: str) -> None:
         super().__init__(table, by, np.ones(len(table), int), table.notices)
         self._rows = replace(table.without(by), notices=()).starting_at(0)
+
+    def rows_of(self, names: Collection[str]) -> Table:
+        return self._rows.take(np.flatnonzero(self._among(names)[self._codes]))
+
+    def sampled_sides(
+        self, name: str, healthy: Collection[str], count: int, rng: np.random.Generator
+    ) -> tuple[Table, Table]:
+        """Do as `sides` does, but with only `count` random rows of the rest."""
+        others = [other for other in healthy if other != name]
+        rows = np.flatnonzero(self._among(others)[self._codes])
+        rest = self._rows.take(np.sort(rng.choice(rows, count, replace=False)))
+        return self._named(
+            name, others, replace(rest, sampled_from=len(rows)), self.rows_of([name])
+        )
+
+    def places(self) -> Ints:
+        """Return the place in `groups` of the group of each row that is in one."""
+        places = np.full(len(self._sizes), -1)
+        places[list(self.groups.values())] = np.arange(len(self.groups))
+        return np.asarray(places[self._codes[self._sizes[self._codes] > 0]])
 
     def _sides(self, code: int, in_the_rest: Bools) -> tuple[Table, Table]:
         own, rest = self._codes == code, in_the_rest[self._codes]

@@ -10,7 +10,7 @@ from gramless.columns.base import Encoded
 from gramless.common.types import Ints
 from gramless.features.bins import Bins
 from gramless.features.panels import Panel
-from gramless.inference.compare import series
+from gramless.inference.compare import screen, series
 from gramless.inference.compare.conditional import given
 from gramless.inference.compare.conditional.given import Given
 from gramless.inference.compare.families import whole_rows
@@ -71,6 +71,8 @@ def test(
 
 
 def plan(pooled: Pooled, settings: Settings, rng: np.random.Generator) -> Sampling:
+    if settings.coarse and not settings.dependent:
+        return screen.plan(pooled.sizes, rng)
     memories = list(pooled.memories.values()) if settings.ordered else None
     return two_samples.plan(pooled.sizes, pooled.groups, memories, settings.permutations, rng)
 

@@ -25,6 +25,8 @@ class Settings:
     """Whether the groups weren't asked for, so that a row that has none is no mistake."""
     of_groups: bool = False
     """Whether the two tables are a group of one table and its rest, and so can't share rows."""
+    coarse: bool = False
+    """Whether the test only has to tell if a group is plainly healthy, and so has few bins."""
 
     @property
     def dependent(self) -> bool:

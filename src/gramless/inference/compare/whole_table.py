@@ -7,12 +7,13 @@ bin are the table's less those of the other bins, so a group's test visits few r
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from gramless.columns.base import Encoded
+from gramless.common.cached import cached_property
 from gramless.features.bins import Bins, Probe, Tally
 from gramless.features.landmarks import LandmarkProbe
 from gramless.features.panels import Panel
@@ -32,8 +33,9 @@ _ROWS_A_BIN = 4096
 class WholeTable:
     """The shared fit. It sees the rows shuffled, so it can't depend on their groups."""
 
-    def __init__(self, seed: int) -> None:
-        self._seed, self._lock, self._fits = seed, threading.Lock(), dict[str, _Fit]()
+    def __init__(self, rows: Callable[[], Table], seed: int) -> None:
+        self._rows, self._seed, self._lock = rows, seed, threading.Lock()
+        self._fit: _Fit | None = None
 
     def examine(
         self, pooled: Pooled, design: Layout, settings: Settings
@@ -43,16 +45,22 @@ class WholeTable:
         additive = all(field.form in ("scalar", "label") for field in fields)
         alike = all(field.styles[0] == field.styles[1] for field in fields)
         exact = settings.exact or sizes.sum() <= whole_rows.MOST_EXACT_ROWS
-        if exact or settings.dependent or settings.given or not (additive and alike):
+        can_share = settings.coarse or (additive and not exact)
+        if settings.dependent or settings.given or not (can_share and alike):
             return None
-        # Another division of the rows might be read in another way, which then gets its own fit.
         with self._lock:
-            if (key := repr(fields)) not in self._fits:
-                self._fits[key] = _Fit.of(pooled, settings.backend, self._seed)
-        fit = self._fits[key]
+            fit = self._fit = self._fit or _Fit(self._rows(), settings, self._seed)
+        if fit.kinds != _kinds(pooled):  # This division of the rows is read in another way.
+            return None
         columns = pooled.encoded_as(fit.columns, design.order)
+        if settings.coarse:
+            every = Bins(design.edges)
+            findings = fit.battery.examine(lambda probe: probe.tally(columns, every), design)
+            return columns, fit.panels, findings, False
         if not all(map(_has_the_fitted_counts, columns)):
             return None
+        with self._lock:
+            totals = fit.totals
         largest = int(sizes.argmax())
         rows, sizes[largest] = np.flatnonzero(design.bins != largest), 0
         others, bins = [column.take(rows) for column in columns], Bins(np.r_[0, sizes.cumsum()])
@@ -63,7 +71,7 @@ class WholeTable:
                 for name, sums in probe.tally(others, bins).items()
             }
             for name, sums in _by_bin(probe, found).items():
-                sums[largest] = fit.totals[probe][name] - sums.sum(axis=0)
+                sums[largest] = totals[probe][name] - sums.sum(axis=0)
             if isinstance(probe, LandmarkProbe):  # Rounding must not take a sum of kernels below 0.
                 found["near"] = found["near"].clip(0)
             return found
@@ -76,28 +84,31 @@ class Rest(NamedTuple):
 
     rows: Table | Dataset
     whole: WholeTable | None
+    coarse: bool = False
+    """Whether the rows are a sample, for the first look that `screen` takes."""
 
 
-class _Fit(NamedTuple):
-    columns: Sequence[Encoded]
-    panels: list[Panel]
-    battery: Battery
-    totals: dict[Probe, Tally]
+class _Fit:
+    def __init__(self, table: Table, settings: Settings, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        halves = np.array_split(rng.permutation(len(table)), 2)
+        pooled = settings.pooled(*(table.take(np.sort(half)) for half in halves))
+        self.kinds, self._rows = _kinds(pooled), len(table)
+        self.columns, self.panels = fitted(pooled, rng.permutation(len(table)))
+        context = Context(self.columns, self.panels, len(table), True, False, settings.backend)
+        self.battery = Battery(context)
 
-    @classmethod
-    def of(cls, pooled: Pooled, backend: str, seed: int) -> _Fit:
-        # In the table's own order first, so that it doesn't matter which group's test came first.
-        positions = np.concatenate([np.asarray(table.positions) for table in pooled.tables])
-        order = np.random.default_rng(seed).permutation(positions.argsort())
-        columns, panels = fitted(pooled, order)
-        battery = Battery(Context(columns, panels, len(order), True, False, backend))
-        bins = Bins(np.r_[: len(order) : _ROWS_A_BIN, len(order)])
-        each = {probe: _by_bin(probe, probe.tally(columns, bins)) for probe in battery.probes}
-        totals = {
-            probe: {name: sums.sum(axis=0, dtype=float) for name, sums in tally.items()}
-            for probe, tally in each.items()
-        }
-        return cls(columns, panels, battery, totals)
+    @cached_property
+    def totals(self) -> dict[Probe, Tally]:
+        bins, found = Bins(np.r_[: self._rows : _ROWS_A_BIN, self._rows]), {}
+        for probe in self.battery.probes:
+            tally = _by_bin(probe, probe.tally(self.columns, bins))
+            found[probe] = {name: sums.sum(axis=0, dtype=float) for name, sums in tally.items()}
+        return found
+
+
+def _kinds(pooled: Pooled) -> dict[str, str]:
+    return {field.label: field.kind for field in pooled.schema.fields}
 
 
 def _by_bin(probe: Probe, tally: Tally) -> Tally:

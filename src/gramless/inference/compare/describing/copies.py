@@ -34,40 +34,68 @@ class Copies(NamedTuple):
 
 def estimate(columns: Sequence[Encoded], second: Bools, seen: float = 1.0) -> Copies:
     """Estimate the share of copies. `seen` is the share of the first table that the rows hold."""
-    from scipy.spatial import cKDTree
-
     rng, old, new = np.random.default_rng(0), np.flatnonzero(~second), np.flatnonzero(second)
-    if not columns or len(old) <= _NEIGHBOURS + 1:
+    if not columns or (originals := _Originals(_points(columns, rng), old, rng)).are_too_few:
         return Copies(0.0, [])
-    points = _points(columns, rng)
-    # Equal rows would make one huge leaf of the tree, so each is entered once.
-    _, first, twins = np.unique(
-        np.einsum("ij,j->i", points[old], rng.normal(size=_WIDTH)),
-        return_index=True,
-        return_counts=True,
+    most = int(min(_QUERIES / seen, 8 * _QUERIES))
+    asked = np.sort(rng.permutation(new)[:most])
+    found, nearest = originals.closeness(asked, left_out=False)
+    baseline, _ = originals.closeness(rng.permutation(old)[:most], left_out=True)
+    share = _excess(found, baseline, _SURE)
+    closest = np.argsort(found, kind="stable")[: 3 * bool(share)]
+    return Copies(
+        min(share / seen, 1.0),
+        list(zip(asked[closest].tolist(), nearest[closest].tolist(), strict=True)),
     )
-    distinct = old[first]
-    if len(distinct) <= _NEIGHBOURS + 1:
-        return Copies(0.0, [])
-    tree = cKDTree(points[distinct, :_SEARCHED], balanced_tree=False)
 
-    def closeness(rows: Ints, left_out: bool) -> tuple[Floats, Ints]:
-        near = tree.query(
+
+def likely_groups(columns: Sequence[Encoded], groups: Ints) -> list[int]:
+    """Return the groups of one table that may hold copies, from one search for all of them.
+
+    Their rows are close to some other row more often than the table's are. It takes less to be
+    listed here than `estimate` takes to report copies.
+    """
+    rng, rows = np.random.default_rng(0), np.arange(len(groups))
+    if not columns or (originals := _Originals(_points(columns, rng), rows, rng)).are_too_few:
+        return []
+    asked = rows[rng.random(len(rows)) * np.bincount(groups)[groups] < _QUERIES]
+    found, owners = originals.closeness(asked, left_out=True)[0], groups[asked]
+    each = ((group, owners == group) for group in np.unique(owners).tolist())
+    return [group for group, own in each if _excess(found[own], found[~own], _SURE - 1)]
+
+
+class _Originals:
+    """Some of the points, among which the neighbours of any are looked up."""
+
+    def __init__(self, points: Floats, rows: Ints, rng: np.random.Generator) -> None:
+        from scipy.spatial import cKDTree
+
+        # Equal rows would make one huge leaf of the tree, so each is entered once.
+        _, first, self._twins = np.unique(
+            np.einsum("ij,j->i", points[rows], rng.normal(size=_WIDTH)),
+            return_index=True,
+            return_counts=True,
+        )
+        self._points, self._distinct = points, rows[first]
+        self._tree = cKDTree(points[self._distinct, :_SEARCHED], balanced_tree=False)
+        self.are_too_few = len(first) <= _NEIGHBOURS + 1
+
+    def closeness(self, rows: Ints, left_out: bool) -> tuple[Floats, Ints]:
+        """Return each row's closeness and its nearest original, which is another if `left_out`."""
+        points, distinct = self._points, self._distinct
+        near = self._tree.query(
             points[rows, :_SEARCHED], _NEIGHBOURS + 1, eps=1.0, workers=thread_count()
         )[1]
         distances = np.linalg.norm(points[distinct[near]] - points[rows, None], axis=2)
         if left_out:
-            distances[(distances == 0) & (twins[near] == 1)] = np.inf
+            distances[(distances == 0) & (self._twins[near] == 1)] = np.inf
         ordered = np.sort(distances, axis=1)
         nearest = distinct[near[np.arange(len(rows)), distances.argmin(axis=1)]]
         return ordered[:, 0] / np.maximum(ordered[:, _NEIGHBOURS // 2], 1e-30), nearest
 
-    most = int(min(_QUERIES / seen, 8 * _QUERIES))
-    asked = np.sort(rng.permutation(new)[:most])
-    (found, originals), (baseline, _) = (
-        closeness(asked, False),
-        closeness(rng.permutation(old)[:most], True),
-    )
+
+def _excess(found: Floats, baseline: Floats, sure: float) -> float:
+    """Return the share of rows that are closer than the baseline, if its z-score is `sure`."""
     apart = baseline[baseline > 0]
     cuts = [
         0.0,
@@ -77,15 +105,11 @@ def estimate(columns: Sequence[Encoded], second: Bools, seen: float = 1.0) -> Co
     for cut in cuts:
         close, usual = np.mean(found <= cut), np.mean(baseline <= cut)
         z = z_of_counts(usual * len(baseline), len(baseline), close * len(found), len(found))
-        if z > _SURE and (usual < _COMMONEST_BY_CHANCE or close == 1):
+        if z > sure and (usual < _COMMONEST_BY_CHANCE or close == 1):
             share = (close - usual) / (1 - usual)
             if (least := share * (1 - 2 / z)) > surest:
                 best, surest = float(share), least
-    closest = np.argsort(found, kind="stable")[: 3 * bool(best)]
-    return Copies(
-        min(best / seen, 1.0),
-        list(zip(asked[closest].tolist(), originals[closest].tolist(), strict=True)),
-    )
+    return best
 
 
 def _points(columns: Sequence[Encoded], rng: np.random.Generator) -> Floats:

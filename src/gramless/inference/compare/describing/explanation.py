@@ -59,6 +59,8 @@ class Explanation:
     """Whether `counts` covers more rows than `columns` does."""
     weight: float = 1.0
     """The share of the whole tables that these rows are, if they are only the lost or new ones."""
+    may_have_copies: bool = True
+    """It is false for a sample that stands for tables which are known to have none."""
     links: dict[tuple[str, str], Link] = field(default_factory=dict)
     """The two features that the summary of each changed pair is about."""
 
@@ -158,6 +160,8 @@ class Explanation:
     @serial_blas()
     def copies(self) -> copies.Copies:
         """The share of copies, and the positions of some of them and of their originals."""
+        if not self.may_have_copies:
+            return copies.Copies(0.0, [])
         (before, after), offset = self.pooled.tables, self.pooled.sizes[0]
         columns, order = self.columns, self.order
         if len(order) < sum(self.pooled.sizes):
