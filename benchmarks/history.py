@@ -19,7 +19,7 @@ import pandas as pd
 from shared_data import DATA, shifts
 
 import gramless as gl
-from gramless.inference.history.api import ALARM_RATE
+from gramless.inference.history.settings import ALARM_RATE
 
 shifts()
 incidents = importlib.import_module("incidents")

@@ -60,7 +60,7 @@ def _check(table: TableConfig, as_of: Any) -> Checked:
         rows = recent.rows_for(resumed, table.source, how, table.look_back, backend)
         replace = table.options.get("replace", False) or Dataset.of(rows).is_excerpt
         found = night.prepared(resumed, rows, table.options)
-        found._add(rows, table.source, how, replace, as_of).save(table.state)
+        found._run(rows, table.source, how, replace, as_of).save(table.state)
     return Checked(table.name, found, is_first=resumed is None)
 
 

@@ -89,7 +89,8 @@ def command(
         for what in (accept or []) if resumed else []:
             found.accept(what)
         if rows is not None or as_of is not None:
-            found._add(rows, table, how, replace, as_of)
+            is_a_page = report is not None and report.suffix.lower() in (".html", ".htm")
+            found._run(rows, table, how, replace, as_of, for_a_page=is_a_page)
         for what in [] if resumed else (accept or []):
             found.accept(what)
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from gramless.cli import options
-from gramless.common import checks
+from gramless.columns.schema import Roles
 from gramless.common.errors import InputError
-from gramless.inference.history import api
+from gramless.inference.history import settings
 from gramless.inference.history.api import History
 from gramless.inference.history.conditions.conditions import Conditions
+from gramless.inference.history.state import State
 from gramless.sources.options import ReadOptions
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
@@ -22,7 +23,7 @@ def resumed_from(state: Path | None) -> History | None:
 def read_options(resumed: History | None, reading: options.Reading) -> ReadOptions:
     """Return how to read the rows: as was asked, and otherwise as earlier rows were read."""
     how = reading.each(1)[0]
-    return resumed._reading(how) if resumed else how
+    return settings.reading(resumed._state, how) if resumed else how
 
 
 def prepared(
@@ -39,23 +40,27 @@ def prepared(
     model = (asked.get(name) for name in ("target", "prediction", "metric"))
     conditions = Conditions.of(options.names(asked.get("given"), head), *model)
     if resumed:
-        resumed._exclude(layout.pop("exclude"))
-        _refuse_changes(resumed, layout | vars(conditions))
-    layout["every"] = layout["every"] or "day"
-    found = resumed or api.start(**layout, rng=asked.get("seed", 0), conditions=conditions)
-    if (alarm_rate := asked.get("alarm_rate")) is not None:
-        found._set(alarm_rate=api.checked_rate(alarm_rate))
-    if (tolerances := asked.get("tolerances")) is not None:
-        found._set(tolerances=checks.tolerances(tolerances))
-    found._expect_holidays(asked.get("holidays"))
-    return found.expect(*options.names(asked.get("expect")))
+        state, excluded = resumed._state, layout.pop("exclude")
+        _refuse_changes(state, layout | vars(conditions), excluded)
+    else:
+        roles, excluded = Roles.of(layout["include"], layout["exclude"], layout["categorical"]), []
+        calendar = layout["time"], layout["every"] or "day", layout["timezone"]
+        state = settings.start(*calendar, roles, asked.get("seed", 0), conditions)
+    state = settings.adjusted(
+        state,
+        alarm_rate=asked.get("alarm_rate"),
+        tolerances=asked.get("tolerances"),
+        holidays=asked.get("holidays"),
+        expect=options.names(asked.get("expect")),
+        exclude=excluded,
+    )
+    return resumed._revise(state) if resumed else History(state)
 
 
-def _refuse_changes(resumed: History, given: dict[str, Any]) -> None:
+def _refuse_changes(state: State, given: dict[str, Any], excluded: list[str]) -> None:
     """Summaries that were made in different ways can't be compared."""
-    calendar, roles = resumed._state.calendar, resumed._state.roles
-    stored = vars(calendar) | vars(roles) | vars(resumed._state.conditions)
-    stored |= {"time": calendar.columns}
+    stored = vars(state.calendar) | vars(state.roles.without(excluded)) | vars(state.conditions)
+    stored |= {"time": state.calendar.columns}
     for name, value in given.items():
         old = stored[name]
         same = set(value) == set(old) if isinstance(value, list) else value == old

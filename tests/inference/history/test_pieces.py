@@ -47,7 +47,7 @@ def given(state, *pieces, replace=False):
     notices = []
     for piece in pieces:
         source = entrance.open_source(piece, "table", ReadOptions.each(1)[0], "auto")
-        state, _, notices = intake.with_rows(state, source, [], replace)
+        state, notices = intake.with_rows(state, source, [], replace)
     return state, " ".join(notices)
 
 
@@ -231,7 +231,8 @@ def test_an_excerpt_that_is_read_again_changes_only_what_is_new():
 
     table, state = orders(4), gl.history(orders(4)[:ROWS], "time")._state
     state = intake.with_rows(state, excerpt(table[:-9]), ["orders"], True)[0]
-    found, changed, notices = intake.with_rows(state, excerpt(table[-2 * ROWS :]), ["orders"], True)
+    found, notices = intake.with_rows(state, excerpt(table[-2 * ROWS :]), ["orders"], True)
+    changed = found.entries.changed_since(state.entries)
     assert (changed, notices, last(found).totals.rows) == ({max(state.entries)}, [], ROWS)
     assert [one.source for one in found.entries.index] == [["orders"]] * 4
 

@@ -23,6 +23,7 @@ from gramless.columns.calendar import Calendar, style_of_paths
 from gramless.common.errors import InputError
 from gramless.inference.history.api import History
 from gramless.inference.history.state import State
+from gramless.inference.history.timeline import period_at
 from gramless.sources import entrance
 from gramless.sources.cutoff import Cutoff
 from gramless.sources.options import ReadOptions
@@ -46,20 +47,18 @@ def rows_for(
     """
     if history is None or history._state.calendar.takes_snapshots:
         return entrance.open_source(address, address, options, backend)
-    rows, gone = read(address, options, history._state, _first_period(history, look_back), backend)
+    state = history._state
+    rows, gone = read(address, options, state, _first_period(state, look_back), backend)
     if gone:
-        shelf = history._state.entries
-        kept = [one for one in shelf.index if one.period not in gone]
-        history._set(entries=replace(shelf, index=kept))
+        kept = [one for one in state.entries.index if one.period not in gone]
+        history._revise(replace(state, entries=replace(state.entries, index=kept)))
     return rows
 
 
-def _first_period(history: History, look_back: int | None) -> int:
+def _first_period(state: State, look_back: int | None) -> int:
     """Return the first period to read again, for late rows and for a correction of an incident."""
-    state, calendar = history._reported, history._state.calendar
-    last = min(state.schedule.reached, state.schedule.finished)
-    starts = [one.start for one in state.incidents or () if one.status == "open"]
-    opened = (int(calendar.period_of(start.replace(tzinfo=UTC).timestamp())) for start in starts)
+    calendar, last = state.calendar, min(state.schedule.reached, state.schedule.finished)
+    opened = (period_at(calendar, one.start) for one in state.incidents if one.status == "open")
     return min([last + 1 - (look_back or calendar.rhythm.look_back), *opened])
 
 

@@ -10,17 +10,17 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from gramless.columns.calendar import Calendar
 from gramless.columns.schema import Roles
-from gramless.common import checks, privacy
-from gramless.common.errors import InputError
+from gramless.common import privacy
 from gramless.common.types import Seed
 from gramless.engine.backends import check_backend
-from gramless.inference.history import expected, news, night, page, storage
+from gramless.engine.schedule import serial_blas
+from gramless.inference.history import news, night, page, settings, storage
 from gramless.inference.history.conditions.conditions import Conditions
 from gramless.inference.history.describing import command
 from gramless.inference.history.incident import Incident, Period
 from gramless.inference.history.result import Outcome
+from gramless.inference.history.settings import ALARM_RATE
 from gramless.inference.history.state import State
 from gramless.report.described import Described
 from gramless.report.document import Document
@@ -28,10 +28,6 @@ from gramless.sources import entrance, names
 from gramless.sources.options import ReadOptions, spell_out_reading
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
-
-ALARM_RATE = 0.02
-_ALARM_RATES = 1e-4, 0.25
-"""A rate is extrapolated from the upper quartile of the scores, and not this far beyond it."""
 
 
 class History(Described):
@@ -64,10 +60,9 @@ class History(Described):
     """
 
     def __init__(self, state: State) -> None:
-        self._state, self._notices = state, list[str]()
-        self._before: State | None = None
-        """The state before the latest run, by which it is known what is new."""
-        self._has_run = False
+        self._state = self._baseline = state
+        """What is new is told by the baseline, which is the state before the latest run."""
+        self._notices = list[str]()
         self._judged: Outcome | None = None
 
     @property
@@ -128,14 +123,14 @@ class History(Described):
         """
         check_backend(backend)
         if rows is None and self._state.entries:
-            return self._add(None, None, ReadOptions(), replace, as_of)
-        options = self._reading(ReadOptions.each(1, **reading)[0])
+            return self._run(None, None, ReadOptions(), replace, as_of, self._state)
+        options = settings.reading(self._state, ReadOptions.each(1, **reading)[0])
         levels = getattr(getattr(rows, "index", None), "names", ())
         time = set(map(names.loose, self._state.calendar.columns))
         if named := [n for n in levels if names.loose(str(n)) in time and n not in rows]:
             rows = rows.reset_index(named)  # In pandas, the time is often the index.
         source = entrance.open_source(rows, "table", options, backend)
-        return self._add(source, rows, options, replace, as_of)
+        return self._run(source, rows, options, replace, as_of, self._state)
 
     def accept(self, what: str) -> Self:
         """Say that a change is meant, which closes its incident and makes it the new normal.
@@ -157,7 +152,7 @@ class History(Described):
             If no incident has that id or that column.
         """
         accepted = [*self._state.accepted, *night.acceptances(self._outcome, str(what))]
-        return self._set(accepted=accepted)
+        return self._revise(dataclasses.replace(self._state, accepted=accepted))
 
     def expect(self, *when: str | date) -> Self:
         """Mark periods as expected, so that only a fault raises an alarm in them.
@@ -175,15 +170,7 @@ class History(Described):
         History
             This history.
         """
-        calendar = self._state.calendar
-        yearly = {str(one).strip() for one in when if expected.is_yearly(one)}
-        dated = [one for one in when if not expected.is_yearly(one)]
-        ranges = [expected.named(calendar, one) for one in dated]
-        calendar.check_size(sum(map(len, ranges)), 1)
-        return self._set(
-            expected=sorted(set(self._state.expected).union(*ranges)),
-            yearly=sorted({*self._state.yearly, *yearly}),
-        )
+        return self._revise(settings.adjusted(self._state, expect=when))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the history to a file, which is replaced whole or not at all.
@@ -248,77 +235,35 @@ class History(Described):
     @property
     def _outcome(self) -> Outcome:
         if self._judged is None:
-            self._judged = Outcome(self._state, self._before)
+            self._judged = Outcome(self._state)
             self._state = self._judged.state
         return self._judged
 
-    @property
-    def _reported(self) -> State:
-        """The state, with the incidents as they stand. One of an earlier release lacks them."""
-        is_known = self._state.incidents is not None or not self._state.entries
-        return self._state if is_known else self._outcome.state
-
-    def _set(self, **fields: Any) -> Self:
-        if any(getattr(self._state, name) != value for name, value in fields.items()):
-            self._before = self._before or self._reported
-            self._state, self._judged = dataclasses.replace(self._state, **fields), None
+    def _revise(self, state: State) -> Self:
+        """Judge the periods under other options. What that changes is news of the latest run."""
+        if state is not self._state:
+            self._judged = Outcome(state, self._state, self._baseline)
+            self._state = self._judged.state
         return self
 
-    def _exclude(self, columns: Sequence[str]) -> None:
-        self._set(roles=night.excluding(self._state, columns).roles)
-
-    def _reading(self, given: ReadOptions) -> ReadOptions:
-        """Fill in the options that earlier rows were read with."""
-        return night.with_kept_options(self._state, given)
-
-    def _expect_holidays(self, region: str | None) -> None:
-        if region is not None:
-            self._set(holidays=expected.check_holidays(region, self._state.calendar))
-
-    def _add(
+    @serial_blas()
+    def _run(
         self,
         rows: Table | Dataset | None,
         address: Any,
         how: ReadOptions,
         replace: bool,
         as_of: Any,
+        baseline: State | None = None,
+        for_a_page: bool = False,
     ) -> Self:
-        """Make a run. What was done since loading is news along with it."""
-        before = self._outcome.state if self._has_run else self._before or self._reported
-        # An option that was just set may excuse an incident, which new rows mustn't get credit for.
-        state = self._outcome.state if self._before and self._state.entries else self._state
-        state, source = night.keeping_options(state, how), command.source_of(address, how)
-        state, changed, notices = night.run(state, rows, source, replace, as_of)
-        self._judged = Outcome(state, before, changed)
-        self._state, self._before, self._notices = self._judged.state, before, notices
-        self._has_run = True
+        """Make a run. Without a new `baseline`, earlier revisions are news along with it."""
+        baseline, cells = baseline or self._baseline, self._state.reading
+        state = dataclasses.replace(self._state, reading={**cells, **settings.about_cells(how)})
+        state, notices = night.run(state, rows, command.source_of(address, how), replace, as_of)
+        self._judged = Outcome(state, self._state, baseline, for_a_page)
+        self._state, self._baseline, self._notices = self._judged.state, baseline, notices
         return self
-
-
-def checked_rate(alarm_rate: float) -> float:
-    low, high = _ALARM_RATES
-    if not low <= checks.share("alarm_rate", alarm_rate) <= high:
-        raise InputError(
-            f"alarm_rate must lie between {low:g} and {high:g}, but is {alarm_rate:g}."
-        )
-    return float(alarm_rate)
-
-
-def start(
-    time: Any,
-    every: str,
-    timezone: str | None,
-    include: Any,
-    exclude: Any,
-    categorical: Any,
-    rng: Seed,
-    conditions: Conditions,
-) -> History:
-    """Return a history that has yet to see any rows."""
-    calendar = Calendar(every, names.plain_names(() if time is None else time), timezone)
-    seed = int(checks.generator(0 if rng is None else rng).integers(2**48))
-    roles = Roles.of(include, exclude, categorical)
-    return History(State(calendar, roles, seed, ALARM_RATE, conditions=conditions))
 
 
 @spell_out_reading
@@ -428,8 +373,8 @@ def history(
     {'pay': 'missing 50% (usually 0%)'}
     """
     conditions = Conditions.of(given, target, prediction, metric)
-    found = start(time, every, timezone, include, exclude, categorical, rng, conditions)
-    found._set(alarm_rate=checked_rate(alarm_rate), tolerances=checks.tolerances(tolerances))
-    found._expect_holidays(holidays)
-    found.expect(*([expect] if isinstance(expect, str | date) else expect))
-    return found.update(table, as_of=as_of, backend=backend, **reading)
+    roles = Roles.of(include, exclude, categorical)
+    state = settings.start(time, every, timezone, roles, rng, conditions)
+    marks = [expect] if isinstance(expect, str | date) else expect
+    state = settings.adjusted(state, alarm_rate, tolerances, holidays, marks)
+    return History(state).update(table, as_of=as_of, backend=backend, **reading)

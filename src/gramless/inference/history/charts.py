@@ -61,7 +61,7 @@ _HABITS = ("repeated rows", ""), ("distinct", ""), ("repeated", ""), ("mean leng
 
 
 class Charts:
-    """The plots of one outcome. Making this judges all its periods again."""
+    """The plots of one outcome. Making this may judge all its periods again."""
 
     def __init__(self, outcome: Outcome) -> None:
         self._outcome, self._calendar = outcome, outcome.state.calendar

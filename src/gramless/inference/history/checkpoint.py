@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gramless.common.archive import Archive
 from gramless.explain.fault import Finding
+from gramless.inference.history.describing.figures import Figures
 from gramless.inference.history.describing.statements import Statement
 from gramless.inference.history.describing.story import Account, Course, Figure, Story
 from gramless.inference.history.judging.evidence import Evidence
@@ -35,9 +36,14 @@ _TAGS: dict[str, type] = {kind.__name__: kind for kind in _CLASSES}
 _FORMAT = Archive("gramless checkpoint", 1, "the state of a history", _TAGS, packed=True)
 
 
-def watched(state: State, timeline: Timeline) -> tuple[Watcher, Checkpoint | None]:
-    """Return a watcher that has seen every period, and the checkpoint for the next run."""
-    slots, kept = timeline.slots, state.checkpoint
+def watched(
+    state: State, timeline: Timeline, figures: dict[int, Figures] | None
+) -> tuple[Watcher, Checkpoint | None]:
+    """Return a watcher that has seen every period, and the checkpoint for the next run.
+
+    If a dict of `figures` is given, all the periods are judged, and theirs are put in it.
+    """
+    slots, kept = timeline.slots, state.checkpoint if figures is None else None
     if kept and kept.fingerprint != _fingerprint(state, slots[: kept.periods]):
         kept = None
     watcher: Watcher = _FORMAT.from_bytes(kept.content) if kept else Watcher.start(state)
@@ -47,7 +53,9 @@ def watched(state: State, timeline: Timeline) -> tuple[Watcher, Checkpoint | Non
     for place, slot in enumerate(slots[resumed:], resumed):
         if place == settled > resumed and watcher.judge:
             kept = Checkpoint(place, _fingerprint(state, slots[:place]), _FORMAT.to_bytes(watcher))
-        watcher.step(state, timeline, slot)
+        seen = watcher.step(state, timeline, slot)
+        if seen and figures is not None:
+            figures[slot.period] = seen
     return watcher, kept
 
 

@@ -1,13 +1,15 @@
 """The periods that the user knows to be unusual: single dates, yearly ones, and holidays."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from gramless.columns.calendar import Calendar
 from gramless.columns.date_codes import DAY
 from gramless.common.errors import InputError
+from gramless.inference.history.state import State
 
 _YEARLY = re.compile(r"(\d\d-\d\d)(?:\.\.(\d\d-\d\d))?")
 _LEAP_YEAR, _SATURDAY = 2024, 5
@@ -20,7 +22,21 @@ _ZONES = (
 """Most clocks that change do so at the same local time as one of these."""
 
 
-def is_yearly(when: object) -> bool:
+def added(state: State, marks: Iterable[str | date]) -> dict[str, Any]:
+    """Return the state's fields `expected` and `yearly`, with some more dates or ranges in them."""
+    calendar, yearly, ranges = state.calendar, set(state.yearly), list[range]()
+    # A run that is yet to come has no number, so its day is marked.
+    dates = Calendar("day", (), calendar.timezone) if calendar.takes_snapshots else calendar
+    for when in marks:
+        if _is_yearly(when):
+            yearly.add(str(when).strip())
+        else:
+            ranges.append(dates.periods_named(when, "expect"))
+    calendar.check_size(sum(map(len, ranges)), 1)
+    return {"expected": sorted(set(state.expected).union(*ranges)), "yearly": sorted(yearly)}
+
+
+def _is_yearly(when: object) -> bool:
     """Return whether `when` is a day or a range of days with no year, such as 12-24..12-26."""
     found = _YEARLY.fullmatch(when.strip()) if isinstance(when, str) else None
     for day in filter(None, found.groups() if found else ()):
@@ -38,14 +54,9 @@ def check_holidays(region: str, calendar: Calendar) -> str:
     return region
 
 
-def periods(
-    calendar: Calendar,
-    numbers: range,
-    marked: Collection[int],
-    yearly: Sequence[str],
-    region: str | None,
-) -> Iterator[int]:
-    """Yield the periods that are `marked`, or hold a yearly date, a holiday or a day beside one."""
+def periods(state: State, numbers: range) -> Iterator[int]:
+    """Yield the periods that are marked, or hold a yearly date, a holiday or a day beside one."""
+    calendar, marked, yearly, region = state.calendar, state.expected, state.yearly, state.holidays
     if calendar.takes_snapshots:
         yield from (k for k in numbers if calendar.start(k) // DAY in marked)
     else:
@@ -61,12 +72,6 @@ def periods(
         days = (start.date() + timedelta(k) for k in range(count))
         if any(day in around or _is_among(day, yearly) for day in days):
             yield number
-
-
-def named(calendar: Calendar, when: object) -> range:
-    """Return the numbers to mark. A run that is yet to come has none, so its day is marked."""
-    dates = Calendar("day", (), calendar.timezone) if calendar.takes_snapshots else calendar
-    return dates.periods_named(when, "expect")
 
 
 def changes_of_clocks(calendar: Calendar, numbers: range) -> Iterator[int]:

@@ -33,7 +33,7 @@ def advanced(before: State, after: State, clock: float, is_given: bool, is_empty
     if calendar.takes_snapshots:
         return Schedule(max(headings), len(calendar.runs) - 1, clock)
     known, today = before.entries.headings, int(calendar.period_of(clock))
-    changed = {k for k in headings if k not in known or known[k].checksum != headings[k].checksum}
+    changed = after.entries.changed_since(before.entries)
     reached = _reached(calendar, headings, old.reached if known else None, changed, today, is_given)
     is_frequent = old.clock is not None and 0 <= clock - old.clock < calendar.seconds(today) / 2
     grown = [period for period in _grown(before, after, changed) if period <= reached]

@@ -86,6 +86,8 @@ class Incident:
     command : str or None
         The `gramless compare` command that looks closer. TABLE stands for rows whose address isn't
         known. It is None if there are no rows to compare.
+    whole_table : bool
+        Whether it began in the rows as a whole, as when they are missing or repeated.
     corrected : bool
         Whether its rows have since been corrected or completed, so that its periods don't show it.
     new : bool
@@ -107,5 +109,6 @@ class Incident:
     changes: dict[str, str]
     faults: dict[str, Finding]
     command: str | None = field(compare=False)
+    whole_table: bool = False
     corrected: bool = False
     new: bool = field(default=False, compare=False)

@@ -44,8 +44,8 @@ _RECENT = 4
 
 def with_rows(
     state: State, rows: Table | Dataset, source: list[str], replace: bool
-) -> tuple[State, set[int], list[str]]:
-    """Return the state with the rows in it, the periods that they changed, and notices.
+) -> tuple[State, list[str]]:
+    """Return the state with the rows in it, and notices.
 
     With `replace`, the rows of a known period are all of its rows, whatever they look like.
     """
@@ -93,7 +93,7 @@ def with_rows(
         panels=intake.panels,
         recent=intake.recent(),
     )
-    return found, set(intake.entries), list(dict.fromkeys(notices))
+    return found, list(dict.fromkeys(notices))
 
 
 class _Intake:

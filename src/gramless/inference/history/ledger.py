@@ -10,25 +10,24 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
+from gramless.inference.history import timeline
 from gramless.inference.history.incident import Incident
-
-_ROWS = "rows"
-"""It ends the id of an incident that began in the table as a whole."""
+from gramless.inference.history.state import State
 
 
 def id_of(date: str, column: str) -> str:
     """Return an id that can be typed into a shell without quotes."""
-    return re.sub(r"\W+", "-", f"{date} {column[:40] or _ROWS}").strip("-")
+    return re.sub(r"\W+", "-", f"{date} {column[:40] or 'rows'}").strip("-")
 
 
 def carried_over(
-    found: Sequence[Incident], reported: Sequence[Incident], changed: Collection[datetime]
+    found: Sequence[Incident], state: State, previous: State
 ) -> tuple[list[Incident], list[Incident]]:
     """Return the incidents with their lasting ids, and the reported ones that no period shows now.
 
-    `changed` has the starts of the periods whose rows are other than they were.
+    The reported ones are those of the `previous` state, from which this `state` was made.
     """
-    left = {one.id: one for one in reported}
+    left = {one.id: one for one in previous.incidents}
     taken = set(left)
     # Most are as they were, and those are paired first.
     same = [left.pop(one.id, None) for one in found]
@@ -39,7 +38,26 @@ def carried_over(
         named.append(replace(one, id=name))
         taken.add(name)
         left.pop(name, None)
-    return named, list(_kept(left.values(), changed))
+    changed = map(state.calendar.moment, state.entries.changed_since(previous.entries))
+    return named, list(_kept(left.values(), list(changed)))
+
+
+def with_gaps_held_open(found: Sequence[Incident], state: State, baseline: State) -> list[Incident]:
+    """Keep a gap open until the next period if only later rows showed it, as it is still there.
+
+    No run could have raised its alarm while it lasted.
+    """
+    told, old = {one.id: one.status for one in baseline.incidents}, baseline.schedule
+
+    def is_held(one: Incident) -> bool:
+        last = timeline.period_at(state.calendar, one.end)
+        if one.status != "resolved" or last in state.entries or not baseline.entries:
+            return False
+        if one.id in told:
+            return told[one.id] == "open" and old.reached == state.schedule.reached
+        return last > old.finished
+
+    return [replace(one, status="open") if is_held(one) else one for one in found]
 
 
 def with_news(incidents: Sequence[Incident], told: Sequence[Incident]) -> list[Incident]:
@@ -57,7 +75,7 @@ def with_news(incidents: Sequence[Incident], told: Sequence[Incident]) -> list[I
 
 def _are_one(old: Incident, new: Incident) -> bool:
     def subjects(one: Incident) -> set[str]:
-        return {*one.columns, *[""] * (f"-{_ROWS}" in one.id)}
+        return {*one.columns, ""} if one.whole_table or not one.columns else set(one.columns)
 
     return old.start <= new.end and new.start <= old.end and bool(subjects(old) & subjects(new))
 
@@ -74,6 +92,7 @@ def _kept(gone: Collection[Incident], changed: Collection[datetime]) -> Iterator
             yield replace(one, status="resolved", ongoing=False, corrected=True)
         elif one.status == "open":
             status = "resolved" if changed else "accepted"
-            yield replace(one, status=status, ongoing=False, corrected=bool(changed))
+            corrected = any(start < one.start for start in changed)
+            yield replace(one, status=status, ongoing=False, corrected=corrected)
         elif one.corrected or one.status == "accepted":
             yield one

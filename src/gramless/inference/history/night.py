@@ -2,41 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from gramless.columns.date_codes import DAY
 from gramless.common.errors import InputError
 from gramless.common.wording import listed
-from gramless.engine.schedule import serial_blas
 from gramless.inference.history import freshness, intake, timeline
 from gramless.inference.history.result import Outcome
 from gramless.inference.history.state import Acceptance, State
 from gramless.sources import names
-from gramless.sources.options import NA_SPELLINGS, ReadOptions
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
 
 
 def run(
     state: State, rows: Table | Dataset | None, source: list[str], replaces: bool, as_of: Any
-) -> tuple[State, set[int], list[str]]:
-    """Return the state after a run, the periods whose rows it changed, and notices.
-
-    Without rows, only the clock moves.
-    """
-    clock, after, changed, notices = state.calendar.clock(as_of), state, set[int](), list[str]()
+) -> tuple[State, list[str]]:
+    """Return the state after a run, and notices. Without rows, only the clock moves."""
+    clock, after, notices = state.calendar.clock(as_of), state, list[str]()
     if state.calendar.takes_snapshots:
         if rows is None:
-            return state, changed, notices
+            return state, notices
         runs = state.calendar.runs
         runs = [*runs, max([int(clock), *(last + 1 for last in runs[-1:])])]
         after = replace(state, calendar=replace(state.calendar, runs=runs))
     is_empty = rows is not None and bool(state.entries) and not len(rows.head())
     if rows is not None and not is_empty:
-        with serial_blas():
-            after, changed, notices = intake.with_rows(after, rows, source, replaces)
+        after, notices = intake.with_rows(after, rows, source, replaces)
+        changed = after.entries.changed_since(state.entries)
         if changed and max(changed) < timeline.first_period(after.calendar, after.entries.headings):
             dates = listed([after.calendar.write(period) for period in sorted(changed)], 3)
             raise InputError(
@@ -44,9 +39,9 @@ def run(
                 f"others: {dates}."
             )
     if _is_a_retry(after):
-        return state, set(), notices
+        return state, notices
     schedule = freshness.advanced(state, after, clock, as_of is not None, is_empty)
-    return replace(after, schedule=schedule), changed, notices
+    return replace(after, schedule=schedule), notices
 
 
 def _is_a_retry(state: State) -> bool:
@@ -73,31 +68,3 @@ def acceptances(outcome: Outcome, what: str) -> Iterator[Acceptance]:
         ids = [one.id for one in outcome.open]
         known = f"The open ones are {listed(ids)}." if ids else "None is open."
         raise InputError(f"`accept` has {what!r}, which is no incident's id or column. {known}")
-
-
-def excluding(state: State, columns: Sequence[str]) -> State:
-    """Leave more columns out, in the past as in the future."""
-    new = [name for name in columns if name not in state.roles.exclude]
-    used = *state.calendar.columns, *state.conditions.given
-    for name in new:
-        names.require(name, state.schema.columns, "`exclude`", "the table")
-        if name in (*used, state.conditions.target, state.conditions.prediction):
-            raise InputError(f"`exclude` names {name!r}, which this history can't do without.")
-    return replace(state, roles=state.roles.without(new)) if new else state
-
-
-def keeping_options(state: State, given: ReadOptions) -> State:
-    return replace(state, reading={**state.reading, **_about_cells(given)})
-
-
-def with_kept_options(state: State, given: ReadOptions) -> ReadOptions:
-    kept = {**state.reading, **_about_cells(given)}
-    kept["na"] = frozenset(kept.get("na", given.na))
-    return replace(given, **kept)
-
-
-def _about_cells(options: ReadOptions) -> dict[str, Any]:
-    """Return the options that were given and say what cells mean, whatever source they are in."""
-    na = None if options.na == NA_SPELLINGS else sorted(options.na)
-    given = {"decimal": options.decimal, "date_order": options.date_order, "na": na}
-    return {name: value for name, value in given.items() if value is not None}

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from gramless.common import wording
+from gramless.engine.schedule import serial_blas
 from gramless.inference.history import news
 from gramless.inference.history.charts import Charts
 from gramless.inference.history.incident import Incident
@@ -89,6 +90,7 @@ def _name_of_the_source(outcome: Outcome) -> str:
     return PurePosixPath(source[0].partition("?")[0]).name if source else ""
 
 
+@serial_blas()
 def _details(outcome: Outcome, name: str) -> list[Block]:
     charts, every = Charts(outcome), outcome.state.calendar.every
     about = f"Each {every} is judged by those before it, and a plot's band shows what was usual."

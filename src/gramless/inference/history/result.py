@@ -18,7 +18,7 @@ from gramless.inference.history.judging import tolerances
 from gramless.inference.history.judging.tracking import Run
 from gramless.inference.history.state import State
 from gramless.inference.history.timeline import Timeline
-from gramless.inference.history.watcher import Ruling, Watcher
+from gramless.inference.history.watcher import Ruling
 
 _WHY = {
     "open": "an incident is still open",
@@ -31,25 +31,31 @@ _WHY = {
 class Outcome:
     """The verdicts on a state. Within it, a period goes by its number in the calendar."""
 
-    def __init__(self, state: State, before: State | None, changed: Collection[int] = ()) -> None:
-        """What is new is told by the state `before` the latest run. With None, nothing is.
+    @serial_blas()
+    def __init__(
+        self,
+        state: State,
+        previous: State | None = None,
+        baseline: State | None = None,
+        for_a_page: bool = False,
+    ) -> None:
+        """Judge a state that was made from the `previous` one. What is new is told by `baseline`.
 
-        `changed` are the periods whose rows changed since the state's incidents were reported.
+        Both are the state itself by default. `for_a_page` keeps the figures of every period, which
+        take much memory, so that a page needn't judge the periods again.
         """
-        self.state, self.timeline, self._before = state, Timeline(state), before
-        with serial_blas():
-            self._watcher, kept = checkpoint.watched(state, self.timeline)
+        self.state, self.timeline, self._baseline = state, Timeline(state), baseline or state
+        self._figures = dict[int, Figures]() if for_a_page else None
+        self._watcher, kept = checkpoint.watched(state, self.timeline, self._figures)
         tolerances.check(state.tolerances, self._watcher.observer.statistics.owners)
         told = list(zip(self._watcher.tracker.runs, self._watcher.stories, strict=True))
         found = [self._incident(run, story) for run, story in told]
-        starts = list(map(state.calendar.moment, changed))
-        found, past = ledger.carried_over(found, state.incidents or [], starts)
+        found, past = ledger.carried_over(found, state, previous or state)
         self.stories = {one.id: own for one, own in zip(found, told, strict=True)}
         """The run and the story of each incident that the periods still show, by its id."""
-        incidents = sorted([*past, *map(self._held_open, found)], key=lambda one: one.start)
-        self.incidents = ledger.with_news(
-            incidents, before.incidents or [] if before else incidents
-        )
+        found = ledger.with_gaps_held_open(found, state, self._baseline)
+        incidents = sorted([*past, *found], key=lambda one: one.start)
+        self.incidents = ledger.with_news(incidents, self._baseline.incidents)
         self.state = replace(state, incidents=incidents, checkpoint=kept)
 
     @property
@@ -64,11 +70,8 @@ class Outcome:
         return list(map(self._period, own))
 
     def replayed(self) -> dict[int, Figures]:
-        """Return the figures of every period, for a page. All of them are judged again for this."""
-        watcher = Watcher.start(self.state)
-        with serial_blas():
-            each = (watcher.step(self.state, self.timeline, slot) for slot in self.timeline.slots)
-            return {k: seen for k, seen in zip(self.timeline.periods, each, strict=True) if seen}
+        """Return the figures of every period. Unless they were kept, all are judged again."""
+        return self._figures or Outcome(self.state, for_a_page=True).replayed()
 
     @property
     def notices(self) -> list[str]:
@@ -114,29 +117,24 @@ class Outcome:
             columns=ruling.columns,
             summary=ruling.summary or _WHY.get(ruling.status, ""),
             status=ruling.status,
-            new=self._is_new(ruling.period),
+            new=ruling.period in self._new_periods,
             metric=real,
             expected_metric=due,
         )
 
-    def _is_new(self, period: int) -> bool:
-        if self._before is None or not self._before.entries:
-            return self._before is not None
-        old, now = self._before.schedule, self.state.schedule
-        was, heading = self._before.entries.headings.get(period), self.timeline.headings.get(period)
-        is_changed = bool(heading and not (was and was.checksum == heading.checksum))
-        return (
-            is_changed
-            or old.finished < period <= now.finished
-            or old.reached < period == now.reached
-        )
+    @cached_property
+    def _new_periods(self) -> Collection[int]:
+        """Those that have got other rows since the baseline, have come, or have ended."""
+        if not self._baseline.entries:
+            return self.timeline.periods
+        old, now = self._baseline.schedule, self.state.schedule
+        come = [now.reached] if now.reached > old.reached else []
+        ended = range(old.finished + 1, now.finished + 1)
+        return self.state.entries.changed_since(self._baseline.entries).union(come, ended)
 
     def _incident(self, run: Run, story: Story) -> Incident:
-        calendar, first, said = (
-            self.state.calendar,
-            story.accounts[0].statements[0],
-            story.statements,
-        )
+        calendar, said = self.state.calendar, story.statements
+        first = story.accounts[0].statements[0]
         columns = [*story.peak.columns, *(one.column for _, one in said if one.column)]
         off = {lead.column for lead in run.leads}
         if run.status == "open" and story.peak.statements[0].column not in off:
@@ -160,21 +158,8 @@ class Outcome:
             changes={one.column: one.text for _, one in said if one.column},
             faults={one.column: one.fault for _, one in said if one.fault},
             command=compare_command(self.state, run.periods, self._is_ordinary),
+            whole_table=not first.column,
         )
-
-    def _held_open(self, incident: Incident) -> Incident:
-        """Keep a gap open until the next period if only later rows showed it, as it is still there.
-
-        No run could have raised its alarm while it lasted.
-        """
-        before, (run, _) = self._before or self.state, self.stories[incident.id]
-        is_a_gap = incident.status == "resolved" and run.last not in self.timeline.headings
-        if not is_a_gap or before.incidents is None:
-            return incident
-        told = next((one.status for one in before.incidents if one.id == incident.id), None)
-        is_again = told == "open" and before.schedule.reached == self.state.schedule.reached
-        is_late = told is None and run.last > before.schedule.finished
-        return replace(incident, status="open") if is_late or is_again else incident
 
     def _is_ordinary(self, period: int) -> bool:
         place = period - self.timeline.periods[0]

@@ -103,6 +103,11 @@ class Shelf(Mapping[int, Entry]):
     def __len__(self) -> int:
         return len(self.index)
 
+    def changed_since(self, earlier: Shelf) -> set[int]:
+        """Return the periods whose rows have come, gone or changed."""
+        old, new = ({(one.period, one.checksum) for one in own.index} for own in (earlier, self))
+        return {period for period, _ in old ^ new}
+
     def with_entries(self, entries: Iterable[Entry]) -> Shelf:
         """Return the shelf with some entries added or replaced, less what is private in them."""
         new = {one.period: one for one in entries}

@@ -86,6 +86,6 @@ class State:
     accepted: list[Acceptance] = field(default_factory=list)
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The options that say what cells mean, which hold for all later rows too."""
-    incidents: list[Incident] | None = None
-    """Those that were last reported. A state of an earlier release has yet to work them out."""
+    incidents: list[Incident] = field(default_factory=list)
+    """Those that were last reported."""
     checkpoint: Checkpoint | None = None

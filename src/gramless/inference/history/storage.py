@@ -24,6 +24,7 @@ from gramless.inference.history.conditions.mix import Margin
 from gramless.inference.history.conditions.performance import Expectation
 from gramless.inference.history.conditions.value_bins import ValueBins
 from gramless.inference.history.incident import Incident
+from gramless.inference.history.result import Outcome
 from gramless.inference.history.shelf import Entry, Heading, Shelf
 from gramless.inference.history.state import Acceptance, Arrival, Checkpoint, Schedule, State
 from gramless.inference.history.summaries.estimated import Bias
@@ -32,10 +33,7 @@ from gramless.inference.history.summaries.panels import Panels
 from gramless.inference.history.summaries.pieces import Extras, WordCounts
 from gramless.inference.history.summaries.relations import Relations
 from gramless.inference.history.summaries.summary import Details, Summary
-from gramless.inference.history.summaries.tally import (
-    Span,
-    Totals,
-)
+from gramless.inference.history.summaries.tally import Span, Totals
 from gramless.linalg.linear_model import LinearModel
 
 FORMAT, VERSION = "gramless history", 4
@@ -89,9 +87,11 @@ def _entry_of_version_3(source: list[str], **others: Any) -> tuple[Entry, list[s
 def _state_of_version_3(
     entries: list[tuple[Entry, list[str]]], finished: int | None = None, **others: Any
 ) -> State:
+    """Shelve the entries, and work out the schedule and the incidents, which weren't stored."""
     shelf = Shelf().with_entries(entry for entry, _ in entries)
     state = State(entries=shelf.with_sources({e.period: source for e, source in entries}), **others)
-    return replace(state, schedule=freshness.of_an_earlier_release(state, finished))
+    state = replace(state, schedule=freshness.of_an_earlier_release(state, finished))
+    return Outcome(state).state
 
 
 def _state_of_version_2(styles: Mapping[str, Style], **others: Any) -> State:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,9 +58,7 @@ class Timeline:
         lengths |= {self.periods[0]: 0.0} if _starts_late(calendar, headings) else {}
         marked = set(expected.changes_of_clocks(calendar, self.periods))
         lengths |= dict.fromkeys(marked - headings.keys(), 0.0)
-        marked.update(
-            expected.periods(calendar, self.periods, state.expected, state.yearly, state.holidays)
-        )
+        marked.update(expected.periods(state, self.periods))
         return [
             Slot(
                 period,
@@ -92,6 +91,11 @@ class Timeline:
                 f"Only {len(self.headings):,} of the {calendar.count(len(self.periods))} have "
                 "rows. A longer `every` may suit this table better."
             )
+
+
+def period_at(calendar: Calendar, start: datetime) -> int:
+    """Return the number of the period that starts at a time on the local clock."""
+    return int(calendar.period_of(start.replace(tzinfo=UTC).timestamp()))
 
 
 def first_period(calendar: Calendar, headings: Mapping[int, Heading]) -> int:
