@@ -59,6 +59,53 @@ def test_a_study_and_a_replay_of_old_nights_are_not_stale(found, table):
         assert not is_open(found.update(table[on(table, at(days, 0))]))
 
 
+def test_a_feed_that_falls_behind_is_stale_although_each_run_brings_a_day(found, table):
+    def run(day, now):
+        return is_open(found.update(table[on(table, at(day, 0))], as_of=at(now)))
+
+    # The first run after a pause may be that of a replay.
+    assert [run(day, 1 + 2 * day) for day in range(1, 5)] == [0, 1, 1, 1]
+    assert [one.id for one in found.incidents] == ["2026-02-06-rows"]
+    assert "overdue: no rows for 3 days, and the last are of 2026-02-07" in str(found)
+    assert not is_open(found.update(table[table.time < at(10, 0)], as_of=at(10)))
+
+
+def test_a_feed_that_stays_a_day_late_is_one_incident_until_that_is_accepted(found, table):
+    def run(day, late):
+        return is_open(found.update(table[on(table, at(day - late, 0))], as_of=at(day + 1)))
+
+    assert [run(day, late=day > 2) for day in range(1, 6)] == [0, 0, 1, 1, 1]
+    (incident,) = found.incidents
+    found.accept(incident.id)
+    assert [run(6, late=1), run(7, late=1), run(8, late=2)] == [0, 0, 1]
+
+
+def test_nights_that_were_skipped_can_be_made_up_one_by_one(found, table):
+    times = [at(2), at(3), *(at(7, 9 + minutes / 60) for minutes in range(4))]
+    for day, time in enumerate(times, 1):
+        assert not is_open(found.update(table[on(table, at(day, 0))], as_of=time))
+
+
+def test_an_hourly_feed_that_stops_between_two_nightly_runs_is_stale_at_once():
+    times = pd.date_range("2026-01-05", "2026-01-08 14:00", freq="2min")
+    rows = pd.DataFrame({"time": times, "id": range(len(times))})
+    found = gl.history(rows[times < "2026-01-07 06:00"], "time", "hour", as_of="2026-01-07 06:00")
+    runs = pd.date_range("2026-01-08 06:00", periods=2)
+    assert [is_open(found.update(rows[times < now], as_of=now)) for now in runs] == [0, 1]
+
+
+@pytest.mark.parametrize(("days_off", "left"), [([2], 0), ([4, 5, 6], 0), ([1], 0.05)])
+def test_a_day_on_which_a_shop_closes_is_no_fault_in_its_first_week(table, days_off, left):
+    shop = table[~table.time.dt.day_of_week.isin(days_off) | (table.index % 100 < 100 * left)]
+    for end in ["2026-01-16", "2026-01-28"] if left else ["2026-01-13", "2026-01-28"]:
+        assert gl.history(shop[shop.time < end], "time").incidents == []
+
+
+def test_a_gap_in_the_first_week_is_a_fault_once_the_second_week_has_that_day(table):
+    rows = table[~on(table, "2026-01-07") & (table.time < "2026-01-15")]
+    assert [one.id for one in gl.history(rows, "time").incidents] == ["2026-01-07-rows"]
+
+
 def test_a_wrong_clock_does_no_lasting_harm(found, table):
     assert is_open(found.update(None, as_of="2027-02-04"))
     assert not is_open(found.update(table[on(table, at(1, 0))], as_of=at(2)))

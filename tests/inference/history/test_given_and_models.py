@@ -66,6 +66,17 @@ def test_the_expected_metric_follows_the_inputs_and_the_real_one_the_relation():
     assert "by day</h2>" in found.to_html().split("The model")[-1]
 
 
+@pytest.mark.parametrize("days_to_fall", [1, 30])
+def test_a_metric_that_falls_for_good_is_a_fault_that_stays_open(days_to_fall):
+    table = orders(30 + days_to_fall, campaign=())[["day", "guess", "y"]]
+    fallen = ((table.day - table.day[0]).dt.days - 23).clip(0, days_to_fall) / days_to_fall
+    table["y"] += (3 * fallen * np.random.default_rng(1).normal(size=len(table))).round(1)
+    found = gl.history(table, "day", **MODEL)
+    (incident,) = (one for one in found.incidents if one.status == "open")
+    assert (incident.severity, "worse than" in incident.summary) == ("fault", True)
+    assert not found.accept("y").to_dict()["alarm"]
+
+
 def test_an_auc_is_followed():
     table = orders(24).assign(y=lambda t: t.y > 45, guess=lambda t: t.guess.rank(pct=True))
     last = table[table.day == table.day.max()]

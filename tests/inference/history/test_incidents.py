@@ -276,6 +276,16 @@ def test_the_three_columns_that_come_alive_are_one_incident_in_elec2():
     (alive,) = (one for one in found if "was constant" in one.changes.get("vicprice", ""))
     assert set(alive.columns[:3]) == {"transfer", "vicprice", "vicdemand"}
     assert len(found) <= 8
+    assert alive.severity == "shift"
+
+
+def test_a_column_that_was_constant_settles_and_its_later_faults_end_when_they_are_mended():
+    table = dated(days=44)[["time", "income"]]
+    rate = np.random.default_rng(0).random(len(table)).round(6)
+    rate = np.where(on(table, "2026-02-12"), (rate / 0.0443728).round() * 0.0443728, rate)
+    found = gl.history(table.assign(rate=np.where(table.time < "2026-01-29", 0.414912, rate)), "time")
+    alive, rounded = found.incidents
+    assert (alive.status, rounded.status, rounded.end) == ("settled", "resolved", rounded.start)
 
 
 @pytest.mark.parametrize("second", [np.nan, 100])
@@ -290,11 +300,14 @@ def test_a_second_fault_soon_after_a_lasting_one_is_seen(second):
     ]
 
 
-def test_a_fault_within_an_incident_is_named():
+def test_a_fault_in_another_column_during_an_incident_is_named():
     table = doubled(dated(), DAY, "2027")
     table["plan"] = table.plan.mask(on(table, "2026-02-10"))
-    (incident,) = gl.history(table, "time").incidents
-    assert {"income", "plan"} <= incident.changes.keys()
+    found = gl.history(table, "time").incidents
+    assert [(*one.changes, one.status) for one in found] == [
+        ("income", "open"),
+        ("plan", "resolved"),
+    ]
 
 
 def test_empty_weekends_blunt_nothing_and_split_no_incident():

@@ -177,10 +177,45 @@ def test_a_fault_in_a_small_table_stays_open():
 
 
 def test_an_incident_tells_of_what_is_still_broken(found, table):
-    nights(found, table, [times(100), lambda rows: blank(1)(times(100)(rows)), blank(1)])
+    nights(found, table, [lambda rows: blank(0.1)(times(100)(rows)), blank(0.1)])
     (incident,) = found.incidents
     assert (incident.id, incident.columns) == (f"{FIRST}-income", ["age", "income"])
-    assert incident.summary == "age: missing 100% (usually 0%)"
+    assert incident.summary == "age: missing 10% (usually 0%)"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("factor", "all missing"),
+        ("few missing", "broken join"),
+        ("filled", "half of the rows"),
+        ("loaded twice", "miles"),
+    ],
+)
+def test_an_unrelated_fault_on_the_next_night_is_an_incident_of_its_own(
+    found, table, first, second
+):
+    first, second = FAULTS[first], FAULTS[second]
+    nights(found, table, [first, lambda rows: first(second(rows))])
+    old, new = found.incidents
+    assert (old.new, new.new, new.start) == (False, True, DAYS[1])
+    assert not set(old.columns) & set(new.columns)
+    nights(found, table, [second], start=2)
+    assert [(one.id, one.status) for one in found.incidents] == [
+        (old.id, "resolved"),
+        (new.id, "open"),
+    ]
+
+
+def test_a_column_that_is_named_like_the_rows_does_not_pass_for_them(table):
+    rows = table[table.time < "2026-01-08"].rename(columns={"age": "rows_in"})
+    last = rows[on(rows, "2026-01-07")]
+    found = gl.history(rows, "time").update(blank(1, "rows_in")(last), replace=True)
+    found.update(last[:20], replace=True)
+    assert [(one.id, one.status, one.whole_table) for one in found.incidents] == [
+        ("2026-01-07-rows_in", "resolved", False),
+        ("2026-01-07-rows", "open", True),
+    ]
 
 
 def test_a_new_fault_is_news_while_an_old_one_is_open(found, table):

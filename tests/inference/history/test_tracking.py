@@ -6,7 +6,7 @@ from support import assert_rate
 
 from gramless.inference.history.judging.evidence import Evidence
 from gramless.inference.history.judging.scoring import FAMILIES, PeriodScorer
-from gramless.inference.history.judging.tracking import Lead, Position, Tracker
+from gramless.inference.history.judging.tracking import Lead, Level, Position, Tracker
 
 
 def track(values, learnt=None, is_fault=False, column=lambda period: "x", accept=None):
@@ -21,7 +21,7 @@ def track(values, learnt=None, is_fault=False, column=lambda period: "x", accept
         tracker.follow(now)
         if value is not None and (score := abs(value - mean) / 6) > 1:
             evidence = Evidence(name := column(period), "centre", [0], score)
-            leads = [Lead.of(name, evidence, is_fault, now, np.array([[mean]]))]
+            leads = [Lead.of(name, evidence, is_fault, now, Level(period, np.full((2, 1), mean)))]
             if not tracker.echoed(now, score, leads):
                 tracker.add(now, leads, [name])
                 alarms.append(period)

@@ -151,8 +151,7 @@ class History(Described):
         InputError
             If no incident has that id or that column.
         """
-        accepted = [*self._state.accepted, *night.acceptances(self._outcome, str(what))]
-        return self._revise(dataclasses.replace(self._state, accepted=accepted))
+        return self._revise(night.accepting(self._outcome, str(what)))
 
     def expect(self, *when: str | date) -> Self:
         """Mark periods as expected, so that only a fault raises an alarm in them.

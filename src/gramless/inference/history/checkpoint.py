@@ -20,7 +20,7 @@ from gramless.inference.history.judging.forecast import Forecaster
 from gramless.inference.history.judging.judge import Judge
 from gramless.inference.history.judging.novelty import Novelty
 from gramless.inference.history.judging.scoring import PeriodScorer
-from gramless.inference.history.judging.tracking import Lead, Run, Tracker
+from gramless.inference.history.judging.tracking import Lead, Level, Run, Tracker
 from gramless.inference.history.series.observer import Observer
 from gramless.inference.history.series.readings import Reader, Ties
 from gramless.inference.history.series.statistics import Statistics
@@ -29,8 +29,9 @@ from gramless.inference.history.timeline import Slot, Timeline
 from gramless.inference.history.watcher import Ruling, Watcher
 
 _CLASSES = (
-    Account, Course, Evidence, Figure, Finding, Forecaster, Judge, Lead, Novelty, Observer,
-    PeriodScorer, Reader, Ruling, Run, Statement, Statistics, Story, Ties, Tracker, Watcher,
+    Account, Course, Evidence, Figure, Finding, Forecaster, Judge, Lead, Level, Novelty,
+    Observer, PeriodScorer, Reader, Ruling, Run, Statement, Statistics, Story, Ties, Tracker,
+    Watcher,
 )  # fmt: skip
 _TAGS: dict[str, type] = {kind.__name__: kind for kind in _CLASSES}
 _FORMAT = Archive("gramless checkpoint", 1, "the state of a history", _TAGS, packed=True)

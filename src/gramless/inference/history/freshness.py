@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import median, median_low
 
 from gramless.columns.calendar import Calendar
@@ -22,6 +23,9 @@ _STRAYS, _MANY_ROWS = 0.025, 10
 """Up to this share of a usual period's rows may be strays, and one row if it has this many."""
 _CAUGHT_UP = 7
 """Delays that exceed the latest by this many periods, or by a cycle, were those of a replay."""
+_REPLAY, _PAUSE = 4, 1.5
+"""A replay brings periods this many times faster than the clock does, where a feed that catches up
+may be twice as fast. Runs have paused if they wait this many times longer than the last time."""
 
 
 def advanced(before: State, after: State, clock: float, is_given: bool, is_empty: bool) -> Schedule:
@@ -53,14 +57,22 @@ def advanced(before: State, after: State, clock: float, is_given: bool, is_empty
     finished += is_empty and finished + 1 < today
     last = reached + calendar.rhythm.memory
     finished = max([finished, *(k for k in after.empty if k <= last and k < today)])
-    # A run that brings a new period isn't stale, as it may be one of a replay.
-    while reached == old.reached and finished < last and is_due(finished + 1):
+    is_a_replay = _may_be_a_replay(calendar, old, reached, clock)
+    while not is_a_replay and finished < last and is_due(finished + 1):
         finished += 1
 
     # Of a whole past that comes at once, only the end shows how soon a period comes.
     arrived = grown if old.arrivals else [k for k in (finished, reached) if k in headings]
     arrivals = _with_arrivals(calendar, old.arrivals, [Arrival(k, clock) for k in arrived])
     return Schedule(reached, finished, clock, arrivals)
+
+
+def with_its_delay_accepted(state: State) -> Schedule:
+    """Take the latest period's delay for a usual one, by forgetting those that came sooner."""
+    calendar, arrivals = state.calendar, state.schedule.arrivals
+    least = _delay_of(calendar, arrivals[-1]) if arrivals else 0
+    kept = [one for one in arrivals if _delay_of(calendar, one) >= least]
+    return replace(state.schedule, arrivals=kept)
 
 
 def of_an_earlier_release(state: State, finished: int | None) -> Schedule:
@@ -104,6 +116,19 @@ def _reached(
         if not (is_last_and_far or (is_alone and rows <= few)):
             reached = period
     return reached
+
+
+def _may_be_a_replay(calendar: Calendar, old: Schedule, reached: int, clock: float) -> bool:
+    """Return whether a run brings new periods far faster than the clock, or after a pause in runs.
+
+    The first run of a replay comes after a pause, and only the next one shows how fast it is.
+    """
+    if reached == old.reached or old.clock is None:
+        return reached != old.reached
+    brought, waited = calendar.start(reached) - calendar.start(old.reached), clock - old.clock
+    deliveries = sorted({one.clock for one in old.arrivals})
+    usual_wait = deliveries[-1] - deliveries[-2] if len(deliveries) > 1 else 0
+    return brought > _REPLAY * waited or waited > _PAUSE * usual_wait
 
 
 def _is_partial(

@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
+from gramless.columns.calendar import Calendar
 from gramless.inference.history import timeline
 from gramless.inference.history.incident import Incident
 from gramless.inference.history.state import State
@@ -27,18 +28,18 @@ def carried_over(
 
     The reported ones are those of the `previous` state, from which this `state` was made.
     """
-    left = {one.id: one for one in previous.incidents}
+    calendar, left = state.calendar, {one.id: one for one in previous.incidents}
     taken = set(left)
     # Most are as they were, and those are paired first.
     same = [left.pop(one.id, None) for one in found]
     named = []
     for one, old in zip(found, same, strict=True):
-        old = old or next((old for old in left.values() if _are_one(old, one)), None)
+        old = old or next((old for old in left.values() if _are_one(old, one, calendar)), None)
         name = old.id if old else next(name for name in _ids(one.id) if name not in taken)
         named.append(replace(one, id=name))
         taken.add(name)
         left.pop(name, None)
-    changed = map(state.calendar.moment, state.entries.changed_since(previous.entries))
+    changed = map(calendar.moment, state.entries.changed_since(previous.entries))
     return named, list(_kept(left.values(), list(changed)))
 
 
@@ -73,11 +74,15 @@ def with_news(incidents: Sequence[Incident], told: Sequence[Incident]) -> list[I
     return [replace(one, new=is_new(one)) for one in incidents]
 
 
-def _are_one(old: Incident, new: Incident) -> bool:
+def _are_one(old: Incident, new: Incident, calendar: Calendar) -> bool:
+    """Return whether two share a column and a period. An open one may go on in the next period."""
+
     def subjects(one: Incident) -> set[str]:
         return {*one.columns, ""} if one.whole_table or not one.columns else set(one.columns)
 
-    return old.start <= new.end and new.start <= old.end and bool(subjects(old) & subjects(new))
+    last = timeline.period_at(calendar, old.end) + (old.status == new.status == "open")
+    overlap = old.start <= new.end and timeline.period_at(calendar, new.start) <= last
+    return overlap and bool(subjects(old) & subjects(new))
 
 
 def _ids(first: str) -> Iterator[str]:

@@ -90,31 +90,19 @@ def standing(outcome: Outcome, incident: Incident) -> str:
     text = account(outcome, incident)
     if incident.corrected:
         return f"{text}; its rows were corrected"
-    if overdue := _overdue(outcome, incident):
+    if incident.status == "open" and outcome.is_overdue(incident.id):
+        calendar, schedule = outcome.state.calendar, outcome.state.schedule
+        waited = calendar.count(schedule.finished - schedule.reached)
+        last = calendar.moment(schedule.reached)
+        overdue = f"overdue: no rows for {waited}, and the last are of {written(outcome, last)}"
         # An incident that began with too few rows has more to tell.
-        return overdue if incident.peak > _last_with_rows(outcome) else f"{text}; {overdue}"
+        return overdue if incident.peak > last else f"{text}; {overdue}"
     if incident.status == "resolved" and incident.end > incident.start:
         return f"{text}; until {written(outcome, incident.end)}"
     if incident.status == "open" and incident.end > incident.peak and "; latest" not in text:
         subject = f"{wording.name(incident.columns[0])}: " if len(incident.changes) == 1 else ""
         return f"{text}; latest: {incident.latest.removeprefix(subject)}"
     return text
-
-
-def _overdue(outcome: Outcome, incident: Incident) -> str:
-    """Say how long an open incident has been waiting for rows, if that is what it does."""
-    calendar, schedule = outcome.state.calendar, outcome.state.schedule
-    count = schedule.finished - schedule.reached
-    if incident.status != "open" or count < 1 or calendar.takes_snapshots:
-        return ""
-    if not any(lead.lacks_rows for lead in outcome.stories[incident.id][0].leads):
-        return ""
-    last = written(outcome, _last_with_rows(outcome))
-    return f"overdue: no rows for {calendar.count(count)}, and the last are of {last}"
-
-
-def _last_with_rows(outcome: Outcome) -> datetime:
-    return outcome.state.calendar.moment(outcome.state.schedule.reached)
 
 
 def how_to_accept(what: str) -> str:

@@ -53,8 +53,15 @@ def _is_a_retry(state: State) -> bool:
     return (earlier and earlier.checksum) == (later and later.checksum)
 
 
-def acceptances(outcome: Outcome, what: str) -> Iterator[Acceptance]:
-    """Yield what it takes to accept an incident by its id, or the open ones of a column."""
+def accepting(outcome: Outcome, what: str) -> State:
+    """Return the state after an incident is accepted by its id, or the open ones of a column."""
+    state, new = outcome.state, list(_acceptances(outcome, what))
+    if what in outcome.stories and outcome.is_overdue(what):
+        state = replace(state, schedule=freshness.with_its_delay_accepted(state))
+    return replace(state, accepted=[*state.accepted, *new])
+
+
+def _acceptances(outcome: Outcome, what: str) -> Iterator[Acceptance]:
     last, runs = outcome.timeline.periods[-1], [run for run, _ in outcome.stories.values()]
     if what in outcome.stories:
         run, _ = outcome.stories[what]

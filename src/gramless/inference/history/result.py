@@ -69,6 +69,14 @@ class Outcome:
         own = (one for slot, one in pairs if slot.length or slot.period in self.timeline.headings)
         return list(map(self._period, own))
 
+    def is_overdue(self, incident_id: str) -> bool:
+        """Return whether an incident is open, and waits for the rows of periods that are due."""
+        (run, _), schedule = self.stories[incident_id], self.state.schedule
+        is_waiting = (
+            schedule.finished > schedule.reached and not self.state.calendar.takes_snapshots
+        )
+        return is_waiting and run.status == "open" and any(lead.lacks_rows for lead in run.leads)
+
     def replayed(self) -> dict[int, Figures]:
         """Return the figures of every period. Unless they were kept, all are judged again."""
         return self._figures or Outcome(self.state, for_a_page=True).replayed()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,6 +14,7 @@ from gramless.columns.calendar import Calendar
 from gramless.columns.date_codes import DAY, HOUR
 from gramless.common.wording import listed
 from gramless.inference.history import expected
+from gramless.inference.history.judging.early import COLLAPSE
 from gramless.inference.history.shelf import Heading
 from gramless.inference.history.state import Acceptance, State
 from gramless.inference.history.summaries.tally import Span
@@ -23,6 +25,8 @@ _LEEWAY = 0.03
 """Rows may stop this share of a period earlier than usual. It is just under a day in a month."""
 _SPACINGS = 5
 """Rows that come at random leave a gap of this many times their spacing once in 150 periods."""
+_LULL = 3
+"""A shop may close for this many days running, as for a weekend and the Monday after it."""
 _MEAN_MONTH = 365.25 / 12 * DAY
 
 
@@ -36,6 +40,8 @@ class Slot(NamedTuple):
     is_expected: bool
     is_partial: bool
     """Whether more of its rows are yet to come."""
+    is_closed: bool
+    """Whether it is a day off, on which few rows or none are no fault."""
     accepted: Sequence[Acceptance]
 
 
@@ -59,6 +65,7 @@ class Timeline:
         marked = set(expected.changes_of_clocks(calendar, self.periods))
         lengths |= dict.fromkeys(marked - headings.keys(), 0.0)
         marked.update(expected.periods(state, self.periods))
+        closed = {*_weekly_days_off(calendar, headings), *self._closed_when_expected(marked)}
         return [
             Slot(
                 period,
@@ -66,10 +73,17 @@ class Timeline:
                 lengths.get(period, 1.0),
                 period in marked,
                 period > state.schedule.finished,
+                period in closed,
                 [one for one in state.accepted if one.period == period],
             )
             for period in self.periods
         ]
+
+    def _closed_when_expected(self, marked: set[int]) -> list[int]:
+        """Return the expected periods without rows that follow the acceptance of such a one."""
+        empty = marked - self.headings.keys()
+        accepted = [one.period for one in self._state.accepted if one.first in empty]
+        return [period for period in empty if accepted and period > min(accepted)]
 
     def ends_early(self, period: int) -> bool:
         return ends_early(self._calendar, self.headings, period)
@@ -142,6 +156,25 @@ def _skipped_by_the_clock(calendar: Calendar, headings: Mapping[int, Heading]) -
         if period + 1 not in spans and (later := spans.get(period + 2))
         if (later.first - later.first_instant) - (span.last - span.last_instant) > HOUR / 2
     ]
+
+
+def _weekly_days_off(calendar: Calendar, headings: Mapping[int, Heading]) -> Iterator[int]:
+    """Yield the periods of days in the first week that seem to be quiet in every week.
+
+    No earlier week can show that, so later days do. Such a day lies in a short lull, and is quiet a
+    week later too. If it has no rows at all, it counts as a day off until that week has come.
+    """
+    if not (per_day := {"hour": 24, "day": 1}.get(calendar.every)):
+        return
+    rows = Counter[int]()
+    for period, one in headings.items():
+        rows[period // per_day] += one.rows
+    for day in range(min(rows) + 1, min(rows) + 7):
+        sides = ((a, b) for a in range(1, _LULL + 1) for b in range(1, _LULL + 2 - a))
+        busy = max(min(rows[day - a], rows[day + b]) for a, b in sides)
+        is_known = not rows[day] or day + 7 < max(rows)
+        if is_known and max(rows[day], rows[day + 7]) < COLLAPSE * busy:
+            yield from range(day * per_day, (day + 1) * per_day)
 
 
 def _starts_late(calendar: Calendar, headings: Mapping[int, Heading]) -> bool:

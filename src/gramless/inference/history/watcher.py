@@ -10,7 +10,6 @@ from math import log1p
 
 import numpy as np
 
-from gramless.common.types import Floats
 from gramless.inference.history.describing import changes, severity, statements
 from gramless.inference.history.describing.figures import Figures
 from gramless.inference.history.describing.statements import Statement
@@ -19,7 +18,7 @@ from gramless.inference.history.judging import early, tolerances
 from gramless.inference.history.judging.evidence import Evidence, blamed
 from gramless.inference.history.judging.forecast import SETTLING
 from gramless.inference.history.judging.judge import Judge, Occasion, Verdict
-from gramless.inference.history.judging.tracking import Lead, Position, Run, Tracker
+from gramless.inference.history.judging.tracking import Lead, Level, Position, Run, Tracker
 from gramless.inference.history.series.measures import RELATIONS
 from gramless.inference.history.series.observer import Observation, Observer
 from gramless.inference.history.series.statistics import ROWS, Statistics
@@ -65,8 +64,6 @@ class Watcher:
     """The periods of the warm-up, until the judge is taught them."""
     _usual: int | None = None
     """The last period that was plainly ordinary, by which tolerances are measured."""
-    _closed: set[int] = field(default_factory=set)
-    """The expected periods that had no rows."""
     _excluded: list[str] = field(default_factory=list)
     """The columns that were excluded later on, and that the last summary still had."""
 
@@ -128,8 +125,6 @@ class Watcher:
             verdict = self.judge.verdict(self._statistics, observed, occasion)
         if summary:
             self._excluded = [name for name in state.roles.exclude if name in summary.details]
-        if slot.is_expected and not summary:
-            self._closed.add(slot.period)
         if summary and occasion.learn and not verdict.evidence:
             self._usual = slot.period
         start = calendar.start(slot.period)
@@ -162,7 +157,7 @@ class Watcher:
     def _alarm(
         self, state: State, slot: Slot, seen: Figures, now: Position
     ) -> tuple[Figures, Account | None]:
-        """Describe a period that raises an alarm, and add it to its incident, unless excused."""
+        """Describe a period that raises an alarm, and add it to its incidents, unless excused."""
         evidence, score = seen.verdict.evidence, seen.verdict.score or 0
         only_gross = slot.is_expected or slot.is_partial
         # A change that has raised an alarm needs less evidence to carry it on.
@@ -170,7 +165,8 @@ class Watcher:
             going = self.tracker.still_alarming(now)
             is_next = going and going[0].periods[-1] == slot.period - 1
             evidence = [replace(going[1].evidence, strength=score)] if going and is_next else []
-        if not evidence or (slot.is_expected and not seen.summary and self._closes_when_expected()):
+        evidence = [one for one in evidence if not (slot.is_closed and one.family == "rows")]
+        if not evidence:
             return seen, None
         columns = blamed(evidence, self._statistics.owners)
         described = columns[: statements.MOST_COLUMNS]
@@ -182,26 +178,41 @@ class Watcher:
             columns = [one.column for one in said if one.column]
         if not (leads and said):
             return seen, None
-        if echoed := self.tracker.echoed(now, score, leads):
-            if echoed.has_ended_in(slot.period):
-                self._adopt(echoed.columns, seen)
-            return seen, None
-        run = self.tracker.add(now, leads, columns)
-        if run.status == "accepted":
-            return seen, None
-        if self.judge and not only_gross and self._is_a_first_fault(run, leads):
-            self.judge.unlearn()
         weight = sum(log1p(one.strength) for one in evidence)
         own = (one for one in evidence if one.strength > _APART and one.family not in RELATIONS)
         plain = [one.column for one in own if one.column]
-        self._tell(run, account := Account(slot.period, weight, columns, said, plain), seen)
-        return seen, account
+        account, runs = Account(slot.period, weight, columns, said, plain), list[Run]()
+        causes, is_broken = self.tracker.causes(now, leads), False
+        for cause in causes:
+            others = {lead.column for lead in leads} - {lead.column for lead in cause}
+            part = account.about({"", *columns} - others) if others else account
+            if run := self._track(cause, part, seen, now, score):
+                runs.append(run)
+                is_broken |= self._is_a_first_fault(run, cause)
+        if self.judge and is_broken and not only_gross:
+            self.judge.unlearn()
+        return seen, account if runs else None
 
-    def _closes_when_expected(self) -> bool:
-        """Return whether the user has accepted that an expected period had no rows."""
-        return any(
-            run.status == "accepted" and run.first in self._closed for run in self.tracker.runs
-        )
+    def _track(
+        self, leads: Sequence[Lead], account: Account, seen: Figures, now: Position, score: float
+    ) -> Run | None:
+        """Add one cause of an alarm to its run and return that, unless it is no news."""
+        if echoed := self.tracker.echoed(now, score, leads):
+            if echoed.has_ended_in(now.period):
+                self._adopt(echoed.columns, seen)
+            return None
+        run = self.tracker.add(now, leads, account.columns)
+        if run.status == "accepted":
+            return None
+        if len(self.stories) < len(self.tracker.runs):
+            self.stories.append(Story())
+        story = self.stories[self.tracker.runs.index(run)]
+        story.accounts += [account] if account.statements else []
+        for one in account.statements:
+            if all(course.statistic != one.statistic for course in story.courses):
+                usual = self._level(seen, now.period, [one.statistic])
+                story.courses.append(Course(one.column, one.statistic, usual))
+        return run
 
     def _is_a_first_fault(self, run: Run, leads: Sequence[Lead]) -> bool:
         """Return whether an alarm is the start of a fault in a column that had no other change.
@@ -232,27 +243,25 @@ class Watcher:
             for one in [one for one in strong if one.family not in RELATIONS] or strong:
                 is_fault = severity.is_fault(seen, one, named.get(column), only_gross)
                 if is_fault or not only_gross:
-                    yield Lead.of(column, one, is_fault, now, self._ahead(seen, one.statistics))
+                    usual = self._level(seen, now.period, one.statistics)
+                    lead = Lead.of(column, one, is_fault, now, usual)
+                    is_plain = is_fault and one.strength > 1 and column in named
+                    lead.stands_alone = is_plain and not self._may_be_a_side_effect(lead)
+                    yield lead
 
-    def _ahead(self, seen: Figures, statistics: list[int]) -> Floats:
-        """Return what some statistics would be in the coming cycle if this period hadn't been."""
+    def _may_be_a_side_effect(self, lead: Lead) -> bool:
+        """Return whether a column's lead also rests on another column, which is off already."""
+        off = {column for run in self.tracker.open for column in run.columns} - {lead.column}
+        upset = self._statistics.involving(off) | self._statistics.of_measures(*_OF_ALL_THE_COLUMNS)
+        return bool(lead.column and upset[lead.evidence.statistic])
+
+    def _level(self, seen: Figures, period: int, statistics: list[int]) -> Level:
+        """Return what some statistics would be from a period on, if nothing had happened in it."""
         forecast = seen.verdict.forecast
-        if self.judge is None:
-            return forecast.means[None, statistics]
-        return self.judge.forecaster.ahead(np.array(statistics)) - forecast.crept[statistics]
-
-    def _tell(self, run: Run, account: Account, seen: Figures) -> None:
-        if len(self.stories) < len(self.tracker.runs):
-            self.stories.append(Story())
-        story, forecast = self.stories[self.tracker.runs.index(run)], seen.verdict.forecast
-        story.accounts.append(account)
-        for one in account.statements:
-            if all(course.statistic != one.statistic for course in story.courses):
-                usual = np.append(forecast.means[one.statistic], self._ahead(seen, [one.statistic]))
-                spread = float(forecast.spreads[one.statistic])
-                story.courses.append(
-                    Course(one.column, one.statistic, account.period, usual, spread)
-                )
+        ahead = now = forecast.means[None, statistics]
+        if self.judge:
+            ahead = self.judge.forecaster.ahead(np.array(statistics)) - forecast.crept[statistics]
+        return Level(period, np.vstack([now, ahead]))
 
     def _usual_periods(self, state: State, column: str) -> list[Summary]:
         """Return the last ordinary periods for a column, or unusual ones if there are no others."""

@@ -8,7 +8,7 @@ from gramless.columns.date_codes import DAY
 from gramless.explain.fault import Finding
 from gramless.inference.history.describing.figures import Figures
 from gramless.inference.history.judging.evidence import Evidence
-from gramless.inference.history.series.measures import FAULTS, RELATIONS, VALUES
+from gramless.inference.history.series.measures import FAULTS, RELATIONS, VALUES, Statistic
 
 _FACTOR, _GROSS_FACTOR = 1.5, 5
 """A mile is 1.6 km, and prices seldom jump by as much. On a holiday, sales may double, or fall to a
@@ -34,6 +34,10 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
     now, usual, rose = seen.raw[place], seen.forecast(place), bool(seen.errors[place] > 0)
     if one.family in FAULTS:
         return rose or (one.family == "type" and usual - now > _RETYPED)
+    if one.family == "metric":
+        return rose and not only_gross
+    if has_come_alive(seen, one.column):  # Nothing is known of the values that it should have.
+        return False
     # The median of a segment can jump, as times of arrival do at midnight, and is then only faint.
     is_doubtful = only_gross and named and named.segment and one.strength < _PLAIN
     if named and named.kind != "shift" and not is_doubtful:
@@ -62,6 +66,12 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
     # Digits go when numbers are rounded, and new ones come with another unit in some rows.
     has_other_digits = one.family == "digits" and (not rose or usual < _NEXT_TO_NONE)
     return is_filled or is_constant or has_other_digits or is_gone
+
+
+def has_come_alive(seen: Figures, name: str) -> bool:
+    """Return whether a column was constant, and now has many values."""
+    place = seen.place(Statistic("distinct", name))
+    return place is not None and seen.forecast(place) < 1.1 and bool(seen.raw[place] > 5)
 
 
 def is_tighter(seen: Figures, one: Evidence) -> bool:

@@ -135,11 +135,10 @@ def _of_a_constant(seen: Figures, name: str, change: Change) -> Statement | None
     """Describe a column that was constant, or is now."""
     if (place := seen.place(Statistic("distinct", name))) is None:
         return None
-    now = seen.raw[place]
-    if seen.forecast(place) < 1.1 and now > 5:
+    if severity.has_come_alive(seen, name):
         text = f"was constant, and now has {seen.value(place)} distinct values"
         return Statement(name, text, place)
-    if now > 1 or not change.after.common:
+    if seen.raw[place] > 1 or not change.after.common:
         return None
     only = f"every value is {wording.name(shown(next(iter(change.after.common))))}"
     if seen.is_off(place):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gramless.common.types import Floats
 from gramless.inference.history.describing.figures import Figures
 from gramless.inference.history.describing.statements import Statement
+from gramless.inference.history.judging.tracking import Level
 
 _HEAD_START = 1.5
 """Users ask about the start, so another period must have this much more evidence to be shown."""
@@ -34,6 +34,14 @@ class Account:
         """What it says, apart from its figures."""
         return [(one.statistic, one.fault.kind if one.fault else "") for one in self.statements]
 
+    def about(self, columns: Collection[str]) -> Account:
+        """Return what it says of some columns."""
+        said = [one for one in self.statements if one.column in columns]
+        own = [column for column in self.columns if column in columns]
+        return replace(
+            self, columns=own if any(one.column for one in said) else [], statements=said
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Figure:
@@ -51,19 +59,11 @@ class Course:
 
     column: str
     statistic: int
-    since: int
-    usual: Floats
-    """Its forecast for that period, and those that would have followed for a whole cycle."""
-    spread: float
+    usual: Level
     figures: list[Figure] = field(default_factory=list)
 
-    def level(self, period: int) -> float:
-        """Return what the statistic would have been without the incident."""
-        later = (period - self.since - 1) % (len(self.usual) - 1)
-        return float(self.usual[0 if period == self.since else 1 + later])
-
     def add(self, period: int, seen: Figures) -> None:
-        offset = float(seen.observed.values[self.statistic]) - self.level(period)
+        offset = (seen.observed.values[self.statistic] - self.usual.at(period)).item()
         if np.isfinite(offset):
             self.figures.append(Figure(period, offset, seen.clause(self.statistic)))
 
@@ -112,12 +112,8 @@ class Story:
 
     def about(self, columns: Collection[str]) -> Story:
         """Return the story without the columns that are no longer off, if anything is left."""
-        accounts = []
-        for account in self.accounts:
-            if said := [one for one in account.statements if one.column in columns]:
-                own = [column for column in account.columns if column in columns]
-                own = own if any(one.column for one in said) else []
-                accounts.append(replace(account, columns=own, statements=said))
+        each = (account.about(columns) for account in self.accounts)
+        accounts = [account for account in each if account.statements]
         return Story(accounts, self.courses) if accounts else self
 
     def course_of(self, statement: Statement) -> Course | None:

@@ -23,8 +23,9 @@ _MOST_OF_A_COLUMN = 0.5
 """The share of values that are missing, or text, must lie this far beyond all earlier ones."""
 _MORE_REPEATS = 4
 """Repeats must be this many times as common as ever before, and this many standard errors more."""
-_COLLAPSE, _COLLAPSE_OF_A_SNAPSHOT = 0.4, 0.7
+COLLAPSE, _COLLAPSE_OF_A_SNAPSHOT = 0.4, 0.7
 """The rows must fall to this share of the fewest so far. Those of a snapshot mostly stay."""
+_SHARES = "absent", "missing", "labels", "repeated", "repeated rows"
 _RECENT = 21
 """The earlier periods that shares are compared with."""
 _SATURDAY = 5
@@ -43,14 +44,14 @@ def verdict(
     counts = [earlier[k].raw[ROWS] for k in _like(period, earlier, calendar)]
     if counts and not seen.muted[ROWS]:
         usual[ROWS], spreads[ROWS] = np.median(counts), (np.median(counts) + 1) ** -0.5
-        share = _COLLAPSE_OF_A_SNAPSHOT if calendar.takes_snapshots else _COLLAPSE
+        share = _COLLAPSE_OF_A_SNAPSHOT if calendar.takes_snapshots else COLLAPSE
         lost = min(counts) - seen.raw[ROWS]
         is_sure = lost >= _FEWEST_ROWS or (seen.raw[ROWS] == 0 and sum(counts) >= _FEWEST_ROWS)
         broken[ROWS] = seen.raw[ROWS] < share * min(counts) and is_sure
 
     with_rows = [one for one in earlier.values() if one.raw[ROWS] > 0][-_RECENT:]
     if with_rows and seen.raw[ROWS] > 0:
-        own = np.flatnonzero(statistics.each("creeps") & ~seen.muted)
+        own = np.flatnonzero(statistics.of_measures(*_SHARES) & ~seen.muted)
         past = np.array([statistics.inherited(one.raw)[own] for one in with_rows])
         usual[own] = statistics.inherited(with_rows[-1].raw)[own]
         broken[own] = _are_beyond(statistics, seen, own, past)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -50,6 +51,19 @@ class Position(NamedTuple):
         return "" in self.present
 
 
+@dataclass(frozen=True, eq=False)
+class Level:
+    """What some statistics would have been from one period on, had nothing happened in it."""
+
+    since: int
+    forecasts: Floats
+    """An array (periods, statistics), for that period and then for one whole cycle."""
+
+    def at(self, period: int) -> Floats:
+        later = (period - self.since - 1) % (len(self.forecasts) - 1)
+        return np.asarray(self.forecasts[0 if period == self.since else 1 + later])
+
+
 @dataclass(eq=False)
 class Lead:
     """A way in which one column, or the table as a whole, went wrong."""
@@ -57,26 +71,25 @@ class Lead:
     column: str
     evidence: Evidence
     is_fault: bool
-    since: int
+    _usual: Level
     _first: Floats
-    """The errors of its statistics in that period."""
+    """The errors of its statistics in its first period."""
     _spreads: Floats
-    _usual: Floats
-    """An array (periods, statistics) of what they would have been in the cycle after it."""
     _moved: Floats
+    stands_alone: bool = False
+    """Whether it is a fault that would raise an alarm by itself, and no side effect of another."""
     _was_learnt: bool = False
     """Whether the forecasts have taken the change as a new level."""
-    _unseen: int = 0
+    unseen: int = 0
+    """The periods running in which its column had values, but it couldn't be measured."""
 
     @classmethod
     def of(
-        cls, column: str, evidence: Evidence, is_fault: bool, now: Position, usual: Floats
+        cls, column: str, evidence: Evidence, is_fault: bool, now: Position, usual: Level
     ) -> Lead:
         own = evidence.statistics
         errors = now.values[own] - now.means[own]
-        return cls(
-            column, evidence, is_fault, now.period, errors, now.spreads[own], usual, now.moved[own]
-        )
+        return cls(column, evidence, is_fault, usual, errors, now.spreads[own], now.moved[own])
 
     @property
     def way(self) -> tuple[str, str]:
@@ -104,12 +117,12 @@ class Lead:
         # With far fewer rows than the first period had, a fault may hide by chance.
         is_clear = now.noise[own] < np.maximum(3 * self._spreads, np.abs(self._first) / 4)
         values = np.where(is_clear, now.values[own], np.nan)
-        offsets = values - self._usual[(now.period - self.since - 1) % len(self._usual)]
+        offsets = values - self._usual.at(now.period)
         size, off = self._along(offsets)
         if not size:
-            self._unseen += self.column in now.present
-            return self._unseen <= (_MOST_UNSEEN if self.is_fault else SETTLING)
-        self._unseen, moved = 0, now.moved[own] - self._moved
+            self.unseen += self.column in now.present
+            return self.unseen <= (_MOST_UNSEEN if self.is_fault else SETTLING)
+        self.unseen, moved = 0, now.moved[own] - self._moved
         self._was_learnt |= self._along(moved)[1] > _LEFT * size
         # It may have begun during an earlier change, and both may have been undone at once.
         off = min(off, float(np.sqrt(np.nansum(((offsets + self._moved) / self._spreads) ** 2))))
@@ -151,13 +164,19 @@ class Run:
     moved_at: int = 0
     """The last period in which it alarmed, was accepted or ended."""
 
+    def blames(self, lead: Lead) -> bool:
+        """Return whether a lead is of one of its columns, or of the rows and in a known way."""
+        if lead.column:
+            return lead.column in self.columns
+        return any(one.way == lead.way for one in self.leads)
+
     def has_ended_in(self, period: int) -> bool:
         return not self.leads and self.moved_at == period
 
 
 @dataclass(eq=False)
 class Tracker:
-    """A small state machine. For each period, call `follow`, then any `add`, and then `close`."""
+    """A small state machine. For each period, call `follow`, `add` for each cause, and `close`."""
 
     _cycle: int
     """The periods in a week, after which rows that went missing may go missing again."""
@@ -181,12 +200,20 @@ class Tracker:
         each = ((run, lead) for run in self.open for lead in run.leads if lead.alarms(now))
         return next(each, None)
 
+    def causes(self, now: Position, leads: Sequence[Lead]) -> list[list[Lead]]:
+        """Divide the leads of an alarm among the runs that are still alarming, and a new cause."""
+        found: dict[Run | None, list[Lead]] = {}
+        for _, group in groupby(leads, lambda lead: lead.column or lead.way):
+            own = list(group)
+            found.setdefault(self._explaining(now, own), []).extend(own)
+        return list(found.values())
+
     def echoed(self, now: Position, score: float, leads: Sequence[Lead]) -> Run | None:
         """Return the run that an alarm only repeats, or is a step back from.
 
         The statistics of a column don't all find their new level in the same period.
         """
-        if self.still_alarming(now):
+        if self._explaining(now, leads):
             return None
         return next((run for run in self.runs[::-1] if self._echoes(run, now, score, leads)), None)
 
@@ -270,41 +297,44 @@ class Tracker:
 
     def _settle(self, run: Run) -> None:
         """Make a shift the new normal, in place of any earlier one of the same sort."""
+        plainest = min(run.leads, key=lambda lead: lead.unseen)
         for earlier in (one for one in self.runs if one.status == "settled" and one.leads):
-            if earlier.leads[0].way == run.leads[0].way:
+            if earlier.leads[0].way == plainest.way:
                 earlier.leads, earlier.last = [], run.first - 1
-        run.status, run.is_normal, run.leads = "settled", True, run.leads[:1]
+        run.status, run.is_normal, run.leads = "settled", True, [plainest]
+
+    def _explaining(self, now: Position, leads: Sequence[Lead]) -> Run | None:
+        """Return a run that is still alarming, and has these leads or may have caused them."""
+        going = [run for run in self.open if any(lead.alarms(now) for lead in run.leads)]
+        may_be_caused = not any(lead.stands_alone for lead in leads)
+        own = (run for run in going if run.blames(leads[0]))
+        return next(own, going[0] if going and may_be_caused else None)
 
     def _echoes(self, run: Run, now: Position, score: float, leads: Sequence[Lead]) -> bool:
-        faults = [lead for lead in leads if lead.is_fault]
+        first, faults = leads[0], [lead for lead in leads if lead.is_fault]
         is_recent = now.period - run.moved_at <= _ECHOES
-        if leads[0].evidence.family == "crowd" and not faults:  # Any broken column crowds the rows.
+        if first.evidence.family == "crowd" and not faults:  # Any broken column crowds the rows.
             return bool(run.leads) and (run.status == "open" or is_recent)
-        if not all(lead.column in run.columns for lead in (leads[0], *faults)):
+        if not all(lead.column in run.columns for lead in (first, *faults)):
             return False
-        easing = {lead.way for lead in run.leads if lead.is_fault and lead.eases(now)}
-        if run.status == "open" and leads[0].way in easing:
-            return all(lead.evidence.family not in FAULTS for lead in faults)
-        if self._goes_on(run) or any(lead.lacks_rows for lead in faults):
-            return False
-        has_ended, followed = run.has_ended_in(now.period), {lead.way for lead in run.leads}
-        if has_ended and run.is_fault:
-            faults = [lead for lead in faults if lead.column not in run.came]
-        # Gaps, repeats and types have no side effects, so a new fault among them is always news.
         if not run.leads:  # Some statistics only now find that they are back at their old level.
-            return has_ended and not faults and run.last - run.first + 1 >= SETTLING
-        known = followed if run.status == "open" else set()
-        if any(lead.evidence.family in FAULTS and lead.way not in known for lead in faults):
+            was_learnt = run.has_ended_in(now.period) and run.last - run.first + 1 >= SETTLING
+            return was_learnt and all(run.is_fault and lead.column in run.came for lead in faults)
+        followed = {lead.way: lead for lead in run.leads if run.status == "open"}
+        # Gaps, repeats and types are no side effects, so a new fault among them is always news.
+        plain = {lead.way for lead in faults if lead.evidence.family in FAULTS}
+        if (known := followed.get(first.way)) and known.is_fault and known.eases(now):
+            return not plain
+        if self._goes_on(run) or plain - followed.keys() or any(one.lacks_rows for one in faults):
             return False
-        if leads[0].way in known:
-            return score < _PLAIN
-        is_expected = run.status == "accepted" and not faults
-        return is_recent and (score < _PLAIN or is_expected)
+        if score < _PLAIN:
+            return is_recent or known is not None
+        return is_recent and run.status == "accepted" and not faults
 
     def _continued(self, now: Position, leads: Sequence[Lead]) -> Run | None:
         """Return the run that an alarm belongs to, if it is no new one."""
-        if going := self.still_alarming(now):
-            return going[0]
+        if explaining := self._explaining(now, leads):
+            return explaining
         for run in reversed(self.runs):
             if leads[0].column not in run.columns or run.status == "settled":
                 continue

@@ -48,7 +48,7 @@ MEASURES = {
     "repeated rows": Measure("repeats", "share", True, creeps=True),
     "undated": Measure("missing", "share", True),
     "crowd": Measure("crowd", "share", True),
-    "metric": Measure("metric", "value", True),
+    "metric": Measure("metric", "value", True, creeps=True),
     "missing": Measure("missing", "share", True, of_values=False, creeps=True),
     "missing in segment": Measure("missing", "share", True, of_values=False),
     "missing alone": Measure("missing alone", "share", True, of_values=False),

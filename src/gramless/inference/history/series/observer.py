@@ -72,11 +72,11 @@ class Observer:
     def observe(
         self, entry: Entry | None, length: float, conditions: Conditions, excluded: Collection[str]
     ) -> Observation:
-        """Take a period that is `length` times as long as a usual one. At 0, it is passed over."""
+        """Take a period that is `length` times as long as a usual one."""
         statistics, first_new = self.statistics, len(self.statistics)
-        summary = entry.judged if entry and length else None
-        readings = [*self._reader.read(summary, length)] if length else []
-        readings += self._beside_the_summary(entry, conditions) if entry and length else []
+        summary = entry.judged if entry else None
+        readings = [*self._reader.read(summary, length)]
+        readings += self._beside_the_summary(entry, conditions) if entry else []
         for name, profile in summary.totals.columns.items() if summary else ():
             statistics.owners[name] = profile.column
             statistics.owners.setdefault(f"length of {name}", name)
@@ -93,7 +93,7 @@ class Observer:
         muted = self._saying_nothing(summary) | statistics.involving(excluded)
         if conditions.target is not None:
             self._allow_for_late_targets(raw, muted, conditions.target)
-        if entry and entry.thinned and length:
+        if entry and entry.thinned:
             self._allow_for_the_mix(entry, length, (raw, noise, muted), conditions.given)
         steady = np.where(self._unchanged >= _STEADY, self._latest, np.nan)
         stand_ins = list(self._stand_ins(summary)) if summary else []

@@ -205,8 +205,8 @@ class Reader:
         """Yield the share of rows whose value never came before, while there are few that did."""
         hashes, counts, rows = profile.distinct.hashes, profile.distinct.counts, profile.present
         is_label = profile.is_identifier or not profile.is_numeric
-        if profile.numbers.total and len(hashes) > FEW_VALUES:
-            return
+        if profile.numbers.total and (len(hashes) > FEW_VALUES or name in self._many):
+            return  # So many numbers aren't remembered, and it can't be said which are new.
         if len(seen := self._seen.setdefault(name, hashes)) > _MOST_REMEMBERED:
             return
         is_new = seen.take(seen.searchsorted(hashes), mode="clip") != hashes
@@ -265,7 +265,9 @@ class Reader:
         peaks, error = dict(details.peaks), error_of_a_share(sampled)
         if peaks.get("commonest", 0) > 0.5:  # That value is the median, and a spike by nature.
             peaks.pop("middle spike", None)
-        for measure, value in {**profile.traits, **peaks}.items():
+        # One number shows no habit of digits, however many rows have it.
+        traits = {} if _is_measured(profile) and profile.distinct.distinct == 1 else profile.traits
+        for measure, value in {**traits, **peaks}.items():
             if measure in MEASURES:  # The other traits only help to name a fault.
                 yield (measure, name, "", ""), value, error
             elif measure in MORE_DECIMALS:
