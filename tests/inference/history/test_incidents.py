@@ -283,7 +283,9 @@ def test_a_column_that_was_constant_settles_and_its_later_faults_end_when_they_a
     table = dated(days=44)[["time", "income"]]
     rate = np.random.default_rng(0).random(len(table)).round(6)
     rate = np.where(on(table, "2026-02-12"), (rate / 0.0443728).round() * 0.0443728, rate)
-    found = gl.history(table.assign(rate=np.where(table.time < "2026-01-29", 0.414912, rate)), "time")
+    found = gl.history(
+        table.assign(rate=np.where(table.time < "2026-01-29", 0.414912, rate)), "time"
+    )
     alive, rounded = found.incidents
     assert (alive.status, rounded.status, rounded.end) == ("settled", "resolved", rounded.start)
 

@@ -58,15 +58,9 @@ def document(night: Round, reworded: Callable[[str], str] = str) -> Document:
 
 def _incidents(table: Checked) -> Iterator[Row]:
     for incident in table.current:
-        assert table.history
-        outcome = table.history._outcome
+        when, what = news.when(table.outcome, incident), news.standing(table.outcome, incident)
         yield Row(
-            (
-                table.name,
-                page.standing(incident),
-                news.when(outcome, incident),
-                news.standing(outcome, incident),
-            ),
+            (table.name, page.standing(incident), when, what),
             link=f"{charts.anchor(table.name)}/{incident.id}",
             tone=history_page.TONES[incident.status],
         )
@@ -86,7 +80,7 @@ def _details(night: Round, reworded: Callable[[str], str]) -> Sequence[Block]:
     for table in night.tables:
         if table.history is None:
             continue
-        outcome = table.history._outcome
+        outcome = table.outcome
         own = history_page.document(outcome, [*map(reworded, table.history.notices)], table.name)
         try:
             explorer = next(one for one in within(own.blocks) if isinstance(one, Explorer))

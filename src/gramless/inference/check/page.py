@@ -26,8 +26,7 @@ def headline(night: Round) -> str:
     incidents = sum(len(table.open) for table in night.tables)
     alarming, all_ = sum(bool(table.open) for table in night.tables), len(statuses)
     if incidents:
-        verb = "is" if incidents == 1 else "are"
-        found = f"{wording.counted(incidents, 'incident')} {verb} open"
+        found = news.are_open(incidents)
         found += f", in {alarming:,} of {all_:,} tables" if all_ > 1 else ""
     else:
         checked = all_ - statuses.count("trouble")
@@ -74,13 +73,11 @@ def standing(incident: Incident) -> str:
 
 
 def _sentence(table: Checked, incident: Incident) -> str:
-    assert table.history
-    return f"{news.standing(table.history._outcome, incident)} [{incident.id}]"
+    return f"{news.standing(table.outcome, incident)} [{incident.id}]"
 
 
 def latest(table: Checked) -> str:
-    assert table.history
-    outcome, last = table.history._outcome, table.history.periods[-1]
+    outcome, last = table.outcome, table.outcome.periods[-1]
     found = f"{news.written(outcome, last.start)} has {wording.counted(last.rows, 'row')}"
     if last.status == "unfinished":
         found += " so far"

@@ -9,6 +9,7 @@ from typing import Any
 from gramless.inference.history import news
 from gramless.inference.history.api import History
 from gramless.inference.history.incident import Incident
+from gramless.inference.history.result import Outcome
 
 _WORST_FIRST = "trouble", "fault", "shift", "learning", "healthy"
 
@@ -22,6 +23,12 @@ class Checked:
     trouble: str = ""
     is_first: bool = False
     """Whether this run started its history."""
+
+    @property
+    def outcome(self) -> Outcome:
+        """The verdicts on a table that had no trouble."""
+        assert self.history
+        return self.history._outcome
 
     @property
     def incidents(self) -> list[Incident]:
@@ -51,7 +58,7 @@ class Checked:
         """The periods that must still come before one has been judged in full."""
         if self.history is None:
             return 0
-        return max(self.history._state.calendar.rhythm.warm_up + 1 - len(self.history.periods), 0)
+        return max(self.outcome.state.calendar.rhythm.warm_up + 1 - len(self.history.periods), 0)
 
     def to_dict(self) -> dict[str, Any]:
         found = {"status": self.status, "trouble": self.trouble or None}

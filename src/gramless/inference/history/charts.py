@@ -93,7 +93,7 @@ class Charts:
 
     def exhibits(self, incident: Incident, drawn: int) -> Iterator[Exhibit]:
         """Yield what happened to each column in an incident, with plots for the first `drawn`."""
-        story = self._outcome.stories[incident.id][1]
+        story = self._outcome.stories[incident.id]
         for count, (period, said) in enumerate(story.statements):
             text = (
                 said.text
@@ -114,7 +114,7 @@ class Charts:
         definition, statistics = model.scorer.definition, self._latest.statistics
         shades = {k: min(_SHADES[one.status], Shade.ORDINARY) for k, one in self._periods.items()}
         for incident in self._incidents:
-            courses = self._outcome.stories[incident.id][1].courses
+            courses = self._outcome.stories[incident.id].courses
             if any(statistics[one.statistic].measure == "metric" for one in courses):
                 shades |= self._shades_during(incident)
 
@@ -153,12 +153,12 @@ class Charts:
 
     def _subjects(self, incident: Incident) -> list[str]:
         """Return an incident's columns, and an empty name if the rows as a whole are off too."""
-        statements = self._outcome.stories[incident.id][1].statements
+        statements = self._outcome.stories[incident.id].statements
         return list(dict.fromkeys([*(one.column for _, one in statements), *incident.columns]))
 
     def _whole_length(self, incident: Incident) -> range:
         """Return the periods from an incident's start until the table recovered, or until today."""
-        run = self._outcome.stories[incident.id][0]
+        run = self._outcome.runs[incident.id]
         return range(run.first, self._outcome.timeline.periods.stop if run.leads else run.last + 1)
 
     def _while_open(self, incident: Incident) -> range:
@@ -166,7 +166,7 @@ class Charts:
         periods = self._whole_length(incident)
         if not incident.new_normal:
             return periods
-        last = self._outcome.stories[incident.id][0].periods[-1]
+        last = self._outcome.runs[incident.id].periods[-1]
 
         def is_open(period: int) -> bool:
             own = self._periods.get(period)
@@ -177,13 +177,13 @@ class Charts:
         )
 
     def _shades_during(self, incident: Incident) -> dict[int, Shade]:
-        alarms = set(self._outcome.stories[incident.id][0].periods)
+        alarms = set(self._outcome.runs[incident.id].periods)
         periods = (k for k in self._whole_length(incident) if k in self._periods)
         return {k: Shade.ALARM if k in alarms else Shade.ONGOING for k in periods}
 
     def _baselines(self, incident: Incident, periods: range, place: int) -> dict[int, int]:
         cycle = max(self._calendar.rhythm.seasons, default=1)
-        story = self._outcome.stories[incident.id][1]
+        story = self._outcome.stories[incident.id]
         return traces.baselines(self._figures, periods, story, place, cycle)
 
     def _episode(self, incident: Incident) -> Episode:
@@ -227,7 +227,7 @@ class Charts:
                     Shade.DOUBTFUL if scores[number] > _NEAR_AN_ALARM else Shade.ORDINARY
                 )
         for incident in incidents:
-            story = self._outcome.stories[incident.id][1]
+            story = self._outcome.stories[incident.id]
             alarms = [
                 one.period
                 for one in story.accounts
@@ -242,7 +242,7 @@ class Charts:
 
     def _statistics(self, column: str, incidents: Sequence[Incident], most: int) -> list[int]:
         """Choose what to plot of a column: what its incidents quote, its level, and its gaps."""
-        stories = (self._outcome.stories[one.id][1] for one in incidents)
+        stories = (self._outcome.stories[one.id] for one in incidents)
         quoted = [
             one.statistic for own in stories for _, one in own.statements if one.column == column
         ]

@@ -1,6 +1,7 @@
 """The periods that the user knows to be unusual: single dates, yearly ones, and holidays."""
 
 import re
+from calendar import SATURDAY
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Any
@@ -12,7 +13,7 @@ from gramless.common.errors import InputError
 from gramless.inference.history.state import State
 
 _YEARLY = re.compile(r"(\d\d-\d\d)(?:\.\.(\d\d-\d\d))?")
-_LEAP_YEAR, _SATURDAY = 2024, 5
+_LEAP_YEAR = 2024
 _WEEK, _SUNDAY_NIGHT = 168, range(72, 76)
 """The hours of a week, and those in which clocks change. 1970 began on a Thursday."""
 _ZONES = (
@@ -90,7 +91,7 @@ def _long_weekend(holiday: date) -> Iterator[date]:
     for step in timedelta(-1), timedelta(1):
         day = holiday + step
         yield day
-        while (day + step).weekday() >= _SATURDAY:
+        while (day + step).weekday() >= SATURDAY:
             day += step
             yield day
 

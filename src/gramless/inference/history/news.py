@@ -42,14 +42,18 @@ def document(outcome: Outcome, notices: Sequence[str]) -> Document:
 def headline(outcome: Outcome) -> str:
     """Say whether the table is healthy now."""
     every, last = outcome.state.calendar.every, outcome.periods[-1]
-    if count := len(outcome.open):
-        return f"{wording.counted(count, 'incident')} {'is' if count == 1 else 'are'} open"
+    if outcome.open:
+        return are_open(len(outcome.open))
     if not judged(outcome.periods):
         return overall(outcome)
     new = judged([period for period in outcome.periods if period.new])
     if new and new[-1].status in ("ordinary", "expected"):
         return f"{written(outcome, new[-1].start)} is {new[-1].status}"
     return f"No incident is open, up to the {every} of {written(outcome, last.start)}"
+
+
+def are_open(count: int) -> str:
+    return f"{wording.counted(count, 'incident')} {'is' if count == 1 else 'are'} open"
 
 
 def overall(outcome: Outcome) -> str:

@@ -56,15 +56,15 @@ def _is_a_retry(state: State) -> bool:
 def accepting(outcome: Outcome, what: str) -> State:
     """Return the state after an incident is accepted by its id, or the open ones of a column."""
     state, new = outcome.state, list(_acceptances(outcome, what))
-    if what in outcome.stories and outcome.is_overdue(what):
+    if what in outcome.runs and outcome.is_overdue(what):
         state = replace(state, schedule=freshness.with_its_delay_accepted(state))
     return replace(state, accepted=[*state.accepted, *new])
 
 
 def _acceptances(outcome: Outcome, what: str) -> Iterator[Acceptance]:
-    last, runs = outcome.timeline.periods[-1], [run for run, _ in outcome.stories.values()]
-    if what in outcome.stories:
-        run, _ = outcome.stories[what]
+    last, runs = outcome.timeline.periods[-1], outcome.runs.values()
+    if what in outcome.runs:
+        run = outcome.runs[what]
         if run.status != "accepted":
             yield Acceptance(last, run.first, run.columns)
         return

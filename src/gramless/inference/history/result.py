@@ -48,10 +48,11 @@ class Outcome:
         self._figures = dict[int, Figures]() if for_a_page else None
         self._watcher, kept = checkpoint.watched(state, self.timeline, self._figures)
         tolerances.check(state.tolerances, self._watcher.observer.statistics.owners)
-        told = list(zip(self._watcher.tracker.runs, self._watcher.stories, strict=True))
-        found = [self._incident(run, story) for run, story in told]
+        runs, stories = self._watcher.tracker.runs, self._watcher.stories
+        found = list(map(self._incident, runs, stories))
         found, past = ledger.carried_over(found, state, previous or state)
-        self.stories = {one.id: own for one, own in zip(found, told, strict=True)}
+        self.runs = {one.id: run for one, run in zip(found, runs, strict=True)}
+        self.stories = dict(zip(self.runs, stories, strict=True))
         """The run and the story of each incident that the periods still show, by its id."""
         found = ledger.with_gaps_held_open(found, state, self._baseline)
         incidents = sorted([*past, *found], key=lambda one: one.start)
@@ -71,7 +72,7 @@ class Outcome:
 
     def is_overdue(self, incident_id: str) -> bool:
         """Return whether an incident is open, and waits for the rows of periods that are due."""
-        (run, _), schedule = self.stories[incident_id], self.state.schedule
+        run, schedule = self.runs[incident_id], self.state.schedule
         is_waiting = (
             schedule.finished > schedule.reached and not self.state.calendar.takes_snapshots
         )

@@ -28,7 +28,7 @@ from gramless.inference.history.timeline import Slot, Timeline
 
 _CARRIES_ON = 0.5
 """The period after an alarm carries it on if its cause is still there, and it scores this much."""
-_APART = 2
+_WORTH_NAMING = 2
 """A column that the peak doesn't blame joins an incident's words if it ever scores this much."""
 _OF_ALL_THE_ROWS = "rows", "distinct", "crowd", "gap"
 """The measures that a part of a period can't show."""
@@ -179,7 +179,9 @@ class Watcher:
         if not (leads and said):
             return seen, None
         weight = sum(log1p(one.strength) for one in evidence)
-        own = (one for one in evidence if one.strength > _APART and one.family not in RELATIONS)
+        own = (
+            one for one in evidence if one.strength > _WORTH_NAMING and one.family not in RELATIONS
+        )
         plain = [one.column for one in own if one.column]
         account, runs = Account(slot.period, weight, columns, said, plain), list[Run]()
         causes, is_broken = self.tracker.causes(now, leads), False

@@ -25,7 +25,7 @@ from gramless.report.plots import Unit
 
 BAND = 2.5
 """What is usual lies within this many spreads of the forecast. For normal errors that is 99%."""
-_PLAIN = 4.0
+_FAR_OFF = 4.0
 """A statistic that didn't raise the alarm may explain it if it is this many spreads off."""
 PLAIN_AMONG_MANY = 7.0
 """The same for a segment or a value, which is picked from dozens and rests on few rows."""
@@ -240,7 +240,7 @@ class Figures:
         clear = low * high > 0 and max(low / high, high / low) < 4 and now * low > 0
         return float(now / self.forecast(place)) if clear else np.nan
 
-    def is_off(self, place: int, spreads: float = _PLAIN) -> bool:
+    def is_off(self, place: int, spreads: float = _FAR_OFF) -> bool:
         return bool(abs(self.z[place]) > spreads)
 
     def displaced(self, measure: str, name: str) -> list[int]:

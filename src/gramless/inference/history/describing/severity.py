@@ -24,7 +24,7 @@ _RELATED, _LOOSER = 0.2, 0.85
 sixth of the rows are joined wrongly."""
 _LOOSER_IF_HIGHER = "gap", "off the line", "off the curve"
 _NEXT_TO_NONE = 0.01
-_PLAIN = 2.0
+_BEYOND_CHANCE = 2.0
 """Chance seldom gives evidence of this strength."""
 
 
@@ -39,7 +39,7 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
     if has_come_alive(seen, one.column):  # Nothing is known of the values that it should have.
         return False
     # The median of a segment can jump, as times of arrival do at midnight, and is then only faint.
-    is_doubtful = only_gross and named and named.segment and one.strength < _PLAIN
+    is_doubtful = only_gross and named and named.segment and one.strength < _BEYOND_CHANCE
     if named and named.kind != "shift" and not is_doubtful:
         factor = named.details.get("factor", least_factor)
         return not 1 / least_factor < factor < least_factor
@@ -60,7 +60,9 @@ def is_fault(seen: Figures, one: Evidence, named: Finding | None, only_gross: bo
         return _is_absurd(seen, place)
     # In a quantity, single values come and go with the season, unless one plainly piles up.
     is_quantity = bool(profile and profile.is_numeric and not profile.is_identifier)
-    is_filled = one.family in ("spike", "middle") and is_quantity and rose and one.strength > _PLAIN
+    is_filled = (
+        one.family in ("spike", "middle") and is_quantity and rose and one.strength > _BEYOND_CHANCE
+    )
     is_gone = one.family == "gone" and not is_quantity
     is_constant = bool(profile and profile.distinct_values == 1 and one.family == "distinct")
     # Digits go when numbers are rounded, and new ones come with another unit in some rows.

@@ -4,6 +4,7 @@ A period of the warm-up is set against the range of the earlier ones. It alarms 
 retyped column, for repeated rows or keys, and for a collapse of its rows.
 """
 
+from calendar import SATURDAY
 from collections.abc import Mapping
 
 import numpy as np
@@ -28,7 +29,6 @@ COLLAPSE, _COLLAPSE_OF_A_SNAPSHOT = 0.4, 0.7
 _SHARES = "absent", "missing", "labels", "repeated", "repeated rows"
 _RECENT = 21
 """The earlier periods that shares are compared with."""
-_SATURDAY = 5
 
 
 def verdict(
@@ -98,5 +98,5 @@ def _like(period: int, earlier: Mapping[int, Observation], calendar: Calendar) -
     if found := [k for k in range(period - week, period - 4 * week, -week) if k in earlier]:
         return found
     days = [k for k in range(period, period - week, -week // 7) if k in earlier or k == period]
-    weekdays = [k for k in days if calendar.moment(k).weekday() < _SATURDAY]
+    weekdays = [k for k in days if calendar.moment(k).weekday() < SATURDAY]
     return weekdays[1:] if period in weekdays else []

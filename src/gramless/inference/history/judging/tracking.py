@@ -27,7 +27,7 @@ _LEFT = 1 / 3
 """A change is undone when less than this share of it is left, and a large fault with less."""
 _MOST_UNSEEN = 7
 """A fault is given up after this many periods in which its statistics couldn't be measured."""
-_PLAIN = 2.0
+_LOUDEST_ECHO = 2.0
 """Just after a column's level moved, a score below this is taken for an echo of that move."""
 _ECHOES = 2 * SETTLING
 """The periods after which all the statistics of a column have found its new level."""
@@ -327,7 +327,7 @@ class Tracker:
             return not plain
         if self._goes_on(run) or plain - followed.keys() or any(one.lacks_rows for one in faults):
             return False
-        if score < _PLAIN:
+        if score < _LOUDEST_ECHO:
             return is_recent or known is not None
         return is_recent and run.status == "accepted" and not faults
 

@@ -78,8 +78,7 @@ def _of_repeats(share: float, rows: float) -> tuple[float, float]:
 
 
 def _is_measured(profile: Profile) -> bool:
-    is_quantity = profile.kind in ("number", "duration") and not profile.is_identifier
-    return is_quantity and profile.is_numeric
+    return profile.is_numeric and profile.kind != "time" and not profile.is_identifier
 
 
 @dataclass(eq=False)

@@ -15,7 +15,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from gramless.columns.base import FEW_VALUES
 from gramless.columns.cells import commonest
 from gramless.common.cached import cached_property
 from gramless.common.types import Bools, Floats, Ints
@@ -23,6 +22,7 @@ from gramless.features import scores
 from gramless.features.profile import FEWEST_COMMON, Profile
 from gramless.features.sketches import Hashes, Histogram
 from gramless.inference.history.summaries import relations
+from gramless.inference.history.summaries.ranking import are_few_and_whole
 from gramless.inference.history.summaries.values import Values
 
 _WAVES = np.arange(1, 6)
@@ -108,8 +108,8 @@ class Basis:
 
 def is_discrete(profile: Profile) -> bool:
     """Return whether the values are labels, or a few whole numbers."""
-    few = profile.distinct.distinct <= FEW_VALUES and profile.kind != "time"
-    return not profile.is_numeric or (few and not (profile.known_numbers % 1).any())
+    kind, distinct = profile.kind, profile.distinct.distinct
+    return not profile.is_numeric or are_few_and_whole(kind, distinct, profile.known_numbers)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,8 +32,13 @@ class Ranked(NamedTuple):
     @property
     def is_discrete(self) -> bool:
         """Whether the values are labels, or a few whole numbers, and so can pick out segments."""
-        few = len(self.counts) <= FEW_VALUES and self.cells.kind != "time"
-        return not self.is_numeric or (few and not (self.cells.numbers[self.firsts] % 1).any())
+        numbers = self.cells.numbers[self.firsts]
+        return not self.is_numeric or are_few_and_whole(self.cells.kind, len(numbers), numbers)
+
+
+def are_few_and_whole(kind: str, distinct: float, numbers: Floats) -> bool:
+    """Return whether a column's numbers serve as labels do, given the distinct ones."""
+    return distinct <= FEW_VALUES and kind != "time" and not (numbers % 1).any()
 
 
 @dataclass(frozen=True, eq=False)
