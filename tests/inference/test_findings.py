@@ -115,6 +115,12 @@ def test_a_change_of_spelling_gets_a_notice(old, new, words, tmp_path):
     assert f"The spelling of 'x' changed: {words} of values." in notices
 
 
+def test_true_booleans_have_no_spelling_to_change():
+    flags = np.arange(100) % 3 == 0
+    result = gl.compare({"x": flags}, {"x": np.where(flags, "true", "false")}, rng=0)
+    assert not [notice for notice in result.notices if "spelling" in notice]
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("one_thread")
 def test_a_smooth_shift_gets_a_false_clause_in_at_most_5_percent_of_runs():

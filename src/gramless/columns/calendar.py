@@ -21,7 +21,7 @@ from gramless.columns.parser import ColumnParser
 from gramless.columns.time import Times, in_seconds
 from gramless.common.errors import InputError
 from gramless.common.types import Array, Floats, Ints
-from gramless.common.wording import listed
+from gramless.common.wording import counted, listed
 from gramless.sources import arrow, names
 from gramless.sources.partitions import Dataset
 from gramless.sources.table import Table
@@ -134,7 +134,7 @@ class Calendar:
         return found
 
     def count(self, periods: int) -> str:
-        return f"{periods:,} {self.every}{'s' * (periods != 1)}"
+        return counted(periods, self.every)
 
     def check_size(self, periods: int, columns: int) -> None:
         if columns > MOST_COLUMNS:

@@ -293,7 +293,7 @@ def spelling_notices(tables: Sequence[Table], shared: Sequence[str]) -> Iterator
     for name in shared:
         arrays = [table.columns[name] for table in samples]
         texts = [arrow.is_text(arrow.undictionaried(array[:0])) for array in arrays]
-        if not any(texts) or any(arrow.is_list(array) for array in arrays):
+        if not any(texts) or any(arrow.is_list(own) or own.type == "bool" for own in arrays):
             continue
         if all(ColumnParser.of(table, name).kind == "time" for table in tables):
             yield from _respelt_dates(samples, name)
