@@ -1,14 +1,19 @@
 import io
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
 from support import HOSTILE, SHOWN
 
 import gramless as gl
 from gramless.cli import predict
+from gramless.models import evaluation
 from gramless.sources import delimited, entrance, partitions
 
 FIT = "fit", "before.csv", "--target", "spend"
@@ -296,3 +301,18 @@ def test_embed_names_the_drivers_and_spares_a_plot_that_it_was_not_asked_for(run
     first = json.loads(run("embed", "t.csv", "--json", "--plot", "out.png")[1])["drivers"][0]
     assert first["a"] + first["twin"] > 0.9
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_fit_and_predict_do_not_import_scikit_learn():
+    modules = "gramless.models.evaluation, gramless.models.page, gramless.models.predictions"
+    code = f"import sys, {modules}; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("hits", [0, 7, 20])
+def test_the_interval_of_a_share_and_the_auc_are_those_of_other_libraries(hits):
+    outcomes, scores = np.arange(20) < hits, np.arange(20) % 6
+    expected = stats.binomtest(hits, 20).proportion_ci()
+    np.testing.assert_allclose(evaluation.interval_of(outcomes), expected)
+    if 0 < hits < 20:
+        assert evaluation._auc(outcomes, scores) == pytest.approx(roc_auc_score(outcomes, scores))

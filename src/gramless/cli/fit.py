@@ -46,12 +46,11 @@ def command(
     """Fit a Gaussian process, and say how well it predicts rows that it didn't see."""
     from gramless.columns.schema import Roles
     from gramless.models import storage
-    from gramless.models.bags.estimators import DistributionRegressor
     from gramless.models.evaluation import Judged, evaluate, evaluate_classes, has_labels
     from gramless.models.holdout import Request
     from gramless.models.page import EvaluationReport
-    from gramless.models.processes.classifier import GaussianProcessClassifier
-    from gramless.models.processes.estimator import GaussianProcess
+    from gramless.models.processes.classification import ProcessClassification
+    from gramless.models.processes.regression import ProcessRegression
     from gramless.sources import formats
     from gramless.sources.locations import Location
     from gramless.sources.names import as_spelt, plain_name
@@ -74,11 +73,15 @@ def command(
     request = Request(groups and as_spelt(plain_name(groups), loaded.columns), ordered, independent)
     with output.warnings_as_notices():
         if bag is None and has_labels(loaded, target, roles):
-            classifier = GaussianProcessClassifier(kernel, solver=solver, rng=seed)
+            classifier = ProcessClassification(kernel, solver=solver, rng=seed)
             result: Judged = evaluate_classes(classifier, loaded, target, roles, request)
             stored = classifier._stored()
         else:
-            estimator = GaussianProcess if bag is None else DistributionRegressor
+            estimator = ProcessRegression
+            if bag is not None:
+                from gramless.models.bags.estimators import DistributionRegressor
+
+                estimator = DistributionRegressor
             model = estimator(kernel, solver=solver, rng=seed, warp=True, heteroscedastic=True)
             result = evaluate(model, loaded, target, roles, request)
             stored = model._stored(target, roles.groups)

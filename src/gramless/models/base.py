@@ -1,5 +1,10 @@
-"""What the estimators share: reading rows, and the kernel's fields as parameters."""
+"""What the estimators share: reading rows, and the kernel's fields as parameters.
 
+Each public estimator adds scikit-learn's `BaseEstimator` to these, as its last base. Nothing here
+imports scikit-learn, which would take longer than ``gramless fit`` needs for a thousand rows.
+"""
+
+import inspect
 import os
 import warnings
 from contextlib import suppress
@@ -8,9 +13,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from gramless.columns.schema import Roles
 from gramless.common.errors import InputError
@@ -25,11 +27,17 @@ from gramless.models.scaling import numeric_columns, numeric_places
 from gramless.models.solvers import Expansion
 
 
-class KernelParameters(BaseEstimator):  # type: ignore[misc]
+class KernelParameters:
     """An estimator whose kernel's fields are parameters, such as ``kernel__bandwidth``."""
 
     kernel: Any
     _design: Design | None
+    rng: Any
+    n_features_in_: int
+    feature_names_in_: Any
+    notices_: list[str]
+    _STORED_AS: str
+    """The name of the public class that opens this one's files."""
     _STORED: tuple[str, ...] = ()
     """The fitted attributes that a model file holds. Their names are part of its format."""
 
@@ -68,7 +76,7 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
         InputError
             If the file is damaged, or holds a model of another class.
         """
-        if (stored := storage.load(Path(path))).estimator != cls._stored_as():
+        if (stored := storage.load(Path(path))).estimator != cls._STORED_AS:
             raise InputError(f"{path} holds a {stored.estimator}. Open it with that class's load.")
         return cls._from_stored(stored)
 
@@ -85,7 +93,7 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
         dict
             The values by name.
         """
-        own: dict[str, Any] = super().get_params(deep)
+        own: dict[str, Any] = super().get_params(deep)  # type: ignore[misc]
         nested = {}
         with suppress(InputError):  # Only `fit` judges the arguments.
             nested = _tree.nested_fields(self._given_kernel()) if deep else {}
@@ -105,25 +113,21 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
         self
         """
         nested = sorted((name for name in params if name.startswith("kernel__")), key=len)
-        super().set_params(**{name: params[name] for name in params if name not in nested})
+        super().set_params(**{name: params[name] for name in params if name not in nested})  # type: ignore[misc]
         for name in nested:
             path = name.removeprefix("kernel__")
             self.kernel = _tree.with_nested_field(self._given_kernel(), path, params[name])
         return self
 
-    @classmethod
-    def _stored_as(cls) -> str:
-        """Return the public name of this class, or of the one that a user's class extends."""
-        return next(own.__name__ for own in cls.__mro__ if own.__module__.startswith("gramless."))
-
     def _options(self) -> dict[str, Any]:
+        names = sorted(inspect.signature(type(self)).parameters)
         seed = self.rng if isinstance(self.rng, Integral) else None
-        return self.get_params(deep=False) | {"rng": seed}
+        return {name: getattr(self, name) for name in names} | {"rng": seed}
 
     def _stored(self) -> storage.Model | storage.Fitted:
         state = {name: getattr(self, name) for name in self._STORED if hasattr(self, name)}
         own = self.n_features_in_, self._design, state
-        return storage.Fitted(self._stored_as(), self._options(), *own)
+        return storage.Fitted(self._STORED_AS, self._options(), *own)
 
     @classmethod
     def _from_stored(cls, stored: Any) -> Self:
@@ -142,10 +146,13 @@ class KernelParameters(BaseEstimator):  # type: ignore[misc]
         return model
 
     def _require_a_fit(self) -> None:
-        check_is_fitted(self)
-        # That passes any model which can predict from its prior.
-        if not getattr(self, "__sklearn_is_fitted__", lambda: True)():
+        if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name.endswith("_") and not name.startswith("__") for name in vars(self))
 
     def _given_kernel(self) -> Kernel | None:
         if (kernel := getattr(self, "kernel", None)) is None:
@@ -164,7 +171,7 @@ class Estimator(KernelParameters):
     """The columns that the user included, excluded or gave a role on the command line."""
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 

@@ -3,10 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from gramless.common.errors import InputError
 from gramless.common.types import Floats, Ints
@@ -18,6 +15,9 @@ MAX_CLASSES = 100
 
 def coded(model: object, y: Any) -> tuple[Any, Ints]:
     """Return the sorted classes, and each label's place among them."""
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import column_or_1d
+
     labels = column_or_1d(inputs.given_target(model, y), warn=True)
     given = y if isinstance(y, list | tuple) else labels.tolist()  # NumPy would spell NaN as text.
     if any(gaps := [label is None or label != label for label in given]):
@@ -48,6 +48,8 @@ def log_loss(outputs: Floats, codes: Ints) -> float:
 
 def sharpness(left_out: Floats, codes: Ints) -> float:
     """Return the factor on the outputs of least log loss, which a weak prior keeps finite."""
+    from scipy.optimize import minimize_scalar
+
     found = minimize_scalar(lambda s: s**2 / 50 + log_loss(s * left_out, codes), bounds=(0.01, 50))
     return float(found.x)
 

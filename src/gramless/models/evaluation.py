@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from gramless.bags._kernels import BagKernel
 from gramless.columns.category import Categories, mixture_notices
@@ -25,9 +25,9 @@ from gramless.models import classes, outliers
 from gramless.models.bags.bag_inputs import Grouped
 from gramless.models.holdout import Holdout, Request
 from gramless.models.observations import Observations
-from gramless.models.processes.classifier import GaussianProcessClassifier
-from gramless.models.processes.estimator import GaussianProcess
+from gramless.models.processes.classification import ProcessClassification
 from gramless.models.processes.forecasts import Forecasts
+from gramless.models.processes.regression import ProcessRegression
 from gramless.models.scaling import groups
 from gramless.models.series import time_axis
 from gramless.sources.names import require
@@ -193,9 +193,7 @@ class ClassEvaluation(Judged):
         """The mean AUC of each held-out class against the others, if there are two."""
         if len(present := np.unique(self.observed)) < 2:
             return None
-        from sklearn.metrics import roc_auc_score
-
-        each = [roc_auc_score(self.observed == k, self.probabilities[:, k]) for k in present]
+        each = [_auc(self.observed == k, self.probabilities[:, k]) for k in present]
         return float(np.mean(each))
 
     @property
@@ -230,7 +228,7 @@ def has_labels(table: Table, target: str, roles: Roles) -> bool:
 
 @serial_blas()
 def evaluate(
-    model: GaussianProcess, table: Table, target: str, roles: Roles, request: Request
+    model: ProcessRegression, table: Table, target: str, roles: Roles, request: Request
 ) -> Evaluation:
     """Fit the model, and judge it on a fifth of the rows.
 
@@ -277,7 +275,7 @@ def evaluate(
 
 @serial_blas()
 def evaluate_classes(
-    model: GaussianProcessClassifier, table: Table, target: str, roles: Roles, request: Request
+    model: ProcessClassification, table: Table, target: str, roles: Roles, request: Request
 ) -> ClassEvaluation:
     """Do as `evaluate` does, for a target of labels."""
     roles.check(table.columns, table.name)
@@ -309,8 +307,17 @@ def evaluate_classes(
 
 def interval_of(outcomes: Bools) -> tuple[float, float]:
     """Return Clopper and Pearson's 95% interval for the share of outcomes that are true."""
-    low, high = stats.binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci()
+    hits, misses = int(outcomes.sum()), int((~outcomes).sum())
+    low = special.betaincinv(hits, misses + 1, 0.025) if hits else 0
+    high = special.betaincinv(hits + 1, misses, 0.975) if misses else 1
     return float(low), float(high)
+
+
+def _auc(inside: Bools, scores: Floats) -> float:
+    """Return the chance that a row inside scores above one outside. A tie counts as half."""
+    outside = np.sort(scores[~inside])
+    below, up_to = (outside.searchsorted(scores[inside], side) for side in ("left", "right"))
+    return float(np.mean(below + up_to) / 2 / len(outside))
 
 
 def _usable(missing: Bools, table: str, unit: str, what: str) -> tuple[Ints, list[str]]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils.validation import check_array, validate_data
 
 from gramless.columns.schema import Roles
 from gramless.common import checks
@@ -54,6 +53,8 @@ def more_rows(model: Any, data: Any, design: Design | None) -> Rows:
     if not _has_names(data):
         data = _named(data, design.columns)
     elif _breaks_the_rule_of_names(data, design):
+        from sklearn.utils.validation import validate_data
+
         try:
             validate_data(model, data, reset=False, skip_check_array=True)
         except ValueError as error:
@@ -88,6 +89,8 @@ def table_rows(table: Table, design: Design) -> Rows:
 
 def targets(model: Any, y: Any, count: int) -> Floats:
     """Validate y, and return it with shape (rows,) or (rows, outputs)."""
+    from sklearn.utils.validation import check_array
+
     values: Floats = check_array(
         given_target(model, y), ensure_2d=False, dtype=float, ensure_all_finite=False
     )
@@ -171,6 +174,8 @@ def _table(data: Any) -> Table:
 
 
 def _array_rows(model: Any, data: Any, *, reset: bool, least: int = 1) -> Rows:
+    from sklearn.utils.validation import validate_data
+
     if are_bags(data):
         model.n_features_in_ = 1
         return as_rows(data, "X", least=least)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from gramless.common import checks
 from gramless.common.privacy import Quoting
@@ -101,6 +101,8 @@ def _are_far(targets: Floats, all_targets: Floats) -> Bools:
 
 def _are_wild(rows: Rows, targets: Floats, all_targets: Floats, kernel: Kernel | None) -> Bools:
     """Judge rows that are in random order."""
+    from scipy.stats import rankdata
+
     near = ~_are_far(targets, all_targets)
     # Rounded targets have no density, so they are spread over their steps.
     step = _step(all_targets) * (len(np.unique(targets)) < len(targets) / 2)
@@ -109,7 +111,7 @@ def _are_wild(rows: Rows, targets: Floats, all_targets: Floats, kernel: Kernel |
     block, kept = slice(_ROWS_TO_FIT), near[:_ROWS_TO_FIT]
     warps = [None, *warping.candidates(targets[near])]
     # The first kernel is learnt from ranks, which neither a wild target nor a skew can rule.
-    scores = special.ndtri(stats.rankdata(targets) / (len(targets) + 1))
+    scores = special.ndtri(rankdata(targets) / (len(targets) + 1))
     point = _search(kernel, rows, scores, kept, None)
     for round_ in range(_ROUNDS):
         pilot = _Pilot.fit(point.kernel, point.noise, rows.take(block), targets[block], kept, warps)
@@ -253,7 +255,9 @@ class _Pilot:
 
 def _wide_law(targets: Floats, tame: Floats) -> Floats:
     """Return the log density of a wild target: Cauchy's, 10 or 100 times as wide as a tame one."""
-    each = stats.cauchy.logpdf(targets[:, None], 0, np.array([10, 100]) * np.abs(tame).mean())
+    from scipy.stats import cauchy
+
+    each = cauchy.logpdf(targets[:, None], 0, np.array([10, 100]) * np.abs(tame).mean())
     above = 0.5 if tame.min() < 0 else 0.95  # A stand-in such as −999 may still be negative.
     return np.asarray(np.logaddexp(*each.T) + np.log(np.where(targets > 0, above, 1 - above)))
 
@@ -305,6 +309,7 @@ def _are_explained(rows: Rows, targets: Floats, wild: Bools) -> Bools:
 
     A shallow tree looks for such a place. It must hold far more of them than chance would give.
     """
+    from scipy import stats
     from sklearn.tree import DecisionTreeClassifier
 
     if not (inputs := numeric_columns(rows)).shape[1]:

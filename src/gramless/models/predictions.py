@@ -17,10 +17,9 @@ from gramless.engine.schedule import serial_blas
 from gramless.kernels._rows import Rows
 from gramless.models import storage
 from gramless.models.bags.bag_inputs import Grouped
-from gramless.models.bags.estimators import DistributionRegressor
 from gramless.models.inputs import table_rows
-from gramless.models.processes.classifier import GaussianProcessClassifier
-from gramless.models.processes.estimator import GaussianProcess
+from gramless.models.processes.classification import ProcessClassification
+from gramless.models.processes.regression import ProcessRegression
 from gramless.sources.table import Table
 
 UNSEEN = "unseen_inputs"
@@ -33,7 +32,7 @@ class Predictor:
         self._model, self._level, self.bag, self._marks = model, level, bag, MarksOfParts()
         self._outside, self._blamed = 0, Counter[str]()
         self.columns = ["prediction", "lower", "upper", "std"]
-        if isinstance(model, GaussianProcessClassifier):
+        if isinstance(model, ProcessClassification):
             self.columns[1:] = [f"probability_{label}" for label in model.classes_]
         self.columns += [UNSEEN] * (bag is None)
 
@@ -45,12 +44,15 @@ class Predictor:
                 raise InputError(
                     f"{path} was fitted on arrays, bags or several targets. Use it in Python."
                 )
-            kind = GaussianProcess if stored.bag is None else DistributionRegressor
-            return cls(kind._from_stored(stored), level, stored.bag)
-        if stored.estimator != GaussianProcessClassifier.__name__ or stored.design is None:
-            of = " of arrays" * (stored.estimator == GaussianProcessClassifier.__name__)
+            if stored.bag is None:
+                return cls(ProcessRegression._from_stored(stored), level, None)
+            from gramless.models.bags.estimators import DistributionRegressor
+
+            return cls(DistributionRegressor._from_stored(stored), level, stored.bag)
+        if stored.estimator != ProcessClassification._STORED_AS or stored.design is None:
+            of = " of arrays" * (stored.estimator == ProcessClassification._STORED_AS)
             raise InputError(f"{path} holds a {stored.estimator}{of}. Use it in Python.")
-        return cls(GaussianProcessClassifier._from_stored(stored), level, None)
+        return cls(ProcessClassification._from_stored(stored), level, None)
 
     def units(self, rows: Table) -> tuple[Table | Grouped, Table, dict[str, list[Any]]]:
         """Return the rows or bags to predict, the first row of each, and any column of bags."""
@@ -67,7 +69,7 @@ class Predictor:
     @serial_blas()
     def predict(self, inputs: Table | Grouped) -> dict[str, Any]:
         rows = self._rows(inputs)
-        if isinstance(self._model, GaussianProcessClassifier):
+        if isinstance(self._model, ProcessClassification):
             chances = self._model._probabilities(rows)
             results = [self._model.classes_[chances.argmax(axis=1)], *chances.T]
         else:

@@ -4,7 +4,7 @@ from functools import reduce
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from gramless.bags import BagGaussian
@@ -75,6 +75,8 @@ class DistributionRegressor(GaussianProcess):
     array([2.])
     """
 
+    _STORED_AS = "DistributionRegressor"
+
     def _first_rows(
         self, data: Any, least: int = 1, balanced: bool = False
     ) -> tuple[Rows, Kernel | None]:
@@ -106,7 +108,7 @@ class DistributionRegressor(GaussianProcess):
         return reduce(Kernel.__add__, terms)
 
 
-class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore[misc]
+class DistributionClassifier(ClassifierMixin, KernelParameters, BaseEstimator):  # type: ignore[misc]
     """Classification in which each input is a bag of rows.
 
     It fits a `DistributionRegressor` to ±1 for each class. Probabilities are a softmax of the
@@ -145,6 +147,8 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
     >>> model.predict([rng.normal(0, 4, (12, 2))]).tolist()
     ['wild']
     """
+
+    _STORED_AS = "DistributionClassifier"
 
     def __init__(
         self, kernel: Kernel | str | None = None, *, normalize: bool = True, rng: Seed = 0
@@ -217,7 +221,7 @@ class DistributionClassifier(ClassifierMixin, KernelParameters):  # type: ignore
     def _stored(self) -> storage.Fitted:
         inner = self.regressor_._stored()
         state = {"classes": self.classes_, "sharpness": self._sharpness, "regressor": inner}
-        return storage.Fitted(self._stored_as(), self._options(), inner.width, None, state)
+        return storage.Fitted(self._STORED_AS, self._options(), inner.width, None, state)
 
     @classmethod
     def _from_stored(cls, stored: Any) -> Self:

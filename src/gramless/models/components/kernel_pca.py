@@ -116,6 +116,7 @@ class KernelPCA(Components):
            [-0.7071,  0.    ]])
     """
 
+    _STORED_AS = "KernelPCA"
     _STORED = (
         "kernel_", "eigenvalues_", "explained_variance_", "explained_variance_ratio_", "_function",
         "_offsets", "_grand_mean",

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import decomposition
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from gramless.common import checks
@@ -17,7 +17,7 @@ from gramless.models.base import Estimator
 from gramless.models.scaling import Scaling, documents
 
 
-class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
+class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, BaseEstimator):  # type: ignore[misc]
     explained_variance_: Floats
 
     @property
@@ -87,6 +87,7 @@ class PCA(Components):
     [[2. 2.]] [2.]
     """
 
+    _STORED_AS = "PCA"
     _STORED = "mean_", "scale_", "components_", "explained_variance_", "explained_variance_ratio_"
 
     def __init__(

@@ -80,6 +80,7 @@ class BasisRegression(Ridge):
     1.0 [2. 3.]
     """
 
+    _STORED_AS = "BasisRegression"
     _STORED = (*Ridge._STORED, "size_")
 
     def __init__(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
 from gramless.common import checks
 from gramless.common.errors import InputError
@@ -23,7 +23,7 @@ from gramless.models.scaling import Scaling, default_kernel, stretched
 from gramless.models.series import cycles
 
 
-class Ridge(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting, ABC):  # type: ignore[misc]
+class Ridge(MultiOutputMixin, RegressorMixin, DualCoefficients, Predicting, BaseEstimator, ABC):  # type: ignore[misc]
     """The base of estimators that minimise Σ wᵢ (yᵢ − intercept − f(xᵢ))² + penalty ‖f‖²."""
 
     _STORED: tuple[str, ...] = (
@@ -236,6 +236,8 @@ class KernelRidge(Ridge):
     >>> print(model.predict([[10]]).round(6), model.solver_)
     [21.] primal
     """
+
+    _STORED_AS = "KernelRidge"
 
     def __init__(
         self,

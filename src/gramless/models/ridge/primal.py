@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
-from sklearn.preprocessing import PolynomialFeatures
 
 from gramless.common.types import Floats
 from gramless.engine.schedule import in_parallel
@@ -142,6 +141,8 @@ class Monomials:
     degree: int
 
     def __call__(self, points: Floats) -> Floats:
+        from sklearn.preprocessing import PolynomialFeatures
+
         return np.asarray(PolynomialFeatures(self.degree, include_bias=False).fit_transform(points))
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
 
 from gramless.common.types import Floats, Ints
 from gramless.kernels import Kernel, Periodic, _tree
@@ -169,8 +169,10 @@ def _refined(white: Floats, cycle: Cycle) -> Cycle:
     """Return the period that fits best, between the neighbours of a peak of the periodogram."""
     if not cycle.slack:
         return cycle
+    from scipy.optimize import minimize_scalar
+
     reach = cycle.period * cycle.slack * 2 / _PADDING
-    found = optimize.minimize_scalar(
+    found = minimize_scalar(
         lambda period: -_gain(white, cycle._replace(period=period)),
         bounds=(max(cycle.period - reach, 2), cycle.period + reach),
         options={"xatol": reach / 100},

@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from gramless.common.types import Floats
 from gramless.common.wording import value
@@ -169,6 +168,8 @@ def _trend(times: Floats, levels: Floats, is_a_time: bool) -> str:
 
 def _sure_sign(first: Floats, second: Floats) -> float:
     """Return the sign of the correlation of two series' ranks, or 0 if it is in doubt."""
+    from scipy import stats
+
     if not (np.ptp(first) and np.ptp(second)):
         return 0.0
     found = stats.spearmanr(first, second)
