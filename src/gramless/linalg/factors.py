@@ -3,6 +3,7 @@
 import numpy as np
 
 from gramless.common.types import Floats, Ints, Matrix
+from gramless.linalg import lapack
 
 _LANCZOS_STEPS = 20
 """These find the edge of a spectrum of pure noise to about a percent, whatever its size."""
@@ -48,14 +49,16 @@ def top_eigenvalues(matrices: Floats) -> Floats:
 
 
 def nystrom_root(between_landmarks: Floats) -> Floats:
-    """Return the lower Cholesky factor of K_ll, with a ridge."""
+    """Return the lower Cholesky factor of K_ll, with a ridge. Its upper triangle isn't cleared."""
     # The ridge outweighs single precision's rounding, and makes repeated landmarks harmless.
     ridge = 1e-5 * np.abs(between_landmarks).sum(axis=1).max() + 1e-2 * (
         between_landmarks.max() or 1
     )
-    ridged = np.array(between_landmarks, float)
+    ridged = np.array(between_landmarks, float, order="C")
     ridged[np.diag_indices_from(ridged)] += ridge
-    return np.asarray(np.linalg.cholesky(ridged))
+    if not lapack.factorise(ridged):
+        raise np.linalg.LinAlgError("The kernel between the landmarks isn't positive definite.")
+    return ridged
 
 
 def nystrom_features(to_landmarks: Floats, root: Floats) -> Floats:
@@ -64,9 +67,8 @@ def nystrom_features(to_landmarks: Floats, root: Floats) -> Floats:
     `root` is from `nystrom_root`. The map is linear, so the rows of `to_landmarks` may be sums over
     rows of the data.
     """
-    from scipy.linalg import solve_triangular
-
-    return np.asarray(solve_triangular(root, to_landmarks.T, lower=True, check_finite=False).T)
+    lapack.solve(root, features := np.array(to_landmarks, float, order="C"))
+    return features
 
 
 def left_out_residuals(covariance: Floats, blocks: Ints, ridge: float) -> Floats:

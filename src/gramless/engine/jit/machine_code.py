@@ -9,7 +9,7 @@ from llvmlite import binding
 from gramless.engine import code_cache
 
 ENTRY = "run"
-"""The name of a module's one function."""
+"""The name of the function through which a module is entered."""
 _FEATURES = binding.get_host_cpu_features()
 _PROCESSOR = {"cpu": binding.get_host_cpu_name(), "features": _FEATURES.flatten()}
 REGISTER_BYTES = 64 if _FEATURES.get("avx512f") else 32 if _FEATURES.get("avx") else 16

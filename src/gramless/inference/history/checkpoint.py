@@ -7,10 +7,9 @@ they were. Otherwise every period is judged again, with the same result.
 
 import hashlib
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 
 from gramless.common.archive import Archive
+from gramless.common.fingerprint import fingerprint
 from gramless.explain.fault import Finding
 from gramless.inference.history.describing.figures import Figures
 from gramless.inference.history.describing.statements import Statement
@@ -62,11 +61,4 @@ def watched(
 
 def _fingerprint(state: State, slots: Sequence[Slot]) -> str:
     options = state.alarm_rate, sorted(state.tolerances.items()), sorted(state.roles.exclude)
-    return hashlib.sha256(repr((_code(), options, slots)).encode()).hexdigest()
-
-
-@cache
-def _code() -> str:
-    """Return a hash of this package, so that no release relies on what another has learnt."""
-    modules = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, modules))).hexdigest()
+    return hashlib.sha256(repr((fingerprint(), options, slots)).encode()).hexdigest()
