@@ -26,7 +26,7 @@ coarse geometric grid, chosen by judgement.
 _MOST_STEPS = 40
 """The most steps of power iteration. Where it takes longer, the first two singular values are
 within a few percent, and a mix of their vectors serves as well."""
-_SETTLED = 1e-4
+_SETTLED = 1e-3
 """The iteration ends once a step raises no squared singular value by more than this share."""
 
 _WAYS = len(_REGULARISATIONS)
