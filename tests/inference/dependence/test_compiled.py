@@ -39,6 +39,9 @@ def test_sums_of_products(height, width, is_sparse):
     grid, found = rows.reshape(12, 5), np.empty((5, 5, height, width), np.float32)
     products.between_bins(x, y, grid, found)
     np.testing.assert_allclose(found, np.einsum("dai,dbj->abij", u[grid], v[grid]), atol=1e-4)
+    deep = np.tile(grid, (10, 1))
+    products.between_bins(x, y, deep, found)
+    np.testing.assert_allclose(found, np.einsum("dai,dbj->abij", u[deep], v[deep]), atol=1e-3)
     expected = [u[part].T @ v[part] for part in np.split(rows, [7, 7, 40])]
     found = products.within_parts(x, y, rows, np.array([0, 7, 7, 40, 60]))
     np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -25,6 +25,8 @@ p-value with a relative error of about 1/√20.
 _PLAINLY_NULL, _MARGIN = 0.25, 25
 """A coarse p-value stands if it is at least a quarter, and 25 times the largest that would be a
 discovery. The full test then next to never makes one, as `benchmarks/screens.py` measures."""
+_PROBES = 32
+"""So many coarse tests show, to about a tenth, what share of all the tests they would settle."""
 _RESOLUTION = 5
 """Adjusted p-values are resolved down to alpha over this. It is a round figure that costs draws."""
 _MOST_RUNS = 512
@@ -69,10 +71,15 @@ def _first_round(
     def in_full(test: int) -> Exceedances:
         return statistic(test).count(_FIRST_REPLICATES, _ENOUGH_EXTREMES)
 
-    if coarse is None:
+    def roughly(test: int) -> Exceedances:
+        assert coarse is not None
+        return coarse(test).count(round(_ENOUGH_EXTREMES / _PLAINLY_NULL), _ENOUGH_EXTREMES)
+
+    # Where most pairs are dependent, as some of them show, the coarse test would only add work.
+    some = range(0, tests, tests // _PROBES + 1)
+    if coarse is None or 2 * sum(one.stopped for one in of_each(roughly, some)) < len(some):
         return of_each(in_full, range(tests))
-    most = round(_ENOUGH_EXTREMES / _PLAINLY_NULL)
-    counts = of_each(lambda test: coarse(test).count(most, _ENOUGH_EXTREMES), range(tests))
+    counts = of_each(roughly, range(tests))
     settled = [test for test, counted in enumerate(counts) if counted.stopped]
 
     def retest(some: Sequence[int]) -> None:

@@ -19,8 +19,9 @@ _CELLS_A_ROW = 4
 """A contingency table stands in for the rows if it has up to so many cells a row, by judgement."""
 _TILE_HEIGHT, _TILE_WIDTH = 8, REGISTER_BYTES // 4
 """The sums of a tile fill eight registers, which is enough to keep the multipliers busy."""
-_FEW_ROWS = 2**13
-"""With fewer rows, gathering their features for BLAS takes about as long as multiplying them."""
+_FEW_ROWS, _FEW_ROWS_A_BIN = 2**13, 100
+"""With more rows, BLAS is quicker than the loops here. With fewer, gathering the features for
+it and sorting its result take as long as the product does."""
 
 
 def covariances(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
@@ -65,7 +66,7 @@ def _over_rows(x: Spectrum, y: Spectrum, rows: Ints) -> Floats:
 
 def _between_bins(x: Spectrum, y: Spectrum, grid: Ints, out: Floats) -> None:
     depth, bins = grid.shape
-    if x.is_sparse or y.is_sparse:
+    if x.is_sparse or y.is_sparse or depth > _FEW_ROWS_A_BIN:
         product = _product(*(v.features(grid.ravel()).reshape(depth, -1) for v in (x, y)))
         out[:] = product.reshape(bins, x.width, bins, y.width).swapaxes(1, 2)
     else:
