@@ -26,7 +26,7 @@ class CompiledBackend:
     ) -> None:
         single = rough and precision.fits_single(formula)
         self.dtype: type[np.floating] = np.float32 if single else np.float64
-        self._formula, self._top, self._left = formula, rows.start, columns.start
+        self._formula, self._rows, self._columns = formula, rows, columns
         self._lanes = pairs.lanes_of(self.dtype)
         self._parameters = np.array(formula.parameters, self.dtype)
         self._mask = np.repeat(np.array([0, 1], self.dtype), self._lanes)
@@ -71,7 +71,7 @@ class CompiledBackend:
 
     def _within_panels(self, columns: slice) -> tuple[int, int]:
         """Return the range of some columns, as counted from the start of their first panel."""
-        first = int(columns.start - self._left) % self._lanes
+        first = int(columns.start - self._columns.start) % self._lanes
         return first, first + length(columns)
 
     def _room(self, *shape: int, panels: int = 1) -> Floats:
@@ -79,6 +79,8 @@ class CompiledBackend:
 
     def _data(self, rows: slice, columns: slice) -> tuple[Any, ...]:
         """Return the parameters, the operands, room for their tiles, and the size of a block."""
+        for own, whole in (rows, self._rows), (columns, self._columns):
+            assert whole.start <= own.start <= own.stop <= whole.stop  # Nothing checks it later.
         operands = tuple(
             self._given(pair, rows, columns) if own is None else self._cut(own, rows, columns)
             for pair, own in zip(self._formula.pairs, self._operands, strict=True)
@@ -90,7 +92,10 @@ class CompiledBackend:
         return self._parameters, operands, tiles, length(rows), *self._within_panels(columns)
 
     def _cut(self, operands: PanelOperands, rows: slice, columns: slice) -> PanelOperands:
-        down, across = moved(rows, -self._top), (columns.start - self._left) // self._lanes
+        down, across = (
+            moved(rows, -self._rows.start),
+            (columns.start - self._columns.start) // self._lanes,
+        )
         norms = operands.norms and (operands.norms[0][down], operands.norms[1][across:])
         return PanelOperands(operands.rows[down], operands.panels[across:], norms)
 
