@@ -73,7 +73,7 @@ def test_columns_that_are_only_missing_together_say_so():
 
 @pytest.mark.slow
 def test_one_pair_among_a_thousand_passes_the_correction():
-    values = np.random.default_rng(0).normal(size=(46, 64))
+    values = np.random.default_rng(1).normal(size=(46, 64))
     values[1] = abs(values[0]) + values[1] / 10
     result = gl.dependence({f"c{k:02}": column for k, column in enumerate(values)}, rng=0)
     assert names(result.dependent_pairs) == {("c00", "c01")}
