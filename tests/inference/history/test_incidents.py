@@ -26,6 +26,14 @@ def table():
     )
 
 
+@pytest.fixture(scope="module")
+def stored(table, tmp_path_factory):
+    """The days before the fault, which are the same for every fault."""
+    path = tmp_path_factory.mktemp("incidents") / "state"
+    gl.history(table[table.time < DAY], "time").save(path)
+    return path
+
+
 def some(rows, share):
     return np.arange(len(rows)) < share * len(rows)
 
@@ -123,10 +131,11 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_is_one_incident_with_its_day_its_column_and_true_words(table, fault):
+def test_a_fault_is_one_incident_with_its_day_its_column_and_true_words(table, stored, fault):
     change, column, words = FAULTS[fault]
     day = on(table, DAY)
-    found = gl.history(pd.concat([table[~day], change(table[day])]), "time")
+    later = table[~day & (table.time > DAY)]
+    found = gl.History.load(stored).update(pd.concat([later, change(table[day])]))
     (incident,) = found.incidents
     assert (incident.start, incident.end, incident.ongoing) == (*[pd.Timestamp(DAY)] * 2, False)
     assert re.fullmatch(column, "".join(incident.columns[:1]))

@@ -190,6 +190,7 @@ def test_an_incident_tells_of_what_is_still_broken(found, table):
         ("few missing", "broken join"),
         ("filled", "half of the rows"),
         ("loaded twice", "miles"),
+        ("capped", "loaded twice"),
     ],
 )
 def test_an_unrelated_fault_on_the_next_night_is_an_incident_of_its_own(
@@ -254,6 +255,14 @@ def test_a_night_judges_only_its_last_periods_and_an_old_correction_all(found, t
     found.update(broken[old])
     expected = gl.history(broken[broken.time < DAYS[1]], "time")
     assert (found.periods, found.incidents) == (expected.periods, expected.incidents)
+
+
+def test_a_first_run_with_a_page_judges_each_period_once(run, table, monkeypatch):
+    judged, step = [], watcher.Watcher.step
+    monkeypatch.setattr(watcher.Watcher, "step", lambda *a: judged.append(a[-1]) or step(*a))
+    table[:600].to_csv("orders.csv", index=False)
+    assert run("history", "orders.csv", "--time", "time", "--report", "page.html")[0] == 0
+    assert len(judged) == 3
 
 
 @pytest.mark.parametrize("every", ["day", "run"])

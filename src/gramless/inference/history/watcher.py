@@ -186,8 +186,11 @@ class Watcher:
         account, runs = Account(slot.period, weight, columns, said, plain), list[Run]()
         causes, is_broken = self.tracker.causes(now, leads), False
         for cause in causes:
-            others = {lead.column for lead in leads} - {lead.column for lead in cause}
-            part = account.about({"", *columns} - others) if others else account
+            # Of the ways in which the rows as a whole are off, only one is described.
+            told = (
+                one for one in cause if one.column or one.evidence.statistic == said[0].statistic
+            )
+            part = account.about({one.column for one in told}) if len(causes) > 1 else account
             if run := self._track(cause, part, seen, now, score):
                 runs.append(run)
                 is_broken |= self._is_a_first_fault(run, cause)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -202,10 +201,12 @@ class Tracker:
 
     def causes(self, now: Position, leads: Sequence[Lead]) -> list[list[Lead]]:
         """Divide the leads of an alarm among the runs that are still alarming, and a new cause."""
+        if not (going := self._alarming(now)):
+            return [list(leads)]
+        new = [lead for lead in leads if not any(run.blames(lead) for run in going)]
         found: dict[Run | None, list[Lead]] = {}
-        for _, group in groupby(leads, lambda lead: lead.column or lead.way):
-            own = list(group)
-            found.setdefault(self._explaining(now, own), []).extend(own)
+        for lead in sorted(leads, key=lambda lead: lead in new and not lead.stands_alone):
+            found.setdefault(self._explaining(now, new if lead in new else [lead]), []).append(lead)
         return list(found.values())
 
     def echoed(self, now: Position, score: float, leads: Sequence[Lead]) -> Run | None:
@@ -303,12 +304,15 @@ class Tracker:
                 earlier.leads, earlier.last = [], run.first - 1
         run.status, run.is_normal, run.leads = "settled", True, [plainest]
 
+    def _alarming(self, now: Position) -> list[Run]:
+        return [run for run in self.open if any(lead.alarms(now) for lead in run.leads)]
+
     def _explaining(self, now: Position, leads: Sequence[Lead]) -> Run | None:
-        """Return a run that is still alarming, and has these leads or may have caused them."""
-        going = [run for run in self.open if any(lead.alarms(now) for lead in run.leads)]
+        """Return the alarming run that has these leads, or the latest if they are side effects."""
+        going = self._alarming(now)
         may_be_caused = not any(lead.stands_alone for lead in leads)
-        own = (run for run in going if run.blames(leads[0]))
-        return next(own, going[0] if going and may_be_caused else None)
+        own = (run for run in going if any(map(run.blames, leads)))
+        return next(own, going[-1] if going and may_be_caused else None)
 
     def _echoes(self, run: Run, now: Position, score: float, leads: Sequence[Lead]) -> bool:
         first, faults = leads[0], [lead for lead in leads if lead.is_fault]
