@@ -123,3 +123,13 @@ def test_a_long_table_gets_the_parts_of_a_series_only_if_they_help(size, has_a_c
     axis = time_axis.TimeAxis(0, None, 0, False, [0], [1], [cycles.Cycle(7.0, 0.0)], "", True)
     found = structures.SeriesSearch(axis, seen.take(rng.permutation(200))).run([None])
     assert (found.kernel is not None) == has_a_cycle == ("cycle of 7" in found.structure)
+
+
+def test_a_cycle_is_new_only_if_it_lies_outside_the_slack_of_all_known_ones():
+    def axis(*found):
+        return time_axis.TimeAxis(0, None, 0, False, [0], [], list(found), "", True)
+
+    week, month = cycles.Cycle(7.0, 0.0), cycles.Cycle(30.0, 0.02)
+    assert axis(week, month).adds_a_cycle_to(axis(week))
+    assert not axis(week).adds_a_cycle_to(axis(week, month))
+    assert not axis(month._replace(period=30.5)).adds_a_cycle_to(axis(month))

@@ -97,13 +97,13 @@ def _factorise(matrix: Floats) -> bool:
     return True
 
 
-def add_gram(lower: Floats, vectors: Floats) -> None:
-    """Add vectors @ vectorsᵀ to a lower triangle. `vectors` has contiguous rows."""
+def add_gram(lower: Floats, columns: Floats) -> None:
+    """Add columnsᵀ columns to a lower triangle."""
 
     def add(rows: slice) -> None:
-        before = slice(rows.start)
-        lapack.add_product(lower[rows, before], 1.0, vectors[rows], vectors[before])
-        lapack.add_square(lower[rows, rows], 1.0, vectors[rows])
+        lower[rows, : rows.stop] += np.tril(
+            columns[:, rows].T @ columns[:, : rows.stop], rows.start
+        )
 
     list(in_parallel(add, _tiles(len(lower))[::-1]))
 
@@ -111,7 +111,7 @@ def add_gram(lower: Floats, vectors: Floats) -> None:
 def gram_of(columns: Floats) -> Floats:
     """Return columnsᵀ columns."""
     lower = np.zeros((columns.shape[1],) * 2)
-    add_gram(lower, np.ascontiguousarray(columns.T))
+    add_gram(lower, columns)
     return lower + np.tril(lower, -1).T
 
 

@@ -13,8 +13,8 @@ def precision(factor: Factor, sample: Rows, weights: Floats) -> Floats:
     """Return the Cholesky factor of Φᵀ diag(weights) Φ + I, for the sample's features Φ."""
     total, start = np.eye(len(factor.pivots)), 0
     for features in factor.features(sample):
-        roots = np.sqrt(weights[start : start + len(features)])
-        dense.add_gram(total, np.multiply(features.T, roots, order="C"))
+        features *= np.sqrt(weights[start : start + len(features), None])
+        dense.add_gram(total, features)
         start += len(features)
     return dense.factor_of_precision(total)
 

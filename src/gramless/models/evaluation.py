@@ -30,6 +30,8 @@ from gramless.models.processes.forecasts import Forecasts
 from gramless.models.processes.regression import ProcessRegression
 from gramless.models.scaling import groups
 from gramless.models.series import time_axis
+from gramless.models.series.time_axis import TimeAxis
+from gramless.models.solvers import MOST_DENSE_ROWS
 from gramless.sources.names import require
 from gramless.sources.table import Table
 
@@ -41,7 +43,7 @@ _CLASSES_IN_TIME = 4
 """The shares of this many classes are looked at for a trend or a cycle, which bounds the time."""
 _SHORT_SERIES = 768
 """A series of up to so many rows is learnt again with its latest ones, which matter most to a
-forecast. A longer one is tuned on samples anyway, so it is only if they show other cycles."""
+forecast. A longer one is tuned on samples anyway, so it is only if they show a new cycle."""
 _FEWEST_IN_A_FIFTH = 20
 """With fewer rows, a fifth of the predictions wouldn't expect even one outside its intervals."""
 
@@ -262,7 +264,7 @@ def evaluate(
     holdout = Holdout.choose(request, seen, inputs, roles, time, model.rng)
     known, new = seen.take(holdout.known), seen.take(holdout.new)
     earlier = along and model._time_axis(known)
-    if along and not (len(known) > _SHORT_SERIES and earlier and earlier.has_the_cycles_of(along)):
+    if along and _is_learnt_again(along, earlier, len(known)):
         forecasts = model._learn(known, kernel, earlier)._forecasts(new.rows)
         model._learn(seen, kernel, along)
     else:
@@ -318,6 +320,14 @@ def _auc(inside: Bools, scores: Floats) -> float:
     outside = np.sort(scores[~inside])
     below, up_to = (outside.searchsorted(scores[inside], side) for side in ("left", "right"))
     return float(np.mean(below + up_to) / 2 / len(outside))
+
+
+def _is_learnt_again(axis: TimeAxis, earlier: TimeAxis | None, count: int) -> bool:
+    """Return whether a series' latest rows are worth a second search, after one on `count` rows."""
+    if earlier is None or count <= _SHORT_SERIES:
+        return True
+    # Beside other inputs, a large table shows faint cycles that come and go, and a search is dear.
+    return axis.adds_a_cycle_to(earlier) and not (axis.others and count > MOST_DENSE_ROWS)
 
 
 def _usable(missing: Bools, table: str, unit: str, what: str) -> tuple[Ints, list[str]]:

@@ -59,12 +59,13 @@ class TimeAxis:
     def times(self, seen: Observations) -> Floats:
         return np.asarray(seen.rows.values[:, self.place], float)
 
-    def has_the_cycles_of(self, other: TimeAxis) -> bool:
-        """Return whether the two have one column and the same periods, within their slack."""
-        if self.place != other.place or len(self.cycles) != len(other.cycles):
-            return False
-        pairs = zip(sorted(self.cycles), sorted(other.cycles), strict=True)
-        return all(abs(a.period / b.period - 1) <= a.slack + b.slack for a, b in pairs)
+    def adds_a_cycle_to(self, other: TimeAxis) -> bool:
+        """Return whether this has a period that the other lacks, even within their slack."""
+        known = other.cycles if self.place == other.place else []
+        return not all(
+            any(abs(own.period / old.period - 1) <= own.slack + old.slack for old in known)
+            for own in self.cycles
+        )
 
     def in_words(self, periods: Sequence[float]) -> str:
         """Describe the trend, and cycles of these periods."""
