@@ -66,10 +66,13 @@ def cholesky(gram: Gram, noise: Floats | float, without: Floats | None = None) -
     raise InputError("The kernel is not positive definite on this data. check_kernel shows where.")
 
 
-def factor_of_precision(lower: Floats) -> Floats:
-    """Overwrite the lower triangle of I + ΦᵀΦ with its factor, even where rounding swamps the I."""
-    lower.flat[:: len(lower) + 1] *= 1 + 1e-13
-    _factorise(lower)
+def factor_of_precision(precision: Floats) -> Floats:
+    """Return the factor of I + ΦᵀΦ from its lower triangle, even where rounding swamps the I."""
+    for jitter in 0, 1e-13:
+        lower = precision.copy()
+        lower.flat[:: len(lower) + 1] *= 1 + jitter
+        if _factorise(lower):
+            break
     return lower
 
 

@@ -25,6 +25,8 @@ _GROUP = 64
 _NEIGHBOURS, _PIVOTS = 384, 512
 """The rows that each group is conditioned on, and the most Nyström features. The sizes trade
 iterations against memory, which is 8 × (64 + 384 + 512) bytes, or 8 kB, a row."""
+_WORST_CONDITION = 1e14
+"""Woodbury's identity loses as many digits as the condition number has, so this leaves two."""
 
 
 class _FactorRows(NamedTuple):
@@ -41,11 +43,7 @@ class Preconditioner:
     """
 
     def __init__(self, kernel: Kernel, rows: Rows, noise: Floats, counts: Sequence[int]) -> None:
-        nystrom = Factor.among(kernel, rows.take(slice(4 * _PIVOTS)), _PIVOTS, tolerance=1e-10)
-        features, start = np.empty((len(rows), len(nystrom.pivots))), 0
-        for part in nystrom.features(rows):
-            features[start : start + len(part)] = part
-            start += len(part)
+        features = _features(kernel, rows, noise)
         points = neighbours.spanning(neighbours.coordinates(kernel, rows))
         groups = list(_groups(points, counts))
         order = np.concatenate(groups)
@@ -71,7 +69,7 @@ class Preconditioner:
             self._blocks.append(group)
             lapack.add_square(precision, 1.0, whitened)
             if end in counts:
-                self._precisions[end] = dense.factor_of_precision(precision.copy())
+                self._precisions[end] = dense.factor_of_precision(precision)
 
     def __call__(self, vectors: Floats, counts: Ints) -> Floats:
         """Apply to each column the inverse for its count. Its later entries are 0, and stay so."""
@@ -94,6 +92,19 @@ class Preconditioner:
         for own, reads, factor in self._blocks:
             out[reads] += factor @ (used[own] * (factor.T @ vectors[reads]))
         return out
+
+
+def _features(kernel: Kernel, rows: Rows, noise: Floats) -> Floats:
+    """Return Φ. It has no columns if the noise is so slight that Woodbury's identity would fail."""
+    trace = dense.within(kernel, rows).diagonal().sum()
+    if trace >= _WORST_CONDITION * np.median(noise):
+        return np.empty((len(rows), 0))
+    nystrom = Factor.among(kernel, rows.take(slice(4 * _PIVOTS)), _PIVOTS, tolerance=1e-10)
+    features, start = np.empty((len(rows), len(nystrom.pivots))), 0
+    for part in nystrom.features(rows):
+        features[start : start + len(part)] = part
+        start += len(part)
+    return features
 
 
 def _groups(points: Floats, counts: Sequence[int]) -> Iterator[Ints]:

@@ -112,7 +112,8 @@ class Posterior:
             # The cost is cubic in the rows that are left out, so a large table takes only some.
             first = max(count - _MOST_HELD_OUT, 0) // 2
             missed, variances = dense.left_out_with_variances(solved.lower, white, first)
-        if with_errors:
+        # Errors as slight as that are an iterative solver's own, and say nothing of the noise.
+        if with_errors and (solver == "cholesky" or factor > _LEAST_FACTOR):
             last = slice(count - len(missed), None)
             means = (targets[last] - missed)[:, 0]
             errors = HeldOutErrors(rows.take(last), means, factor * variances, missed[:, 0])
