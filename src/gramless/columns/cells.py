@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from statistics import NormalDist
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
+from scipy.special import ndtri
 
 from gramless.columns import loops
 from gramless.common import privacy
@@ -29,7 +28,6 @@ _CATEGORIES = 1000
 """This many categories get a cell each. It is a round figure that bounds the size of the counts."""
 _ROUNDING = 2.0**-48
 """Values that are relatively closer are one value. It is 16 times the epsilon of a double."""
-_normal_quantile = lru_cache(2**14)(NormalDist().inv_cdf)  # A table's columns share most ranks.
 
 
 def commonest(counts: Ints, most: int, usable: Bools | bool = True) -> Ints:
@@ -104,7 +102,7 @@ class Intervals:
     @cached_property
     def scores(self) -> Floats:
         """The normal quantile of each cell's rank."""
-        return np.array(list(map(_normal_quantile, self.ranks.tolist())))
+        return np.asarray(ndtri(self.ranks))
 
     def waves(self, count: int) -> Floats:
         """Return cos(kπ × rank) for k = 1 … `count`, as an array (cells, count)."""
