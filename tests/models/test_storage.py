@@ -194,3 +194,10 @@ def test_a_classifier_whose_weights_do_not_fit_its_rows_is_refused(tmp_path):
     model.save(tmp_path / "model")
     with pytest.raises(gl.InputError, match="damaged"):
         gl.GaussianProcessClassifier.load(tmp_path / "model")
+
+
+def test_a_large_model_of_version_2_rests_its_variances_on_the_same_neighbours():
+    model = gl.GaussianProcess.load(HERE / "version_2" / "sum_by_cg.model")
+    means, spreads = model.predict(np.linspace(-3, 3, 12).reshape(3, 4).T, return_std=True)
+    np.testing.assert_allclose(means, [-1.25610674, -1.13829159, 0.85376717, 1.63417576], 1e-6)
+    np.testing.assert_allclose(spreads, [0.15163425, 0.1344804, 0.13807613, 0.15057403], 1e-6)

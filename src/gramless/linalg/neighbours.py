@@ -29,15 +29,18 @@ _ROWS_AT_ONCE = 1024
 """A memory budget: the distances of this many points to a group of 128 take 1 MB."""
 
 
-def coordinates(kernel: Kernel, rows: Rows) -> Floats:
-    """The points between which the kernel takes distances, or else dot products."""
+def coordinates(kernel: Kernel, rows: Rows, *, weighted: bool = True) -> Floats:
+    """The points between which the kernel takes distances, or else dot products.
+
+    If it takes several distances, each is `weighted` by how much it matters to the kernel.
+    """
     formula = Formula([kernel._express(rows)])
     metrics = [pair for pair in formula.pairs if isinstance(pair, PairDistance)]
     parts = [pair.points for pair in metrics]
     parts = parts or [pair.left for pair in formula.pairs if isinstance(pair, Dot)]
     parts = parts or [np.zeros((len(rows), 1)) if rows.values.dtype == object else rows.values]
     parts = list(map(_sketched, parts))
-    if len(metrics) > 1:
+    if weighted and len(metrics) > 1:
         pairs = zip(metrics, parts, strict=True)
         parts = [part * _importance(formula, metric, part) for metric, part in pairs]
     points = np.hstack(parts)

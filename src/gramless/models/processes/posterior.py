@@ -268,7 +268,8 @@ class LocalUncertainty(Uncertainty):
 
     def __init__(self, kernel: Kernel, rows: Rows, noise: Floats) -> None:
         self.kernel, self._rows, self._noise = kernel, rows, noise
-        self._points = neighbours.coordinates(kernel, rows)
+        # A stored model was calibrated with these neighbours, so they are part of its format.
+        self._points = neighbours.coordinates(kernel, rows, weighted=False)
         self._neighbours: dict[int, Ints] = {}
 
     def covariance(self, points: Rows) -> Floats:
@@ -301,7 +302,7 @@ class LocalUncertainty(Uncertainty):
         return groups
 
     def _nearest(self, points: Rows) -> Ints:
-        both = neighbours.coordinates(self.kernel, pool(self._rows, points))
+        both = neighbours.coordinates(self.kernel, pool(self._rows, points), weighted=False)
         known, new = np.split(both - both[0], [len(self._rows)])
         return neighbours.nearest(new, known)
 
