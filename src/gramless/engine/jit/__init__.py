@@ -8,14 +8,16 @@ from one turn to the next is a `Variable`.
 
 >>> import numpy as np
 >>> @compiled
-... def running_sums(values: Array, out: Array) -> None:
-...     total = Variable(0.0)
+... def running_sums(values: Array, out: Array) -> Value:
+...     total, known = Variable(0.0), Variable(0)
 ...     for row in loop(values.length):
-...         total += np.where(np.isnan(values[row]), 0, values[row])
+...         with when(~np.isnan(values[row])):
+...             total += values[row]
+...             known += 1
 ...         out[row] = total
->>> running_sums(np.array([1, np.nan, 2]), out := np.empty(3))
->>> out
-array([1., 1., 3.])
+...     return known
+>>> running_sums(np.array([1, np.nan, 2]), out := np.empty(3)), out
+(2, array([1., 1., 3.]))
 
 Compiled code allocates nothing, checks no index, and lets other threads run.
 """

@@ -43,7 +43,7 @@ class _ArrayType(NamedTuple):
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function when it is first called. It may return one integer.
+    """Compile a function when it is first called. It returns one integer, by default 0.
 
     Positional arguments are numbers, arrays, and tuples of those. An array that is written to must
     overlap no other. Keyword arguments are constants of the code, and must be hashable.
