@@ -26,7 +26,7 @@ def machine_code(recipe: str, compile_it: Callable[[], bytes]) -> bytes:
 
     A file starts with a checksum, so one that was damaged, as by a full disk, is compiled again.
     """
-    name = _digest(recipe.encode()).hex()[:24] + ".o"
+    name = f"{_name_of(recipe)}.o"
     with suppress(OSError, RuntimeError):
         kept = (folder() / name).read_bytes()
         if kept[:_CHECKSUM] == _digest(kept[_CHECKSUM:]):
@@ -35,6 +35,10 @@ def machine_code(recipe: str, compile_it: Callable[[], bytes]) -> bytes:
     with suppress(OSError, RuntimeError, InputError):
         atomic.write(made_folder() / name, _digest(code) + code)
     return code
+
+
+def _name_of(text: str) -> str:
+    return _digest(text.encode()).hex()[:24]
 
 
 def _digest(content: bytes) -> bytes:
@@ -57,7 +61,7 @@ def made_folder() -> Path:
 
 def load(source: str) -> ModuleType:
     """Import `source`, which Triton must have in a file. Equal source is one file."""
-    name = "gramless_" + hashlib.sha256(source.encode()).hexdigest()[:24]
+    name = f"gramless_{_name_of(source)}"
     with _lock:
         if name not in sys.modules:
             path = _folder_for_source() / f"{name}.py"

@@ -163,9 +163,7 @@ class Histogram:
             return cls.of_each([values])[0]
         keys: Ints = np.empty(len(values), np.int64)
         keys = keys[: hashing.write_ordinals(values, keys)]
-        ends = (
-            hashing.from_ordinals(np.array([keys.min(), keys.max()])).tolist() if len(keys) else []
-        )
+        ends = _ends(keys)
         if len(keys) <= 2 * _PILOT:
             return cls._coarsened(0, np.sort(keys), None, ends)
         # Whatever bits some of the values can do without, all of them can.
@@ -197,9 +195,7 @@ class Histogram:
     def exact(cls, distinct: Floats, counts: Ints) -> Histogram:
         """Keep all of some rising numbers, however many. Adding anything then bounds their size."""
         keys = hashing.ordinals(distinct)
-        return cls(
-            0, keys, counts, hashing.from_ordinals(keys[[0, -1]]).tolist() if len(keys) else []
-        )
+        return cls(0, keys, counts, _ends(keys))
 
     def __add__(self, other: Histogram) -> Histogram:
         dropped = max(self.dropped, other.dropped)
@@ -267,6 +263,11 @@ class Histogram:
         left = max(size - int(repeats.sum()), 0) if others.total else 0
         spread = others.quantiles((np.arange(left) + 0.5) / max(left, 1))
         return np.sort(np.r_[np.repeat(atoms, repeats), spread])
+
+
+def _ends(keys: Ints) -> list[float]:
+    """Return the least and the greatest of the numbers that have these ordinals, if any do."""
+    return hashing.from_ordinals(np.array([keys.min(), keys.max()])).tolist() if len(keys) else []
 
 
 def _spare_bits(ordered: Ints) -> list[int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gramless.common.types import Floats, Ints, Matrix
-from gramless.linalg import lapack
+from gramless.linalg import dense, lapack
 
 _LANCZOS_STEPS = 20
 """These find the edge of a spectrum of pure noise to about a percent, whatever its size."""
@@ -67,8 +67,7 @@ def nystrom_features(to_landmarks: Floats, root: Floats) -> Floats:
     `root` is from `nystrom_root`. The map is linear, so the rows of `to_landmarks` may be sums over
     rows of the data.
     """
-    lapack.solve(root, features := np.array(to_landmarks, float, order="C"))
-    return features
+    return dense.forward(root, to_landmarks.T).T
 
 
 def left_out_residuals(covariance: Floats, blocks: Ints, ridge: float) -> Floats:

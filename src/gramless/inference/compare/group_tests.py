@@ -15,6 +15,7 @@ from gramless.inference.compare import screen
 from gramless.inference.compare.api import compare
 from gramless.inference.compare.describing import copies
 from gramless.inference.compare.division import Division, InMemory
+from gramless.inference.compare.pooling import encode
 from gramless.inference.compare.result import Comparison
 from gramless.inference.compare.whole_table import Rest, WholeTable
 from gramless.sources.names import plain_names
@@ -32,7 +33,7 @@ class _Glance:
         rows, self._names = parts.rows_of(parts.groups), list(parts.groups)
         roles = Roles.of(*(options.get(role, ()) for role in ("include", "exclude", "categorical")))
         read = Schema.fit([rows], roles.spelt_as(rows.columns)).apply(rows)
-        self._columns = [read[name].encoded(name) for name in sorted(read)]
+        self._columns = encode(read, constant_too=True)
         self._groups, self._lock = parts.places(), threading.Lock()
         self._copying: list[int] | None = None
 

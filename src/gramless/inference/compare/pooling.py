@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gramless.columns import key
-from gramless.columns.base import Column, Encoded
+from gramless.columns.base import Column, Encoded, Rows
 from gramless.columns.number import Numbers
 from gramless.columns.parser import ColumnParser
 from gramless.columns.schema import Field, Roles, Schema
@@ -107,7 +107,7 @@ class Pooled:
     @cached_property
     def encoded(self) -> list[Encoded]:
         """The columns that vary, by name. Their rows are in the order of the labels."""
-        return encode(self.columns, np.arange(sum(self.sizes)))
+        return encode(self.columns)
 
 
 def pool(before: Table, after: Table, roles: Roles) -> Pooled:
@@ -155,12 +155,15 @@ def fitted(
     return columns, panels_of(columns)
 
 
-def encode(columns: Mapping[str, Column], rows: Ints, constant_too: bool = False) -> list[Encoded]:
-    """Fit encoders to some rows of the columns, and return those that vary.
+def encode(
+    columns: Mapping[str, Column], rows: Rows = slice(None), constant_too: bool = False
+) -> list[Encoded]:
+    """Fit encoders to the columns, or to some of their rows, and return those that vary.
 
     Columns are sorted by name, so that their order in the table changes nothing.
     """
-    found = each_column(lambda n: columns[n].take(rows).encoded(n), sorted(columns), len(rows))
+    count = max(map(len, columns.values()), default=0)
+    found = each_column(lambda n: columns[n].take(rows).encoded(n), sorted(columns), count)
     return [column for column in found if constant_too or column.encoder.varies]
 
 
