@@ -110,7 +110,7 @@ def test_streamed_groups_see_every_row_and_name_a_missing_group(tmp_path):
     assert "uses every row" in str(found)
     after.loc[[30_000, 30_500], "user"] = None
     with pytest.raises(gl.InputError, match=r"missing in 2 row\(s\), first in row 30,001"):
-        gl.compare(old, folder(tmp_path / "d", after), groups="user")
+        gl.compare(old, folder(tmp_path / "d", after), groups="user", rng=0)
     with pytest.raises(gl.InputError, match="Did you mean 'user'"):
         gl.compare(old, old, groups="usr")
 
